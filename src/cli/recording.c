@@ -10,6 +10,7 @@
 #include "record/attached.h"
 #include "record/command.h"
 #include "record/interrupts.h"
+#include "record/outcome.h"
 #include "wire/verifier_events.h"
 
 const struct option_spec recording_options[] = {
@@ -142,6 +143,20 @@ static void note(void *context, const char *message)
     console_note("%s", message);
 }
 
+static pk_error *note_sources(const struct arguments *arguments, struct recorder *recorder)
+{
+    static const struct {
+        const char *option;
+        const char *source;
+    } sources[] = {{"cpu", "cpu"},   {"waits", "waits"}, {"heap", "heap"},
+                   {"refs", "refs"}, {"watch", "refs"},  {"verify", "verifier"}};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (arguments_has(arguments, sources[i].option))
+            TRY(recorder_note_source(recorder, sources[i].source));
+    }
+    return NULL;
+}
+
 static void command_run_deinit(struct command_run *run)
 {
     environment_deinit(&run->environment);
@@ -169,6 +184,7 @@ pk_error *recording_run(const struct arguments *arguments, const char *path,
     TRY(symbol_options_read(arguments, &arena, &options.symbols));
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
     TRY(recorder_create(&options, &recorder));
+    TRY(note_sources(arguments, recorder));
     TRY(recorder_add_probes(recorder, &probes, &target));
     pk_error *error = record_command(recorder, &run);
     if (!run.has_started)
@@ -216,6 +232,7 @@ pk_error *recording_attach(const struct arguments *arguments, const char *path,
     TRY(symbol_options_read(arguments, &arena, &options.symbols));
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
     TRY(recorder_create(&options, &recorder));
+    TRY(note_sources(arguments, recorder));
     TRY(recorder_add_probes(recorder, &probes, &target));
     TRY(output_place(&recorder->output));
     TRY(user_become(&options.user));

@@ -2,6 +2,7 @@
 #include "record/command.h"
 
 #include "base/timestamp.h"
+#include "record/outcome.h"
 
 #include <signal.h>
 
@@ -99,12 +100,22 @@ static void terminate(const struct recorder *recorder, struct command_run *run)
     child_wait(&run->child, INT64_MAX);
 }
 
+static pk_error *note_ending(struct recorder *recorder, const struct command_run *run)
+{
+    const struct child *child = &run->child;
+    if (!child->has_ended)
+        return recorder_note_time_up(recorder, (uint32_t)child->pid, run->command[0]);
+    return recorder_note_ending(recorder, (uint32_t)child->pid, run->command[0], child->status,
+                                child->ended_by);
+}
+
 static pk_error *record_started(struct recorder *recorder, struct command_run *run)
 {
     int64_t now = clock_now(CLOCK_MONOTONIC);
     int64_t deadline = run->duration ? now + MIN(run->duration, INT64_MAX - now) : INT64_MAX;
     run->has_started = true;
-    pk_error *error = recorder_stop(recorder, follow(recorder, run, deadline));
+    pk_error *error = follow(recorder, run, deadline);
+    error = recorder_stop(recorder, error ?: note_ending(recorder, run));
     if (error && !run->child.has_ended)
         warning_send(&run->notes, "%s; the recording has stopped, and %s goes on", error->message,
                      run->command[0]);

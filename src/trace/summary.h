@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "trace/notes.h"
 
 /* The numbers are stored in traces. */
 enum loss_cause {
@@ -75,6 +76,8 @@ struct trace_summary {
     size_t property_count;
     const struct trace_loss *losses; /* one for each thread and cause */
     size_t loss_count;
+    const struct trace_note *notes;
+    size_t note_count;
     uint64_t events; /* in a .pikes file, as its index counts them; else 0 */
     uint64_t lost;
     uint64_t lost_stacks; /* events that were recorded without their stacks, for want of room */

@@ -68,6 +68,14 @@ static pk_error *write_losses(struct writer *writer, const struct trace_summary 
     return NULL;
 }
 
+/* A cut keeps them all: they are about the whole run. */
+static pk_error *write_notes(struct writer *writer, const struct trace_summary *trace)
+{
+    for (size_t i = 0; i < trace->note_count; i++)
+        TRY(writer_note(writer, &trace->notes[i]));
+    return NULL;
+}
+
 static pk_error *export(const struct export_job *job)
 {
     const struct table *events;
@@ -86,8 +94,10 @@ static pk_error *export(const struct export_job *job)
     TRY(flow_run(&copy.flow, job->reader, range));
     if (!copy.has_rows)
         export_warn_of_no_rows(job, job->table);
-    for (size_t i = 0; i < reader_trace_count(job->reader); i++)
+    for (size_t i = 0; i < reader_trace_count(job->reader); i++) {
         TRY(write_losses(&copy.writer, reader_trace(job->reader, i), range));
+        TRY(write_notes(&copy.writer, reader_trace(job->reader, i)));
+    }
     copy.writer.lost_stacks = totals.lost_stacks;
     TRY(writer_finish(&copy.writer));
     TRY(output_finish(&copy.output, MAX(MIN(totals.end, range.to), start)));

@@ -8,7 +8,7 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 1
+    FORMAT_MINOR = 2
 };
 
 struct file_header {
@@ -30,6 +30,7 @@ enum chunk_kind {
     CHUNK_END = 7,
     CHUNK_STACKS = 8,
     CHUNK_LOST_STACKS = 9,
+    CHUNK_NOTES = 10,
 };
 
 enum codec {

@@ -11,6 +11,7 @@ void facts_deinit(struct trace_facts *facts)
     ARRAY_DEINIT(&facts->properties);
     ARRAY_DEINIT(&facts->losses);
     map_deinit(&facts->loss_numbers);
+    note_set_deinit(&facts->notes);
     stored_stacks_deinit(&facts->stacks);
 }
 
@@ -23,7 +24,7 @@ struct stored_stacks *facts_stacks(struct trace_facts *facts, struct read_contex
 bool facts_are_in(enum chunk_kind kind)
 {
     return kind == CHUNK_SESSION || kind == CHUNK_SCHEMA || kind == CHUNK_LOSSES ||
-           kind == CHUNK_STACKS || kind == CHUNK_LOST_STACKS;
+           kind == CHUNK_STACKS || kind == CHUNK_LOST_STACKS || kind == CHUNK_NOTES;
 }
 
 static pk_error *read_property(struct trace_facts *facts, struct cursor *in)
@@ -69,6 +70,30 @@ static pk_error *read_loss(struct trace_facts *facts, struct cursor *in,
     return facts_add_loss(facts, &loss, summary);
 }
 
+static pk_error *read_note(struct trace_facts *facts, struct cursor *in,
+                           struct trace_summary *summary)
+{
+    uint8_t kind;
+    uint64_t size;
+    struct cursor body;
+    TRY(CURSOR_READ(in, &kind));
+    TRY(cursor_varint(in, &size));
+    TRY(cursor_split(in, size, &body));
+    if (kind < NOTE_SOURCE || kind > NOTE_TIME_UP)
+        return NULL;
+    struct trace_note note = {.kind = kind};
+    TRY(cursor_bounded(&body, UINT8_MAX, "a status or signal", &note.number));
+    TRY(cursor_bounded(&body, UINT32_MAX, "a process id", &note.pid));
+    TRY(cursor_bounded(&body, UINT32_MAX, "a count of processes", &note.processes));
+    TRY(cursor_string(&body, &note.source));
+    TRY(cursor_string(&body, &note.program));
+    TRY(cursor_string(&body, &note.reason));
+    pk_error *error = note_set_add(&facts->notes, note);
+    summary->notes = facts->notes.notes.items;
+    summary->note_count = facts->notes.notes.count;
+    return error;
+}
+
 pk_error *facts_read(struct trace_facts *facts, const struct chunk_header *header,
                      struct bytes content, struct read_context *context,
                      struct trace_summary *summary)
@@ -94,6 +119,8 @@ pk_error *facts_read(struct trace_facts *facts, const struct chunk_header *heade
     for (uint32_t i = 0; i < header->count && !error; i++) {
         if (header->kind == CHUNK_LOSSES)
             error = read_loss(facts, &in, summary);
+        else if (header->kind == CHUNK_NOTES)
+            error = read_note(facts, &in, summary);
         else if (facts->properties.count < MOST_PROPERTIES)
             error = read_property(facts, &in);
         else

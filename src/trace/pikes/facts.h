@@ -1,4 +1,4 @@
-/* Reads the chunks that are not events: the session's properties, schemas, stacks and losses. */
+/* Reads the chunks that are not events: properties, schemas, stacks, losses and notes. */
 #pragma once
 
 #include "base/array.h"
@@ -12,6 +12,7 @@ struct trace_facts {
     ARRAY(struct trace_property) properties;
     ARRAY(struct trace_loss) losses;
     struct map loss_numbers; /* from 1, by thread and cause */
+    struct note_set notes;
     struct stored_stacks stacks;
 };
 

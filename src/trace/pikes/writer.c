@@ -39,6 +39,7 @@ void writer_deinit(struct writer *writer)
     writer_discard_events(writer);
     ARRAY_DEINIT(&writer->late);
     ARRAY_DEINIT(&writer->losses);
+    note_set_deinit(&writer->notes);
     ARRAY_DEINIT(&writer->schemas);
     chunk_codec_deinit(&writer->codec);
     catalog_deinit(&writer->catalog);
@@ -241,11 +242,42 @@ static pk_error *flush_lost_stacks(struct writer *writer)
     return NULL;
 }
 
+pk_error *writer_note(struct writer *writer, const struct trace_note *note)
+{
+    return note_set_add(&writer->notes, *note);
+}
+
+static pk_error *flush_notes(struct writer *writer)
+{
+    size_t count = writer->notes.notes.count;
+    if (!count)
+        return NULL;
+    AUTO_BUFFER struct buffer body = {0};
+    buffer_clear(&writer->content);
+    for (size_t i = 0; i < count; i++) {
+        const struct trace_note *note = &writer->notes.notes.items[i];
+        buffer_clear(&body);
+        buffer_append_varint(&body, note->number);
+        buffer_append_varint(&body, note->pid);
+        buffer_append_varint(&body, note->processes);
+        buffer_append(&body, note->source, strlen(note->source) + 1);
+        buffer_append(&body, note->program, strlen(note->program) + 1);
+        buffer_append(&body, note->reason, strlen(note->reason) + 1);
+        TRY(buffer_check(&body));
+        buffer_append_byte(&writer->content, (uint8_t)note->kind);
+        buffer_append_sized(&writer->content, buffer_bytes(&body));
+    }
+    TRY(put_content(writer, CHUNK_NOTES, count, 0, 0));
+    note_set_deinit(&writer->notes);
+    return NULL;
+}
+
 pk_error *writer_flush(struct writer *writer)
 {
     TRY(flush_events(writer));
     TRY(flush_lost_stacks(writer));
-    return flush_losses(writer);
+    TRY(flush_losses(writer));
+    return flush_notes(writer);
 }
 
 pk_error *writer_finish(struct writer *writer)

@@ -35,6 +35,7 @@ struct writer {
     struct arena late_arena;
     size_t late_size;
     ARRAY(struct trace_loss) losses;
+    struct note_set notes;
     ARRAY(struct bytes) schemas;
     uint64_t schema_bytes, stored_bytes;
 };
@@ -55,6 +56,7 @@ pk_error *writer_type(struct writer *writer, const struct type_description *desc
 /* Events should come in time order. A few that do not are stored with their true times. */
 pk_error *writer_event(struct writer *writer, const struct outgoing_event *event);
 pk_error *writer_loss(struct writer *writer, const struct trace_loss *loss);
+pk_error *writer_note(struct writer *writer, const struct trace_note *note);
 
 /* Hands over all that is held back. */
 pk_error *writer_flush(struct writer *writer);
