@@ -20,11 +20,12 @@ void note_set_deinit(struct note_set *set)
 static pk_error *make_key(const struct trace_note *note, struct buffer *key)
 {
     const uint32_t numbers[] = {note->kind, note->number};
-    const char *const texts[] = {note->source ?: "", note->program ?: "", note->reason ?: ""};
+    const char *const texts[] = {note->source, note->program, note->reason};
     buffer_clear(key);
     buffer_append(key, numbers, sizeof numbers);
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        buffer_append(key, texts[i], strnlen(texts[i], LONGEST_TEXT));
+        if (texts[i])
+            buffer_append(key, texts[i], strnlen(texts[i], LONGEST_TEXT));
         buffer_append_byte(key, 0);
     }
     return buffer_check(key);
