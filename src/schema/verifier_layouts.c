@@ -24,7 +24,8 @@ FIELDS(summary, FIELD(HEX, checks), FIELD(STRING, guard), FIELD(STRING, guard_me
        COUNTER(special), COUNTER(untagged), COUNTER(failed), COUNTER(failed_deliberately),
        COUNTER(over_budget), COUNTER(io_failed_deliberately), COUNTER(delayed_calls),
        COUNTER(unlisted_findings), POOL_USE("paged", statistics.paged),
-       POOL_USE("nonpaged", statistics.nonpaged), FIELD(STRING, reproduce));
+       POOL_USE("nonpaged", statistics.nonpaged), FIELD(STRING, reproduce), COUNTER(exact_start),
+       COUNTER(exact_end), FIELD(STRING, trap_limit));
 #undef OF
 
 #define OF pk_module_event

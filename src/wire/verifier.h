@@ -42,6 +42,27 @@ enum pk_guard_method {
     PK_GUARD_BY_MPROTECT,
 };
 
+/* Why a process did not trap the accesses to all of its guarded blocks. */
+enum pk_trap_limit {
+    PK_TRAPS_UNLIMITED,
+    PK_TRAPS_BUDGET,
+    PK_TRAPS_THREAD,
+    PK_TRAPS_PROGRAM,
+    PK_TRAPS_SIGNAL,
+    PK_TRAPS_SYSTEM_CALL,
+    PK_TRAPS_DEBUGGER,
+    PK_TRAPS_SYSTEM,
+    PK_TRAP_LIMITS
+};
+
+/* These words are stored. */
+static inline const char *pk_trap_limit_name(unsigned limit)
+{
+    static const char *const names[PK_TRAP_LIMITS] = {
+        "", "budget", "thread", "program", "signal", "system-call", "debugger", "system"};
+    return limit < PK_TRAP_LIMITS ? names[limit] : "";
+}
+
 /* What may be made to fail. */
 enum pk_fail_calls {
     PK_FAIL_ALLOCATIONS = 1,
@@ -102,6 +123,8 @@ struct pk_verifier_header {
     uint32_t user;         /* the tool's, who owns the segments */
     uint32_t emptied;      /* a futex that the tool rings when it has freed places */
     uint32_t is_closed;    /* the tool saves nothing more */
+    uint32_t seccomp_filters; /* how many the first process started with, plus 1 */
+    uint64_t traps_spent;     /* by all the processes */
     struct pk_verifier_settings settings;
     uint64_t owners[PK_VERIFIER_PLACES];   /* owner words; 0 if free */
     uint8_t has_ended[PK_VERIFIER_PLACES]; /* its process has gone on to another program */
@@ -129,6 +152,8 @@ struct pk_verifier_statistics {
     uint64_t io_failed_deliberately;
     uint64_t delayed_calls; /* that could not fail, because of the delay or of fail_skip */
     uint64_t unlisted_findings;
+    /* Blocks for whose whole life a direct read of the next byte on that side would be found. */
+    uint64_t exact_start, exact_end;
     struct pk_pool_use paged;
     struct pk_pool_use nonpaged;
 };
@@ -229,6 +254,7 @@ struct pk_verifier_process {
     uint32_t pid;
     char name[16];
     uint32_t guard_method;
+    uint32_t trap_limit;
     uint32_t module_count; /* this and the next two include the unused number 0 */
     uint32_t node_count;
     uint32_t block_count;

@@ -34,6 +34,7 @@ struct pk_summary_event {
     uint64_t completion_ms, cancel_ms, force_cancellation;
     struct pk_verifier_statistics statistics;
     const char *reproduce; /* a shell command */
+    const char *trap_limit; /* from pk_trap_limit_name */
 };
 
 struct pk_module_event {

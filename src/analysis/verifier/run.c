@@ -57,7 +57,7 @@ static pk_error *find_process(struct verifier_run *run, const struct event *even
     **out = (struct verified_process){
         event->pid,
         arena_strdup(&run->decoder.arena, event->process_name),
-        {.process = number, .guard = "", .guard_method = "", .reproduce = ""}};
+        {.process = number, .guard = "", .guard_method = "", .reproduce = "", .trap_limit = ""}};
     TRY_ALLOC((*out)->name && ARRAY_PUSH(&run->processes, *out));
     TRY_ALLOC(map_put(&run->by_number, MAP_KEY(key), *out));
     return NULL;

@@ -232,7 +232,8 @@ static pk_error *save_summary(struct saver *saver)
         process->hang.completion_ms,
         process->hang.cancel_ms,
         process->hang.force_cancellation,
-        process->statistics};
+        process->statistics,
+        .trap_limit = pk_trap_limit_name(process->trap_limit)};
     AUTO_BUFFER struct buffer command = {0};
     append_reproduction(&command, saver, event.statistics.delayed_calls);
     event.reproduce = buffer_string(&command);

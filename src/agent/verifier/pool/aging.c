@@ -20,6 +20,13 @@ static bool is_small(struct place place)
            !place.block->is_nonpaged;
 }
 
+static bool guards_next_start(struct place place)
+{
+    const struct block *next = place.block + 1;
+    return next < place.span->blocks + place.span->used && next->state == BLOCK_LIVE &&
+           !next->offset;
+}
+
 void aging_add(struct place place)
 {
     if (verifier.settings.guard_mode == PK_GUARD_SAMPLE && !verifier.settings.guard_at_start &&
@@ -31,9 +38,11 @@ NOINLINE void aging_step(void)
 {
     for (; older; older--) {
         struct place place = queue_take_oldest(&young);
-        if (place.block->state == BLOCK_LIVE && !place.block->is_aged && is_small(place) &&
-            span_open_guard(place))
-            memset((char *)place_slot(place) + verifier.page_size, SLACK_BYTE, MOST_SLACK);
+        if (place.block->state != BLOCK_LIVE || place.block->is_aged || !is_small(place) ||
+            guards_next_start(place) || !span_open_guard(place))
+            continue;
+        memset((char *)place_slot(place) + verifier.page_size, SLACK_BYTE, MOST_SLACK);
+        ledger_change_cover(place, 0, -place_ends_at_guard(place));
     }
     older = young.count;
 }

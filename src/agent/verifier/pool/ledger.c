@@ -104,6 +104,17 @@ void ledger_add(const struct call *call, struct place place)
     statistics->special += place.span->is_guarded;
     statistics->untagged += !place.block->tag;
     ledger_add_range(call, place.block, place_address(place));
+    if (UNLIKELY(place.span->is_guarded) && place.block->is_patterned)
+        ledger_change_cover(place, place_starts_at_guard(place), place_ends_at_guard(place));
+}
+
+void ledger_change_cover(struct place place, int start, int end)
+{
+    /* A forked child has its parent's counts until it has started. */
+    if (!*verifier.generation || place.block->generation != ledger.generation)
+        return;
+    verifier.process->statistics.exact_start += (uint64_t)start;
+    verifier.process->statistics.exact_end += (uint64_t)end;
 }
 
 void ledger_remove(const struct call *call, struct place place)

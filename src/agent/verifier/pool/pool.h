@@ -96,6 +96,8 @@ void ledger_start(void);
 void ledger_add(const struct call *call, struct place place);
 void ledger_remove(const struct call *call, struct place place);
 void ledger_set_nonpaged(struct place place, bool is_nonpaged);
+/* Adds to the counts of blocks with an exact start and an exact end. Safe in a signal handler. */
+void ledger_change_cover(struct place place, int start, int end);
 /* The same for locked memory that is not a block. */
 void ledger_add_range(const struct call *call, struct block *range, uintptr_t address);
 void ledger_remove_range(const struct call *call, struct block *range, uintptr_t address);

@@ -42,6 +42,7 @@ struct block {
     uint16_t is_aged : 1;     /* its guard page is accessible */
     uint16_t is_marked : 1;   /* by a search for pointers */
     uint16_t is_reported : 1; /* as a leak */
+    uint16_t is_blamed : 1;   /* a stray access was reported as it began, and will leave marks */
 };
 
 struct span {
@@ -102,6 +103,19 @@ static ALWAYS_INLINE struct place place_of(uintptr_t address)
 static inline uintptr_t place_address(struct place place)
 {
     return place_slot(place) + place.block->offset;
+}
+
+/* Of a guarded block: whether the very next byte on that side is inaccessible. */
+static inline bool place_starts_at_guard(struct place place)
+{
+    bool follows_aged = place.block > place.span->blocks && place.block[-1].is_aged &&
+                        place.block[-1].state == BLOCK_LIVE;
+    return place_address(place) % verifier.page_size == 0 && !follows_aged;
+}
+
+static inline bool place_ends_at_guard(struct place place)
+{
+    return (place_address(place) + place.block->size) % verifier.page_size == 0;
 }
 
 /* The live block that holds the address. */
