@@ -2,6 +2,7 @@
 #include "base/file.h"
 
 #include "base/cleanup.h"
+#include "base/file_claim.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -39,6 +40,7 @@ pk_error *file_replace(const char *path, struct bytes content)
     buffer_printf(&name, "%s.%d.tmp", path, gettid());
     const char *temporary = buffer_string(&name);
     TRY(buffer_check(&name));
+    TRY(file_check_not_written(path));
 
     unlink(temporary);
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/file_claim.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,11 +50,17 @@ pk_error *staged_file_init(struct staged_file *file, const char *path)
     *file = (struct staged_file){-1, is_standard ? "standard output" : path};
     /* A link, such as /dev/stdout, is written through and not replaced. */
     file->is_direct = is_standard || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode));
-    if (!file->is_direct)
+    if (!file->is_direct) {
+        TRY(file_check_not_written(path));
         return open_staged(file);
-    file->fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                           : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return file->fd >= 0 ? NULL : error_errno(errno, "%s", file->path);
+    }
+    if (is_standard) {
+        file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        return file->fd >= 0 ? NULL : error_errno(errno, "%s", file->path);
+    }
+    TRY(file_open_to_write(path, &file->fd));
+    /* EINVAL: it is a pipe or a device. */
+    return ftruncate(file->fd, 0) == 0 || errno == EINVAL ? NULL : error_errno(errno, "%s", path);
 }
 
 void staged_file_deinit(struct staged_file *file)
@@ -92,6 +99,8 @@ pk_error *staged_file_commit(struct staged_file *file)
 {
     if (file->is_direct)
         return NULL;
+    CLEANUP(file_claim_deinit) struct file_claim claim = {0};
+    TRY(file_claim_init(&claim, file->path));
     const char *hidden;
     TRY(staged_file_name(file, &hidden));
     if (rename(hidden, file->path) != 0)

@@ -28,5 +28,5 @@ static inline pk_error *staged_file_drain_if_full(struct staged_file *file, stru
 
 /* Gives it a hidden name for a library that opens files itself. A kill then leaves that behind. */
 pk_error *staged_file_name(struct staged_file *file, const char **out);
-/* Replaces whatever has the name, in one step. */
+/* Replaces what has the name, in one step, unless that is being written. */
 pk_error *staged_file_commit(struct staged_file *file);

@@ -1,10 +1,13 @@
 /* pikes export: writes traces in other tools' formats. */
 #include "export/formats/export.h"
 #include "analysis/table/columns.h"
+#include "base/cleanup.h"
+#include "base/file_claim.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
+#include "cli/report_file.h"
 #include "cli/row_input.h"
 
 #include <errno.h>
@@ -17,19 +20,22 @@ static const struct export_format *const formats[] = {
     &export_parquet,  &export_sqlite, &export_pikes,
 };
 
-static bool is_file(const char *path, struct stat *status)
+static pk_error *check_output(const struct arguments *arguments, const struct export_format *format,
+                              const char *path)
 {
-    return stat(path, status) == 0 && S_ISREG(status->st_mode);
-}
-
-static pk_error *check_output(const struct reader *reader, const char *path)
-{
-    struct stat output, input;
-    for (size_t i = 0; is_file(path, &output) && i < reader_trace_count(reader); i++) {
-        if (is_file(reader_trace(reader, i)->path, &input) && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return error_usage("%s is one of the traces; name another output", path);
-    }
+    if (arguments->program || strcmp(path, "-") == 0)
+        return NULL;
+    if (output_is_input(path, arguments))
+        return error_usage("%s is one of the traces; name another output", path);
+    if (format != &export_pikes || access(path, F_OK) != 0)
+        return NULL;
+    AUTO_FREE char *target = file_follow_links(path);
+    AUTO_ARENA struct arena arena = {0};
+    const char *old = target ? arena_printf(&arena, "%s.old", target) : NULL;
+    TRY_ALLOC(old);
+    if (output_is_input(old, arguments))
+        return error_usage(
+            "%s would be kept as %s, which is one of the traces; name another output", path, old);
     return NULL;
 }
 
@@ -38,7 +44,6 @@ static pk_error *export_input(struct row_input *input, const struct export_forma
 {
     job.reader = input_reader(input->input);
     job.selection = input->selection;
-    TRY(check_output(job.reader, job.path));
     TRY(format->write(&job));
     return input_finish(input->input);
 }
@@ -120,6 +125,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return error_usage("name the format and the output, as in: pikes export --as pprof -o "
                            "cpu.pb.gz");
     TRY(check_options(format, &job));
+    TRY(check_output(arguments, format, job.path));
     const char *table = arguments_value(
         arguments, "table", format->kind == EXPORT_PROFILE ? table_asked_for(arguments) : NULL);
     if (table)

@@ -18,10 +18,10 @@ const struct option_spec recording_options[] = {
      "record this provider, given by name, GUID or glob; repeat it for more (default: all)"},
     STACKS_OPTION,
     {"on-full", 0, "drop|wait|overwrite",
-     "when the buffer is full: drop new events (default), make the program wait, or keep only the "
-     "newest and write them at the end"},
+     "when the buffer is full: drop new events (the default with -p and -a), make the program wait "
+     "(the default for a command), or keep only the newest and write them at the end"},
     {"buffer", 0, "SIZE",
-     "the memory that the program's events wait in (default 64M; 16M with --on-full wait)"},
+     "the memory that the program's events wait in (default 16M if it waits for room, else 64M)"},
     {"duration", 0, "TIME", "stop after this long, such as 30s, and end the command, if any"},
     {0},
 };
@@ -78,8 +78,6 @@ static pk_error *read_options(const struct arguments *arguments, struct rule_set
     for (size_t i = 0; i < probes->count; i++) {
         if (probes->items[i]->provider)
             TRY(add_rule(set, probes->items[i]->provider));
-        if (probes->items[i]->needs_every_event && !arguments_has(arguments, "on-full"))
-            options->on_full = PK_ON_FULL_WAIT;
     }
     options->rules = set->rules;
     options->rule_count = set->count;

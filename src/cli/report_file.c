@@ -2,14 +2,14 @@
 #include "cli/report_file.h"
 
 #include "base/file.h"
+#include "base/file_claim.h"
 #include "cli/input.h"
 #include "cli/progress.h"
+#include "trace/open.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 const struct option_spec report_file_options[] = {
@@ -17,37 +17,41 @@ const struct option_spec report_file_options[] = {
     {NULL},
 };
 
-static bool is_same_file(const char *path, const char *other)
+/* Whether reading the operand, which may be a folder, reads the file. */
+static bool is_read_from(const char *operand, const char *path)
 {
-    struct stat a, b;
-    return stat(path, &a) == 0 && S_ISREG(a.st_mode) &&
-           (strcmp(other, "-") == 0 ? fstat(STDIN_FILENO, &b) : stat(other, &b)) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    if (file_is_same(path, strcmp(operand, "-") == 0 ? "/dev/stdin" : operand))
+        return true;
+    return folder_has_trace(operand, path);
 }
 
-static bool is_input(const char *path, const struct arguments *arguments)
+bool output_is_input(const char *path, const struct arguments *arguments)
 {
-    bool found = !arguments->operands.count && is_same_file(path, DEFAULT_TRACE);
+    static const char *const options[] = {"manifest", "diff", "presets", "suppressions"};
+    bool found = !arguments->operands.count && file_is_same(path, DEFAULT_TRACE);
     for (size_t i = 0; i < arguments->operands.count; i++)
-        found |= is_same_file(path, arguments->operands.items[i]);
-    size_t position = 0;
-    for (const char *other; (other = arguments_next(arguments, "manifest", &position));)
-        found |= is_same_file(path, other);
-    found |= is_same_file(path, arguments_value(arguments, "diff", ""));
-    return found || is_same_file(path, arguments_value(arguments, "presets", ""));
+        found |= is_read_from(arguments->operands.items[i], path);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        size_t position = 0;
+        for (const char *other; (other = arguments_next(arguments, options[i], &position));)
+            found |= is_read_from(other, path);
+    }
+    return found;
 }
 
 pk_error *report_file_init(struct report_file *file, const struct arguments *arguments)
 {
     const char *path = arguments_value(arguments, "report", "-");
     *file = (struct report_file){STDOUT_FILENO, "standard output"};
-    if (strcmp(path, "-") == 0)
+    /* These may lead to a log that others write too, which must not be emptied. */
+    if (strcmp(path, "/dev/stderr") == 0)
+        *file = (struct report_file){STDERR_FILENO, path};
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || file->name == path)
         return NULL;
-    if (is_input(path, arguments))
+    if (output_is_input(path, arguments))
         return error_usage("--report %s would write over an input", path);
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return error_errno(errno, "%s", path);
+    int fd;
+    TRY(file_open_to_write(path, &fd));
     *file = (struct report_file){fd, path, true};
     return NULL;
 }

@@ -12,6 +12,9 @@ struct report_file {
     bool is_named; /* by --report */
 };
 
+/* Whether the command reads the file at `path`, under any name. */
+bool output_is_input(const char *path, const struct arguments *arguments);
+
 /* Call it before anything long, so that a bad path fails at once. It leaves the content alone. */
 pk_error *report_file_init(struct report_file *file, const struct arguments *arguments);
 /* Empties the file for the result. From here on a closed pipe is an error and not a signal. */

@@ -161,6 +161,11 @@ static pk_error *run_snapshot(const struct arguments *arguments, int *status)
     struct user user;
     struct control control;
     TRY(open_named(arguments, arguments_has(arguments, "output") ? 1 : 2, &user, &control));
+    if (control.status.settings.storage == STORAGE_MEMORY &&
+        file_is_same(path, control.status.file)) {
+        TRY(control_snapshot(&control, NULL));
+        return report_counts(&control.status, path);
+    }
     TRY(user_leave(&user));
     CLEANUP(output_deinit) struct output output = {.fd = -1};
     TRY(output_init(&output, path));

@@ -144,9 +144,10 @@ pk_error *read_buffer_size(const struct arguments *arguments, uint64_t *out)
     return NULL;
 }
 
+/* Only a program that pikes starts is made to wait without being asked. */
 enum pk_on_full read_on_full(const struct arguments *arguments)
 {
-    const char *mode = arguments_value(arguments, "on-full", "drop");
+    const char *mode = arguments_value(arguments, "on-full", arguments->program ? "wait" : "drop");
     return strcmp(mode, "wait") == 0        ? PK_ON_FULL_WAIT
            : strcmp(mode, "overwrite") == 0 ? PK_ON_FULL_OVERWRITE
                                             : PK_ON_FULL_DROP;

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/recording.h"
+#include "cli/report_file.h"
 #include "cli/report_sections.h"
 #include "cli/scratch_trace.h"
 #include "cli/serving.h"
@@ -198,6 +199,8 @@ static pk_error *open_html(const struct arguments *arguments, struct staged_file
             return error_usage("--html takes the file to write, and %s is named like a trace",
                                path);
     }
+    if (output_is_input(path, arguments))
+        return error_usage("--html %s would write over an input", path);
     return staged_file_init(file, path);
 }
 

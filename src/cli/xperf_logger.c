@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/file_claim.h"
 #include "base/timestamp.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -143,21 +144,33 @@ pk_error *xperf_logger_start(const char *const *words, const char *path)
     return NULL;
 }
 
+static pk_error *copy_file(const char *from, const char *to)
+{
+    AUTO_CLOSE int in = open(from, O_RDONLY | O_CLOEXEC), out = -1;
+    if (in < 0)
+        return error_errno(errno, "%s", from);
+    TRY(file_open_to_write(to, &out));
+    /* EINVAL: it is a pipe or a device. */
+    ssize_t sent = ftruncate(out, 0) == 0 || errno == EINVAL ? 1 : -1;
+    while (sent > 0)
+        sent = sendfile(out, in, NULL, 1 << 30);
+    return sent < 0 ? error_errno(errno, "%s", to) : NULL;
+}
+
 static pk_error *move_file(const char *from, const char *to)
 {
+    if (file_is_same(from, to))
+        return NULL;
+    /* Another recording may have taken the name since ours was killed. */
+    TRY(file_check_not_written(from));
+    CLEANUP(file_claim_deinit) struct file_claim claim = {0};
+    TRY(file_claim_init(&claim, to));
     struct stat status;
     bool is_plain = lstat(to, &status) != 0 || S_ISREG(status.st_mode);
     if (is_plain && rename(from, to) == 0)
         return NULL;
-    AUTO_CLOSE int in = open(from, O_RDONLY | O_CLOEXEC);
-    if (in < 0)
-        return error_errno(errno, "%s", from);
-    AUTO_CLOSE int out = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    ssize_t sent = out;
-    while (sent > 0)
-        sent = sendfile(out, in, NULL, 1 << 30);
-    if (sent < 0)
-        return error_prefix(error_errno(errno, "%s", to), "the trace is still in %s", from);
+    file_claim_deinit(&claim);
+    TRY(copy_file(from, to));
     unlink(from);
     return NULL;
 }
@@ -192,7 +205,9 @@ pk_error *xperf_logger_stop(const char *path)
     repeat_messages(&logger);
     if (!path)
         path = strstr(trace, logger.trace) ? DEFAULT_PATH : trace;
-    TRY(move_file(trace, path));
+    pk_error *error = move_file(trace, path);
+    if (error)
+        return access(trace, F_OK) ? error : error_prefix(error, "the trace is still in %s", trace);
     console_note("wrote %s", path);
     return forget_trace(&logger);
 }

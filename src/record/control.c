@@ -159,5 +159,7 @@ pk_error *control_stop(struct control *control)
 
 pk_error *control_snapshot(struct control *control, const struct output *output)
 {
+    if (!output)
+        return ask(control, LINK_SNAPSHOT, bytes_of(NULL, 0), -1);
     return ask(control, LINK_SNAPSHOT, bytes_of_string(output->path), output->fd);
 }

@@ -114,6 +114,7 @@ pk_error *control_stop(struct control *control);
 struct output;
 /*
  * Saves what a session in memory holds into a fresh output, which the caller then places. In
- * control->status, `events`, `lost` and `file_size` are the snapshot's.
+ * control->status, `events`, `lost` and `file_size` are the snapshot's. With no output it goes to
+ * the session's own file.
  */
 pk_error *control_snapshot(struct control *control, const struct output *output);

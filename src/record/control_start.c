@@ -1,5 +1,6 @@
 /* Checks a session's settings, and runs the pikes executable to be its recorder. */
 #include "base/cleanup.h"
+#include "base/file_claim.h"
 #include "base/guid.h"
 #include "base/text.h"
 #include "record/pool.h"
@@ -59,18 +60,11 @@ static pk_error *make_absolute(char path[PATH_MAX])
     return buffer_check(&whole);
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat one, two;
-    return stat(path, &one) == 0 && S_ISREG(one.st_mode) && stat(other, &two) == 0 &&
-           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-}
-
 /* The file that a session is writing may have a number that its settings lack. */
 static bool writes_file(const struct session_status *session, const char *path)
 {
     return (strcmp(path, session->settings.path) == 0 && strcmp(path, "/dev/null") != 0) ||
-           is_same_file(path, session->file);
+           file_is_same(path, session->file);
 }
 
 /* Two recorders would take the file from each other. */

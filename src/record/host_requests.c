@@ -114,14 +114,20 @@ static pk_error *snapshot(struct host *host, struct request *request)
     struct link_message *message = &request->message;
     if (host->status.settings.storage != STORAGE_MEMORY)
         return not_in_this_mode(host, "in memory; it would have to be started with --memory");
-    if (!message->has_descriptor)
+    if (!message->has_descriptor && !host->has_store)
         return error_errno(EPROTO, "a snapshot needs a file");
-    CLEANUP(output_deinit) struct output output;
-    output_adopt(&output, message->descriptor, buffer_string(&message->body));
+    CLEANUP(output_deinit) struct output output = {.fd = -1};
+    bool is_for_own_file = !message->has_descriptor;
+    if (is_for_own_file)
+        TRY(output_init_claimed(&output, host->store.path));
+    else
+        output_adopt(&output, message->descriptor, buffer_string(&message->body));
     message->has_descriptor = false;
     host_update_status(host);
     struct session_status status = host->status;
     TRY(snapshot_write(host->recorder, &host->preamble.chunks.items[0], &output, &status));
+    if (is_for_own_file)
+        TRY(storage_place_snapshot(&host->store, &output));
     status.file_size = output.size;
     send_status(request->fd, &status);
     request->is_answered = true;

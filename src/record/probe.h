@@ -22,9 +22,8 @@ struct probe_target {
  * forward.
  */
 struct probe {
-    const char *provider;   /* its agent's, which is recorded whatever else is; or NULL */
-    bool needs_every_event; /* so writers wait for room, unless the user says otherwise */
-    uint64_t buffer_size;   /* likewise, in place of the usual; or 0 */
+    const char *provider; /* its agent's, which is recorded whatever else is; or NULL */
+    uint64_t buffer_size; /* in place of the usual where writers wait, unless one is given; or 0 */
 
     /* The session is running, and the command has not been started. */
     pk_error *(*start)(struct probe *probe, struct recorder *recorder,

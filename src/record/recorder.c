@@ -1,6 +1,7 @@
 /* Paces the draining and flushing, and keeps the counts exact when the file cannot be written. */
 #include "record/recorder.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "record/placement.h"
@@ -38,6 +39,23 @@ static pk_error *describe_session(struct recorder *recorder, const struct record
                           COUNT_OF(properties) - !origin);
 }
 
+/* Programs must neither wait for a full disk nor lose events to it uncounted, so draining goes on.
+ */
+static pk_error *put_in_file(struct chunk_sink *sink, const struct chunk *chunk)
+{
+    struct recorder *recorder = CONTAINER_OF(sink, struct recorder, file_sink);
+    if (!recorder->file_failure) {
+        recorder->file_failure = recorder->output.sink.put(&recorder->output.sink, chunk);
+        if (!recorder->file_failure)
+            return NULL;
+        warning_send(&recorder->notes,
+                     "%s; the recording has stopped, and further events are counted as lost",
+                     recorder->file_failure->message);
+    }
+    recorder->unsaved_events += chunk->header.kind == CHUNK_EVENTS ? chunk->header.count : 0;
+    return tally_add(&recorder->unsaved, chunk, LOSS_NOT_SAVED);
+}
+
 static pk_error *start(struct recorder *recorder, const struct recorder_options *options)
 {
     recorder->output.fd = -1;
@@ -53,10 +71,15 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
     while (pool_populate(&recorder->pool) && clock_now(CLOCK_MONOTONIC) < deadline)
         continue;
     timeline_init(&recorder->timeline, clock);
-    writer_init(&recorder->writer, options->sink ? options->sink : &recorder->output.sink);
+    recorder->file_sink.put = put_in_file;
+    writer_init(&recorder->writer, options->sink ? options->sink : &recorder->file_sink);
     drain_init(&recorder->drain, recorder->pool.view, &recorder->timeline, &recorder->writer);
     recorder->naming = (struct naming){&recorder->writer.dictionary, options->symbols};
     TRY(describe_session(recorder, options));
+    TRY(TAKE_POINTER(recorder->file_failure));
+    /* A command may also wait for its leak scan. */
+    if (options->on_full == PK_ON_FULL_WAIT || options->is_private)
+        pulse_init(&recorder->pulse, recorder->pool.view->memory);
     session_start(&recorder->session, recorder->pool.id, options->rules, options->rule_count);
     return NULL;
 }
@@ -80,11 +103,13 @@ void recorder_destroy(struct recorder **address)
         return;
     probes_deinit(&recorder->probes);
     session_deinit(&recorder->session);
+    pulse_deinit(&recorder->pulse);
     pool_deinit(&recorder->pool);
     drain_deinit(&recorder->drain);
     naming_deinit(&recorder->naming);
     writer_deinit(&recorder->writer);
     output_deinit(&recorder->output);
+    error_destroy(recorder->file_failure);
     free(recorder);
     *address = NULL;
 }
@@ -92,6 +117,7 @@ void recorder_destroy(struct recorder **address)
 pk_error *recorder_add_probes(struct recorder *recorder, probe_list *probes,
                               const struct probe_target *target)
 {
+    recorder->notes = target->notes;
     recorder->probes = *probes;
     *probes = (probe_list){0};
     PROBES_CALL(&recorder->probes, start, recorder, target);
@@ -203,6 +229,16 @@ static pk_error *stop_probes(struct recorder *recorder)
     return NULL;
 }
 
+static pk_error *finish_file(struct recorder *recorder)
+{
+    recorder->events -= recorder->unsaved_events;
+    recorder->lost += recorder->unsaved_events;
+    recorder->output.is_ending = true;
+    pk_error *error = tally_write(&recorder->unsaved, &recorder->output.sink);
+    error = error_first(error, output_finish(&recorder->output, recorder->end_time));
+    return error_first(TAKE_POINTER(recorder->file_failure), error);
+}
+
 pk_error *recorder_stop(struct recorder *recorder, pk_error *error)
 {
     if (!error)
@@ -216,7 +252,7 @@ pk_error *recorder_stop(struct recorder *recorder, pk_error *error)
     if (error)
         count_unsaved(recorder);
     recorder->end_time = MAX(timeline_now(&recorder->timeline).trace, recorder->writer.last_time);
-    if (recorder->writer.sink != &recorder->output.sink)
+    if (recorder->writer.sink != &recorder->file_sink)
         return error;
-    return error_first(error, output_finish(&recorder->output, recorder->end_time));
+    return error_first(error, finish_file(recorder));
 }

@@ -6,7 +6,9 @@
 #include "record/naming.h"
 #include "record/pool.h"
 #include "record/probe.h"
+#include "record/pulse.h"
 #include "record/session.h"
+#include "record/tally.h"
 #include "record/user.h"
 #include "trace/pikes/output.h"
 
@@ -31,7 +33,14 @@ struct recorder {
     struct session session;
     struct pool pool;
     struct timeline timeline;
+    struct pulse pulse;
     struct output output;
+    /* In front of `output`. After its first failure the chunks are only counted. */
+    struct chunk_sink file_sink;
+    pk_error *file_failure;
+    struct tally unsaved;
+    uint64_t unsaved_events;
+    struct warning_sink notes;
     struct writer writer;
     struct drain drain;
     struct naming naming;
@@ -63,7 +72,8 @@ void recorder_destroy(struct recorder **address);
 pk_error *recorder_add_probes(struct recorder *recorder, probe_list *probes,
                               const struct probe_target *target);
 
-/* Saves what has been written so far. After an error, only recorder_stop may follow. */
+/* Saves what has been written so far; recorder_stop reports a full disk. After an error, only
+ * recorder_stop may follow. */
 pk_error *recorder_work(struct recorder *recorder);
 /* The same, and hands it all to the sink now. `in_any_order` waits for no write in progress. */
 pk_error *recorder_flush(struct recorder *recorder, bool in_any_order);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "trace/pikes/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,44 +20,108 @@ enum {
 };
 
 /* "app%d.pikes" gives app1.pikes, and "app.pikes" gives app-0001.pikes. */
-static pk_error *name_file(const struct session_settings *settings, uint32_t number,
-                           char out[PATH_MAX])
+struct numbering {
+    int folder_length;
+    int start_length; /* of the path, up to the number or its hyphen */
+    bool has_mark;
+    const char *ending;
+};
+
+static struct numbering numbering_of(const char *path)
 {
-    const char *path = settings->path, *name = strrchr(path, '/');
+    const char *name = strrchr(path, '/');
     name = name ? name + 1 : path;
     const char *mark = strstr(name, "%d"), *dot = strrchr(name, '.');
     dot = dot && dot != name ? dot : name + strlen(name);
-    int length;
-    if (settings->storage != STORAGE_NEW_FILE)
-        length = snprintf(out, PATH_MAX, "%s", path);
-    else if (mark)
-        length = snprintf(out, PATH_MAX, "%.*s%u%s", (int)(mark - path), path, number, mark + 2);
-    else
-        length = snprintf(out, PATH_MAX, "%.*s-%04u%s", (int)(dot - path), path, number, dot);
+    return (struct numbering){.folder_length = (int)(name - path),
+                              .start_length = (int)((mark ? mark : dot) - path),
+                              .has_mark = mark != NULL,
+                              .ending = mark ? mark + 2 : dot};
+}
+
+static pk_error *name_file(const char *path, uint32_t number, char out[PATH_MAX])
+{
+    struct numbering parts = numbering_of(path);
+    int length = snprintf(out, PATH_MAX, parts.has_mark ? "%.*s%u%s" : "%.*s-%04u%s",
+                          parts.start_length, path, number, parts.ending);
     return length < PATH_MAX ? NULL : error_errno(ENAMETOOLONG, "%s", path);
 }
 
+/* Of the files that earlier runs left, also if they have since been compressed. 0 if none. */
+static uint32_t highest_number(const char *path)
+{
+    struct numbering parts = numbering_of(path);
+    char folder[PATH_MAX], start[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", parts.folder_length, path);
+    snprintf(start, sizeof start, "%.*s%s", parts.start_length - parts.folder_length,
+             path + parts.folder_length, parts.has_mark ? "" : "-");
+    uint32_t highest = 0;
+    DIR *entries = opendir(*folder ? folder : ".");
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        if (strncmp(entry->d_name, start, strlen(start)) != 0)
+            continue;
+        char *rest;
+        unsigned long number = strtoul(entry->d_name + strlen(start), &rest, 10);
+        if (number <= INT32_MAX && strncmp(rest, parts.ending, strlen(parts.ending)) == 0)
+            highest = MAX(highest, (uint32_t)number);
+    }
+    if (entries)
+        closedir(entries);
+    return highest;
+}
+
+/* The caller holds the claim on the name. */
 static pk_error *open_file(struct output *output, const char *path, bool allows_device)
 {
     struct stat status;
     bool is_odd = stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
     if (is_odd && !(allows_device && S_ISCHR(status.st_mode)))
         return error_with_errnum(error_new("%s: a session needs a regular file", path), EINVAL);
-    pk_error *error = output_init(output, path);
+    pk_error *error = output_init_claimed(output, path);
     return error && error->errnum == ENOENT ? error_with_errnum(error, ENOTDIR) : error;
+}
+
+/* Passes over numbers whose names are taken, so that no file is ever replaced. */
+static pk_error *open_numbered(const char *pattern, uint32_t *number, char path[PATH_MAX],
+                               struct output *output)
+{
+    for (;;) {
+        TRY(name_file(pattern, ++*number, path));
+        CLEANUP(file_claim_deinit) struct file_claim claim = {0};
+        pk_error *error = file_claim_init(&claim, path);
+        if (error && error->errnum != EBUSY)
+            return error;
+        bool is_free = !error && lstat(path, &(struct stat){0}) != 0;
+        error_destroy(error);
+        if (!is_free)
+            continue;
+        TRY(open_file(output, path, false));
+        output->claim = claim;
+        claim.is_held = false;
+        return NULL;
+    }
 }
 
 pk_error *storage_init(struct storage *store, const struct session_settings *settings,
                        const struct preamble *preamble)
 {
     *store = (struct storage){settings, preamble, {.fd = -1}, .files = 1};
-    TRY(name_file(settings, 1, store->path));
-    return open_file(&store->output, store->path, !settings->size_limit);
+    if (settings->storage != STORAGE_NEW_FILE) {
+        strcpy(store->path, settings->path);
+        TRY(file_claim_init(&store->claim, store->path));
+        return open_file(&store->output, store->path, !settings->size_limit);
+    }
+    /* No file has the number 0, so its name stands for the run. */
+    TRY(name_file(settings->path, 0, store->path));
+    TRY(file_claim_init(&store->claim, store->path));
+    store->number = highest_number(settings->path);
+    return open_numbered(settings->path, &store->number, store->path, &store->output);
 }
 
 void storage_deinit(struct storage *store)
 {
     output_deinit(&store->output);
+    file_claim_deinit(&store->claim);
     error_destroy(store->problem);
 }
 
@@ -89,7 +154,10 @@ static pk_error *write_preamble(const struct preamble *preamble, struct output *
 pk_error *storage_place(struct storage *store)
 {
     TRY(write_preamble(store->preamble, &store->output, &store->preamble_written));
-    return output_place(&store->output);
+    TRY(output_place(&store->output));
+    if (store->settings->storage == STORAGE_FILE)
+        file_claim_deinit(&store->claim);
+    return NULL;
 }
 
 static void note_problem(struct storage *store, pk_error *error)
@@ -110,13 +178,29 @@ static pk_error *start_next_file(struct storage *store)
 {
     char path[PATH_MAX];
     CLEANUP(output_deinit) struct output next = {.fd = -1};
-    TRY(name_file(store->settings, store->files + 1, path));
-    TRY(open_file(&next, path, false));
+    uint32_t number = store->number;
+    size_t written = 0;
+    TRY(open_numbered(store->settings->path, &number, path, &next));
+    TRY(write_preamble(store->preamble, &next, &written));
     TRY(output_place(&next));
     note_problem(store, output_finish(&store->output, store->last_time));
     strcpy(store->path, path);
     take_output(store, &next);
     store->files++;
+    store->number = number;
+    store->preamble_written = written;
+    return NULL;
+}
+
+pk_error *storage_place_snapshot(struct storage *store, struct output *snapshot)
+{
+    if (store->output.temporary || !snapshot->temporary)
+        return output_place(snapshot);
+    /* The file has no events yet. They go to another, which gets the name back at the end. */
+    CLEANUP(output_deinit) struct output next = {.fd = -1};
+    TRY(open_file(&next, store->path, false));
+    TRY(output_supersede(snapshot));
+    take_output(store, &next);
     store->preamble_written = 0;
     return NULL;
 }
@@ -171,9 +255,7 @@ static pk_error *drop_oldest(struct storage *store, uint64_t needed)
     TRY(write_preamble(store->preamble, &next, &written));
     TRY(copy_newest(&(struct source_file){fd, store->path, size}, size - MIN(size, kept), &next,
                     &dropped));
-    if (rename(next.temporary, store->path) != 0)
-        return error_errno(errno, "%s", store->path);
-    free(TAKE_POINTER(next.temporary));
+    TRY(output_supersede(&next));
     take_output(store, &next);
     store->preamble_written = written;
     store->dropped += dropped;
@@ -223,7 +305,7 @@ pk_error *storage_put(struct storage *store, const struct chunk *chunk)
     return tally_add(&store->unreported, chunk, LOSS_NOT_SAVED);
 }
 
-/* The file may have been renamed, as another recording of the same name does, or removed. */
+/* The file may have been renamed or removed by another program. */
 static pk_error *follow_file(struct storage *store)
 {
     struct stat ours, named;
@@ -242,7 +324,10 @@ static pk_error *follow_file(struct storage *store)
 
 void storage_finish(struct storage *store, int64_t end_time)
 {
+    note_problem(store, output_place(&store->output));
     note_problem(store, follow_file(store));
+    store->output.is_ending = true;
     note_problem(store, tally_write(&store->unreported, &store->output.sink));
     note_problem(store, output_finish(&store->output, end_time));
+    file_claim_deinit(&store->claim);
 }

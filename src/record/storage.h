@@ -11,6 +11,9 @@ struct storage {
     const struct preamble *preamble;
     struct output output;
     char path[PATH_MAX];
+    /* On a name that files follow each other under, or on a numbered run. */
+    struct file_claim claim;
+    uint32_t number; /* of this file, in a numbered run */
     uint32_t files;
     size_t preamble_written; /* chunks, in this file */
     bool is_full;            /* for good */
@@ -26,6 +29,9 @@ pk_error *storage_init(struct storage *store, const struct session_settings *set
                        const struct preamble *preamble);
 void storage_deinit(struct storage *store);
 pk_error *storage_place(struct storage *store);
+
+/* A session in memory can save what it holds under its file's name, ahead of its end. */
+pk_error *storage_place_snapshot(struct storage *store, struct output *snapshot);
 
 /*
  * For chunks that are not in the preamble. One that cannot be written is counted and the next is

@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "wire/hash.h"
+#include "wire/patience.h"
 #include "wire/populate.h"
 
 #include <errno.h>
@@ -201,7 +202,8 @@ static enum pk_outcome take_or_wait(const struct pk_pool *pool, const struct pk_
 {
     struct pk_pool_memory *memory = pool->memory;
     uint32_t progress = LOAD(&memory->sealed);
-    for (int64_t waited = 0, in_vain = 0;;) {
+    struct pk_patience patience = {0};
+    for (int64_t waited = 0, in_vain = 0, slept = 0;;) {
         if (!LOAD(&memory->open) ||
             !request->is_running(pool, request->session, waited > ROOM_NAP_NS))
             return PK_STOPPED;
@@ -215,6 +217,8 @@ static enum pk_outcome take_or_wait(const struct pk_pool *pool, const struct pk_
         *index = take_spare(pool, size);
         if (*index != NONE)
             return PK_RESERVED;
+        if (pk_recorder_is_stuck(memory, &patience, slept))
+            return PK_DROPPED;
 
         /* The recorder can free only FULL chunks. Others come back when their writers go on. */
         bool needs_recorder = any_is(pool, PK_CHUNK_FULL);
@@ -227,7 +231,7 @@ static enum pk_outcome take_or_wait(const struct pk_pool *pool, const struct pk_
             return PK_DROPPED;
         }
         int64_t shortest = needs_recorder ? ROOM_NAP_NS : TAKEN_NAP_NS;
-        int64_t slept = nap(pool, released, MIN(MAX(waited, shortest), LONGEST_NAP_NS));
+        slept = nap(pool, released, MIN(MAX(waited, shortest), LONGEST_NAP_NS));
         waited += slept;
         in_vain += needs_recorder ? 0 : slept;
     }

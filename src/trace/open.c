@@ -3,17 +3,20 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/file_claim.h"
 #include "trace/archive.h"
 #include "trace/etl/source.h"
 #include "trace/foreign.h"
 #include "trace/log/source.h"
 #include "trace/perf/source.h"
 #include "trace/pikes/chunk.h"
+#include "trace/pikes/output.h"
 #include "trace/pikes/source.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 static const struct source_format *const formats[] = {&pikes_format, &etl_format, &log_format,
@@ -55,6 +58,8 @@ static pk_error *open_file(struct candidate *candidate, int *fd);
 
 static bool wants_member(const char *name, struct bytes head)
 {
+    if (output_is_set_aside(name))
+        return false;
     return is_trace_name(name) || etl_starts(head) ||
            (head.size >= strlen(FILE_MAGIC) &&
             memcmp(head.data, FILE_MAGIC, strlen(FILE_MAGIC)) == 0);
@@ -179,14 +184,44 @@ static pk_error *open_folder(struct source_sink *sink, const char *path)
     size_t before = sink->added;
     pk_error *error = NULL;
     for (int i = 0; i < count; i++) {
-        if (!error)
+        if (!error && !output_is_set_aside(entries[i]->d_name))
             error = forgive(sink, open_entry(sink, path, entries[i]->d_name));
         free(entries[i]);
     }
     if (!error && sink->added == before)
-        return error_new("%s: the folder holds no trace (folders inside it are not searched)",
-                         path);
+        return error_new(
+            "%s: the folder holds no trace (.old files and folders inside it are left out)", path);
     return error;
+}
+
+static bool has_trace_content(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || !status.st_size)
+        return false;
+    struct source_file file = {fd, path, (uint64_t)status.st_size};
+    bool is_it = false;
+    for (size_t i = 0; i < COUNT_OF(formats) && !is_it; i++)
+        error_destroy(formats[i]->recognize(&file, &is_it));
+    return is_it;
+}
+
+bool folder_has_trace(const char *folder, const char *path)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return false;
+    bool found = false;
+    char member[PATH_MAX];
+    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
+        const char *name = entry->d_name;
+        found = snprintf(member, sizeof member, "%s/%s", folder, name) < (int)sizeof member &&
+                !output_is_set_aside(name) && file_is_same(path, member) &&
+                (is_trace_name(name) || has_trace_content(path));
+    }
+    closedir(entries);
+    return found;
 }
 
 pk_error *open_path(struct source_sink *sink, const char *path)

@@ -10,5 +10,8 @@ struct source_sink {
     size_t added;
 };
 
+/* Whether the file at `path` is one of the traces that reading the folder gives. */
+bool folder_has_trace(const char *folder, const char *path);
+
 /* "-" is standard input. It fails unless the path gives at least one trace. */
 pk_error *open_path(struct source_sink *sink, const char *path);

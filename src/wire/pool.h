@@ -168,6 +168,8 @@ struct pk_pool_memory {
     uint64_t overwritten_until;     /* no event after this time has been overwritten */
     uint64_t definitions_used;
     uint64_t huge_bytes; /* of the data, from its start, that huge pages back */
+    uint32_t pulse;      /* grows while the recorder is at work; see wire/patience.h */
+    uint32_t stuck_at;   /* its signs of life when a program gave up waiting */
 
     /* A hint: a chunk whose bit is clear is FULL. */
     alignas(128) uint64_t available[PK_POOL_MAX_CHUNKS / 64];

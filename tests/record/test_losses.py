@@ -4,13 +4,14 @@ import os
 import resource
 import signal
 import struct
+import subprocess
 import time
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from harness import PIKES, events, info, pikes, run, wait_until
-from recording import program, recorded_obey
+from recording import program, recorded_obey, steered
 from second_reader import chunks
 
 
@@ -45,6 +46,37 @@ def test_the_counts_balance_in_a_small_buffer(mode, threads, each):
         assert numbers == sorted(set(numbers))
         if mode == "wait" or (mode == "overwrite" and not dropped):
             assert numbers == list(range(each - len(numbers), each))
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("threads", [1, 8])
+def test_a_flood_loses_nothing_by_default(threads):
+    pikes("record", "--", program("counter"), threads, 6_000_000 // threads)
+    assert counts() == (6_000_000, 0)
+
+
+@pytest.mark.release_only
+def test_nobody_waits_for_a_stopped_recorder_until_it_goes_on():
+    with recorded_obey("--buffer", "256K") as recorder:
+        recorder.ask("pid")
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.ask("write 50000")
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: counts()[1])
+        lost = counts()[1]
+        recorder.ask("write 500000")
+        recorder.finish()
+    assert counts() == (550_000 - lost, lost)
+
+
+@pytest.mark.release_only
+def test_nobody_waits_for_a_recorder_that_is_blocked_on_a_pipe():
+    os.mkfifo("pipe")
+    command = [PIKES, "record", "-o", "pipe", "--buffer", "1M", program("counter"), "2", "1000000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder, open("pipe", "rb") as pipe:
+        _, dropped = map(int, recorder.stdout.readline().split())
+        Path("trace.pikes").write_bytes(pipe.read())
+    assert dropped and counts() == (2_000_000 - dropped, dropped)
 
 
 def test_a_thousand_threads_fit_in_as_little_as_their_events():
@@ -97,7 +129,7 @@ def test_a_write_that_stalls_keeps_its_time_and_holds_up_no_other():
 
 
 def test_drops_are_put_down_to_their_thread_and_cause():
-    with recorded_obey("--buffer", "256K") as recorder:
+    with recorded_obey("--on-full", "drop", "--buffer", "256K") as recorder:
         pid = int(recorder.ask("pid"))
         recorder.ask("large 65533")
         recorder.ask("large 65534")
@@ -140,20 +172,51 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(mode):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    command = [program("counter"), 1, 20_000_000]
+    command = [program("counter"), 2, 1_000_000]
     result = pikes("record", "--on-full", mode, "--", *command, preexec_fn=limit, status=1)
     assert "trace.pikes: File too large" in result.stderr
-    kept, dropped = map(int, result.stdout.split())
     read, lost = counts()
     assert read > 0 and lost > 0
     assert f"{read} events, {lost} lost" in result.stderr
-    assert read + lost == kept + dropped or (dropped and 0 < kept + dropped - read - lost <= 1)
+    assert read + lost == 2_000_000
     pikes("info", "--strict")
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("mode", ["record", "", "--circular 1M", "--new-file 64K", "--memory"])
+def test_the_count_is_stored_on_a_disk_that_something_else_has_filled(mode):
+    unshare = ["unshare", "--user", "--map-current-user", "--keep-caps", "--mount"]
+    Path("disk").mkdir()
+    if run(*unshare, "mount", "-t", "tmpfs", "t", "disk", status=None).returncode:
+        pytest.skip("a file system cannot be mounted here")
+    work = '"$1" 1 50000; cat /dev/zero > disk/filler; "$1" 2 100000'
+    script = f"""mount -t tmpfs -o size=256k t disk
+        if [ "$2" = record ]; then "$0" record -o disk/t.pikes -- sh -c '{work}' sh "$1"
+        else "$0" session start s '*' -o disk/t.pikes $2; {work}; "$0" session stop s; fi
+        status=$?; rm disk/filler; cp -r disk saved; exit $status"""
+    result = run(*unshare, "sh", "-c", script, PIKES, program("counter"), mode, status=1)
+    found = info("--strict", "saved")
+    assert "No space left" in result.stderr and found["lost"]
+    assert found["events"] + found["lost"] == 250_000
+
+
+@pytest.mark.release_only
+def test_a_leak_scan_is_refused_at_once_on_a_full_disk():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    words = [PIKES, "record", "--heap", "--", program("obey")]
+    with steered(*words, preexec_fn=limit) as recorder:
+        recorder.ask("write 500000")
+        result = pikes("leaks", "-p", recorder.ask("pid"), status=1)
+        assert "the recording has stopped" in result.stderr
+        recorder.stdin.close()
+        assert recorder.wait() == 1
 
 
 def test_a_file_that_only_just_holds_its_events_has_room_to_count_them():
     # In this mode the events are one chunk, however the recorder is scheduled.
-    words = ["record", "--on-full", "overwrite", "--", program("counter"), 1, 500]
+    words = ["record", "--on-full", "overwrite", "--", program("counter"), 1, 50]
     pikes(*words)
     chunk = next(c for c in chunks(Path("trace.pikes").read_bytes()) if c.kind == 3)
 
@@ -161,7 +224,7 @@ def test_a_file_that_only_just_holds_its_events_has_room_to_count_them():
         resource.setrlimit(resource.RLIMIT_FSIZE, (chunk.end + 40, chunk.end + 40))
 
     pikes(*words, preexec_fn=limit, status=1)
-    assert counts() == (0, 500)
+    assert counts() == (0, 50)
     pikes("info", "--strict")
 
 
@@ -192,7 +255,7 @@ def test_handlers_find_room_when_every_writer_is_interrupted():
 
 
 def test_a_scope_whose_start_is_dropped_counts_as_two_events():
-    with recorded_obey("--buffer", "256K") as recorder:
+    with recorded_obey("--on-full", "drop", "--buffer", "256K") as recorder:
         recorder.ask("pid")
         recorder.send_signal(signal.SIGSTOP)
         recorder.ask("scopes 50000")

@@ -154,9 +154,15 @@ static pk_error *serve_request(struct heap_probe *heap, struct recorder *recorde
         link_send_error(connection, error_new("the heap of process %u is not being recorded", pid));
         return NULL;
     }
-    TRY(take_census(heap, scan, PK_CENSUS_REQUEST));
-    TRY(writer_flush(&recorder->writer));
-    request_answer(connection, recorder->output.fd, heap->writer.last_time);
+    if (!recorder->file_failure) {
+        TRY(take_census(heap, scan, PK_CENSUS_REQUEST));
+        TRY(writer_flush(&recorder->writer));
+    }
+    if (recorder->file_failure)
+        link_send_error(connection, error_new("%s; the recording has stopped",
+                                              recorder->file_failure->message));
+    else
+        request_answer(connection, recorder->output.fd, heap->writer.last_time);
     return NULL;
 }
 
@@ -243,7 +249,6 @@ pk_error *heap_probe_create(struct probe **out)
     struct heap_probe *heap = calloc(1, sizeof *heap);
     TRY_ALLOC(heap);
     heap->probe = (struct probe){.provider = PK_HEAP_PROVIDER,
-                                 .needs_every_event = true,
                                  .buffer_size = HEAP_BUFFER_SIZE,
                                  .start = start,
                                  .attach = attach,

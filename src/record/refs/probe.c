@@ -127,7 +127,6 @@ pk_error *refs_probe_create(const struct refs_options *options, struct probe **o
     struct refs_probe *refs = malloc(sizeof *refs);
     TRY_ALLOC(refs);
     *refs = (struct refs_probe){{.provider = REFS_PROVIDER_NAME,
-                                 .needs_every_event = true,
                                  .start = start,
                                  .attach = attach,
                                  .finish = finish,

@@ -10,41 +10,62 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-/* Events are refused while there is still room to say how many were lost, and to end the file. */
-static pk_error *keep_room_for_the_end(const struct output *output, const struct chunk *chunk)
+#define OLD_ENDING ".old"
+#define TEMPORARY_START ".pikes-"
+#define TEMPORARY_ENDING ".tmp"
+
+enum {
+    ROOM_FOR_THE_END = sizeof(struct chunk_header) + sizeof(uint64_t),
+    /* With a losses chunk that has an entry for each cause. */
+    ROOM_FOR_THE_COUNT = 512,
+    /* Asking twice for part of a block can lose it: tmpfs frees all of a request that fails. */
+    BLOCK_SIZE = 4096
+};
+
+/* Makes sure that the file can grow to `size`, whatever else fills the disk meanwhile. */
+static pk_error *reserve(struct output *output, uint64_t size)
 {
-    enum {
-        ROOM_FOR_THE_END = 2048
-    };
-    uint64_t size = sizeof chunk->header + chunk->stored.size + ROOM_FOR_THE_END;
     struct stat status;
     struct rlimit limit;
-    if (chunk->header.kind != CHUNK_EVENTS || fstat(output->fd, &status) != 0 ||
-        !S_ISREG(status.st_mode))
+    if (fstat(output->fd, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && output->size + size > limit.rlim_cur)
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
         return error_errno(EFBIG, "%s", output->path);
-    bool is_full =
-        fallocate(output->fd, FALLOC_FL_KEEP_SIZE, (off_t)output->size, (off_t)size) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT);
+    if (size <= output->reserved)
+        return NULL;
+    off_t more = (off_t)(size - output->reserved);
+    int result;
+    do
+        result = fallocate(output->fd, FALLOC_FL_KEEP_SIZE, (off_t)output->reserved, more);
+    while (result != 0 && errno == EINTR);
+    if (result == 0)
+        output->reserved = (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
+    bool is_full = result != 0 && (errno == ENOSPC || errno == EDQUOT);
     return is_full ? error_errno(errno, "%s", output->path) : NULL;
 }
 
+/* A chunk is refused while there is still room to say how many events were lost, and to end. */
 static pk_error *put(struct chunk_sink *sink, const struct chunk *chunk)
 {
     struct output *output = CONTAINER_OF(sink, struct output, sink);
-    pk_error *error = keep_room_for_the_end(output, chunk);
-    if (!error)
-        error = file_write_all(output->fd, output->path,
-                               bytes_of(&chunk->header, sizeof chunk->header));
+    uint64_t end = output->size + sizeof chunk->header + chunk->stored.size;
+    uint64_t kept = chunk->header.kind == CHUNK_END ? 0
+                    : output->is_ending             ? ROOM_FOR_THE_END
+                                                    : ROOM_FOR_THE_COUNT;
+    TRY(reserve(output, end + kept));
+    pk_error *error =
+        file_write_all(output->fd, output->path, bytes_of(&chunk->header, sizeof chunk->header));
     if (!error)
         error = file_write_all(output->fd, output->path, chunk->stored);
     if (!error)
         error = index_add(&output->index, &chunk->header, output->size);
-    if (!error)
-        output->size += sizeof chunk->header + chunk->stored.size;
-    else if (ftruncate(output->fd, (off_t)output->size) == 0)
+    if (!error) {
+        output->size = end;
+    } else if (ftruncate(output->fd, (off_t)output->size) == 0) {
         lseek(output->fd, (off_t)output->size, SEEK_SET);
+        output->reserved = output->size;
+        error_destroy(reserve(output, output->size + kept));
+    }
     return error;
 }
 
@@ -59,15 +80,6 @@ static int open_for_writing(const char *path, int flags)
     return moved;
 }
 
-/* A link, such as /dev/stdout, stays as it is: the file that it leads to is the one replaced. */
-static char *follow_link(const char *path)
-{
-    struct stat status;
-    char *target =
-        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
-    return target ? target : strdup(path);
-}
-
 /* No other output of a living thread has this name. NULL if memory ran out. */
 static char *name_beside(const char *target)
 {
@@ -75,24 +87,29 @@ static char *name_beside(const char *target)
     const char *slash = strrchr(target, '/');
     int folder_length = slash ? (int)(slash - target) + 1 : 0;
     char *name;
-    int size = asprintf(&name, "%.*s.pikes-%d.%u.tmp", folder_length, target, gettid(), count++);
+    int size = asprintf(&name, "%.*s" TEMPORARY_START "%d.%u" TEMPORARY_ENDING, folder_length,
+                        target, gettid(), count++);
     return size < 0 ? NULL : name;
 }
 
-pk_error *output_init(struct output *output, const char *path)
+pk_error *output_init_claimed(struct output *output, const char *path)
 {
     *output = (struct output){.sink = {put}, .fd = -1, .path = path};
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         output->fd = open_for_writing(path, 0);
     } else {
-        TRY_ALLOC(output->target = follow_link(path));
+        /* A link, such as /dev/stdout, stays: the file that it leads to is the one replaced. */
+        TRY_ALLOC(output->target = file_follow_links(path));
         TRY_ALLOC(output->temporary = name_beside(output->target));
         unlink(output->temporary);
         output->fd = open_for_writing(output->temporary, O_CREAT | O_EXCL);
+        if (output->fd >= 0)
+            file_mark_as_written(output->fd);
     }
     if (output->fd < 0)
         return error_errno(errno, "%s", path);
+    TRY(reserve(output, sizeof(struct file_header) + ROOM_FOR_THE_COUNT));
 
     struct file_header header = {.major = FORMAT_MAJOR, .minor = FORMAT_MINOR};
     memcpy(header.magic, FILE_MAGIC, sizeof header.magic);
@@ -105,22 +122,55 @@ void output_adopt(struct output *output, int fd, const char *path)
     *output = (struct output){{put}, fd, path, .size = sizeof(struct file_header)};
 }
 
+pk_error *output_init(struct output *output, const char *path)
+{
+    TRY(output_init_claimed(output, path));
+    return file_claim_init(&output->claim, path);
+}
+
+pk_error *output_supersede(struct output *output)
+{
+    if (rename(output->temporary, output->target) != 0)
+        return error_errno(errno, "%s", output->path);
+    free(TAKE_POINTER(output->temporary));
+    file_claim_deinit(&output->claim);
+    return NULL;
+}
+
+static pk_error *keep_as_old(const struct output *output)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    buffer_printf(&name, "%s" OLD_ENDING, output->target);
+    const char *old = buffer_string(&name);
+    TRY(buffer_check(&name));
+    CLEANUP(file_claim_deinit) struct file_claim claim = {0};
+    TRY(file_claim_init(&claim, old));
+    if (rename(output->target, old) != 0)
+        return error_errno(errno, "%s: cannot keep it as %s", output->path, old);
+    return NULL;
+}
+
 pk_error *output_place(struct output *output)
 {
     if (!output->temporary)
         return NULL;
-    AUTO_BUFFER struct buffer name = {0};
-    buffer_printf(&name, "%s.old", output->target);
-    const char *old = buffer_string(&name);
-    TRY(buffer_check(&name));
+    TRY(file_check_not_written(output->target));
     struct stat status;
-    bool has_content = stat(output->target, &status) == 0 && status.st_size > 0;
-    if (has_content && rename(output->target, old) != 0)
-        return error_errno(errno, "%s: cannot keep it as %s", output->path, old);
-    if (rename(output->temporary, output->target) != 0)
-        return error_errno(errno, "%s", output->path);
-    free(TAKE_POINTER(output->temporary));
-    return NULL;
+    if (stat(output->target, &status) == 0 && status.st_size > 0)
+        TRY(keep_as_old(output));
+    return output_supersede(output);
+}
+
+static bool ends_in(const char *name, const char *ending)
+{
+    return strlen(name) >= strlen(ending) &&
+           strcmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+bool output_is_set_aside(const char *name)
+{
+    return ends_in(name, OLD_ENDING) ||
+           (strstr(name, TEMPORARY_START) && ends_in(name, TEMPORARY_ENDING));
 }
 
 static pk_error *put_own(struct output *output, struct chunk_header header, struct bytes content)
@@ -133,6 +183,7 @@ static pk_error *put_own(struct output *output, struct chunk_header header, stru
 
 pk_error *output_finish(struct output *output, int64_t end_time)
 {
+    output->is_ending = true;
     AUTO_BUFFER struct buffer index = {0};
     index_write(&output->index, &index);
     uint64_t index_offset = output->size;
@@ -156,5 +207,6 @@ void output_deinit(struct output *output)
         unlink(output->temporary);
     free(output->temporary);
     free(output->target);
+    file_claim_deinit(&output->claim);
     index_deinit(&output->index);
 }

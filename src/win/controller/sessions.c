@@ -45,10 +45,7 @@ static pk_error *flush(struct control *control)
     const char *path = control->status.settings.path;
     if (control->status.settings.storage != STORAGE_MEMORY || !*path)
         return control_flush(control);
-    CLEANUP(output_deinit) struct output output = {.fd = -1};
-    TRY(output_init(&output, path));
-    TRY(control_snapshot(control, &output));
-    TRY(output_place(&output));
+    TRY(control_snapshot(control, NULL));
     return control_query(control);
 }
 
