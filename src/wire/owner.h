@@ -17,6 +17,11 @@ static inline uint64_t pk_owner_with_tid(uint64_t owner, uint32_t tid)
     return (owner & ~((uint64_t)PK_OWNER_ID_MASK << 2)) | (uint64_t)(tid & PK_OWNER_ID_MASK) << 2;
 }
 
+static inline uint64_t pk_owner_with_pid(uint64_t owner, uint32_t pid)
+{
+    return (owner & ~((uint64_t)PK_OWNER_ID_MASK << 24)) | (uint64_t)(pid & PK_OWNER_ID_MASK) << 24;
+}
+
 static inline uint32_t pk_owner_tid(uint64_t owner)
 {
     return (owner >> 2) & PK_OWNER_ID_MASK;

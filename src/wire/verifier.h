@@ -1,32 +1,40 @@
 /*
  * The memory that the tool shares with the processes that it verifies, in System V segments: a
- * header, and banks with a place for each process. They are sparse, and double in size, so that
- * under a limit on address space the first ones still fit. A process fills its place; the tool may
- * read it at any time, treats it as untrusted, and saves and empties it once the process has ended.
- * Both sides come from one release, so unlike the events this layout may change.
+ * header, and sparse banks with a place for each process. The first bank is vast; the tool makes
+ * others for processes that cannot attach it under their limit on addresses. A process fills its
+ * place with tables; the tool may read it at any time, treats it as untrusted, and saves and
+ * empties it once the process has ended. Both sides come from one release, so unlike the events
+ * this layout may change.
  */
 #pragma once
 
 #include "wire/atomic.h"
+#include "wire/owner.h"
 #include "wire/verifier_names.h"
+#include "wire/verifier_tables.h"
 #include "wire/verifier_watch.h"
 
+#include <errno.h>
 #include <stddef.h>
 #include <sys/shm.h>
 
 /* Its value is the header's segment id and its nonce, in decimal with a colon between. */
 #define PK_VERIFIER_VARIABLE "PIKES_VERIFIER"
-#define PK_VERIFIER_MAGIC UINT64_C(0x3176726576736b70)
+#define PK_VERIFIER_MAGIC UINT64_C(0x3276726576736b70)
 
 enum {
-    PK_VERIFIER_BANKS = 8,
-    PK_VERIFIER_PLACES = 1 << PK_VERIFIER_BANKS,
+    PK_VERIFIER_BANKS = 1024,
+    PK_VERIFIER_PLACES = 1 << 15,
     PK_VERIFIER_ALIGNMENT = 1 << 16, /* of a place: the largest page size */
+    PK_VERIFIER_LEAST_PLACE = 512 << 10,
+    PK_VERIFIER_LEAST_BANK = 1 << 20,
+    PK_VERIFIER_GAPS = 512,
     PK_VERIFIER_PATTERNS = 32,
-    PK_VERIFIER_MODULES = 2048,
-    PK_VERIFIER_FINDINGS = 1024,
+    PK_VERIFIER_MODULES = 1 << 14,
+    PK_VERIFIER_FINDINGS = 1024, /* and a few more that stop the process */
+    PK_VERIFIER_MOST_FINDINGS = PK_VERIFIER_FINDINGS + 64,
     PK_VERIFIER_RELATED = 8,
-    PK_VERIFIER_NODES = 1 << 20,
+    PK_VERIFIER_NODES = 1 << 23,
     PK_VERIFIER_BLOCKS = 1 << 20,
     PK_VERIFIER_MAX_LOG = 1 << 20,
 };
@@ -105,29 +113,65 @@ struct pk_verifier_settings {
     uint32_t is_survey; /* nothing fails, and the sites and lost blocks are listed */
 };
 
+struct pk_verifier_bank {
+    int32_t id;     /* of its segment */
+    uint32_t first; /* the number of its first place */
+    uint32_t count;
+    uint32_t used; /* no later place has ever been taken */
+    uint64_t place_size;
+};
+
+/* Why a process was not checked, or not wholly. The words are in record/verifier/gaps.c. */
+enum pk_gap {
+    PK_GAP_NONE,
+    PK_GAP_PLACES,
+    PK_GAP_ADDRESSES,
+    PK_GAP_ACCESS,
+    PK_GAP_STACKS,
+    PK_GAP_MODULES,
+    PK_GAP_FINDINGS,
+    PK_GAP_HELD_LOCKS,
+    PK_GAP_LOCK_ORDERS,
+    PK_GAP_CYCLES,
+    PK_GAP_REQUESTS,
+    PK_GAP_DESCRIPTORS,
+    PK_GAP_INTERRUPTED,
+    PK_GAP_SEARCH,
+    PK_GAPS
+};
+
+/* A process takes one by setting `pid`, and then sets `gap`. The tool clears both. */
+struct pk_gap_note {
+    uint32_t pid;
+    uint32_t gap;
+    char name[16];
+};
+
 struct pk_verifier_header {
     uint64_t magic;
     uint64_t nonce;
-    uint64_t place_size;
-    uint32_t bank_count;
-    int32_t banks[PK_VERIFIER_BANKS]; /* segment ids */
-    uint64_t tool;                    /* an owner word */
-    int64_t start;                    /* CLOCK_MONOTONIC */
-    int64_t start_time;               /* the same moment in a trace */
+    uint64_t tool;      /* an owner word */
+    int64_t start;      /* CLOCK_MONOTONIC */
+    int64_t start_time; /* the same moment in a trace */
     uint64_t start_ticks;
     char command[2][8192]; /* what reproduces the run: the options, and what follows them */
     uint32_t processes;    /* how many have had a place */
-    uint32_t unverified;   /* how many found none */
-    uint32_t cramped;      /* how many had too little address space */
     uint32_t escaped;      /* how many were started without the environment, or as another user */
     uint32_t user;         /* the tool's, who owns the segments */
-    uint32_t emptied;      /* a futex that the tool rings when it has freed places */
     uint32_t is_closed;    /* the tool saves nothing more */
     uint32_t seccomp_filters; /* how many the first process started with, plus 1 */
     uint64_t traps_spent;     /* by all the processes */
     struct pk_verifier_settings settings;
-    uint64_t owners[PK_VERIFIER_PLACES];   /* owner words; 0 if free */
-    uint8_t has_ended[PK_VERIFIER_PLACES]; /* its process has gone on to another program */
+
+    uint64_t largest_bank; /* in bytes, that the tool can make */
+    uint64_t wanted_banks; /* bit N: a process waits for a place in a bank of at most 2^N bytes */
+    uint32_t offers;       /* a futex that the tool rings when it has answered */
+    uint32_t refusals;     /* how often it could make no bank */
+    uint32_t bank_count;
+    uint32_t unnamed_gaps; /* for which `gaps` had no room */
+    struct pk_verifier_bank banks[PK_VERIFIER_BANKS];
+    struct pk_gap_note gaps[PK_VERIFIER_GAPS];
+    uint64_t owners[PK_VERIFIER_PLACES]; /* owner words; 0 if free */
 };
 
 struct pk_pool_use {
@@ -194,6 +238,7 @@ enum pk_node_flag {
 struct pk_verifier_node {
     uint64_t address;
     uint64_t site; /* a hash of the stack that is the same in every run */
+    uint32_t number;
     uint32_t caller;
     uint32_t calls; /* how often a failure was considered here */
     uint16_t module;
@@ -228,6 +273,8 @@ struct pk_verifier_finding {
     uint32_t cpu;
     uint32_t tag;
     uint16_t module;
+    uint8_t is_ready; /* it has been filled in */
+    uint8_t is_fatal; /* the process ended with it */
     struct {
         uint32_t stack;
         char role[60]; /* "" ends the list */
@@ -249,6 +296,19 @@ struct pk_log_entry {
     char name[16];   /* with no NUL if it is full */
 };
 
+enum pk_table {
+    PK_TABLE_MODULES,
+    PK_TABLE_NODES,
+    PK_TABLE_FINDINGS,
+    PK_TABLE_TOOL_FINDINGS, /* such as hangs */
+    PK_TABLE_CALLS,
+    PK_TABLE_REQUESTS,
+    PK_TABLE_BLOCKS,
+    PK_TABLE_LOGS, /* a ring for each */
+    PK_TABLES = PK_TABLE_LOGS + PK_LOGS
+};
+
+/* The start of a place. The parts of its tables follow, in the order in which they were needed. */
 struct pk_verifier_process {
     uint32_t number; /* counts from 1 in the run; 0 until the place is ready */
     uint32_t pid;
@@ -258,51 +318,79 @@ struct pk_verifier_process {
     uint32_t module_count; /* this and the next two include the unused number 0 */
     uint32_t node_count;
     uint32_t block_count;
+    uint32_t finding_count;
+    uint32_t tool_finding_count;
     struct pk_hang_settings hang;
     struct pk_verifier_statistics statistics;
     uint64_t logged[PK_LOGS]; /* ever */
-
-    uint8_t is_finding_ready[PK_VERIFIER_FINDINGS];            /* it has been filled in */
-    struct pk_verifier_finding findings[PK_VERIFIER_FINDINGS]; /* a hash table */
-    struct pk_verifier_module modules[PK_VERIFIER_MODULES];
-    _Alignas(64) struct pk_verifier_node nodes[PK_VERIFIER_NODES];
-    struct pk_verifier_block blocks[PK_VERIFIER_BLOCKS];
     struct pk_watch watch;
-    _Alignas(64) struct pk_log_entry entries[]; /* the rings, one after another */
+
+    _Alignas(64) uint64_t used;                /* bytes of the place */
+    uint64_t parts[PK_TABLES][PK_TABLE_PARTS]; /* offsets in it, or 0 */
 };
 
-_Static_assert(sizeof(struct pk_verifier_header) <= PK_VERIFIER_ALIGNMENT, "it must fit");
-
-static inline size_t pk_verifier_place_size(uint32_t log_size)
+static inline struct pk_table_shape pk_table_shape(enum pk_table table)
 {
-    size_t size = sizeof(struct pk_verifier_process) +
-                  sizeof(struct pk_log_entry) * PK_LOGS * (size_t)log_size;
-    return (size + PK_VERIFIER_ALIGNMENT - 1) & -(size_t)PK_VERIFIER_ALIGNMENT;
+    switch (table) {
+    case PK_TABLE_MODULES:
+        return (struct pk_table_shape){sizeof(struct pk_verifier_module), 16};
+    case PK_TABLE_NODES:
+        return (struct pk_table_shape){sizeof(struct pk_verifier_node), 512};
+    case PK_TABLE_FINDINGS:
+    case PK_TABLE_TOOL_FINDINGS:
+        return (struct pk_table_shape){sizeof(struct pk_verifier_finding), 8};
+    case PK_TABLE_CALLS:
+    case PK_TABLE_REQUESTS:
+        return (struct pk_table_shape){sizeof(struct pk_watched), PK_WATCHED_FIRST};
+    case PK_TABLE_BLOCKS:
+        return (struct pk_table_shape){sizeof(struct pk_verifier_block), 64};
+    default:
+        return (struct pk_table_shape){sizeof(struct pk_log_entry), 32};
+    }
 }
 
-/* How many places the banks before this one hold. */
-static inline size_t pk_verifier_places_before(size_t bank)
+/* The offset of so many unused bytes, or 0. The process and the tool both take them. */
+static inline size_t pk_place_take(struct pk_verifier_process *process, size_t place_size,
+                                   size_t size)
 {
-    return bank ? (size_t)1 << bank : 0;
+    for (;;) {
+        uint64_t used = LOAD(&process->used);
+        if (used < sizeof *process || used % 64 || used > place_size || size > place_size - used)
+            return 0;
+        if (SWAP_IF(&process->used, used, used + size))
+            return used;
+    }
 }
 
-static inline size_t pk_verifier_bank_of(size_t place)
+/* The owner word of a place whose process has ended, or has gone on to another program. */
+static inline uint64_t pk_verifier_as_ended(uint64_t owner)
 {
-    size_t bank = 0;
-    while (bank + 1 < PK_VERIFIER_BANKS && place >= pk_verifier_places_before(bank + 1))
-        bank++;
-    return bank;
+    return pk_owner_with_tid(owner, 1);
 }
 
-static inline size_t pk_verifier_bank_size(size_t bank, size_t place_size)
+/* The start of a bank holds nothing, since every process keeps its first page mapped. */
+static inline size_t pk_verifier_place_start(struct pk_verifier_bank bank, size_t index)
 {
-    return (pk_verifier_places_before(bank + 1) - pk_verifier_places_before(bank)) * place_size;
+    return PK_VERIFIER_ALIGNMENT + index * bank.place_size;
 }
 
-/* NULL unless the segment has that size, and there is room for it. */
+static inline size_t pk_verifier_bank_size(struct pk_verifier_bank bank)
+{
+    return pk_verifier_place_start(bank, bank.count);
+}
+
+static inline bool pk_verifier_bank_is_sound(struct pk_verifier_bank bank)
+{
+    return (uint64_t)bank.first + bank.count <= PK_VERIFIER_PLACES &&
+           bank.place_size >= PK_VERIFIER_LEAST_PLACE && bank.place_size <= UINT32_MAX &&
+           bank.place_size % PK_VERIFIER_ALIGNMENT == 0;
+}
+
+/* NULL, with errno, unless the segment has that size, and there is room for it. */
 static inline void *pk_verifier_attach(int id, size_t size)
 {
     struct shmid_ds facts;
+    errno = EINVAL;
     if (shmctl(id, IPC_STAT, &facts) != 0 || facts.shm_segsz != size)
         return NULL;
     void *memory = shmat(id, NULL, 0);

@@ -33,7 +33,7 @@ struct pk_summary_event {
     uint64_t log_size;
     uint64_t completion_ms, cancel_ms, force_cancellation;
     struct pk_verifier_statistics statistics;
-    const char *reproduce; /* a shell command */
+    const char *reproduce;  /* a shell command */
     const char *trap_limit; /* from pk_trap_limit_name */
 };
 
@@ -64,6 +64,7 @@ struct pk_finding_event {
     const char *module; /* the name of the one at fault */
     uint64_t address, size;
     const char *tag;
+    uint64_t fatal; /* 1 if the process ended with it */
 };
 
 /* Another stack of a finding. */

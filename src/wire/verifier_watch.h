@@ -12,9 +12,10 @@
 #define PK_CANCEL_SIGNAL SIGURG
 
 enum {
-    PK_WATCHED_CALLS = 1024,
-    PK_WATCHED_REQUESTS = 1 << 16,
-    PK_WATCHED_RINGS = 64,
+    PK_WATCHED_FIRST = 16,
+    PK_WATCHED_CALLS = 1 << 16,
+    PK_WATCHED_REQUESTS = 1 << 20,
+    PK_WATCHED_RINGS = 256,
 };
 
 enum pk_watched_kind {
@@ -47,13 +48,11 @@ struct pk_watched {
 };
 
 struct pk_watch {
-    uint32_t call_count; /* this and the next: how many have ever been used */
+    uint32_t call_count; /* this and the next: how many items of their tables may be in use */
     uint32_t request_count;
     uint32_t forced; /* a futex that the tool rings when it has marked a request as forced */
     uint32_t takes_cancel_signal;
     uint32_t reaped[PK_WATCHED_RINGS];
-    _Alignas(64) struct pk_watched calls[PK_WATCHED_CALLS];
-    struct pk_watched requests[PK_WATCHED_REQUESTS];
 };
 
 /* Nanoseconds, to within a few milliseconds. It costs less than any other clock. */

@@ -120,8 +120,6 @@ def test_under_a_limit_on_addresses_it_guards_fewer_blocks(program):
         assert "blocks got only patterns" in notes and "no room" not in notes
     fault = f"ulimit -v 900000; {program('memory.c')} read-freed | cat"
     assert only_finding("--", "sh", "-c", fault)["kind"] == "use-after-free"
-    report = assert_clean("--", "sh", "-c", f"ulimit -v 100000; exec {hold}")
-    assert '1 process was not verified: "ulimit -v"' in report["result"].stderr
 
 
 @pytest.mark.parametrize("mode", [[], ["--each-failure", "--fail-calls=io"]])

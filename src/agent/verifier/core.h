@@ -17,14 +17,20 @@ bool verifier_take_place(void);
 /* What `ulimit -v` allows, in bytes. */
 size_t verifier_address_limit(void);
 
-/* False if there is no memory for the map from stacks to nodes. */
-bool nodes_start(void);
+void nodes_start(bool is_forked);
+/* Never NULL, also for a number that the program has overwritten. */
+struct pk_verifier_node *node_numbered(uint32_t number);
+/* It is always lower, or 0. */
+uint32_t node_caller(uint32_t node);
 /* Whether `ancestor` is the node or one of its callers. */
 bool node_descends_from(uint32_t node, uint32_t ancestor);
 
-void modules_start(void);
-/* Notes what has been loaded and unloaded. It takes the loader's lock. */
+/* False if there is no room to tell the tool of them. */
+bool modules_start(void);
+/* Notes what has been loaded and unloaded. It takes the allocator's lock. */
 void modules_refresh(void);
+/* On a side stack. The number of the frame's module, or 0. */
+unsigned modules_of_frame(const struct pk_stack_node *frame);
 /* The number of the module at an address, or 0. */
 unsigned modules_find(uintptr_t address);
 /* A hash of its name. */

@@ -1,19 +1,48 @@
-/* The executable and its libraries: which are loaded, and which of them are verified. */
-#include "agent/verifier/core.h"
+/*
+ * The executable and its libraries: which are loaded, and which of them are verified. The loader's
+ * lock is never taken: its holder may be waiting for a lock that the program holds around malloc,
+ * and in the child of a fork it may be held for ever.
+ */
+#include "agent/verifier/pool/pool.h"
+#include "agent/verifier/sync/sync.h"
+#include "runtime/loader.h"
+#include "runtime/side_call.h"
 #include "wire/hash.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
 
-/* Private, so that a child has them. They change only inside dl_iterate_phdr, under its lock. */
+struct known_module {
+    struct pk_verifier_module module;
+    uint64_t identity;
+    bool needs_unload_checks;
+};
+
+enum {
+    FIRST_KNOWN = 32
+};
+
+#define KNOWN ((struct pk_table_shape){sizeof(struct known_module), FIRST_KNOWN})
+
+static struct known_module first_known[FIRST_KNOWN];
+
+/* Private, so that a child has them. */
 static struct {
-    struct pk_verifier_module list[PK_VERIFIER_MODULES];
-    uint64_t seen[PK_VERIFIER_MODULES]; /* the loader's count of unloads, when it was last listed */
+    struct latch latch; /* for any change */
+    struct table list;
     uint32_t count;
-    uint64_t changes; /* the loader's counts, at the last refresh */
-    uint64_t unloads;
-} known = {.count = 1};
+    uint64_t listed;  /* a hash of the loader's list, when it was last read */
+    uint32_t closing; /* calls of dlclose that are under way */
+} known = {.list = {{(char *)first_known}}, .count = 1};
+
+static __thread uint32_t own_closing;
+struct pk_verifier_module verifier_unknown_module;
+
+static struct known_module *known_numbered(unsigned number)
+{
+    return table_find(&known.list, KNOWN, number < LOAD_ACQUIRE(&known.count) ? number : 0);
+}
 
 static const struct {
     const char *prefix;
@@ -37,13 +66,12 @@ static const char *last_part(const char *path)
 
 const char *verifier_module_name(unsigned module)
 {
-    return last_part(known.list[module].path);
+    return last_part(known_numbered(module)->module.path);
 }
 
 uint64_t modules_identity(unsigned module)
 {
-    const char *name = verifier_module_name(module);
-    return pk_hash_bytes(0, name, strlen(name));
+    return known_numbered(module)->identity;
 }
 
 static bool is_chosen(const char *path)
@@ -74,10 +102,13 @@ static void read_path(struct pk_verifier_module *module, const char *name)
 {
     char *path = module->path;
     size_t room = sizeof module->path - 1, used = 0;
-    if (!*name && readlink("/proc/self/exe", path, room) > 0)
+    bool may_ask = !verifier_is_sandboxed();
+    const struct pk_module *mapped = may_ask ? NULL : pk_module_at(module->base);
+    name = mapped ? mapped->path : name;
+    if (!*name && may_ask && readlink("/proc/self/exe", path, room) > 0)
         return;
     name = *name ? name : (const char *)getauxval(AT_EXECFN);
-    if (*name != '/' && strchr(name, '/') && syscall(SYS_getcwd, path, room) > 0) {
+    if (*name != '/' && strchr(name, '/') && may_ask && syscall(SYS_getcwd, path, room) > 0) {
         used = strlen(path);
         path[used++] = '/';
         name += strncmp(name, "./", 2) == 0 ? 2 : 0;
@@ -85,13 +116,13 @@ static void read_path(struct pk_verifier_module *module, const char *name)
     strncpy(path + used, name, room - used);
 }
 
-static void describe(struct pk_verifier_module *module, const struct dl_phdr_info *info)
+static void describe(struct pk_verifier_module *module, struct pk_image image)
 {
     uint64_t start = UINT64_MAX, end = 0;
-    *module = (struct pk_verifier_module){.bias = info->dlpi_addr};
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-        uint64_t address = info->dlpi_addr + segment->p_vaddr;
+    *module = (struct pk_verifier_module){.bias = pk_image_extent(image).bias};
+    for (size_t i = 0; i < image.header->e_phnum; i++) {
+        const ElfW(Phdr) *segment = &pk_image_segments(image)[i];
+        uint64_t address = module->bias + segment->p_vaddr;
         if (segment->p_type == PT_NOTE)
             read_build_id(module, (const uint8_t *)address, segment->p_memsz);
         if (segment->p_type == PT_LOAD) {
@@ -122,76 +153,162 @@ static bool is_same(const struct pk_verifier_module *old, const struct pk_verifi
            (!*name || strcmp(last_part(old->path), last_part(name)) == 0);
 }
 
-static int note_module(struct dl_phdr_info *info, size_t size, void *is_first)
+static void set_unloaded(unsigned number, bool is_unloaded)
 {
-    (void)size;
-    if (*(bool *)is_first && known.changes == info->dlpi_adds + info->dlpi_subs)
-        return 1;
-    *(bool *)is_first = false;
-    known.changes = info->dlpi_adds + info->dlpi_subs;
-    known.unloads = info->dlpi_subs;
-
-    static struct pk_verifier_module module;
-    describe(&module, info);
-    uint32_t number = 1;
-    while (number < known.count && !is_same(&known.list[number], &module, info->dlpi_name))
-        number++;
-    if (number == PK_VERIFIER_MODULES)
-        return 0;
-    if (number == known.count) {
-        read_path(&module, info->dlpi_name);
-        classify(&module);
-        known.list[number] = verifier.process->modules[number] = module;
-        /* These pair with the loads in modules_find and in the tool. */
-        STORE_RELEASE(&known.count, number + 1);
-        STORE_RELEASE(&verifier.process->module_count, number + 1);
-    }
-    known.seen[number] = known.unloads;
-    known.list[number].is_unloaded = verifier.process->modules[number].is_unloaded = false;
-    return 0;
+    known_numbered(number)->module.is_unloaded = verifier_module((uint16_t)number)->is_unloaded =
+        is_unloaded;
+    if (is_unloaded)
+        STORE(&known_numbered(number)->needs_unload_checks, true);
 }
 
-/* The outer call holds the loader's lock, which is recursive, over both steps. */
-static int refresh_locked(struct dl_phdr_info *info, size_t size, void *gone)
+static bool share(unsigned number, const struct pk_verifier_module *module)
 {
-    (void)info, (void)size;
-    dl_iterate_phdr(note_module, &(bool){true});
-    for (uint32_t number = 1; number < known.count; number++) {
-        if (known.list[number].is_unloaded || known.seen[number] == known.unloads)
-            continue;
-        known.list[number].is_unloaded = verifier.process->modules[number].is_unloaded = true;
-        ((uint64_t *)gone)[number / 64] |= BIT(number % 64);
+    struct pk_verifier_module *shared = verifier_reach(PK_TABLE_MODULES, number);
+    if (!shared)
+        return false;
+    *shared = *module;
+    /* Pairs with the tool's load. */
+    STORE_RELEASE(&verifier.process->module_count, number + 1);
+    return true;
+}
+
+static void add(const struct pk_verifier_module *module, const char *name)
+{
+    uint32_t number = known.count;
+    struct known_module *new =
+        number < PK_VERIFIER_MODULES ? table_reach(&known.list, KNOWN, number) : NULL;
+    if (new) {
+        new->module = *module;
+        read_path(&new->module, name);
+        classify(&new->module);
+        name = last_part(new->module.path);
+        new->identity = pk_hash_bytes(0, name, strlen(name));
     }
-    return 1;
+    if (new &&share(number, &new->module))
+        STORE_RELEASE(&known.count,
+                      number + 1); /* pairs with the loads of those without the latch */
+    else
+        verifier_note_gap(PK_GAP_MODULES);
+}
+
+/* Of the module that is at the address now. Any other that was there has been unloaded. */
+static void note_module_at(uintptr_t address)
+{
+    struct pk_image image;
+    if (!pk_loader_find(address, &image) || !pk_image_extent(image).size)
+        return;
+    const char *name =
+        (uintptr_t)image.header == getauxval(AT_SYSINFO_EHDR) ? "linux-vdso.so.1" : image.name;
+    /* An old libc does not say what it is called. */
+    if (!*name && (uintptr_t)image.header != (getauxval(AT_PHDR) & -verifier.page_size))
+        name = pk_module_at(address) ? pk_module_at(address)->path : name;
+    struct pk_verifier_module module;
+    describe(&module, image);
+    bool is_known = false;
+    for (unsigned number = 1; number < known.count; number++) {
+        const struct pk_verifier_module *old = &known_numbered(number)->module;
+        if (old->base >= module.base + module.size || module.base >= old->base + old->size)
+            continue;
+        bool is_it = !is_known && is_same(old, &module, name);
+        if (old->is_unloaded == is_it)
+            set_unloaded(number, !is_it);
+        is_known |= is_it;
+    }
+    if (!is_known)
+        add(&module, name);
+}
+
+unsigned modules_of_frame(const struct pk_stack_node *frame)
+{
+    if (!frame->module)
+        return 0;
+    uintptr_t address = frame->address - frame->is_return;
+    unsigned number = modules_find(address);
+    const struct pk_verifier_module *module = &known_numbered(number)->module;
+    if (number && !module->is_unloaded && module->bias == frame->module->bias)
+        return number;
+    latch_enter(&known.latch);
+    note_module_at(address);
+    latch_exit(&known.latch);
+    return modules_find(address);
+}
+
+/*
+ * Without its lock the loader's list is safe to read as long as nothing leaves it. dlclose waits
+ * for the latch, and what libc unloads by itself cannot be freed while the allocator's lock is
+ * held.
+ */
+static void read_loaders_list(void)
+{
+    uint64_t listed = 0;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        listed = pk_hash_word(pk_hash_word(listed, (uintptr_t)map), (uintptr_t)map->l_ld);
+    if (listed == known.listed)
+        return;
+    bool is_whole = true;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        struct pk_image image;
+        if (pk_loader_find((uintptr_t)map->l_ld, &image))
+            note_module_at((uintptr_t)map->l_ld);
+        else
+            is_whole = false; /* it is still being loaded */
+    }
+    known.listed = is_whole ? listed : 0;
+}
+
+static void refresh(void *unused)
+{
+    (void)unused;
+    latch_enter(&known.latch);
+    if (LOAD(&known.closing) == own_closing)
+        read_loaders_list();
+    for (unsigned number = 1; number < known.count; number++) {
+        const struct pk_verifier_module *module = &known_numbered(number)->module;
+        struct pk_image image;
+        if (!module->is_unloaded &&
+            !(pk_loader_find(module->base, &image) && (uintptr_t)image.header == module->base))
+            set_unloaded(number, true);
+    }
+    latch_exit(&known.latch);
 }
 
 void modules_refresh(void)
 {
-    uint64_t gone[PK_VERIFIER_MODULES / 64] = {0};
     verifier_thread.has_loaded = false;
-    dl_iterate_phdr(refresh_locked, gone);
-    for (unsigned word = 0; word < COUNT_OF(gone); word++) {
-        while (gone[word]) {
-            unsigned number = word * 64 + pk_take_bit(&gone[word]);
-            if (sync_module_unloaded)
-                sync_module_unloaded(known.list[number].base, known.list[number].size);
-            if (known.list[number].is_verified && verifier_checks(PK_CHECK_TRACKING))
-                pool_module_unloaded(number, verifier_stack());
-        }
+    if (!pool_lock())
+        return;
+    pk_side_call(refresh, NULL);
+    pool_unlock();
+    for (unsigned number = 1; number < LOAD_ACQUIRE(&known.count); number++) {
+        struct known_module *gone = known_numbered(number);
+        if (!LOAD_RELAXED(&gone->needs_unload_checks) ||
+            !EXCHANGE(&gone->needs_unload_checks, false))
+            continue;
+        if (sync_module_unloaded)
+            sync_module_unloaded(gone->module.base, gone->module.size);
+        if (gone->module.is_verified && verifier_checks(PK_CHECK_TRACKING))
+            pool_module_unloaded(number, verifier_stack());
     }
 }
 
-void modules_start(void)
+bool modules_start(void)
 {
-    memcpy(verifier.process->modules, known.list, known.count * sizeof *known.list);
-    verifier.process->module_count = known.count;
+    known.latch.state = 0;
+    /* `closing` stays: in a child, the list is as another thread's dlclose has left it. */
+    for (unsigned number = 0; number < known.count; number++) {
+        if (!share(number, &known_numbered(number)->module)) {
+            verifier_note_gap(PK_GAP_ADDRESSES);
+            return false;
+        }
+    }
+    return true;
 }
 
 unsigned modules_find(uintptr_t address)
 {
     unsigned found = 0;
     for (unsigned number = LOAD_ACQUIRE(&known.count); --number;) {
-        const struct pk_verifier_module *module = &known.list[number];
+        const struct pk_verifier_module *module = &known_numbered(number)->module;
         if (address - module->base >= module->size)
             continue;
         if (!module->is_unloaded)
@@ -207,9 +324,13 @@ PK_HOOK int dlclose(void *handle)
     __typeof__(dlclose) *next = PK_NEXT(dlclose);
     if (!verifier_enter(ANY_CHECK))
         return next(handle);
+    own_closing++;
+    ADD(&known.closing, 1);
     modules_refresh();
     verifier_leave();
     int result = next(handle);
+    __atomic_fetch_sub(&known.closing, 1, __ATOMIC_SEQ_CST);
+    own_closing--;
     if (verifier_enter(ANY_CHECK)) {
         modules_refresh();
         verifier_leave();

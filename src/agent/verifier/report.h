@@ -3,11 +3,16 @@
 
 #include "agent/verifier/core.h"
 
-/* The tool copies an entry between two loads of its sequence, and keeps it if both are right. */
+/*
+ * The tool copies an entry between two loads of its sequence, and keeps it if both are right. One
+ * that has no room in its ring is written where nobody reads it.
+ */
 static ALWAYS_INLINE struct pk_log_entry *log_begin(enum pk_log log, uint64_t position)
 {
-    size_t size = verifier.settings.log_size;
-    struct pk_log_entry *to = &verifier.process->entries[log * size + (position & (size - 1))];
+    extern struct pk_log_entry verifier_unread_entry;
+    struct pk_log_entry *to =
+        verifier_reach(PK_TABLE_LOGS + log, (uint32_t)position & (verifier.settings.log_size - 1));
+    to = LIKELY(to) ? to : &verifier_unread_entry;
     STORE_RELAXED(&to->sequence, 0);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     return to;

@@ -78,12 +78,15 @@ static bool examine(int number, const siginfo_t *info, const ucontext_t *context
         size_t count;
         const uintptr_t *registers = registers_of(context, &count);
         is_ours = is_fault && pool_holds_guard(address);
+        verifier_thread.is_ending = true;
         if (is_ours)
             pool_explain_fault(address, access_of(context), pk_stack_capture_context(context));
         else if (is_wild)
             is_ours = pool_explain_pattern(registers, count, pk_stack_capture_context(context));
+        verifier_thread.is_ending = is_fatal;
         if (!is_ours && (is_fatal || (is_fault && !is_wild && address < verifier.page_size)))
             report_crash(number, info, pk_stack_capture_context(context));
+        verifier_thread.is_ending = false;
         verifier_leave();
     }
     verifier_thread.saved_errno = outer_errno;

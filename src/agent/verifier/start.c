@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 
 static uint32_t not_started;
 struct verifier verifier = {&not_started};
@@ -25,15 +24,13 @@ void *verifier_map(size_t size)
 
 static bool start_checks(bool is_forked)
 {
-    if (!verifier_take_place() || !nodes_start())
+    if (!verifier_take_place() || !modules_start())
         return false;
     struct pk_verifier_process *process = verifier.process;
     verifier.settings = verifier.header->settings;
-    process->pid = (uint32_t)getpid();
-    prctl(PR_GET_NAME, process->name);
     process->hang = verifier.settings.hang;
-    process->node_count = process->block_count = 1;
-    modules_start();
+    process->block_count = 1;
+    nodes_start(is_forked);
     injection_start();
     /* Pairs with the tool's load: the place is ready to be read. */
     STORE_RELEASE(&process->number, ADD(&verifier.header->processes, 1));

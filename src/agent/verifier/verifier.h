@@ -14,6 +14,7 @@
 #pragma once
 
 #include "agent/common/next.h"
+#include "agent/verifier/table.h"
 #include "base/macros.h"
 #include "runtime/stack.h"
 #include "wire/clock.h"
@@ -31,6 +32,7 @@ struct verifier {
     struct pk_verifier_header *header;
     struct pk_verifier_process *process; /* hang settings are read from here */
     size_t page_size;
+    struct table tables[PK_TABLES]; /* those of its place */
 };
 
 struct verifier_thread {
@@ -43,7 +45,10 @@ struct verifier_thread {
     bool is_busy;    /* between verifier_enter and verifier_leave, where hooks only forward */
     bool holds_pool; /* the allocator's lock */
     bool has_loaded; /* the loader has allocated, so there may be new modules */
-    uint8_t level;   /* 0, 2 or 3; the irql check keeps it */
+    bool is_ending;  /* the process ends with what the thread reports now */
+    uint32_t interrupted_hooks; /* by signal handlers that have not returned */
+    uint64_t deferred_signals;  /* they wait until it gives up the allocator's lock */
+    uint8_t level;              /* 0, 2 or 3; the irql check keeps it */
 };
 
 extern struct verifier verifier;
@@ -88,33 +93,77 @@ static inline bool verifier_checks(uint32_t checks)
 #define VERIFIER_COUNT(counter) \
     __atomic_fetch_add(&verifier.process->statistics.counter, 1, __ATOMIC_RELAXED)
 
+/* Tells the tool, once, that a part of this process goes unchecked. */
+void verifier_note_gap(enum pk_gap gap);
+
+static inline bool verifier_is_sandboxed(void)
+{
+    return false;
+}
+
+/* ---- The tables of the process's place ---- */
+
+void *verifier_grow(enum pk_table table, uint32_t index);
+
+/* NULL if the table does not reach so far. */
+static ALWAYS_INLINE void *verifier_find(enum pk_table table, uint32_t index)
+{
+    return table_find(&verifier.tables[table], pk_table_shape(table), index);
+}
+
+/* NULL if it cannot be made to. */
+static ALWAYS_INLINE void *verifier_reach(enum pk_table table, uint32_t index)
+{
+    void *item = verifier_find(table, index);
+    return LIKELY(item) ? item : verifier_grow(table, index);
+}
+
 /* ---- Stacks and modules ---- */
 
 /* The stack of the call that was hooked, at any depth within the hook: agents' frames are left out.
  */
 #define verifier_stack() pk_stack_capture(PK_CALLER)
 
-/* For each stack, its node's number plus 1, or 0. */
-extern uint32_t *verifier_node_numbers;
+enum {
+    FIRST_NODES_BY_STACK = 2048
+};
+
+#define NODES_BY_STACK ((struct pk_table_shape){sizeof(void *), FIRST_NODES_BY_STACK})
+
+extern struct table verifier_nodes_by_stack;
 struct pk_verifier_node *verifier_add_nodes(pk_stack stack);
+
+static ALWAYS_INLINE struct pk_verifier_node *verifier_known_node(pk_stack stack)
+{
+    struct pk_verifier_node **known = table_find(&verifier_nodes_by_stack, NODES_BY_STACK, stack);
+    /* Pairs with the swap in add_nodes. */
+    return LIKELY(known) ? LOAD_ACQUIRE(known) : NULL;
+}
 
 /* Makes the stack known to the tool. Node 0, with no flags, stands for none. */
 static inline struct pk_verifier_node *verifier_node(pk_stack stack)
 {
-    /* Pairs with the swap in add_node. */
-    uint32_t number = LOAD_ACQUIRE(&verifier_node_numbers[stack]);
-    return LIKELY(number) ? &verifier.process->nodes[number - 1] : verifier_add_nodes(stack);
+    struct pk_verifier_node *node = verifier_known_node(stack);
+    return LIKELY(node) ? node : verifier_add_nodes(stack);
 }
 
 static inline uint32_t verifier_node_number(const struct pk_verifier_node *node)
 {
-    return (uint32_t)(node - verifier.process->nodes);
+    return node->number;
 }
 
 /* Whether the call belongs to a verified module: its nearest caller outside libc and libstdc++. */
 static inline bool verifier_is_verified(pk_stack stack)
 {
     return verifier_node(stack)->flags & PK_NODE_VERIFIED;
+}
+
+/* What the tool sees of a module. One that it does not know has no path and no role. */
+static ALWAYS_INLINE struct pk_verifier_module *verifier_module(uint16_t number)
+{
+    extern struct pk_verifier_module verifier_unknown_module;
+    struct pk_verifier_module *module = verifier_find(PK_TABLE_MODULES, number);
+    return LIKELY(module) ? module : &verifier_unknown_module;
 }
 
 /* The last part of the path of a module, by its number. "" for 0. */
@@ -141,6 +190,11 @@ struct finding {
 
 /* Counts it. The message is made only the first time; the format takes no floats or positions. */
 void verifier_report(const struct finding *finding, const char *format, ...) PRINTF(2, 3);
+
+/* Marks the newest finding of a kind as the one that the process ends with. */
+void verifier_mark_fatal(enum pk_finding_kind kind);
+/* Takes back what was reported of a stack. */
+void verifier_withdraw(enum pk_finding_kind kind, pk_stack stack);
 
 /* ---- Logs ---- */
 

@@ -4,6 +4,7 @@
 #include "base/timestamp.h"
 #include "record/preload.h"
 #include "record/verifier/file.h"
+#include "record/verifier/gaps.h"
 #include "record/verifier/trial.h"
 #include "wire/hash.h"
 
@@ -37,49 +38,40 @@ struct campaign {
     struct attempt attempts[EACH_FAILURE_MOST_JOBS];
 };
 
-static uint64_t site_of(const struct pk_verifier_process *process, uint32_t node)
+static uint64_t key_of(const struct place *place, const struct pk_verifier_finding *finding)
 {
-    return process->nodes[node % PK_VERIFIER_NODES].site;
-}
-
-static uint64_t key_of(const struct pk_verifier_process *process, size_t index)
-{
-    const struct pk_verifier_finding *finding = &process->findings[index];
-    return pk_hash_word(
-        finding->kind,
-        site_of(process, finding->stack ? finding->stack : finding->related[0].stack));
+    uint32_t node = finding->stack ? finding->stack : finding->related[0].stack;
+    return pk_hash_word(finding->kind, place_node(place, node).site);
 }
 
 /* What the program loses anyway is no finding, but is remembered like one. */
-static pk_error *study_survey(struct campaign *campaign, struct pk_verifier_process *process)
+static pk_error *study_survey(struct campaign *campaign, const struct place *place)
 {
-    for (uint32_t i = 1; i < MIN(process->node_count, PK_VERIFIER_NODES); i++) {
-        uint64_t site = process->nodes[i].site;
-        if (!process->nodes[i].calls || map_get(&campaign->known_sites, MAP_KEY(site)))
+    for (uint32_t i = 1; i < MIN(place->process->node_count, PK_VERIFIER_NODES); i++) {
+        struct pk_verifier_node node = place_node(place, i);
+        if (!node.calls || map_get(&campaign->known_sites, MAP_KEY(node.site)))
             continue;
-        TRY_ALLOC(map_put(&campaign->known_sites, MAP_KEY(site), campaign));
-        TRY_ALLOC(ARRAY_PUSH(&campaign->sites, site));
+        TRY_ALLOC(map_put(&campaign->known_sites, MAP_KEY(node.site), campaign));
+        TRY_ALLOC(ARRAY_PUSH(&campaign->sites, node.site));
     }
-    for (size_t i = 0; i < PK_VERIFIER_FINDINGS; i++) {
-        if (!process->is_finding_ready[i])
-            continue;
-        uint64_t key = key_of(process, i);
+    uint32_t position = 0;
+    for (struct pk_verifier_finding *finding; (finding = place_next_finding(place, &position));) {
+        uint64_t key = key_of(place, finding);
         TRY_ALLOC(map_put(&campaign->usual_findings, MAP_KEY(key), campaign));
-        process->is_finding_ready[i] = process->findings[i].kind != PK_FINDING_LEAK_ON_FAILURE;
+        finding->is_ready = finding->kind != PK_FINDING_LEAK_ON_FAILURE;
     }
     return NULL;
 }
 
-static const struct pk_log_entry *failure_in(const struct pk_verifier_process *process)
+static const struct pk_log_entry *failure_in(const struct place *place)
 {
-    return process->logged[PK_LOG_FAULTS] ? &process->entries[0] : NULL;
+    return place_find(place, PK_TABLE_LOGS + PK_LOG_FAULTS, 0);
 }
 
 static void describe_end(const struct campaign *campaign, const struct trial *trial,
-                         const struct pk_verifier_process *process,
-                         struct pk_verifier_finding *finding)
+                         const struct place *place, struct pk_verifier_finding *finding)
 {
-    const struct pk_log_entry *failure = failure_in(process);
+    const struct pk_log_entry *failure = failure_in(place);
     const char *signal_name = sigabbrev_np(trial->ended_by);
     char outcome[64];
     if (trial->is_overdue)
@@ -95,76 +87,80 @@ static void describe_end(const struct campaign *campaign, const struct trial *tr
 
 /* For a run that ended without a word, as by SIGKILL or with no stack left for a handler. */
 static void add_ending(const struct campaign *campaign, const struct trial *trial,
-                       struct pk_verifier_process *process)
+                       const struct place *place)
 {
-    const struct pk_log_entry *failure = failure_in(process);
-    uint8_t *unused = memchr(process->is_finding_ready, 0, sizeof process->is_finding_ready);
-    if (!unused)
+    const struct pk_log_entry *failure = failure_in(place);
+    uint32_t position = 0;
+    for (struct pk_verifier_finding *saved; (saved = place_next_finding(place, &position));)
+        saved->is_ready = false;
+    struct pk_verifier_finding *finding = place_add_finding(place, 1);
+    if (!finding)
         return;
-    struct pk_verifier_finding *finding = &process->findings[unused - process->is_finding_ready];
-    *finding = (struct pk_verifier_finding){
-        .count = 1, .related = {{failure ? failure->stack : 0, PK_ROLE_FAILED}}};
-    describe_end(campaign, trial, process, finding);
-    *unused = true;
+    *finding =
+        (struct pk_verifier_finding){.count = 1,
+                                     .is_ready = true,
+                                     .is_fatal = true,
+                                     .related = {{failure ? failure->stack : 0, PK_ROLE_FAILED}}};
+    describe_end(campaign, trial, place, finding);
 }
 
 /* Leaves only the findings that the failure caused, and says whether there are any. */
 static bool study_failure(const struct campaign *campaign, struct attempt *attempt,
-                          struct pk_verifier_process *process)
+                          const struct place *place)
 {
     bool has_any = false;
-    for (size_t i = 0; i < PK_VERIFIER_FINDINGS; i++) {
-        if (!process->is_finding_ready[i])
-            continue;
-        uint64_t key = key_of(process, i);
-        struct pk_verifier_finding *finding = &process->findings[i];
+    uint32_t position = 0;
+    for (struct pk_verifier_finding *finding; (finding = place_next_finding(place, &position));) {
+        uint64_t key = key_of(place, finding);
         attempt->has_explained_end |=
             finding->kind != PK_FINDING_LEAK_ON_FAILURE &&
             (!attempt->trial.is_overdue || finding->kind == PK_FINDING_CRASH_ON_FAILURE);
         if (attempt->trial.is_overdue && finding->kind == PK_FINDING_CRASH_ON_FAILURE)
-            describe_end(campaign, &attempt->trial, process, finding);
+            describe_end(campaign, &attempt->trial, place, finding);
         else
-            process->is_finding_ready[i] = !map_get(&campaign->usual_findings, MAP_KEY(key));
-        has_any |= process->is_finding_ready[i];
+            finding->is_ready = !map_get(&campaign->usual_findings, MAP_KEY(key));
+        has_any |= finding->is_ready;
     }
     return has_any;
 }
 
-static pk_error *save(struct campaign *campaign, struct attempt *attempt, size_t place)
+static pk_error *save(struct campaign *campaign, struct attempt *attempt, const struct place *place)
 {
     const struct segment *segment = &attempt->trial.segment;
     attempt->has_finding = true;
     if (!segment->settings.is_survey)
-        segment_place(segment, place)->block_count = 0;
+        place->process->block_count = 0;
     return verifier_save(&campaign->file.events, segment, place, clock_now(CLOCK_REALTIME));
 }
 
 static pk_error *harvest(struct campaign *campaign, struct attempt *attempt, bool has_ended)
 {
-    const struct trial *trial = &attempt->trial;
-    const struct segment *segment = &trial->segment;
-    size_t suspect = PK_VERIFIER_PLACES;
-    for (size_t place = 0; place < PK_VERIFIER_PLACES; place++) {
-        if (!segment_place_is_used(segment, place) ||
-            !(has_ended || segment_place_has_ended(segment, place)))
+    struct trial *trial = &attempt->trial;
+    struct segment *segment = &trial->segment;
+    struct place suspect = {0};
+    for (struct place place = {0}; segment_next_place(segment, &place);) {
+        if (!place_is_ready(&place) || !(has_ended || segment_place_has_ended(segment, &place)))
             continue;
-        struct pk_verifier_process *process = segment_place(segment, place);
         if (segment->settings.is_survey)
-            TRY(study_survey(campaign, process));
-        if (segment->settings.is_survey || study_failure(campaign, attempt, process))
-            TRY(save(campaign, attempt, place));
+            TRY(study_survey(campaign, &place));
+        if (segment->settings.is_survey || study_failure(campaign, attempt, &place))
+            TRY(save(campaign, attempt, &place));
         if (!has_ended)
-            segment_empty_place(segment, place);
-        else if (suspect == PK_VERIFIER_PLACES || failure_in(process))
+            segment_empty_place(segment, &place);
+        else if (!suspect.next || failure_in(&place))
             suspect = place;
     }
-    if (suspect == PK_VERIFIER_PLACES || segment->settings.is_survey ||
-        attempt->has_explained_end || !(trial->is_overdue || trial->ended_by))
+    segment_serve(segment);
+    TRY(gaps_save(&campaign->file.writer, segment));
+    if (!suspect.next || segment->settings.is_survey || attempt->has_explained_end ||
+        !(trial->is_overdue || trial->ended_by))
         return NULL;
-    struct pk_verifier_process *process = segment_place(segment, suspect);
-    memset(process->is_finding_ready, 0, sizeof process->is_finding_ready);
-    add_ending(campaign, trial, process);
-    return save(campaign, attempt, suspect);
+    /* Its bank may have been detached since. */
+    suspect.next--;
+    if (!segment_next_place(segment, &suspect) || !place_is_ready(&suspect))
+        return NULL;
+    add_ending(campaign, trial, &suspect);
+    return save(campaign, attempt, &suspect);
 }
 
 /* With no site it is the survey. */

@@ -3,11 +3,14 @@
 
 #include "record/preload.h"
 #include "record/recorder.h"
+#include "record/verifier/gaps.h"
 #include "record/verifier/save.h"
 #include "record/verifier/watch.h"
 
-/* Looking costs a system call for each process. */
+/* Looking costs a system call for each process, so the more are alive, the less often it is done.
+ */
 #define CHECK_INTERVAL (50 * NS_PER_MS)
+#define INTERVAL_FOR_EACH (NS_PER_MS / 20)
 
 struct verifier_probe {
     struct probe probe;
@@ -35,16 +38,18 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     TRY(preload_check(target->command[0], "the verifier"));
     self->writer.writer = &recorder->writer;
     self->notes = self->hangs.notes = target->notes;
-    if (self->settings.checks & PK_CHECK_HANG)
-        recorder->flush_interval = MIN(recorder->flush_interval, CHECK_INTERVAL);
+    recorder->flush_interval = MIN(recorder->flush_interval, CHECK_INTERVAL);
     TRY(segment_init(&self->segment, &self->settings, self->reproduction,
                      timeline_now(&recorder->timeline).trace));
     return segment_export(&self->segment, target->environment);
 }
 
-static pk_error *save_place(struct verifier_probe *self, struct recorder *recorder, size_t place)
+static pk_error *save_place(struct verifier_probe *self, struct recorder *recorder,
+                            const struct place *place)
 {
-    if (!segment_place_is_used(&self->segment, place))
+    if (!place->process)
+        return gaps_note(&recorder->writer, PK_GAP_PLACES, pk_owner_pid(place->owner), "a process");
+    if (!place_is_ready(place))
         return NULL;
     return verifier_save(&self->writer, &self->segment, place,
                          timeline_now(&recorder->timeline).trace);
@@ -54,16 +59,20 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
 {
     struct verifier_probe *self = own(probe);
     int64_t now = clock_now(CLOCK_MONOTONIC);
-    if (now < self->next_check)
-        return NULL;
-    self->next_check = now + CHECK_INTERVAL;
-    hang_watch_pass(&self->hangs, &self->segment);
-    for (size_t place = 0; place < PK_VERIFIER_PLACES; place++) {
-        if (segment_place_has_ended(&self->segment, place)) {
-            TRY(save_place(self, recorder, place));
-            segment_empty_place(&self->segment, place);
+    TRY(gaps_save(&recorder->writer, &self->segment));
+    if (now >= self->next_check) {
+        self->next_check = now + CHECK_INTERVAL;
+        hang_watch_pass(&self->hangs, &self->segment);
+        for (struct place place = {0}; segment_next_place(&self->segment, &place);) {
+            if (!place.process || !segment_place_has_ended(&self->segment, &place)) {
+                self->next_check += INTERVAL_FOR_EACH;
+                continue;
+            }
+            TRY(save_place(self, recorder, &place));
+            segment_empty_place(&self->segment, &place);
         }
     }
+    segment_serve(&self->segment);
     return NULL;
 }
 
@@ -71,8 +80,9 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
     struct verifier_probe *self = own(probe);
     STORE(&self->segment.header->is_closed, true);
-    for (size_t place = 0; place < PK_VERIFIER_PLACES; place++)
-        TRY(save_place(self, recorder, place));
+    for (struct place place = {0}; segment_next_place(&self->segment, &place);)
+        TRY(save_place(self, recorder, &place));
+    TRY(gaps_save(&recorder->writer, &self->segment));
     segment_warn_of_unverified(&self->segment, &self->notes);
     return NULL;
 }

@@ -12,6 +12,7 @@
 struct saver {
     struct verifier_writer *writer;
     const struct segment *segment;
+    const struct place *place;
     const struct pk_verifier_process *process;
     uint64_t number;
     int64_t now;
@@ -21,8 +22,8 @@ struct saver {
 
     struct pk_verifier_module *modules;
     uint32_t module_count, node_count;
-    uint32_t *stacks; /* the dictionary's number for each node, or 0 */
-    uint32_t module_numbers[PK_VERIFIER_MODULES];
+    uint32_t *stacks;         /* the dictionary's number for each node, or 0 */
+    uint32_t *module_numbers; /* likewise */
     ARRAY(uint32_t) path;
 };
 
@@ -53,20 +54,20 @@ static pk_error *number_module(struct saver *saver, uint32_t index, uint32_t *nu
 static pk_error *number_stack(struct saver *saver, uint32_t node, uint32_t *stack)
 {
     struct dictionary *dictionary = &saver->writer->writer->dictionary;
-    const struct pk_verifier_node *nodes = saver->process->nodes;
     node = node < saver->node_count ? node : 0;
     while (node && !saver->stacks[node]) {
         TRY_ALLOC(ARRAY_PUSH(&saver->path, node));
-        uint32_t caller = LOAD_RELAXED(&nodes[node].caller);
+        uint32_t caller = place_node(saver->place, node).caller;
         node = caller < node ? caller : 0;
     }
     for (*stack = saver->stacks[node]; saver->path.count; saver->stacks[node] = *stack) {
         node = saver->path.items[--saver->path.count];
+        struct pk_verifier_node frame = place_node(saver->place, node);
         uint32_t module, location;
-        unsigned flags = (nodes[node].flags & PK_NODE_RETURN ? FRAME_RETURN : 0) |
-                         (nodes[node].flags & PK_NODE_CUT ? FRAME_CUT : 0);
-        TRY(number_module(saver, nodes[node].module, &module));
-        TRY(dictionary_location(dictionary, module, nodes[node].address, flags, &location));
+        unsigned flags = (frame.flags & PK_NODE_RETURN ? FRAME_RETURN : 0) |
+                         (frame.flags & PK_NODE_CUT ? FRAME_CUT : 0);
+        TRY(number_module(saver, frame.module, &module));
+        TRY(dictionary_location(dictionary, module, frame.address, flags, &location));
         TRY(dictionary_push(dictionary, stack, location));
     }
     return NULL;
@@ -110,7 +111,10 @@ static pk_error *save_log(struct saver *saver, enum pk_log log)
 {
     uint64_t size = saver->segment->settings.log_size, end = LOAD(&saver->process->logged[log]);
     for (uint64_t position = end - MIN(end, size); position < end; position++) {
-        const struct pk_log_entry *shared = &saver->process->entries[log * size + position % size];
+        const struct pk_log_entry *shared =
+            place_find(saver->place, PK_TABLE_LOGS + log, (uint32_t)(position % size));
+        if (!shared)
+            continue;
         /* These pair with the stores in log_begin and log_end. */
         uint64_t before = LOAD_ACQUIRE(&shared->sequence);
         struct pk_log_entry entry = *shared;
@@ -128,9 +132,8 @@ static pk_error *save_log(struct saver *saver, enum pk_log log)
     return NULL;
 }
 
-static pk_error *save_finding(struct saver *saver, size_t index)
+static pk_error *save_finding(struct saver *saver, struct pk_verifier_finding finding, size_t index)
 {
-    struct pk_verifier_finding finding = saver->process->findings[index];
     if (finding.kind >= PK_FINDING_KINDS)
         return NULL;
     END_TEXT(finding.message);
@@ -145,7 +148,8 @@ static pk_error *save_finding(struct saver *saver, size_t index)
                                      last_part(module),
                                      finding.address,
                                      finding.size,
-                                     tag_text(finding.tag, (char[5]){0})};
+                                     tag_text(finding.tag, (char[5]){0}),
+                                     finding.is_fatal != 0};
     TRY(emit(saver, PK_VERIFIER_FINDING, moment, &event));
     for (size_t i = 0; i < PK_VERIFIER_RELATED && *finding.related[i].role; i++) {
         END_TEXT(finding.related[i].role);
@@ -191,9 +195,12 @@ static pk_error *save_blocks(struct saver *saver)
 {
     uint32_t count = MIN(LOAD(&saver->process->block_count), PK_VERIFIER_BLOCKS);
     for (uint32_t i = 1; i < count; i++) {
+        const struct pk_verifier_block *shared = place_find(saver->place, PK_TABLE_BLOCKS, i);
+        if (!shared)
+            break;
         /* Pairs with the store in ledger_add_range. */
-        uint64_t address = LOAD_ACQUIRE(&saver->process->blocks[i].address);
-        struct pk_verifier_block block = saver->process->blocks[i];
+        uint64_t address = LOAD_ACQUIRE(&shared->address);
+        struct pk_verifier_block block = *shared;
         if (!address || block.address != address)
             continue;
         struct pk_block_event event = {saver->number,
@@ -242,33 +249,40 @@ static pk_error *save_summary(struct saver *saver)
 
 static pk_error *save_all(struct saver *saver)
 {
-    const struct pk_verifier_process *process = saver->process;
+    TRY_ALLOC(saver->module_numbers = calloc(saver->module_count + 1, sizeof(uint32_t)));
     TRY_ALLOC(saver->modules = calloc(saver->module_count + 1, sizeof *saver->modules));
     /* With room for the nodes that a running process adds meanwhile. */
     TRY_ALLOC(saver->stacks = calloc(saver->node_count, sizeof *saver->stacks));
     for (uint32_t i = 1; i < saver->module_count; i++) {
-        saver->modules[i] = process->modules[i];
+        const struct pk_verifier_module *module = place_find(saver->place, PK_TABLE_MODULES, i);
+        if (module)
+            saver->modules[i] = *module;
         END_TEXT(saver->modules[i].path);
     }
     bool is_whole = !saver->segment->settings.is_brief;
     for (enum pk_log log = 0; is_whole && log < PK_LOGS; log++)
         TRY(save_log(saver, log));
-    for (size_t i = 0; i < PK_VERIFIER_FINDINGS; i++) {
-        if (LOAD_ACQUIRE(&process->is_finding_ready[i]))
-            TRY(save_finding(saver, i));
-    }
+    uint32_t position = 0;
+    for (const struct pk_verifier_finding *finding;
+         (finding = place_next_finding(saver->place, &position));)
+        TRY(save_finding(saver, *finding, position));
     TRY(save_modules(saver));
     TRY(is_whole ? save_blocks(saver) : NULL);
     return save_summary(saver);
 }
 
-pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment, size_t place,
-                        int64_t now)
+pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment,
+                        const struct place *place, int64_t now)
 {
     const struct pk_verifier_header *header = segment->header;
-    const struct pk_verifier_process *process = segment_place(segment, place);
-    struct saver saver = {
-        writer, segment, process, ++writer->processes, now, pk_clock_read(segment->settings.clock)};
+    const struct pk_verifier_process *process = place->process;
+    struct saver saver = {writer,
+                          segment,
+                          place,
+                          process,
+                          ++writer->processes,
+                          now,
+                          pk_clock_read(segment->settings.clock)};
     int64_t start = MIN(MAX(header->start_time, 0), now);
     saver.tick_length = (double)(now - start) /
                         (double)(saver.now_ticks - MIN(header->start_ticks, saver.now_ticks) + 1);
@@ -279,6 +293,7 @@ pk_error *verifier_save(struct verifier_writer *writer, const struct segment *se
              (int)sizeof process->name, process->name);
     pk_error *error = save_all(&saver);
     free(saver.modules);
+    free(saver.module_numbers);
     free(saver.stacks);
     ARRAY_DEINIT(&saver.path);
     return error;

@@ -5,5 +5,5 @@
 #include "record/verifier/segment.h"
 
 /* The process may be running. `now` is in the trace's terms. */
-pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment, size_t place,
-                        int64_t now);
+pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment,
+                        const struct place *place, int64_t now);

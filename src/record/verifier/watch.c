@@ -17,6 +17,7 @@
 
 struct pass {
     const struct pk_verifier_settings *settings;
+    const struct place *place;
     struct pk_verifier_process *process;
     struct pk_hang_settings limits;
     pid_t pid; /* 0 if it is in another namespace */
@@ -71,7 +72,10 @@ static void log_event(const struct pass *pass, const struct pk_watched *request,
 {
     size_t size = pass->settings->log_size;
     uint64_t position = ADD(&pass->process->logged[PK_LOG_HANGS], 1) - 1;
-    struct pk_log_entry *entry = &pass->process->entries[PK_LOG_HANGS * size + position % size];
+    struct pk_log_entry *entry =
+        place_reach(pass->place, PK_TABLE_LOGS + PK_LOG_HANGS, (uint32_t)(position % size));
+    if (!entry)
+        return;
     STORE(&entry->sequence, 0);
     *entry = (struct pk_log_entry){.time = pk_clock_read(pass->settings->clock),
                                    .address = request->address,
@@ -88,33 +92,28 @@ static void log_event(const struct pass *pass, const struct pk_watched *request,
 static void report(const struct pass *pass, const struct pk_watched *request, bool is_cancel)
 {
     struct pk_verifier_process *process = pass->process;
-    const struct pk_verifier_node *node = &process->nodes[request->stack % PK_VERIFIER_NODES];
-    uint64_t key = pk_hash_word(pk_hash_word(PK_FINDING_HANG, is_cancel), node->site) | 1;
-    for (size_t tries = 0; tries < PK_VERIFIER_FINDINGS; tries++) {
-        size_t index = ((key >> 1) + tries) % PK_VERIFIER_FINDINGS;
-        struct pk_verifier_finding *finding = &process->findings[index];
-        bool is_new = SWAP_IF(&finding->key, 0, key);
-        if (LOAD(&finding->key) != key)
-            continue;
-        ADD(&finding->count, 1);
-        if (!is_new)
-            return;
-        finding->time = pk_clock_read(pass->settings->clock);
-        finding->address = request->address;
-        finding->kind = PK_FINDING_HANG;
-        finding->stack = request->stack;
-        finding->tid = request->tid;
-        finding->module = node->owner;
-        snprintf(finding->message, sizeof finding->message,
-                 "request 0x%" PRIx64 " (%.16s) was not completed within %u ms%s", request->address,
-                 request->name, is_cancel ? pass->limits.cancel_ms : pass->limits.completion_ms,
-                 is_cancel ? " of being cancelled" : "");
-        STORE_RELEASE(&process->is_finding_ready[index], true);
-        warning_send(pass->notes, "a request of process %u is overdue; its stack is in the report",
-                     process->pid);
+    struct pk_verifier_node node = place_node(pass->place, request->stack);
+    struct pk_verifier_finding *finding = place_add_finding(
+        pass->place, pk_hash_word(pk_hash_word(PK_FINDING_HANG, is_cancel), node.site) | 1);
+    if (!finding) {
+        ADD(&process->statistics.unlisted_findings, 1);
         return;
     }
-    ADD(&process->statistics.unlisted_findings, 1);
+    if (finding->count++)
+        return;
+    finding->time = pk_clock_read(pass->settings->clock);
+    finding->address = request->address;
+    finding->kind = PK_FINDING_HANG;
+    finding->stack = request->stack;
+    finding->tid = request->tid;
+    finding->module = node.owner;
+    snprintf(finding->message, sizeof finding->message,
+             "request 0x%" PRIx64 " (%.16s) was not completed within %u ms%s", request->address,
+             request->name, is_cancel ? pass->limits.cancel_ms : pass->limits.completion_ms,
+             is_cancel ? " of being cancelled" : "");
+    STORE_RELEASE(&finding->is_ready, true);
+    warning_send(pass->notes, "a request of process %u is overdue; its stack is in the report",
+                 process->pid);
 }
 
 static void force(const struct pass *pass, struct pk_watched *shared,
@@ -195,31 +194,37 @@ static void examine(const struct pass *pass, struct pk_watched *shared)
         force(pass, shared, &request, elapsed);
 }
 
-void hang_watch_pass(struct hang_watch *watch, const struct segment *segment)
+static void examine_table(const struct pass *pass, enum pk_table table, uint32_t count)
+{
+    struct pk_watched *shared;
+    for (uint32_t i = 0; i < count && (shared = place_find(pass->place, table, i)); i++)
+        examine(pass, shared);
+}
+
+void hang_watch_pass(struct hang_watch *watch, struct segment *segment)
 {
     uint64_t now = pk_watch_now();
     if (watch->last_pass && now - watch->last_pass > LONGEST_GAP)
         watch->awake_since = now;
     watch->last_pass = now;
-    for (size_t place = 0; segment->settings.checks & PK_CHECK_HANG && place < PK_VERIFIER_PLACES;
-         place++) {
-        if (!segment_place_is_used(segment, place) || LOAD(&segment->header->has_ended[place]))
+    for (struct place place = {0};
+         segment->settings.checks & PK_CHECK_HANG && segment_next_place(segment, &place);) {
+        uint64_t owner = place.owner;
+        if (!place_is_ready(&place) || owner == pk_verifier_as_ended(owner))
             continue;
-        struct pk_verifier_process *process = segment_place(segment, place);
-        uint64_t owner = LOAD(&segment->header->owners[place]);
+        struct pk_verifier_process *process = place.process;
         bool is_visible = pk_owner_same_namespace(owner, segment->header->tool);
         struct pass pass = {&segment->settings,
+                            &place,
                             process,
                             process->hang,
                             is_visible ? (pid_t)pk_owner_pid(owner) : 0,
                             now,
                             watch->awake_since,
                             &watch->notes};
-        size_t calls = LOAD(&process->watch.call_count);
-        size_t requests = LOAD(&process->watch.request_count);
-        for (size_t i = 0; i < MIN(calls, PK_WATCHED_CALLS); i++)
-            examine(&pass, &process->watch.calls[i]);
-        for (size_t i = 0; i < MIN(requests, PK_WATCHED_REQUESTS); i++)
-            examine(&pass, &process->watch.requests[i]);
+        uint32_t calls = LOAD(&process->watch.call_count);
+        uint32_t requests = LOAD(&process->watch.request_count);
+        examine_table(&pass, PK_TABLE_CALLS, MIN(calls, PK_WATCHED_CALLS));
+        examine_table(&pass, PK_TABLE_REQUESTS, MIN(requests, PK_WATCHED_REQUESTS));
     }
 }

@@ -10,4 +10,4 @@ struct hang_watch {
 };
 
 /* Logs, reports and cancels what is overdue in every process. Call it several times a second. */
-void hang_watch_pass(struct hang_watch *watch, const struct segment *segment);
+void hang_watch_pass(struct hang_watch *watch, struct segment *segment);

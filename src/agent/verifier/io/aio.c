@@ -35,7 +35,7 @@ static void cancel_by_force(void *address)
 /* Before the real call, since the operation may end and be collected before that returns. */
 static void begin(const char *name, struct aiocb *block, bool list_notifies, pk_stack stack)
 {
-    if (!verifier_checks(REQUEST_CHECKS) || !requests_lock(stack))
+    if (!verifier_checks(REQUEST_CHECKS) || !requests_lock())
         return;
     /* A zeroed sigevent asks for signal 0, which is none. */
     const struct sigevent *event = &block->aio_sigevent;
@@ -65,7 +65,7 @@ enum sight {
 static void observe(const struct aiocb *block, enum sight sight, pk_stack stack)
 {
     if (!block || (sight != REFUSED && LOAD(&block->__error_code) == EINPROGRESS) ||
-        !requests_lock(stack))
+        !requests_lock())
         return;
     struct io_request *request = request_find(key_of(block));
     long error = sight == REFUSED ? verifier_thread.saved_errno : block->__error_code;
@@ -172,7 +172,7 @@ PK_HOOK int aio_cancel(int descriptor, struct aiocb *block)
     if (result < 0 || !verifier_enter(REQUEST_CHECKS))
         return result;
     pk_stack stack = verifier_stack();
-    if (requests_lock(stack)) {
+    if (requests_lock()) {
         for (struct io_request *request = NULL; (request = request_next(request));) {
             if (request->key.kind != PK_WATCHED_AIO || request->descriptor != descriptor ||
                 (block && request->key.address != (uintptr_t)block))

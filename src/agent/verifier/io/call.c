@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 enum {
-    PROBES = 16
+    PROBES = PK_WATCHED_FIRST
 };
 
 static __thread struct {
@@ -21,19 +21,27 @@ static __thread struct {
 /* The tool frees the slot of a thread that ends within a call. */
 static struct pk_watched *claim_slot(void)
 {
-    struct pk_watch *watch = &verifier.process->watch;
+    static uint32_t threads;
+    uint32_t *shared_count = &verifier.process->watch.call_count;
     if (UNLIKELY(self.generation != verifier_thread.generation)) {
         self.generation = verifier_thread.generation;
-        self.home = ADD(&watch->call_count, 1) - 1;
+        self.home = ADD(&threads, 1) - 1;
     }
-    for (int tries = 0; tries < PROBES; tries++) {
-        struct pk_watched *slot = &watch->calls[self.home % PK_WATCHED_CALLS];
-        uint32_t user = LOAD_RELAXED(&slot->tid);
-        if (LIKELY(!user && SWAP_IF(&slot->tid, 0, verifier_thread.tid)))
-            return slot;
-        self.home = ADD(&watch->call_count, 1) - 1;
+    for (;;) {
+        uint32_t count = LOAD_RELAXED(shared_count);
+        for (int tries = 0; count && tries < PROBES; tries++, self.home = ADD(&threads, 1) - 1) {
+            struct pk_watched *slot =
+                verifier_find(PK_TABLE_CALLS, (self.home & (count - 1)) % PK_WATCHED_CALLS);
+            if (LIKELY(slot && !LOAD_RELAXED(&slot->tid) &&
+                       SWAP_IF(&slot->tid, 0, verifier_thread.tid)))
+                return slot;
+        }
+        if (count >= PK_WATCHED_CALLS || !verifier_reach(PK_TABLE_CALLS, count)) {
+            verifier_note_gap(PK_GAP_REQUESTS);
+            return NULL;
+        }
+        SWAP_IF(shared_count, count, count ? 2 * count : PK_WATCHED_FIRST);
     }
-    return NULL;
 }
 
 static void watch(struct io_call *call)
@@ -75,6 +83,8 @@ static enum hazard hazard_of(const struct io_call *call)
     if (call->traits & CALL_STDIO)
         return HAZARD_LOCKS;
     if (call->traits & CALL_INSTANT || call->message_flags & MSG_DONTWAIT)
+        return 0;
+    if (verifier_is_sandboxed())
         return 0;
     int flags = call->descriptor < 0 ? 0 : fcntl(call->descriptor, F_GETFL);
     return flags & O_NONBLOCK ? 0 : HAZARD_BLOCKS;

@@ -80,7 +80,7 @@ PK_HOOK void pikes_verifier_request_begin_(void *address, const char *name,
         return;
     struct io_request request = {key_of(address), .descriptor = -1, .cancel = cancel,
                                  .begun = verifier_stack()};
-    if (requests_lock(request.begun)) {
+    if (requests_lock()) {
         struct io_request *earlier = request_find(request.key);
         if (earlier && !earlier->completed)
             request_abandon(earlier, "when it was begun again");
@@ -97,7 +97,7 @@ PK_HOOK void pikes_verifier_request_complete_(void *address, long result)
     if (!verifier_enter(REQUEST_CHECKS))
         return;
     pk_stack stack = verifier_stack();
-    if (requests_lock(stack)) {
+    if (requests_lock()) {
         struct io_request *request = request_find(key_of(address));
         if (request && request->completed) {
             log_request(PK_ACTION_COMPLETE, request->name, (uintptr_t)address, (uint64_t)result, -1,
@@ -116,7 +116,7 @@ PK_HOOK void pikes_verifier_request_cancel_(void *address)
     if (!verifier_enter(REQUEST_CHECKS))
         return;
     pk_stack stack = verifier_stack();
-    if (requests_lock(stack)) {
+    if (requests_lock()) {
         struct io_request *request = request_find(key_of(address));
         if (request)
             request_cancel(request, stack);

@@ -7,25 +7,36 @@
 #include <sys/epoll.h>
 
 enum {
-    DESCRIPTORS = 1 << 20,
+    FIRST_DESCRIPTORS = 256,
     LONGEST_LIST = 8, /* more neighbours than this, closed from one place, are a sweep */
 };
 
-static struct descriptor {
+struct descriptor {
     pk_stack closed;
     uint16_t generation; /* a child may close what its parent did, to be sure */
     bool is_edge_triggered;
-} * descriptors;
+};
 
-void descriptors_start(bool is_forked)
-{
-    if (!is_forked && verifier_checks(PK_CHECK_IO | PK_CHECK_PENDING))
-        descriptors = verifier_map(DESCRIPTORS * sizeof *descriptors);
-}
+#define DESCRIPTORS ((struct pk_table_shape){sizeof(struct descriptor), FIRST_DESCRIPTORS})
+
+_Static_assert((uint64_t)FIRST_DESCRIPTORS << (PK_TABLE_PARTS - 1) > INT_MAX, "room for any");
+
+static struct descriptor first_descriptors[FIRST_DESCRIPTORS];
+static struct table descriptors = {{(char *)first_descriptors}};
 
 static struct descriptor *find(int descriptor)
 {
-    return descriptors && (unsigned)descriptor < DESCRIPTORS ? &descriptors[descriptor] : NULL;
+    return descriptor < 0 ? NULL : table_find(&descriptors, DESCRIPTORS, (uint32_t)descriptor);
+}
+
+/* Of one that is open, or was until now. */
+static void remember(int descriptor, struct descriptor what)
+{
+    struct descriptor *known = table_reach(&descriptors, DESCRIPTORS, (uint32_t)descriptor);
+    if (known)
+        *known = what;
+    else
+        verifier_note_gap(PK_GAP_DESCRIPTORS);
 }
 
 void descriptor_opened(int descriptor)
@@ -37,17 +48,6 @@ void descriptor_opened(int descriptor)
 bool descriptor_is_edge_triggered(int descriptor)
 {
     return find(descriptor) && find(descriptor)->is_edge_triggered;
-}
-
-static void withdraw_findings(pk_stack stack)
-{
-    struct pk_verifier_process *process = verifier.process;
-    uint32_t node = verifier_node_number(verifier_node(stack));
-    for (size_t i = 0; i < PK_VERIFIER_FINDINGS; i++) {
-        if (LOAD(&process->is_finding_ready[i]) && process->findings[i].stack == node &&
-            process->findings[i].kind == PK_FINDING_DOUBLE_CLOSE)
-            STORE(&process->is_finding_ready[i], false);
-    }
 }
 
 /* A loop that closes every number is no fault, but it shows itself only after its first steps. */
@@ -64,7 +64,7 @@ static bool is_sweep(int descriptor, bool was_never_open, pk_stack stack)
     run.last = descriptor;
     if (run.sweeper != stack && run.length > (was_never_open ? 1 : LONGEST_LIST)) {
         run.sweeper = stack;
-        withdraw_findings(stack);
+        verifier_withdraw(PK_FINDING_DOUBLE_CLOSE, stack);
     }
     return run.sweeper == stack;
 }
@@ -78,15 +78,15 @@ static bool is_known_harmless(pk_stack stack)
 
 void descriptor_closed(const char *name, int descriptor, int error, pk_stack stack)
 {
-    struct descriptor *known = find(descriptor);
-    if (!known)
+    if (descriptor < 0)
         return;
     uint16_t generation = (uint16_t)verifier_thread.generation;
     if (error != EBADF) {
-        *known = (struct descriptor){stack, generation};
+        remember(descriptor, (struct descriptor){stack, generation});
         return;
     }
-    pk_stack first = known->generation == generation ? known->closed : 0;
+    const struct descriptor *known = find(descriptor);
+    pk_stack first = known && known->generation == generation ? known->closed : 0;
     if (is_sweep(descriptor, !first, stack) || !first || !verifier_checks(PK_CHECK_IO) ||
         !verifier_is_verified(stack) || is_known_harmless(stack))
         return;
@@ -120,7 +120,10 @@ PK_HOOK int closedir(DIR *folder)
 PK_HOOK int epoll_ctl(int set, int operation, int descriptor, struct epoll_event *event)
 {
     int result = PK_NEXT(epoll_ctl)(set, operation, descriptor, event);
-    if (result == 0 && operation != EPOLL_CTL_DEL && event->events & EPOLLET && find(descriptor))
-        find(descriptor)->is_edge_triggered = true;
+    if (result == 0 && operation != EPOLL_CTL_DEL && event->events & EPOLLET &&
+        verifier_enter(PK_CHECK_PENDING)) {
+        remember(descriptor, (struct descriptor){.is_edge_triggered = true});
+        verifier_leave();
+    }
     return result;
 }

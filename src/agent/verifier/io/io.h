@@ -67,7 +67,6 @@ int inject_failure(const struct io_call *call, pk_stack stack);
 /* Likewise, and it may shorten the call instead. */
 int inject_pending(struct io_call *call, pk_stack stack);
 
-void descriptors_start(bool is_forked);
 void descriptor_opened(int descriptor);
 bool descriptor_is_edge_triggered(int descriptor);
 /* After a call that closes it, which failed with `error` if that is not 0. */

@@ -6,18 +6,19 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     BUCKETS = 1 << 14,
     HISTORY = 4096, /* completed requests that are remembered */
 };
 
-static struct table {
+#define REQUESTS ((struct pk_table_shape){sizeof(struct io_request), 256})
+
+static struct {
     uint32_t count;
     uint32_t oldest_retired, newest_retired, retired;
     uint32_t buckets[BUCKETS];
-    struct io_request requests[PK_WATCHED_REQUESTS]; /* from 1 */
+    struct table requests; /* from 1 */
 } * table;
 
 static struct latch latch;
@@ -25,24 +26,27 @@ static struct latch latch;
 /* A child has none of its parent's requests. */
 void io_start(bool is_forked)
 {
-    descriptors_start(is_forked);
+    (void)is_forked;
     rings_start();
     canceller_reset();
+    for (unsigned part = 0; table && part < PK_TABLE_PARTS; part++) {
+        if (table->requests.parts[part])
+            pk_region_unmap(table->requests.parts[part], pk_table_part_size(REQUESTS, part));
+    }
     if (table)
-        munmap(table, sizeof *table);
+        pk_region_unmap(table, sizeof *table);
     table = NULL;
     latch.state = 0;
 }
 
-bool requests_lock(pk_stack stack)
+bool requests_lock(void)
 {
-    verifier_node(stack);
+    if (!PK_REGION(table)) {
+        verifier_note_gap(PK_GAP_REQUESTS);
+        return false;
+    }
     latch_take(&latch);
-    if (!table)
-        STORE(&table, verifier_map(sizeof *table));
-    if (!table)
-        latch_release(&latch);
-    return table;
+    return true;
 }
 
 void requests_unlock(void)
@@ -50,14 +54,14 @@ void requests_unlock(void)
     latch_release(&latch);
 }
 
-static uint32_t number_of(const struct io_request *request)
+static struct io_request *numbered(uint32_t number)
 {
-    return (uint32_t)(request - table->requests);
+    return table_find(&table->requests, REQUESTS, number);
 }
 
 static struct pk_watched *watched(const struct io_request *request)
 {
-    return &verifier.process->watch.requests[number_of(request)];
+    return verifier_find(PK_TABLE_REQUESTS, request->number);
 }
 
 static uint32_t *bucket(struct request_key key)
@@ -73,8 +77,8 @@ static bool has_key(const struct io_request *request, struct request_key key)
 
 static void unlist(struct io_request *request)
 {
-    for (uint32_t *link = bucket(request->key); *link; link = &table->requests[*link].next) {
-        if (*link == number_of(request)) {
+    for (uint32_t *link = bucket(request->key); *link; link = &numbered(*link)->next) {
+        if (*link == request->number) {
             *link = request->next;
             return;
         }
@@ -83,29 +87,35 @@ static void unlist(struct io_request *request)
 
 struct io_request *request_find(struct request_key key)
 {
-    for (uint32_t at = *bucket(key); at; at = table->requests[at].next) {
-        if (has_key(&table->requests[at], key))
-            return &table->requests[at];
+    for (uint32_t at = *bucket(key); at; at = numbered(at)->next) {
+        if (has_key(numbered(at), key))
+            return numbered(at);
     }
     return NULL;
 }
 
 struct io_request *request_next(struct io_request *request)
 {
-    for (uint32_t at = request ? number_of(request) + 1 : 1; at <= table->count; at++) {
-        if (!table->requests[at].completed)
-            return &table->requests[at];
+    for (uint32_t at = request ? request->number + 1 : 1; at <= table->count; at++) {
+        if (!numbered(at)->completed)
+            return numbered(at);
     }
     return NULL;
 }
 
 static struct io_request *take_room(void)
 {
-    if (table->retired <= HISTORY && table->count + 1 < PK_WATCHED_REQUESTS)
-        return &table->requests[++table->count];
-    if (!table->retired)
+    uint32_t next = table->count + 1;
+    if (table->retired <= HISTORY && next < PK_WATCHED_REQUESTS &&
+        table_reach(&table->requests, REQUESTS, next) && verifier_reach(PK_TABLE_REQUESTS, next)) {
+        numbered(next)->number = table->count = next;
+        return numbered(next);
+    }
+    if (!table->retired) {
+        verifier_note_gap(PK_GAP_REQUESTS);
         return NULL;
-    struct io_request *request = &table->requests[table->oldest_retired];
+    }
+    struct io_request *request = numbered(table->oldest_retired);
     table->oldest_retired = request->next_retired;
     table->retired--;
     unlist(request);
@@ -117,10 +127,10 @@ static void retire(struct io_request *request, pk_stack stack)
     STORE(&watched(request)->started, 0);
     request->completed = stack;
     if (table->retired++)
-        table->requests[table->newest_retired].next_retired = number_of(request);
+        numbered(table->newest_retired)->next_retired = request->number;
     else
-        table->oldest_retired = number_of(request);
-    table->newest_retired = number_of(request);
+        table->oldest_retired = request->number;
+    table->newest_retired = request->number;
 }
 
 static void watch(const struct io_request *request)
@@ -146,10 +156,12 @@ void request_begin(const struct io_request *new, const char *name)
         unlist(request);
     if (!verifier_is_verified(new->begun) || !(request = take_room()))
         return;
+    uint32_t number = request->number;
     *request = *new;
+    request->number = number;
     strncpy(request->name, name, sizeof request->name - 1);
     request->next = *bucket(new->key);
-    *bucket(new->key) = number_of(request);
+    *bucket(new->key) = request->number;
     log_request(PK_ACTION_ALLOCATE, name, new->key.address, new->size, new->descriptor, new->begun);
     watch(request);
 }
@@ -203,7 +215,7 @@ void request_report_twice(const struct io_request *request, pk_stack first, pk_s
 bool requests_take_forced(struct io_request *out, size_t *count)
 {
     *count = 0;
-    if (!requests_lock(PK_STACK_NONE))
+    if (!requests_lock())
         return false;
     struct io_request *request = NULL;
     while ((request = request_next(request))) {
@@ -222,7 +234,7 @@ bool requests_take_forced(struct io_request *out, size_t *count)
 
 void requests_module_unloaded(uintptr_t address, size_t size)
 {
-    if (!LOAD(&table) || !requests_lock(PK_STACK_NONE))
+    if (!LOAD(&table) || !requests_lock())
         return;
     for (struct io_request *request = NULL; (request = request_next(request));) {
         if ((uintptr_t)request->cancel - address < size)
@@ -234,7 +246,7 @@ void requests_module_unloaded(uintptr_t address, size_t size)
 void io_at_exit(void)
 {
     pk_stack stack = LOAD(&table) ? verifier_stack() : PK_STACK_NONE;
-    if (!stack || !requests_lock(stack))
+    if (!stack || !requests_lock())
         return;
     rings_at_exit(stack);
     for (struct io_request *request = NULL; (request = request_next(request));) {

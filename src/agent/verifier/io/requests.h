@@ -27,14 +27,11 @@ struct io_request {
     pk_stack collected; /* by aio_return */
     bool is_standing;   /* it may wait for ever, as an accept does */
     bool notifies;      /* the program learns of its end without asking */
-    uint32_t next, next_retired;
+    uint32_t number, next, next_retired;
 };
 
-/*
- * Between verifier_enter and verifier_leave. Pass the caller's stack through verifier_node first,
- * because that may need the loader's lock. False if nothing is followed; then do not unlock.
- */
-bool requests_lock(pk_stack stack);
+/* Between verifier_enter and verifier_leave. False if nothing is followed; then do not unlock. */
+bool requests_lock(void);
 void requests_unlock(void);
 
 static inline void log_request(enum pk_log_action action, const char *name, uintptr_t address,

@@ -28,6 +28,7 @@ struct uring {
 
 /* Copies, since the program may move the struct or let it go out of scope. */
 static struct uring rings[PK_WATCHED_RINGS];
+static int rings_used; /* ever at once */
 
 /* The operations that should end by themselves. Others, such as accept and poll, may stand. */
 static const char *const transfers[] = {
@@ -41,24 +42,24 @@ static const char *const transfers[] = {
 
 void rings_start(void)
 {
-    for (size_t i = 0; i < PK_WATCHED_RINGS; i++) {
-        if (rings[i].completions.tail)
-            rings[i].completions.tail = NULL;
-    }
+    rings_used = 0;
 }
 
 /* -1 if too many are in use. */
 static int ring_number(const struct uring *ring)
 {
-    int unused = -1;
-    for (int i = PK_WATCHED_RINGS; i--;) {
+    int unused = rings_used < PK_WATCHED_RINGS ? rings_used : -1;
+    for (int i = rings_used; i--;) {
         if (rings[i].completions.tail == ring->completions.tail)
             return i;
         unused = rings[i].completions.tail ? unused : i;
     }
     if (unused >= 0) {
         rings[unused] = *ring;
+        rings_used = MAX(rings_used, unused + 1);
         STORE(&verifier.process->watch.reaped[unused], LOAD(ring->completions.tail));
+    } else {
+        verifier_note_gap(PK_GAP_REQUESTS);
     }
     return unused;
 }
@@ -139,9 +140,9 @@ static void end_ring(int number, const char *when, pk_stack stack)
 
 void rings_at_exit(pk_stack stack)
 {
-    for (int i = 0; i < PK_WATCHED_RINGS; i++) {
+    for (int i = 0; i < rings_used; i++) {
         uintptr_t page = (uintptr_t)rings[i].completions.tail & -verifier.page_size;
-        if (page && mincore((void *)page, 1, &(unsigned char){0}) == 0)
+        if (page && syscall(SYS_msync, page, 1, MS_ASYNC) == 0)
             end_ring(i, "at exit", stack);
     }
 }
@@ -154,7 +155,7 @@ enum step {
 
 static void follow(const struct uring *ring, enum step step, pk_stack stack)
 {
-    if (!ring->completions.tail || !requests_lock(stack))
+    if (!ring->completions.tail || !requests_lock())
         return;
     int number = ring_number(ring);
     if (number >= 0 && step == END)

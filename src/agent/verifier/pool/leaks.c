@@ -28,7 +28,7 @@ static bool is_made_by_runtime(const struct block *block)
  * libc's. */
 void pool_module_unloaded(unsigned module, pk_stack stack)
 {
-    const struct pk_verifier_module *counts = &verifier.process->modules[module];
+    const struct pk_verifier_module *counts = verifier_module((uint16_t)module);
     struct search search;
     if ((!counts->paged.blocks && !counts->nonpaged.blocks) ||
         !search_begin(&search, is_made_by_runtime))
@@ -62,20 +62,18 @@ static uint32_t number_of(pk_stack stack)
  */
 static bool was_given_up(const struct block *block, pk_stack failed, pk_stack exit_stack)
 {
-    const struct pk_verifier_node *nodes = verifier.process->nodes;
-    uint32_t shared = nodes[number_of(block->allocated)].caller;
-    while (shared && !node_descends_from(nodes[number_of(failed)].caller, shared))
-        shared = nodes[shared].caller;
+    uint32_t shared = node_caller(number_of(block->allocated));
+    while (shared && !node_descends_from(node_caller(number_of(failed)), shared))
+        shared = node_caller(shared);
     return shared && node_descends_from(number_of(exit_stack), shared);
 }
 
 /* The frame of the program's that made the call. */
 static uint32_t owning_frame(pk_stack stack)
 {
-    const struct pk_verifier_node *nodes = verifier.process->nodes;
     uint32_t at = number_of(stack);
-    while (at && nodes[at].module != nodes[at].owner)
-        at = nodes[at].caller;
+    while (at && node_numbered(at)->module != node_numbered(at)->owner)
+        at = node_caller(at);
     return at;
 }
 
@@ -89,9 +87,8 @@ static bool was_lost_by_runtime(const struct block *block, pk_stack failed)
 /* If not, main has returned, and its stack holds only stale pointers. */
 static bool is_exit_called_by_program(pk_stack exit_stack)
 {
-    const struct pk_verifier_node *nodes = verifier.process->nodes;
-    for (uint32_t at = number_of(exit_stack); nodes[at].caller; at = nodes[at].caller) {
-        if (verifier.process->modules[nodes[at].module].role == PK_MODULE_PROGRAM)
+    for (uint32_t at = number_of(exit_stack); node_caller(at); at = node_caller(at)) {
+        if (verifier_module(node_numbered(at)->module)->role == PK_MODULE_PROGRAM)
             return true;
     }
     return false;

@@ -33,7 +33,7 @@ static ALWAYS_INLINE void count(const struct block *block,
                                 void (*change)(struct pk_pool_use *, uint64_t))
 {
     struct pk_verifier_statistics *all = &verifier.process->statistics;
-    struct pk_verifier_module *module = &verifier.process->modules[block->module];
+    struct pk_verifier_module *module = verifier_module(block->module);
     change(block->is_nonpaged ? &all->nonpaged : &all->paged, block->size);
     change(block->is_nonpaged ? &module->nonpaged : &module->paged, block->size);
 }
@@ -52,27 +52,31 @@ static ALWAYS_INLINE void log_block(const struct call *call, enum pk_log_action 
     __builtin_prefetch(entry + 8, 1);
 }
 
-/* 0 if the list is full. The program could have overwritten the links. */
-static uint32_t take_record(struct pk_verifier_process *process)
+/* NULL if the list is full. The program could have overwritten the links. */
+static ALWAYS_INLINE struct pk_verifier_block *take_record(uint32_t *number)
 {
-    uint32_t record = ledger.first_free;
-    if (record) {
-        ledger.first_free = process->blocks[record].next_free % PK_VERIFIER_BLOCKS;
-        return record;
+    struct pk_verifier_process *process = verifier.process;
+    struct pk_verifier_block *record = NULL;
+    uint32_t next = ledger.first_free;
+    if (next) {
+        record = verifier_find(PK_TABLE_BLOCKS, next);
+        ledger.first_free = record ? record->next_free % PK_VERIFIER_BLOCKS : 0;
+    } else if ((next = process->block_count) < PK_VERIFIER_BLOCKS) {
+        record = verifier_reach(PK_TABLE_BLOCKS, next);
+        process->block_count += record != NULL;
     }
-    return process->block_count < PK_VERIFIER_BLOCKS ? process->block_count++ : 0;
+    *number = record ? next : 0;
+    return record;
 }
 
 void ledger_add_range(const struct call *call, struct block *range, uintptr_t address)
 {
-    struct pk_verifier_process *process = verifier.process;
     range->generation = ledger.generation;
     count(range, use_more);
     log_block(call, PK_ACTION_ALLOCATE, range, address);
-    range->record = take_record(process);
-    if (!range->record)
+    struct pk_verifier_block *record = take_record(&range->record);
+    if (!record)
         return;
-    struct pk_verifier_block *record = &process->blocks[range->record];
     *record = (struct pk_verifier_block){.size = range->size,
                                          .stack = verifier_node_number(call->node),
                                          .tag = range->tag,
@@ -82,6 +86,11 @@ void ledger_add_range(const struct call *call, struct block *range, uintptr_t ad
     STORE_RELEASE(&record->address, address);
 }
 
+static ALWAYS_INLINE struct pk_verifier_block *record_of(const struct block *block)
+{
+    return block->record ? verifier_find(PK_TABLE_BLOCKS, block->record) : NULL;
+}
+
 void ledger_remove_range(const struct call *call, struct block *range, uintptr_t address)
 {
     if (call->node)
@@ -89,8 +98,8 @@ void ledger_remove_range(const struct call *call, struct block *range, uintptr_t
     if (range->generation != ledger.generation)
         return;
     count(range, use_less);
-    if (range->record) {
-        struct pk_verifier_block *record = &verifier.process->blocks[range->record];
+    struct pk_verifier_block *record = record_of(range);
+    if (record) {
         STORE_RELAXED(&record->address, 0);
         record->next_free = ledger.first_free;
         ledger.first_free = range->record;
@@ -130,6 +139,6 @@ void ledger_set_nonpaged(struct place place, bool is_nonpaged)
     count(block, use_less);
     block->is_nonpaged = is_nonpaged;
     count(block, use_more);
-    if (block->record)
-        verifier.process->blocks[block->record].is_nonpaged = is_nonpaged;
+    if (record_of(block))
+        record_of(block)->is_nonpaged = is_nonpaged;
 }

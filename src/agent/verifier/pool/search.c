@@ -20,11 +20,11 @@ bool search_begin(struct search *search, bool (*follows)(const struct block *blo
     *search = (struct search){follows, .page_map = -1};
     search->copy = mmap(NULL, COPY_SIZE + LINE_ROOM, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (search->copy == MAP_FAILED)
-        return false;
-    if (pool_lock())
+    if (search->copy != MAP_FAILED && !verifier_is_sandboxed() && pool_lock())
         return true;
-    munmap(search->copy, COPY_SIZE + LINE_ROOM);
+    if (search->copy != MAP_FAILED)
+        munmap(search->copy, COPY_SIZE + LINE_ROOM);
+    verifier_note_gap(PK_GAP_SEARCH);
     return false;
 }
 
@@ -103,7 +103,7 @@ void search_from_lost(struct search *search, struct place place)
 void search_runtime_data(struct search *search)
 {
     for (uint32_t i = 1; i < verifier.process->module_count && i < PK_VERIFIER_MODULES; i++) {
-        const struct pk_verifier_module *module = &verifier.process->modules[i];
+        const struct pk_verifier_module *module = verifier_module((uint16_t)i);
         if (module->role != PK_MODULE_PROGRAM && module->role != PK_MODULE_AGENT &&
             !module->is_unloaded)
             scan(search, module->data, module->base + module->size);

@@ -57,7 +57,7 @@ static bool belongs_to_agent(int number)
 {
     unsigned module =
         verifier_checks(PK_CHECK_IRQL) ? modules_find((uintptr_t)LOAD(&handlers[number])) : 0;
-    return module && verifier.process->modules[module].role == PK_MODULE_AGENT;
+    return module && verifier_module((uint16_t)module)->role == PK_MODULE_AGENT;
 }
 
 /* The verifier's own work is set aside meanwhile, since the handler may never return to it. */
@@ -67,6 +67,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     int outer_errno = verifier_thread.saved_errno;
     if (verifier_thread.generation && verifier_thread.generation == *verifier.generation)
         verifier_thread.is_busy = false;
+    verifier_thread.interrupted_hooks += was_busy;
     struct paused_call paused;
     call_pause(&paused);
     if (is_asynchronous(number, context) && !belongs_to_agent(number) &&
@@ -83,6 +84,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         LOAD (&handlers[number])(number, info, context);
     }
     call_resume(&paused);
+    verifier_thread.interrupted_hooks -= was_busy;
     verifier_thread.saved_errno = outer_errno;
     verifier_thread.is_busy = was_busy;
 }

@@ -36,8 +36,8 @@ static uint64_t stamps;
 
 void sync_start(bool is_forked)
 {
-    if (verifier_checks(PK_CHECK_LOCKS))
-        order_start(is_forked);
+    (void)is_forked;
+    order_start();
     deadlock_start();
     handlers_start();
 }
@@ -112,6 +112,8 @@ static ALWAYS_INLINE bool check_order(void *lock, enum lock_type type)
     if (!verifier_enter(PK_CHECK_LOCKS))
         return false;
     bool may_deadlock = true;
+    if (UNLIKELY(held.untracked))
+        verifier_note_gap(PK_GAP_HELD_LOCKS);
     struct lock_use wanted = use_of(lock, type), *earlier = find_held(lock);
     if (earlier)
         may_deadlock = check_taken_again(lock, type, earlier);

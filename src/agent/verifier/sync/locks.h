@@ -28,7 +28,7 @@ static inline bool lock_uses_conflict(const struct lock_use *a, const struct loc
     return a->address == b->address && a->stamp == b->stamp && !(a->is_shared && b->is_shared);
 }
 
-void order_start(bool is_forked);
+void order_start(void);
 /* Whether this thread has lately wanted this lock with these held. It remembers that it now has. */
 bool order_is_known(const struct held_locks *held, const struct lock_use *wanted);
 /* Adds an edge from each held lock, and reports the cycles that they close. */

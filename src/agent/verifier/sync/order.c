@@ -1,19 +1,19 @@
 /*
  * The graph of lock order: an edge leads from a lock that was held to one that was then waited for.
- * Nodes and edges are numbered from 1 and never reused. When either runs out, the graph starts
- * anew.
+ * Nodes and edges are numbered from 1. When either runs out, what is still alive moves to new
+ * arrays.
  */
 #include "agent/verifier/core.h"
 #include "agent/verifier/sync/locks.h"
+#include "runtime/side_call.h"
 #include "wire/hash.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
-    NODES = 1 << 17,
-    EDGES = 1 << 18,
+    LEAST_ROOM = 512, /* for nodes, and for edges */
+    MOST_ROOM = 1 << 23,
     BUCKETS = 1 << 16,
     GRAIN = 256, /* locks within this many bytes share a bucket, so that a range can be found */
     KNOWN = 1 << 14,
@@ -43,30 +43,24 @@ struct edge {
 
 static struct graph {
     uint32_t node_count, edge_count, searches;
-    int64_t spent;
+    uint32_t node_room, edge_room;
+    int64_t credit, spent;
     bool has_waits; /* any edge is after a condition wait */
     uint64_t known[KNOWN];
     uint32_t node_buckets[BUCKETS], edge_buckets[BUCKETS];
-    struct node nodes[NODES];
-    struct edge edges[EDGES];
-    uint32_t queue[EDGES];
+    struct node *nodes;
+    struct edge *edges;
+    uint32_t *queue; /* it has room for all the edges */
 } * graph;
 
 static struct latch latch;
 static uint32_t epoch; /* changes when a lock with no stamp is forgotten */
 
-static void clear(void)
+/* A child keeps its parent's graph, unless another thread was changing it. */
+void order_start(void)
 {
-    if (madvise(graph, sizeof *graph, MADV_DONTNEED) != 0)
-        memset(graph, 0, sizeof *graph);
-}
-
-void order_start(bool is_forked)
-{
-    if (!is_forked)
-        graph = verifier_map(sizeof *graph);
-    else if (graph && latch.state)
-        clear();
+    if (latch.state)
+        graph = NULL;
     latch.state = 0;
 }
 
@@ -78,8 +72,10 @@ static uint64_t hash_use(uint64_t hash, const struct lock_use *use)
 
 bool order_is_known(const struct held_locks *held, const struct lock_use *wanted)
 {
-    if (!graph)
+    if (UNLIKELY(!PK_REGION(graph))) {
+        verifier_note_gap(PK_GAP_LOCK_ORDERS);
         return true;
+    }
     uint64_t hash = hash_use(verifier_thread.tid, wanted);
     for (uint32_t i = 0; i < held->count; i++)
         hash = hash_use(hash, &held->locks[i]);
@@ -112,7 +108,7 @@ static void forget_in(uint32_t *link, uintptr_t address, size_t size)
 
 void order_forget(uintptr_t address, size_t size)
 {
-    if (!graph || (size == 1 && !LOAD_RELAXED(node_bucket(address))))
+    if (!LOAD_ACQUIRE(&graph) || (size == 1 && !LOAD_RELAXED(node_bucket(address))))
         return;
     latch_take(&latch);
     size_t grains = (address % GRAIN + size + GRAIN - 1) / GRAIN;
@@ -132,7 +128,6 @@ static uint32_t node_of(const struct lock_use *use)
     forget_in(bucket, use->address, 1);
     graph->nodes[++graph->node_count] = (struct node){use->address, use->stamp, *bucket};
     STORE_RELAXED(bucket, graph->node_count);
-    pool_watch((const void *)use->address);
     return graph->node_count;
 }
 
@@ -206,7 +201,7 @@ static uint32_t find_cycle(uint32_t start)
     uint32_t reverse = find_reverse(start), search = ++graph->searches, queued = 0;
     if (reverse)
         return reverse;
-    int64_t credit = FIRST_CREDIT + (int64_t)graph->edge_count * EDGE_CREDIT;
+    int64_t credit = FIRST_CREDIT + graph->credit;
     graph->queue[queued++] = start;
     graph->nodes[first->to].visited[0] = graph->nodes[first->to].visited[1] = search;
     for (uint32_t done = 0; done < queued; done++) {
@@ -227,10 +222,12 @@ static uint32_t find_cycle(uint32_t start)
             }
         }
     }
+    if (graph->spent >= credit && graph->nodes[first->to].first_edge)
+        verifier_note_gap(PK_GAP_CYCLES);
     return 0;
 }
 
-/* Copied out of the graph, because a report may need the loader's lock. */
+/* Copied out of the graph, so that it is reported without the latch. */
 struct cycle {
     unsigned length;
     struct {
@@ -297,11 +294,19 @@ static bool merge(struct edge *edge, const struct edge *again)
     return true;
 }
 
+static uint32_t insert_edge(struct edge new)
+{
+    uint32_t *bucket = edge_bucket(new.from, new.to);
+    new.next = *bucket;
+    new.next_from = graph->nodes[new.from].first_edge;
+    graph->edges[++graph->edge_count] = new;
+    return *bucket = graph->nodes[new.from].first_edge = graph->edge_count;
+}
+
 /* Its number if it needs a search, or 0. */
 static uint32_t add_edge(struct edge new)
 {
-    uint32_t *bucket = edge_bucket(new.from, new.to);
-    for (uint32_t at = *bucket; at; at = graph->edges[at].next) {
+    for (uint32_t at = *edge_bucket(new.from, new.to); at; at = graph->edges[at].next) {
         struct edge *edge = &graph->edges[at];
         if (edge->from == new.from && edge->to == new.to &&
             edge->holds_shared == new.holds_shared && edge->wants_shared == new.wants_shared &&
@@ -309,19 +314,105 @@ static uint32_t add_edge(struct edge new)
             return merge(edge, &new) && !edge->is_reported ? at : 0;
     }
     graph->has_waits |= new.is_after_wait;
-    new.next = *bucket;
-    new.next_from = graph->nodes[new.from].first_edge;
-    graph->edges[++graph->edge_count] = new;
-    return *bucket = graph->nodes[new.from].first_edge = graph->edge_count;
+    graph->credit += EDGE_CREDIT;
+    return insert_edge(new);
 }
 
-void order_add(const struct held_locks *held, const struct lock_use *wanted, bool is_after_wait,
-               pk_stack stack)
+static size_t arrays_size(size_t node_room, size_t edge_room)
 {
-    struct cycle cycle = {0};
-    latch_take(&latch);
-    if (graph->node_count + MOST_HELD + 1 >= NODES || graph->edge_count + MOST_HELD >= EDGES)
-        clear();
+    return node_room * sizeof(struct node) + edge_room * (sizeof(struct edge) + sizeof(uint32_t));
+}
+
+static bool is_alive(const struct node *nodes, const struct edge *edge)
+{
+    return nodes[edge->from].address && nodes[edge->to].address;
+}
+
+/* Leaves each node's new number in `first_edge`, or 0. A lock that is gone may still be a gate. */
+static void count_survivors(uint32_t *node_count, uint32_t *edge_count)
+{
+    struct node *nodes = graph->nodes;
+    for (uint32_t at = 1; at <= graph->node_count; at++)
+        nodes[at].first_edge = nodes[at].address != 0;
+    for (uint32_t at = 1; at <= graph->edge_count; at++) {
+        const struct edge *edge = &graph->edges[at];
+        *edge_count += is_alive(nodes, edge);
+        for (size_t i = 0; is_alive(nodes, edge) && i < GATES && edge->gates[i]; i++)
+            nodes[edge->gates[i] / 2].first_edge = 1;
+    }
+    for (uint32_t at = 1; at <= graph->node_count; at++)
+        nodes[at].first_edge = nodes[at].first_edge ? ++*node_count : 0;
+}
+
+static void move_survivors(const struct node *nodes, uint32_t node_count, const struct edge *edges,
+                           uint32_t edge_count)
+{
+    for (const struct node *old = nodes + 1; old <= nodes + node_count; old++) {
+        if (!old->first_edge)
+            continue;
+        graph->nodes[++graph->node_count] = (struct node){old->address, old->stamp};
+        if (old->address)
+            graph->nodes[graph->node_count].next =
+                EXCHANGE(node_bucket(old->address), graph->node_count);
+    }
+    for (const struct edge *old = edges + 1; old <= edges + edge_count; old++) {
+        struct edge edge = *old;
+        edge.from = nodes[old->from].first_edge;
+        edge.to = nodes[old->to].first_edge;
+        for (size_t i = 0; i < GATES && old->gates[i]; i++)
+            edge.gates[i] = nodes[old->gates[i] / 2].first_edge * 2 + old->gates[i] % 2;
+        if (is_alive(nodes, old))
+            insert_edge(edge);
+    }
+}
+
+/* For the nodes and edges of one more wait. Where the graph cannot grow, it starts anew. */
+static bool make_room(void)
+{
+    uint32_t node_count = graph->node_count, edge_count = graph->edge_count;
+    if (node_count + MOST_HELD + 1 < graph->node_room && edge_count + MOST_HELD < graph->edge_room)
+        return true;
+    struct node *nodes = graph->nodes;
+    struct edge *edges = graph->edges;
+    uint32_t node_room = 0, edge_room = 0;
+    count_survivors(&node_room, &edge_room);
+    node_room = 2 * node_room + LEAST_ROOM;
+    edge_room = 2 * edge_room + LEAST_ROOM;
+    struct node *moved = MAX(node_room, edge_room) <= MOST_ROOM
+                             ? pk_region_map(arrays_size(node_room, edge_room))
+                             : NULL;
+    for (uint32_t at = 1; at <= node_count; at++)
+        STORE_RELAXED(node_bucket(nodes[at].address), 0);
+    for (uint32_t at = 1; at <= edge_count; at++)
+        *edge_bucket(edges[at].from, edges[at].to) = 0;
+    graph->node_count = graph->edge_count = 0;
+    if (!moved) {
+        verifier_note_gap(PK_GAP_LOCK_ORDERS);
+        return nodes;
+    }
+    graph->nodes = moved;
+    graph->edges = (struct edge *)(moved + node_room);
+    graph->queue = (uint32_t *)(graph->edges + edge_room);
+    if (nodes) {
+        move_survivors(nodes, node_count, edges, edge_count);
+        pk_region_unmap(nodes, arrays_size(graph->node_room, graph->edge_room));
+    }
+    graph->node_room = node_room;
+    graph->edge_room = edge_room;
+    return true;
+}
+
+struct wait {
+    const struct held_locks *held;
+    const struct lock_use *wanted;
+    bool is_after_wait;
+    pk_stack stack;
+};
+
+static void add_edges(const struct wait *wait, struct cycle *cycle)
+{
+    const struct held_locks *held = wait->held;
+    const struct lock_use *wanted = wait->wanted;
     uint32_t nodes[MOST_HELD], count = held->count, to = node_of(wanted);
     for (uint32_t i = 0; i < count; i++)
         nodes[i] = node_of(&held->locks[i]);
@@ -329,19 +420,36 @@ void order_add(const struct held_locks *held, const struct lock_use *wanted, boo
         struct edge edge = {nodes[i],
                             to,
                             .tid = verifier_thread.tid,
-                            .stack = stack,
+                            .stack = wait->stack,
                             .holds_shared = held->locks[i].is_shared,
                             .wants_shared = wanted->is_shared,
-                            .is_after_wait = is_after_wait};
+                            .is_after_wait = wait->is_after_wait};
         for (uint32_t j = 0, gates = 0; j < count && gates < GATES; j++) {
             if (nodes[j] != nodes[i] && nodes[j] != to)
                 edge.gates[gates++] = nodes[j] * 2 + held->locks[j].is_shared;
         }
         uint32_t added = edge.from != to ? add_edge(edge) : 0;
-        if (added && !cycle.length)
-            copy_cycle(find_cycle(added), &cycle);
+        if (added && !cycle->length)
+            copy_cycle(find_cycle(added), cycle);
     }
-    latch_release(&latch);
+}
+
+static void add_and_report(void *wait)
+{
+    struct cycle cycle = {0};
+    latch_enter(&latch);
+    if (graph && make_room())
+        add_edges(wait, &cycle);
+    latch_exit(&latch);
     if (cycle.length)
         report(&cycle);
+}
+
+void order_add(const struct held_locks *held, const struct lock_use *wanted, bool is_after_wait,
+               pk_stack stack)
+{
+    pool_watch((const void *)wanted->address);
+    for (uint32_t i = 0; i < held->count; i++)
+        pool_watch((const void *)held->locks[i].address);
+    pk_side_call(add_and_report, &(struct wait){held, wanted, is_after_wait, stack});
 }

@@ -19,6 +19,9 @@ struct latch {
 
 void latch_take(struct latch *latch);
 void latch_release(struct latch *latch);
+/* The same within pk_side_call, where signals wait already. */
+void latch_enter(struct latch *latch);
+void latch_exit(struct latch *latch);
 
 /* ---- Levels ---- */
 
