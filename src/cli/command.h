@@ -8,7 +8,8 @@ enum exit_status {
     EXIT_DONE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
-    EXIT_DEFECT = 3
+    EXIT_DEFECT = 3,
+    EXIT_UNCHECKED = 4
 };
 
 struct option_spec {

@@ -1,7 +1,7 @@
 /* pikes dump: prints events. */
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/input.h"
+#include "cli/judging.h"
 #include "cli/live.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
@@ -29,11 +29,14 @@ static pk_error *flush(void *printer)
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    (void)status;
     CLEANUP(report_file_deinit) struct report_file report = {0};
     TRY(report_file_init(&report, arguments));
     CLEANUP(input_destroy) struct input *input = NULL;
+    CLEANUP(judging_deinit) struct judging judging = {0};
+    TRY(judging_init(&judging, arguments));
     TRY(input_create(arguments, &input));
+    TRY(judging_run_aside(&judging, input));
+    *status = judging_status(&judging);
     input_accept_unnamed_frames(input);
     TRY(report_file_begin(&report));
     struct printer_options options = {arguments_value(arguments, "format", "text"), report.fd,
@@ -49,6 +52,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     for (const struct event *event; !(error = input_next(input, &event)) && event;)
         TRY(printer_write(printer, event));
     TRY(error_first(error, printer_finish(printer)));
+    judging_tell(&judging);
     return input_finish(input);
 }
 
@@ -62,7 +66,7 @@ const struct command command_dump = {
     .summary = "Print the events of traces, oldest first.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first.\n\n"
+        "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP "\n"
         "--where takes == != < <= > >= && || ! & | ^ << >> + - * / %, and ~ and !~ for globs, "
         "over\n"
         "time, provider, provider_guid, event, id, version, channel, level, opcode, task, "
@@ -73,7 +77,7 @@ const struct command command_dump = {
         "  pikes dump --from 1.5s --to 2s\n"
         "  pikes dump a.pikes b.pikes --format jsonl\n"
         "  pikes dump --where 'event == \"Request\" && fields.status >= 500'\n",
-    .options = {options, input_options, live_input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "base/file_claim.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/judging.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
 #include "cli/report_file.h"
@@ -112,7 +113,6 @@ static const char *table_asked_for(const struct arguments *arguments)
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    (void)status;
     const char *name = arguments_value(arguments, "as", "");
     struct export_job job = {.measure = arguments_value(arguments, "measure", NULL),
                              .path = arguments_value(arguments, "output", ""),
@@ -132,7 +132,12 @@ static pk_error *run(const struct arguments *arguments, int *status)
         TRY(table_find(table, &job.table));
 
     CLEANUP(row_input_deinit) struct row_input input = {0};
+    CLEANUP(judging_deinit) struct judging judging = {0};
+    TRY(judging_init(&judging, arguments));
     TRY(row_input_init(&input, arguments));
+    TRY(judging_run_aside(&judging, input.input));
+    *status = judging_status(&judging);
+    judging_tell(&judging);
     signal(SIGPIPE, SIG_IGN);
     if (strcmp(job.path, "-") == 0)
         progress_yield_to(STDOUT_FILENO);
@@ -157,14 +162,14 @@ const struct command command_export = {
     .summary = "Write traces in another tool's format, or cut and merge them.",
     .operands = "--as FORMAT -o OUT [FILE... | -- COMMAND]",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n"
+        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
         "The output appears only once it is whole.\n\n"
         "Examples:\n"
         "  pikes export --as perfetto -o trace.pftrace\n"
         "  pikes export --as pprof --table heap -o heap.pb.gz\n"
         "  pikes export a.pikes b.etl --from 2s --to 3s --as pikes -o part.pikes\n"
         "  pikes export traces/ --as parquet -o dataset\n",
-    .options = {options, input_options, recording_options},
+    .options = {options, judging_options, input_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "cpu",
     .run = run,

@@ -1,6 +1,6 @@
 /* pikes info: says what traces hold. */
 #include "cli/commands.h"
-#include "cli/input.h"
+#include "cli/judging.h"
 #include "cli/live.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
@@ -9,10 +9,11 @@
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    (void)status;
     CLEANUP(report_file_deinit) struct report_file report = {0};
     TRY(report_file_init(&report, arguments));
     CLEANUP(input_destroy) struct input *input = NULL;
+    CLEANUP(judging_deinit) struct judging judging = {0};
+    TRY(judging_init(&judging, arguments));
     TRY(input_create(arguments, &input));
     input_skip_stacks(input);
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
@@ -26,6 +27,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
         TRY(census_add(&census, event));
     }
     TRY(census_finish(&census));
+    TRY(judging_run_aside(&judging, input));
+    *status = judging_status(&judging);
 
     struct overview overview = {input_reader(input), &census};
     input_span(input, &overview.start, &overview.end);
@@ -34,7 +37,9 @@ static pk_error *run(const struct arguments *arguments, int *status)
         overview_append_json(&out, &overview);
     else
         overview_append_text(&out, &overview);
+    judging_complete_report(&judging, &out);
     TRY(report_file_write(&report, &out));
+    judging_tell(&judging);
     return input_finish(input);
 }
 
@@ -47,9 +52,9 @@ const struct command command_info = {
     .name = "info",
     .summary = "Summarize traces: time span, providers, counts and losses.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
-    .details = "With no file it reads trace.pikes. With a command it records that first.\n"
+    .details = "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP
                "The filters narrow the counts of events. Losses are those of the whole trace.\n",
-    .options = {options, input_options, live_input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .run = run,
 };

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/input.h"
+#include "cli/judging.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
 #include "cli/report_file.h"
@@ -11,10 +11,6 @@
 #include "trace/open.h"
 
 #include <stdio.h>
-
-enum {
-    TEXT_SITES = 50
-};
 
 /* A running process, whose recorder has scanned it. */
 struct running {
@@ -58,7 +54,7 @@ static pk_error *open_input(const struct arguments *arguments, struct running *r
 }
 
 static pk_error *read_options(const struct arguments *arguments, struct leak_report *report,
-                              struct leaks_layout *layout, bool is_json)
+                              struct leaks_layout *layout, bool is_text)
 {
     const char *age = arguments_value(arguments, "older-than", NULL);
     if (age && !parse_duration(age, &report->least_age))
@@ -68,140 +64,97 @@ static pk_error *read_options(const struct arguments *arguments, struct leak_rep
         return error_usage(
             "--growth needs --from, the first of its two moments, and no --older-than");
     const char *text = arguments_value(arguments, "limit", NULL);
-    uint64_t limit = is_json ? 0 : TEXT_SITES;
+    uint64_t limit = is_text ? LEAKS_TEXT_SITES : 0;
     if (text && !parse_unsigned(text, &limit))
         return error_usage("--limit takes a number, not \"%s\"", text);
     *layout = (struct leaks_layout){age || arguments_has(arguments, "reachable"), age != NULL,
                                     limit ? limit : SIZE_MAX};
-    size_t position = 0;
-    for (const char *path; (path = arguments_next(arguments, "suppressions", &position));)
-        TRY(leak_suppressions_read(report->suppressions, path));
     return NULL;
 }
 
-/* Where the recorder's censuses are all that is needed, the events between them are not read. */
-static pk_error *plan_reading(const struct arguments *arguments, const struct running *running,
-                              struct input *input, struct leak_report *report, range_set *spans)
+/* --growth, and --to before the end, ask about moments that the recorder made no scan at. */
+static pk_error *plan_reading(struct judging *judging, const struct running *running,
+                              struct input *input)
 {
-    struct survivors *survivors = report->survivors;
-    struct reader *reader = input_reader(input);
+    const struct arguments *arguments = judging->arguments;
+    struct verdict *verdict = &judging->verdict;
+    struct heap_check *heap = &verdict->heap;
     int64_t from, to;
     input_span(input, &from, &to);
-    bool ends_early = arguments_has(arguments, "to") && to < reader_totals(reader).end;
-    survivors->pid = running->pid;
-    survivors->until = running->pid ? running->time : to;
-    survivors->baseline = report->is_growth ? from : 0;
-    survivors->replays = report->is_growth || ends_early ||
-                         (!running->pid && !survivors_find_censuses(reader, spans));
-    report->allocated_from =
-        arguments_has(arguments, "from") && !report->is_growth ? from : INT64_MIN;
-    uint64_t end = running->pid || ends_early ? (uint64_t)survivors->until : INT64_MAX;
-    if (survivors->replays || running->pid)
-        TRY_ALLOC(ranges_add(spans, (struct range){survivors->replays ? 0 : end, end + 1}));
-    return NULL;
-}
-
-static pk_error *collect(const struct arguments *arguments, struct input *input,
-                         const range_set *spans, struct survivors *survivors)
-{
-    struct reader *reader = input_reader(input);
-    int64_t last = spans->count ? (int64_t)(spans->items[spans->count - 1].end - 1) : 0;
-    const struct event *event = NULL;
-    for (size_t i = 0; i < spans->count; i = ranges_search(spans, (uint64_t)event->time)) {
-        reader_set_range(reader, (int64_t)spans->items[i].start, last);
-        do {
-            bool is_wanted;
-            TRY(reader_next(reader, &event));
-            if (!event)
-                break;
-            TRY(input_test(input, event, &is_wanted));
-            TRY(survivors_add(survivors, event, is_wanted));
-        } while ((uint64_t)event->time < spans->items[i].end);
-        if (!event)
-            break;
-    }
-    if (progress_was_interrupted())
-        return survivors_finish(survivors, "the reading was interrupted before its scan");
-    return survivors_finish(survivors, arguments_has(arguments, "to")
-                                           ? "it had not yet been scanned at the time of --to"
-                                           : "the trace ends before its scan");
-}
-
-/* An empty report would read as a clean one. */
-static pk_error *check_observed(const struct arguments *arguments,
-                                const struct survivors *survivors)
-{
-    bool has_seen = survivors->processes.count && !survivors->unobserved.count;
-    for (size_t i = 0; i < survivors->processes.count; i++) {
-        const struct surveyed_process *process = &survivors->processes.items[i];
-        has_seen |= process->counts.allocations && process->moment != PK_CENSUS_EXEC;
-    }
-    if (has_seen)
+    bool is_growth = heap->report.is_growth;
+    bool ends_early = arguments_has(arguments, "to") && to < reader_totals(input_reader(input)).end;
+    verdict->pid = heap->survivors.pid = running->pid;
+    verdict->is_still_open = running->pid;
+    TRY(judging_begin(judging, input, CHECK_HEAP, !arguments->program && (is_growth || ends_early)));
+    /* --from chooses among the blocks. The reading starts at the beginning. */
+    reader_set_range(input_reader(input), INT64_MIN, ends_early ? to : INT64_MAX);
+    heap->survivors.until = running->pid ? running->time : to;
+    heap->survivors.baseline = is_growth ? from : 0;
+    if (arguments_has(arguments, "from") && !is_growth)
+        heap->report.allocated_from = from;
+    if (arguments_has(arguments, "to"))
+        heap->if_unscanned = "it had not yet been scanned at the time of --to";
+    if (!is_growth && !ends_early && !running->pid)
         return NULL;
-    if (arguments->program)
-        return error_new("the allocations of %s could not be recorded", arguments->program[0]);
-    if (survivors->unobserved.count)
-        return error_new("%s", survivors->unobserved.items[0]);
-    return error_new("there are no heap events%s; \"pikes record --heap -- COMMAND\" records them",
-                     arguments_has(arguments, "to") ? " before --to" : " in the trace");
+    heap->survivors.replays = is_growth || ends_early;
+    uint64_t end = running->pid || ends_early ? (uint64_t)heap->survivors.until : INT64_MAX;
+    heap->spans.count = 0;
+    TRY_ALLOC(ranges_add(&heap->spans, (struct range){heap->survivors.replays ? 0 : end, end + 1}));
+    return NULL;
 }
 
-/* Status 0 would let a leak pass in CI. */
-static pk_error *check_scanned(const struct survivors *survivors)
+/* Where --heap was on and saw nothing, the verdict says so. */
+static pk_error *check_recorded(const struct judging *judging)
 {
-    for (size_t i = 0; i < survivors->processes.count; i++) {
-        const struct surveyed_process *process = &survivors->processes.items[i];
-        if (process->moment == PK_CENSUS_EXIT && process->totals[PK_UNSORTED].blocks)
-            return error_new("cannot tell whether %s (process %u) leaked: %s", process->name,
-                             process->pid, process->unsorted_because ?: "it was not scanned");
-    }
-    return NULL;
+    const struct verdict *verdict = &judging->verdict;
+    const struct survivors *survivors = &verdict->heap.survivors;
+    if (survivors->processes.count || survivors->unobserved.count ||
+        ((verdict->on & BIT(CHECK_HEAP)) && !judging->is_query))
+        return NULL;
+    return error_new("there are no heap events%s; \"pikes record --heap -- COMMAND\" records them",
+                     arguments_has(judging->arguments, "to") ? " before --to" : " in the trace");
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
     CLEANUP(running_deinit) struct running running = {.file = -1};
     CLEANUP(input_destroy) struct input *input = NULL;
-    CLEANUP(leak_suppressions_deinit) struct leak_suppressions suppressions = {0};
-    CLEANUP(survivors_deinit) struct survivors survivors = {0};
-    CLEANUP(leak_report_deinit) struct leak_report report = {&survivors, &suppressions};
+    CLEANUP(judging_deinit) struct judging judging = {0};
     CLEANUP(report_file_deinit) struct report_file file = {0};
-    bool is_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
+    TRY(judging_init(&judging, arguments));
+    struct leak_report *report = &judging.verdict.heap.report;
+    const char *format = arguments_value(arguments, "format", "text");
     struct leaks_layout layout = {0};
-    TRY(read_options(arguments, &report, &layout, is_json));
+    TRY(read_options(arguments, report, &layout, strcmp(format, "text") == 0));
     TRY(report_file_init(&file, arguments));
     TRY(open_input(arguments, &running, &input));
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
-    CLEANUP(ranges_deinit) range_set spans = {0};
-    TRY(plan_reading(arguments, &running, input, &report, &spans));
-    TRY(collect(arguments, input, &spans, &survivors));
-    TRY(check_observed(arguments, &survivors));
-    TRY(leak_report_build(&report));
+    TRY(plan_reading(&judging, &running, input));
+    TRY(judging_read(&judging));
+    TRY(check_recorded(&judging));
+    *status = judging_status(&judging);
 
     AUTO_BUFFER struct buffer out = {0};
-    if (is_json)
-        leaks_append_json(&out, &report, layout.limit);
-    else
-        leaks_append_text(&out, &report, layout);
+    if (strcmp(format, "json") == 0)
+        leaks_append_json(&out, report, layout.limit);
+    else if (strcmp(format, "text") == 0)
+        leaks_append_text(&out, report, layout);
+    judging_complete_report(&judging, &out);
     TRY(buffer_check(&out));
     TRY(report_file_begin(&file));
     TRY(report_file_write(&file, &out));
-    if (!report.is_growth &&
-        (report.totals[PK_DEFINITE].blocks || report.totals[PK_INDIRECT].blocks))
-        *status = EXIT_DEFECT;
-    if (!report.sites.count ||
-        (report.sites.items[0].verdict == PK_REACHABLE && !layout.shows_reachable))
+    if (*status != EXIT_DEFECT && (!report->sites.count ||
+        (report->sites.items[0].verdict == PK_REACHABLE && !layout.shows_reachable)))
         input_accept_unnamed_frames(input);
     if (!running.pid)
         TRY(input_finish(input));
-    return *status == EXIT_DEFECT || report.is_growth ? NULL : check_scanned(&survivors);
+    judging_tell(&judging);
+    return NULL;
 }
 
 static const struct option_spec options[] = {
-    {"format", 0, "text|json", "text (the default) or JSON"},
+    {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {"pid", 'p', "PID", "scan a process that is running under \"pikes record --heap\""},
-    {"suppressions", 0, "FILE",
-     "leave out what matches its lines of leak:PATTERN; may be repeated"},
     {"reachable", 0, NULL, "also list the blocks that are still reachable"},
     {"older-than", 0, "TIME", "list only the blocks that have lived this long, reachable or not"},
     {"growth", 0, NULL, "show how each site's live blocks changed between --from and --to"},
@@ -214,15 +167,14 @@ const struct command command_leaks = {
     .summary = "Find the blocks that a program allocated and lost.",
     .operands = "[FILE...] | -- COMMAND | -p PID",
     .details =
-        "The program needs no change. The status is 3 if blocks are definitely or indirectly "
-        "lost.\n"
+        "The program needs no change. Blocks that are definitely or indirectly lost are a defect.\n" STATUS_HELP
         "--from keeps the blocks that were allocated later, and --to shows what was live "
         "then.\n\n"
         "Examples:\n"
         "  pikes leaks -- ./app\n"
         "  pikes leaks -p 1234 --older-than 10m\n"
         "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
-    .options = {options, input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "heap",
     .run = run,

@@ -201,6 +201,17 @@ pk_error *recording_run(const struct arguments *arguments, const char *path,
     return error;
 }
 
+pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)
+{
+    struct recording_result result;
+    TRY(recording_run(arguments, path, &result));
+    if (!result.has_started)
+        return error_new("%s did not start", arguments->program[0]);
+    if (result.status && !result.was_signalled)
+        console_note("%s ended with status %d", arguments->program[0], result.status);
+    return NULL;
+}
+
 static pk_error *check_processes(const struct pk_rule *rule, const struct user *user)
 {
     TRY(user_enter(user));

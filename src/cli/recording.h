@@ -22,6 +22,9 @@ struct recording_result {
 pk_error *recording_run(const struct arguments *arguments, const char *path,
                         struct recording_result *result);
 
+/* The same for a command that goes on to read the trace. It says so if the program failed. */
+pk_error *recording_run_to_read(const struct arguments *arguments, const char *path);
+
 /* The same for -p and -a: programs that are already running. */
 pk_error *recording_attach(const struct arguments *arguments, const char *path,
                            struct recording_result *result);

@@ -1,6 +1,6 @@
 /* pikes refs: its subcommands and their options. */
 #include "cli/commands.h"
-#include "cli/input.h"
+#include "cli/judging.h"
 #include "cli/live.h"
 #include "cli/recording.h"
 #include "cli/refs_run.h"
@@ -39,7 +39,7 @@ static const struct option_spec blame_options[] = {
 
 #define REFS_COMMAND(word, ...)                                                      \
     .name = #word, .operands = "[FILE...] | --session NAME | -- COMMAND",            \
-    .options = {__VA_ARGS__, input_options, live_input_options, report_file_options, \
+    .options = {__VA_ARGS__, judging_options, input_options, live_input_options, report_file_options, \
                 recording_options},                                                  \
     .program = PROGRAM_AFTER_DASHES, .implied = "refs", .run = refs_run_##word
 
@@ -48,7 +48,7 @@ static const struct command blame = {
     .summary = "Name the AddRef that was never released, or the Release too many.",
     .details =
         "It pairs calls by holder, by scope, and by what balanced objects of the same class show,\n"
-        "so give it all the objects of a class. The exit status is 3 if an object is at fault.\n\n"
+        "so give it all the objects of a class. An object at fault is a defect.\n" STATUS_HELP "\n"
         "Examples:\n"
         "  pikes refs blame --refs Widget -- ./app\n"
         "  pikes refs blame refcounts.log comptrs.log\n",

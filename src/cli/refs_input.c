@@ -41,6 +41,7 @@ void refs_input_deinit(struct refs_input *input)
         buffer_deinit(&input->files.items[i].head);
     }
     ARRAY_DEINIT(&input->files);
+    judging_deinit(&input->judging);
     input_destroy(&input->traces);
     log_stacks_deinit(&input->stacks);
     late_names_deinit(&input->names);
@@ -150,6 +151,34 @@ static pk_error *explain_no_counts(const struct arguments *arguments)
                          : "choose classes with --refs CLASSES");
 }
 
+static pk_error *read_events(struct refs_input *input, struct ref_sink *sink, uint64_t *count)
+{
+    struct ref_event_reader reader = {0};
+    for (;;) {
+        const struct event *event;
+        bool is_wanted;
+        struct ref_record record;
+        TRY(reader_next(input_reader(input->traces), &event));
+        if (!event)
+            return NULL;
+        TRY(input_test(input->traces, event, &is_wanted));
+        TRY(verdict_add(&input->judging.verdict, event, is_wanted));
+        if (is_wanted && ref_event_read(&reader, event, &record)) {
+            ++*count;
+            TRY(sink->record(sink, &record));
+        }
+    }
+}
+
+/* Then a lack of records is only a part of the report, and no error. */
+static bool has_more_to_say(const struct verdict *verdict)
+{
+    bool has_missed_program = verdict->accepted;
+    for (size_t i = 0; i < verdict->unobserved.notes.count; i++)
+        has_missed_program |= verdict->unobserved.notes.items[i].pid != 0;
+    return has_missed_program || verdict_has_defects(verdict) || verdict_command_status(verdict);
+}
+
 static pk_error *read_traces(struct refs_input *input, const struct arguments *arguments,
                              struct ref_sink *sink)
 {
@@ -162,19 +191,27 @@ static pk_error *read_traces(struct refs_input *input, const struct arguments *a
             chosen.operands.items[i] = input->files.items[i].path;
     }
     TRY(input_create(&chosen, &input->traces));
-    struct ref_event_reader reader = {0};
+    struct judging *judging = &input->judging;
+    TRY(judging_begin(judging, input->traces, CHECK_REFS, input->is_query && !arguments->program));
+    /* The subcommand says what a defect is. One that only shows leaves that to blame's rule. */
+    if (input->is_query && arguments->program)
+        judging->subject = judging->verdict.filtered = 0;
+    judging->verdict.judged &= ~judging->subject;
+    judging->verdict.on |= BIT(CHECK_REFS);
     uint64_t count = 0;
-    pk_error *error;
-    for (const struct event *event; !(error = input_next(input->traces, &event)) && event;) {
-        struct ref_record record;
-        if (ref_event_read(&reader, event, &record)) {
-            count++;
-            TRY(sink->record(sink, &record));
-        }
-    }
-    TRY(error);
+    TRY(read_events(input, sink, &count));
+    TRY(verdict_finish(&judging->verdict, input_reader(input->traces)));
     TRY(input_finish(input->traces));
-    return count ? NULL : explain_no_counts(arguments);
+    if (count)
+        return NULL;
+    pk_error *reason = explain_no_counts(arguments);
+    if (input->is_query || !has_more_to_say(&judging->verdict))
+        return reason;
+    pk_error *error = judging->verdict.unobserved.notes.count || judging->verdict.accepted
+                          ? NULL
+                          : verdict_add_unobserved(&judging->verdict, 0, "", "%s", reason->message);
+    error_destroy(reason);
+    return error;
 }
 
 struct log_filter {
@@ -208,6 +245,8 @@ static pk_error *read_logs(struct refs_input *input, const struct arguments *arg
     TRY(refuse_trace_options(arguments));
     TRY(symbol_options_read(arguments, &input->arena, &options));
     TRY(late_names_init(&input->names, &options));
+    input->judging.is_query = input->is_query;
+    input->judging.subject = BIT(CHECK_REFS);
     input->stacks.table.namer = &input->names.namer;
     uint64_t count = 0;
     for (size_t i = 0; i < input->files.count; i++) {
@@ -218,6 +257,8 @@ static pk_error *read_logs(struct refs_input *input, const struct arguments *arg
         TRY(ref_log_read(&log, file->wanted == WANT_ALL ? sink : &filter.sink));
         if (log.damaged && arguments_has(arguments, "strict"))
             return error_new("%s: the log is damaged, and --strict was given", file->name);
+        if (log.damaged)
+            TRY(verdict_add_file_gap(&input->judging.verdict, file->name, "it is damaged"));
         if (!log.records && input->files.count > 1)
             console_warning("%s: has no reference-count records", file->name);
         count += log.records;
@@ -232,6 +273,7 @@ static pk_error *read_logs(struct refs_input *input, const struct arguments *arg
 pk_error *refs_input_read(struct refs_input *input, const struct arguments *arguments,
                           struct ref_sink *sink)
 {
+    TRY(judging_init(&input->judging, arguments));
     if (arguments->program && arguments_has(arguments, "comptrs"))
         return error_usage(
             "a recording has its own holders, so --comptrs is not for \"-- COMMAND\"");

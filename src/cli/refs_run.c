@@ -18,6 +18,7 @@ enum {
 struct job {
     struct ref_sink sink;
     const struct refs_format *format;
+    bool is_prose; /* its text is not in the form of a Firefox script, and may have more lines */
     struct object_choice choice;
     struct function_list excluded;
     struct report_file report;
@@ -100,6 +101,18 @@ static pk_error *job_write(struct job *job)
     return NULL;
 }
 
+static pk_error *job_finish(struct job *job, uint64_t defects, int *status)
+{
+    struct judging *judging = &job->input.judging;
+    judging->verdict.defects[CHECK_REFS] += defects;
+    *status = judging_status(judging);
+    if (job->is_prose || job->format == &refs_json)
+        judging_complete_report(judging, &job->out);
+    TRY(job_write(job));
+    judging_tell(judging);
+    return NULL;
+}
+
 static pk_error *choose_one(const struct job *job, const struct ref_object **out)
 {
     size_t matches;
@@ -153,19 +166,18 @@ pk_error *refs_run_leakers(const struct arguments *arguments, int *status)
         console_warning("objects whose recorded calls do not add up to the real count: %zu", gaps);
     qsort(alive, count, sizeof(struct ref_object *), compare_serials);
     job.format->leakers(&job.out, (struct object_list){alive, count});
-    *status = count || overdrawn ? EXIT_DEFECT : EXIT_DONE;
-    return job_write(&job);
+    return job_finish(&job, count + overdrawn, status);
 }
 
 pk_error *refs_run_filter(const struct arguments *arguments, int *status)
 {
-    (void)status;
     if (!arguments_has(arguments, "object"))
         return error_usage("name an object with --object ADDRESS or --object CLASS:SERIAL");
-    AUTO_JOB struct job job = {{keep_record}, .ledger.without_tallies = true};
+    AUTO_JOB struct job job = {{keep_record}, .input.is_query = true, .ledger.without_tallies = true};
     const struct ref_object *object;
     TRY(job_read(&job, arguments));
     TRY(choose_one(&job, &object));
+    *status = judging_status(&job.input.judging);
     buffer_append_string(&job.out, job.format->record_marks[0]);
     struct kept_record kept;
     for (uint64_t at = 0, count = 0; at < spill_size(&job.kept); at += sizeof kept + kept.size) {
@@ -181,7 +193,7 @@ pk_error *refs_run_filter(const struct arguments *arguments, int *status)
             TRY(job_write(&job));
     }
     buffer_append_string(&job.out, job.format->record_marks[2]);
-    return job_write(&job);
+    return job_finish(&job, 0, status);
 }
 
 static pk_error *read_number(const struct arguments *arguments, const char *name, uint64_t *out)
@@ -194,8 +206,7 @@ static pk_error *read_number(const struct arguments *arguments, const char *name
 
 pk_error *refs_run_tree(const struct arguments *arguments, int *status)
 {
-    (void)status;
-    AUTO_JOB struct job job = {{add_record}};
+    AUTO_JOB struct job job = {{add_record}, .input.is_query = true};
     CLEANUP(balance_tree_deinit)
     struct balance_tree tree = {{
         .excluded = &job.excluded,
@@ -215,7 +226,7 @@ pk_error *refs_run_tree(const struct arguments *arguments, int *status)
     TRY(balance_tree_add(&tree, object));
     TRY(balance_tree_finish(&tree));
     job.format->tree(&job.out, object, &tree.root);
-    return job_write(&job);
+    return job_finish(&job, 0, status);
 }
 
 pk_error *refs_run_comptrs(const struct arguments *arguments, int *status)
@@ -232,30 +243,29 @@ pk_error *refs_run_comptrs(const struct arguments *arguments, int *status)
             holders[count++] = holders[i];
     }
     job.format->holders(&job.out, (struct holder_list){holders, count});
-    *status = count ? EXIT_DEFECT : EXIT_DONE;
-    return job_write(&job);
+    return job_finish(&job, count, status);
 }
 
 pk_error *refs_run_bloat(const struct arguments *arguments, int *status)
 {
-    AUTO_JOB struct job job = {{add_record, add_bloat}, .ledger.without_tallies = true};
+    AUTO_JOB struct job job = {{add_record, add_bloat}, .is_prose = true, .ledger.without_tallies = true};
     struct class_census *rows;
     size_t count;
     TRY(job_read(&job, arguments));
     TRY(ref_ledger_census(&job.ledger, &job.arena, &rows, &count));
     job.format->bloat(&job.out, rows, count);
+    uint64_t alive = 0;
     for (size_t i = 0; i < count; i++)
-        *status = rows[i].alive ? EXIT_DEFECT : *status;
-    return job_write(&job);
+        alive += rows[i].alive;
+    return job_finish(&job, alive, status);
 }
 
 pk_error *refs_run_blame(const struct arguments *arguments, int *status)
 {
-    AUTO_JOB struct job job = {{add_record}};
+    AUTO_JOB struct job job = {{add_record}, .is_prose = true};
     TRY(job_read(&job, arguments));
     CLEANUP(blame_deinit) struct blame blame = {0};
     TRY(blame_init(&blame, &job.ledger, &(struct blame_options){job.choice, &job.excluded}));
     job.format->blame(&job.out, &blame);
-    *status = blame.faults.count ? EXIT_DEFECT : EXIT_DONE;
-    return job_write(&job);
+    return job_finish(&job, blame.faults.count, status);
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/input.h"
+#include "cli/judging.h"
 #include "cli/live.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
@@ -25,12 +25,14 @@ struct reading {
     struct input *inputs[2];
     struct scan scans[2];
     struct sections sections;
+    struct judging judging;
     int64_t step;
     size_t most_intervals;
 };
 
 static void reading_deinit(struct reading *reading)
 {
+    judging_deinit(&reading->judging);
     sections_deinit(&reading->sections);
     for (size_t side = 0; side < 2; side++) {
         scan_deinit(&reading->scans[side]);
@@ -159,6 +161,7 @@ static pk_error *read_and_print(struct reading *reading, const struct arguments 
                                   ? report_timeline_room(printing.width)
                               : strcmp(printing.format, "svg") == 0 ? PICTURE_INTERVALS
                                                                     : DATA_INTERVALS;
+    TRY(judging_init(&reading->judging, arguments));
     TRY(sections_choose(&reading->sections, arguments));
     /* The base first, so that a wrong path shows before a program is run. */
     if (printing.has_base)
@@ -171,12 +174,17 @@ static pk_error *read_and_print(struct reading *reading, const struct arguments 
     if (printing.has_base)
         TRY(read_side(reading, SIDE_BASE));
     printing.reader = input_reader(reading->inputs[SIDE_NEW]);
-    return report_print(out, &reading->sections, &printing);
+    TRY(judging_run_aside(&reading->judging, reading->inputs[SIDE_NEW]));
+    TRY(report_print(out, &reading->sections, &printing));
+    /* The first screen is about all that the trace holds. A view has only what was asked for. */
+    bool is_json = strcmp(printing.format, "json") == 0;
+    if (is_json || (reading->sections.is_overview && strcmp(printing.format, "text") == 0))
+        judging_complete_report(&reading->judging, out);
+    return NULL;
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    (void)status;
     CLEANUP(report_file_deinit) struct report_file file = {0};
     TRY(report_file_init(&file, arguments));
     CLEANUP(reading_deinit) struct reading reading = {0};
@@ -190,6 +198,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
         report_list_tables(&out);
     else
         TRY(read_and_print(&reading, arguments, file.fd, &out));
+    if (reading.judging.input)
+        *status = judging_status(&reading.judging);
     TRY(buffer_check(&out));
     TRY(report_file_begin(&file));
     TRY(report_file_write(&file, &out));
@@ -198,6 +208,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
             input_accept_unnamed_frames(reading.inputs[side]);
         TRY(input_finish(reading.inputs[side]));
     }
+    if (reading.judging.input)
+        judging_tell(&reading.judging);
     return NULL;
 }
 
@@ -230,7 +242,7 @@ const struct command command_report = {
     .summary = "Show where the time went: hot functions, stacks, waits, regions and events.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n"
+        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
         "With no options it prints one screen about whatever the trace holds.\n"
         "--where takes the table's columns too: function, module, stack, duration and so on.\n\n"
         "Examples:\n"
@@ -240,7 +252,7 @@ const struct command command_report = {
         "  pikes report --view inclusive --inside 'name == \"Request\" && duration > 50ms'\n"
         "  pikes report --view flame --format svg > flame.svg\n"
         "  pikes report after.pikes --diff before.pikes\n",
-    .options = {options, input_options, live_input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "cpu",
     .run = run,

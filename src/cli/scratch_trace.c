@@ -1,8 +1,7 @@
-/* The folder is private, and in $TMPDIR. */
+/* A temporary trace for commands that record and then read, in a private folder under $TMPDIR. */
 #include "cli/scratch_trace.h"
 
 #include "base/cleanup.h"
-#include "cli/console.h"
 #include "cli/input.h"
 #include "cli/recording.h"
 
@@ -34,13 +33,7 @@ pk_error *scratch_trace_record(struct scratch_trace *trace, const struct argumen
     if (arguments->operands.count)
         return error_usage("give either traces or \"-- COMMAND\", not both");
     TRY(scratch_trace_init(trace));
-    struct recording_result result;
-    TRY(recording_run(arguments, trace->path, &result));
-    if (!result.has_started)
-        return error_new("%s did not start", arguments->program[0]);
-    if (result.status && !result.was_signalled)
-        console_note("%s ended with status %d", arguments->program[0], result.status);
-    return NULL;
+    return recording_run_to_read(arguments, trace->path);
 }
 
 void scratch_trace_deinit(struct scratch_trace *trace)

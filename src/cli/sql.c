@@ -1,5 +1,6 @@
 /* pikes sql: queries the tables with SQLite. */
 #include "cli/commands.h"
+#include "cli/judging.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
 #include "cli/report_file.h"
@@ -23,7 +24,6 @@ static pk_error *print_schema(struct report_file *file)
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    (void)status;
     CLEANUP(report_file_deinit) struct report_file file = {0};
     TRY(report_file_init(&file, arguments));
     if (arguments_has(arguments, "schema"))
@@ -35,7 +35,11 @@ static pk_error *run(const struct arguments *arguments, int *status)
     rest.operands.items++;
     rest.operands.count--;
     CLEANUP(row_input_deinit) struct row_input input = {0};
+    CLEANUP(judging_deinit) struct judging judging = {0};
+    TRY(judging_init(&judging, arguments));
     TRY(row_input_init(&input, &rest));
+    TRY(judging_run_aside(&judging, input.input));
+    *status = judging_status(&judging);
     CLEANUP(sql_traces_deinit)
     struct sql_traces traces = {input_reader(input.input), open_again, input.input,
                                 input.selection};
@@ -43,6 +47,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     struct sql_output output = {arguments_value(arguments, "format", "text"), file.fd, file.name,
                                 progress_yield_to};
     TRY(sql_run(query, &traces, &output));
+    judging_tell(&judging);
     return input_finish(input.input);
 }
 
@@ -58,12 +63,12 @@ const struct command command_sql = {
     .operands = "QUERY [FILE... | -- COMMAND]",
     .details =
         "With no file it reads trace.pikes. With a command it records that first; add --cpu,\n"
-        "--waits or --heap to fill those tables.\n"
+        "--waits or --heap to fill those tables.\n" RUN_STATUS_HELP
         "The SQL is SQLite's. An event's fields are JSON, and stack_id joins the table frames.\n\n"
         "Examples:\n"
         "  pikes sql 'select function, count(*) from cpu group by 1 order by 2 desc limit 10'\n"
         "  pikes sql \"select fields ->> 'path', max(duration_ms) from regions group by 1\"\n",
-    .options = {options, input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .run = run,
 };

@@ -1,18 +1,18 @@
 /* pikes verifier: runs a command under the checks, or asks a trace or a process what they saw. */
-#include "analysis/verifier/suppress.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/input.h"
+#include "cli/judging.h"
+#include "cli/probes.h"
 #include "cli/recording.h"
 #include "cli/report_file.h"
+#include "cli/scratch_trace.h"
 #include "cli/verifier_options.h"
 #include "cli/verifier_outcome.h"
 #include "cli/verifier_query.h"
 #include "record/verifier/each_failure.h"
 #include "record/verifier/file.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 
@@ -27,12 +27,8 @@ static const struct option_spec options[] = {
     {"jobs", 'j', "N", "how many of those runs go on at once (default: one for each processor)"},
     {"timeout", 0, "TIME",
      "after which such a run has hung (default: 5s and ten times the first run)"},
-    {"suppressions", 0, "FILE",
-     "leave out the findings that match its KIND:PATTERN lines; may be repeated"},
     {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {"output", 'o', "FILE", "keep the trace, for queries and reports"},
-    {"keep-status", 0, NULL,
-     "with no finding, exit with the command's status also if no signal ended it"},
     {NULL},
 };
 
@@ -41,24 +37,19 @@ struct job {
     const struct arguments *arguments;
     struct verifier_operands operands;
     struct report_file report;
-    struct arena arena;
-    char *folder;      /* for a trace that is not kept, or NULL */
-    const char *trace; /* the one that was just made, or NULL */
+    struct scratch_trace scratch; /* for a trace that is not kept */
+    const char *trace;            /* the one that was just made, or NULL */
     pid_t pid;
-    int command_status;
     struct failure_totals totals;
     bool has_totals;
-    struct leak_suppressions suppressions;
     struct input *input;
-    struct verifier_run run;
+    struct judging judging;
 };
 
 static void job_deinit(struct job *job)
 {
-    verifier_run_deinit(&job->run);
+    judging_deinit(&job->judging);
     input_destroy(&job->input);
-    leak_suppressions_deinit(&job->suppressions);
-    arena_deinit(&job->arena);
     report_file_deinit(&job->report);
     verifier_operands_deinit(&job->operands);
 }
@@ -67,14 +58,8 @@ static pk_error *choose_trace(struct job *job)
 {
     if ((job->trace = arguments_value(job->arguments, "output", NULL)))
         return NULL;
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    char *folder = arena_printf(&job->arena, "%s/pikes-XXXXXX", parent);
-    TRY_ALLOC(folder);
-    if (!mkdtemp(folder))
-        return error_errno(errno, "cannot record into %s", parent);
-    job->folder = folder;
-    TRY_ALLOC(job->trace = arena_printf(&job->arena, "%s/" DEFAULT_TRACE, folder));
+    TRY(scratch_trace_init(&job->scratch));
+    job->trace = job->scratch.path;
     return NULL;
 }
 
@@ -87,15 +72,26 @@ static bool is_in(const struct option_spec *spec, const struct option_spec *grou
 
 static bool needs_only_findings(const struct job *job)
 {
-    return job->folder && !job->operands.query.sections;
+    return job->scratch.path && !job->operands.query.sections;
+}
+
+static bool has_other_sources(const struct arguments *arguments)
+{
+    for (const struct probe_kind *const *kind = probe_kinds; *kind; kind++) {
+        for (size_t i = 0; *kind != &probe_verifier && i < arguments->options.count; i++) {
+            if (is_in(arguments->options.items[i].spec, (*kind)->options))
+                return true;
+        }
+    }
+    return false;
 }
 
 /* A trace that is not kept needs none of the program's own events, and so hardly any buffer. */
 static pk_error *record(struct job *job)
 {
     CLEANUP(arguments_deinit) struct arguments arguments = {.program = job->arguments->program};
-    for (const struct option_spec *spec = recording_options; job->folder && spec->name; spec++) {
-        const char *value = strcmp(spec->name, "buffer") == 0     ? "1M"
+    for (const struct option_spec *spec = recording_options; job->scratch.path && spec->name; spec++) {
+        const char *value = strcmp(spec->name, "buffer") == 0 && !has_other_sources(job->arguments) ? "1M"
                             : strcmp(spec->name, "provider") == 0 ? PK_VERIFIER_PROVIDER
                                                                   : NULL;
         TRY_ALLOC(!value || ARRAY_PUSH(&arguments.options, (struct given_option){spec, value}));
@@ -104,14 +100,7 @@ static pk_error *record(struct job *job)
         TRY_ALLOC(ARRAY_PUSH(&arguments.options, job->arguments->options.items[i]));
     TRY_ALLOC(!needs_only_findings(job) ||
               ARRAY_PUSH(&arguments.options, (struct given_option){&verifier_findings_only, ""}));
-    struct recording_result result;
-    TRY(recording_run(&arguments, job->trace, &result));
-    if (!result.has_started)
-        return error_new("%s did not start", arguments.program[0]);
-    job->command_status = result.status;
-    if (result.status && result.status < 128)
-        console_note("%s ended with status %d", arguments.program[0], result.status);
-    return NULL;
+    return recording_run_to_read(&arguments, job->trace);
 }
 
 static void note(void *context, const char *message)
@@ -151,10 +140,15 @@ static pk_error *fail_each(struct job *job)
     TRY(each_failure_run(&each, job->trace));
     if (each.status && each.status < 128)
         console_note("%s ends with status %d when nothing fails", each.command[0], each.status);
-    job->command_status = each.status;
     job->totals = (struct failure_totals){each.sites, each.runs, each.passed};
     job->has_totals = true;
-    return NULL;
+    struct verdict *verdict = &job->judging.verdict;
+    if (each.runs < each.sites)
+        TRY(verdict_add_unobserved(verdict, 0, each.command[0],
+                                   "only %zu of its %zu failures were tried", each.runs, each.sites));
+    return verdict_add_note(verdict, (struct trace_note){.kind = NOTE_EXITED,
+                                                         .number = (uint32_t)each.status,
+                                                         .program = each.command[0]});
 }
 
 /* Reading takes only the options that are about reading. */
@@ -190,10 +184,7 @@ static pk_error *open_source(struct job *job)
         return open_input(job);
     pk_error *error = choose_trace(job);
     error = error ? error : make_and_open(job);
-    if (job->folder && job->trace)
-        unlink(job->trace);
-    if (job->folder)
-        rmdir(job->folder);
+    scratch_trace_deinit(&job->scratch);
     return error;
 }
 
@@ -222,43 +213,37 @@ static pk_error *check_usage(struct job *job)
     return NULL;
 }
 
-static pk_error *read_suppressions(struct job *job)
-{
-    verifier_suppressions_init(&job->suppressions);
-    size_t position = 0;
-    for (const char *path; (path = arguments_next(job->arguments, "suppressions", &position));)
-        TRY(leak_suppressions_read(&job->suppressions, path));
-    return NULL;
-}
-
 static pk_error *read_run(struct job *job)
 {
     const struct verifier_query *query = &job->operands.query;
-    job->run.keeps_blocks = query->sections & SECTION_BLOCKS;
+    struct verdict *verdict = &job->judging.verdict;
+    verdict->pid = (uint32_t)job->pid;
+    verdict->verifier.keeps_blocks = query->sections & SECTION_BLOCKS;
     for (enum pk_log log = 0; log < PK_LOGS; log++)
-        job->run.kept_logs |= query->sections & section_of_log(log) ? 1u << log : 0;
-    for (;;) {
-        const struct event *event;
-        TRY(input_next(job->input, &event));
-        if (!event)
-            return verifier_run_finish(&job->run);
-        if (!job->pid || event->pid == (uint32_t)job->pid)
-            TRY(verifier_run_add(&job->run, event));
-    }
+        verdict->verifier.kept_logs |= query->sections & section_of_log(log) ? 1u << log : 0;
+    bool is_query = !job->arguments->program && job->operands.has_flags;
+    TRY(judging_begin(&job->judging, job->input, CHECK_VERIFIER, is_query));
+    TRY(judging_read(&job->judging));
+    /* A query does not show the findings. */
+    if (is_query)
+        verdict->defects[CHECK_VERIFIER] = 0;
+    return NULL;
 }
 
 static pk_error *check_run(const struct job *job)
 {
     const struct verifier_query *query = &job->operands.query;
-    if (!job->run.processes.count && job->arguments->program)
-        return error_new("%s ran without the verifier: it could not be loaded, or had too few "
-                         "addresses (ulimit -v)",
-                         job->arguments->program[0]);
-    if (!job->run.processes.count)
+    const struct verdict *verdict = &job->judging.verdict;
+    const struct verifier_run *run = &verdict->verifier;
+    bool was_on = job->arguments->program || (verdict->on & BIT(CHECK_VERIFIER));
+    /* Where the verifier was on and saw nothing, the verdict says so. */
+    if (!run->processes.count && was_on && !job->pid && !job->judging.is_query)
+        return NULL;
+    if (!run->processes.count)
         return error_new("%s: no %sprocess in it was verified; record with --verify standard",
                          reader_trace(input_reader(job->input), 0)->path, job->pid ? "such " : "");
-    for (size_t i = 0; i < job->run.processes.count; i++) {
-        const struct verified_process *process = job->run.processes.items[i];
+    for (size_t i = 0; i < run->processes.count; i++) {
+        const struct verified_process *process = run->processes.items[i];
         for (size_t m = 0; m < process->modules.count; m++) {
             if (query_wants_module(query, &process->modules.items[m]))
                 return NULL;
@@ -272,18 +257,20 @@ static pk_error *check_run(const struct job *job)
 static pk_error *print_report(struct job *job)
 {
     const char *format = arguments_value(job->arguments, "format", "text");
+    const struct verifier_run *run = &job->judging.verdict.verifier;
     AUTO_BUFFER struct buffer out = {0};
     if (strcmp(format, "json") == 0) {
-        verifier_append_json(&out, &job->run, &job->operands.query,
+        verifier_append_json(&out, run, &job->operands.query,
                              job->has_totals ? &job->totals : NULL);
-    } else if (strcmp(format, "sarif") == 0) {
-        verifier_append_sarif(&out, &job->run);
-    } else {
+    } else if (strcmp(format, "text") == 0) {
         if (!job->arguments->program || job->operands.has_flags)
-            verifier_append_query(&out, &job->run, &job->operands.query);
+            verifier_append_query(&out, run, &job->operands.query);
         if (job->arguments->program || !job->operands.has_flags)
-            verifier_append_findings(&out, &job->run);
+            verifier_append_findings(&out, run);
     }
+    /* The text of a query has the form of !verifier, and nothing else. */
+    if (!job->judging.is_query || strcmp(format, "text") != 0)
+        judging_complete_report(&job->judging, &out);
     TRY(buffer_check(&out));
     TRY(report_file_begin(&job->report));
     return report_file_write(&job->report, &out);
@@ -298,22 +285,19 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return NULL;
     }
     TRY(check_usage(&job));
-    TRY(read_suppressions(&job));
+    TRY(judging_init(&job.judging, arguments));
     TRY(report_file_init(&job.report, arguments));
     TRY(open_source(&job));
     TRY(read_run(&job));
     TRY(check_run(&job));
-    verifier_run_suppress(&job.run, &job.suppressions);
+    *status = judging_status(&job.judging);
     TRY(print_report(&job));
-    if (job.run.findings.count && (arguments->program || !job.operands.has_flags))
-        *status = EXIT_DEFECT;
-    else if (arguments_has(arguments, "keep-status") || job.command_status > 128)
-        *status = job.command_status;
-    if (!job.run.findings.count && !job.operands.has_flags)
+    if (*status != EXIT_DEFECT && !job.operands.has_flags)
         input_accept_unnamed_frames(job.input);
     TRY(input_finish(job.input));
     if (arguments->program)
-        verifier_tell_outcome(arguments, &job.run, job.has_totals ? &job.totals : NULL);
+        verifier_tell_outcome(&job.judging.verdict, job.has_totals ? &job.totals : NULL);
+    judging_tell(&job.judging);
     return NULL;
 }
 
@@ -321,13 +305,13 @@ const struct command command_verifier = {
     .name = "verifier",
     .summary = "Check a program's memory, locks and I/O as it runs, or query what the checks saw.",
     .operands = "-- COMMAND [ARGUMENT...] | [FILE | -p PID] [FLAGS [ARGUMENT...]]",
-    .options = {options, verifier_options, verifier_query_options, report_file_options,
+    .options = {options, judging_options, verifier_options, verifier_query_options, report_file_options,
                 input_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "verify",
     .run = run,
     .details =
-        "The exit status is 3 if there is a finding. \"pikes verifier help\" lists the FLAGS.\n"
+        STATUS_HELP "\"pikes verifier help\" lists the FLAGS.\n"
         "\n"
         "Examples:\n"
         "  pikes verifier -- ./app\n"

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/input.h"
+#include "cli/judging.h"
 #include "cli/recording.h"
 #include "cli/report_file.h"
 #include "cli/report_sections.h"
@@ -31,12 +31,14 @@ struct viewing {
     const char *from; /* as routes take them, or "" */
     const char *to;
     struct scratch_trace scratch;
+    struct judging judging;
     struct arena arena;
 };
 
 static void viewing_deinit(struct viewing *viewing)
 {
     viewer_deinit(&viewing->viewer);
+    judging_deinit(&viewing->judging);
     for (size_t side = 0; side < 2; side++) {
         if (viewing->readers[side])
             reader_destroy(viewing->readers[side]);
@@ -233,7 +235,6 @@ static pk_error *prepare_live(struct viewing *viewing, const struct arguments *a
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    (void)status;
     CLEANUP(viewing_deinit) struct viewing viewing = {0};
     viewer_init(&viewing.viewer);
     TRY(sections_load_presets(&viewing.sections, arguments));
@@ -242,10 +243,16 @@ static pk_error *run(const struct arguments *arguments, int *status)
     CLEANUP(staged_file_deinit) struct staged_file html = STAGED_FILE_INIT;
     TRY(open_html(arguments, &html));
     TRY(read_conditions(&viewing, arguments));
+    TRY(judging_init(&viewing.judging, arguments));
     TRY(choose_traces(&viewing, arguments));
     TRY(open_side(&viewing, arguments, SIDE_NEW));
     TRY(open_side(&viewing, arguments, SIDE_BASE));
     TRY(read_range(&viewing, arguments));
+    if (arguments->program) {
+        TRY(judging_run_aside(&viewing.judging, viewing.inputs[SIDE_NEW]));
+        *status = judging_status(&viewing.judging);
+        judging_tell(&viewing.judging);
+    }
     const char *fragment = fragment_of(&viewing, arguments);
     TRY_ALLOC(fragment && (viewing.viewer.title = title_of(&viewing, arguments)));
     for (size_t side = 0; side < 2; side++)
@@ -284,14 +291,14 @@ const struct command command_view = {
     .summary = "Explore traces in a browser: timeline, tables, flame graphs and events.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n"
+        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
         "It prints its address, which holds a secret, and serves on 127.0.0.1 until Ctrl-C.\n\n"
         "Examples:\n"
         "  pikes view --source . -- ./app\n"
         "  pikes view after.pikes --diff before.pikes\n"
         "  pikes view app.pikes --html report.html\n"
         "  pikes view --port 8800 --no-open      # then: ssh -L 8800:127.0.0.1:8800 HOST\n",
-    .options = {options, serving_options, recording_options},
+    .options = {options, judging_options, serving_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "cpu",
     .run = run,

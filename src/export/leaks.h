@@ -4,6 +4,10 @@
 #include "analysis/heap/leaks.h"
 #include "base/buffer.h"
 
+enum {
+    LEAKS_TEXT_SITES = 50 /* the usual limit */
+};
+
 struct leaks_layout {
     bool shows_reachable;
     bool shows_ages;

@@ -67,15 +67,10 @@ void leaks_append_json(struct buffer *out, const struct leak_report *report, siz
         buffer_append_string(out, i ? ",\n" : "\n");
         append_site(out, &report->sites.items[i], report->is_growth);
     }
-    buffer_append_string(out, "],\n\"processes\":[");
+    buffer_printf(out, "],\n\"sites_left_out\":%zu,\"processes\":[", report->sites.count - MIN(report->sites.count, limit));
     for (size_t i = 0; i < survivors->processes.count; i++) {
         buffer_append_string(out, i ? ",\n" : "\n");
         append_process(out, &survivors->processes.items[i]);
-    }
-    buffer_append_string(out, "],\n\"unobserved\":[");
-    for (size_t i = 0; i < survivors->unobserved.count; i++) {
-        buffer_append_string(out, i ? "," : "");
-        escape_json_string(out, survivors->unobserved.items[i]);
     }
     buffer_append_string(out, "]}\n");
 }

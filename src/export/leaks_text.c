@@ -10,8 +10,7 @@
 #include <inttypes.h>
 
 enum {
-    MOST_FRAMES = 32,
-    MOST_UNSORTED_NOTES = 10
+    MOST_FRAMES = 32
 };
 
 static const char *const verdict_words[PK_VERDICTS] = {
@@ -163,7 +162,7 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
         buffer_printf(out, "%16s: ", "suppressed");
         append_amount(out, (struct heap_amount){(int64_t)used->blocks, (int64_t)used->bytes},
                       false);
-        buffer_append_string(out, " by leak:");
+        buffer_printf(out, " by %s:", used->kind ?: "leak");
         append_text(out, used->pattern);
         buffer_append_byte(out, '\n');
     }
@@ -177,33 +176,9 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     buffer_printf(out, ", a peak of %s\n", format_size(report->counts.peak_bytes, peak));
 }
 
-static void append_notes(struct buffer *out, const struct leak_report *report)
-{
-    const struct survivors *survivors = report->survivors;
-    size_t unsorted = 0;
-    for (size_t i = 0; i < survivors->processes.count && !report->is_growth; i++) {
-        const struct surveyed_process *process = &survivors->processes.items[i];
-        if (!process->unsorted_because || unsorted++ >= MOST_UNSORTED_NOTES)
-            continue;
-        buffer_append_string(out, "The live blocks of ");
-        append_process(out, process);
-        buffer_append_string(out, " are unsorted, and need not be leaks: ");
-        append_text(out, process->unsorted_because);
-        buffer_append_string(out, ".\n");
-    }
-    if (unsorted > MOST_UNSORTED_NOTES)
-        buffer_printf(out, "So are those of %zu more.\n", unsorted - MOST_UNSORTED_NOTES);
-    for (size_t i = 0; i < survivors->unobserved.count; i++) {
-        buffer_append_string(out, "Not in this report: ");
-        append_text(out, survivors->unobserved.items[i]);
-        buffer_append_byte(out, '\n');
-    }
-}
-
 void leaks_append_text(struct buffer *out, const struct leak_report *report,
                        struct leaks_layout layout)
 {
     append_sites(out, report, layout);
     append_totals(out, report);
-    append_notes(out, report);
 }

@@ -16,6 +16,9 @@ void rereading_deinit(struct rereading *rereading);
 /* Opens the reader and calls `analyse`, the first time. Later calls repeat its outcome. */
 pk_error *rereading_once(struct rereading *rereading, struct viewer *viewer,
                          pk_error *(*analyse)(struct rereading *, struct viewer *));
-/* As reader_next, and it keeps the page's progress bar going. */
+/* Call it for each event that is read: it keeps the page's progress bar going. */
+pk_error *rereading_count(struct rereading *rereading, struct viewer *viewer,
+                          const struct event *event);
+/* reader_next, and that. */
 pk_error *rereading_next(struct rereading *rereading, struct viewer *viewer,
                          const struct event **out);

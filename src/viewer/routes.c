@@ -3,6 +3,7 @@
 
 extern const struct route editor_routes[];
 extern const struct route trace_routes[];
+extern const struct route verdict_routes[];
 extern const struct route tree_routes[];
 extern const struct route flame_routes[];
 extern const struct route graph_routes[];
@@ -15,6 +16,7 @@ extern const struct route event_routes[], leak_routes[], refs_routes[], verifier
 static const struct route *const lists[] = {
     editor_routes,
     trace_routes,
+    verdict_routes,
     tree_routes,
     flame_routes,
     graph_routes,

@@ -71,16 +71,6 @@ static bool has_rows(const struct saving *saving, const char *table)
     return stored && stored->row_count;
 }
 
-static bool has_provider(const struct saving *saving, const char *name)
-{
-    const struct store *store = saving->viewer->stores[SIDE_NEW];
-    for (size_t i = 0; i < store->types.count; i++) {
-        if (store->types.items[i] && strcmp(store->types.items[i]->provider_name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 static pk_error *put_cards(struct saving *saving)
 {
     put_array(saving->out, "cards");
@@ -182,18 +172,20 @@ static pk_error *put_objects(struct saving *saving)
 
 static pk_error *put_all(struct saving *saving)
 {
+    const struct store *store = saving->viewer->stores[SIDE_NEW];
     put_object(saving->out, NULL);
     put_text(saving->out, "from", saving->from);
     put_text(saving->out, "to", saving->to);
     put_integer(saving->out, "flame_width", FLAME_WIDTH / saving->thinning);
     TRY(put_answer(saving, "summary", "summary", &(struct request){0}));
+    TRY(put_answer(saving, "verdict", "verdict", &(struct request){0}));
     TRY(put_cards(saving));
     TRY(put_views(saving));
-    if (has_provider(saving, "Pikes-Heap"))
+    if (store_has_provider(store, "Pikes-Heap"))
         TRY(put_lists(saving, "leaks", "kind", verdict_names, PK_VERDICTS));
-    if (has_provider(saving, "Pikes-Verifier"))
+    if (store_has_provider(store, "Pikes-Verifier"))
         TRY(put_lists(saving, "verifier", "list", verifier_lists, COUNT_OF(verifier_lists)));
-    if (has_provider(saving, "Pikes-Refs"))
+    if (store_has_provider(store, "Pikes-Refs"))
         TRY(put_objects(saving));
     end_object(saving->out);
     return buffer_check(saving->out->buffer);

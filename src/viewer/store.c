@@ -150,6 +150,15 @@ void store_destroy(struct store *store)
     free(store);
 }
 
+bool store_has_provider(const struct store *store, const char *name)
+{
+    for (size_t i = 0; i < store->types.count; i++) {
+        if (store->types.items[i] && strcmp(store->types.items[i]->provider_name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 const struct stored_table *store_table(const struct store *store, const char *name)
 {
     for (size_t i = 0; i < store->table_count; i++) {

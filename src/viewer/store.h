@@ -61,6 +61,7 @@ pk_error *store_create(struct viewer *viewer, struct reader *reader, struct stor
 /* It takes NULL. */
 void store_destroy(struct store *store);
 
+bool store_has_provider(const struct store *store, const char *name);
 /* NULL if there is no table of that name. */
 const struct stored_table *store_table(const struct store *store, const char *name);
 /* The cell of one of a table's own columns. */

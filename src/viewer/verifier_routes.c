@@ -3,13 +3,8 @@
 #include "export/verifier/verifier.h"
 #include "schema/verifier_layouts.h"
 #include "viewer/listing.h"
-#include "viewer/rereading.h"
 #include "viewer/routes.h"
-
-struct verified {
-    struct rereading pass;
-    struct verifier_run run;
-};
+#include "viewer/verdict.h"
 
 struct search {
     struct verifier_query query;
@@ -17,29 +12,6 @@ struct search {
     int64_t origin;
     struct json *out;
 };
-
-static void deinit(void *state)
-{
-    struct verified *verified = state;
-    verifier_run_deinit(&verified->run);
-    rereading_deinit(&verified->pass);
-}
-
-static const struct viewer_part part = {sizeof(struct verified), deinit};
-
-static pk_error *analyse(struct rereading *pass, struct viewer *viewer)
-{
-    struct verifier_run *run = &CONTAINER_OF(pass, struct verified, pass)->run;
-    run->keeps_blocks = true;
-    run->kept_logs = (1U << PK_LOGS) - 1;
-    for (;;) {
-        const struct event *event;
-        TRY(rereading_next(pass, viewer, &event));
-        if (!event)
-            return verifier_run_finish(run);
-        TRY(verifier_run_add(run, event));
-    }
-}
 
 /* Leaves the row open. The first field is the process's number, which means nothing to a user. */
 static void open_row(struct json *out, const struct verified_process *process,
@@ -201,20 +173,19 @@ static pk_error *answer_verifier(struct viewer *viewer, const struct request *re
         if (++list == lists + COUNT_OF(lists))
             return error_usage("the verifier has no list \"%s\"", name);
     }
-    struct verified *verified = viewer_part(viewer, &part);
-    TRY_ALLOC(verified);
-    TRY(rereading_once(&verified->pass, viewer, analyse));
+    const struct verdict *verdict;
+    TRY(viewer_verdict(viewer, &verdict));
     struct search search = {
         {.count = UINT64_MAX, .has_count = true}, .origin = viewer_origin(viewer), .out = out};
     TRY(read_address(request, &search.query));
     put_object(out, NULL);
     TRY(listing_begin(&search.listing, request, out));
-    run_list(&search, &verified->run, list);
+    run_list(&search, &verdict->verifier, list);
     listing_end(&search.listing, out);
     put_object(out, "counts");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         search.listing = (struct listing){0};
-        run_list(&search, &verified->run, &lists[i]);
+        run_list(&search, &verdict->verifier, &lists[i]);
         put_integer(out, lists[i].name, search.listing.total);
     }
     end_object(out);

@@ -239,7 +239,7 @@ def test_a_command_is_recorded_first_and_leaves_no_file(tmp_path, monkeypatch):
     command.append(program())
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "out").write_text("old" * 1000)
-    result = pikes(*command, input=script((5, b"")), encoding=None)
+    result = pikes(*command, input=script((5, b"")), encoding=None, status=4)
     assert result.stdout == b"hi\n" and b"sh ended with status 4" in result.stderr
     assert json.loads((tmp_path / "out").read_text())["id"] == 5
     assert "no-such-program" in pikes("dump", "--", "./no-such-program", status=1).stderr

@@ -44,7 +44,7 @@ def test_the_programs_output_and_status_are_its_own():
 def test_after_a_kill_the_live_blocks_are_unsorted():
     record("killed")
     assert amount(leaks(), "unsorted") == (107, 2)
-    text = pikes("leaks").stdout
+    text = pikes("leaks", status=137).stdout
     assert "100 bytes in 1 block live, unsorted" in text
     assert "ended without calling exit" in text
     assert "definitely lost" not in text
@@ -73,8 +73,8 @@ def test_a_process_that_cannot_be_read_is_no_clean_report():
     result = run(*before, PIKES, "leaks", "--", program("planted.c"), "private", status=None)
     if "definitely lost: 100 bytes" in result.stdout:
         pytest.skip("this user may read any process")
-    assert result.returncode == 1
-    assert "cannot tell whether planted" in result.stderr
+    assert result.returncode == 4
+    assert "Not checked: planted" in result.stdout
 
 
 def test_where_and_several_traces():
@@ -95,16 +95,14 @@ def test_the_same_site_in_several_runs_is_one():
 @pytest.mark.parametrize(
     ("flags", "before", "message"),
     [
-        (["-static"], [], "is linked statically"),
         (["-static"], ["env"], "is linked statically"),
         ([], ["env", "-i"], "ran without the library that --heap needs"),
         (["-l:libjemalloc.a", "-lm"], [], "has a malloc of its own"),
     ],
 )
 def test_a_program_that_cannot_be_observed_is_no_clean_report(flags, before, message):
-    result = pikes("leaks", "--", *before, program("planted.c", *flags), "simple", status=1)
-    assert message in result.stderr
-    assert result.stdout == ""
+    result = pikes("leaks", "--", *before, program("planted.c", *flags), "simple", status=4)
+    assert message in result.stdout
 
 
 @pytest.mark.parametrize("starter", ["shell", "spawn"])
@@ -113,9 +111,7 @@ def test_a_child_that_cannot_be_observed_is_named_in_the_trace(starter):
     Path("Makefile").write_text(f"all:\n\t{static} simple\n")
     command = ["sh", "-c", f"{static} simple; true"] if starter == "shell" else ["make"]
     assert "is linked statically" in pikes("record", "--heap", "--", *command).stderr
-    assert (
-        f"Not in this report: {static} is linked statically" in pikes("leaks", status=None).stdout
-    )
+    assert f"Not checked: {static} is linked statically" in pikes("leaks", status=None).stdout
 
 
 @pytest.mark.release_only

@@ -35,7 +35,7 @@ def leaks(*arguments, **options):
     """The JSON report, with the exit status as "status" and standard error as "errors"."""
     command = ["leaks", "--format", "json", "--report", "report.json", *arguments]
     result = pikes(*command, status=None, **options)
-    assert result.returncode in (0, 3) or "cannot tell whether" in result.stderr, result.stderr
+    assert result.returncode not in (1, 2), result.stderr
     report = json.loads(Path("report.json").read_text())
     for process in report["processes"]:
         if re.search("cannot be (read|stopped)", process["unsorted_because"] or ""):

@@ -26,7 +26,7 @@ def make_chunk(kind, content, count=0, time=0):
 
 
 def chunks(data):
-    assert data[:16] == b"\x89PIKES\r\n" + struct.pack("<HHI", 1, 2, 0)
+    assert data[:16] in [b"\x89PIKES\r\n" + struct.pack("<HHI", 1, minor, 0) for minor in (1, 2)]
     offset = 16
     while offset < len(data):
         magic, kind, codec, length, size, first, last, body_sum, count, head_sum = (

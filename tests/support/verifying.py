@@ -20,9 +20,12 @@ def verify(*arguments, **options):
     result = pikes(
         "verifier", "--format=json", "--report=report.json", *arguments, status=None, **options
     )
-    assert result.returncode in (0, 3), result.stderr
+    assert result.returncode not in (1, 2) or "ended with status" in result.stderr, result.stderr
     report = json.loads(Path("report.json").read_text())
-    assert result.returncode == (3 if report["findings"] else 0)
+    own = (report["ending"] or {}).get("status", 0)
+    unchecked = 4 if report["unobserved"] and "--keep-status" not in arguments else 0
+    assert result.returncode == (3 if report["findings"] else own or unchecked)
+    assert report["findings"] or own < 128, result.stderr
     return report | {"result": result}
 
 
@@ -33,7 +36,7 @@ def only_finding(*arguments, **options):
 
 def assert_clean(*arguments, **options):
     report = verify("--keep-status", *arguments, **options)
-    assert report["findings"] == []
+    assert (report["findings"], report["result"].returncode) == ([], 0)
     return report
 
 

@@ -33,7 +33,7 @@ class Server:
 
 
 @contextlib.contextmanager
-def serve(*arguments, opens=False):
+def serve(*arguments, opens=False, status=0):
     """serve("view", trace) runs the tool for the length of a with block."""
     words = list(map(str, arguments))
     if not opens:
@@ -45,4 +45,4 @@ def serve(*arguments, opens=False):
             yield Server(next(line for line in process.stdout if line.startswith("http")).strip())
         finally:
             process.terminate()
-        assert process.wait(60) == 0
+        assert process.wait(60) == status

@@ -225,4 +225,4 @@ def test_a_library_that_binds_to_libc_first_is_verified_too(host):
 def test_module_leaves_the_others_alone_and_warns_of_a_name_that_matched_nothing(host):
     report = verify("--module=host", "--module=plugon", "--", host, "unload", 5)
     assert [finding["kind"] for finding in report["findings"]] == ["overrun"]
-    assert "--module plugon matched nothing" in report["result"].stderr
+    assert "plugon: this --module matched nothing" in report["result"].stderr

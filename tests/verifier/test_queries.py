@@ -62,7 +62,8 @@ def test_a_running_process_and_its_trace_after_a_kill_give_the_same_answers(prog
         live = [ask("-p", pid, *query) for query in queries]
         os.kill(int(pid), signal.SIGKILL)
     assert live == [ask("trace.pikes", *query) for query in queries]
-    assert live[0] == SUMMARY == ask() == ask("2")
+    assert live[0] == SUMMARY == ask("2")
+    assert ask(status=137).startswith(SUMMARY)
 
     everything = ask("0xf")
     assert everything.startswith(live[1]) and live[1] == ask("blocks", "healthy")
@@ -116,7 +117,8 @@ def test_a_log_keeps_only_its_newest_entries(program):
 
 
 def test_modules_are_sorted_by_name():
-    shown = ask("--module=Zed", "--module=alpha", "--module=true", "modules", "--", "true")
+    modules = "--module=Zed", "--module=alpha", "--module=true"
+    shown = ask(*modules, "modules", "--", "true", status=4)
     assert re.findall(r"^\w+ (\w+) +\w{8} +\w{8} +(\w+)$", shown, re.M) == [
         ("NeverLoaded", "alpha"),
         ("Loaded", "true"),
@@ -137,7 +139,7 @@ def test_modules_are_sorted_by_name():
         (["-p", os.getpid()], 1, "is not being verified"),
         (["1", "nothing", "--", "true"], 1, "not a verified module"),
         (["--", "sh", "-c", "kill -TERM $$"], 143, "signal 15"),
-        (["--keep-status", "--", "sh", "-c", "exit 7"], 7, "no findings"),
+        (["--", "sh", "-c", "exit 7"], 7, "no findings"),
     ],
 )
 def test_what_cannot_be_done_is_explained(arguments, status, message):
@@ -153,7 +155,7 @@ def test_text_and_sarif(program):
     assert re.match(r"use-after-free: .*\n  in memory .*\n    memory!peek \(memory.c:\d+\)\n", text)
     assert "  allocated:\n    memory!make " in text and "  freed:\n    memory!drop " in text
     assert text.endswith(f"  reproduce: pikes verifier -- {program('memory.c')} read-freed\n")
-    assert ask(status=3).endswith(text)
+    assert text in ask(status=3)
 
     (sarif,) = json.loads(ask("--format=sarif", status=3))["runs"]
     (result,) = sarif["results"]

@@ -158,9 +158,9 @@ def test_the_manuals_commands():
     heap, refs, html = commands("viewer-findings.md")
     build("app", ROOT / "examples/refs/editor.cpp", flags=["-O0"])
     Path("editor").symlink_to("app")
-    with serve(*heap) as server:
+    with serve(*heap, status=3) as server:
         assert server.ask("leaks")["totals"]["definite"]["blocks"] == 1
-    with serve(*refs) as server:
+    with serve(*refs, status=3) as server:
         assert server.ask("objects")["rows"][0]["class"] == "Document"
     pikes("record", "--heap", "--", "./app")
     assert "wrote report.html" in pikes(*html).stderr

@@ -59,6 +59,8 @@ static bool is_word(struct bytes text, const char *word)
 
 static const char *find_other_kind(const struct leak_suppressions *suppressions, struct bytes text)
 {
+    if (is_word(text, SUPPRESSION_OF_UNOBSERVED))
+        return SUPPRESSION_OF_UNOBSERVED;
     const char *kind = NULL;
     for (size_t i = 0; suppressions->other_kind && (kind = suppressions->other_kind(i)); i++) {
         if (is_word(text, kind))
@@ -75,10 +77,7 @@ static pk_error *parse_line(struct leak_suppressions *suppressions, struct bytes
     struct bytes kind = trim(bytes_of(line.data, colon ? (size_t)(colon - line.data) : 0));
     const char *other = find_other_kind(suppressions, kind);
     if (!other && !is_word(kind, "leak"))
-        return error_new("expected %s, not \"%.*s\"%s",
-                         suppressions->other_kind
-                             ? "a finding's kind and a pattern, as in \"overrun:parse\""
-                             : "\"leak:PATTERN\"",
+        return error_new("expected \"leak:PATTERN\", \"unobserved:PROGRAM\" or a finding's kind and a pattern, as in \"overrun:parse\", not \"%.*s\"%s",
                          (int)MIN(line.size, QUOTED_BYTES), line.data,
                          line.data[0] == '{' ? "; valgrind's form is not read" : "");
     struct bytes pattern = trim(bytes_of(colon + 1, (size_t)(line.data + line.size - colon - 1)));
@@ -143,6 +142,8 @@ struct leak_suppression *leak_suppressions_match(const struct leak_suppressions 
                                frame->module ? frame->module->path : NULL};
         for (size_t i = 0; i < suppressions->list.count; i++) {
             struct leak_suppression *suppression = &suppressions->list.items[i];
+            if (suppression->kind && strcmp(suppression->kind, "*") != 0)
+                continue;
             for (size_t name = 0; name < COUNT_OF(names); name++) {
                 if (names[name] && leak_pattern_matches(suppression->pattern, names[name]))
                     return suppression;

@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "schema/stack.h"
 
+/* The kind of line that accepts a program which was not checked. */
+#define SUPPRESSION_OF_UNOBSERVED "unobserved"
+
 struct leak_suppression {
     const char *pattern;
     uint64_t blocks; /* what it has kept out of the report */
@@ -30,6 +33,6 @@ pk_error *leak_suppressions_parse(struct leak_suppressions *suppressions, struct
 
 /* Anywhere in the text. * is any run of characters, and ^ and $ tie it to the start and the end. */
 bool leak_pattern_matches(const char *pattern, const char *text);
-/* The first that matches a function, a source file or a module of any frame; or NULL. */
+/* The first "leak:" or "*:" that matches a function, a source file or a module of any frame; or NULL. */
 struct leak_suppression *leak_suppressions_match(const struct leak_suppressions *suppressions,
                                                  const struct stack *stack);

@@ -40,7 +40,7 @@ static pk_error *index_drops(struct inquiry *inquiry)
     return NULL;
 }
 
-static pk_error *index_survivor(struct inquiry *inquiry, const struct survivor *survivor)
+static pk_error *index_survivor(struct inquiry *inquiry, const struct live_object *survivor)
 {
     const struct pairing_case *item = inquiry_case(inquiry, survivor->object);
     bool is_loose = item && item->suspect_count;
@@ -113,7 +113,7 @@ static void prefer_container(const struct inquiry *inquiry, struct fault *fault)
     }
 }
 
-static pk_error *gather_suspects(struct inquiry *inquiry, const struct survivor *survivor,
+static pk_error *gather_suspects(struct inquiry *inquiry, const struct live_object *survivor,
                                  const struct pairing_case *item, struct fault *fault)
 {
     size_t holds = survivor ? survivor->hold_count : 0, paired = item ? item->suspect_count : 0;
@@ -137,7 +137,7 @@ static pk_error *gather_suspects(struct inquiry *inquiry, const struct survivor 
     return survivor && survivor->is_kept ? NULL : add_suspect(inquiry, fault, suspect);
 }
 
-static enum fault_kind classify(const struct inquiry *inquiry, const struct survivor *survivor,
+static enum fault_kind classify(const struct inquiry *inquiry, const struct live_object *survivor,
                                 const struct suspect *first)
 {
     if (!survivor)
@@ -153,7 +153,7 @@ static enum fault_kind classify(const struct inquiry *inquiry, const struct surv
 static pk_error *judge(struct inquiry *inquiry, const struct ref_object *object)
 {
     struct blame *blame = inquiry->blame;
-    const struct survivor *survivor = ownership_find(&inquiry->ownership, object);
+    const struct live_object *survivor = ownership_find(&inquiry->ownership, object);
     struct fault fault = {object, FAULT_UNEXPLAINED, ref_object_count(object),
                           .adds_up = ref_object_adds_up(object)};
     blame->object_count++;

@@ -4,4 +4,4 @@
 #include "analysis/refs/ownership.h"
 
 /* Sets `cycle`, and passes `is_kept` on from owners to what they hold. */
-pk_error *cycles_mark(struct survivor *survivors, size_t count);
+pk_error *cycles_mark(struct live_object *survivors, size_t count);

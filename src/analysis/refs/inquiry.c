@@ -10,7 +10,7 @@ struct class_cases {
 
 static bool trusts_holders(const struct inquiry *inquiry, const struct ref_object *object)
 {
-    const struct survivor *survivor = ownership_find(&inquiry->ownership, object);
+    const struct live_object *survivor = ownership_find(&inquiry->ownership, object);
     if (survivor)
         return survivor->by_holder;
     return ref_profile_count(object->profile, REFS_TAKE) ==

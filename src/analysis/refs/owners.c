@@ -101,7 +101,7 @@ const struct ref_class *inquiry_container(const struct inquiry *inquiry,
 pk_error *inquiry_index_owners(struct inquiry *inquiry)
 {
     for (size_t i = 0; i < inquiry->ownership.survivors.count; i++) {
-        const struct survivor *survivor = &inquiry->ownership.survivors.items[i];
+        const struct live_object *survivor = &inquiry->ownership.survivors.items[i];
         const struct ref_class *class = survivor->object->class;
         struct bytes name = class_short_name(bytes_of_string(class->name));
         uint8_t room[PREFIX_ROOM];

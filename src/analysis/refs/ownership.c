@@ -14,7 +14,7 @@ void ownership_deinit(struct ownership *ownership)
     arena_deinit(&ownership->arena);
 }
 
-struct survivor *ownership_find(const struct ownership *ownership, const struct ref_object *object)
+struct live_object *ownership_find(const struct ownership *ownership, const struct ref_object *object)
 {
     return (void *)pair_map_get(&ownership->by_object, (uintptr_t)object, 0);
 }
@@ -54,8 +54,8 @@ static int compare_place(const struct ref_object *object, uint32_t pid, uint64_t
 /* Of a base class and its derived one at one address, the larger comes last. */
 static int compare_survivors(const void *left, const void *right)
 {
-    const struct ref_object *a = ((const struct survivor *)left)->object;
-    const struct ref_object *b = ((const struct survivor *)right)->object;
+    const struct ref_object *a = ((const struct live_object *)left)->object;
+    const struct ref_object *b = ((const struct live_object *)right)->object;
     int order = compare_place(a, b->pid, b->address);
     return order ? order : COMPARE(ref_object_size(a), ref_object_size(b));
 }
@@ -68,11 +68,11 @@ static pk_error *list_survivors(struct ownership *ownership, const struct ref_le
                             ref_profile_count(object->profile, REFS_TAKE) >
                                 ref_profile_count(object->profile, REFS_DROP);
         if (ref_object_is_alive(object) || is_only_held)
-            TRY_ALLOC(ARRAY_PUSH(&ownership->survivors, (struct survivor){object}));
+            TRY_ALLOC(ARRAY_PUSH(&ownership->survivors, (struct live_object){object}));
     }
     ARRAY_SORT(&ownership->survivors, compare_survivors);
     for (size_t i = 0; i < ownership->survivors.count; i++) {
-        struct survivor *survivor = &ownership->survivors.items[i];
+        struct live_object *survivor = &ownership->survivors.items[i];
         TRY_ALLOC(pair_map_put(&ownership->by_object, (uintptr_t)survivor->object, 0,
                                (uintptr_t)survivor));
     }
@@ -90,7 +90,7 @@ static struct hold locate(const struct ownership *ownership, const struct ref_ho
         else
             high = middle;
     }
-    struct survivor *owner = low ? &ownership->survivors.items[low - 1] : NULL;
+    struct live_object *owner = low ? &ownership->survivors.items[low - 1] : NULL;
     if (!owner || holder->is_static || owner->object->pid != holder->object->pid)
         return (struct hold){holder};
     uint64_t size = ref_object_size(owner->object);
@@ -99,7 +99,7 @@ static struct hold locate(const struct ownership *ownership, const struct ref_ho
 }
 
 /* A holder that was moved as plain memory lets go at another address, and one may forget unseen. */
-static pk_error *make_room_for_holds(struct ownership *ownership, struct survivor *survivor)
+static pk_error *make_room_for_holds(struct ownership *ownership, struct live_object *survivor)
 {
     const struct ref_object *object = survivor->object;
     int64_t open = (int64_t)survivor->hold_count;
@@ -119,14 +119,14 @@ static pk_error *list_holds(struct ownership *ownership, const struct ref_ledger
     size_t count;
     TRY(ref_ledger_open_holders(ledger, &ownership->arena, &holders, &count));
     for (size_t i = 0; i < count; i++) {
-        struct survivor *held = ownership_find(ownership, holders[i]->object);
+        struct live_object *held = ownership_find(ownership, holders[i]->object);
         if (held)
             held->hold_count++;
     }
     for (size_t i = 0; i < ownership->survivors.count; i++)
         TRY(make_room_for_holds(ownership, &ownership->survivors.items[i]));
     while (count--) {
-        struct survivor *held = ownership_find(ownership, holders[count]->object);
+        struct live_object *held = ownership_find(ownership, holders[count]->object);
         if (held && held->by_holder) {
             held->holds[held->hold_count++] = locate(ownership, holders[count]);
             held->is_kept |= holders[count]->is_static;

@@ -5,11 +5,11 @@
 
 struct hold {
     const struct ref_holder *holder;
-    struct survivor *owner; /* the one that the holder lies in, or NULL */
+    struct live_object *owner; /* the one that the holder lies in, or NULL */
     bool is_guess;          /* the owner's size is unknown, and the holder is just past its start */
 };
 
-struct survivor {
+struct live_object {
     const struct ref_object *object;
     struct hold *holds; /* on it, the latest first; none if they do not fit its count */
     size_t hold_count;
@@ -19,7 +19,7 @@ struct survivor {
 };
 
 struct ownership {
-    ARRAY(struct survivor) survivors; /* by process and address */
+    ARRAY(struct live_object) survivors; /* by process and address */
     struct pair_map by_object;
     struct arena arena;
 };
@@ -27,7 +27,7 @@ struct ownership {
 void ownership_deinit(struct ownership *ownership);
 pk_error *ownership_init(struct ownership *ownership, const struct ref_ledger *ledger);
 /* NULL if the object is dead. */
-struct survivor *ownership_find(const struct ownership *ownership, const struct ref_object *object);
+struct live_object *ownership_find(const struct ownership *ownership, const struct ref_object *object);
 
 /* The holders that never let go, of live and of dead objects, in the order of their Takes. */
 pk_error *ref_ledger_open_holders(const struct ref_ledger *ledger, struct arena *arena,

@@ -13,13 +13,13 @@ void verifier_suppressions_init(struct leak_suppressions *suppressions)
     suppressions->other_kind = kind_at;
 }
 
-static bool is_suppressed(const struct verified_finding *finding, struct leak_suppression *rule)
+static bool is_suppressed(const struct verified_finding *finding, const struct leak_suppression *rule)
 {
     const char *kind = finding->fields.kind;
     if (rule->kind ? strcmp(rule->kind, "*") != 0 && strcmp(rule->kind, kind) != 0
                    : strncmp(kind, "leak-", strlen("leak-")) != 0)
         return false;
-    const struct leak_suppressions alone = {.list = {rule, 1}};
+    const struct leak_suppressions alone = {.list = {&(struct leak_suppression){rule->pattern}, 1}};
     bool matches = leak_suppressions_match(&alone, finding->stack);
     for (size_t i = 0; i < PK_VERIFIER_RELATED && !matches; i++)
         matches = leak_suppressions_match(&alone, finding->related[i].stack);

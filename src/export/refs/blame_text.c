@@ -17,6 +17,11 @@ static const char *const headings[FAULT_KINDS] = {
     [FAULT_HELD] = "Held by another object that leaked",
 };
 
+const char *refs_fault_heading(enum fault_kind kind)
+{
+    return headings[kind];
+}
+
 static void append_suspect(struct buffer *out, const struct fault *fault,
                            const struct suspect *suspect)
 {

@@ -49,7 +49,6 @@ void verifier_append_query(struct buffer *out, const struct verifier_run *run,
 /* `totals` may be NULL. */
 void verifier_append_json(struct buffer *out, const struct verifier_run *run,
                           const struct verifier_query *query, const struct failure_totals *totals);
-void verifier_append_sarif(struct buffer *out, const struct verifier_run *run);
 
 /* "libplug.so!run (plug.c:12)", or "libplug.so+0x1139". Safe for a terminal. */
 void verifier_append_frame(struct buffer *out, const struct stack_frame *frame, bool with_offset);

@@ -3,9 +3,10 @@ import {ask} from './api.js';
 import {emptyState, fill, h} from './dom.js';
 import {formatBytes, formatCount, formatDuration, plural} from './format.js';
 import {Grid} from './grid.js';
-import {addressBox, changeDetector, factList, fillChoices} from './parts.js';
+import {addressBox, changeDetector, cutNote, factList, fillChoices} from './parts.js';
 import {stackView} from './stack.js';
 import {get, update} from './state.js';
+import {qualified} from './verdict.js';
 
 /**
  * @typedef {object} Site
@@ -77,12 +78,12 @@ export const leaksTab = {
   isShown: ({providers}) => providers.includes('Pikes-Heap'),
 
   async headlines({damaged}) {
-    const {totals, total, allocations, notes} = await ask('leaks', {count: 0});
+    const {totals, total, allocations} = await ask('leaks', {count: 0});
     const blocks = totals.definite.blocks + totals.indirect.blocks;
     const bytes = totals.definite.bytes + totals.indirect.bytes;
     const text = blocks ? `${formatBytes(bytes)} leaked in ${plural(blocks, 'block')}` :
       total ? `${plural(total, 'site')} that may leak` :
-        damaged || !allocations || notes.length ? 'Not all allocations were recorded' : 'No leaks';
+        damaged || !allocations ? 'Not all allocations were recorded' : await qualified('No leaks');
     return [{text, link: {tab: 'leaks'}, isBad: blocks > 0}];
   },
 
@@ -93,7 +94,7 @@ export const leaksTab = {
     const notes = h('div', {class: 'notes warn'});
     const status = h('div', {class: 'status-line'});
     const changed = changeDetector();
-    let hasAllocations = true;
+    let ifEmpty = '';
 
     /** @type {Grid<Site>} */
     const grid = new Grid({
@@ -104,20 +105,19 @@ export const leaksTab = {
         const answer = await ask('leaks', {start, count, kind, search: get('leak-search')});
         fillChoices(kinds, choicesOf(answer.totals), kind,
           (id) => update({'leak-kind': id, leak: ''}));
-        fill(notes, answer.notes.map((/** @type {string} */ note) => h('div', {}, note)));
+        fill(notes, cutNote(answer));
         fill(status, `${plural(answer.total, 'site')}. The whole run: `,
           `${plural(answer.allocations, 'allocation')}, ${plural(answer.frees, 'free')}, `,
           `a peak of ${formatBytes(answer.peak_bytes)}.`);
         side.hidden = !answer.total;
-        hasAllocations = answer.allocations > 0;
+        ifEmpty = answer.allocations ? await qualified('No leaks') : 'No allocations were recorded';
         return answer;
       },
       onSelect(site, index) {
         fill(side, detailOf(site));
         update({leak: index || ''}, {replace: true});
       },
-      empty: () => emptyState(get('leak-search') ? 'No site matches' :
-        hasAllocations ? 'No leaks' : 'No allocations were recorded'),
+      empty: () => emptyState(get('leak-search') ? 'No site matches' : ifEmpty),
     });
     fill(panel, h('div', {class: 'toolbar'}, kinds, box.input), notes,
       h('div', {class: 'split'}, grid.element, side), status);

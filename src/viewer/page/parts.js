@@ -1,5 +1,6 @@
 // Small pieces that the views of events, leaks, references and findings share.
 import {button, debounced, errorBox, fill, h, isTyping} from './dom.js';
+import {plural} from './format.js';
 import {get, update} from './state.js';
 
 /** @typedef {import('./dom.js').Child} Child */
@@ -91,4 +92,13 @@ export function hint(text) {
  */
 export function named(name, id) {
   return `${name} ${id < 0 ? '' : id}`.trim();
+}
+
+/**
+ * Says that a saved page has only a part of a list.
+ * @param {{left_out?: number}} answer
+ */
+export function cutNote({left_out: count}) {
+  return count ? h('div', {}, `This file leaves out ${plural(count, 'more row')} of this list.`) :
+    null;
 }

@@ -5,9 +5,10 @@ import {countChart} from './count_chart.js';
 import {emptyState, fill, h} from './dom.js';
 import {formatCount, plural} from './format.js';
 import {Grid} from './grid.js';
-import {addressBox, changeDetector, fillChoices, hint, latestInto} from './parts.js';
+import {addressBox, changeDetector, cutNote, fillChoices, hint, latestInto} from './parts.js';
 import {stackView} from './stack.js';
 import {get, update} from './state.js';
+import {qualified} from './verdict.js';
 
 /**
  * @typedef {object} Counted
@@ -75,13 +76,15 @@ export const refsTab = {
 
   async headlines() {
     const {faults} = await ask('objects', {count: 0});
-    const text = faults ? `${plural(faults, 'object')} with a wrong count` : 'All counts balance';
+    const text = faults ? `${plural(faults, 'object')} with a wrong count` :
+      await qualified('All counts balance');
     return [{text, link: {tab: 'refs'}, isBad: faults > 0}];
   },
 
   create(panel) {
     const scopes = h('div', {class: 'choices', role: 'group', 'aria-label': 'Objects'});
     const box = addressBox('object-search', 'Search', 'Class, Class:3 or address', {object: ''});
+    const notes = h('div', {class: 'notes warn'});
     const side = h('aside', {class: 'side detail', 'aria-label': 'Object', tabindex: 0});
     const showDetail = latestInto(side);
     const tree = balanceTree();
@@ -97,6 +100,7 @@ export const refsTab = {
         fillChoices(scopes, [{id: '', label: `At fault ${formatCount(answer.faults)}`},
           {id: '1', label: `All objects ${formatCount(answer.objects)}`}], all,
         (id) => update({'all-objects': id, object: ''}));
+        fill(notes, cutNote(answer));
         const at = answer.rows.findIndex((/** @type {Counted} */ row) =>
           String(row.number) === get('object'));
         if (grid.selected < 0 && (at >= 0 || !get('object'))) {
@@ -109,8 +113,8 @@ export const refsTab = {
     });
     grid.element.classList.add('objects');
     fill(panel, h('div', {class: 'split'},
-      h('div', {class: 'column'}, h('div', {class: 'toolbar'}, scopes, box.input), grid.element,
-        tree.element), side));
+      h('div', {class: 'column'}, h('div', {class: 'toolbar'}, scopes, box.input), notes,
+        grid.element, tree.element), side));
 
     return () => {
       const object = get('object');

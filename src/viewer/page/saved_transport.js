@@ -9,6 +9,7 @@ import {answerFlame, answerReveal, answerTree} from './saved_tree.js';
  * @property {string} to
  * @property {number} flame_width
  * @property {import('./tabs.js').Summary} summary
+ * @property {import('./verdict.js').Verdict} verdict
  * @property {{title: string, tree: import('./table_tab.js').Tree}[]} cards
  * @property {{diff: boolean, tree: any, flame?: any}[]} views
  * @property {Record<string, any>} [leaks] by kind
@@ -42,6 +43,7 @@ function findView(views, {view, table, diff, invert}, needsFlame = false) {
 function windowOf(list, {start = '0', count = '100'}) {
   // A headline asks for no rows, and wants the true total.
   return list && {...list, total: count === '0' ? list.total : list.rows.length,
+    left_out: list.total - list.rows.length,
     rows: list.rows.slice(Number(start), Number(start) + Number(count))};
 }
 
@@ -55,6 +57,7 @@ export function savedTransport(saved) {
   const routes = {
     status: () => ({title: summary.title, where: summary.where, has_trace: true, progress: 1}),
     summary: () => summary,
+    verdict: () => saved.verdict,
     tree: (params) => answerTree(findView(views, params).tree, params),
     reveal: (params) => answerReveal(findView(views, params).tree, params),
     flame: (params) => answerFlame(findView(views, params, true).flame, params),

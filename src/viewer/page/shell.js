@@ -5,6 +5,7 @@ import {get, linkTo, subscribe, update} from './state.js';
 import {tabs} from './tabs.js';
 import {themeButton} from './theme.js';
 import {Timeline} from './timeline.js';
+import {verdictNotice} from './verdict.js';
 
 /** @typedef {import('./tabs.js').Summary} Summary */
 /** @typedef {import('./tabs.js').Tab} Tab */
@@ -92,6 +93,7 @@ export async function startShell() {
     const shown = tabs.filter((tab) =>
       (status.has_trace || tab.needsNoTrace) && (!tab.isShown || tab.isShown(summary)));
     runTabs(nav, main, shown, summary);
+    if (status.has_trace) main.before(verdictNotice());
   } catch (error) {
     fill(main, errorBox(error));
   }

@@ -3,9 +3,10 @@ import {ask} from './api.js';
 import {emptyState, fill, h} from './dom.js';
 import {formatCount, formatTime, plural} from './format.js';
 import {Grid} from './grid.js';
-import {addressBox, changeDetector, factList, fillChoices, named} from './parts.js';
+import {addressBox, changeDetector, cutNote, factList, fillChoices, named} from './parts.js';
 import {stackView} from './stack.js';
 import {get, update} from './state.js';
+import {qualified} from './verdict.js';
 
 /** @typedef {import('./stack.js').Frame} Frame */
 
@@ -37,6 +38,7 @@ const LISTS = {
   processes: {title: 'Statistics', columns: 'process checks attempted succeeded special failed'},
 };
 
+const NO_FINDINGS = 'The verifier found nothing';
 const NUMBERS = /^(time|count|size|old|new|error|allowed|attempted|succeeded|special|failed)$|_/;
 
 /** @type {Record<string, string>} */
@@ -112,7 +114,7 @@ export const verifierTab = {
 
   async headlines() {
     const {total} = await ask('verifier', {list: 'findings', count: 0});
-    const text = total ? plural(total, 'verifier finding') : 'The verifier found nothing';
+    const text = total ? plural(total, 'verifier finding') : await qualified(NO_FINDINGS);
     return [{text, link: {tab: 'verifier'}, isBad: total > 0}];
   },
 
@@ -120,7 +122,9 @@ export const verifierTab = {
     const lists = h('div', {class: 'choices', role: 'group', 'aria-label': 'List'});
     const box = addressBox('address', 'Address', 'Search by address: 0x7f3a10', {item: ''});
     const side = h('aside', {class: 'side detail', 'aria-label': 'Item', tabindex: 0});
+    const notes = h('div', {class: 'notes warn'});
     const changed = changeDetector();
+    let ifEmpty = '';
 
     /** @type {Grid<Item>} */
     const grid = new Grid({
@@ -136,6 +140,8 @@ export const verifierTab = {
           .filter(([id]) => answer.counts[id] || id === list || id === 'findings')
           .map(([id, {title}]) => ({id, label: `${title} ${formatCount(answer.counts[id])}`}));
         fillChoices(lists, choices, list, (id) => update({list: id, item: ''}));
+        fill(notes, cutNote(answer));
+        ifEmpty = list === 'findings' ? await qualified(NO_FINDINGS) : 'Nothing here';
         grid.setColumns(columnsOf(list));
         side.hidden = !answer.total;
         return answer;
@@ -146,9 +152,9 @@ export const verifierTab = {
       },
       empty: () => get('address') ?
         emptyState('Nothing in this list has that address', 'The buttons show the lists that do.') :
-        emptyState(currentList() === 'findings' ? 'The verifier found nothing' : 'Nothing here'),
+        emptyState(ifEmpty),
     });
-    fill(panel, h('div', {class: 'toolbar'}, lists, box.input),
+    fill(panel, h('div', {class: 'toolbar'}, lists, box.input), notes,
       h('div', {class: 'split'}, grid.element, side));
     return () => {
       box.sync();

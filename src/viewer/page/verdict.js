@@ -1,0 +1,43 @@
+// The notice, above every tab, of what was not checked and of programs that ended badly.
+import {ask} from './api.js';
+import {errorBox, fill, h} from './dom.js';
+
+/**
+ * The answer of the route "verdict".
+ * @typedef {object} Verdict
+ * @property {string[]} unobserved
+ * @property {{message: string}[]} signalled
+ * @property {{message: string, status: number} | null} ending
+ */
+
+/** @returns {Promise<Verdict>} */
+function askVerdict() {
+  return ask('verdict');
+}
+
+/**
+ * Words for a list with nothing in it, which must not claim more than was checked.
+ * @param {string} text
+ */
+export async function qualified(text) {
+  return (await askVerdict()).unobserved.length ? `${text} in the part that was checked` : text;
+}
+
+/** @param {Verdict} verdict */
+function linesOf({unobserved, signalled, ending}) {
+  return [
+    ...unobserved.map((text) => `Not checked: ${text}`),
+    ...ending?.status ? [`Command: ${ending.message}`] : [],
+    ...signalled.map(({message}) => `Child: ${message}`),
+  ];
+}
+
+export function verdictNotice() {
+  const element = h('div', {class: 'notes warn verdict', role: 'status', tabindex: 0, hidden: true});
+  askVerdict().then((verdict) => linesOf(verdict).map((text) => h('div', {}, text)),
+    (error) => [errorBox(error)]).then((lines) => {
+    fill(element, lines);
+    element.hidden = !lines.length;
+  });
+  return element;
+}
