@@ -37,6 +37,7 @@ static const struct {
 static struct {
     volatile sig_atomic_t target; /* the command's pid, until it is collected */
     volatile sig_atomic_t interrupted;
+    int64_t last_interrupt;
     void (*wake)(void *context);
     void *context;
     bool installed;
@@ -55,8 +56,10 @@ static void on_signal(int number, siginfo_t *info, void *unused)
                                                   : info->si_pid != state.target;
     if ((handling & FORWARD) && only_for_us && state.target)
         kill(state.target, number);
-    if (handling & INTERRUPTS)
+    if (handling & INTERRUPTS) {
         state.interrupted = 1;
+        __atomic_store_n(&state.last_interrupt, clock_now(CLOCK_MONOTONIC), __ATOMIC_RELAXED);
+    }
     state.wake(state.context);
     errno = saved_errno;
 }
@@ -169,6 +172,11 @@ void child_poll(struct child *child)
 bool child_take_interrupt(void)
 {
     return __atomic_exchange_n(&state.interrupted, 0, __ATOMIC_RELAXED);
+}
+
+int64_t child_last_interrupt(void)
+{
+    return __atomic_load_n(&state.last_interrupt, __ATOMIC_RELAXED);
 }
 
 bool child_wait(struct child *child, int64_t deadline)

@@ -4,6 +4,7 @@
 #include "record/environment.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Signals are per process, so there is one child at a time. */
@@ -33,6 +34,8 @@ void child_deinit(struct child *child);
 void child_poll(struct child *child);
 /* Whether a signal that asks us to end has come since the last call. */
 bool child_take_interrupt(void);
+/* When the last such signal came, on CLOCK_MONOTONIC, or 0. Any thread may ask. */
+int64_t child_last_interrupt(void);
 
 /* Waits at most until `deadline` on CLOCK_MONOTONIC, and says whether the command has ended. */
 bool child_wait(struct child *child, int64_t deadline);
