@@ -25,6 +25,9 @@ enum pk_heap_event {
     PK_HEAP_UNOBSERVED = 14,
     /* From the program. */
     PK_HEAP_HELD = 15,
+    PK_HEAP_CLAIM = 16,
+    /* From the recorder. */
+    PK_HEAP_INHERITED = 17,
     PK_HEAP_EVENTS
 };
 
@@ -90,21 +93,28 @@ struct __attribute__((packed)) pk_heap_arena {
     uint8_t is_held; /* 0 once it is given back */
 };
 
-/* The thread waits for a scan. Its stack holds roots, its registers among them, from `stack` up. */
-#define PK_HEAP_EXIT_METADATA "\0Exit\0stack\0\025desk\0\025ticket\0\010has_held\0\004"
+/* Memory that is the program's own, though it looks like the allocator's or like that of pikes. */
+#define PK_HEAP_CLAIM_METADATA "\0Claim\0address\0\025size\0\012is_held\0\004"
+/* Its payload is a pk_heap_arena. */
+
+/* The thread stands still until the scan of its ending process is done. */
+#define PK_HEAP_THREAD_FIELDS "stack\0\025registers\0\025count\0\012thread_pointer\0\025"
+#define PK_HEAP_HELD_METADATA "\0Held\0" PK_HEAP_THREAD_FIELDS
+struct __attribute__((packed)) pk_heap_held {
+    uint64_t stack;     /* it holds roots from here up */
+    uint64_t registers; /* where those are saved that are not on the stack */
+    uint64_t count;
+    uint64_t thread_pointer;
+};
+
+/* The thread is about to end the process, by exit or by a signal, and waits for a scan. */
+#define PK_HEAP_EXIT_METADATA \
+    "\0Exit\0" PK_HEAP_THREAD_FIELDS "desk\0\025ticket\0\010has_held\0\004"
 struct __attribute__((packed)) pk_heap_exit {
-    uint64_t stack;
+    struct pk_heap_held thread;
     uint64_t desk; /* its key: of several recorders, the one that is asked */
     uint32_t ticket;
     uint8_t has_held; /* it has asked its other threads to write Held */
-};
-
-/* The thread stands still until the scan of its exiting process is done. */
-#define PK_HEAP_HELD_METADATA "\0Held\0stack\0\025registers\0\025count\0\012"
-struct pk_heap_held {
-    uint64_t stack;
-    uint64_t registers; /* where they are saved */
-    uint64_t count;
 };
 
 /* Worst first. */
@@ -133,6 +143,17 @@ struct __attribute__((packed)) pk_heap_block {
     uint64_t leader; /* of an indirect leak: the definite one that leads to it */
     uint8_t verdict;
     uint8_t flags;
+};
+
+/*
+ * In place of the Blocks of a child's many inherited blocks that have this verdict. The process
+ * that allocated them lists those that it keeps. It belongs to the Census that follows.
+ */
+#define PK_HEAP_INHERITED_METADATA "\0Inherited\0blocks\0\012bytes\0\012verdict\0\004"
+struct __attribute__((packed)) pk_heap_inherited {
+    uint64_t blocks;
+    uint64_t bytes;
+    uint8_t verdict;
 };
 
 enum pk_census_moment {

@@ -46,7 +46,7 @@ def test_after_a_kill_the_live_blocks_are_unsorted():
     assert amount(leaks(), "unsorted") == (107, 2)
     text = pikes("leaks", status=137).stdout
     assert "100 bytes in 1 block live, unsorted" in text
-    assert "ended without calling exit" in text
+    assert "killed before it could be scanned" in text
     assert "definitely lost" not in text
 
 

@@ -13,7 +13,7 @@ PLANTED = {
     "clean": [NOTHING] * 4,
     "lists": [(32, 1), (288, 9), NOTHING, (160, 5)],
     "cycles": [(128, 4), (160, 5), NOTHING, NOTHING],
-    "interior": [(88, 2), NOTHING, (196, 4), (93, 3)],
+    "interior": [(24, 1), NOTHING, (196, 4), (93, 3)],
     "family": [(1054298, 11), NOTHING, NOTHING, NOTHING],
     "mapped": [(1048664, 3), (44, 1), NOTHING, (33, 2)],
     "ended_thread": [(50, 1), NOTHING, NOTHING, (80, 1)],

@@ -69,7 +69,11 @@ static bool request_scan(const void *stack, bool has_held)
 {
     if (!scanners_pool())
         return false;
-    struct pk_heap_exit request = {(uintptr_t)stack, desk->key, ADD(&desk->tickets, 1), has_held};
+    struct pk_heap_exit request = {
+        {(uintptr_t)stack, .thread_pointer = (uintptr_t)__builtin_thread_pointer()},
+        desk->key,
+        ADD(&desk->tickets, 1),
+        has_held};
     uint32_t *served = &desk->served[request.ticket % PK_DESK_TICKETS];
     if (!PK_HEAP_WRITE(PK_HEAP_EXIT, request, NULL))
         return false;

@@ -63,6 +63,7 @@ static void hold(int signal, siginfo_t *info, void *context)
     int saved_errno = errno;
     struct pk_heap_held held;
     bool was_asleep = describe_thread(&((ucontext_t *)context)->uc_mcontext, &held);
+    held.thread_pointer = (uintptr_t)__builtin_thread_pointer();
     PK_HEAP_WRITE(PK_HEAP_HELD, held, NULL);
     ADD(&held_count, 1);
     while (LOAD(&is_holding))

@@ -133,6 +133,8 @@ static pk_error *add_block(struct survivors *survivors, const struct event *even
 
 static pk_error *add_census(struct survivors *survivors, const struct event *event)
 {
+    struct pk_heap_inherited inherited = survivors->inherited;
+    survivors->inherited = (struct pk_heap_inherited){0};
     struct pk_heap_census payload;
     if (!HEAP_PAYLOAD(event->payload, &payload) || !is_asked_for(survivors, event->pid) ||
         (payload.moment == PK_CENSUS_REQUEST &&
@@ -143,6 +145,8 @@ static pk_error *add_census(struct survivors *survivors, const struct event *eve
     struct surveyed_process process = {
         event->pid, heap_ledger_name(&survivors->ledger, bytes_of_string(event->process_name)),
         event->time, payload.moment, .counts = payload.counts};
+    process.totals[MIN(inherited.verdict, PK_UNSORTED)] =
+        (struct heap_amount){(int64_t)MIN(inherited.blocks, UINT32_MAX), (int64_t)inherited.bytes};
     TRY(text_or_null(survivors, heap_payload_text(event->payload, sizeof payload),
                      &process.unsorted_because));
     TRY_ALLOC(process.name && ARRAY_PUSH(&survivors->processes, process));
@@ -173,6 +177,9 @@ pk_error *survivors_add(struct survivors *survivors, const struct event *event, 
     switch (event->type->descriptor.id) {
     case PK_HEAP_BLOCK:
         return add_block(survivors, event);
+    case PK_HEAP_INHERITED:
+        (void)HEAP_PAYLOAD(event->payload, &survivors->inherited);
+        return NULL;
     case PK_HEAP_CENSUS:
         return add_census(survivors, event);
     case PK_HEAP_UNOBSERVED:

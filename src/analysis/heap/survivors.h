@@ -34,7 +34,7 @@ struct surveyed_process {
     enum pk_census_moment moment;
     const char *unsorted_because; /* or NULL */
     struct pk_heap_counts counts;
-    struct heap_amount totals[PK_VERDICTS]; /* the report's to fill in */
+    struct heap_amount totals[PK_VERDICTS]; /* the report adds the blocks that are listed */
 };
 
 /* Set the first members, and zero the rest. */
@@ -50,7 +50,8 @@ struct survivors {
     ARRAY(const char *) unobserved;
 
     struct heap_ledger ledger;
-    size_t claimed; /* of the blocks, those that a census has followed */
+    size_t claimed;                     /* of the blocks, those that a census has followed */
+    struct pk_heap_inherited inherited; /* for the next census */
     bool is_in_census;
     bool is_wanted; /* the event being added */
 };

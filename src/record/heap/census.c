@@ -9,6 +9,8 @@
 enum {
     LONGEST_TEXT = 8192,
     MOST_SPANS = 3,
+    /* With more, each child of a large process would cost a trace as much as that process. */
+    MOST_INHERITED_LISTED = 2000,
     LEVEL_INFORMATION = 4
 };
 
@@ -19,6 +21,7 @@ enum {
 
 static const struct bytes metadata[PK_HEAP_EVENTS] = {
     [PK_HEAP_BLOCK] = METADATA(PK_HEAP_BLOCK_METADATA),
+    [PK_HEAP_INHERITED] = METADATA(PK_HEAP_INHERITED_METADATA),
     [PK_HEAP_CENSUS] = METADATA(PK_HEAP_CENSUS_METADATA),
     [PK_HEAP_UNOBSERVED] = METADATA(PK_HEAP_UNOBSERVED_METADATA),
 };
@@ -72,7 +75,8 @@ static pk_error *put(struct census_writer *writer, enum pk_heap_event id, struct
     buffer_clear(&writer->payload);
     buffer_append(&writer->payload, fixed.data, fixed.size);
     buffer_append(&writer->payload, text, text ? strnlen(text, LONGEST_TEXT) : 0);
-    buffer_append_byte(&writer->payload, 0);
+    if (id != PK_HEAP_INHERITED)
+        buffer_append_byte(&writer->payload, 0);
     TRY(buffer_check(&writer->payload));
     struct outgoing_event event = {writer->last_time, writer->types[id], origin,
                                    .payload = buffer_bytes(&writer->payload), .stack = stack};
@@ -86,14 +90,40 @@ static void set_thread(struct origin *origin, uint32_t tid)
     origin->tid = tid;
 }
 
+static bool is_plainly_inherited(const struct heap_block *block, bool is_sorted)
+{
+    return (block->flags & PK_BLOCK_INHERITED) && !(block->flags & PK_BLOCK_PROTECTED) &&
+           (!is_sorted || block->verdict == PK_REACHABLE);
+}
+
+static struct pk_heap_inherited sum_inherited(const struct heap_process *process, bool is_sorted)
+{
+    struct pk_heap_inherited sum = {.verdict = is_sorted ? PK_REACHABLE : PK_UNSORTED};
+    size_t position = 0;
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+        if (is_plainly_inherited(block, is_sorted)) {
+            sum.blocks++;
+            sum.bytes += block->size;
+        }
+    }
+    return sum;
+}
+
 pk_error *census_write(struct census_writer *writer, const struct heap_process *process,
                        int64_t time, enum pk_census_moment moment, const char *unsorted_because)
 {
     TRY(set_time(writer, time));
     struct origin origin = {process->pid};
     snprintf(origin.process_name, sizeof origin.process_name, "%s", process->name);
+    struct pk_heap_inherited inherited = sum_inherited(process, !unsorted_because);
+    bool is_summed = moment != PK_CENSUS_REQUEST && inherited.blocks > MOST_INHERITED_LISTED;
+    set_thread(&origin, process->pid);
+    if (is_summed)
+        TRY(put(writer, PK_HEAP_INHERITED, &origin, 0, MAP_KEY(inherited), NULL));
     size_t position = 0;
     for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+        if (is_summed && is_plainly_inherited(block, !unsorted_because))
+            continue;
         struct pk_heap_block payload = {block->address,
                                         block->size,
                                         (uint64_t)MAX(writer->last_time - block->time, 0),

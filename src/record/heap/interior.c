@@ -10,21 +10,15 @@ enum {
     VTABLE_ENTRIES_NEEDED = 2,
 };
 
-static bool is_in_file(const struct remote_memory *memory, uint64_t address, int protection)
-{
-    const struct mapping *mapping = memory_mapping(memory, address);
-    return mapping && mapping->kind == MAPPING_FILE && (mapping->protection & protection);
-}
-
 /* It is in a file, and so are the functions that it starts with. An entry may be null. */
 static bool is_vtable(struct remote_memory *memory, uint64_t address)
 {
-    if (address % WORD || !is_in_file(memory, address, PROT_READ))
+    if (address % WORD || !mappings_have_file(&memory->mappings, address, PROT_READ))
         return false;
     int functions = 0;
     for (uint64_t i = 0; i < VTABLE_ENTRIES_TRIED && functions < VTABLE_ENTRIES_NEEDED; i++) {
         uint64_t entry = memory_word(memory, address + i * WORD);
-        if (entry && !is_in_file(memory, entry, PROT_EXEC))
+        if (entry && !mappings_have_file(&memory->mappings, entry, PROT_EXEC))
             return false;
         functions += entry != 0;
     }

@@ -1,8 +1,11 @@
 /* Small reads go through a cache. Large ones ask first which pages exist, so none is made. */
 #include "record/heap/memory.h"
 
+#include "base/bytes.h"
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/timestamp.h"
+#include "record/child.h"
+#include "record/heap/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,14 +17,15 @@ enum {
     LINE = 4096, /* no page is smaller, so a line is wholly readable or not at all */
     LINES = 1 << 15,
     LARGE = 64 << 10,
-    PAGEMAP_BATCH = 4096,
-    /* Another process may have written a shared page, so up to this size they are all read. */
-    SMALL_SHARED = 64 << 20,
-    MOST_MAPS_BYTES = 1 << 30,
-    START_BRK_FIELD = 47, /* in /proc/PID/stat */
 };
 
-#define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+/* Where each page has to be asked for, a terabyte takes ten seconds. Of more, the ends are read. */
+#define LARGEST_SLOW_RANGE (UINT64_C(1) << 40)
+#define LARGEST_SLOW_RESERVATION (UINT64_C(4) << 30)
+#define SLOW_RANGE_END (UINT64_C(1) << 30)
+
+/* A scan that is nearly done is finished, since the signal that ends a service reaches us too. */
+#define INTERRUPT_GRACE NS_PER_SECOND
 
 static int open_proc(pid_t tid, const char *name)
 {
@@ -30,24 +34,18 @@ static int open_proc(pid_t tid, const char *name)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static pk_error *read_proc(pid_t tid, const char *name, struct buffer *out)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
-    buffer_clear(out);
-    return file_read(path, MOST_MAPS_BYTES, out);
-}
-
 pk_error *memory_init(struct remote_memory *memory, pid_t tid)
 {
-    memory->page_size = (size_t)getpagesize();
+    memory->opened = clock_now(CLOCK_MONOTONIC);
     if ((memory->fd = open_proc(tid, "mem")) < 0)
         return error_errno(errno, "its memory cannot be read");
     memory->pagemap = open_proc(tid, "pagemap");
+    memory->finds_pages_quickly = pages_are_found_quickly(memory->pagemap);
     /* Only the lines that are used get memory. */
     void *cache = mmap(NULL, (size_t)LINES * (LINE + WORD), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     TRY_ALLOC(cache != MAP_FAILED);
+    madvise(cache, (size_t)LINES * (LINE + WORD), MADV_NOHUGEPAGE);
     memory->cached = cache;
     memory->cache = (uint8_t *)(memory->cached + LINES);
     return NULL;
@@ -57,83 +55,9 @@ void memory_deinit(struct remote_memory *memory)
 {
     close_descriptor(&memory->fd);
     close_descriptor(&memory->pagemap);
-    ARRAY_DEINIT(&memory->mappings);
+    mappings_deinit(&memory->mappings);
     if (memory->cached)
         munmap(memory->cached, (size_t)LINES * (LINE + WORD));
-}
-
-static const char *skip_fields(const char *at, int count)
-{
-    while (count--) {
-        at += strcspn(at, " \n");
-        at += strspn(at, " ");
-    }
-    return at;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-static enum mapping_kind kind_of(const char *name, bool is_shared)
-{
-    bool is_zero = starts_with(name, "/dev/zero");
-    if (is_shared)
-        return is_zero || starts_with(name, "/memfd:") || starts_with(name, "[anon_shmem:")
-                   ? MAPPING_SHARED
-                   : MAPPING_FOREIGN;
-    if (*name == '/' && !is_zero)
-        return starts_with(name, "/dev/") && !starts_with(name, "/dev/shm/") ? MAPPING_FOREIGN
-                                                                             : MAPPING_FILE;
-    if (starts_with(name, "[heap]"))
-        return MAPPING_BREAK;
-    return starts_with(name, "[stack]") ? MAPPING_MAIN_STACK : MAPPING_ANONYMOUS;
-}
-
-/* The advice that runtime/region.c gives. Registers saved there are not the program's pointers. */
-static bool has_runtime_flags(struct bytes line)
-{
-    static const char flags[][4] = {" nh", " dd", " rr"};
-    for (size_t i = 0; i < COUNT_OF(flags); i++) {
-        if (!memmem(line.data, line.size, flags[i], strlen(flags[i])))
-            return false;
-    }
-    return true;
-}
-
-static pk_error *read_line(struct remote_memory *memory, const char *line, const char *end)
-{
-    if (starts_with(line, "VmFlags:") && memory->mappings.count &&
-        has_runtime_flags(bytes_of(line, (size_t)(end - line))))
-        memory->mappings.items[memory->mappings.count - 1].kind = MAPPING_FOREIGN;
-    char *rights;
-    struct mapping mapping = {{strtoull(line, &rights, 16)}};
-    if (*rights != '-')
-        return NULL;
-    mapping.range.end = strtoull(rights + 1, &rights, 16);
-    if (end - rights < 5)
-        return NULL;
-    mapping.protection = (rights[1] == 'r' ? PROT_READ : 0) | (rights[2] == 'w' ? PROT_WRITE : 0) |
-                         (rights[3] == 'x' ? PROT_EXEC : 0);
-    mapping.kind = kind_of(skip_fields(line, 5), rights[4] == 's');
-    TRY_ALLOC(ARRAY_PUSH(&memory->mappings, mapping));
-    return NULL;
-}
-
-pk_error *memory_read_mappings(struct remote_memory *memory, pid_t tid)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    TRY(read_proc(tid, "stat", &text));
-    const char *name_end = strrchr(buffer_string(&text), ')');
-    memory->break_start =
-        name_end ? strtoull(skip_fields(name_end, START_BRK_FIELD - 2), NULL, 10) : 0;
-
-    /* A small kernel has only the list without flags. */
-    TRY(read_proc(tid, access("/proc/self/smaps", F_OK) == 0 ? "smaps" : "maps", &text));
-    for (const char *line = buffer_string(&text), *end; (end = strchr(line, '\n')); line = end + 1)
-        TRY(read_line(memory, line, end));
-    return NULL;
 }
 
 bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint64_t *words,
@@ -142,19 +66,12 @@ bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint6
     return pread(memory->fd, words, count * WORD, (off_t)address) == (ssize_t)(count * WORD);
 }
 
-static int compare_to_mapping(const void *key, const void *item)
+static bool may_go_on(struct remote_memory *memory)
 {
-    uint64_t address = *(const uint64_t *)key;
-    const struct mapping *mapping = item;
-    return (address >= mapping->range.end) - (address < mapping->range.start);
-}
-
-const struct mapping *memory_mapping(const struct remote_memory *memory, uint64_t address)
-{
-    if (!memory->mappings.count)
-        return NULL;
-    return bsearch(&address, memory->mappings.items, memory->mappings.count,
-                   sizeof *memory->mappings.items, compare_to_mapping);
+    if (!memory->deadline && child_last_interrupt() > memory->opened)
+        memory->deadline = child_last_interrupt() + INTERRUPT_GRACE;
+    memory->is_abandoned = memory->deadline && clock_now(CLOCK_MONOTONIC) > memory->deadline;
+    return !memory->is_abandoned;
 }
 
 /* Valid until the next call. */
@@ -174,75 +91,69 @@ uint64_t memory_word(struct remote_memory *memory, uint64_t address)
     return load_u64(cached_bytes(memory, address - address % WORD));
 }
 
-/* The words are copied, because a visitor may read memory too. */
-static void visit_small(struct remote_memory *memory, struct range range, word_visitor *visit,
+/* The bytes are copied, because a visitor may read memory too. */
+static void visit_small(struct remote_memory *memory, struct range range, memory_visitor *visit,
                         void *context)
 {
-    uint64_t words[LINE / WORD];
+    uint8_t bytes[LINE];
     for (size_t size; range.start < range.end; range.start += size) {
         size = MIN(range.end - range.start, LINE - range.start % LINE);
-        memcpy(words, cached_bytes(memory, range.start), size);
-        visit(context, range.start, words, size / WORD);
+        memmove(bytes, cached_bytes(memory, range.start), size);
+        visit(context, range.start, bytes, size);
     }
 }
 
-static void visit_directly(const struct remote_memory *memory, struct range range,
-                           word_visitor *visit, void *context)
+/* A page that cannot be read, such as a guard, is passed over. */
+static NOINLINE void visit_directly(struct remote_memory *memory, struct range range,
+                                    memory_visitor *visit, void *context)
 {
-    uint64_t words[LARGE / WORD];
-    while (range.start < range.end) {
-        ssize_t got = pread(memory->fd, words, MIN(range.end - range.start, sizeof words),
-                            (off_t)range.start);
-        if (got >= WORD)
-            visit(context, range.start, words, (size_t)got / WORD);
-        range.start += got >= WORD ? (size_t)got / WORD * WORD : LINE - range.start % LINE;
+    uint8_t bytes[LARGE];
+    while (range.start < range.end && may_go_on(memory)) {
+        size_t size = MIN(range.end - range.start, sizeof bytes - range.start % LINE);
+        ssize_t got = pread(memory->fd, bytes, size, (off_t)range.start);
+        if (got > 0)
+            visit(context, range.start, bytes, (size_t)got);
+        range.start += got > 0 ? (size_t)got : LINE - range.start % LINE;
     }
 }
 
-static void visit_existing(const struct remote_memory *memory, struct range range,
-                           word_visitor *visit, void *context)
+static NOINLINE void visit_existing(struct remote_memory *memory, struct range range,
+                                    enum page_choice choice, memory_visitor *visit, void *context)
 {
-    uint64_t entries[PAGEMAP_BATCH], page = memory->page_size;
-    for (uint64_t first = range.start / page; first * page < range.end; first += PAGEMAP_BATCH) {
-        size_t count = MIN((range.end - 1) / page + 1 - first, PAGEMAP_BATCH);
-        if (pread(memory->pagemap, entries, count * WORD, (off_t)(first * WORD)) !=
-            (ssize_t)(count * WORD))
-            memset(entries, 0xff, sizeof entries);
-        for (size_t i = 0; i < count; i++) {
-            size_t start = i;
-            while (i < count && (entries[i] & PAGE_PRESENT_OR_SWAPPED))
-                i++;
-            struct range run = {MAX((first + start) * page, range.start),
-                                MIN((first + i) * page, range.end)};
-            if (start < i)
-                visit_directly(memory, run, visit, context);
-        }
+    for (struct page_runs runs; range.start < range.end && may_go_on(memory);) {
+        pages_next(memory->pagemap, &range, choice == PAGES_WRITTEN, &runs);
+        for (size_t i = 0; i < runs.count; i++)
+            visit_directly(memory, runs.items[i], visit, context);
     }
 }
 
-void memory_visit(struct remote_memory *memory, struct range range, word_visitor *visit,
-                  void *context)
+void memory_visit(struct remote_memory *memory, struct range range, enum page_choice choice,
+                  memory_visitor *visit, void *context)
 {
-    range.start += -range.start % WORD;
-    range.end -= range.end % WORD;
-    if (range.start >= range.end)
+    if (range.start >= range.end || !may_go_on(memory))
         return;
-    if (range.end - range.start < LARGE) {
+    if (choice == PAGES_IN_USE && range.end - range.start < LARGE) {
         visit_small(memory, range, visit, context);
         return;
     }
-    const struct mapping *mapping = memory_mapping(memory, range.start);
+    const struct mapping *mapping = mappings_find(&memory->mappings, range.start);
     if (!mapping)
         return;
+    uint64_t largest = mapping->protection ? LARGEST_SLOW_RANGE : LARGEST_SLOW_RESERVATION;
     /* A size that a program made up must not keep the scan busy for ever. */
-    const struct mapping *last = memory->mappings.items + memory->mappings.count - 1;
-    bool is_shared = mapping->kind == MAPPING_SHARED;
+    const struct mapping *last = memory->mappings.all.items + memory->mappings.all.count - 1;
     while (mapping < last && mapping->range.end < range.end &&
            mapping[1].range.start == mapping->range.end)
         mapping++;
     range.end = MIN(range.end, mapping->range.end);
-    if (is_shared && range.end - range.start <= SMALL_SHARED)
+    if (choice == PAGES_ALL) {
         visit_directly(memory, range, visit, context);
-    else
-        visit_existing(memory, range, visit, context);
+        return;
+    }
+    if (!memory->finds_pages_quickly && range.end - range.start > largest) {
+        visit_existing(memory, (struct range){range.start, range.start + SLOW_RANGE_END}, choice,
+                       visit, context);
+        range.start = range.end - range.end % LINE - SLOW_RANGE_END;
+    }
+    visit_existing(memory, range, choice, visit, context);
 }

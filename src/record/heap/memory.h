@@ -1,34 +1,18 @@
-/* Reads another process's mappings and memory, through /proc. */
+/* Reads another process's memory, through /proc. */
 #pragma once
 
-#include "base/error.h"
-#include "base/ranges.h"
-
-#include <sys/types.h>
-
-enum mapping_kind {
-    MAPPING_ANONYMOUS,
-    MAPPING_FILE,
-    MAPPING_BREAK,
-    MAPPING_MAIN_STACK,
-    MAPPING_SHARED,  /* anonymous, and shared with children */
-    MAPPING_FOREIGN, /* a device, a shared file, a System V segment, or libpikes's own */
-};
-
-struct mapping {
-    struct range range;
-    enum mapping_kind kind;
-    int protection; /* PROT_ */
-};
+#include "record/heap/mappings.h"
 
 struct remote_memory {
     int fd;
     int pagemap; /* or -1 */
-    size_t page_size;
-    ARRAY(struct mapping) mappings; /* in order */
-    uint64_t break_start;
+    struct mappings mappings;
     uint64_t *cached; /* for each line of the cache, its address plus 1; or 0 */
     uint8_t *cache;
+    bool finds_pages_quickly;
+    int64_t opened;    /* CLOCK_MONOTONIC */
+    int64_t deadline;  /* likewise, or 0 */
+    bool is_abandoned; /* the user has interrupted the scan, and visits do nothing any more */
 };
 
 #define REMOTE_MEMORY_INIT \
@@ -42,15 +26,19 @@ void memory_deinit(struct remote_memory *memory);
 /* Asks the process, and not the cache. */
 bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint64_t *words,
                      size_t count);
-/* Call it once the process stands still, and before any of the following. */
-pk_error *memory_read_mappings(struct remote_memory *memory, pid_t tid);
 
-/* NULL if nothing is mapped there. */
-const struct mapping *memory_mapping(const struct remote_memory *memory, uint64_t address);
+/* The following need the process to stand still, and its mappings to have been read. */
+
 /* The aligned word at or below the address; 0 if it cannot be read. */
 uint64_t memory_word(struct remote_memory *memory, uint64_t address);
 
-typedef void word_visitor(void *context, uint64_t address, const uint64_t *words, size_t count);
-/* Visits the aligned words in a range. It may leave out pages that were never written. */
-void memory_visit(struct remote_memory *memory, struct range range, word_visitor *visit,
-                  void *context);
+enum page_choice {
+    PAGES_IN_USE,  /* it may leave out those that the process has never touched */
+    PAGES_WRITTEN, /* and leaves out those that are as their file has them */
+    PAGES_ALL,
+};
+
+typedef void memory_visitor(void *context, uint64_t address, const uint8_t *bytes, size_t size);
+/* Visits what can be read of a range, in order, in parts that it divides only between words. */
+void memory_visit(struct remote_memory *memory, struct range range, enum page_choice choice,
+                  memory_visitor *visit, void *context);

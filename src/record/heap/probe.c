@@ -3,17 +3,24 @@
 
 #include "base/cleanup.h"
 #include "record/heap/desk.h"
+#include "record/heap/identity.h"
 #include "record/heap/requests.h"
 #include "record/heap/scan.h"
 #include "record/heap/threads.h"
 #include "record/heap/unobserved.h"
+#include "record/outcome.h"
 #include "record/preload.h"
+
+#include <errno.h>
+#include <signal.h>
 
 enum {
     /* It counts in the program's resident memory, and the recorder empties it fast enough. */
     HEAP_BUFFER_SIZE = 4 << 20,
     TYPE_CACHE_BITS = 8
 };
+
+#define ROLL_CALL_INTERVAL (250 * NS_PER_MS)
 
 struct waiting_exit {
     uint32_t pid;
@@ -30,7 +37,8 @@ struct heap_probe {
     struct pk_heap_desk *desk;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
-    bool has_census; /* the process that is being ended has just had one */
+    int64_t next_roll_call; /* CLOCK_MONOTONIC */
+    bool has_census;        /* the process that is being ended has just had one */
     struct {
         const struct encoder_type *type;
         unsigned id; /* 0 for another provider's */
@@ -50,7 +58,7 @@ static NOINLINE unsigned read_id(const struct encoder_type *type)
     bool is_ours = !error && strcmp(description.provider_name, PK_HEAP_PROVIDER) == 0;
     error_destroy(error);
     unsigned id = description.descriptor.id;
-    return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD) ? id : 0;
+    return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD || id == PK_HEAP_CLAIM) ? id : 0;
 }
 
 static pk_error *follow(void *context, const struct outgoing_event *outgoing)
@@ -76,6 +84,16 @@ static pk_error *follow(void *context, const struct outgoing_event *outgoing)
     return heap_ledger_apply(&heap->ledger, &event);
 }
 
+static pk_error *write_last_census(struct heap_probe *heap, const struct heap_process *process,
+                                   int64_t time, enum pk_census_moment moment,
+                                   const char *unsorted_because)
+{
+    if (unsorted_because)
+        TRY(recorder_note_unobserved(heap->writer.recorder, "heap", process->pid, process->name,
+                                     "%s", unsorted_because));
+    return census_write(&heap->writer, process, time, moment, unsorted_because);
+}
+
 /* The time is that of the next Start with its pid, if any, and the census goes just before that. */
 static pk_error *on_end(void *context, struct heap_process *process, int64_t time)
 {
@@ -88,19 +106,22 @@ static pk_error *on_end(void *context, struct heap_process *process, int64_t tim
         blocks_deinit(&process->blocks);
         return census_write(&heap->writer, process, time, PK_CENSUS_EXEC, NULL);
     }
-    const char *reason = "it ended without calling exit, as after a crash or a kill";
+    const char *reason = SCAN_WAS_KILLED;
     if (heap->writer.recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
         reason = "--on-full overwrite keeps only the newest events";
-    return census_write(&heap->writer, process, time, PK_CENSUS_END, reason);
+    return write_last_census(heap, process, time, PK_CENSUS_END, reason);
 }
 
 /* After scan_process. */
 static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_census_moment moment)
 {
+    const char *reason = scan.refusal ? scan.refusal->message : NULL;
+    int64_t now = census_now(&heap->writer);
     pk_error *error = NULL;
     if (!scan.process->has_ended)
-        error = census_write(&heap->writer, scan.process, census_now(&heap->writer), moment,
-                             scan.refusal ? scan.refusal->message : NULL);
+        error = moment == PK_CENSUS_REQUEST
+                    ? census_write(&heap->writer, scan.process, now, moment, reason)
+                    : write_last_census(heap, scan.process, now, moment, reason);
     error_destroy(scan.refusal);
     if (error || moment == PK_CENSUS_REQUEST)
         return error;
@@ -120,8 +141,7 @@ static pk_error *take_census(struct heap_probe *heap, struct scan scan,
 static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
                             struct waiting_exit waiting)
 {
-    struct scan scan = {recorder, heap_ledger_find(&heap->ledger, waiting.pid), waiting.tid,
-                        waiting.request.stack};
+    struct scan scan = {recorder, heap_ledger_find(&heap->ledger, waiting.pid), waiting.tid};
     bool is_sent_back = false;
     if (scan.process && !scan.process->has_ended) {
         TRY(scan_process(&scan));
@@ -198,10 +218,30 @@ static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t ch
     return unobserved_await(&heap->unobserved, (uint32_t)child, bytes_of_string(heap->command));
 }
 
+/* A process that is killed says nothing. Its last events are read before its blocks are dropped. */
+static pk_error *end_vanished(struct heap_probe *heap)
+{
+    int64_t now = clock_now(CLOCK_MONOTONIC);
+    if (now < heap->next_roll_call)
+        return NULL;
+    heap->next_roll_call = now + ROLL_CALL_INTERVAL;
+    for (size_t i = 0; i < heap->ledger.processes.count; i++) {
+        struct heap_process *process = heap->ledger.processes.items[i];
+        if (process->has_ended || !process->has_start || identity_is_in_other_namespace(process))
+            continue;
+        if (process->is_missing)
+            TRY(heap_ledger_end(&heap->ledger, process, census_now(&heap->writer)));
+        else
+            process->is_missing = kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
+    }
+    return NULL;
+}
+
 static pk_error *work(struct probe *probe, struct recorder *recorder)
 {
     TRY(serve_request(heap_of(probe), recorder));
-    return serve_exits(heap_of(probe), recorder);
+    TRY(serve_exits(heap_of(probe), recorder));
+    return recorder->full_left ? NULL : end_vanished(heap_of(probe));
 }
 
 /* Those that still run, as when the time is up, are scanned as they are. */
@@ -214,7 +254,7 @@ static pk_error *stop(struct probe *probe, struct recorder *recorder)
         TRY(serve_exits(heap, recorder));
         struct scan scan = {recorder, heap->ledger.processes.items[i]};
         if (!scan.process->has_ended && !scan.process->is_in_exec &&
-            threads_any((pid_t)scan.process->pid))
+            threads_any(identity_find(scan.process)))
             TRY(take_census(heap, scan, PK_CENSUS_END));
     }
     desk_destroy(&heap->desk);

@@ -26,16 +26,19 @@ enum {
     KERNEL_ERESTARTNOHAND = 514
 };
 
-bool thread_read_registers(struct held_thread *thread)
+bool thread_read_registers(struct held_thread *thread, struct range libc)
 {
     thread->word_count = 0;
     if (!read_set(thread, NT_PRSTATUS))
         return false;
     struct user_regs_struct registers = *(const struct user_regs_struct *)thread->words;
     bool is_in_call = (int64_t)registers.orig_rax >= 0;
-    /* Across a call, the red zone and the vector registers hold only what is left over. */
-    thread->stack_start = registers.rsp - (is_in_call ? 0 : RED_ZONE);
-    if (!is_in_call)
+    /* Across a call into libc, the red zone and the vector registers hold only what is left over.
+     */
+    bool has_leftovers = is_in_call && registers.rip >= libc.start && registers.rip < libc.end;
+    thread->stack_start = registers.rsp - (has_leftovers ? 0 : RED_ZONE);
+    thread->thread_pointer = registers.fs_base;
+    if (!has_leftovers && !read_set(thread, NT_X86_XSTATE))
         read_set(thread, NT_PRFPREG);
     /* A stop alone would make epoll_wait and a few others fail. A signal's handler still does. */
     if (is_in_call && (int64_t)registers.rax == -EINTR && registers.orig_rax != SYS_close) {
@@ -47,12 +50,15 @@ bool thread_read_registers(struct held_thread *thread)
 
 #else
 
-bool thread_read_registers(struct held_thread *thread)
+bool thread_read_registers(struct held_thread *thread, struct range libc)
 {
     thread->word_count = 0;
     if (!read_set(thread, NT_PRSTATUS))
         return false;
     thread->stack_start = ((const struct user_regs_struct *)thread->words)->sp;
+    (void)libc;
+    ptrace(PTRACE_GETREGSET, thread->tid, (void *)NT_ARM_TLS,
+           &(struct iovec){&thread->thread_pointer, sizeof thread->thread_pointer});
     read_set(thread, NT_PRFPREG);
     return true;
 }

@@ -1,121 +1,142 @@
-/* Starts from every writable mapping and takes away, so that what is not understood stays a root.
- */
+/* Starts from every mapping and takes away, so that what is not understood stays a root. */
 #include "record/heap/roots.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
-    WORD = sizeof(uint64_t),
     /* glibc gives each arena but the first heaps of this size and alignment. */
     GLIBC_HEAP_SIZE = 64 << 20,
     GLIBC_HEAP_HEADER = 256,
-    DESCRIPTOR_ALIGNMENT = 64,
-    DESCRIPTOR_SIZE = 1024, /* the part that has the thread's id */
+    /* A parent or a child may have written a shared page, so up to this size they are all read. */
+    SMALL_SHARED = 64 << 20,
 };
 
-/* A larger mapping is a sanitizer's shadow, and asking which of its pages exist would take minutes.
- */
-#define LARGEST_MAPPING (UINT64_C(1) << 40)
-
-static bool is_scanned(const struct mapping *mapping)
+void roots_deinit(struct roots *roots)
 {
-    int both = PROT_READ | PROT_WRITE;
-    return (mapping->protection & both) == both && mapping->kind != MAPPING_FOREIGN &&
-           mapping->range.end - mapping->range.start <= LARGEST_MAPPING;
+    ranges_deinit(&roots->ranges);
+    stack_use_deinit(&roots->stacks);
 }
 
-/* Such a heap starts with its arena, the heap before it, its size, and how much is writable. */
-static bool remove_glibc_heaps(struct remote_memory *memory, struct range range, range_set *roots)
+static bool remove_all(range_set *set, const range_set *other)
 {
-    uint64_t at = range.start + -range.start % GLIBC_HEAP_SIZE;
-    for (; at < range.end; at += GLIBC_HEAP_SIZE) {
-        uint64_t arena = memory_word(memory, at), before = memory_word(memory, at + WORD);
-        uint64_t size = memory_word(memory, at + 2 * (uint64_t)WORD);
-        uint64_t writable = memory_word(memory, at + 3 * (uint64_t)WORD);
-        bool is_heap = arena % GLIBC_HEAP_SIZE && arena % GLIBC_HEAP_SIZE < GLIBC_HEAP_HEADER &&
-                       before % GLIBC_HEAP_SIZE == 0 && size && size <= writable &&
-                       writable <= GLIBC_HEAP_SIZE && writable % memory->page_size == 0;
-        if (is_heap && !ranges_remove(roots, (struct range){at, at + writable}))
+    for (size_t i = 0; i < other->count; i++) {
+        if (!ranges_remove(set, other->items[i]))
             return false;
     }
     return true;
 }
 
-static bool remove_heaps(struct remote_memory *memory, const struct mapping *mapping,
-                         range_set *roots)
+static bool is_writable(const struct mapping *mapping)
 {
-    /* Without address randomization, the executable's zeroed data is part of this mapping. */
-    struct range range = {MAX(mapping->range.start, memory->break_start), mapping->range.end};
-    if (mapping->kind == MAPPING_BREAK)
-        return ranges_remove(roots, range);
-    return mapping->kind != MAPPING_ANONYMOUS || remove_glibc_heaps(memory, mapping->range, roots);
+    return mapping->protection & PROT_WRITE;
 }
 
-/* A stack that a program placed itself may share its mapping with anything. */
-static bool is_whole_stack(const struct remote_memory *memory, const struct mapping *mapping)
+struct heap_search {
+    range_set *heaps;
+    bool is_out_of_memory;
+};
+
+/* Such a heap starts with its arena, the heap before it, its size, and how much is writable. */
+static void check_glibc_heap(void *context, uint64_t address, const uint8_t *bytes, size_t size)
 {
-    bool has_guard = mapping > memory->mappings.items && !mapping[-1].protection &&
-                     mapping[-1].range.end == mapping->range.start;
-    return mapping->kind == MAPPING_MAIN_STACK || (mapping->kind == MAPPING_ANONYMOUS && has_guard);
+    struct heap_search *search = context;
+    struct {
+        uint64_t arena, before, size, writable;
+    } heap;
+    if (address % GLIBC_HEAP_SIZE || size < sizeof heap)
+        return;
+    memcpy(&heap, bytes, sizeof heap);
+    if (heap.arena % GLIBC_HEAP_SIZE && heap.arena % GLIBC_HEAP_SIZE < GLIBC_HEAP_HEADER &&
+        heap.before % GLIBC_HEAP_SIZE == 0 && heap.size && heap.size <= heap.writable &&
+        heap.writable <= GLIBC_HEAP_SIZE && heap.writable % (uint64_t)getpagesize() == 0)
+        search->is_out_of_memory |=
+            !ranges_add(search->heaps, (struct range){address, address + GLIBC_HEAP_SIZE});
 }
 
-/* On x86-64 a thread's descriptor, above its stack, has its own address in words 0 and 2. */
-static void find_descriptor(void *context, uint64_t address, const uint64_t *words, size_t count)
+/* Only a heap that is full leaves no inaccessible end, so no long run of them shares a mapping. */
+static bool find_glibc_heaps(struct remote_memory *memory, struct range range, range_set *heaps)
 {
-    uint64_t *found = context;
-    for (size_t i = 0; i + 2 < count && !*found; i += DESCRIPTOR_ALIGNMENT / WORD) {
-        if (words[i] == address + i * WORD && words[i + 2] == words[i])
-            *found = words[i];
+    enum {
+        MOST_TRIED = 1 << 14
+    };
+    struct heap_search search = {heaps};
+    uint64_t at = range.start + -range.start % GLIBC_HEAP_SIZE;
+    for (int tried = 0; at < range.end && tried < MOST_TRIED; at += GLIBC_HEAP_SIZE, tried++)
+        memory_visit(memory, (struct range){at, at + GLIBC_HEAP_HEADER}, PAGES_WRITTEN,
+                     check_glibc_heap, &search);
+    return !search.is_out_of_memory;
+}
+
+/* Adds to `out` what is the allocator's or pikes' own, unless the program has claimed it. */
+static bool find_others_memory(struct remote_memory *memory, const struct heap_process *process,
+                               range_set *out)
+{
+    for (size_t i = 0; i < memory->mappings.all.count; i++) {
+        const struct mapping *mapping = &memory->mappings.all.items[i];
+        struct range range = mapping->range;
+        /* Without address randomization, the executable's zeroed data is part of this mapping. */
+        if (mapping->kind == MAPPING_BREAK)
+            range.start = MAX(range.start, memory->mappings.break_start);
+        if ((mapping->kind == MAPPING_BREAK || mapping->kind == MAPPING_REGION) &&
+            !ranges_add(out, range))
+            return false;
+        if (mapping->kind == MAPPING_ANONYMOUS && is_writable(mapping) &&
+            !find_glibc_heaps(memory, range, out))
+            return false;
     }
+    return remove_all(out, &process->claimed) && ranges_add_all(out, &process->arenas);
 }
 
-static bool is_of_live_thread(struct remote_memory *memory, uint64_t descriptor,
-                              const struct held_threads *threads)
+pk_error *roots_find(struct roots *roots, struct remote_memory *memory,
+                     const struct heap_process *process, const struct held_threads *threads)
 {
-    for (uint64_t at = descriptor; at < descriptor + DESCRIPTOR_SIZE; at += WORD) {
-        uint32_t id = (uint32_t)memory_word(memory, at);
-        if (id == (uint32_t)threads->pid)
-            return true;
-        for (size_t i = 0; id && i < threads->all.count; i++) {
-            if (id == (uint32_t)threads->all.items[i].tid)
-                return true;
+    CLEANUP(ranges_deinit) range_set others = {0}, anonymous = {0};
+    for (size_t i = 0; i < memory->mappings.all.count; i++) {
+        const struct mapping *mapping = &memory->mappings.all.items[i];
+        TRY_ALLOC(mapping->kind == MAPPING_FOREIGN || ranges_add(&roots->ranges, mapping->range));
+        TRY_ALLOC(mapping->kind != MAPPING_ANONYMOUS || !is_writable(mapping) ||
+                  ranges_add(&anonymous, mapping->range));
+    }
+    TRY_ALLOC(find_others_memory(memory, process, &others) && remove_all(&anonymous, &others) &&
+              remove_all(&roots->ranges, &others));
+    TRY(stack_use_find(&roots->stacks, memory, threads, &anonymous));
+    TRY_ALLOC(remove_all(&roots->ranges, &roots->stacks.below) &&
+              remove_all(&roots->ranges, &roots->stacks.unused) &&
+              ranges_add_all(&roots->ranges, &roots->stacks.on_side));
+    return NULL;
+}
+
+static enum root_class class_of(const struct mapping *mapping)
+{
+    if (mapping->kind == MAPPING_RING || mapping->kind == MAPPING_AIO)
+        return ROOTS_STALE;
+    return mapping->kind == MAPPING_SHARED || !is_writable(mapping) ? ROOTS_RARE : ROOTS_USUAL;
+}
+
+static enum page_choice pages_of(const struct mapping *mapping)
+{
+    if (class_of(mapping) == ROOTS_STALE)
+        return PAGES_ALL;
+    if (mapping->kind != MAPPING_SHARED)
+        return is_writable(mapping) ? PAGES_IN_USE : PAGES_WRITTEN;
+    bool is_small = mapping->range.end - mapping->range.start <= SMALL_SHARED;
+    return is_small && mapping->may_write ? PAGES_ALL : PAGES_IN_USE;
+}
+
+void roots_visit(const struct roots *roots, struct remote_memory *memory, unsigned classes,
+                 memory_visitor *visit, void *context)
+{
+    const range_set *ranges = &roots->ranges;
+    for (size_t i = 0; i < memory->mappings.all.count; i++) {
+        const struct mapping *mapping = &memory->mappings.all.items[i];
+        if (!(class_of(mapping) & classes))
+            continue;
+        for (size_t k = ranges_search(ranges, mapping->range.start);
+             k < ranges->count && ranges->items[k].start < mapping->range.end; k++) {
+            struct range part = {MAX(ranges->items[k].start, mapping->range.start),
+                                 MIN(ranges->items[k].end, mapping->range.end)};
+            memory_visit(memory, part, pages_of(mapping), visit, context);
         }
     }
-    return false;
-}
-
-/* libc keeps the stack of a thread that has ended. Only its descriptor is still in use. */
-static uint64_t end_of_unused_stack(struct remote_memory *memory, const struct mapping *mapping,
-                                    const struct held_threads *threads)
-{
-    uint64_t lowest = UINT64_MAX, descriptor = 0;
-    for (size_t i = 0; i < threads->all.count; i++) {
-        uint64_t start = threads->all.items[i].stack_start;
-        if (start >= mapping->range.start && start < mapping->range.end)
-            lowest = MIN(lowest, start);
-    }
-    if (lowest != UINT64_MAX)
-        return lowest;
-    if (mapping->kind == MAPPING_ANONYMOUS)
-        memory_visit(memory, mapping->range, find_descriptor, &descriptor);
-    return descriptor && !is_of_live_thread(memory, descriptor, threads) ? descriptor : 0;
-}
-
-pk_error *roots_find(struct remote_memory *memory, const struct heap_process *process,
-                     const struct held_threads *threads, range_set *roots)
-{
-    for (size_t i = 0; i < memory->mappings.count; i++) {
-        const struct mapping *mapping = &memory->mappings.items[i];
-        if (!is_scanned(mapping))
-            continue;
-        TRY_ALLOC(ranges_add(roots, mapping->range));
-        TRY_ALLOC(remove_heaps(memory, mapping, roots));
-        if (!ranges_hold(roots, mapping->range.start) || !is_whole_stack(memory, mapping))
-            continue;
-        struct range unused = {mapping->range.start, end_of_unused_stack(memory, mapping, threads)};
-        TRY_ALLOC(ranges_remove(roots, unused));
-    }
-    for (size_t i = 0; i < process->arenas.count; i++)
-        TRY_ALLOC(ranges_remove(roots, process->arenas.items[i]));
-    return NULL;
 }

@@ -4,12 +4,12 @@
 #include "record/recorder.h"
 #include "trace/heap/ledger.h"
 
+#define SCAN_WAS_KILLED "it was killed before it could be scanned"
+
 struct scan {
     struct recorder *recorder;
     struct heap_process *process;
-    /* The thread that waits in exit, and where its roots start; or zeros. */
-    uint32_t exiting;
-    uint64_t exit_stack;
+    uint32_t exiting; /* the thread that has asked for it, or 0 */
 
     bool needs_holding; /* the refusal is only that ptrace may not stop its threads */
     pk_error *refusal;  /* why the blocks got no verdicts, or NULL. The caller owns it. */

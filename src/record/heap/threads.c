@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/timestamp.h"
+#include "record/heap/identity.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -59,6 +60,17 @@ pid_t threads_any(pid_t pid)
     return tid;
 }
 
+pid_t threads_find(const struct held_threads *threads, uint32_t own_tid)
+{
+    if (!threads->is_in_other_namespace)
+        return (pid_t)own_tid;
+    CLEANUP(close_folder) DIR *tasks = open_tasks(threads->pid);
+    pid_t tid;
+    while ((tid = next_task(tasks)) && identity_own_id(tid) != own_tid)
+        continue;
+    return tid;
+}
+
 static bool is_known(const struct held_threads *threads, pid_t tid)
 {
     for (size_t i = 0; i < threads->all.count; i++) {
@@ -76,7 +88,8 @@ static pk_error *seize_new(struct held_threads *threads)
             continue;
         TRY_ALLOC(ARRAY_RESERVE(&threads->all, threads->all.count + 1));
         if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0) {
-            threads->all.items[threads->all.count++] = (struct held_thread){tid};
+            uint32_t own = threads->is_in_other_namespace ? identity_own_id(tid) : (uint32_t)tid;
+            threads->all.items[threads->all.count++] = (struct held_thread){tid, own};
             continue;
         }
         int failure = errno;
@@ -88,7 +101,8 @@ static pk_error *seize_new(struct held_threads *threads)
     return NULL;
 }
 
-static pk_error *await_stop(pid_t pid, struct held_thread *thread, int64_t deadline)
+static pk_error *await_stop(const struct held_threads *threads, struct held_thread *thread,
+                            int64_t deadline)
 {
     thread->stack_start = thread->word_count = 0;
     for (;;) {
@@ -96,12 +110,12 @@ static pk_error *await_stop(pid_t pid, struct held_thread *thread, int64_t deadl
         waitid(P_PID, (id_t)thread->tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
         if (info.si_pid && info.si_code == CLD_TRAPPED) {
             thread->signal = info.si_status >> 8 ? 0 : info.si_status;
-            thread->is_stopped = thread_read_registers(thread);
+            thread->is_stopped = thread_read_registers(thread, threads->libc);
         }
-        if (thread->is_stopped || has_ended(pid, thread->tid))
+        if (thread->is_stopped || has_ended(threads->pid, thread->tid))
             return NULL;
         if (clock_now(CLOCK_MONOTONIC) > deadline)
-            return error_new("its thread %d did not stop", thread->tid);
+            return error_new("one of its threads did not stop");
         nanosleep(&(struct timespec){0, POLL_NS}, NULL);
     }
 }
@@ -124,7 +138,7 @@ pk_error *threads_stop(struct held_threads *threads)
         }
         for (size_t i = done; i < threads->all.count; i++) {
             if (is_running(&threads->all.items[i]))
-                TRY(await_stop(threads->pid, &threads->all.items[i], deadline));
+                TRY(await_stop(threads, &threads->all.items[i], deadline));
         }
     }
 }

@@ -6,7 +6,9 @@
 #include <string.h>
 
 enum {
-    FIRST_BUCKETS = 256
+    FIRST_BUCKETS = 256,
+    /* So that a child's first blocks do not double a large table. */
+    ROOM_IN_COPY = 256,
 };
 
 void blocks_deinit(struct block_table *table)
@@ -22,8 +24,12 @@ bool blocks_copy(struct block_table *to, const struct block_table *from)
     if (!from->count)
         return true;
     to->buckets = malloc(from->bucket_count * sizeof *to->buckets);
-    if (!to->buckets || !ARRAY_RESERVE(&to->entries, from->entries.count))
+    to->entries.capacity = from->entries.count + ROOM_IN_COPY;
+    to->entries.items = malloc(to->entries.capacity * sizeof *to->entries.items);
+    if (!to->buckets || !to->entries.items) {
+        blocks_deinit(to);
         return false;
+    }
     memcpy(to->buckets, from->buckets, from->bucket_count * sizeof *to->buckets);
     memcpy(to->entries.items, from->entries.items, from->entries.count * sizeof *to->entries.items);
     to->entries.count = from->entries.count;

@@ -1,6 +1,8 @@
 /* One function for each kind of event. */
 #include "trace/heap/ledger.h"
 
+#include "wire/owner.h"
+
 enum {
     /* A fork that fails leaves its copy behind, so the oldest go beyond this. */
     MOST_FORK_COPIES = 4096
@@ -19,6 +21,7 @@ static void process_clear(struct heap_process *process)
     ARRAY_DEINIT(&process->resizings);
     ARRAY_DEINIT(&process->waiting);
     ARRAY_DEINIT(&process->arenas);
+    ARRAY_DEINIT(&process->claimed);
     process->live_bytes = 0;
 }
 
@@ -231,8 +234,10 @@ static pk_error *on_fork(struct heap_ledger *ledger, struct heap_process *proces
     TRY_ALLOC(ARRAY_PUSH(&ledger->forks, (struct fork_copy){process->pid, number}));
     struct heap_process *copy = &ledger->forks.items[ledger->forks.count - 1].state;
     TRY_ALLOC(blocks_copy(&copy->blocks, &process->blocks) &&
-              ranges_add_all(&copy->arenas, &process->arenas));
+              ranges_add_all(&copy->arenas, &process->arenas) &&
+              ranges_add_all(&copy->claimed, &process->claimed));
     copy->has_start = process->has_start;
+    copy->shares_pid = process->shares_pid;
     size_t position = 0;
     for (struct heap_block *block; (block = blocks_next(&copy->blocks, &position));) {
         block->flags |= PK_BLOCK_INHERITED;
@@ -248,6 +253,9 @@ static pk_error *on_start(struct heap_ledger *ledger, struct heap_process *proce
     struct pk_heap_start start;
     if (!HEAP_PAYLOAD(event->payload, &start))
         return NULL;
+    bool shares_pid =
+        process->shares_pid || (process->has_start && !process->has_ended &&
+                                !pk_owner_same_namespace(process->start.owner, start.owner));
     if (process->has_start || process->counts.allocations)
         TRY(heap_ledger_end(ledger, process, event->time));
     process_clear(process);
@@ -260,6 +268,7 @@ static pk_error *on_start(struct heap_ledger *ledger, struct heap_process *proce
         }
     }
     process->pid = event->pid;
+    process->shares_pid |= shares_pid;
     process->start = start;
     process->name = heap_ledger_name(ledger, bytes_of_string(event->process_name));
     TRY_ALLOC(process->name);
@@ -284,7 +293,8 @@ static pk_error *on_arena(struct heap_ledger *ledger, struct heap_process *proce
     if (!HEAP_PAYLOAD(event->payload, &arena))
         return NULL;
     struct range range = {arena.address, arena.address + arena.size};
-    TRY_ALLOC((arena.is_held ? ranges_add : ranges_remove)(&process->arenas, range));
+    range_set *set = event->id == PK_HEAP_CLAIM ? &process->claimed : &process->arenas;
+    TRY_ALLOC((arena.is_held ? ranges_add : ranges_remove)(set, range));
     return NULL;
 }
 
@@ -301,6 +311,21 @@ static pk_error *on_block(struct heap_ledger *ledger, struct heap_process *proce
     return NULL;
 }
 
+static pk_error *on_inherited(struct heap_ledger *ledger, struct heap_process *process,
+                              const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_inherited inherited;
+    if (!HEAP_PAYLOAD(event->payload, &inherited))
+        return NULL;
+    size_t position = 0;
+    for (struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+        if (block->flags & PK_BLOCK_INHERITED)
+            block->verdict = MIN(inherited.verdict, PK_UNSORTED);
+    }
+    return NULL;
+}
+
 static pk_error *on_census(struct heap_ledger *ledger, struct heap_process *process,
                            const struct heap_event *event)
 {
@@ -311,6 +336,7 @@ static pk_error *on_census(struct heap_ledger *ledger, struct heap_process *proc
     return heap_ledger_end(ledger, process, event->time);
 }
 
+/* An Exit starts as a Held does. */
 static pk_error *on_held(struct heap_ledger *ledger, struct heap_process *process,
                          const struct heap_event *event)
 {
@@ -344,7 +370,8 @@ pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event 
         [PK_HEAP_START] = on_start,       [PK_HEAP_FORK] = on_fork,
         [PK_HEAP_EXEC] = on_exec,         [PK_HEAP_ARENA] = on_arena,
         [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_CENSUS] = on_census,
-        [PK_HEAP_HELD] = on_held,
+        [PK_HEAP_HELD] = on_held,         [PK_HEAP_EXIT] = on_held,
+        [PK_HEAP_CLAIM] = on_arena,       [PK_HEAP_INHERITED] = on_inherited,
     };
     if (event->id >= PK_HEAP_EVENTS || !handlers[event->id])
         return NULL;

@@ -41,11 +41,14 @@ struct heap_process {
     bool has_start;   /* without it, blocks from before are unknown */
     bool has_ended;
     bool is_in_exec;
+    bool shares_pid; /* with a process in another pid namespace, whose events it may have */
+    bool is_missing; /* for the ledger's user */
     struct pk_heap_start start;
     struct block_table blocks;
     ARRAY(struct resizing) resizings;
     ARRAY(struct waiting_thread) waiting;
     range_set arenas;
+    range_set claimed;
     struct pk_heap_counts counts;
     uint64_t live_bytes;
 };

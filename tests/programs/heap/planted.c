@@ -85,7 +85,7 @@ static void owned(void)
 
 static void interior(void)
 {
-    char *inside = calloc(1, 100), *past = calloc(1, 64);
+    char *inside = calloc(1, 100);
     roots[0] = inside + 10;
     roots[1] = &make_list(3)->other + 1;
     uint64_t *counted = calloc(1, 8 + 40);
@@ -95,7 +95,6 @@ static void interior(void)
     string[0] = 5;
     string[1] = 20;
     roots[3] = string + 3;
-    roots[4] = past + 64;
     roots[5] = malloc(0);
     /* libc's own pointer to the free space after it points into its last word. */
     lose(calloc(1, 24));

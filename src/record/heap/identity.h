@@ -1,0 +1,18 @@
+/* Finds a recorded process in /proc, where it may have another id than it knows of, and its state.
+ */
+#pragma once
+
+#include "trace/heap/ledger.h"
+
+#include <sys/types.h>
+
+bool identity_is_in_other_namespace(const struct heap_process *process);
+/* The pid by which we know it. 0 if it is in another pid namespace, and is not found. */
+pid_t identity_find(const struct heap_process *process);
+/* A thread's id in its own pid namespace, or 0. */
+uint32_t identity_own_id(pid_t tid);
+
+/* Whether the thread is gone, or has been killed and will be. */
+bool identity_is_ending(pid_t tid);
+/* Whether it has a seccomp filter beside those that it has inherited from us. */
+bool identity_has_own_filter(pid_t tid);

@@ -1,0 +1,16 @@
+/* The words that a process has handed to the kernel, to get them back later. */
+#pragma once
+
+#include "record/heap/memory.h"
+
+/*
+ * Visits, at address 0, the data of its epoll entries and its timers, and what waits in the pipes
+ * that it reads. Returns how many of its io_uring requests are unfinished and cannot be seen.
+ */
+uint64_t kernel_visit_held(pid_t tid, memory_visitor *visit, void *context);
+
+/* Whether the words could be a request to io_submit, whose address only the kernel then needs. */
+bool kernel_is_aio_request(struct remote_memory *memory, uint64_t address);
+enum {
+    AIO_REQUEST_SIZE = 64
+};
