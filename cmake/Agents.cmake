@@ -1,5 +1,5 @@
-# The libraries that the tool preloads. Each has its own hidden copy of the runtime, and needs only
-# libc. They are never sanitized, because they go into programs that are not.
+# The libraries that the tool preloads. Each has the interposer, some agents and a hidden copy of the
+# runtime, and needs only libc. They are never sanitized, because they go into programs that are not.
 
 function(pikes_unsanitized target)
   if(PIKES_SANITIZE)
@@ -9,24 +9,32 @@ function(pikes_unsanitized target)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)
 endfunction()
 
-file(GLOB_RECURSE agent_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/common/*.c)
 if(PIKES_SANITIZE)
-  add_library(pikes_agent_common STATIC ${agent_sources} ${runtime_sources})
+  add_library(pikes_agent_runtime STATIC ${runtime_sources})
 else()
-  add_library(pikes_agent_common STATIC ${agent_sources} $<TARGET_OBJECTS:pikes_runtime>)
+  add_library(pikes_agent_runtime STATIC $<TARGET_OBJECTS:pikes_runtime>)
 endif()
-target_link_libraries(pikes_agent_common PUBLIC pikes_sources ${CMAKE_THREAD_LIBS_INIT}
+target_link_libraries(pikes_agent_runtime PUBLIC pikes_sources ${CMAKE_THREAD_LIBS_INIT}
   ${CMAKE_DL_LIBS})
-set_target_properties(pikes_agent_common PROPERTIES
+set_target_properties(pikes_agent_runtime PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
-pikes_unsanitized(pikes_agent_common)
+pikes_unsanitized(pikes_agent_runtime)
 
-# pikes_agent(NAME) makes src/agent/NAME/ into libpikes-NAME.so. It exports what its own files mark
-# as visible, and nothing of the runtime or of src/agent/common/.
-function(pikes_agent name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/${name}/*.c)
-  add_library(pikes_agent_${name} MODULE ${sources})
-  target_link_libraries(pikes_agent_${name} PRIVATE pikes_agent_common)
+# pikes_preloaded(NAME FOLDER...) makes libpikes-NAME.so from those folders of src/agent/ and all of
+# the library before it. A program gets the first that has its agents, and so pays for no other
+# hooks. It exports what those files mark as visible.
+function(pikes_preloaded name)
+  list(TRANSFORM ARGN REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/agent/\\0/*.c")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(pikes_objects_${name} OBJECT ${sources})
+  target_link_libraries(pikes_objects_${name} PRIVATE pikes_sources)
+  target_compile_options(pikes_objects_${name} PRIVATE -fno-plt)
+  pikes_unsanitized(pikes_objects_${name})
+  list(APPEND preloaded_objects $<TARGET_OBJECTS:pikes_objects_${name}>)
+  set(preloaded_objects ${preloaded_objects} PARENT_SCOPE)
+
+  add_library(pikes_agent_${name} MODULE ${preloaded_objects})
+  target_link_libraries(pikes_agent_${name} PRIVATE pikes_agent_runtime)
   set_target_properties(pikes_agent_${name} PROPERTIES
     OUTPUT_NAME pikes-${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/agents)
   target_link_options(pikes_agent_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now
@@ -37,14 +45,12 @@ function(pikes_agent name)
   install(TARGETS pikes_agent_${name} LIBRARY DESTINATION lib/pikes)
 endfunction()
 
-pikes_agent(cpu)
-pikes_agent(gobject)
-pikes_agent(heap)
-pikes_agent(verifier)
+pikes_preloaded(basic common cpu gobject)
+pikes_preloaded(heap allocator heap watch)
+pikes_preloaded(verifier verifier)
 # Each malloc and free passes through six of its files. One partition keeps its labels in assembly
 # beside the functions that they name.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(pikes_agent_verifier PRIVATE -flto -fno-plt)
+  target_compile_options(pikes_objects_verifier PRIVATE -flto)
   target_link_options(pikes_agent_verifier PRIVATE -flto -flto-partition=one)
 endif()
-pikes_agent(watch)

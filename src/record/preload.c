@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "wire/agents.h"
 #include "wire/hash.h"
 #include "wire/registry.h"
 
@@ -112,7 +113,7 @@ pk_error *preload_check(const char *program, const char *option)
         ENOEXEC);
 }
 
-static pk_error *find_agent(const char *agent, char out[PATH_MAX])
+static pk_error *find_library(const char *library, char out[PATH_MAX])
 {
     static const char *const places[] = {"../lib/pikes", "agents"};
     char folder[PATH_MAX] = {0};
@@ -121,17 +122,17 @@ static pk_error *find_agent(const char *agent, char out[PATH_MAX])
     *strrchr(folder, '/') = 0;
     for (size_t i = COUNT_OF(places); i--;) {
         AUTO_BUFFER struct buffer path = {0};
-        buffer_printf(&path, "%s/%s/libpikes-%s.so", folder, places[i], agent);
+        buffer_printf(&path, "%s/%s/libpikes-%s.so", folder, places[i], library);
         TRY(buffer_check(&path));
         if (realpath(buffer_string(&path), out))
             return NULL;
     }
     return error_new("%s/%s/libpikes-%s.so is missing; is pikes wholly installed?", folder,
-                     places[0], agent);
+                     places[0], library);
 }
 
 /* LD_PRELOAD has no quoting, so a path with one of its separators is reached through a link. */
-static pk_error *avoid_separators(char path[PATH_MAX], const char *agent)
+static pk_error *avoid_separators(char path[PATH_MAX], const char *library)
 {
     static const char special[] = " :$";
     if (!strpbrk(path, special))
@@ -139,7 +140,7 @@ static pk_error *avoid_separators(char path[PATH_MAX], const char *agent)
     char folder[PATH_MAX], link[PATH_MAX];
     if (pk_runtime_directory(link, sizeof link) != 0 || !realpath(link, folder) ||
         strpbrk(folder, special) ||
-        snprintf(link, sizeof link, "%s/libpikes-%s.%" PRIx64 ".so", folder, agent,
+        snprintf(link, sizeof link, "%s/libpikes-%s.%" PRIx64 ".so", folder, library,
                  pk_hash_bytes(0, path, strlen(path))) >= PATH_MAX)
         return error_new("%s cannot be preloaded: its path, and that of the runtime directory, has "
                          "a space, a colon or a dollar sign",
@@ -150,23 +151,52 @@ static pk_error *avoid_separators(char path[PATH_MAX], const char *agent)
     return NULL;
 }
 
+/* Each library has the agents of those before it too. */
+static const char *library_for(const char *agents)
+{
+    static const struct {
+        const char *agent, *library;
+    } needs[] = {{"verifier", "verifier"}, {"heap", "heap"}, {"watch", "heap"}};
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        if (strstr(agents, needs[i].agent))
+            return needs[i].library;
+    }
+    return "basic";
+}
+
+/* What the user preloads, without the library of a pikes that this one runs under. */
+static void append_users_libraries(struct buffer *out)
+{
+    for (const char *at = getenv("LD_PRELOAD"); at && *at; at += strspn(at, " :")) {
+        int length = (int)strcspn(at, " :");
+        const char *slash = memrchr(at, '/', (size_t)length);
+        if (length && !(slash && strncmp(slash, "/libpikes-", strlen("/libpikes-")) == 0))
+            buffer_printf(out, ":%.*s", length, at);
+        at += length;
+    }
+}
+
 pk_error *preload_add(struct environment *environment, const char *agent)
 {
-    char path[PATH_MAX];
-    TRY(find_agent(agent, path));
-    TRY(avoid_separators(path, agent));
-    const char *users = getenv("LD_PRELOAD"), *all = environment_get(environment, "LD_PRELOAD");
-    users = users ? users : "";
-    int ours = all ? (int)(strlen(all) - strlen(users)) : 0;
+    const char *earlier = environment_get(environment, PK_AGENTS_VARIABLE);
+    bool is_first = earlier == getenv(PK_AGENTS_VARIABLE);
     AUTO_BUFFER struct buffer value = {0};
-    buffer_printf(&value, "%.*s%s:%s", ours, ours ? all : "", path, users);
+    buffer_printf(&value, "%s%s%s", is_first ? "" : earlier, is_first ? "" : ",", agent);
+    TRY(environment_set(environment, PK_AGENTS_VARIABLE, buffer_string(&value)));
+
+    char path[PATH_MAX];
+    const char *library = library_for(buffer_string(&value));
+    TRY(find_library(library, path));
+    TRY(avoid_separators(path, library));
+    buffer_clear(&value);
+    buffer_append_string(&value, path);
+    append_users_libraries(&value);
     TRY(environment_set(environment, "LD_PRELOAD", buffer_string(&value)));
-    if (!ours) {
-        /* AddressSanitizer would refuse to start behind another library. */
-        const char *options = getenv("ASAN_OPTIONS");
-        buffer_clear(&value);
-        buffer_printf(&value, "verify_asan_link_order=0:%s", options ? options : "");
-        TRY(environment_set(environment, "ASAN_OPTIONS", buffer_string(&value)));
-    }
+
+    /* AddressSanitizer would refuse to start behind another library. */
+    const char *options = getenv("ASAN_OPTIONS");
+    buffer_clear(&value);
+    buffer_printf(&value, "verify_asan_link_order=0:%s", options ? options : "");
+    TRY(environment_set(environment, "ASAN_OPTIONS", buffer_string(&value)));
     return buffer_check(&value);
 }

@@ -1,4 +1,4 @@
-/* Has the dynamic loader put an agent, libpikes-NAME.so, in a command and its descendants. */
+/* Has the dynamic loader put agents in a command and its descendants. */
 #pragma once
 
 #include "record/environment.h"
@@ -10,5 +10,5 @@
  */
 pk_error *preload_check(const char *program, const char *option);
 
-/* Agents come in the order in which they are added, and before what the user preloads. */
+/* One library has all the agents that are added, and comes before what the user preloads. */
 pk_error *preload_add(struct environment *environment, const char *agent);

@@ -15,8 +15,8 @@ def burn(tmp_path_factory):
 
 
 def record(burn, way):
-    agent = f"LD_PRELOAD={BUILD}/agents/libpikes-cpu.so"
-    return pikes("record", "--", "env", "PIKES_CPU_HZ=1000", agent, burn, way)
+    agent = f"LD_PRELOAD={BUILD}/agents/libpikes-basic.so"
+    return pikes("record", "--", "env", "PIKES_AGENTS=cpu", "PIKES_CPU_HZ=1000", agent, burn, way)
 
 
 def sample(burn, way):

@@ -97,7 +97,6 @@ def test_the_same_site_in_several_runs_is_one():
     [
         (["-static"], ["env"], "is linked statically"),
         ([], ["env", "-i"], "ran without the library that --heap needs"),
-        (["-l:libjemalloc.a", "-lm"], [], "has a malloc of its own"),
     ],
 )
 def test_a_program_that_cannot_be_observed_is_no_clean_report(flags, before, message):

@@ -1,174 +1,133 @@
-/*
- * Replaces a function's first instructions with a jump, and runs copies of them elsewhere. It moves
- * only instructions that it knows, and refuses a function that may branch into them.
- */
-#include "agent/common/detour.h"
+/* Finds room for code near a function, and writes to code that is not writable. */
+#include "agent/common/detour_machine.h"
 
-#include "base/bytes.h"
+#include "agent/common/agent.h"
 #include "base/macros.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
-
-#ifdef __x86_64__
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    PAGE = 4096,
-    JUMP_SIZE = 5,
-    ROOM = 128, /* for each function: a far jump to its hook, and then the copies */
-    COPIES_AT = 16,
-    REACH = 1 << 30
+    CODE_ALIGNMENT = 16
 };
 
-static const uint8_t landing_pad[] = {0xf3, 0x0f, 0x1e, 0xfa}; /* endbr64 */
+/* What is left of the last page that was mapped. */
+static uint8_t *room, *room_end;
 
-static bool is_short_branch(const uint8_t *code)
+void pk_code_put(struct pk_code_buffer *code, const void *bytes, size_t size)
 {
-    return (code[0] & 0xf0) == 0x70;
+    memcpy(code->bytes + code->size, bytes, size);
+    code->size += size;
 }
 
-static bool is_long_branch(const uint8_t *code)
+static bool is_near(const uint8_t *a, const uint8_t *b)
 {
-    return code[0] == 0x0f && (code[1] & 0xf0) == 0x80;
+    return (uintptr_t)a - (uintptr_t)b + pk_jump_reach < 2 * pk_jump_reach;
 }
 
-/* Of an instruction that means the same at any address; 0 for any other. */
-static size_t movable_length(const uint8_t *code)
+/* Below the code, since the heap grows upwards from an executable. */
+static bool find_room(const uint8_t *code)
 {
-    size_t prefix = (code[0] & 0xf0) == 0x40;
-    uint8_t opcode = code[prefix];
-    bool is_wide = prefix && code[0] & 8, is_on_registers = code[prefix + 1] >= 0xc0;
-    if ((opcode & 0xf8) == 0x50) /* push */
-        return prefix + 1;
-    if ((opcode & 0xf8) == 0xb8) /* mov of a constant */
-        return prefix + (is_wide ? 9 : 5);
-    if (!is_on_registers)
-        return 0;
-    if (opcode == 0x89 || opcode == 0x8b || opcode == 0x85 || opcode == 0x31) /* mov, test, xor */
-        return prefix + 2;
-    return opcode == 0x83 ? prefix + 3 : opcode == 0x81 ? prefix + 6 : 0; /* sub, cmp and so on */
-}
-
-/* Where the bytes would branch to if they were an instruction, or NULL. */
-static const uint8_t *branch_target(const uint8_t *code)
-{
-    if (is_short_branch(code) || code[0] == 0xeb)
-        return code + 2 + (int8_t)code[1];
-    if (is_long_branch(code))
-        return code + 6 + (int32_t)load_u32(code + 2);
-    return code[0] == 0xe9 ? code + 5 + (int32_t)load_u32(code + 1) : NULL;
-}
-
-static uint8_t *put_distance(uint8_t *at, const uint8_t *target)
-{
-    store_u32(at, (uint32_t)(target - (at + 4)));
-    return at + 4;
-}
-
-static void put_jump(uint8_t *at, const uint8_t *target)
-{
-    *at = 0xe9;
-    put_distance(at + 1, target);
-}
-
-/* Copies at least a jump's worth of instructions, and then jumps back. */
-static bool move_start(const uint8_t *start, size_t size, uint8_t *to)
-{
-    enum {
-        LONGEST_BRANCH = 6
-    };
-    if (size < 4 * JUMP_SIZE)
-        return false;
-    const uint8_t *at = start;
-    to = mempcpy(to, landing_pad, sizeof landing_pad);
-    while (at < start + JUMP_SIZE) {
-        size_t length = movable_length(at);
-        if (length) {
-            to = mempcpy(to, at, length);
-        } else if (is_short_branch(at) || is_long_branch(at)) {
-            length = is_short_branch(at) ? 2 : LONGEST_BRANCH;
-            *to++ = 0x0f;
-            *to++ = 0x80 | (at[is_long_branch(at)] & 0x0f);
-            to = put_distance(to, branch_target(at));
-        } else {
+    size_t page = getauxval(AT_PAGESZ);
+    if (room_end - room >= (ptrdiff_t)sizeof(struct pk_code_buffer) && is_near(room, code))
+        return true;
+    for (uintptr_t distance = page; distance < pk_jump_reach; distance += distance / 2 + page) {
+        uint8_t *start =
+            (uint8_t *)syscall(SYS_mmap, ((uintptr_t)code - distance) & -page, page,
+                               PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+        if (start == MAP_FAILED)
             return false;
+        if (is_near(start, code)) {
+            room = start;
+            room_end = start + page;
+            return true;
         }
-        at += length;
+        syscall(SYS_munmap, start, page);
     }
-    put_jump(to, at);
-    for (const uint8_t *code = start; code + LONGEST_BRANCH <= start + size; code++) {
-        const uint8_t *target = branch_target(code);
-        if (target > start && target < start + JUMP_SIZE)
-            return false;
-    }
-    return true;
+    return false;
 }
 
-static uint8_t *map_near(uintptr_t code)
+/* A policy that forbids writable code may still let a debugger's kind of write through. */
+static bool write_code(const struct pk_code_buffer *code)
 {
-    for (uintptr_t distance = 1 << 20; distance < REACH; distance *= 2) {
-        uint8_t *page = mmap((void *)(code / PAGE * PAGE - distance), PAGE, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (page == MAP_FAILED || (uintptr_t)page - code + REACH < 2 * (uintptr_t)REACH)
-            return page == MAP_FAILED ? NULL : page;
-        munmap(page, PAGE);
+    uintptr_t first = (uintptr_t)code->address & -getauxval(AT_PAGESZ);
+    size_t span = (uintptr_t)code->address + code->size - first;
+    if (syscall(SYS_mprotect, first, span, PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
+        memcpy(code->address, code->bytes, code->size);
+        syscall(SYS_mprotect, first, span, PROT_READ | PROT_EXEC);
+        __builtin___clear_cache((char *)code->address, (char *)code->address + code->size);
+        return true;
     }
+    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    long written = syscall(SYS_pwrite64, fd, code->bytes, code->size, code->address);
+    syscall(SYS_close, fd);
+    return written == (long)code->size;
+}
+
+static const char *check(struct pk_function function, bool needs_original)
+{
+    if (!function.start)
+        return "it lacks a function";
+    struct pk_function site = pk_code_patch_site(function);
+    struct pk_code_buffer trial = {site.start};
+    if (!site.start || (needs_original && !pk_code_put_moved_start(&trial, site)))
+        return "a function starts with instructions that cannot be moved safely";
     return NULL;
 }
 
-static bool protect(const uint8_t *code, int extra)
+/* With `call_hook`, `hook` is not used. */
+static const char *install(struct pk_function function, void *hook, struct pk_call_hook *call_hook,
+                           void **original)
 {
-    uintptr_t first = (uintptr_t)code / PAGE * PAGE;
-    return mprotect((void *)first, (uintptr_t)code + JUMP_SIZE - first,
-                    PROT_READ | PROT_EXEC | extra) == 0;
-}
-
-/* Fills the function's room, and gives the place for the jump to it. */
-static uint8_t *prepare(uint8_t *function, void *hook, uint8_t *room)
-{
-    static const uint8_t far_jump[] = {0xff, 0x25, 0, 0, 0, 0};
-    Dl_info module;
-    const ElfW(Sym) *symbol = NULL;
-    if (!function || !dladdr1(function, &module, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-        symbol->st_size < sizeof landing_pad)
-        return NULL;
-    size_t skip = memcmp(function, landing_pad, sizeof landing_pad) == 0 ? sizeof landing_pad : 0;
-    store_u64(mempcpy(room, far_jump, sizeof far_jump), (uintptr_t)hook);
-    return move_start(function + skip, symbol->st_size - skip, room + COPIES_AT) ? function + skip
-                                                                                 : NULL;
-}
-
-const char *pk_detours_install(void *library, const struct pk_detour *detours, size_t count)
-{
-    uint8_t *places[PK_MOST_DETOURS], *page = map_near((uintptr_t)dlsym(library, detours->name));
-    if (!page)
+    struct pk_function site = pk_code_patch_site(function);
+    if (!find_room(site.start))
         return "there is no free memory near its code";
-    for (size_t i = 0; i < count; i++) {
-        places[i] = prepare(dlsym(library, detours[i].name), detours[i].hook, page + i * ROOM);
-        if (!places[i]) {
-            munmap(page, PAGE);
-            return "a function starts with instructions that cannot be moved safely";
-        }
-    }
-    bool is_writable = protect(page, 0);
-    for (size_t i = 0; i < count; i++)
-        is_writable = is_writable && protect(places[i], PROT_WRITE);
-    for (size_t i = 0; i < count && is_writable; i++) {
-        *detours[i].original = page + i * ROOM + COPIES_AT;
-        put_jump(places[i], page + i * ROOM);
-    }
-    for (size_t i = 0; i < count; i++)
-        protect(places[i], 0);
-    return is_writable ? NULL : "the system does not let a program change its code";
+    struct pk_code_buffer stub = {room}, jump = {site.start};
+    if (call_hook)
+        pk_code_put_hook_entry(&stub, call_hook);
+    else
+        pk_code_put_far_jump(&stub, hook);
+    uint8_t *moved = room + stub.size;
+    if (original && !pk_code_put_moved_start(&stub, site))
+        return "a function's data is too far from the free memory";
+    pk_code_put_near_jump(&jump, room);
+    room += (stub.size + CODE_ALIGNMENT - 1) & -(size_t)CODE_ALIGNMENT;
+    bool is_written = write_code(&stub);
+    if (is_written && original)
+        *original = moved;
+    return is_written && write_code(&jump) ? NULL
+                                           : "the system does not let a program change its code";
 }
 
-#else
-
-const char *pk_detours_install(void *library, const struct pk_detour *detours, size_t count)
+const char *pk_detours_install(const struct link_map *module, const struct pk_detour *detours,
+                               size_t count)
 {
-    (void)library, (void)detours, (void)count;
-    return "that needs an x86-64 processor";
+    const char *obstacle = NULL;
+    for (size_t i = 0; i < count && !obstacle; i++)
+        obstacle = check(pk_function_find(module, detours[i].name), detours[i].original);
+    for (size_t i = 0; i < count && !obstacle; i++)
+        obstacle = install(pk_function_find(module, detours[i].name), detours[i].hook, NULL,
+                           detours[i].original);
+    return obstacle;
 }
 
-#endif
+const char *pk_call_hook_install(struct pk_call_hook *hook, struct pk_function function)
+{
+    const char *obstacle = check(function, true);
+    return obstacle ? obstacle : install(function, NULL, hook, &hook->original);
+}
+
+void pk_detour_tell_failure(const char *source, const struct link_map *module, const char *why)
+{
+    char reason[512];
+    snprintf(reason, sizeof reason, "functions in %s cannot be hooked: %s",
+             module && *module->l_name ? module->l_name : "its executable", why);
+    pk_agent_unobserved(source, reason);
+}

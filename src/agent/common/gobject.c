@@ -4,7 +4,6 @@
 #include "agent/common/refs_desk.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 #define LIBRARY "libgobject-2.0.so"
 
@@ -12,47 +11,42 @@ struct gobject_library pk_gobject;
 
 static bool is_found;
 
-#define FIND(member, name) (pk_gobject.member = (__typeof__(pk_gobject.member))dlsym(library, name))
+#define FIND(member, name) \
+    (pk_gobject.member = (__typeof__(pk_gobject.member))pk_function_find(module, name).start)
 
-/* The handle is kept, so the changed code is never unloaded. */
-static void attach(const char *path, bool may_be_running, const struct pk_detour *detours,
-                   size_t count)
+static void attach(const struct link_map *module, bool may_be_running,
+                   const struct pk_detour *detours, size_t count)
 {
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     const char *obstacle = "it lacks a function";
     is_found = true;
+    /* The handle is kept, so the changed code is never unloaded. */
+    dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD);
     if (may_be_running)
         obstacle = "threads were running before it could be prepared";
-    else if (library && FIND(fundamental, "g_type_fundamental") && FIND(name, "g_type_name") &&
+    else if (FIND(fundamental, "g_type_fundamental") && FIND(name, "g_type_name") &&
              FIND(is_a, "g_type_is_a") && FIND(query, "g_type_query"))
-        obstacle = pk_detours_install(library, detours, count);
+        obstacle = pk_detours_install(module, detours, count);
     if (obstacle)
-        pk_refs_tell("GObjects are not recorded, since %s cannot be hooked: %s", path, obstacle);
+        pk_detour_tell_failure("refs", module, obstacle);
 }
 
-static bool is_gobject(const void *address, Dl_info *module)
+static bool is_gobject(const struct link_map *module)
 {
-    if (is_found || !address || !dladdr(address, module) || !module->dli_fname)
-        return false;
-    const char *slash = strrchr(module->dli_fname, '/');
-    return strncmp(slash ? slash + 1 : module->dli_fname, LIBRARY, strlen(LIBRARY)) == 0;
+    const char *slash = strrchr(module->l_name, '/');
+    return !is_found && strncmp(slash ? slash + 1 : module->l_name, LIBRARY, strlen(LIBRARY)) == 0;
 }
 
-void pk_gobject_notice(const void *caller, bool (*start)(void), const struct pk_detour *detours,
-                       size_t count)
+void pk_gobject_notice(const struct link_map *module, bool (*start)(void),
+                       const struct pk_detour *detours, size_t count)
 {
-    int saved_errno = errno;
-    Dl_info module;
-    if (is_gobject(caller, &module) && start())
-        attach(module.dli_fname, false, detours, count);
-    errno = saved_errno;
+    if (is_gobject(module) && start())
+        attach(module, false, detours, count);
 }
 
 void pk_gobject_look(bool (*start)(void), const struct pk_detour *detours, size_t count)
 {
-    int saved_errno = errno;
-    Dl_info module;
-    if (!is_found && is_gobject(pk_next("g_object_unref"), &module) && start())
-        attach(module.dli_fname, !pk_is_single_threaded(), detours, count);
-    errno = saved_errno;
+    for (const struct link_map *module = pk_first_module(); module; module = module->l_next) {
+        if (is_gobject(module) && start())
+            attach(module, !pk_is_single_threaded(), detours, count);
+    }
 }

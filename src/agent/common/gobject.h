@@ -32,13 +32,8 @@ struct gobject_library {
 
 extern struct gobject_library pk_gobject __attribute__((visibility("hidden")));
 
-/*
- * Each library calls __gmon_start__ before its constructors, whether it came at the start or by
- * dlopen. That is the one moment at which no thread can be in its code. The agent's definition
- * passes its return address here, and this installs the detours if that is in libgobject and
- * `start` agrees.
- */
-void pk_gobject_notice(const void *caller, bool (*start)(void), const struct pk_detour *detours,
-                       size_t count);
-/* For a constructor: the same for a libgobject that is loaded and made no such call. */
+/* For an agent's `module_loaded`: installs the detours if it is libgobject and `start` agrees. */
+void pk_gobject_notice(const struct link_map *module, bool (*start)(void),
+                       const struct pk_detour *detours, size_t count);
+/* For its `load`: the same for a libgobject that was loaded without such notice. */
 void pk_gobject_look(bool (*start)(void), const struct pk_detour *detours, size_t count);

@@ -1,6 +1,7 @@
 /* An agent's side of wire/refs_desk.h. No descriptor is kept, and errno is left alone. */
 #pragma once
 
+#include "agent/common/agent.h"
 #include "base/macros.h"
 #include "runtime/stack.h"
 #include "wire/refs_desk.h"
@@ -13,11 +14,3 @@ bool pk_refs_ask(enum pk_refs_request kind, pk_stack stack);
 
 /* Reads a count that another thread may just have unmapped. */
 bool pk_count_peek(uintptr_t address, int32_t *out);
-
-/* From glibc 2.32. */
-extern char __libc_single_threaded __attribute__((weak, visibility("default")));
-
-static inline bool pk_is_single_threaded(void)
-{
-    return &__libc_single_threaded && __libc_single_threaded;
-}

@@ -1,7 +1,7 @@
 /* The functions through which the sampler learns of threads, and stays out of a program's sight. */
-#include "agent/common/next.h"
+#include "agent/common/agent.h"
+#include "agent/common/signals.h"
 #include "agent/cpu/sampler.h"
-#include "agent/cpu/side_stack.h"
 #include "agent/cpu/signal.h"
 #include "base/macros.h"
 #include "runtime/region.h"
@@ -20,13 +20,12 @@ struct launch {
 
 static struct launch launches[256];
 
-/* Both may be called in a signal handler, where they cannot be looked up. */
-static __typeof__(_exit) *next_exit;
-static __typeof__(sigaction) *next_sigaction;
+static pk_sigaction_function *next_sigaction;
 
 static struct launch *launch_create(void *routine, void *argument)
 {
-    if (!pk_sampler_start())
+    pk_agents_start();
+    if (!pk_sampler_is_on())
         return NULL;
     struct launch *launch = NULL;
     for (size_t i = 0; i < COUNT_OF(launches) && !launch; i++) {
@@ -105,55 +104,33 @@ PK_HOOK int timer_create(clockid_t clock, struct sigevent *delivery, timer_t *ti
     return result;
 }
 
-PK_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
-{
-    int result = pk_side_stack_change(stack, old);
-    if (stack && result == 0)
-        pk_sampler_rearm();
-    return result;
-}
-
-static void find_next_definitions(void)
-{
-    STORE_RELAXED(&next_exit, PK_NEXT(_exit));
-    STORE_RELAXED(&next_sigaction, PK_NEXT(sigaction));
-}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* An alternate stack is sized for one signal, so a handler that runs there is not interrupted. */
-PK_HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static int mask_samples(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction masked;
-    if (!LOAD_RELAXED(&next_sigaction))
-        find_next_definitions();
     if (action && action->sa_flags & SA_ONSTACK) {
         masked = *action;
         pk_signal_put_in_set(&masked.sa_mask, true);
         action = &masked;
     }
-    int result = LOAD_RELAXED(&next_sigaction)(number, action, old);
+    int result = next_sigaction(number, action, old);
     if (result == 0 && old && old->sa_flags & SA_ONSTACK)
         pk_signal_put_in_set(&old->sa_mask, false);
     return result;
 }
 
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
-
-PK_HOOK void _exit(int status)
+static void start(void)
 {
-    if (!LOAD_RELAXED(&next_sigaction))
-        find_next_definitions();
-    pk_sampler_leave_thread();
-    LOAD_RELAXED (&next_exit)(status);
-    __builtin_unreachable();
-}
-
-__attribute__((constructor)) static void start(void)
-{
-    find_next_definitions();
+    next_sigaction = pk_sigaction_wrap(mask_samples);
     pk_sampler_start();
 }
 
-__attribute__((destructor)) static void stop(void)
+static void before_exit(int status)
 {
+    (void)status;
     pk_sampler_leave_thread();
 }
+
+PK_AGENT(cpu) = {"cpu", start, .unload = pk_sampler_leave_thread, .before_exit = before_exit};

@@ -4,9 +4,10 @@
  */
 #include "agent/cpu/sampler.h"
 
-#include "agent/cpu/side_stack.h"
+#include "agent/common/signal_stack.h"
 #include "agent/cpu/signal.h"
 #include "base/macros.h"
+#include "runtime/side_call.h"
 #include "runtime/stack_tree.h"
 #include "wire/atomic.h"
 #include "wire/cpu_events.h"
@@ -68,7 +69,7 @@ static void charge(pk_stack stack)
     write_event(&sample_event, &sample, sizeof sample, stack);
 }
 
-static void take_sample(const ucontext_t *context)
+static void take_sample(void *context)
 {
     if (pikes_gate_open(&provider, 0, 0))
         charge(pk_stack_capture_context(context));
@@ -77,7 +78,7 @@ static void take_sample(const ucontext_t *context)
 static void on_timer(const ucontext_t *context)
 {
     if (LOAD_RELAXED(&thread.tid))
-        pk_side_stack_run(take_sample, context);
+        pk_side_call(take_sample, (void *)context);
 }
 
 static bool is_sampled(void)
@@ -85,7 +86,7 @@ static bool is_sampled(void)
     return thread.tid && thread.tid == syscall(SYS_gettid);
 }
 
-void pk_sampler_rearm(void)
+static void rearm(void)
 {
     /* A short first period lets a thread that lives for a moment be met by a tick. */
     enum {
@@ -94,7 +95,7 @@ void pk_sampler_rearm(void)
     struct itimerspec times = {{period / NS_PER_SECOND, period % NS_PER_SECOND}};
     if (!is_sampled())
         return;
-    times.it_value.tv_nsec = pk_side_stack_takes_signals() ? FIRST_NS : 0;
+    times.it_value.tv_nsec = pk_signal_stack_takes_signals() ? FIRST_NS : 0;
     if (thread.timer != NO_TIMER)
         syscall(SYS_timer_settime, thread.timer, 0, &times, NULL);
 }
@@ -105,7 +106,7 @@ static void enter(pk_stack stack, uint64_t charged)
     pid_t tid = (pid_t)syscall(SYS_gettid);
     struct sigevent delivery = {.sigev_signo = PK_SAMPLE_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     delivery._sigev_un._tid = tid;
-    if (!pk_side_stack_init() ||
+    if (!pk_signal_stack_init() ||
         syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &delivery, &thread.timer) != 0)
         thread.timer = NO_TIMER;
     thread.charged = charged;
@@ -114,7 +115,7 @@ static void enter(pk_stack stack, uint64_t charged)
     pthread_setspecific(exit_key, &thread);
     write_event(&start_event, NULL, 0, PK_STACK_NONE);
     pk_signal_unblock();
-    pk_sampler_rearm();
+    rearm();
     errno = saved_errno;
 }
 
@@ -142,7 +143,7 @@ static void at_thread_exit(void *value)
     if (value == &thread && pthread_setspecific(exit_key, &exit_key) == 0)
         return;
     pk_sampler_leave_thread();
-    pk_side_stack_deinit();
+    pk_signal_stack_deinit();
 }
 
 /* A child inherits no timer, and its clock starts again. */
@@ -151,7 +152,7 @@ static void after_fork(void)
     enter(pk_stack_capture(PK_CALLER), 0);
 }
 
-static void start_once(void)
+void pk_sampler_start(void)
 {
     const char *text = secure_getenv("PIKES_CPU_HZ");
     long hz = text ? strtol(text, NULL, 10) : 0;
@@ -161,16 +162,13 @@ static void start_once(void)
         pthread_key_create(&exit_key, at_thread_exit) != 0 || !pk_signal_take(on_timer))
         return;
     period = NS_PER_SECOND / MIN(hz, HIGHEST_HZ);
+    pk_signal_stack_changed = rearm;
     pthread_atfork(NULL, NULL, after_fork);
     uint64_t used = thread_time();
     enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0);
 }
 
-bool pk_sampler_start(void)
+bool pk_sampler_is_on(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int saved_errno = errno;
-    pthread_once(&once, start_once);
-    errno = saved_errno;
     return period != 0;
 }

@@ -3,12 +3,11 @@
 
 #include "runtime/stack.h"
 
-/* Starts sampling the process the first time. False if that is not asked for, or cannot be done. */
-bool pk_sampler_start(void);
+/* Starts sampling the process, if that is asked for and can be done. */
+void pk_sampler_start(void);
+bool pk_sampler_is_on(void);
 
 /* A thread that ends before its first sample is charged to `stack`. */
 void pk_sampler_enter_thread(pk_stack stack);
 /* Charges the calling thread's time since its last sample. */
 void pk_sampler_leave_thread(void);
-/* Call it after the thread's alternate stack has changed. */
-void pk_sampler_rearm(void);

@@ -161,20 +161,20 @@ static bool start(void)
     return pk_refs_desk_find() && pk_ref_events_start();
 }
 
-PK_HOOK void __gmon_start__(void);
-
-void __gmon_start__(void)
+static void module_loaded(const struct link_map *module)
 {
-    pk_gobject_notice(__builtin_return_address(0), start, detours, COUNT_OF(detours));
+    pk_gobject_notice(module, start, detours, COUNT_OF(detours));
 }
 
-__attribute__((constructor)) static void on_load(void)
+static void load(void)
 {
     pk_gobject_look(start, detours, COUNT_OF(detours));
 }
 
-__attribute__((destructor)) static void on_unload(void)
+static void unload(void)
 {
     if (real_ref)
         pk_survivors_write();
 }
+
+PK_AGENT(gobject) = {"gobject", .load = load, .module_loaded = module_loaded, .unload = unload};

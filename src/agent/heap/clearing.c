@@ -9,8 +9,10 @@ enum {
     MOST_CLEARED = 64 << 10
 };
 
+bool pk_heap_clears;
+
 /* A pattern that was asked for hides old pointers too, and must stay. */
-static bool is_filled_by_allocator(const struct pk_extent *allocator)
+static bool is_filled_by_allocator(void)
 {
     static const struct {
         const char *variable, *word;
@@ -21,15 +23,12 @@ static bool is_filled_by_allocator(const struct pk_extent *allocator)
         if (value && *value && strstr(value, settings[i].word))
             return true;
     }
-    return allocator->path && strstr(allocator->path, "/libpikes-");
+    return false;
 }
 
-void pk_heap_prepare_clearing(const void *real_malloc)
+void pk_heap_prepare_clearing(void)
 {
-    struct pk_extent allocator = pk_extent_of(real_malloc);
-    pk_heap.clears = !is_filled_by_allocator(&allocator);
-    pk_heap.knows_sizes =
-        pk_heap.clears && pk_extent_holds(&allocator, pk_next("malloc_usable_size"));
+    pk_heap_clears = !is_filled_by_allocator();
 }
 
 void pk_heap_clear_large(unsigned char *start, size_t size)

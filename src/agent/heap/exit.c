@@ -26,6 +26,7 @@ enum {
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 
 static struct pk_heap_desk *desk;
+static pid_t scanned_process; /* exit goes on to _exit */
 static struct {
     uintptr_t exit;
     void (*free_libc)(void);
@@ -143,25 +144,21 @@ static NOINLINE void await_scan_here(void)
 static void at_exit(void *unused)
 {
     (void)unused;
-    if (scanners_pool() && !pk_heap.is_hidden && !pk_busy && is_alone()) {
+    if (scanners_pool() && !pk_busy && is_alone()) {
         if (libc.free_cxx)
             libc.free_cxx();
         if (libc.free_libc)
             libc.free_libc();
     }
     await_scan(above_exit(__builtin_frame_address(0)));
+    STORE(&scanned_process, getpid());
 }
 
-PK_HOOK void _exit(int status)
+void pk_heap_before_exit(int status)
 {
-    await_scan_here();
-    PK_NEXT(_exit)(status);
-    __builtin_unreachable();
-}
-
-PK_HOOK void _Exit(int status)
-{
-    _exit(status);
+    (void)status;
+    if (LOAD(&scanned_process) != getpid())
+        await_scan_here();
 }
 
 void pk_heap_prepare_exit(void)
@@ -173,5 +170,4 @@ void pk_heap_prepare_exit(void)
     attach_desk();
     /* With no module, and before the loader's own handler is added, so it runs after that. */
     __cxa_atexit(at_exit, NULL, NULL);
-    at_quick_exit(await_scan_here);
 }

@@ -99,10 +99,11 @@ static bool signal_other(pid_t tid)
            syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, HOLDING_SIGNAL, &info) == 0;
 }
 
-void pk_heap_hold_self(void)
+/* For a thread that is so often inside a hook that no signal finds it outside one. */
+static void hold_self(void)
 {
     /* The child of a fork has nobody to let it go. */
-    if (LOAD(&is_holding) && getpid() == holding_process)
+    if (!pk_busy && LOAD(&is_holding) && getpid() == holding_process)
         signal_other((pid_t)syscall(SYS_gettid));
 }
 
@@ -134,7 +135,7 @@ void pk_heap_hold_threads(void)
     holding_process = getpid();
     holder = (pid_t)syscall(SYS_gettid);
     STORE(&is_holding, 1);
-    STORE(&pk_heap.is_open, false);
+    pk_blocks_interrupt(hold_self);
     /* Each signal is queued, so the rounds grow further apart. */
     for (int round = 0, next = 0; round < ROUNDS; round++) {
         uint32_t held = LOAD(&held_count);
@@ -147,7 +148,7 @@ void pk_heap_hold_threads(void)
 
 void pk_heap_release_threads(void)
 {
-    STORE(&pk_heap.is_open, true);
+    pk_blocks_interrupt(NULL);
     STORE(&is_holding, 0);
     syscall(SYS_futex, &is_holding, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }

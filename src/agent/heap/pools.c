@@ -10,7 +10,7 @@ _Static_assert(PIKES_HEAP_PROTECTED == PK_BLOCK_PROTECTED, "the flag is stored a
 PK_HOOK void pikes_heap_hook_register(const void *block, size_t size, const char *heap,
                                       unsigned flags)
 {
-    if (!block || !pk_heap_wants())
+    if (!block || pk_busy || !pk_heap_is_on())
         return;
     struct pk_heap_register payload = {(uintptr_t)block, size, flags};
     pk_stack stack = pk_stack_capture(PK_CALLER);
@@ -20,6 +20,7 @@ PK_HOOK void pikes_heap_hook_register(const void *block, size_t size, const char
 
 PK_HOOK void pikes_heap_hook_unregister(const void *block)
 {
-    if (block && pk_heap_wants())
-        pk_heap_note_address(PK_HEAP_UNREGISTER, block);
+    uint64_t address = (uintptr_t)block;
+    if (block && !pk_busy && pk_heap_is_on())
+        PK_HEAP_WRITE(PK_HEAP_UNREGISTER, address, NULL);
 }

@@ -43,9 +43,8 @@ pk_stack injection_last(const char **name);
 void signals_start(void);
 
 void pool_start(bool is_forked);
-/* These two run once, from a constructor. */
+/* It runs once, from a constructor. */
 void operators_start(void);
-void pool_cover_deep_binding(void);
 /* Whether the address is in memory that the allocator guards, and a report of a fault there. */
 bool pool_holds_guard(uintptr_t address);
 void pool_explain_fault(uintptr_t address, const char *access, pk_stack stack);

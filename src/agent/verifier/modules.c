@@ -48,14 +48,17 @@ static const struct {
     const char *prefix;
     enum pk_module_role role;
 } roles[] = {
-    {"libc.so", PK_MODULE_RUNTIME},          {"libstdc++.so", PK_MODULE_RUNTIME},
-    {"libc++.so", PK_MODULE_RUNTIME},        {"libc++abi.so", PK_MODULE_RUNTIME},
-    {"libgcc_s.so", PK_MODULE_RUNTIME},      {"libpthread.so", PK_MODULE_RUNTIME},
-    {"libdl.so", PK_MODULE_RUNTIME},         {"librt.so", PK_MODULE_RUNTIME},
-    {"linux-vdso.so", PK_MODULE_RUNTIME},    {"ld-linux", PK_MODULE_LOADER},
-    {"libpikes-heap.so", PK_MODULE_AGENT},   {"libpikes-refs.so", PK_MODULE_AGENT},
-    {"libpikes-cpu.so", PK_MODULE_AGENT},    {"libpikes-verifier.so", PK_MODULE_AGENT},
-    {"libpikes-stacks.so", PK_MODULE_AGENT},
+    {"libc.so", PK_MODULE_RUNTIME},
+    {"libstdc++.so", PK_MODULE_RUNTIME},
+    {"libc++.so", PK_MODULE_RUNTIME},
+    {"libc++abi.so", PK_MODULE_RUNTIME},
+    {"libgcc_s.so", PK_MODULE_RUNTIME},
+    {"libpthread.so", PK_MODULE_RUNTIME},
+    {"libdl.so", PK_MODULE_RUNTIME},
+    {"librt.so", PK_MODULE_RUNTIME},
+    {"linux-vdso.so", PK_MODULE_RUNTIME},
+    {"ld-linux", PK_MODULE_LOADER},
+    {"libpikes-verifier.so", PK_MODULE_AGENT},
 };
 
 static const char *last_part(const char *path)

@@ -81,14 +81,12 @@ NOINLINE void verifier_catch_up(void)
     errno = saved_errno;
 }
 
-__attribute__((constructor)) static void start_early(void)
+static void load(void)
 {
     bool is_on = verifier_enter(ANY_CHECK);
-    pk_next_find_all();
     operators_start();
     if (is_on) {
         modules_refresh();
-        pool_cover_deep_binding();
         verifier_leave();
     }
 }
@@ -106,10 +104,14 @@ static void finish(int status, void *unused)
 }
 
 /* A function that is registered now runs after the destructors of all the other libraries. */
-__attribute__((destructor)) static void finish_late(void)
+static void finish_late(void)
 {
     if (verifier_enter(ANY_CHECK)) {
+        bool was_busy = EXCHANGE(&pk_busy, true);
         on_exit(finish, NULL);
+        pk_busy = was_busy;
         verifier_leave();
     }
 }
+
+PK_AGENT(verifier) = {"verifier", verifier_catch_up, .load = load, .unload = finish_late};

@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "agent/common/next.h"
+#include "agent/common/agent.h"
 #include "agent/verifier/table.h"
 #include "base/macros.h"
 #include "runtime/stack.h"
@@ -242,10 +242,5 @@ OPTIONAL void sync_block_freed(uintptr_t address, size_t size);
 OPTIONAL void sync_module_unloaded(uintptr_t address, size_t size);
 /* After the program's own destructors. */
 OPTIONAL void io_at_exit(void);
-/*
- * Takes the place of the real sigaction for every signal but those of a crash, for sigaction,
- * signal and their kin. Unlike the others it is called outside verifier_enter.
- */
-OPTIONAL int sync_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 #pragma GCC visibility pop

@@ -107,20 +107,17 @@ static void open_points(void)
 
 bool pk_counters_start(void)
 {
-    static bool has_tried, is_on;
-    if (has_tried)
-        return is_on;
-    has_tried = true;
     const char *site = secure_getenv(PK_WATCH_SITE_VARIABLE);
     const char *given = secure_getenv(PK_WATCH_OFFSET_VARIABLE);
     if (!site || !pk_refs_desk_find() || !PK_REGION(memory) || !pk_ref_events_start() ||
-        !(class = pk_ref_class(site)) || !pk_trap_take(on_write))
+        !(class = pk_ref_class(site)))
         return false;
+    pk_trap_take(on_write);
     if (given && *given)
         offset = strtoul(given, NULL, 10);
     open_points();
     pthread_atfork(NULL, NULL, open_points);
-    return is_on = true;
+    return true;
 }
 
 static bool is_at_site(enum pk_refs_request kind, pk_stack stack)

@@ -1,92 +1,25 @@
-/* Where objects come from: the malloc family, which operator new calls, and libgobject. */
-#include "agent/common/allocator.h"
+/* Where objects come from: the allocator, and libgobject. */
+#include "agent/allocator/allocator.h"
 #include "agent/common/gobject.h"
 #include "agent/watch/counter.h"
-
-#include <errno.h>
-#include <malloc.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "base/macros.h"
 
 static bool is_on;
 
-static ALWAYS_INLINE void find_allocator(void)
+static void note_block(void *block, size_t size, size_t known, const struct pk_caller *caller)
 {
-    static bool is_found;
-    if (LIKELY(is_found) || pk_busy)
-        return;
-    pk_busy = true;
-    pk_allocator_find();
-    is_found = true;
-    pk_busy = false;
+    (void)known;
+    pk_counter_made(PK_REFS_BLOCK, (uintptr_t)block, size, pk_stack_capture(*caller));
 }
 
-static ALWAYS_INLINE void *note(enum pk_refs_request kind, void *object, size_t size)
+static void forget_block(void *block, const struct pk_caller *caller)
 {
-    if (is_on && object && !pk_busy) {
-        pk_busy = true;
-        pk_counter_made(kind, (uintptr_t)object, size, pk_stack_capture(PK_CALLER));
-        pk_busy = false;
-    }
-    return object;
+    pk_counter_freed((uintptr_t)block, *caller);
 }
 
-static ALWAYS_INLINE void forget(const void *object)
-{
-    if (is_on && object)
-        pk_counter_freed((uintptr_t)object, PK_CALLER);
-}
-
-PK_HOOK void *malloc(size_t size)
-{
-    find_allocator();
-    return note(PK_REFS_BLOCK, pk_allocator.malloc(size), size);
-}
-
-PK_HOOK void *calloc(size_t count, size_t size)
-{
-    find_allocator();
-    return note(PK_REFS_BLOCK, pk_allocator.calloc(count, size), count * size);
-}
-
-PK_HOOK void *aligned_alloc(size_t alignment, size_t size)
-{
-    return note(PK_REFS_BLOCK, PK_NEXT(aligned_alloc)(alignment, size), size);
-}
-
-PK_HOOK void *memalign(size_t alignment, size_t size)
-{
-    return note(PK_REFS_BLOCK, PK_NEXT(memalign)(alignment, size), size);
-}
-
-PK_HOOK int posix_memalign(void **out, size_t alignment, size_t size)
-{
-    int failure = PK_NEXT(posix_memalign)(out, alignment, size);
-    if (!failure)
-        note(PK_REFS_BLOCK, *out, size);
-    return failure;
-}
-
-/* A counted object cannot move, so only a new block is one. */
-PK_HOOK void *realloc(void *block, size_t size)
-{
-    find_allocator();
-    if (UNLIKELY(pk_is_bootstrap(block)))
-        return pk_bootstrap_realloc(block, size);
-    if (!block)
-        return note(PK_REFS_BLOCK, pk_allocator.realloc(NULL, size), size);
-    forget(block);
-    return pk_allocator.realloc(block, size);
-}
-
-PK_HOOK void free(void *block)
-{
-    if (!block || UNLIKELY(pk_is_bootstrap(block)))
-        return;
-    find_allocator();
-    forget(block);
-    pk_allocator.free(block);
-}
+/* A counted object cannot move, so a block that is resized is none. */
+static const struct pk_block_observer observer = {
+    .allocated = note_block, .freeing = forget_block, .resizing = forget_block};
 
 static struct gobject *(*real_create)(gtype type);
 static void (*real_free)(struct gobject *instance);
@@ -94,14 +27,15 @@ static void (*real_free)(struct gobject *instance);
 static struct gobject *hook_create(gtype type)
 {
     struct gobject *instance = real_create(type);
-    if (pk_gobject.fundamental(type) == GTYPE_OBJECT)
-        note(PK_REFS_GOBJECT, instance, sizeof *instance);
+    if (instance && pk_gobject.fundamental(type) == GTYPE_OBJECT)
+        pk_counter_made(PK_REFS_GOBJECT, (uintptr_t)instance, sizeof *instance,
+                        pk_stack_capture(PK_CALLER));
     return instance;
 }
 
 static void hook_free(struct gobject *instance)
 {
-    forget(instance);
+    pk_counter_freed((uintptr_t)instance, PK_CALLER);
     real_free(instance);
 }
 
@@ -110,35 +44,31 @@ static const struct pk_detour detours[] = {
     {"g_type_free_instance", (void *)hook_free, (void **)&real_free},
 };
 
-static bool start(void)
+static void start(void)
 {
-    if (is_on)
-        return true;
-    int saved_errno = errno;
-    find_allocator();
-    pk_next_find_all();
-    is_on = pk_counters_start();
-    errno = saved_errno;
+    if ((is_on = pk_counters_start()))
+        pk_blocks_observe(&observer);
+}
+
+static bool has_started(void)
+{
     return is_on;
 }
 
-PK_HOOK void __gmon_start__(void);
-
-/* The first call comes before the constructor of any library that could start a thread. */
-void __gmon_start__(void)
+static void module_loaded(const struct link_map *module)
 {
-    if (environ && start())
-        pk_gobject_notice(__builtin_return_address(0), start, detours, COUNT_OF(detours));
+    pk_gobject_notice(module, has_started, detours, COUNT_OF(detours));
 }
 
-__attribute__((constructor)) static void on_load(void)
+static void load(void)
 {
-    if (start())
-        pk_gobject_look(start, detours, COUNT_OF(detours));
+    pk_gobject_look(has_started, detours, COUNT_OF(detours));
 }
 
-__attribute__((destructor)) static void on_unload(void)
+static void unload(void)
 {
     if (is_on)
         pk_counters_finish();
 }
+
+PK_AGENT(watch) = {"watch", start, .load = load, .module_loaded = module_loaded, .unload = unload};

@@ -8,4 +8,4 @@
 /* Called in the thread that wrote to the address, just after the instruction. */
 typedef void pk_trap_handler(uintptr_t address, uint64_t tag, const ucontext_t *context);
 
-bool pk_trap_take(pk_trap_handler *handler);
+void pk_trap_take(pk_trap_handler *handler);

@@ -1,4 +1,5 @@
 /* Nonpaged memory: the blocks and other ranges that a verified module locks. */
+#include "agent/allocator/allocator.h"
 #include "agent/verifier/pool/pool.h"
 
 #include <pikes/verifier.h>
@@ -74,13 +75,13 @@ PK_HOOK int munlock(const void *start, size_t size)
     return note_change((int)syscall(SYS_munlock, start, size), start, size, false);
 }
 
-PK_HOOK int munmap(void *start, size_t size)
+void pk_server_unmapped(const void *start, size_t size)
 {
-    int result = (int)syscall(SYS_munmap, start, size);
-    return LOAD_RELAXED(&ranges_used) ? note_change(result, start, size, false) : result;
+    if (LOAD_RELAXED(&ranges_used))
+        note_change(0, start, size, false);
 }
 
-/* Through malloc, so that an agent in front of this one sees the block too. */
+/* Through malloc, so that the other agents see the block too. */
 void *pikes_verifier_alloc_(size_t size, const char *tag, int is_nonpaged)
 {
     const char *before = pikes_verifier_set_tag_(tag);

@@ -1,7 +1,8 @@
 /*
  * C++'s operators new and delete, which say which family a block is of. They go through malloc and
- * free, so that an agent in front of this one sees the blocks too.
+ * free, so that the other agents see the blocks too.
  */
+#include "agent/allocator/allocator.h"
 #include "agent/verifier/pool/pool.h"
 
 #include <dlfcn.h>
@@ -18,14 +19,17 @@ static const char *const basic_operators[] = {
     "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdaPvSt11align_val_t",
 };
 
-/* If the executable replaces some operators, the C++ library's versions of the rest call those. */
+/*
+ * If the executable replaces some operators, the C++ library's versions of the rest call those. A
+ * sanitizer keeps all of its own.
+ */
 static bool are_replaced(void)
 {
     static int answer;
     if (LIKELY(LOAD_RELAXED(&answer)))
         return answer > 0;
     struct pk_extent program = pk_extent_of((void *)getauxval(AT_PHDR));
-    bool is_replaced = false;
+    bool is_replaced = !pk_blocks_are_served();
     for (size_t i = 0; i < COUNT_OF(basic_operators); i++)
         is_replaced |= pk_extent_holds(&program, dlsym(RTLD_DEFAULT, basic_operators[i]));
     STORE_RELAXED(&answer, is_replaced ? 1 : -1);

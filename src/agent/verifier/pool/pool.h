@@ -119,12 +119,6 @@ void leaks_find_after_failure(pk_stack exit_stack);
 
 /* ---- hooks.c ---- */
 
-/* This library's own definitions, whatever comes before it. A NULL name ends the list. */
-extern const struct pool_function {
-    const char *name;
-    void (*address)(void);
-} pool_functions[];
-
 /* Set by an operator for the call of malloc or free that it makes, which clears it. */
 extern __thread uint8_t pool_family;
 /* Set while pikes_alloc_nonpaged calls the allocator. */

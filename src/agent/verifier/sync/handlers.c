@@ -1,4 +1,5 @@
 /* Runs the program's signal handlers at level 3, and shows it the actions that it installed. */
+#include "agent/common/signals.h"
 #include "agent/verifier/core.h"
 #include "agent/verifier/io/io.h"
 #include "wire/hash.h"
@@ -13,6 +14,7 @@ static handler *handlers[NSIG];
 static uint64_t without_info; /* the program did not ask for SA_SIGINFO */
 static uint64_t interrupting; /* nor for SA_RESTART */
 static uintptr_t return_from_handler;
+static pk_sigaction_function *next_sigaction;
 
 /* Its return address marks a handler in a stack. Both kinds of handler can take these arguments. */
 static NOINLINE void run_raised(int number, siginfo_t *info, void *context)
@@ -113,11 +115,17 @@ static void disguise(struct sigaction *action, handler *wanted, bool is_without_
     action->sa_flags &= is_without_info ? ~SA_SIGINFO : ~0;
 }
 
-int sync_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static bool is_crash_signal(int number)
 {
-    if (number <= 0 || number >= NSIG ||
+    return number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGFPE ||
+           number == SIGILL;
+}
+
+static int sync_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (number <= 0 || number >= NSIG || is_crash_signal(number) ||
         !verifier_checks(PK_CHECK_IRQL | PK_CHECK_HANG | PK_CHECK_PENDING))
-        return PK_NEXT(sigaction)(number, action, old);
+        return next_sigaction(number, action, old);
     handler *before = LOAD(&handlers[number]);
     bool was_without_info = LOAD(&without_info) & BIT(number - 1);
     struct sigaction ours;
@@ -139,7 +147,7 @@ int sync_sigaction(int number, const struct sigaction *action, struct sigaction 
         }
         ours.sa_flags |= ours.sa_sigaction == on_signal ? SA_SIGINFO : 0;
     }
-    int result = PK_NEXT(sigaction)(number, action, old);
+    int result = next_sigaction(number, action, old);
     if (result == 0 && old)
         disguise(old, before, was_without_info);
     return result;
@@ -148,6 +156,8 @@ int sync_sigaction(int number, const struct sigaction *action, struct sigaction 
 void handlers_start(void)
 {
     struct sigaction action;
+    if (!next_sigaction)
+        next_sigaction = pk_sigaction_wrap(sync_sigaction);
     if (verifier.settings.watches_peers && sync_sigaction(PK_CANCEL_SIGNAL, NULL, &action) == 0 &&
         action.sa_handler == SIG_DFL)
         sync_sigaction(PK_CANCEL_SIGNAL, &action, NULL);
@@ -160,7 +170,7 @@ bool handlers_interrupt_calls(void)
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
     for (candidates &= ~blocked; candidates;) {
         struct sigaction action;
-        if (PK_NEXT(sigaction)((int)pk_take_bit(&candidates) + 1, NULL, &action) == 0 &&
+        if (next_sigaction((int)pk_take_bit(&candidates) + 1, NULL, &action) == 0 &&
             action.sa_sigaction == on_signal)
             return true;
     }

@@ -1,0 +1,36 @@
+/* The standard functions by their names, which is the short way that nearly all calls take. */
+#include "agent/allocator/call.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#define WITHOUT_BRACKETS(...) __VA_ARGS__
+#define WORDS(a, b, c, ...) (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c)
+#define WORDS_OF(...) WORDS(__VA_ARGS__, 0, 0, 0)
+
+/*
+ * Each hook ends in a tail call, so a call that is only passed on has the program as its caller.
+ * The cast lets a function with no result return like the others.
+ */
+#define DEFINE_HOOK(name, type, parameters, arguments, ...)                                        \
+    static NOINLINE type handle_##name(WITHOUT_BRACKETS parameters, uintptr_t pc, uintptr_t sp,    \
+                                       uintptr_t fp)                                               \
+    {                                                                                              \
+        const uintptr_t words[6] = {WORDS_OF arguments};                                           \
+        struct pk_request request = {                                                              \
+            &pk_standard_functions[PK_FUNCTION_##name], pk_allocators.next,                        \
+            pk_allocators.next_functions[PK_FUNCTION_##name], words, .call.caller = {pc, sp, fp}}; \
+        pk_request_read(&request);                                                                 \
+        return (type)pk_request_handle(&request);                                                  \
+    }                                                                                              \
+                                                                                                   \
+    PK_HOOK type name parameters                                                                   \
+    {                                                                                              \
+        struct pk_caller caller = PK_CALLER;                                                       \
+        if (LIKELY(pk_hook_is_wanted(caller.pc)))                                                  \
+            return handle_##name(WITHOUT_BRACKETS arguments, caller.pc, caller.sp, caller.fp);     \
+        return ((__typeof__(&(name)))pk_allocators.next_functions[PK_FUNCTION_##name])arguments;   \
+    }
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
+PK_EACH_STANDARD_FUNCTION(DEFINE_HOOK)
