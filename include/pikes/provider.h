@@ -12,12 +12,6 @@
 
 #include <string.h>
 
-#if defined(__GNUC__) && !defined(__clang__)
-#define PIKES_NO_PLT_ __attribute__((noplt))
-#else
-#define PIKES_NO_PLT_
-#endif
-
 /* For what stands between a macro and the library, so that a stack starts at the macro. */
 #define PIKES_IN_CALLER_ __attribute__((__always_inline__, __artificial__, __unused__))
 
@@ -105,11 +99,11 @@ static inline int pikes_gate_open(const struct pikes_provider *provider, unsigne
 }
 
 /* Whether any session takes this level and these keywords: the exact answer. */
-PIKES_API int pikes_enabled(const struct pikes_provider *provider, unsigned level,
-                            uint64_t keywords);
+PIKES_API PIKES_NO_PLT_ int pikes_enabled(const struct pikes_provider *provider, unsigned level,
+                                          uint64_t keywords);
 /* The same, and the event's id must pass too. */
-PIKES_API int pikes_event_enabled(const struct pikes_provider *provider,
-                                  const struct pikes_descriptor *descriptor);
+PIKES_API PIKES_NO_PLT_ int pikes_event_enabled(const struct pikes_provider *provider,
+                                                const struct pikes_descriptor *descriptor);
 PIKES_API struct pikes_enablement pikes_get_enablement(const struct pikes_provider *provider);
 
 /* ---- Activities ---- */
@@ -173,13 +167,12 @@ PIKES_API PIKES_NO_PLT_ unsigned char *pikes_write_begin(struct pikes_write *wri
                                                          const struct pikes_provider *provider,
                                                          struct pikes_event *event, size_t size);
 /* With the activity ids given. A NULL `activity` is the thread's; `related` may be NULL. */
-PIKES_API unsigned char *pikes_write_begin_activity(struct pikes_write *write,
-                                                    const struct pikes_provider *provider,
-                                                    struct pikes_event *event, size_t size,
-                                                    const struct pikes_guid *activity,
-                                                    const struct pikes_guid *related);
+PIKES_API PIKES_NO_PLT_ unsigned char *
+pikes_write_begin_activity(struct pikes_write *write, const struct pikes_provider *provider,
+                           struct pikes_event *event, size_t size,
+                           const struct pikes_guid *activity, const struct pikes_guid *related);
 /* Only for pikes_write_next. */
-PIKES_API unsigned char *pikes_write_continue(struct pikes_write *write);
+PIKES_API PIKES_NO_PLT_ unsigned char *pikes_write_continue(struct pikes_write *write);
 
 static inline unsigned char *pikes_write_next(struct pikes_write *write)
 {
@@ -187,7 +180,11 @@ static inline unsigned char *pikes_write_next(struct pikes_write *write)
     /* The first pairs with the recorder's load, and the second with the next writer's swap. */
     __atomic_store_n(lock + 1, write->published, __ATOMIC_RELEASE);
     __atomic_store_n(lock, 1, __ATOMIC_RELEASE);
-    return __builtin_expect(write->pending != 0, 0) ? pikes_write_continue(write) : NULL;
+    if (__builtin_expect(write->pending == 0, 1))
+        return NULL;
+    PIKES_BIND_NOW_(pikes_write_begin);
+    PIKES_BIND_NOW_(pikes_write_continue);
+    return pikes_write_continue(write);
 }
 
 /* Copies one field and returns the place of the next. Short strings need no call to memcpy. */

@@ -51,10 +51,11 @@
 /* Not 0 until the first call has read the environment. */
 PIKES_API int pikes_ref_logging;
 
-PIKES_API uint64_t pikes_ref_serial(uintptr_t object, const char *class_name);
+PIKES_API PIKES_NO_PLT_ uint64_t pikes_ref_serial(uintptr_t object, const char *class_name);
 /* `detail` is a size, or a holder's address. `serial` may be 0. */
-PIKES_API void pikes_ref_log(int operation, uintptr_t object, const char *class_name,
-                             uintptr_t detail, int64_t count, uint64_t serial, const char *place);
+PIKES_API PIKES_NO_PLT_ void pikes_ref_log(int operation, uintptr_t object, const char *class_name,
+                                           uintptr_t detail, int64_t count, uint64_t serial,
+                                           const char *place);
 
 #ifdef __cplusplus
 #define PIKES_REF_WORD_(pointer) reinterpret_cast<uintptr_t>(pointer)
@@ -76,6 +77,7 @@ PIKES_API void pikes_ref_log(int operation, uintptr_t object, const char *class_
             pikes_ref_log(operation, PIKES_REF_WORD_(object), class_name, detail,   \
                           PIKES_REF_NUMBER_(count), 0, PIKES_REF_PLACE_(__LINE__)); \
             __asm__ __volatile__("");                                               \
+            PIKES_BIND_NOW_(pikes_ref_log);                                         \
         }                                                                           \
     } while (0)
 
@@ -92,6 +94,8 @@ PIKES_API void pikes_ref_log(int operation, uintptr_t object, const char *class_
                           PIKES_REF_NUMBER_(pikes_count_), pikes_serial_,             \
                           PIKES_REF_PLACE_(__LINE__));                                \
             __asm__ __volatile__("");                                                 \
+            PIKES_BIND_NOW_(pikes_ref_log);                                           \
+            PIKES_BIND_NOW_(pikes_ref_serial);                                        \
         } else {                                                                      \
             pikes_count_ = (count);                                                   \
         }                                                                             \

@@ -11,6 +11,18 @@
 #define PIKES_API extern __attribute__((visibility("default")))
 #endif
 
+/*
+ * Binding a function at its first call needs kilobytes of a stack that may be small. Where there is
+ * no attribute against that, taking the function's address has the loader bind it at the start.
+ */
+#if defined(__GNUC__) && !defined(__clang__)
+#define PIKES_NO_PLT_ __attribute__((noplt))
+#define PIKES_BIND_NOW_(function) (void)0
+#else
+#define PIKES_NO_PLT_
+#define PIKES_BIND_NOW_(function) __asm__ __volatile__("" : : "r"(&(function)))
+#endif
+
 /* Laid out as the Windows GUID. */
 struct pikes_guid {
     uint32_t data1;

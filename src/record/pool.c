@@ -4,6 +4,7 @@
  */
 #include "record/pool.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "wire/owner.h"
@@ -20,7 +21,6 @@
 #endif
 
 enum {
-
     CLOSE_WAITS = 1000
 };
 
@@ -33,28 +33,52 @@ static struct pk_pool_shape shape_for(uint64_t size)
                                   .chunk_count = (uint32_t)MAX(count, PK_POOL_MIN_CHUNKS)};
 }
 
-/* Without this segment events are still recorded, and their stacks are counted as lost. */
-static void offer_stacks(struct pk_pool *view)
+/* Each stack segment is mapped whole only once it is used. Until then one page keeps it alive. */
+struct stack_segments {
+    struct pk_stack_table table;
+    struct pk_shared_stacks *first_pages[PK_STACK_SEGMENTS];
+};
+
+/* Without a segment events are still recorded, and the stacks that need it are counted as lost. */
+static void offer_stack_segment(struct stack_segments *segments, unsigned segment)
 {
-    int id = shmget(IPC_PRIVATE, sizeof *view->stacks, IPC_CREAT | SHM_NORESERVE | 0600);
-    view->memory->stacks_id = -1;
+    size_t size = pk_stack_segment_bytes(segment), page = (size_t)getpagesize();
+    int id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+    segments->table.ids[segment] = -1;
     if (id < 0)
         return;
-    view->stacks = pk_shared_stacks_map(id + 1);
+    struct pk_shared_stacks *stacks = shmat(id, NULL, 0);
     shmctl(id, IPC_RMID, NULL);
-    if (view->stacks) {
-        view->stacks->serial = view->shape.serial;
-        view->memory->stacks_id = id + 1;
-    }
+    if (stacks == MAP_FAILED)
+        return;
+    munmap((char *)stacks + page, size - page);
+    stacks->serial = segments->table.serial;
+    stacks->used = PK_SMALL_CELLS - 1;
+    segments->first_pages[segment] = stacks;
+    segments->table.ids[segment] = id + 1;
 }
 
-static void discard_stacks(struct pk_shared_stacks *stacks, uint64_t serial)
+static void offer_stacks(struct pk_pool *view, struct stack_segments *segments)
 {
-    if (!stacks)
-        return;
-    if (stacks->serial == serial)
-        madvise(stacks, sizeof *stacks, MADV_REMOVE);
-    shmdt(stacks);
+    segments->table.serial = view->shape.serial;
+    for (unsigned segment = 0; segment < PK_STACK_SEGMENTS; segment++)
+        offer_stack_segment(segments, segment);
+    view->stacks = &segments->table;
+    memcpy(view->memory->small_stacks_ids, view->stacks->ids,
+           sizeof view->memory->small_stacks_ids);
+    view->memory->stacks_id = view->stacks->ids[PK_SMALL_STACK_SEGMENTS];
+}
+
+/* Programs that go on may keep the segments mapped. This takes their memory from them all. */
+static void discard(struct pk_pool_memory *memory, size_t size, struct pk_stack_table *stacks)
+{
+    STORE(&memory->open, 0);
+    for (unsigned segment = 0; segment < PK_STACK_SEGMENTS; segment++) {
+        if (pk_stack_table_segment(stacks, segment))
+            madvise(stacks->mapped[segment], pk_stack_segment_bytes(segment), MADV_REMOVE);
+    }
+    pk_stack_table_unmap(stacks);
+    madvise((char *)memory + pk_pool_head_bytes(), size - pk_pool_head_bytes(), MADV_REMOVE);
 }
 
 pk_error *pool_init(struct pool *pool, uint64_t serial, uint64_t size, enum pk_on_full on_full,
@@ -65,10 +89,12 @@ pk_error *pool_init(struct pool *pool, uint64_t serial, uint64_t size, enum pk_o
     shape.on_full = on_full;
     shape.clock = clock;
     char text[QUANTITY_TEXT_SIZE];
+    AUTO_FREE struct stack_segments *segments = calloc(1, sizeof *segments);
+    TRY_ALLOC(segments);
     int id = shmget(IPC_PRIVATE, pk_pool_bytes(&shape), IPC_CREAT | SHM_NORESERVE | 0600);
     if (id < 0)
         return error_errno(errno, "cannot get %s of shared memory", format_size(size, text));
-    struct pk_pool *view = pk_pool_map(id, pk_pool_bytes(&shape));
+    struct pk_pool *view = pk_pool_map(id, pk_pool_bytes(&shape), 0);
     int attach_errno = errno;
     /* Linux still lets others attach it by its id. */
     shmctl(id, IPC_RMID, NULL);
@@ -81,7 +107,8 @@ pk_error *pool_init(struct pool *pool, uint64_t serial, uint64_t size, enum pk_o
         memory->chunks[i].lock = PK_CHUNK_OPEN;
         memory->available[i / 64] |= BIT(i % 64);
     }
-    offer_stacks(view);
+    offer_stacks(view, segments);
+    segments = NULL;
     STORE(&memory->open, 1);
     *pool = (struct pool){view, id};
     return NULL;
@@ -91,9 +118,14 @@ void pool_deinit(struct pool *pool)
 {
     if (!pool->view)
         return;
-    discard_stacks(pool->view->stacks, pool->view->shape.serial);
-    /* Programs that go on keep it mapped. This takes its memory from them all. */
-    madvise(pool->view->memory, pk_pool_bytes(&pool->view->shape), MADV_REMOVE);
+    struct stack_segments *segments =
+        CONTAINER_OF(pool->view->stacks, struct stack_segments, table);
+    discard(pool->view->memory, pk_pool_bytes(&pool->view->shape), &segments->table);
+    for (unsigned segment = 0; segment < PK_STACK_SEGMENTS; segment++) {
+        if (segments->first_pages[segment])
+            munmap(segments->first_pages[segment], (size_t)getpagesize());
+    }
+    free(segments);
     pk_pool_unmap(pool->view, pk_pool_bytes(&pool->view->shape));
     pool->view = NULL;
 }
@@ -165,8 +197,10 @@ void pool_abandon(int id, uint64_t serial)
     if (memory == MAP_FAILED)
         return;
     if (memory->shape.serial == serial) {
-        discard_stacks(pk_shared_stacks_map(memory->stacks_id), serial);
-        madvise(memory, status.shm_segsz, MADV_REMOVE);
+        struct pk_stack_table stacks = {.serial = serial};
+        memcpy(stacks.ids, memory->small_stacks_ids, sizeof memory->small_stacks_ids);
+        stacks.ids[PK_SMALL_STACK_SEGMENTS] = memory->stacks_id;
+        discard(memory, status.shm_segsz, &stacks);
     }
     shmdt(memory);
 }

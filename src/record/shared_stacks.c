@@ -5,26 +5,34 @@
 
 struct lookup {
     struct shared_stacks *stacks;
-    const struct pk_shared_stacks *memory;
+    struct pk_stack_table *table;
     uint32_t pid;
     struct dictionary *dictionary;
 };
 
 void shared_stacks_deinit(struct shared_stacks *stacks)
 {
-    free(stacks->stack_of);
+    for (size_t i = 0; i < COUNT_OF(stacks->stack_of); i++)
+        free(stacks->stack_of[i]);
     pair_map_deinit(&stacks->modules);
     ARRAY_DEINIT(&stacks->locations);
     ARRAY_DEINIT(&stacks->cells);
 }
 
+/* NULL if its segment cannot be mapped. */
+static const struct pk_shared_frame *find_cell(const struct lookup *lookup, uint32_t cell)
+{
+    return pk_stack_table_cell(lookup->table, pk_stack_segment_of(cell), cell);
+}
+
 /* Leaves *number 0 if the cell holds no module. */
 static pk_error *read_module(const struct lookup *lookup, uint32_t cell, uint32_t *number)
 {
-    const char *from = (const char *)&lookup->memory->cells[cell];
-    size_t room = (PK_SHARED_CELLS - cell) * sizeof(struct pk_shared_frame);
+    const char *from = (const char *)find_cell(lookup, cell);
+    size_t room =
+        (pk_stack_segment_end(pk_stack_segment_of(cell)) - cell) * sizeof(struct pk_shared_frame);
     struct pk_shared_module head;
-    if (room < sizeof head)
+    if (!from || room < sizeof head)
         return NULL;
     memcpy(&head, from, sizeof head);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -76,8 +84,9 @@ static pk_error *list_new_frames(const struct lookup *lookup, uint32_t *cell)
 {
     struct shared_stacks *stacks = lookup->stacks;
     stacks->cells.count = stacks->locations.count = 0;
-    while (*cell && !stacks->stack_of[*cell]) {
-        struct pk_shared_frame frame = lookup->memory->cells[*cell];
+    while (*cell && !shared_stacks_known(stacks, *cell)) {
+        const struct pk_shared_frame *shared = find_cell(lookup, *cell);
+        struct pk_shared_frame frame = shared ? *shared : (struct pk_shared_frame){.caller = *cell};
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
         if (frame.caller >= *cell || stacks->cells.count == STACK_MAX_DEPTH) {
             *cell = UINT32_MAX;
@@ -100,23 +109,23 @@ static pk_error *lose(struct shared_stacks *stacks, struct dictionary *dictionar
     return dictionary_push(dictionary, stack, cut);
 }
 
-pk_error *shared_stacks_read(struct shared_stacks *stacks, const struct pk_shared_stacks *memory,
+pk_error *shared_stacks_read(struct shared_stacks *stacks, struct pk_stack_table *table,
                              uint32_t cell, uint32_t pid, struct dictionary *dictionary,
                              uint32_t *stack)
 {
-    if (!memory || !cell || cell >= PK_SHARED_CELLS)
+    if (!cell || cell >= PK_SHARED_CELLS)
         return lose(stacks, dictionary, stack);
-    /* Only the pages that are used get memory. */
-    if (!stacks->stack_of)
-        TRY_ALLOC(stacks->stack_of = calloc(PK_SHARED_CELLS, sizeof *stacks->stack_of));
-    TRY(list_new_frames(&(struct lookup){stacks, memory, pid, dictionary}, &cell));
+    TRY(list_new_frames(&(struct lookup){stacks, table, pid, dictionary}, &cell));
     if (cell == UINT32_MAX)
         return lose(stacks, dictionary, stack);
 
-    *stack = stacks->stack_of[cell];
+    *stack = shared_stacks_known(stacks, cell);
     for (size_t i = stacks->cells.count; i--;) {
         TRY(dictionary_push(dictionary, stack, stacks->locations.items[i]));
-        stacks->stack_of[stacks->cells.items[i]] = *stack;
+        uint32_t **piece = &stacks->stack_of[stacks->cells.items[i] / SHARED_STACKS_PIECE];
+        if (!*piece)
+            TRY_ALLOC(*piece = calloc(SHARED_STACKS_PIECE, sizeof **piece));
+        (*piece)[stacks->cells.items[i] % SHARED_STACKS_PIECE] = *stack;
     }
     return NULL;
 }

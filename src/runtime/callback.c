@@ -1,6 +1,7 @@
 /* Compares each provider's slot with what its callback was last told, and tells it the rest. */
 #include "runtime/callback.h"
 
+#include "runtime/attach.h"
 #include "runtime/enablement.h"
 #include "wire/hash.h"
 #include "wire/rules.h"
@@ -87,6 +88,8 @@ static void deliver(struct pikes_registration *registration)
     registration->caller = pthread_self();
     while (is_listening(registration)) {
         uint32_t notice = LOAD(&pk_runtime.registry->notice);
+        if (pk_slot_leftovers(registration->slot, LOAD(&registration->slot->sessions)))
+            pk_detach_ended(registration->slot);
         struct pikes_change change;
         if (!next_change(registration, &change)) {
             /* Pairs with a recorder that waits for its change to have been heard. */
@@ -107,10 +110,10 @@ static bool is_last_thread(void)
     enum {
         LINKS_OF_MAIN_AND_ONE_OTHER = 4
     };
-    struct stat tasks;
-    char byte;
-    return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
-           stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == LINKS_OF_MAIN_AND_ONE_OTHER;
+    struct stat status = {0};
+    return pk_stat("/proc/self/exe", &status) == -ENOENT &&
+           pk_stat("/proc/self/task", &status) == 0 &&
+           status.st_nlink == LINKS_OF_MAIN_AND_ONE_OTHER;
 }
 
 static bool am_listener(void)
@@ -126,7 +129,7 @@ static void *listen_for_changes(void *unused)
     while (am_listener() && !is_last_thread()) {
         uint32_t notice = LOAD(&registry->notice);
         for (size_t i = 0; i < pk_runtime.used; i++)
-            deliver(&pk_runtime.table[i]);
+            deliver(pk_registration_at(i));
         pthread_mutex_unlock(&pk_runtime.mutex);
         pk_futex_wait(&registry->notice, notice, CHECK_INTERVAL_NS);
         pthread_mutex_lock(&pk_runtime.mutex);
@@ -172,7 +175,7 @@ static void stop_listener(void)
 static bool anyone_is_listening(void)
 {
     for (size_t i = 0; i < pk_runtime.used; i++) {
-        if (is_listening(&pk_runtime.table[i]))
+        if (is_listening(pk_registration_at(i)))
             return true;
     }
     return false;
@@ -208,7 +211,7 @@ void pk_callbacks_after_fork(void)
 {
     pthread_cond_init(&call_ended, NULL);
     for (size_t i = 0; i < pk_runtime.used; i++) {
-        struct pikes_registration *registration = &pk_runtime.table[i];
+        struct pikes_registration *registration = pk_registration_at(i);
         registration->calling &= pthread_equal(registration->caller, pthread_self()) != 0;
     }
     if (am_listener())

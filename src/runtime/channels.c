@@ -2,7 +2,9 @@
 #include "runtime/channels.h"
 
 #include "base/cleanup.h"
+#include "runtime/log_entry.h"
 #include "runtime/registration.h"
+#include "runtime/side_call.h"
 #include "wire/hash.h"
 #include "wire/log.h"
 #include "wire/rules.h"
@@ -92,6 +94,8 @@ static bool read_file(struct pk_channels *channels, const struct pikes_guid *gui
         STORE_RELAXED(&channel->level, found.level);
         hash = pk_hash_word(pk_hash_word(hash, found.gate), found.level) | 1;
     }
+    if (count)
+        pk_drafts_prepare();
     STORE_RELAXED(&channels->revision, (uint32_t)hash);
     /* Pairs with each load of the count. */
     STORE_RELEASE(&channels->count, count);
@@ -106,11 +110,28 @@ static void open_standing_gate(const struct pk_channels *channels, struct pk_slo
     STORE(&slot->standing_level, all.level);
 }
 
+static uint32_t count_changes(const struct pikes_guid *guid)
+{
+    return pk_runtime.registry ? LOAD(pk_registry_channel_changes(pk_runtime.registry, guid)) : 0;
+}
+
+static void apply(const struct pikes_registration *registration, struct pk_slot *slot,
+                  bool was_idle)
+{
+    if (slot != LOAD_RELAXED(&registration->slot)) {
+        pk_slot_apply_alone(slot);
+    } else if (!was_idle || LOAD(&slot->standing_keywords) || pk_slot_has_news(slot)) {
+        ADD(&pk_runtime.registry->generation, 1);
+        pk_slot_apply(pk_runtime.registry, slot);
+    }
+}
+
 void pk_channels_read(struct pikes_registration *registration, struct pk_slot *slot)
 {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     bool was_idle = !LOAD(&slot->standing_keywords) && !pk_slot_has_news(slot);
+    uint32_t all_changes = count_changes(&registration->identity.guid);
     /* A thread that stored a stale answer sees that, and reads again. */
     uint32_t changes;
     do {
@@ -118,16 +139,35 @@ void pk_channels_read(struct pikes_registration *registration, struct pk_slot *s
         bool is_read = read_file(&registration->channels, &registration->identity.guid);
         open_standing_gate(&registration->channels, slot);
         STORE(&slot->channel_changes_read, changes - !is_read);
+        STORE(&registration->channels.changes_seen, all_changes - !is_read);
     } while (changes != LOAD(&slot->channel_changes));
 
-    if (slot != LOAD_RELAXED(&registration->slot)) {
-        pk_slot_apply_alone(slot);
-    } else if (!was_idle || changes || LOAD(&slot->standing_keywords) || pk_slot_has_news(slot)) {
-        ADD(&pk_runtime.registry->generation, 1);
-        pk_slot_apply(pk_runtime.registry, slot);
-    }
+    apply(registration, slot, was_idle && !changes);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
+}
+
+void pk_channels_inherit(struct pikes_registration *registration, struct pk_slot *slot)
+{
+    const struct pk_channels *channels = &registration->channels;
+    /* The author of a change counts it before looking for slots, and we claimed ours before. */
+    if (channels->count || count_changes(&registration->identity.guid) != channels->changes_seen) {
+        pk_channels_read(registration, slot);
+        return;
+    }
+    open_standing_gate(channels, slot);
+    apply(registration, slot, true);
+}
+
+struct reading {
+    struct pikes_registration *registration;
+    struct pk_slot *slot;
+};
+
+static void read_aside(void *argument)
+{
+    const struct reading *reading = argument;
+    pk_channels_read(reading->registration, reading->slot);
 }
 
 const struct pk_channels *pk_channels_of(struct pikes_registration *registration,
@@ -136,7 +176,7 @@ const struct pk_channels *pk_channels_of(struct pikes_registration *registration
     if (!registration || !slot)
         return NULL;
     if (UNLIKELY(pk_slot_has_news(slot)))
-        pk_channels_read(registration, (struct pk_slot *)slot);
+        pk_side_call(read_aside, &(struct reading){registration, (struct pk_slot *)slot});
     return LOAD_ACQUIRE(&registration->channels.count) ? &registration->channels : NULL;
 }
 

@@ -14,9 +14,10 @@ struct pk_channel {
 
 struct pk_channels {
     uint32_t count;
-    uint32_t revision; /* differs for each set of channels; 0 for none */
-    uint32_t told;     /* the revision that the provider's callback last heard of */
-    uint8_t scope;     /* the pk_scope that they were read from */
+    uint32_t revision;     /* differs for each set of channels; 0 for none */
+    uint32_t told;         /* the revision that the provider's callback last heard of */
+    uint32_t changes_seen; /* pk_registry_channel_changes, before the file was last read */
+    uint8_t scope;         /* the pk_scope that they were read from */
     struct pk_channel on[PK_CHANNELS];
     uint32_t unsaved[UINT8_MAX + 1]; /* by number: entries whose loss is not yet in the log */
 };
@@ -36,6 +37,8 @@ bool pk_installed_next_is_on(int fd, struct pk_installed_channel *channel);
 
 /* Reads the installed file, and sets the slot's gate to match. Safe in a signal handler. */
 void pk_channels_read(struct pikes_registration *registration, struct pk_slot *slot);
+/* The same in a forked child. It opens no file unless a channel is on, or may have come on. */
+void pk_channels_inherit(struct pikes_registration *registration, struct pk_slot *slot);
 /* The provider's channels, read again if they have changed. NULL if none is on. */
 const struct pk_channels *pk_channels_of(struct pikes_registration *registration,
                                          const struct pk_slot *slot);

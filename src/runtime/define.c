@@ -33,15 +33,16 @@ static int probe(struct pk_pool_memory *memory, uint64_t hash, uint64_t offset)
     return -1;
 }
 
-static int append(struct pk_pool_memory *memory, uint64_t hash, struct pk_definition *head,
+static int append(const struct pk_pool *pool, uint64_t hash, struct pk_definition *head,
                   struct bytes first, struct bytes second)
 {
+    struct pk_pool_memory *memory = pool->memory;
     uint64_t size = (sizeof *head + first.size + second.size + 7) & ~UINT64_C(7);
-    if (size + 8 > PK_POOL_DEFINITION_BYTES)
+    if (size + 8 > pool->definition_bytes)
         return -1;
     /* Offset 0 would make an empty entry. */
     uint64_t offset = ADD(&memory->definitions_used, size) - size + 8;
-    if (!offset || offset > PK_POOL_DEFINITION_BYTES - size)
+    if (!offset || offset > pool->definition_bytes - size)
         return -1;
     head->size = (uint32_t)(first.size + second.size);
     unsigned char *to = pikes_put(memory->definitions + offset, head, sizeof *head);
@@ -49,10 +50,10 @@ static int append(struct pk_pool_memory *memory, uint64_t hash, struct pk_defini
     return probe(memory, hash, offset);
 }
 
-static int define_provider(struct pk_pool_memory *memory,
+static int define_provider(const struct pk_pool *pool,
                            const struct pikes_registration *registration)
 {
-    int known = probe(memory, registration->hash, 0);
+    int known = probe(pool->memory, registration->hash, 0);
     if (known >= 0)
         return known;
     struct bytes name = bytes_of_string(registration->identity.name);
@@ -63,7 +64,7 @@ static int define_provider(struct pk_pool_memory *memory,
         .wchar_size = registration->wchar_size,
         .guid = registration->identity.guid,
     };
-    return append(memory, registration->hash, &head, name,
+    return append(pool, registration->hash, &head, name,
                   bytes_of(registration->schema, registration->schema_size));
 }
 
@@ -92,7 +93,7 @@ int pk_define_event(const struct pk_pool *pool, const struct pikes_registration 
     int known = probe(pool->memory, hash, 0);
     if (known >= 0)
         return known;
-    int provider = define_provider(pool->memory, registration);
+    int provider = define_provider(pool, registration);
     if (provider < 0)
         return -1;
     struct pk_definition head = {
@@ -101,5 +102,5 @@ int pk_define_event(const struct pk_pool *pool, const struct pikes_registration 
         .flags = event->flags,
         .descriptor = event->descriptor,
     };
-    return append(pool->memory, hash, &head, metadata_of(event), bytes_of(NULL, 0));
+    return append(pool, hash, &head, metadata_of(event), bytes_of(NULL, 0));
 }

@@ -1,12 +1,15 @@
 /* Answers from the rules themselves, where the gate alone is not exact. */
 #include "runtime/enablement.h"
 
+#include "runtime/attach.h"
 #include "runtime/registration.h"
 #include "wire/rules.h"
 
 /* Those whose recorder is alive: a program that only asks never reaches the check in a write. */
 static uint64_t live_sessions(const struct pk_slot *slot)
 {
+    if (slot && pk_slot_leftovers(slot, LOAD_RELAXED(&slot->sessions)))
+        pk_detach_ended((struct pk_slot *)slot);
     uint64_t live = 0;
     for (uint64_t sessions = slot ? LOAD_ACQUIRE(&slot->sessions) : 0; sessions;) {
         unsigned index = pk_take_bit(&sessions);

@@ -5,19 +5,21 @@
 #include "runtime/log_entry.h"
 
 #include "base/cleanup.h"
+#include "runtime/region.h"
+#include "runtime/side_call.h"
 #include "runtime/thread.h"
 #include "wire/log_write.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 struct pk_draft {
     uint64_t lock[2];
     uint32_t taken;
-    bool is_mapped;
+    bool is_extra;
+    bool is_saved;
     struct pikes_registration *registration;
     size_t size;
     uint8_t number;
@@ -27,27 +29,25 @@ struct pk_draft {
     alignas(8) uint8_t record[PK_LOG_MAX_ENTRY];
 };
 
-/* Static, so that a program can still log that it has run out of memory. */
-static struct pk_draft drafts[4];
+/* One is mapped ahead, so that a program can still log that it has run out of memory. */
+static struct pk_draft *drafts[4];
 
-static void *map_memory(size_t size)
+void pk_drafts_prepare(void)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    (void)PK_REGION(drafts[0]);
 }
 
 static struct pk_draft *take_draft(void)
 {
     for (size_t i = 0; i < COUNT_OF(drafts); i++) {
+        struct pk_draft *draft = PK_REGION(drafts[i]);
         /* Pairs with the release in pk_draft_commit. */
-        if (SWAP_IF(&drafts[i].taken, 0, 1))
-            return &drafts[i];
+        if (draft && SWAP_IF(&draft->taken, 0, 1))
+            return draft;
     }
-    int saved_errno = errno;
-    struct pk_draft *draft = map_memory(sizeof *draft);
+    struct pk_draft *draft = pk_region_map(sizeof *draft);
     if (draft)
-        draft->is_mapped = true;
-    errno = saved_errno;
+        draft->is_extra = true;
     return draft;
 }
 
@@ -104,7 +104,7 @@ static bool keep_schema(const struct pk_draft *draft, const struct pk_log *log, 
         (size_t)status.st_size == size)
         return true;
 
-    uint8_t *record = size <= sizeof draft->window ? log->window : map_memory(size);
+    uint8_t *record = size <= sizeof draft->window ? log->window : pk_region_map(size);
     if (!record)
         return false;
     uint8_t *to = record + sizeof(struct pk_log_header);
@@ -114,7 +114,7 @@ static bool keep_schema(const struct pk_draft *draft, const struct pk_log *log, 
                     pread(installed, to, body, draft->installed.schema_offset) == (ssize_t)body) &&
                    pk_log_put(log, name, pk_log_finish(record, PK_LOG_KIND_SCHEMA, size));
     if (record != log->window)
-        munmap(record, size);
+        pk_region_unmap(record, size);
     return is_kept;
 }
 
@@ -180,24 +180,32 @@ static bool save_without_signals(struct pk_draft *draft)
     return is_saved;
 }
 
-int pk_draft_commit(struct pk_draft *draft)
+static void save_aside(void *argument)
 {
+    struct pk_draft *draft = argument;
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    bool is_saved = save_without_signals(draft);
-    if (!is_saved)
-        ADD(&draft->registration->channels.unsaved[draft->number], 1);
-    if (draft->is_mapped)
-        munmap(draft, sizeof *draft);
-    else
-        STORE_RELEASE(&draft->taken, 0);
+    draft->is_saved = save_without_signals(draft);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
+}
+
+int pk_draft_commit(struct pk_draft *draft)
+{
+    pk_side_call(save_aside, draft);
+    bool is_saved = draft->is_saved;
+    if (!is_saved)
+        ADD(&draft->registration->channels.unsaved[draft->number], 1);
+    if (draft->is_extra)
+        pk_region_unmap(draft, sizeof *draft);
+    else
+        STORE_RELEASE(&draft->taken, 0);
     return is_saved ? 0 : ENOBUFS;
 }
 
-static void describe(struct pk_log_entry *entry, const struct pikes_registration *registration,
-                     const struct pikes_event *event)
+static NOINLINE void describe(struct pk_log_entry *entry,
+                              const struct pikes_registration *registration,
+                              const struct pikes_event *event)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);

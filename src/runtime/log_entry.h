@@ -5,6 +5,9 @@
 
 struct pk_draft;
 
+/* Call it when a channel is found to be on. */
+void pk_drafts_prepare(void);
+
 /*
  * Returns room for the payload and points the write's lock at words that no one reads. NULL, with
  * the write's status set and the loss counted, if there is no room.

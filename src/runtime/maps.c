@@ -1,19 +1,19 @@
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
 #include "runtime/maps.h"
 
+#include "wire/syscall.h"
+
 #include <fcntl.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 int pk_open_to_read(const char *path)
 {
-    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return (int)PK_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 void pk_close(int file)
 {
-    syscall(SYS_close, file);
+    PK_SYSCALL(SYS_close, file);
 }
 
 /* Takes a field and the separators after it. Returns its value in hex, if it is a number. */
@@ -50,7 +50,7 @@ static bool search(int file, uint64_t address, struct pk_mapping *out)
 {
     uint64_t inode = 0;
     for (size_t used = 0;;) {
-        long got = syscall(SYS_read, file, out->text + used, sizeof out->text - used);
+        long got = PK_SYSCALL(SYS_read, file, out->text + used, sizeof out->text - used);
         if (got <= 0)
             return false;
         char *line = out->text, *end = line + used + got;

@@ -8,7 +8,9 @@
 #include "runtime/loader.h"
 #include "runtime/maps.h"
 #include "runtime/region.h"
+#include "runtime/side_call.h"
 #include "wire/hash.h"
+#include "wire/syscall.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
@@ -27,8 +29,8 @@ static struct catalog {
     uint32_t used;
     uint32_t paths_used;
     uint32_t buckets[BUCKETS];
-    struct pk_loaded modules[PK_MODULES];
-    char paths[PATH_BYTES];
+    PK_PIECES(struct pk_loaded, PK_MODULES, 128) modules;
+    PK_PIECES(char, PATH_BYTES, 32 << 10) paths;
 } * catalog;
 
 static const Elf64_Phdr *segment_holding(struct pk_image image, uint64_t address, uint64_t size)
@@ -83,8 +85,8 @@ static void read_segments(struct pk_loaded *loaded, struct pk_image image)
 static void find_frames_in_file(struct pk_loaded *loaded, struct pk_image image, int file,
                                 size_t size)
 {
-    void *content = (void *)syscall(SYS_mmap, NULL, size, PROT_READ, MAP_PRIVATE, file, 0L);
-    if (content == MAP_FAILED)
+    void *content = (void *)PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ, MAP_PRIVATE, file);
+    if (pk_syscall_failed((long)content))
         return;
     struct pk_tables found;
     if (pk_tables_from_file(&found, bytes_of(content, size)) &&
@@ -98,11 +100,11 @@ static void find_frames_in_file(struct pk_loaded *loaded, struct pk_image image,
 
 static void read_file(struct pk_loaded *loaded, struct pk_image image)
 {
-    struct stat status;
+    struct stat status = {0};
     int file = pk_open_to_read(loaded->module.path);
     if (file < 0)
         return;
-    if (syscall(SYS_fstat, file, &status) == 0) {
+    if (PK_SYSCALL(SYS_fstat, file, &status) == 0) {
         if (!loaded->module.build_id_size)
             loaded->module.stamp =
                 (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
@@ -115,9 +117,13 @@ static void read_file(struct pk_loaded *loaded, struct pk_image image)
 static const char *keep_path(const char *path)
 {
     uint32_t size = (uint32_t)strlen(path) + 1, at;
-    if (!pk_region_take(&catalog->paths_used, size, PATH_BYTES, &at))
-        return "";
-    return memcpy(catalog->paths + at, path, size);
+    size_t piece = PK_PIECE_ITEMS(catalog->paths);
+    do {
+        if (size > piece || !pk_region_take(&catalog->paths_used, size, PATH_BYTES, &at))
+            return "";
+    } while (at % piece + size > piece);
+    char *room = PK_ITEM_MAP(catalog->paths, at);
+    return room ? memcpy(room, path, size) : "";
 }
 
 /* The kernel's name is absolute and has no links in it, as in the samples that it takes. */
@@ -165,8 +171,8 @@ static void describe(struct pk_loaded *loaded, struct pk_image image, struct pk_
 
 static const struct pk_loaded *search(uint32_t number, struct pk_image image)
 {
-    for (; number; number = catalog->modules[number].next) {
-        const struct pk_loaded *loaded = &catalog->modules[number];
+    for (const struct pk_loaded *loaded; number; number = loaded->next) {
+        loaded = PK_ITEM(catalog->modules, number);
         if (loaded->module.base == (uintptr_t)image.header &&
             (loaded->is_permanent || loaded->fingerprint == fingerprint(loaded, image)))
             return loaded;
@@ -174,13 +180,16 @@ static const struct pk_loaded *search(uint32_t number, struct pk_image image)
     return NULL;
 }
 
-static NOINLINE const struct pk_loaded *add(uint32_t *bucket, struct pk_image image)
+static const struct pk_loaded *add(uint32_t *bucket, struct pk_image image)
 {
     uint32_t number;
     struct pk_image_extent extent = pk_image_extent(image);
     if (!extent.size || !pk_region_take(&catalog->used, 1, PK_MODULES - 1, &number))
         return NULL;
-    struct pk_loaded *loaded = &catalog->modules[++number];
+    number++;
+    struct pk_loaded *loaded = PK_ITEM_MAP(catalog->modules, number);
+    if (!loaded)
+        return NULL;
     loaded->module.number = number;
     describe(loaded, image, extent);
     for (;;) {
@@ -192,13 +201,29 @@ static NOINLINE const struct pk_loaded *add(uint32_t *bucket, struct pk_image im
     }
 }
 
+struct lookup {
+    struct pk_image image;
+    uint32_t *bucket;
+    const struct pk_loaded *added;
+};
+
+static void add_aside(void *argument)
+{
+    struct lookup *lookup = argument;
+    lookup->added = add(lookup->bucket, lookup->image);
+}
+
 const struct pk_loaded *pk_loaded_at(uint64_t address)
 {
-    struct pk_image image;
-    if (!PK_REGION(catalog) || !pk_loader_find(address, &image))
+    struct lookup lookup;
+    if (!PK_REGION(catalog) || !pk_loader_find(address, &lookup.image))
         return NULL;
-    uint32_t *bucket = &catalog->buckets[pk_hash_word(0, (uintptr_t)image.header) % BUCKETS];
-    return search(LOAD_ACQUIRE(bucket), image) ?: add(bucket, image);
+    lookup.bucket = &catalog->buckets[pk_hash_word(0, (uintptr_t)lookup.image.header) % BUCKETS];
+    const struct pk_loaded *known = search(LOAD_ACQUIRE(lookup.bucket), lookup.image);
+    if (known)
+        return known;
+    pk_side_call(add_aside, &lookup);
+    return lookup.added;
 }
 
 const struct pk_module *pk_module_at(uint64_t address)
@@ -211,5 +236,5 @@ const struct pk_module *pk_module_at(uint64_t address)
 
 const struct pk_module *pk_module_numbered(uint32_t number)
 {
-    return number ? &LOAD_ACQUIRE(&catalog)->modules[number].module : NULL;
+    return number ? &PK_ITEM(LOAD_ACQUIRE(&catalog)->modules, number)->module : NULL;
 }

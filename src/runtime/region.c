@@ -2,24 +2,25 @@
  */
 #include "runtime/region.h"
 
+#include "wire/mapping.h"
+
 #include <sys/mman.h>
 
 void *pk_region_map(size_t size)
 {
-    void *region = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
-    if (region == MAP_FAILED)
+    long region = PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (pk_syscall_failed(region))
         return NULL;
-    syscall(SYS_madvise, region, size, MADV_NOHUGEPAGE);
-    syscall(SYS_madvise, region, size, MADV_DONTDUMP);
-    /* By these three together, a scan for leaks knows that the region is not the program's. */
-    syscall(SYS_madvise, region, size, MADV_RANDOM);
-    return region;
+    /* By this advice together, a scan for leaks knows that the region is not the program's. */
+    PK_SYSCALL(SYS_madvise, region, size, MADV_NOHUGEPAGE);
+    pk_mark_own((void *)region, size);
+    return (void *)region;
 }
 
 void pk_region_unmap(void *region, size_t size)
 {
-    syscall(SYS_munmap, region, size);
+    PK_SYSCALL(SYS_munmap, region, size);
 }
 
 void *pk_region_install(void **place, size_t size)

@@ -17,18 +17,25 @@ const uint64_t pikes_closed_gate[PIKES_GATE_LEVELS + 1] = {[PIKES_GATE_LEVELS] =
 struct pk_runtime pk_runtime = {PTHREAD_MUTEX_INITIALIZER};
 
 static uint64_t private_sessions[PK_PRIVATE_SESSIONS];
-/* For providers that have none in the registry, since their channels still need a gate. */
-static struct pk_slot lone_slots[PK_REGISTRATIONS];
 
-static void open_gate(struct pikes_registration *registration, struct pikes_provider *provider)
+static void open_gate(struct pikes_registration *registration, struct pikes_provider *provider,
+                      void (*find_channels)(struct pikes_registration *, struct pk_slot *))
 {
-    struct pk_registry *registry = pk_runtime.registry;
-    struct pk_slot *slot = registry ? pk_slot_claim(registry, &registration->identity) : NULL;
+    struct pk_slot *slot = pk_runtime.registry ? pk_slot_claim(&registration->identity) : NULL;
     STORE_RELAXED(&registration->slot, slot);
-    slot = slot ? slot : &lone_slots[registration - pk_runtime.table];
+    slot = slot ? slot : &registration->lone_slot;
     /* After the claim: either we read a change to the file, or its author finds our slot. */
-    pk_channels_read(registration, slot);
+    find_channels(registration, slot);
     STORE_RELEASE(&provider->gate, slot->gate);
+}
+
+/* Now, while the program still has the rights that it started with. */
+static void attach_sessions(struct pk_slot *slot)
+{
+    for (uint64_t sessions = slot ? LOAD(&slot->sessions) : 0; sessions;) {
+        struct pk_use use = pk_attach(slot, pk_take_bit(&sessions));
+        pk_use_end(&use);
+    }
 }
 
 /*
@@ -40,13 +47,15 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
     pthread_mutex_init(&pk_runtime.mutex, NULL);
     STORE_RELAXED(pk_process_word, 0);
+    pk_attachments_after_fork();
     for (size_t i = 0; i < pk_runtime.used; i++) {
-        struct pikes_registration *registration = &pk_runtime.table[i];
+        struct pikes_registration *registration = pk_registration_at(i);
         if (!registration->provider)
             continue;
         /* The parent reports its own losses. */
         memset(registration->channels.unsaved, 0, sizeof registration->channels.unsaved);
-        open_gate(registration, registration->provider);
+        open_gate(registration, registration->provider, pk_channels_inherit);
+        attach_sessions(registration->slot);
     }
     pk_callbacks_after_fork();
     errno = saved_errno;
@@ -56,6 +65,7 @@ static void start_once(void)
 {
     pk_process_init();
     pk_channels_init();
+    pk_attachments_init();
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
@@ -64,7 +74,7 @@ static void find_sessions(void)
 {
     static bool knows_private_sessions;
     if (!pk_runtime.registry)
-        pk_registry_open(&pk_runtime.registry);
+        pk_registry_open_window(&pk_runtime.window, &pk_runtime.registry);
     if (!knows_private_sessions)
         pk_find_private_sessions(pk_runtime.registry, private_sessions);
     knows_private_sessions = true;
@@ -73,7 +83,9 @@ static void find_sessions(void)
 static struct pikes_registration *take_registration(void)
 {
     for (size_t i = 0; i < PK_REGISTRATIONS; i++) {
-        struct pikes_registration *registration = &pk_runtime.table[i];
+        struct pikes_registration *registration = PK_ITEM_MAP(pk_runtime.table, i);
+        if (!registration)
+            break;
         if (!registration->taken && !registration->calling) {
             pk_runtime.used = i < pk_runtime.used ? pk_runtime.used : i + 1;
             return registration;
@@ -115,22 +127,21 @@ static int register_locked(struct pikes_provider *provider,
     if (provider->registration)
         return EALREADY;
     struct pikes_registration *registration = take_registration();
+    /* Without memory, tracing is unavailable. */
     if (!registration)
-        return EMFILE;
+        return pk_runtime.used == PK_REGISTRATIONS ? EMFILE : 0;
     find_sessions();
 
     describe(registration, options);
     STORE_RELEASE(&provider->registration, registration);
-    open_gate(registration, provider);
+    open_gate(registration, provider, pk_channels_read);
     STORE_RELEASE(&registration->provider, provider);
     if (!registration->slot) {
         pk_callbacks_tell_alone(registration);
         return 0;
     }
 
-    /* Now, while the program still has the rights that it started with. */
-    for (uint64_t sessions = LOAD(&registration->slot->sessions); sessions;)
-        pk_attach(pk_take_bit(&sessions));
+    attach_sessions(registration->slot);
     if (registration->callback)
         pk_callbacks_add(registration);
     return 0;
@@ -191,4 +202,17 @@ void pikes_unregister(struct pikes_provider *provider)
         registration->taken = false;
     }
     leave(guard);
+}
+
+/* A static copy of the library goes away with its plug-in, and takes its pools along. */
+__attribute__((destructor(101))) static void detach_if_unused(void)
+{
+    if (pthread_mutex_trylock(&pk_runtime.mutex) != 0)
+        return;
+    bool is_used = false;
+    for (size_t i = 0; i < pk_runtime.used; i++)
+        is_used |= pk_registration_at(i)->taken;
+    if (!is_used)
+        pk_detach_all();
+    pthread_mutex_unlock(&pk_runtime.mutex);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/channels.h"
+#include "runtime/region.h"
 
 #include <pthread.h>
 
@@ -15,7 +16,7 @@ struct pk_told {
     uint32_t marks[PK_SESSIONS][2]; /* each rule's revision and captures */
 };
 
-/* These live in a static table, so a write that races with pikes_unregister reads valid memory. */
+/* These are never unmapped, so a write that races with pikes_unregister reads valid memory. */
 struct pikes_registration {
     struct pikes_provider *provider; /* NULL unless it is complete */
     struct pk_slot *slot;            /* NULL if the provider cannot be traced */
@@ -33,16 +34,25 @@ struct pikes_registration {
     struct pk_told told;
 
     struct pk_channels channels;
+    /* For a provider that has none in the registry, since its channels still need a gate. */
+    struct pk_slot lone_slot;
 };
 
 struct pk_runtime {
     pthread_mutex_t mutex;        /* guards the table; never held during a callback or a write */
     struct pk_registry *registry; /* NULL if it could not be opened */
+    struct pk_registry_window window;
     size_t used;
-    struct pikes_registration table[PK_REGISTRATIONS];
+    PK_PIECES(struct pikes_registration, PK_REGISTRATIONS, 16) table;
 };
 
 extern struct pk_runtime pk_runtime;
+
+/* The index is below pk_runtime.used. */
+static inline struct pikes_registration *pk_registration_at(size_t index)
+{
+    return PK_ITEM(pk_runtime.table, index);
+}
 
 /* NULL if the provider is not registered. The slot may be one that is in no registry. */
 static inline const struct pk_slot *pk_provider_slot(const struct pikes_provider *provider)

@@ -3,9 +3,8 @@
 
 #include "base/macros.h"
 #include "runtime/region.h"
-#include "wire/syscall.h"
+#include "wire/mapping.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <sys/mman.h>
@@ -89,14 +88,13 @@ static size_t mapping_size(void)
 /* Returns its top, or NULL. */
 static NOINLINE char *map_stack(void)
 {
-    int saved_errno = errno;
     char *start = pk_region_map(mapping_size());
-    errno = saved_errno;
     if (!start)
         return NULL;
     /* A sandbox may forbid mprotect. */
     PK_SYSCALL(SYS_mmap, start, getpagesize(), PROT_NONE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
+    pk_mark_own(start, (size_t)getpagesize());
     return start + mapping_size();
 }
 

@@ -1,6 +1,8 @@
 /* Finds a free slot, and frees those that dead processes left behind. */
 #include "runtime/slot.h"
 
+#include "base/macros.h"
+#include "runtime/registration.h"
 #include "runtime/thread.h"
 #include "wire/owner.h"
 #include "wire/populate.h"
@@ -11,9 +13,10 @@ enum {
     CHECKS_PER_CLAIM = 2
 };
 
-static void sweep(struct pk_registry *registry, uint64_t self, uint32_t checks)
+static void sweep(uint64_t self, uint32_t checks)
 {
-    uint32_t used = pk_registry_slots_used(registry);
+    struct pk_registry *registry = pk_runtime.registry;
+    uint32_t used = MIN(pk_registry_slots_used(registry), pk_runtime.window.slots);
     for (uint32_t i = 0; i < checks && i < used; i++) {
         struct pk_slot *slot = &registry->slot[ADD(&registry->sweep, 1) % used];
         uint64_t owner = LOAD(&slot->owner);
@@ -29,10 +32,10 @@ static bool is_left_from_exec(const struct pk_slot *slot, uint64_t self, uint64_
            slot->identity.image != image;
 }
 
-__attribute__((nonnull)) static struct pk_slot *take_free(struct pk_registry *registry,
-                                                          uint64_t self, uint64_t image)
+static struct pk_slot *take_free(uint64_t self, uint64_t image)
 {
-    for (uint32_t index = 0; index < PK_SLOTS; index++) {
+    struct pk_registry *registry = pk_runtime.registry;
+    for (uint32_t index = 0; index < pk_runtime.window.slots; index++) {
         struct pk_slot *slot = &registry->slot[index];
         if (index >= pk_registry_slots_used(registry)) {
             if (!pk_populate(slot, sizeof *slot))
@@ -47,22 +50,38 @@ __attribute__((nonnull)) static struct pk_slot *take_free(struct pk_registry *re
     return NULL;
 }
 
-struct pk_slot *pk_slot_claim(struct pk_registry *registry, const struct pk_identity *identity)
+/* Those who have the old mapping may go on using it. */
+static bool widen(void)
+{
+    struct pk_registry *wider = pk_runtime.window.slots < PK_SLOTS
+                                    ? pk_registry_widen(&pk_runtime.window, pk_runtime.registry)
+                                    : NULL;
+    if (wider)
+        STORE_RELEASE(&pk_runtime.registry, wider);
+    return wider;
+}
+
+struct pk_slot *pk_slot_claim(const struct pk_identity *identity)
 {
     uint64_t self = pk_process_owner();
-    sweep(registry, self, CHECKS_PER_CLAIM);
-    struct pk_slot *slot = take_free(registry, self, identity->image);
+    sweep(self, CHECKS_PER_CLAIM);
+    struct pk_slot *slot = take_free(self, identity->image);
+    if (!slot && widen())
+        slot = take_free(self, identity->image);
     if (!slot) {
-        sweep(registry, self, PK_SLOTS);
-        slot = take_free(registry, self, identity->image);
+        sweep(self, PK_SLOTS);
+        slot = take_free(self, identity->image);
     }
     if (!slot)
         return NULL;
+    struct pk_registry *registry = pk_runtime.registry;
     slot->identity = *identity;
     STORE(&slot->standing_keywords, 0);
     STORE(&slot->channel_changes, 0);
     STORE(&slot->channel_changes_read, 0);
     STORE(&slot->acknowledged, LOAD(&registry->notice));
+    STORE(&slot->attached, 0);
+    STORE(&slot->attached_incarnation, LOAD(&slot->incarnation) | 1);
     /* Either a recorder that changes its session now sees this slot, or we see its change. */
     STORE(&slot->incarnation, LOAD(&slot->incarnation) | 1);
     pk_slot_apply(registry, slot);

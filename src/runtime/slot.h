@@ -4,5 +4,5 @@
 #include "wire/registry.h"
 
 /* The slot comes with its gate set. NULL if the registry is full. */
-struct pk_slot *pk_slot_claim(struct pk_registry *registry, const struct pk_identity *identity);
+struct pk_slot *pk_slot_claim(const struct pk_identity *identity);
 void pk_slot_give_back(struct pk_slot *slot);

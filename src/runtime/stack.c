@@ -2,10 +2,10 @@
 #include "runtime/stack.h"
 
 #include "runtime/region.h"
+#include "runtime/side_call.h"
 #include "runtime/stack_bounds.h"
 #include "runtime/stack_cache.h"
 #include "runtime/stack_tree.h"
-#include "wire/hash.h"
 
 #include <errno.h>
 
@@ -13,9 +13,8 @@ enum {
     BENCHES = 32
 };
 
-/* What a capture works in. It is not on the stack, which may be small. */
+/* What a capture works in. It is too large for a side stack. */
 struct bench {
-    alignas(128) bool is_taken;
     struct pk_unwinder unwinder;
     struct pk_registers registers;
     struct pk_trail trail;
@@ -23,31 +22,22 @@ struct bench {
     uint64_t hashes[PK_STACK_MAX_FRAMES + 1];
 };
 
-static struct workshop {
-    struct pk_step_cache steps;
-    struct bench benches[BENCHES];
-} * workshop;
+static struct pk_step_cache *steps;
 
-static struct bench *take_bench(void)
+/* Captures beyond this many at once each map a bench of their own. */
+static struct kept_bench {
+    alignas(64) bool is_taken;
+    struct bench *bench; /* NULL until it is first needed */
+} kept[BENCHES];
+
+static struct kept_bench *take_kept(void)
 {
-    if (!PK_REGION(workshop))
-        return NULL;
-    uint64_t first = pk_hash_word(0, (uintptr_t)&pk_stack_bounds);
-    for (uint64_t i = 0; i < BENCHES; i++) {
-        struct bench *bench = &workshop->benches[(first + i) % BENCHES];
-        /* Pairs with the store in leave_bench. */
-        if (!LOAD_RELAXED(&bench->is_taken) && !EXCHANGE(&bench->is_taken, true))
-            return bench;
+    for (struct kept_bench *place = kept; place < kept + BENCHES; place++) {
+        /* Pairs with the store in capture_aside. */
+        if (!LOAD_RELAXED(&place->is_taken) && !EXCHANGE(&place->is_taken, true))
+            return place;
     }
-    return pk_region_map(sizeof(struct bench));
-}
-
-static void leave_bench(struct bench *bench)
-{
-    if (bench->is_taken)
-        STORE_RELEASE(&bench->is_taken, false);
-    else
-        pk_region_unmap(bench, sizeof *bench);
+    return NULL;
 }
 
 static bool find_code(void *context, uint64_t address, struct pk_code *out)
@@ -79,7 +69,7 @@ static size_t unwind(struct bench *bench, enum pk_ending *ending)
     bench->unwinder = (struct pk_unwinder){{sp, is_own ? pk_stack_bounds.top : sp, 0, reach},
                                            find_code,
                                            &bench->trail,
-                                           &workshop->steps,
+                                           steps,
                                            &bench->trail};
     return pk_unwind(&bench->unwinder, &bench->registers, bench->frames, PK_STACK_MAX_FRAMES,
                      ending);
@@ -122,17 +112,44 @@ static pk_stack capture_on(struct bench *bench, struct pk_caller caller)
     return stack;
 }
 
+static pk_stack capture_context_on(struct bench *bench, const ucontext_t *context)
+{
+    enum pk_ending ending;
+    pk_registers_from_context(&bench->registers, context);
+    size_t count = unwind(bench, &ending);
+    return intern(bench, 0, count, ending);
+}
+
+struct capture {
+    struct pk_caller caller;
+    const ucontext_t *context; /* used instead, if there is one */
+    pk_stack stack;
+};
+
+static void capture_aside(void *argument)
+{
+    struct capture *capture = argument;
+    int saved_errno = errno;
+    struct kept_bench *place = take_kept();
+    struct bench *bench = place ? PK_REGION(place->bench) : pk_region_map(sizeof *bench);
+    if (!bench || !PK_REGION(steps))
+        capture->stack = PK_STACK_LOST;
+    else if (capture->context)
+        capture->stack = capture_context_on(bench, capture->context);
+    else
+        capture->stack = capture_on(bench, capture->caller);
+    if (place)
+        STORE_RELEASE(&place->is_taken, false);
+    else if (bench)
+        pk_region_unmap(bench, sizeof *bench);
+    errno = saved_errno;
+}
+
 static NOINLINE pk_stack capture_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
-    int saved_errno = errno;
-    struct bench *bench = take_bench();
-    pk_stack stack = PK_STACK_LOST;
-    if (bench) {
-        stack = capture_on(bench, (struct pk_caller){pc, sp, fp});
-        leave_bench(bench);
-    }
-    errno = saved_errno;
-    return stack;
+    struct capture capture = {.caller = {pc, sp, fp}};
+    pk_side_call(capture_aside, &capture);
+    return capture.stack;
 }
 
 static uint64_t observe(const struct pk_clue *clue, uintptr_t sp, uintptr_t fp)
@@ -173,16 +190,7 @@ PK_READS_STACKS pk_stack pk_stack_capture_at(uintptr_t pc, uintptr_t sp, uintptr
 
 pk_stack pk_stack_capture_context(const ucontext_t *context)
 {
-    int saved_errno = errno;
-    struct bench *bench = take_bench();
-    pk_stack stack = PK_STACK_LOST;
-    if (bench) {
-        enum pk_ending ending;
-        pk_registers_from_context(&bench->registers, context);
-        size_t count = unwind(bench, &ending);
-        stack = intern(bench, 0, count, ending);
-        leave_bench(bench);
-    }
-    errno = saved_errno;
-    return stack;
+    struct capture capture = {.context = context};
+    pk_side_call(capture_aside, &capture);
+    return capture.stack;
 }

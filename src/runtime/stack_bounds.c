@@ -2,6 +2,7 @@
 #include "runtime/stack_bounds.h"
 
 #include "wire/atomic.h"
+#include "wire/syscall.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
@@ -17,8 +18,8 @@ __thread struct pk_stack_bounds pk_stack_bounds;
 /* The kernel reads the set before it refuses the operation, and every sandbox allows this call. */
 bool pk_is_readable(uint64_t address)
 {
-    return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) != 0 &&
-           errno == EINVAL;
+    return address &&
+           PK_SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) == -EINVAL;
 }
 
 static uint64_t page_of(uint64_t address)
@@ -29,7 +30,7 @@ static uint64_t page_of(uint64_t address)
 /* The kernel's data for the program is atop the first stack, and the TLS atop a thread's. */
 static void find_top(struct pk_stack_bounds *bounds)
 {
-    bool is_first = syscall(SYS_gettid) == syscall(SYS_getpid);
+    bool is_first = PK_SYSCALL(SYS_gettid) == PK_SYSCALL(SYS_getpid);
     bounds->limit = LARGEST_SPAN;
     bounds->top = is_first ? getauxval(AT_RANDOM) : (uintptr_t)bounds;
 }
@@ -46,7 +47,7 @@ bool pk_stack_is_own(uint64_t sp)
         return false;
 
     /* Holes are looked for first, because reading one below the first stack would grow it. */
-    if (syscall(SYS_msync, low, top - low, MS_ASYNC) != 0) {
+    if (PK_SYSCALL(SYS_msync, low, top - low, MS_ASYNC) != 0) {
         bounds->limit = (uint32_t)(top - sp);
         return false;
     }

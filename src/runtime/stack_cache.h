@@ -27,11 +27,12 @@ struct pk_run {
 
 struct pk_stack_cache {
     uint32_t buckets[1 << PK_CACHE_BUCKET_BITS];
-    union pk_cell {
+    uint32_t used;
+    uint32_t capacity; /* at most PK_CACHE_CELLS */
+    alignas(16) union pk_cell {
         struct pk_run run;
         struct pk_clue clue;
-    } cells[PK_CACHE_CELLS];
-    uint32_t used;
+    } cells[];
 };
 
 extern struct pk_stack_cache *pk_stack_cache __attribute__((visibility("hidden")));

@@ -5,81 +5,125 @@
 #include "runtime/stack_share.h"
 
 #include "base/macros.h"
-#include "runtime/region.h"
-#include "wire/stacks.h"
+#include "runtime/side_call.h"
+#include "wire/syscall.h"
 
-#include <errno.h>
-#include <sys/shm.h>
+#include <sys/mman.h>
 
-static struct pk_shared_stacks *attach(struct pk_pool *pool)
+/* Cells that follow one another in one segment. */
+struct run {
+    uint32_t first;
+    struct pk_shared_frame *cells; /* NULL if there was no room */
+};
+
+/* Returns the first, or PK_SMALL_CELLS. What does not fit in one segment starts the next. */
+static uint32_t take_small_cells(uint32_t *used, uint32_t count)
 {
-    struct pk_shared_stacks *stacks = LOAD_ACQUIRE(&pool->stacks);
-    if (stacks)
-        return stacks;
-    stacks = pk_shared_stacks_map(pool->memory->stacks_id);
-    if (stacks && (stacks->serial != pool->shape.serial || !SWAP_IF(&pool->stacks, NULL, stacks)))
-        shmdt(stacks);
-    return LOAD_ACQUIRE(&pool->stacks);
+    for (;;) {
+        uint32_t before = LOAD(used), first = MAX(before, 1);
+        if (first >= PK_SMALL_CELLS)
+            return PK_SMALL_CELLS;
+        uint32_t end = pk_stack_segment_end(pk_stack_segment_of(first));
+        if (SWAP_IF(used, before, MIN(first + count, end)) && first + count <= end)
+            return first;
+    }
 }
 
-/* The first of `count` new cells, or 0. */
-static uint32_t take_cells(struct pk_shared_stacks *stacks, size_t count)
+static struct run take_cells(const struct pk_pool *pool, uint32_t count)
 {
-    uint32_t before;
-    return pk_region_take(&stacks->used, (uint32_t)count, PK_SHARED_CELLS - 1, &before) ? before + 1
-                                                                                        : 0;
+    struct pk_stack_table *table = pool->stacks;
+    uint32_t first =
+        table->ids[0] ? take_small_cells(&pool->memory->small_cells_used, count) : PK_SMALL_CELLS;
+    unsigned segment = pk_stack_segment_of(first);
+    if (segment == PK_SMALL_STACK_SEGMENTS) {
+        struct pk_shared_stacks *last = pk_stack_table_segment(table, segment);
+        if (!last || !pk_region_take(&last->used, count, PK_SHARED_CELLS - 1, &first))
+            return (struct run){0};
+        first++;
+    }
+    return (struct run){first, pk_stack_table_cell(table, segment, first)};
 }
 
 static uint32_t share_module(const struct pk_pool *pool, const struct pk_module *module)
 {
-    uint32_t *known = &pool->cells->of_module[module->number], cell = LOAD_ACQUIRE(known);
-    if (cell)
+    uint32_t *known = PK_ITEM_MAP(pk_attachment_of(pool)->cells.of_module, module->number);
+    uint32_t cell = known ? LOAD_ACQUIRE(known) : 0;
+    if (cell || !known)
         return cell;
     struct pk_shared_module head = {module->base, module->size, module->bias, module->stamp};
     memcpy(head.build_id, module->build_id, sizeof head.build_id);
     head.build_id_size = module->build_id_size;
     head.flags = module->is_vdso ? PK_SHARED_VDSO : 0;
     head.path_size = (uint16_t)strnlen(module->path, PATH_MAX - 1);
-    cell = take_cells(pool->stacks,
-                      (sizeof head + head.path_size) / sizeof(struct pk_shared_frame) + 1);
-    if (!cell)
+    struct run run = take_cells(pool, (sizeof head + head.path_size) / sizeof *run.cells + 1);
+    if (!run.cells)
         return 0;
-    unsigned char *to = pikes_put((unsigned char *)&pool->stacks->cells[cell], &head, sizeof head);
+    unsigned char *to = pikes_put((unsigned char *)run.cells, &head, sizeof head);
     pikes_put(to, module->path, head.path_size);
-    STORE_RELEASE(known, cell);
-    return cell;
+    STORE_RELEASE(known, run.first);
+    return run.first;
 }
 
 static uint32_t share_frames(const struct pk_pool *pool, pk_stack stack)
 {
-    uint32_t *cell_of = pool->cells->of_stack, count = 0, known = 0;
-    for (pk_stack at = stack; at && !(known = LOAD_ACQUIRE(&cell_of[at])); count++)
+    uint32_t count = 0, known = 0;
+    for (pk_stack at = stack; at && !(known = pk_stack_known_cell(pool, at)); count++)
         at = pk_stack_read(at).caller;
     if (!count)
         return known;
-    uint32_t first = take_cells(pool->stacks, count), last = first + count - 1;
-    if (!first)
+    struct run run = take_cells(pool, count);
+    if (!run.cells)
         return 0;
 
     struct pk_stack_node node = {.caller = stack};
-    for (uint32_t cell = last; cell >= first; cell--) {
+    for (uint32_t i = count; i--;) {
         node = pk_stack_read(node.caller);
         uint32_t module = node.module ? share_module(pool, node.module) : 0;
         if (node.module && !module)
             return 0;
-        pool->stacks->cells[cell] = (struct pk_shared_frame){
-            node.address, cell == first ? known : cell - 1, module,
-            (node.is_return ? PK_SHARED_RETURN : 0) | (node.is_cut ? PK_SHARED_CUT : 0)};
+        run.cells[i] = (struct pk_shared_frame){node.address, i ? run.first + i - 1 : known, module,
+                                                (node.is_return ? PK_SHARED_RETURN : 0) |
+                                                    (node.is_cut ? PK_SHARED_CUT : 0)};
     }
-    for (uint32_t cell = last; cell >= first; cell--, stack = pk_stack_read(stack).caller)
-        STORE_RELEASE(&cell_of[stack], cell);
-    return last;
+    for (uint32_t i = count; i--; stack = pk_stack_read(stack).caller) {
+        uint32_t *cell = PK_ITEM_MAP(pk_attachment_of(pool)->cells.of_stack, stack);
+        if (cell)
+            STORE_RELEASE(cell, run.first + i);
+    }
+    return run.first + count - 1;
+}
+
+struct sharing {
+    const struct pk_pool *pool;
+    pk_stack stack;
+    uint32_t cell;
+};
+
+static void share_aside(void *argument)
+{
+    struct sharing *sharing = argument;
+    sharing->cell = share_frames(sharing->pool, sharing->stack);
 }
 
 uint32_t pk_stack_share(struct pk_pool *pool, pk_stack stack)
 {
-    int saved_errno = errno;
-    bool has_room = stack != PK_STACK_LOST && attach(pool) && PK_REGION(pool->cells);
-    errno = saved_errno;
-    return has_room ? share_frames(pool, stack) : 0;
+    struct sharing sharing = {pool, stack, pk_stack_known_cell(pool, stack)};
+    if (!sharing.cell && stack != PK_STACK_LOST)
+        pk_side_call(share_aside, &sharing);
+    return sharing.cell;
+}
+
+static void clear_piece(void *piece, size_t size)
+{
+    /* Locked pages cannot be dropped. */
+    if (piece && PK_SYSCALL(SYS_madvise, piece, size, MADV_DONTNEED) != 0)
+        memset(piece, 0, size);
+}
+
+void pk_shared_cells_clear(struct pk_shared_cells *cells)
+{
+    for (size_t i = 0; i < COUNT_OF(cells->of_stack.pieces); i++)
+        clear_piece(cells->of_stack.pieces[i], sizeof *cells->of_stack.pieces[i]);
+    for (size_t i = 0; i < COUNT_OF(cells->of_module.pieces); i++)
+        clear_piece(cells->of_module.pieces[i], sizeof *cells->of_module.pieces[i]);
 }

@@ -1,14 +1,17 @@
 /* Copies the process's stacks to a session, the first time that an event there needs each. */
 #pragma once
 
-#include "runtime/modules.h"
-#include "wire/pool.h"
+#include "runtime/attach.h"
 
-/* The cell in one session's pk_shared_stacks of each module and stack, or 0. */
-struct pk_shared_cells {
-    uint32_t of_module[PK_MODULES];
-    uint32_t of_stack[PK_STACK_NODES];
-};
+/* The stack's cell in the session, or 0 if it has none yet. */
+static inline uint32_t pk_stack_known_cell(const struct pk_pool *pool, pk_stack stack)
+{
+    const struct pk_attachment *attachment = pk_attachment_of(pool);
+    const uint32_t *cell = PK_ITEM_IF_MAPPED(attachment->cells.of_stack, stack);
+    return cell ? LOAD_ACQUIRE(cell) : 0;
+}
 
 /* The stack's cell, or 0 if there is no room. */
 uint32_t pk_stack_share(struct pk_pool *pool, pk_stack stack);
+/* Readies the tables for another session. They stay mapped, since a late write may read them. */
+void pk_shared_cells_clear(struct pk_shared_cells *cells);

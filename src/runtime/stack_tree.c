@@ -28,14 +28,21 @@ struct node {
 static struct tree {
     uint32_t used;
     pk_stack buckets[BUCKETS];
-    alignas(64) struct node nodes[PK_STACK_NODES];
+    PK_PIECES(struct node, PK_STACK_NODES, 1 << 12) nodes;
 } * tree;
+
+static struct node *node_of(pk_stack id)
+{
+    return PK_ITEM(tree->nodes, id);
+}
 
 static pk_stack search(pk_stack from, pk_stack until, uint64_t hash, const struct pk_frame *frame)
 {
-    for (pk_stack id = from; id != until; id = tree->nodes[id].next) {
-        if (tree->nodes[id].hash == hash && tree->nodes[id].address == frame->address)
+    for (pk_stack id = from; id != until;) {
+        const struct node *node = node_of(id);
+        if (node->hash == hash && node->address == frame->address)
             return id;
+        id = node->next;
     }
     return PK_STACK_NONE;
 }
@@ -46,7 +53,9 @@ static pk_stack add(pk_stack caller, uint64_t hash, const struct pk_frame *frame
     if (!pk_region_take(&tree->used, 1, PK_STACK_NODES - FIRST_NODE, &id))
         return PK_STACK_LOST;
     id += FIRST_NODE;
-    struct node *node = &tree->nodes[id];
+    struct node *node = PK_ITEM_MAP(tree->nodes, id);
+    if (!node)
+        return PK_STACK_LOST;
     *node = (struct node){hash, frame->address, caller, 0, frame->module, frame->is_return};
     for (;; searched = node->next) {
         node->next = LOAD_ACQUIRE(bucket);
@@ -74,7 +83,7 @@ pk_stack pk_stack_push(pk_stack caller, uint64_t address)
         return PK_STACK_LOST;
     const struct pk_module *module = pk_module_at(address);
     struct pk_frame frame = {address, module ? module->number : 0};
-    uint64_t hash = extend_hash(tree->nodes[caller].hash, &frame);
+    uint64_t hash = extend_hash(caller ? node_of(caller)->hash : 0, &frame);
     return find(hash, &frame) ?: add(caller, hash, &frame);
 }
 
@@ -100,7 +109,7 @@ bool pk_stack_is_frequent(pk_stack stack)
 {
     if (stack == PK_STACK_LOST)
         return false;
-    uint8_t *captures = &tree->nodes[stack].captures, count = LOAD_RELAXED(captures);
+    uint8_t *captures = &node_of(stack)->captures, count = LOAD_RELAXED(captures);
     if (count < FREQUENT)
         STORE_RELAXED(captures, count + 1);
     return count == FREQUENT;
@@ -110,7 +119,7 @@ struct pk_stack_node pk_stack_read(pk_stack stack)
 {
     if (stack < FIRST_NODE)
         return (struct pk_stack_node){.is_cut = true};
-    const struct node *node = &LOAD_ACQUIRE(&tree)->nodes[stack];
+    const struct node *node = PK_ITEM(LOAD_ACQUIRE(&tree)->nodes, stack);
     /* The unwinder never gives a return address of 0. */
     bool is_cut = !node->address && node->is_return;
     return (struct pk_stack_node){node->address, pk_module_numbered(node->module), node->caller,

@@ -55,13 +55,13 @@ void pk_thread_prepare(void)
     static const int32_t unknown_cpu = -1;
     int saved_errno = errno;
     uint64_t process = pk_process_owner();
-    pk_thread.owner = pk_owner_with_tid(process, (uint32_t)syscall(SYS_gettid));
+    pk_thread.owner = pk_owner_with_tid(process, (uint32_t)PK_SYSCALL(SYS_gettid));
     uint64_t seed = pk_process_image() ^ pk_clock_read(PK_CLOCK_MONOTONIC);
     pk_thread.token = pk_hash_word(seed, pk_thread.owner) << 16;
     pk_thread.cpu = &unknown_cpu;
     if (&__rseq_size && __rseq_size)
         pk_thread.cpu = (const int32_t *)((char *)__builtin_thread_pointer() + __rseq_offset) + 1;
-    prctl(PR_GET_NAME, pk_thread.name);
+    PK_SYSCALL(SYS_prctl, PR_GET_NAME, pk_thread.name);
     __atomic_signal_fence(__ATOMIC_RELEASE);
     pk_thread.process = process;
     pk_thread_update_plain();

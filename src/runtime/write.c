@@ -66,7 +66,7 @@ static bool is_running(const struct pk_pool *pool, unsigned index, bool thorough
 }
 
 /* A killed recorder could not close the gates, so each program closes its own. */
-static NOINLINE void leave_session(const struct walk *walk, unsigned index, struct pk_pool *pool)
+static NOINLINE void leave_session(const struct walk *walk, unsigned index)
 {
     int saved_errno = errno;
     struct pk_session *session = &pk_runtime.registry->session[index];
@@ -75,10 +75,10 @@ static NOINLINE void leave_session(const struct walk *walk, unsigned index, stru
         SWAP_IF(&session->recorder, recorder, FUTEX_OWNER_DIED);
     ADD(&pk_runtime.registry->generation, 1);
     struct pk_slot *slot = LOAD_RELAXED(&walk->registration->slot);
-    if (slot)
+    if (slot) {
         pk_slot_apply(pk_runtime.registry, slot);
-    if (pool && !is_running(pool, index, false))
-        pk_detach(index, pool);
+        pk_detach_ended(slot);
+    }
     if (walk->registration->callback)
         pk_futex_ring(&pk_runtime.registry->notice);
     errno = saved_errno;
@@ -88,23 +88,22 @@ static NOINLINE int lose_without_pool(const struct walk *walk, unsigned index)
 {
     struct pk_session *session = &pk_runtime.registry->session[index];
     int saved_errno = errno;
-    bool alive = recorder_is_alive(session, true);
+    bool alive =
+        LOAD(&pk_runtime.registry->sessions) & BIT(index) && recorder_is_alive(session, true);
     errno = saved_errno;
     if (!alive) {
-        leave_session(walk, index, NULL);
+        leave_session(walk, index);
         return 0;
     }
     ADD(&session->unmapped, 1);
     return ENOBUFS;
 }
 
-/* Returns 0 or the errno for pikes_write.status. *payload stays NULL if there is no room. */
-static int reserve_in(struct pikes_write *write, unsigned index, uint8_t **payload)
+/* Returns 0, the errno for pikes_write.status, or ESHUTDOWN if the session has stopped. */
+static int reserve_in_pool(struct pikes_write *write, unsigned index, struct pk_pool *pool,
+                           uint8_t **payload)
 {
     struct walk *walk = walk_of(write);
-    struct pk_pool *pool = pk_attach(index);
-    if (!pool)
-        return lose_without_pool(walk, index);
     if (walk->size > PIKES_MAX_PAYLOAD) {
         pk_count_drop(pool, PK_DROP_TOO_LARGE);
         return EMSGSIZE;
@@ -130,9 +129,25 @@ static int reserve_in(struct pikes_write *write, unsigned index, uint8_t **paylo
     if (request.has_stack)
         request.cell = pk_stack_share(pool, walk->stack);
     enum pk_outcome outcome = pk_reserve(pool, &request, write, payload);
-    if (outcome == PK_STOPPED)
-        leave_session(walk, index, pool);
-    return outcome == PK_DROPPED ? ENOBUFS : 0;
+    return outcome == PK_STOPPED ? ESHUTDOWN : outcome == PK_DROPPED ? ENOBUFS : 0;
+}
+
+/* Returns 0 or the errno for pikes_write.status. *payload stays NULL if there is no room. */
+static int reserve_in(struct pikes_write *write, unsigned index, uint8_t **payload)
+{
+    struct walk *walk = walk_of(write);
+    struct pk_slot *slot = LOAD_RELAXED(&walk->registration->slot);
+    if (UNLIKELY(!slot))
+        return 0;
+    struct pk_use use = pk_attach(slot, index);
+    if (!use.pool)
+        return lose_without_pool(walk, index);
+    int status = reserve_in_pool(write, index, use.pool, payload);
+    pk_use_end(&use);
+    if (status != ESHUTDOWN)
+        return status;
+    leave_session(walk, index);
+    return 0;
 }
 
 static uint64_t time_of_drop(unsigned index)
@@ -230,6 +245,9 @@ static NOINLINE unsigned char *begin_walk(struct pikes_write *write, size_t size
     if (!pk_thread_is_ready())
         pk_thread_prepare();
 
+    if (UNLIKELY(pk_slot_leftovers(slot, LOAD_RELAXED(&slot->sessions))))
+        pk_detach_ended((struct pk_slot *)slot);
+
     /* Before the rules: if they change after this, so does the stamp. */
     uint64_t stamp = LOAD_ACQUIRE(&slot->stamp);
     write->pending = sessions_that_want(slot, walk->event, &walk->with_stack);
@@ -258,13 +276,6 @@ static NOINLINE unsigned char *begin_in_general(struct pikes_write *write, size_
     return begin_walk(write, size, NULL, NULL);
 }
 
-/* The stack's cell in the session, or 0 if it has none yet. */
-static inline uint32_t known_cell(const struct pk_pool *pool, pk_stack stack)
-{
-    const struct pk_shared_cells *cells = LOAD_ACQUIRE(&pool->cells);
-    return cells ? LOAD_ACQUIRE(&cells->of_stack[stack]) : 0;
-}
-
 /*
  * The usual write: one session, and this thread was the last to use its processor's chunk. About
  * 90 instructions, with one counter read and one swap on a line that no other processor is using.
@@ -289,7 +300,7 @@ static ALWAYS_INLINE bool begin_short(struct pikes_write *write,
                  !route_is_current(route, LOAD_ACQUIRE(&gate[PIKES_GATE_LEVELS])) ||
                  !pk_thread_is_plain()))
         return false;
-    uint32_t cell = stack ? known_cell(pool, stack) : 0;
+    uint32_t cell = stack ? pk_stack_known_cell(pool, stack) : 0;
     if (UNLIKELY(stack && !cell))
         return false;
 

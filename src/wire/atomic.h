@@ -2,11 +2,12 @@
  */
 #pragma once
 
+#include "wire/syscall.h"
+
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -38,18 +39,18 @@ static inline unsigned pk_take_bit(uint64_t *bits)
 static inline void pk_futex_wait(uint32_t *word, uint32_t seen, int64_t nanoseconds)
 {
     struct timespec timeout = {nanoseconds / 1000000000, nanoseconds % 1000000000};
-    syscall(SYS_futex, word, FUTEX_WAIT, seen, &timeout, NULL, 0);
+    PK_SYSCALL(SYS_futex, word, FUTEX_WAIT, seen, &timeout, NULL, 0);
 }
 
 static inline void pk_futex_wake_one(uint32_t *word)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
+    PK_SYSCALL(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
 /* Changes the word and wakes all who wait on it. Returns the new value. */
 static inline uint32_t pk_futex_ring(uint32_t *word)
 {
     uint32_t value = ADD(word, 1);
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    PK_SYSCALL(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
     return value;
 }

@@ -1,17 +1,18 @@
 /* Asks the kernel who we are, and whether someone else still is. */
 #include "wire/owner.h"
 
+#include "wire/syscall.h"
+
 #include <errno.h>
-#include <signal.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <stdint.h>
 
 uint64_t pk_owner_self(void)
 {
     struct stat namespace;
-    uint64_t inode = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
-    return inode << 46 | (uint64_t)(getpid() & PK_OWNER_ID_MASK) << 24 | PK_OWNER_MARK;
+    namespace.st_ino = 0;
+    pk_stat("/proc/self/ns/pid", &namespace);
+    uint64_t pid = (uint64_t)PK_SYSCALL(SYS_getpid) & PK_OWNER_ID_MASK;
+    return (uint64_t) namespace.st_ino << 46 | pid << 24 | PK_OWNER_MARK;
 }
 
 bool pk_owner_is_dead(uint64_t owner, uint64_t self)
@@ -21,6 +22,6 @@ bool pk_owner_is_dead(uint64_t owner, uint64_t self)
         return true;
     if (!pk_owner_same_namespace(owner, self))
         return false;
-    long result = tid ? syscall(SYS_tgkill, pid, tid, 0) : kill(pid, 0);
-    return result != 0 && errno == ESRCH;
+    /* A process's first thread can be found for as long as the process can. */
+    return PK_SYSCALL(SYS_tgkill, pid, tid ? tid : pid, 0) == -ESRCH;
 }

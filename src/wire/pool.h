@@ -12,11 +12,13 @@
 #pragma once
 
 #include "wire/clock.h"
+#include "wire/stacks.h"
 
 #include <pikes/types.h>
 
 #include <stdalign.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 enum {
     PK_POOL_MAX_CHUNKS = 1024,
@@ -155,8 +157,9 @@ struct pk_pool_shape {
 struct pk_pool_memory {
     struct pk_pool_shape shape;
     uint32_t open; /* 0 once the session has stopped */
-    /* 1 + the System V id of its pk_shared_stacks; -1 if it got none; 0 if it takes no stacks. */
+    /* 1 + the System V id of its last stack segment; -1 if it got none; 0 if it takes no stacks. */
     int32_t stacks_id;
+    int32_t small_stacks_ids[PK_SMALL_STACK_SEGMENTS]; /* the same */
 
     alignas(128) uint32_t doorbell; /* futex: the recorder sleeps on it */
     uint32_t sealed;                /* chunks that ever became FULL */
@@ -167,9 +170,10 @@ struct pk_pool_memory {
     uint64_t dropped;               /* changes after any entry in `losses` does */
     uint64_t overwritten_until;     /* no event after this time has been overwritten */
     uint64_t definitions_used;
-    uint64_t huge_bytes; /* of the data, from its start, that huge pages back */
-    uint32_t pulse;      /* grows while the recorder is at work; see wire/patience.h */
-    uint32_t stuck_at;   /* its signs of life when a program gave up waiting */
+    uint64_t huge_bytes;       /* of the data, from its start, that huge pages back */
+    uint32_t small_cells_used; /* in the small stack segments together */
+    uint32_t pulse;            /* grows while the recorder is at work; see wire/patience.h */
+    uint32_t stuck_at;         /* its signs of life when a program gave up waiting */
 
     /* A hint: a chunk whose bit is clear is FULL. */
     alignas(128) uint64_t available[PK_POOL_MAX_CHUNKS / 64];
@@ -189,8 +193,8 @@ struct pk_pool_memory {
 struct pk_pool {
     struct pk_pool_memory *memory;
     struct pk_pool_shape shape;
-    struct pk_shared_stacks *stacks; /* these two are NULL until they are needed */
-    struct pk_shared_cells *cells;
+    struct pk_stack_table *stacks;
+    uint32_t definition_bytes;                /* that are mapped */
     uint64_t mapped[PK_POOL_MAX_CHUNKS / 64]; /* chunks whose pages a writer has mapped */
 };
 
@@ -206,8 +210,15 @@ static inline uint8_t *pk_pool_data(const struct pk_pool *pool, size_t chunk)
 }
 
 /*
- * Maps a segment of `size` bytes where huge pages can back it, just after a private page that holds
- * the result. The caller fills in the shape. NULL, with errno set, on failure.
+ * The whole pages at the start that hold the chunks' locks. The recorder leaves these when it takes
+ * the rest away, so that a program can tell whether one of its threads is still writing.
  */
-struct pk_pool *pk_pool_map(int id, size_t size);
+size_t pk_pool_head_bytes(void);
+
+/*
+ * Maps a segment of `size` bytes where huge pages can back it, just after a private page that holds
+ * the result, and near `hint` if there is room. The caller fills in the rest. NULL, with errno set,
+ * on failure.
+ */
+struct pk_pool *pk_pool_map(int id, size_t size, uintptr_t hint);
 void pk_pool_unmap(struct pk_pool *pool, size_t size);

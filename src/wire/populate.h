@@ -1,6 +1,8 @@
 /* Gives shared pages their memory ahead of use. */
 #pragma once
 
+#include "wire/syscall.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,10 +13,11 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-/* False if there is no room, where touching the pages would be SIGBUS. Before Linux 5.14, true. */
+/* False if there is no room, where touching the pages would be SIGBUS. True if it cannot ask. */
 static inline bool pk_populate(void *start, size_t size)
 {
     size_t before = (uintptr_t)start % (size_t)getpagesize();
-    return madvise((char *)start - before, before + size, MADV_POPULATE_WRITE) == 0 ||
-           errno == EINVAL;
+    long result =
+        PK_SYSCALL(SYS_madvise, (char *)start - before, before + size, MADV_POPULATE_WRITE);
+    return result == 0 || result == -EINVAL || result == -EPERM;
 }

@@ -90,6 +90,14 @@ struct pk_slot {
     uint32_t channel_changes_read;
     /* Counts changes to its installed file. Until the program has read them, the gate is open. */
     uint32_t channel_changes;
+
+    /* `attached` counts while this is `incarnation`, since not every library sets the two. */
+    uint32_t attached_incarnation;
+    /*
+     * The sessions whose pools the program has mapped for this provider. When one has left, the
+     * gate stays as it was until the next event, at which the program gives the pool back.
+     */
+    uint64_t attached;
 };
 
 #define PK_STAMP_UNIT (UINT64_C(1) << 24)
@@ -101,7 +109,8 @@ struct pk_registry {
     uint32_t generation; /* changes after any session does */
     uint32_t notice;     /* futex: rung once a change has reached every slot */
     uint32_t slots_used;
-    uint32_t sweep; /* the next slot to check for a dead owner */
+    uint32_t sweep;                /* the next slot to check for a dead owner */
+    uint32_t channel_changes[256]; /* to installed files, by their providers' GUIDs */
     struct pk_session session[PK_SESSIONS];
     struct pk_slot slot[PK_SLOTS];
 };
@@ -112,6 +121,24 @@ _Static_assert(sizeof(struct pk_slot) == 512 && sizeof(struct pk_rule) == 512, "
 int pk_runtime_directory(char *path, size_t size);
 /* Maps the registry, creating it if need be, and keeps no descriptor. Returns 0 or an errno. */
 int pk_registry_open(struct pk_registry **out);
+
+/* What lets a program map only the start of the registry at first, and the rest when it must. */
+struct pk_registry_window {
+    uint32_t slots; /* that are mapped */
+    uint64_t inode;
+    char directory[PATH_MAX];
+};
+
+/* pk_registry_open, with only the first few slots. */
+int pk_registry_open_window(struct pk_registry_window *window, struct pk_registry **out);
+/* Maps it again with all of its slots, and leaves the old mapping. NULL on failure. */
+struct pk_registry *pk_registry_widen(struct pk_registry_window *window, struct pk_registry *old);
+
+static inline uint32_t *pk_registry_channel_changes(struct pk_registry *registry,
+                                                    const struct pikes_guid *guid)
+{
+    return &registry->channel_changes[(uint8_t)guid->data1];
+}
 
 static inline uint32_t pk_registry_slots_used(const struct pk_registry *registry)
 {

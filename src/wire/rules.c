@@ -127,8 +127,11 @@ static void apply_once(struct pk_registry *registry, struct pk_slot *slot)
         sessions |= BIT(index);
     }
     STORE_RELEASE(&slot->sessions, sessions);
-    for (unsigned level = 0; level < PIKES_GATE_LEVELS; level++)
-        STORE_RELAXED(&slot->gate[level], gate[level]);
+    bool stays_open = pk_slot_leftovers(slot, sessions);
+    for (unsigned level = 0; level < PIKES_GATE_LEVELS; level++) {
+        uint64_t kept = stays_open ? LOAD_RELAXED(&slot->gate[level]) : 0;
+        STORE_RELAXED(&slot->gate[level], gate[level] | kept);
+    }
     /* Pairs with the writer's load of the stamp: who sees this one sees all of the above. */
     STORE(&slot->stamp, ADD(&registry->stamps, PK_STAMP_UNIT));
 }

@@ -39,5 +39,13 @@ static inline bool pk_slot_has_news(const struct pk_slot *slot)
     return LOAD(&slot->channel_changes) != LOAD(&slot->channel_changes_read);
 }
 
+/* The sessions that have left the provider, and whose pools its program may still have. */
+static inline uint64_t pk_slot_leftovers(const struct pk_slot *slot, uint64_t sessions)
+{
+    uint64_t leftovers = LOAD(&slot->attached) & ~sessions;
+    return leftovers && LOAD(&slot->attached_incarnation) == LOAD(&slot->incarnation) ? leftovers
+                                                                                      : 0;
+}
+
 /* Frees a slot if `owner` still holds it. `self` is the caller's owner word. */
 void pk_slot_release(struct pk_slot *slot, uint64_t owner, uint64_t self);

@@ -1,19 +1,48 @@
 /* Maps a session's stacks. It takes no descriptor and does not allocate, so a handler may do it. */
 #include "wire/stacks.h"
 
-#include <stddef.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
+#include "wire/atomic.h"
+#include "wire/mapping.h"
 
-struct pk_shared_stacks *pk_shared_stacks_map(int stacks_id)
+static uint32_t first_cell(unsigned segment)
 {
-    int id = stacks_id > 0 ? stacks_id - 1 : -1;
-    struct shmid_ds status;
-    if (shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(struct pk_shared_stacks))
+    return segment && segment < PK_SMALL_STACK_SEGMENTS ? pk_stack_segment_end(segment - 1) : 0;
+}
+
+size_t pk_stack_segment_bytes(unsigned segment)
+{
+    return sizeof(struct pk_shared_stacks) +
+           (pk_stack_segment_end(segment) - first_cell(segment)) * sizeof(struct pk_shared_frame);
+}
+
+struct pk_shared_stacks *pk_stack_table_segment(struct pk_stack_table *table, unsigned segment)
+{
+    struct pk_shared_stacks **place = &table->mapped[segment], *stacks = LOAD_ACQUIRE(place);
+    size_t size = pk_stack_segment_bytes(segment);
+    if (stacks || table->ids[segment] < 1 || pk_segment_size(table->ids[segment] - 1) != size)
+        return stacks;
+    long start = pk_segment_map(table->ids[segment] - 1, size, NULL);
+    if (pk_syscall_failed(start))
         return NULL;
-    struct pk_shared_stacks *stacks = shmat(id, NULL, 0);
-    if (stacks == MAP_FAILED)
-        return NULL;
-    madvise(stacks, sizeof *stacks, MADV_DONTDUMP);
-    return stacks;
+    stacks = (struct pk_shared_stacks *)start;
+    /* The swap pairs with the loads of the place. */
+    if (stacks->serial != table->serial || !SWAP_IF(place, NULL, stacks))
+        PK_SYSCALL(SYS_munmap, stacks, size);
+    return LOAD_ACQUIRE(place);
+}
+
+struct pk_shared_frame *pk_stack_table_cell(struct pk_stack_table *table, unsigned segment,
+                                            uint32_t cell)
+{
+    struct pk_shared_stacks *stacks = pk_stack_table_segment(table, segment);
+    return stacks ? &stacks->cells[cell - first_cell(segment)] : NULL;
+}
+
+void pk_stack_table_unmap(struct pk_stack_table *table)
+{
+    for (unsigned segment = 0; segment < PK_STACK_SEGMENTS; segment++) {
+        struct pk_shared_stacks *stacks = EXCHANGE(&table->mapped[segment], NULL);
+        if (stacks)
+            PK_SYSCALL(SYS_munmap, stacks, pk_stack_segment_bytes(segment));
+    }
 }

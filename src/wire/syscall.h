@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include <fcntl.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 /* PK_SYSCALL(SYS_name, up to six arguments) is the result, or a negative errno. */
@@ -38,4 +40,14 @@ static inline __attribute__((always_inline)) long pk_syscall(long number, long a
 static inline bool pk_syscall_failed(long result)
 {
     return (unsigned long)result > -4096UL;
+}
+
+/* The manual lists `stat`, which is another call where the kernel has none of that name. */
+static inline long pk_stat(const char *path, struct stat *status)
+{
+#ifdef SYS_stat
+    return PK_SYSCALL(SYS_stat, path, status);
+#else
+    return PK_SYSCALL(SYS_newfstatat, AT_FDCWD, path, status);
+#endif
 }

@@ -66,8 +66,8 @@ def test_only_the_sessions_and_providers_that_ask_get_stacks(program):
 
 @pytest.mark.release_only
 def test_stacks_that_find_no_room_are_counted(program):
-    """The limit leaves the program room for the buffer, and not for the table of stacks."""
-    command = ["sh", "-c", 'ulimit -v 200000; exec "$0" 3', program]
+    """The program has the buffer, and then allows itself no further mapping."""
+    command = [program, 3, "no-room"]
     count = 3 * EACH_ROUND
     try:
         for name, mode in (("file", "--realtime"), ("memory", "--memory")):

@@ -127,6 +127,9 @@ def test_a_killed_recorder_leaves_no_memory_and_blocks_nothing(start):
         wait_until(lambda: not is_running(recorder))
         assert resident_pool_bytes(recorder)
         assert "was killed" in session("stop", "s", status=1).stderr
+        # The locks stay until the program has seen that none of its threads holds one.
+        assert resident_pool_bytes(recorder) <= 192 << 10
+        program.ask("grid")
         assert not resident_pool_bytes(recorder)
         assert grid_of("s.pikes") == GRID
         start("s", "*", "-o", "again.pikes")

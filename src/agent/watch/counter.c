@@ -30,7 +30,7 @@ enum verdict {
 };
 
 static struct memory {
-    uint8_t verdicts[PK_STACK_NODES];
+    PK_PIECES(uint8_t, PK_STACK_NODES, 1 << 16) verdicts;
     int8_t leanings[LEANINGS]; /* by stack: whether its instruction has been adding or taking */
 } * memory;
 
@@ -122,7 +122,9 @@ bool pk_counters_start(void)
 
 static bool is_at_site(enum pk_refs_request kind, pk_stack stack)
 {
-    uint8_t *verdict = &memory->verdicts[stack];
+    uint8_t *verdict = PK_ITEM_MAP(memory->verdicts, stack);
+    if (!verdict)
+        return pk_refs_ask(kind, stack);
     if (LOAD_RELAXED(verdict) == UNASKED)
         STORE_RELAXED(verdict, pk_refs_ask(kind, stack) ? AT_SITE : ELSEWHERE);
     return LOAD_RELAXED(verdict) == AT_SITE;

@@ -47,6 +47,7 @@ static void notify_own(const struct pikes_guid *guid)
     if (pk_runtime_directory(directory, sizeof directory) != 0 || access(directory, F_OK) != 0 ||
         pk_registry_open(&registry) != 0)
         return;
+    ADD(pk_registry_channel_changes(registry, guid), 1);
     for (uint32_t i = 0; i < pk_registry_slots_used(registry); i++) {
         struct pk_slot *slot = &registry->slot[i];
         if (!is_of(slot, guid))

@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 
 enum {
-    TEXT_SIZE = 1 << 20,
+    TEXT_SIZE = 1 << 19,
     LONGEST_LINE = 2 * PATH_MAX,
     HIGH_DESCRIPTOR = 700 /* out of the way of those that a program expects to get */
 };
@@ -131,6 +131,15 @@ static void after_fork_in_child(void)
         log->fd = -1;
         log->is_inherited = true;
     }
+}
+
+bool pk_ref_logs_are_named(void)
+{
+    for (size_t i = 0; i < PK_LOGS; i++) {
+        if (secure_getenv(variables[i]))
+            return true;
+    }
+    return false;
 }
 
 unsigned pk_ref_logs_open(void)

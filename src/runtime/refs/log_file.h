@@ -13,6 +13,7 @@ enum pk_ref_log {
     PK_LOGS
 };
 
+bool pk_ref_logs_are_named(void);
 /* A bit for each log that is asked for and could be opened. Call it once. */
 unsigned pk_ref_logs_open(void);
 

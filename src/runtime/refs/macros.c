@@ -1,11 +1,15 @@
 /* What the macros of <pikes/refs.h> call: decides which object is meant, and logs the call. */
 #include "base/macros.h"
+#include "runtime/refs/log_file.h"
 #include "runtime/refs/text.h"
+#include "runtime/side_call.h"
+#include "wire/refs_choice.h"
 
 #include <pikes/refs.h>
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 enum {
     MOST_FIRST_REFERENCES = 1024
@@ -31,29 +35,53 @@ int pikes_ref_logging = 1;
 
 static enum mode mode;
 
-static void read_environment(void)
+static void set_mode(enum mode found)
 {
-    enum mode found = pk_ref_events_start() ? MODE_EVENTS
-                      : pk_ref_text_start() ? MODE_TEXT
-                                            : MODE_OFF;
     STORE_RELAXED(&pikes_ref_logging, found != MODE_OFF);
     /* Pairs with the load in is_on. */
     STORE_RELEASE(&mode, found);
 }
 
+/* It makes no system call, so a program that logs nothing makes none. */
+static bool is_asked_for(void)
+{
+    return secure_getenv(PK_REFS_CLASSES_VARIABLE) || pk_ref_logs_are_named();
+}
+
+static void read_environment(void)
+{
+    set_mode(pk_ref_events_start() ? MODE_EVENTS : pk_ref_text_start() ? MODE_TEXT : MODE_OFF);
+}
+
+static void start_once(void *unused)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)unused;
+    pthread_once(&once, read_environment);
+}
+
 /* Starting may call a malloc of the program's own, which may log. */
 static NOINLINE bool start(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static __thread bool is_starting __attribute__((tls_model("initial-exec")));
-    if (is_starting)
+    if (is_starting || LOAD_RELAXED(&mode) == MODE_OFF)
         return false;
     int saved_errno = errno;
     is_starting = true;
-    pthread_once(&once, read_environment);
+    if (is_asked_for())
+        pk_side_call(start_once, NULL);
+    else
+        set_mode(MODE_OFF);
     is_starting = false;
     errno = saved_errno;
     return LOAD_ACQUIRE(&mode) > MODE_OFF;
+}
+
+/* Under a recorder, before the program can have entered a sandbox. */
+__attribute__((constructor)) static void start_early(void)
+{
+    if (secure_getenv(PK_REFS_CLASSES_VARIABLE))
+        start();
 }
 
 static bool is_on(void)

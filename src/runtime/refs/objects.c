@@ -5,18 +5,17 @@
 #include "wire/hash.h"
 #include "wire/refs_choice.h"
 
-#include <errno.h>
 #include <pthread.h>
 
 enum {
-    SLAB_SIZE = 1 << 20,
-    SLABS = 1 << 14,
+    SLAB_SIZE = 1 << 19,
+    SLABS = 1 << 15,
     CLASS_BUCKETS = 1 << 12,
     OBJECT_BUCKETS = 1 << 20
 };
 
 static struct tables {
-    struct pk_ref_object *objects[OBJECT_BUCKETS];
+    PK_PIECES(struct pk_ref_object *, OBJECT_BUCKETS, 1 << 13) objects;
     struct pk_ref_class *classes[CLASS_BUCKETS];
     struct slab {
         char bytes[SLAB_SIZE];
@@ -40,9 +39,7 @@ static void *allocate(size_t size)
         if (size > SLAB_SIZE || start / SLAB_SIZE >= SLABS)
             return NULL;
     } while (start % SLAB_SIZE + size > SLAB_SIZE);
-    int saved_errno = errno;
     struct slab *slab = PK_REGION(tables->slabs[start / SLAB_SIZE]);
-    errno = saved_errno;
     return slab ? slab->bytes + start % SLAB_SIZE : NULL;
 }
 
@@ -94,9 +91,15 @@ struct pk_ref_class *pk_ref_class(const char *name)
 }
 
 /* Neighbours in the heap are neighbours here, so a small program touches few pages. */
-static struct pk_ref_object **bucket_of(uintptr_t address)
+static size_t bucket_of(uintptr_t address)
 {
-    return &tables->objects[(address / 16 + (address >> 24) * 40503) % OBJECT_BUCKETS];
+    return (address / 16 + (address >> 24) * 40503) % OBJECT_BUCKETS;
+}
+
+static struct pk_ref_object *first_at(uintptr_t address)
+{
+    struct pk_ref_object **bucket = PK_ITEM_IF_MAPPED(tables->objects, bucket_of(address));
+    return bucket ? LOAD_ACQUIRE(bucket) : NULL;
 }
 
 static struct pk_ref_object *search(struct pk_ref_object *at, uintptr_t address, const void *key)
@@ -108,12 +111,13 @@ static struct pk_ref_object *search(struct pk_ref_object *at, uintptr_t address,
 
 struct pk_ref_object *pk_ref_find(uintptr_t address, const void *key)
 {
-    return search(LOAD_ACQUIRE(bucket_of(address)), address, key);
+    return search(first_at(address), address, key);
 }
 
 struct pk_ref_object *pk_ref_entry(uintptr_t address, const void *key)
 {
-    for (struct pk_ref_object **bucket = bucket_of(address);;) {
+    struct pk_ref_object **bucket = PK_ITEM_MAP(tables->objects, bucket_of(address));
+    while (bucket) {
         struct pk_ref_object *first = LOAD_ACQUIRE(bucket), *object = search(first, address, key);
         if (object || !(object = allocate(sizeof *object)))
             return object;
@@ -123,12 +127,13 @@ struct pk_ref_object *pk_ref_entry(uintptr_t address, const void *key)
             return object;
         }
     }
+    return NULL;
 }
 
 struct pk_ref_object *pk_ref_find_alive(uintptr_t address)
 {
     struct pk_ref_object *found = NULL;
-    for (struct pk_ref_object *at = LOAD_ACQUIRE(bucket_of(address)); at; at = at->next) {
+    for (struct pk_ref_object *at = first_at(address); at; at = at->next) {
         if (at->address == address && pk_ref_is(at, PK_REF_ALIVE) &&
             !(found && pk_ref_is(found, PK_REF_COUNTED)))
             found = at;

@@ -2,6 +2,7 @@
 #include "runtime/refs/text.h"
 
 #include "runtime/refs/log_file.h"
+#include "runtime/side_call.h"
 #include "wire/refs_choice.h"
 
 #include <errno.h>
@@ -79,9 +80,16 @@ static void add_stack(pk_stack stack)
     }
 }
 
-void pk_ref_text_write(const struct pk_ref_record *record, int32_t count, const char *place)
+struct entry {
+    const struct pk_ref_record *record;
+    int32_t count;
+    const char *place;
+};
+
+static void write_entry(void *argument)
 {
-    int saved_errno = errno;
+    const struct entry *entry = argument;
+    const struct pk_ref_record *record = entry->record;
     enum refs_operation operation = record->operation;
     if (!pk_ref_text_begin(logs_of(operation)))
         return;
@@ -89,7 +97,7 @@ void pk_ref_text_write(const struct pk_ref_record *record, int32_t count, const 
     pk_ref_text_add("\n<%s> 0x%" PRIx64 " %" PRIu64 " %s", has_holder ? "?" : record->class->name,
                     record->payload.object, record->payload.serial, forms[operation].word);
     if (has_holder)
-        pk_ref_text_add(" %d 0x%" PRIx64, count, record->holder);
+        pk_ref_text_add(" %d 0x%" PRIx64, entry->count, record->holder);
     else if (operation == REFS_CTOR || operation == REFS_DTOR)
         pk_ref_text_add(" (%d)", record->payload.value);
     else if (operation >= REFS_ADDREF)
@@ -97,11 +105,17 @@ void pk_ref_text_write(const struct pk_ref_record *record, int32_t count, const 
     if (!has_holder)
         pk_ref_text_add(" [thread 0x%lx]", (unsigned long)pthread_self());
     if (open_logs & ALLOC)
-        pk_ref_text_add(" (%s)", place);
+        pk_ref_text_add(" (%s)", entry->place);
     pk_ref_text_add("\n");
     add_stack(record->stack);
     pk_ref_text_add("\n");
     pk_ref_text_end();
+}
+
+void pk_ref_text_write(const struct pk_ref_record *record, int32_t count, const char *place)
+{
+    int saved_errno = errno;
+    pk_side_call(write_entry, &(struct entry){record, count, place});
     errno = saved_errno;
 }
 

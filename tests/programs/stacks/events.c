@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,8 @@ int main(int count, char **words)
     EventRegister(&id, NULL, NULL, &classic);
     EventRegisterGenerated();
     TraceLoggingRegister(logging);
+    if (ending == 'n')
+        setrlimit(RLIMIT_AS, &(struct rlimit){0, 0});
     for (int i = atoi(words[1]); i > 0; i--)
         write_all(classic);
     if (ending == 'f' && fork() == 0)

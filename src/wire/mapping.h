@@ -1,0 +1,14 @@
+/* Makes pikes' mappings inside a program. All of it is safe in a signal handler. */
+#pragma once
+
+#include "wire/syscall.h"
+
+#include <stddef.h>
+
+/* Keeps a mapping out of core files, and marks it as one that mlockall is to pass over. */
+void pk_mark_own(void *start, size_t size);
+
+/* The size of a System V segment, or 0. */
+size_t pk_segment_size(int id);
+/* Maps a segment anywhere, or in place of what is at `address`. Returns it or a negative errno. */
+long pk_segment_map(int id, size_t size, void *address);
