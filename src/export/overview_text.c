@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "trace/lineage.h"
 
 enum {
     KEY_WIDTH = 16, /* the longest property, indented, and two spaces */
@@ -40,8 +41,10 @@ static void append_file(struct buffer *out, const struct trace_summary *trace)
     append_safely(out, trace->path);
     buffer_printf(out, " (%s, %s%s)\n", trace->format, format_size(trace->size, size),
                   trace->damaged ? ", damaged" : "");
-    for (size_t i = 0; i < trace->property_count; i++)
-        append_line(out, "  ", trace->properties[i].key, trace->properties[i].value);
+    for (size_t i = 0; i < trace->property_count; i++) {
+        if (strcmp(trace->properties[i].key, LINEAGE_PROPERTY) != 0)
+            append_line(out, "  ", trace->properties[i].key, trace->properties[i].value);
+    }
 }
 
 static void append_kind(struct buffer *out, const struct census_kind *kind)

@@ -93,6 +93,7 @@ static pk_error *copy_pool(struct copy *copy, const struct pk_pool *pool)
 static pk_error *write_copy(struct copy *copy, struct recorder *recorder, struct output *output)
 {
     TRY(copy_pool(copy, recorder->pool.view));
+    timeline_pin(&recorder->timeline);
     TRY(drain_last_pass(&copy->drain));
     struct clock_point now = timeline_now(&recorder->timeline);
     struct trace_loss unmapped = {recorder->unmapped, now.trace, now.trace,

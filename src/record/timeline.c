@@ -12,6 +12,7 @@ enum {
     CALIBRATION_NS = 1 * NS_PER_MS,
     POINT_INTERVAL_NS = 10 * NS_PER_MS,
     READINGS = 4,
+    STRAIGHT_NS = 1000,
 };
 
 /* No tick is converted to a time further than this from the points: about 70 years. */
@@ -59,18 +60,26 @@ static uint64_t slope_between(struct time_point a, struct time_point b)
                       MAX(b.ticks - a.ticks, 1));
 }
 
+/* Halves the older half. Only overwrite mode and very long scopes still look there. */
+static void thin(struct timeline *timeline)
+{
+    struct time_point *points = timeline->points;
+    size_t pinned = timeline->pinned, first = pinned && pinned <= TIMELINE_POINTS / 2 ? pinned - 1 : 0;
+    size_t kept = first, pairs = (TIMELINE_POINTS - first) / 4;
+    for (size_t i = first; i < TIMELINE_POINTS; i += i < first + 2 * pairs ? 2 : 1) {
+        points[kept++] = points[i];
+        timeline->pinned = i < pinned ? kept : timeline->pinned;
+    }
+    timeline->count = kept;
+    for (size_t i = first; i < first + pairs; i++)
+        points[i].slope = slope_between(points[i], points[i + 1]);
+}
+
 /* `slope` is that of the line that leads to it. */
 static void add_point(struct timeline *timeline, struct time_point point, uint64_t slope)
 {
-    if (timeline->count == TIMELINE_POINTS) {
-        /* Thins the older half. Only overwrite mode and very long scopes still look there. */
-        size_t kept = 0;
-        for (size_t i = 0; i < TIMELINE_POINTS; i += i < TIMELINE_POINTS / 2 ? 2 : 1)
-            timeline->points[kept++] = timeline->points[i];
-        timeline->count = kept;
-        for (size_t i = 0; i < TIMELINE_POINTS / 4; i++)
-            timeline->points[i].slope = slope_between(timeline->points[i], timeline->points[i + 1]);
-    }
+    if (timeline->count == TIMELINE_POINTS)
+        thin(timeline);
     if (timeline->count)
         timeline->points[timeline->count - 1].slope = slope;
     timeline->points[timeline->count++] = point;
@@ -95,7 +104,7 @@ void timeline_init(struct timeline *timeline, enum pk_clock clock)
     struct time_point wall = read_point(timeline, CLOCK_REALTIME);
     timeline->boot_time =
         wall.time - boot.time - timeline_scale(wall.ticks - boot.ticks, timeline->slope);
-    timeline->count = timeline->line_ticks = 0;
+    timeline->count = timeline->pinned = timeline->line_ticks = 0;
     add_point(timeline, read_trace_point(timeline), 0);
     timeline->settled = timeline->points[0].ticks;
 }
@@ -123,7 +132,7 @@ uint64_t timeline_advance(struct timeline *timeline)
     uint64_t interval = timeline_ticks_in(timeline, POINT_INTERVAL_NS);
     if (now + interval < timeline->settled) {
         /* The counter started again, as some do after suspension. */
-        timeline->count = 0;
+        timeline->count = timeline->pinned = 0;
         add_point(timeline, read_trace_point(timeline), 0);
         timeline->last_steady = read_point(timeline, CLOCK_MONOTONIC);
         timeline->settled = 0;
@@ -134,6 +143,33 @@ uint64_t timeline_advance(struct timeline *timeline)
     now = read_ticks(timeline);
     timeline->settled = MAX(timeline->settled, now);
     return now;
+}
+
+static bool is_on_line(struct time_point from, struct time_point to, struct time_point point)
+{
+    int64_t time = from.time + timeline_scale(point.ticks - from.ticks, slope_between(from, to));
+    return llabs(time - point.time) <= STRAIGHT_NS;
+}
+
+/* Of the points since the last pin, it keeps only the bends, so that thousands of pins fit. */
+void timeline_pin(struct timeline *timeline)
+{
+    /* The last point must be no earlier than the last event. */
+    nanosleep(&(struct timespec){0, POINT_INTERVAL_NS + CALIBRATION_NS}, NULL);
+    timeline_advance(timeline);
+    struct time_point *points = timeline->points;
+    size_t kept = MAX(timeline->pinned, 1), count = timeline->count;
+    for (size_t i = kept, start = kept - 1; i < count; i++) {
+        struct time_point *last = &points[kept - 1];
+        if (i + 1 < count && is_on_line(*last, points[i + 1], points[i]) &&
+            is_on_line(*last, points[i + 1], points[(start + i + 1) / 2]))
+            continue;
+        if (i > start + 1)
+            last->slope = slope_between(*last, points[i]);
+        points[kept++] = points[i];
+        start = i;
+    }
+    timeline->count = timeline->pinned = kept;
 }
 
 struct clock_point timeline_now(const struct timeline *timeline)

@@ -25,6 +25,7 @@ struct timeline {
     int64_t boot_time; /* trace time, less CLOCK_BOOTTIME */
     struct time_point points[TIMELINE_POINTS];
     size_t count;
+    size_t pinned; /* thinning spares this many, while they take at most half of the room */
     struct time_point last_steady; /* on CLOCK_MONOTONIC, at the last point */
     uint64_t slope;                /* nanoseconds per tick, beyond the points */
     uint64_t settled;              /* ticks up to here keep the times that they have now */
@@ -41,6 +42,8 @@ void timeline_init(struct timeline *timeline, enum pk_clock clock);
 
 /* Returns the ticks now. Until the next call, only earlier ticks may be converted. */
 uint64_t timeline_advance(struct timeline *timeline);
+/* Before a snapshot: the ticks so far keep their times, so that the next one agrees with it. */
+void timeline_pin(struct timeline *timeline);
 struct clock_point timeline_now(const struct timeline *timeline);
 uint64_t timeline_ticks_in(const struct timeline *timeline, int64_t nanoseconds);
 

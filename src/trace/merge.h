@@ -27,3 +27,16 @@ static inline pk_error *merge_next(struct merge *merge, const struct event **out
     struct stream *only = merge->heap.count == 1 ? merge->heap.items[0].item : NULL;
     return only && !only->waiting ? only->next(only, out) : merge_next_of_many(merge, out);
 }
+
+/* These two are about the event that merge_next has just given. Streams count from 0. */
+static inline size_t merge_last_stream(const struct merge *merge)
+{
+    return merge->heap.items[0].rank;
+}
+
+static inline bool merge_has_other_at(const struct merge *merge, int64_t time)
+{
+    const min_heap *heap = &merge->heap;
+    return (heap->count > 1 && heap->items[1].key <= time) ||
+           (heap->count > 2 && heap->items[2].key <= time);
+}

@@ -1,18 +1,22 @@
 /* Merges the sources that the paths give. */
 #include "trace/reader.h"
 
+#include "base/cleanup.h"
 #include "trace/late_names.h"
 #include "trace/live/source.h"
 #include "trace/open.h"
+#include "trace/repeats.h"
+#include "trace/shared_losses.h"
 #include "wire/atomic.h"
 
 struct reader {
     struct read_context context;
     ARRAY(struct source *) sources;
     struct merge merge;
+    struct repeats repeats;
     struct late_names names;
     struct source *live; /* one of the sources, or NULL */
-    /* While it is true, reader_next takes the long way: there is a range, or the watch is due. */
+    /* While it is true, reader_next takes the long way: for a range, copies, or a watch that is due. */
     const bool *needs_care;
 };
 
@@ -24,6 +28,23 @@ static pk_error *add_source(struct source_sink *sink, struct source *source)
         return error_no_memory();
     }
     return merge_add(&reader->merge, &source->stream, INT64_MIN);
+}
+
+static pk_error *find_copies(struct reader *reader)
+{
+    size_t count = reader->sources.count;
+    if (count < 2)
+        return NULL;
+    AUTO_FREE const struct trace_summary **traces = calloc(count, sizeof(struct trace_summary *));
+    TRY_ALLOC(traces);
+    for (size_t i = 0; i < count; i++)
+        traces[i] = reader_trace(reader, i);
+    TRY(repeats_init(&reader->repeats, traces, count));
+    if (!reader->repeats.groups)
+        return NULL;
+    reader_set_range(reader, INT64_MIN, INT64_MAX);
+    return shared_losses_settle(reader->sources.items, count, reader->repeats.groups,
+                                &reader->context.catalog.arena);
 }
 
 static pk_error *open_all(struct reader *reader, const struct reader_options *options)
@@ -42,7 +63,9 @@ static pk_error *open_all(struct reader *reader, const struct reader_options *op
     }
     for (size_t i = 0; i < options->path_count; i++)
         TRY(open_path(&sink, options->paths[i]));
-    return options->open ? options->open(&sink, options->request) : NULL;
+    if (options->open)
+        return options->open(&sink, options->request);
+    return find_copies(reader);
 }
 
 pk_error *reader_create(const struct reader_options *options, struct reader **out)
@@ -68,6 +91,7 @@ void reader_destroy(struct reader *reader)
         reader->sources.items[i]->destroy(reader->sources.items[i]);
     ARRAY_DEINIT(&reader->sources);
     merge_deinit(&reader->merge);
+    repeats_deinit(&reader->repeats);
     catalog_deinit(&reader->context.catalog);
     stack_table_deinit(&reader->context.stacks);
     late_names_deinit(&reader->names);
@@ -81,7 +105,7 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to)
     static const bool always = true, never = false;
     struct watch *watch = reader->context.watch;
     bool has_range = from != INT64_MIN || to != INT64_MAX;
-    reader->needs_care = has_range ? &always : watch ? &watch->is_due : &never;
+    reader->needs_care = has_range || reader->repeats.groups ? &always : watch ? &watch->is_due : &never;
 }
 
 void reader_cancel(struct reader *reader)
@@ -110,7 +134,8 @@ static NOINLINE pk_error *tell_watch(struct reader *reader, const struct event *
 static NOINLINE pk_error *next_with_care(struct reader *reader, const struct event **out)
 {
     do {
-        TRY(merge_next(&reader->merge, out));
+        TRY(reader->repeats.groups ? repeats_next(&reader->repeats, &reader->merge, out)
+ : merge_next(&reader->merge, out));
         if (*out && watch_is_due(reader->context.watch))
             TRY(tell_watch(reader, out));
     } while (*out && ((*out)->time < reader->context.from || (*out)->time > reader->context.to));

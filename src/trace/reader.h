@@ -1,4 +1,7 @@
-/* Reads any number of traces as one stream of events, oldest first, in bounded memory. */
+/*
+ * Reads any number of traces as one stream of events, oldest first, in bounded memory. What several
+ * copies of a recording hold comes once, and so do their losses.
+ */
 #pragma once
 
 #include "base/error.h"

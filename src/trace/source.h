@@ -24,6 +24,7 @@ struct source {
     struct stream stream; /* oldest first */
     struct trace_summary summary;
     void (*destroy)(struct source *source);
+    const struct source_file *file; /* of a .pikes file, to read it again; else NULL */
 };
 
 /* A file that can be read at any offset. */

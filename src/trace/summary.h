@@ -83,6 +83,7 @@ struct trace_summary {
     uint64_t lost_stacks; /* events that were recorded without their stacks, for want of room */
     uint64_t unreadable;  /* events known to be in damaged parts of the file */
     bool damaged;
+    bool lacks_last_clock; /* a finished .pikes file whose index follows no clock chunk */
     const struct windows_log *windows; /* NULL unless it is an .etl file */
 };
 

@@ -29,10 +29,34 @@ TEST(a_tick_keeps_its_time_and_later_ticks_are_never_earlier)
     }
 }
 
+TEST(a_pinned_tick_keeps_its_time_when_the_points_are_thinned)
+{
+    static struct timeline timeline;
+    struct time_point seen[ROUNDS];
+    timeline_init(&timeline, timeline_best_clock());
+    for (size_t i = 0; i < COUNT_OF(seen); i++) {
+        /* An earlier last point makes the next one due. */
+        timeline.last_steady.ticks -= timeline_ticks_in(&timeline, 20000000);
+        timeline.last_steady.time -= 20000000;
+        seen[i].ticks = timeline_advance(&timeline);
+    }
+    timeline_pin(&timeline);
+    for (size_t i = 0; i < COUNT_OF(seen); i++)
+        seen[i].time = timeline_convert(&timeline, seen[i].ticks);
+    for (size_t i = 0; i < 3 * (size_t)TIMELINE_POINTS; i++) {
+        timeline.last_steady.ticks -= timeline_ticks_in(&timeline, 20000000);
+        timeline.last_steady.time -= 20000000;
+        timeline_advance(&timeline);
+    }
+    for (size_t i = 0; i < COUNT_OF(seen); i++)
+        assert_int_equal(timeline_convert(&timeline, seen[i].ticks), seen[i].time);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tick_keeps_its_time_and_later_ticks_are_never_earlier),
+        cmocka_unit_test(a_pinned_tick_keeps_its_time_when_the_points_are_thinned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

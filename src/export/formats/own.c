@@ -1,6 +1,7 @@
 /* pikes' own format: cuts, merges or converts traces. */
 #include "analysis/table/columns.h"
 #include "export/formats/export.h"
+#include "trace/lineage.h"
 #include "trace/pikes/copier.h"
 #include "trace/pikes/output.h"
 
@@ -32,18 +33,26 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
     return copier_add(&copy->copier, event);
 }
 
-/* Those on which all the traces agree. */
+/* Those on which all the traces agree, and what the copy is made from. */
 static pk_error *write_properties(struct copy *copy, const struct reader *reader, int64_t start)
 {
     const struct trace_summary *first = reader_trace(reader, 0);
     for (size_t i = 0; i < first->property_count; i++) {
         struct trace_property property = first->properties[i];
-        bool is_shared = true;
+        bool is_shared = strcmp(property.key, LINEAGE_PROPERTY) != 0;
         for (size_t other = 1; other < reader_trace_count(reader); other++)
             is_shared &=
                 !strcmp(property.value, trace_property(reader_trace(reader, other), property.key));
         TRY_ALLOC(!is_shared || ARRAY_PUSH(&copy->properties, property));
     }
+    CLEANUP(lineage_deinit) lineage parts = {0};
+    for (size_t i = 0; i < reader_trace_count(reader); i++)
+        TRY(lineage_add_trace(&parts, reader_trace(reader, i)));
+    AUTO_BUFFER struct buffer text = {0};
+    lineage_write(&parts, &text);
+    struct trace_property made_from = {LINEAGE_PROPERTY, buffer_string(&text)};
+    TRY(buffer_check(&text));
+    TRY_ALLOC(ARRAY_PUSH(&copy->properties, made_from));
     return writer_session(&copy->writer, start, copy->properties.items, copy->properties.count);
 }
 

@@ -21,9 +21,9 @@ struct copied_table {
     struct stored_table stored;
 };
 
-static const struct stored_table frames = {"frames", frame_columns, FRAME_COLUMNS, SCAN_MAX_TABLES};
+static const struct stored_table frames = {"frames", frame_columns, FRAME_COLUMNS, STORED_FRAMES};
 static const struct stored_table traces = {"traces", trace_columns, TRACE_COLUMNS,
-                                           SCAN_MAX_TABLES + 1};
+                                           STORED_TRACES};
 
 static void copying_deinit(struct copying *copying)
 {

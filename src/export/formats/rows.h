@@ -13,7 +13,9 @@ struct stored_table {
 };
 
 enum {
-    STORED_TABLES = SCAN_MAX_TABLES + 2
+    STORED_FRAMES = SCAN_MAX_TABLES,
+    STORED_TRACES,
+    STORED_TABLES
 };
 
 struct row_store {

@@ -24,8 +24,6 @@ enum {
 };
 
 enum {
-    DELTA_BLOCK = 128,
-    DELTA_MINIBLOCK = 32,
     LONGEST_STATISTIC = 1024,
 };
 

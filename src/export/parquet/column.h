@@ -6,6 +6,11 @@
 #include "base/map.h"
 #include "export/datum.h"
 
+enum {
+    DELTA_BLOCK = 128,
+    DELTA_MINIBLOCK = 32,
+};
+
 /* Start it zeroed but for `spec`. */
 struct parquet_column {
     struct datum_column spec;

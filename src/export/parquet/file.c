@@ -16,6 +16,8 @@ struct parquet_file {
     struct buffer out;
     struct buffer groups; /* a RowGroup for each that is written */
     size_t group_count;
+    struct buffer labels; /* a KeyValue for each */
+    size_t label_count;
     uint64_t row_count;
     size_t column_count;
     struct parquet_column columns[];
@@ -41,6 +43,7 @@ void parquet_destroy(struct parquet_file *file)
     staged_file_deinit(&file->staged);
     buffer_deinit(&file->out);
     buffer_deinit(&file->groups);
+    buffer_deinit(&file->labels);
     free(file);
 }
 
@@ -75,6 +78,15 @@ pk_error *parquet_add(struct parquet_file *file, const struct datum *row)
                                                                                : NULL;
 }
 
+void parquet_label(struct parquet_file *file, const char *key, const char *value)
+{
+    struct thrift pair = {&file->labels};
+    thrift_binary(&pair, 1, bytes_of_string(key));
+    thrift_binary(&pair, 2, bytes_of_string(value));
+    thrift_end(&pair, 1);
+    file->label_count++;
+}
+
 static void append_footer(const struct parquet_file *file, struct buffer *out)
 {
     struct thrift footer = {out}, root = {out};
@@ -88,6 +100,10 @@ static void append_footer(const struct parquet_file *file, struct buffer *out)
     thrift_integer(&footer, 3, THRIFT_I64, (int64_t)file->row_count);
     thrift_list(&footer, 4, THRIFT_STRUCT, file->group_count);
     buffer_append(out, file->groups.data, file->groups.size);
+    if (file->label_count) {
+        thrift_list(&footer, 5, THRIFT_STRUCT, file->label_count);
+        buffer_append(out, file->labels.data, file->labels.size);
+    }
     thrift_binary(&footer, 6, bytes_of_string("pikes version " PIKES_VERSION " (build 0)"));
     /* Readers trust the statistics only of columns that are said to have their type's order. */
     thrift_list(&footer, 7, THRIFT_STRUCT, file->column_count);
@@ -102,6 +118,7 @@ pk_error *parquet_finish(struct parquet_file *file)
 {
     TRY(write_group(file));
     TRY(buffer_check(&file->groups));
+    TRY(buffer_check(&file->labels));
     size_t start = file->out.size;
     append_footer(file, &file->out);
     uint32_t size = (uint32_t)(file->out.size - start);

@@ -14,6 +14,8 @@ void parquet_destroy(struct parquet_file *file);
 
 /* A value for each column. */
 pk_error *parquet_add(struct parquet_file *file, const struct datum *row);
+/* Adds a pair to the file's metadata. */
+void parquet_label(struct parquet_file *file, const char *key, const char *value);
 /* Writes the rest. The file still has no name. */
 pk_error *parquet_finish(struct parquet_file *file);
 pk_error *parquet_commit(struct parquet_file *file);

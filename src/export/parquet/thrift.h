@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 
 enum thrift_type {
     THRIFT_TRUE = 1,
@@ -59,3 +60,11 @@ static inline void thrift_end(struct thrift *in, unsigned count)
     while (count--)
         buffer_append_byte(in->out, 0);
 }
+
+/* These take a cursor at the start of a struct. A field that is absent is 0 or empty. */
+pk_error *thrift_read_integer(struct cursor in, unsigned field, int64_t *out);
+pk_error *thrift_read_binary(struct cursor in, unsigned field, struct bytes *out);
+pk_error *thrift_read_list(struct cursor in, unsigned field, struct cursor *items, uint64_t *count);
+/* This one must be there. */
+pk_error *thrift_read_struct(struct cursor in, unsigned field, struct cursor *out);
+pk_error *thrift_skip_struct(struct cursor *in);

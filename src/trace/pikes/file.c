@@ -135,6 +135,18 @@ static void cover_times(struct trace_summary *summary, int64_t first, int64_t la
     summary->end = summary->end ? MAX(summary->end, last) : last;
 }
 
+static pk_error *note_last_clock(struct pikes_file *file, uint64_t index_offset)
+{
+    enum {
+        LARGEST_CLOCK_CHUNK = sizeof(struct chunk_header) + 3 * sizeof(int64_t)
+    };
+    uint64_t offset = index_offset - MIN(index_offset, LARGEST_CLOCK_CHUNK);
+    struct chunk_header header;
+    TRY(search(&file->source, &offset, index_offset, &header));
+    file->summary->lacks_last_clock = offset == index_offset || header.kind != CHUNK_CLOCK;
+    return NULL;
+}
+
 /* Leaves *found false if the file was written without an index. */
 static pk_error *read_index(struct pikes_file *file, const struct chunk_header *end, bool *found)
 {
@@ -158,7 +170,7 @@ static pk_error *read_index(struct pikes_file *file, const struct chunk_header *
     in = cursor_over(buffer_bytes(&content), "its content", 0);
     TRY(index_read(&in, offset, &file->index));
     *found = true;
-    return NULL;
+    return note_last_clock(file, offset);
 }
 
 static pk_error *walk_chunks(struct pikes_file *file)

@@ -227,6 +227,7 @@ static pk_error *create(const struct source_file *file, struct read_context *con
                     .format = file->size ? "pikes" : "empty",
                     .size = file->size},
         .destroy = source_destroy,
+        .file = &source->file.source,
     };
     source->file = (struct pikes_file){*file, context, &source->source.summary};
     pk_error *error = open_source(source);

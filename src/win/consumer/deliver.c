@@ -110,6 +110,15 @@ static inline bool is_wanted(const struct run *run, const struct event *event)
     return event->time >= run->from && event->time <= run->to;
 }
 
+static NOINLINE bool is_repeat(struct run *run, size_t index)
+{
+    bool is_it;
+    pk_error *error = repeats_check(&run->repeats, index, run->traces[index]->next, &is_it);
+    if (error)
+        end_run(run, result_of(error, ERROR_NOT_ENOUGH_MEMORY));
+    return error || is_it;
+}
+
 /* An .etl file has buffers of its own. In any other, the header is the first. */
 static NOINLINE void pass_buffers(struct trace *trace)
 {
@@ -161,7 +170,7 @@ static void deliver_files(void *argument)
         if (UNLIKELY(!trace->left_in_buffer)) {
             begin_file(run, trace);
         } else {
-            if (LIKELY(is_wanted(run, trace->next)))
+            if (LIKELY(is_wanted(run, trace->next) && !(run->repeats.groups && is_repeat(run, index))))
                 deliver_next(run, trace);
             fetch(run, trace);
             if (UNLIKELY(!--trace->left_in_buffer || !trace->next))
@@ -231,6 +240,25 @@ static void deliver_session(void *argument)
     end_batch(trace);
 }
 
+static bool any_overlap(const struct trace_summary *const *traces, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < i; k++) {
+            if (traces[i]->first_event <= traces[k]->end && traces[k]->first_event <= traces[i]->end)
+                return true;
+        }
+    }
+    return false;
+}
+
+static pk_error *find_copies(struct run *run)
+{
+    const struct trace_summary *traces[MOST_TRACES];
+    for (size_t i = 0; i < run->count; i++)
+        traces[i] = run->traces[i]->summary;
+    return any_overlap(traces, run->count) ? repeats_init(&run->repeats, traces, run->count) : NULL;
+}
+
 ULONG deliver_all(struct run *run)
 {
     AUTO_FREE struct ahead *aheads =
@@ -243,7 +271,9 @@ ULONG deliver_all(struct run *run)
         trace->ahead = aheads && !trace->buffers_read ? &aheads[i] : NULL;
         trace->left_in_buffer = trace->filled = 0;
     }
+    TRY_RESULT(result_of(find_copies(run), ERROR_NOT_ENOUGH_MEMORY));
     if (!guard_call(run->traces[0]->is_live ? deliver_session : deliver_files, run))
         end_run(run, ERROR_NOACCESS);
+    repeats_deinit(&run->repeats);
     return run->result;
 }

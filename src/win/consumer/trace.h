@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/reader.h"
+#include "trace/repeats.h"
 #include "win/consumer/record.h"
 
 #include <stdatomic.h>
@@ -46,6 +47,7 @@ struct run {
     int64_t to;
     atomic_bool is_over;
     ULONG result;
+    struct repeats repeats; /* among the traces */
 };
 
 /* Fills in the caller's struct. */
