@@ -172,7 +172,7 @@ static pk_error *settle_losses(struct dataset *dataset, struct parquet_file *fil
 {
     uint64_t written = dataset->new_events + dataset->repeated_events + (uint64_t)*lost;
     TRY(dataset_copies_label(&dataset->copies, dataset->trace, written, file));
-    uint64_t accounted = dataset->new_events, others_lost = 0;
+    uint64_t accounted = dataset->new_events, others_lost = 0, most = (uint64_t)*lost;
     bool was_overwritten = false;
     for (size_t i = 0; i < dataset->copies.traces.count; i++) {
         const struct stored_trace *copy = &dataset->copies.traces.items[i];
@@ -182,11 +182,13 @@ static pk_error *settle_losses(struct dataset *dataset, struct parquet_file *fil
         TRY(count_stored_events(dataset, copy, &events));
         accounted += events + (uint64_t)copy->lost;
         others_lost += (uint64_t)copy->lost;
+        /* What a merged trace had written includes other recordings, but its losses are listed. */
+        most -= MIN(most, MIN(copy->merged_lost, (uint64_t)MAX(copy->lost, 0)));
         written = MAX(written, copy->written);
         was_overwritten |= copy->was_overwritten;
     }
     int64_t least = was_overwritten ? -(int64_t)MIN(dataset->new_events, others_lost) : 0;
-    *lost = MIN(MAX((int64_t)(written - accounted), least), *lost);
+    *lost = MIN(MAX((int64_t)(written - accounted), least), (int64_t)most);
     return NULL;
 }
 

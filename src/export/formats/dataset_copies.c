@@ -70,6 +70,7 @@ static pk_error *compare_lineage(const struct search *search, const struct parqu
             if (!parts_are_same(&own->items[i], &parts.items[k]))
                 continue;
             stored->shares_losses = true;
+            stored->merged_lost += parts.count > 1 ? parts.items[k].overwritten + parts.items[k].other_lost : 0;
             stored->was_overwritten |= parts.items[k].overwritten != 0;
         }
     }

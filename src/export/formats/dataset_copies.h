@@ -12,6 +12,7 @@ struct stored_trace {
     int64_t end;
     int64_t lost;
     uint64_t written;     /* its own events and losses, whichever trace stores them; or 0 */
+    uint64_t merged_lost; /* if it has several parts: the losses of those that are shared */
     bool shares_losses;   /* it is a copy of the same part */
     bool was_overwritten; /* so its losses may be another copy's events */
 };
