@@ -31,7 +31,7 @@ class Pikes:
     def record(self, events: int, threads: int, *more: Word, wait: bool = False) -> Run:
         self.trace.unlink(missing_ok=True)
         # A burst gets what LTTng has on two processors. Waiting needs no more than the default.
-        options = ["--on-full", "wait"] if wait else ["--buffer", "128M"]
+        options = ["--on-full", "wait"] if wait else ["--on-full", "drop", "--buffer", "128M"]
         command: list[Word] = [self.writer, events, threads, *more]
         result = execute(PIKES, "record", "-o", self.trace, *options, "--", *command)
         counts = re.search(r"(\d+) events, (\d+) lost", result.errors)

@@ -133,7 +133,6 @@ pk_error *xperf_logger_start(const char *const *words, const char *path)
     AUTO_CLOSE int messages = open(logger.messages, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (messages < 0)
         return error_errno(errno, "%s", logger.messages);
-    unlink(logger.trace);
     pid_t child = fork();
     if (child < 0)
         return error_errno(errno, "cannot start the recorder");

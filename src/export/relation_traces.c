@@ -18,9 +18,12 @@ int64_t trace_key(const struct trace_summary *trace)
     const char *host = trace_property(trace, "host");
     /* A cut or a merge must not take the place of a trace that has more. */
     const char *made_from = trace_property(trace, LINEAGE_PROPERTY);
-    const int64_t extent[] = {trace->start, trace->end, trace->first_event, (int64_t)trace->events, (int64_t)trace->size};
+    const int64_t extent[] = {trace->start, trace->end, trace->first_event, (int64_t)trace->events,
+                              (int64_t)trace->size};
     if (*made_from)
-        return (int64_t)(XXH3_64bits_withSeed(made_from, strlen(made_from), XXH3_64bits(extent, sizeof extent)) >> 1);
+        return (int64_t)(XXH3_64bits_withSeed(made_from, strlen(made_from),
+                                              XXH3_64bits(extent, sizeof extent)) >>
+                         1);
     bool may_be_part = *trace_property(trace, "session") && trace->first_event;
     int64_t time = may_be_part ? trace->first_event : trace->start;
     return (int64_t)(XXH3_64bits_withSeed(host, strlen(host), (uint64_t)time) >> 1);

@@ -116,7 +116,7 @@ static pk_error *record_started(struct recorder *recorder, struct command_run *r
     run->has_started = true;
     pk_error *error = follow(recorder, run, deadline);
     error = recorder_stop(recorder, error ?: note_ending(recorder, run));
-    if (error && !run->child.has_ended)
+    if (error && !run->child.has_ended && clock_now(CLOCK_MONOTONIC) < deadline)
         warning_send(&run->notes, "%s; the recording has stopped, and %s goes on", error->message,
                      run->command[0]);
     child_wait(&run->child, deadline);

@@ -64,7 +64,8 @@ static uint64_t slope_between(struct time_point a, struct time_point b)
 static void thin(struct timeline *timeline)
 {
     struct time_point *points = timeline->points;
-    size_t pinned = timeline->pinned, first = pinned && pinned <= TIMELINE_POINTS / 2 ? pinned - 1 : 0;
+    size_t pinned = timeline->pinned,
+           first = pinned && pinned <= TIMELINE_POINTS / 2 ? pinned - 1 : 0;
     size_t kept = first, pairs = (TIMELINE_POINTS - first) / 4;
     for (size_t i = first; i < TIMELINE_POINTS; i += i < first + 2 * pairs ? 2 : 1) {
         points[kept++] = points[i];

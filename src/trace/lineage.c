@@ -1,4 +1,5 @@
-/* A recording is known by its start, to the nanosecond, with its host and its command or session. */
+/* A recording is known by its start, to the nanosecond, with its host and its command or session.
+ */
 #include "trace/lineage.h"
 
 #include <inttypes.h>
@@ -68,7 +69,8 @@ void lineage_write(lineage *parts, struct buffer *out)
     for (size_t i = 0; i < parts->count; i++) {
         const struct trace_part *part = &parts->items[i];
         bool has_losses = part->overwritten || part->other_lost;
-        if (last && last->recording == part->recording && (!has_losses || parts_are_same(last, part)))
+        if (last && last->recording == part->recording &&
+            (!has_losses || parts_are_same(last, part)))
             continue;
         buffer_printf(out, "%s%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64, last ? "," : "",
                       part->recording, (uint64_t)part->first_event, part->overwritten,

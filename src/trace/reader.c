@@ -16,7 +16,8 @@ struct reader {
     struct repeats repeats;
     struct late_names names;
     struct source *live; /* one of the sources, or NULL */
-    /* While it is true, reader_next takes the long way: for a range, copies, or a watch that is due. */
+    /* While it is true, reader_next takes the long way: for a range, copies, or a watch that is
+     * due. */
     const bool *needs_care;
 };
 
@@ -105,7 +106,9 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to)
     static const bool always = true, never = false;
     struct watch *watch = reader->context.watch;
     bool has_range = from != INT64_MIN || to != INT64_MAX;
-    reader->needs_care = has_range || reader->repeats.groups ? &always : watch ? &watch->is_due : &never;
+    reader->needs_care = has_range || reader->repeats.groups ? &always
+                         : watch                             ? &watch->is_due
+                                                             : &never;
 }
 
 void reader_cancel(struct reader *reader)
@@ -135,7 +138,7 @@ static NOINLINE pk_error *next_with_care(struct reader *reader, const struct eve
 {
     do {
         TRY(reader->repeats.groups ? repeats_next(&reader->repeats, &reader->merge, out)
- : merge_next(&reader->merge, out));
+                                   : merge_next(&reader->merge, out));
         if (*out && watch_is_due(reader->context.watch))
             TRY(tell_watch(reader, out));
     } while (*out && ((*out)->time < reader->context.from || (*out)->time > reader->context.to));

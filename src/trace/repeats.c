@@ -118,7 +118,8 @@ pk_error *repeats_check(struct repeats *repeats, size_t trace, const struct even
     if (event->time != repeats->time)
         forget(&repeats->counts);
     repeats->time = event->time;
-    uint64_t hash = hash_of(event), own = 2 * trace + 1, group = 2 * (uint64_t)repeats->groups[trace];
+    uint64_t hash = hash_of(event), own = 2 * trace + 1,
+             group = 2 * (uint64_t)repeats->groups[trace];
     uint64_t seen = pair_map_get(&repeats->counts, hash, own) + 1;
     *is_repeat = seen <= pair_map_get(&repeats->counts, hash, group);
     TRY_ALLOC(pair_map_put(&repeats->counts, hash, own, seen));

@@ -192,7 +192,8 @@ pk_error *shared_losses_settle(struct source *const *sources, size_t count, cons
     silence_earlier_copies(&parts);
     for (size_t i = 0; i < count; i++) {
         struct trace_summary *trace = &sources[i]->summary;
-        for (size_t k = 0; groups[i] && trace->lost && lineage_is_unknown(trace) && k < count; k++) {
+        for (size_t k = 0; groups[i] && trace->lost && lineage_is_unknown(trace) && k < count;
+             k++) {
             if (k != i && groups[k] == groups[i])
                 drop_equal_losses(trace, &sources[k]->summary);
         }

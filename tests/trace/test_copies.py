@@ -32,8 +32,12 @@ def dataset_counts(*paths):
 
 
 def stored_counts():
-    events, traces = (f"read_parquet('out/{table}/*/*/*.parquet')" for table in ("events", "traces"))
-    (row,) = duckdb(f"select (select count(*) from {events}) n, sum(lost)::bigint lost from {traces}")
+    events, traces = (
+        f"read_parquet('out/{table}/*/*/*.parquet')" for table in ("events", "traces")
+    )
+    (row,) = duckdb(
+        f"select (select count(*) from {events}) n, sum(lost)::bigint lost from {traces}"
+    )
     return row["n"], row["lost"]
 
 

@@ -7,6 +7,7 @@ import pytest
 from etw import scenario
 from harness import BUILD, corpus, events, info, run
 from replay import record
+from second_reader import chunks, make_chunk
 
 
 @pytest.fixture(params=["pikes", "etl"])
@@ -43,6 +44,21 @@ def test_the_classic_callback_and_a_wide_file_name():
     assert scenario("process", "classic") == wanted
 
 
+def as_from_host(path, host):
+    """Another recording, with equal events."""
+    data = Path(path).read_bytes()
+    first, *rest = chunks(data)
+    parts = [data[:16], make_chunk(1, f"host\0{host}\0".encode(), 1, first.first_time)]
+    parts += [data[chunk.offset : chunk.end] for chunk in rest if chunk.kind not in (6, 7)]
+    Path(host).write_bytes(b"".join([*parts, make_chunk(7, bytes(8), 0, rest[-1].last_time)]))
+    return host
+
+
+def test_copies_of_one_recording_give_each_event_once():
+    record(*[(1, b"x")] * 50)
+    assert len(scenario("process", "merge", "trace.pikes", shutil.copy("trace.pikes", "b"))) == 50
+
+
 @pytest.mark.parametrize("count", [3, 64])
 def test_files_are_merged_oldest_first(count):
     for number in range(3):
@@ -50,7 +66,7 @@ def test_files_are_merged_oldest_first(count):
             *[(9 if i == 50 else 1, bytes([i]) * i) for i in range(100 * number)],
             output=f"{number}.pikes",
         )
-    files = [shutil.copy(f"{2 - i % 3}.pikes", f"copy{i}.pikes") for i in range(count)]
+    files = [as_from_host(f"{2 - i % 3}.pikes", f"host{i}") for i in range(count)]
     merged = [tuple(map(int, line.split())) for line in scenario("process", "merge", *files)]
     times = [time for time, _, _ in merged]
     assert times == sorted(times)

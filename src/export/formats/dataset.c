@@ -136,7 +136,8 @@ static int64_t number_in(const struct datum *value)
 }
 
 static pk_error *check_row(struct dataset *dataset, struct day *day,
-                           const struct stored_table *table, const struct datum *row, bool *is_stored)
+                           const struct stored_table *table, const struct datum *row,
+                           bool *is_stored)
 {
     if (!day->has_looked[table->index])
         TRY(look_for_stored_rows(dataset, day, table));

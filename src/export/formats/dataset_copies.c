@@ -70,7 +70,8 @@ static pk_error *compare_lineage(const struct search *search, const struct parqu
             if (!parts_are_same(&own->items[i], &parts.items[k]))
                 continue;
             stored->shares_losses = true;
-            stored->merged_lost += parts.count > 1 ? parts.items[k].overwritten + parts.items[k].other_lost : 0;
+            stored->merged_lost +=
+                parts.count > 1 ? parts.items[k].overwritten + parts.items[k].other_lost : 0;
             stored->was_overwritten |= parts.items[k].overwritten != 0;
         }
     }
@@ -129,7 +130,8 @@ static pk_error *visit_each(struct search *search, const char *path, visitor *vi
     return NULL;
 }
 
-/* Files that other tools have added are none of ours, and a damaged one must not stop all exports. */
+/* Files that other tools have added are none of ours, and a damaged one must not stop all exports.
+ */
 static pk_error *visit_own_file(struct search *search, const char *path, const char *name)
 {
     if (strcmp(name + strspn(name, "0123456789abcdef"), ".parquet") != 0)

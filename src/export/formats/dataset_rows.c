@@ -1,4 +1,5 @@
-/* A row group is read when a row falls in its time, and dropped when ordered rows have passed it. */
+/* A row group is read when a row falls in its time, and dropped when ordered rows have passed it.
+ */
 #include "export/formats/dataset_rows.h"
 
 #include "base/cleanup.h"

@@ -22,8 +22,7 @@ struct copied_table {
 };
 
 static const struct stored_table frames = {"frames", frame_columns, FRAME_COLUMNS, STORED_FRAMES};
-static const struct stored_table traces = {"traces", trace_columns, TRACE_COLUMNS,
-                                           STORED_TRACES};
+static const struct stored_table traces = {"traces", trace_columns, TRACE_COLUMNS, STORED_TRACES};
 
 static void copying_deinit(struct copying *copying)
 {

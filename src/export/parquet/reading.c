@@ -163,7 +163,8 @@ static pk_error *read_differences(struct cursor *in, int64_t *out, size_t count)
     return NULL;
 }
 
-static pk_error *read_indexed(struct cursor *in, struct bytes dictionary, int64_t *out, size_t count)
+static pk_error *read_indexed(struct cursor *in, struct bytes dictionary, int64_t *out,
+                              size_t count)
 {
     uint8_t width;
     uint64_t run, index;

@@ -170,7 +170,8 @@ static void deliver_files(void *argument)
         if (UNLIKELY(!trace->left_in_buffer)) {
             begin_file(run, trace);
         } else {
-            if (LIKELY(is_wanted(run, trace->next) && !(run->repeats.groups && is_repeat(run, index))))
+            if (LIKELY(is_wanted(run, trace->next) &&
+                       !(run->repeats.groups && is_repeat(run, index))))
                 deliver_next(run, trace);
             fetch(run, trace);
             if (UNLIKELY(!--trace->left_in_buffer || !trace->next))
@@ -244,7 +245,8 @@ static bool any_overlap(const struct trace_summary *const *traces, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         for (size_t k = 0; k < i; k++) {
-            if (traces[i]->first_event <= traces[k]->end && traces[k]->first_event <= traces[i]->end)
+            if (traces[i]->first_event <= traces[k]->end &&
+                traces[k]->first_event <= traces[i]->end)
                 return true;
         }
     }
