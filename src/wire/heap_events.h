@@ -97,6 +97,10 @@ struct __attribute__((packed)) pk_heap_arena {
 #define PK_HEAP_CLAIM_METADATA "\0Claim\0address\0\025size\0\012is_held\0\004"
 /* Its payload is a pk_heap_arena. */
 
+enum {
+    PK_HEAP_REGISTER_WORDS = 384 /* of a thread, with those of AVX-512 */
+};
+
 /* The thread stands still until the scan of its ending process is done. */
 #define PK_HEAP_THREAD_FIELDS "stack\0\025registers\0\025count\0\012thread_pointer\0\025"
 #define PK_HEAP_HELD_METADATA "\0Held\0" PK_HEAP_THREAD_FIELDS

@@ -23,6 +23,8 @@ struct signal_stack {
 };
 
 static __thread struct signal_stack *own;
+/* The program may leave its only pointer with the kernel, where a scan for leaks does not look. */
+static __thread void *volatile programs_stack;
 void (*pk_signal_stack_changed)(void);
 
 static int change(const stack_t *stack, stack_t *old)
@@ -67,8 +69,10 @@ PK_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
         return -1;
     if (old && is_ours(old))
         *old = (stack_t){.ss_flags = SS_DISABLE};
-    if (stack)
+    if (stack) {
+        programs_stack = stack->ss_flags & SS_DISABLE ? NULL : stack->ss_sp;
         fill_vacancy();
+    }
     if (stack && pk_signal_stack_changed)
         pk_signal_stack_changed();
     return 0;

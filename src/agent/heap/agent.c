@@ -2,6 +2,7 @@
 #include "agent/heap/agent.h"
 
 #include "agent/heap/clearing.h"
+#include "agent/heap/waiting.h"
 #include "runtime/thread.h"
 #include "wire/hash.h"
 
@@ -23,7 +24,7 @@ struct pk_heap pk_heap = {
     PIKES_PROVIDER_INIT,
     .events = {EVENT(ALLOCATE), EVENT(FREE), EVENT(RESIZING), EVENT(RESIZED), EVENT(REGISTER),
                EVENT(UNREGISTER), EVENT(START), EVENT(FORK), EVENT(EXEC), EVENT(ARENA), EVENT(EXIT),
-               EVENT(HELD)},
+               EVENT(HELD), EVENT(CLAIM)},
 };
 
 static struct pk_heap_start start;
@@ -49,12 +50,14 @@ bool pk_heap_write(enum pk_heap_event id, struct bytes fixed, const char *text, 
 static void announce(void)
 {
     static uint64_t mark;
-    pk_heap.pid = getpid();
-    mark = pk_hash_word(pk_clock_read(PK_CLOCK_MONOTONIC), (uint64_t)pk_heap.pid) | 1;
+    pid_t pid = getpid();
+    mark = pk_hash_word(pk_clock_read(PK_CLOCK_MONOTONIC), (uint64_t)pid) | 1;
     start.owner = pk_process_owner();
     start.mark = mark;
     start.mark_address = (uintptr_t)&mark;
     PK_HEAP_WRITE(PK_HEAP_START, start, "");
+    /* Last, since a signal may ask for a scan from here on. */
+    pk_heap.pid = pid;
 }
 
 /* Registered early, so it is among the last before a fork, as the child's is among the first. */
@@ -70,6 +73,7 @@ static void after_fork_in_child(void)
     start.parent = (uint32_t)pk_heap.pid;
     start.fork = fork_number;
     start.had_threads = !pk_is_single_threaded();
+    pk_heap.was_forked_from_threads |= start.had_threads;
     announce();
 }
 
@@ -79,7 +83,9 @@ static void start_agent(void)
     start = (struct pk_heap_start){.libc_start = libc.start,
                                    .libc_end = libc.end,
                                    .uses_libc_malloc = pk_blocks_come_from_libc()};
+    pk_heap.libc = libc;
     pk_heap_prepare_clearing();
+    pk_heap_find_scanner();
     pikes_register(&pk_heap.provider, &(struct pikes_provider_options){
                                           sizeof(struct pikes_provider_options), PK_HEAP_PROVIDER});
     pthread_atfork(before_fork, NULL, after_fork_in_child);
@@ -89,4 +95,4 @@ static void start_agent(void)
 }
 
 PK_AGENT(heap) = {"heap", start_agent, .load = pk_heap_prepare_exit,
-                  .before_exit = pk_heap_before_exit};
+                  .before_exit = pk_heap_before_exit, .before_death = pk_heap_before_death};

@@ -14,7 +14,9 @@
 
 struct pk_heap {
     struct pikes_provider provider;
-    pid_t pid; /* stale in a child that ran no fork handlers, as after vfork */
+    pid_t pid; /* 0 if the agent is off; stale in a child that ran no fork handlers */
+    bool was_forked_from_threads; /* it or an ancestor */
+    struct pk_extent libc;
     struct pikes_event events[PK_HEAP_EVENTS];
 };
 
@@ -24,10 +26,7 @@ extern const struct pk_block_observer pk_heap_observer;
 
 void pk_heap_prepare_exit(void);
 void pk_heap_before_exit(int status);
-
-/* Only while exiting. It gives up on a thread that does not answer within seconds. */
-void pk_heap_hold_threads(void);
-void pk_heap_release_threads(void);
+void pk_heap_before_death(int signal, const ucontext_t *context);
 
 /* `text` is NULL unless the event ends in a string. False if no session has the event. */
 bool pk_heap_write(enum pk_heap_event id, struct bytes fixed, const char *text, pk_stack stack);

@@ -1,20 +1,16 @@
-/* After every other exit handler and destructor, waits while the recorder scans the process. */
-#include "agent/heap/agent.h"
+/* The ways in which a process ends, at each of which it is scanned: exit, _exit and a signal. */
+#include "agent/heap/context.h"
+#include "agent/heap/waiting.h"
+#include "runtime/side_call.h"
+#include "wire/atomic.h"
+#include "wire/syscall.h"
 
-#include "runtime/attach.h"
-#include "runtime/registration.h"
-#include "runtime/thread.h"
-#include "wire/heap_desk.h"
-#include "wire/owner.h"
-
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 
 enum {
-    FIRST_NAP_NS = 200 * 1000,
-    LONGEST_NAP_NS = 100 * 1000 * 1000,
+    NAP_NS = 200 * 1000,
     ENDING_THREAD_NAPS = 2000,
     /* The kernel gives /proc/self/task two links, and one more for each thread. */
     LINKS_WHEN_ALONE = 3,
@@ -25,8 +21,6 @@ enum {
 
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 
-static struct pk_heap_desk *desk;
-static pid_t scanned_process; /* exit goes on to _exit */
 static struct {
     uintptr_t exit;
     void (*free_libc)(void);
@@ -34,80 +28,18 @@ static struct {
     const unsigned *thread_count;
 } libc;
 
-/* Now, while the program still has the rights that it started with. */
-static void attach_desk(void)
-{
-    char *rest = secure_getenv(PK_HEAP_VARIABLE);
-    int id = rest ? (int)strtol(rest, &rest, 10) : -1;
-    struct shmid_ds status;
-    if (!rest || *rest != ':' || shmctl(id, IPC_STAT, &status) != 0 ||
-        status.shm_segsz != sizeof *desk)
-        return;
-    struct pk_heap_desk *found = shmat(id, NULL, 0);
-    if (found != MAP_FAILED && found->key == strtoull(rest + 1, NULL, 16))
-        desk = found;
-    else if (found != MAP_FAILED)
-        shmdt(found);
-}
-
-/* NULL unless our recorder is there to scan us, and has our events. */
-static struct pk_pool *scanners_pool(void)
-{
-    if (!desk || !pk_runtime.registry || getpid() != pk_heap.pid || !pk_heap_is_on())
-        return NULL;
-    unsigned index = desk->session % PK_SESSIONS;
-    struct pk_pool *pool = LOAD_ACQUIRE(&pk_pools[index]);
-    const struct pk_slot *slot = pk_provider_slot(&pk_heap.provider);
-    bool is_there = pool && pool->shape.serial == desk->key && slot &&
-                    (LOAD(&slot->sessions) & BIT(index)) &&
-                    pk_session_has_recorder(&pk_runtime.registry->session[index]) &&
-                    !pk_owner_is_dead(LOAD(&desk->recorder), pk_process_owner());
-    return is_there ? pool : NULL;
-}
-
-/* Returns whether the recorder wants the other threads held, and then to be asked again. */
-static bool request_scan(const void *stack, bool has_held)
-{
-    if (!scanners_pool())
-        return false;
-    struct pk_heap_exit request = {
-        {(uintptr_t)stack, .thread_pointer = (uintptr_t)__builtin_thread_pointer()},
-        desk->key,
-        ADD(&desk->tickets, 1),
-        has_held};
-    uint32_t *served = &desk->served[request.ticket % PK_DESK_TICKETS];
-    if (!PK_HEAP_WRITE(PK_HEAP_EXIT, request, NULL))
-        return false;
-    int64_t nap = FIRST_NAP_NS;
-    for (struct pk_pool *pool; (pool = scanners_pool()); nap = MIN(2 * nap, LONGEST_NAP_NS)) {
-        uint32_t seen = LOAD(served);
-        if ((int32_t)(seen - request.ticket) >= 0)
-            break;
-        pk_futex_ring(&pool->memory->doorbell);
-        pk_futex_wait(served, seen, nap);
-    }
-    return LOAD(&desk->sent_back[request.ticket % PK_DESK_TICKETS]) == request.ticket;
-}
-
-static void await_scan(const void *stack)
-{
-    if (!request_scan(stack, false))
-        return;
-    pk_heap_hold_threads();
-    request_scan(stack, true);
-    pk_heap_release_threads();
-}
-
 /* A thread that has been joined takes a moment more to leave the kernel's list. */
 static bool is_alone(void)
 {
+    if (pk_is_single_threaded())
+        return true;
     struct stat tasks;
     for (int naps = 0; naps < ENDING_THREAD_NAPS && stat("/proc/self/task", &tasks) == 0; naps++) {
         if (tasks.st_nlink == LINKS_WHEN_ALONE)
             return true;
         if (!libc.thread_count || LOAD(libc.thread_count) != 1)
             break;
-        pk_futex_wait(&(uint32_t){0}, 0, FIRST_NAP_NS);
+        pk_futex_wait(&(uint32_t){0}, 0, NAP_NS);
     }
     return false;
 }
@@ -125,49 +57,90 @@ static const void *above_exit(const uintptr_t *frame)
     return frame;
 }
 
+static void await_scan_from(void *stack)
+{
+    pk_heap_await_scan((struct pk_heap_held){.stack = (uintptr_t)stack}, false);
+}
+
+static void free_library_blocks(void *unused)
+{
+    (void)unused;
+    if (libc.free_cxx)
+        libc.free_cxx();
+    if (libc.free_libc)
+        libc.free_libc();
+}
+
+/*
+ * The libraries free their own buffers and caches on request. That is safe only if no other thread
+ * runs, none had a lock at a fork, and none of the program's code follows, also in a signal handler.
+ */
+static void at_exit(void *unused)
+{
+    (void)unused;
+    if (pk_heap_has_scanner() && !pk_busy && !pk_heap.was_forked_from_threads && is_alone()) {
+        /* As exit would next. It may block, or raise SIGPIPE. */
+        fcloseall();
+        uint64_t all = UINT64_MAX;
+        PK_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+        pk_side_call(free_library_blocks, NULL);
+    }
+    pk_side_call(await_scan_from, (void *)above_exit(__builtin_frame_address(0)));
+}
+
 static NOINLINE void await_scan_of_callers(void)
 {
-    await_scan(__builtin_dwarf_cfa());
+    pk_side_call(await_scan_from, __builtin_dwarf_cfa());
     /* Not a tail call, which would put new frames where the roots start. */
     __asm__ volatile("");
 }
 
-static NOINLINE void await_scan_here(void)
+NOINLINE void pk_heap_before_exit(int status)
 {
+    (void)status;
     __builtin_unwind_init();
     await_scan_of_callers();
     __asm__ volatile("");
 }
 
-/* The libraries free their own buffers and caches on request, which is safe only in a lone thread.
- */
-static void at_exit(void *unused)
+struct death {
+    int signal;
+    const ucontext_t *context;
+};
+
+static void await_scan_of_context(void *argument)
 {
-    (void)unused;
-    if (scanners_pool() && !pk_busy && is_alone()) {
-        if (libc.free_cxx)
-            libc.free_cxx();
-        if (libc.free_libc)
-            libc.free_libc();
-    }
-    await_scan(above_exit(__builtin_frame_address(0)));
-    STORE(&scanned_process, getpid());
+    const struct death *death = argument;
+    struct pk_heap_context context;
+    pk_heap_read_context(&context, death->context, death->signal);
+    pk_heap_await_scan(context.thread, true);
 }
 
-void pk_heap_before_exit(int status)
+void pk_heap_before_death(int signal, const ucontext_t *context)
 {
-    (void)status;
-    if (LOAD(&scanned_process) != getpid())
-        await_scan_here();
+    pk_side_call(await_scan_of_context, &(struct death){signal, context});
 }
 
 void pk_heap_prepare_exit(void)
 {
+    static bool is_prepared;
+    if (!pk_heap.pid || EXCHANGE(&is_prepared, true))
+        return;
+    bool was_busy = pk_busy;
+    pk_busy = true;
     libc.exit = (uintptr_t)pk_next("exit");
     libc.free_libc = (void (*)(void))pk_next("__libc_freeres");
     libc.free_cxx = (void (*)(void))pk_next("_ZN9__gnu_cxx9__freeresEv");
     libc.thread_count = pk_next("__nptl_nthreads");
-    attach_desk();
     /* With no module, and before the loader's own handler is added, so it runs after that. */
     __cxa_atexit(at_exit, NULL, NULL);
+    pk_busy = was_busy;
+}
+
+/* A library's constructor may run before ours, and our handler must still run after its one. */
+PK_HOOK int on_exit(void (*handler)(int status, void *argument), void *argument)
+{
+    pk_agents_start();
+    pk_heap_prepare_exit();
+    return PK_NEXT(on_exit)(handler, argument);
 }

@@ -1,9 +1,10 @@
 /*
- * Where the recorder may not use ptrace, a process that is exiting holds its other threads itself.
+ * Where the recorder may not use ptrace, a process that is ending holds its other threads itself.
  * Each waits in a signal handler, and tells the recorder where its registers and its stack are.
  */
-#include "agent/heap/agent.h"
-
+#include "agent/heap/context.h"
+#include "agent/heap/waiting.h"
+#include "runtime/side_call.h"
 #include "wire/atomic.h"
 
 #include <dirent.h>
@@ -17,9 +18,10 @@ enum {
     /* libc's own, for setuid. It is the one signal that libc lets no thread block or wait for. */
     HOLDING_SIGNAL = 33,
     KERNEL_SIGSET_SIZE = 8,
-    RED_ZONE = 128,
     NAP_NS = 1000 * 1000,
     ROUNDS = 10000,
+    /* After these, a thread that is still inside a hook may be waiting for a lock of ours. */
+    PATIENT_ROUNDS = 200,
     LAST_NAP_NS = 2000 * 1000 * 1000,
 };
 
@@ -32,46 +34,38 @@ struct kernel_action {
 
 static struct kernel_action libc_action;
 static uint32_t is_holding; /* a futex */
+static bool is_out_of_patience;
 static uint32_t held_count;
 static pid_t holding_process, holder;
 
-/* Returns whether the signal made a system call fail. */
-static bool describe_thread(const mcontext_t *machine, struct pk_heap_held *held)
+void pk_heap_say_held(struct pk_heap_held thread)
 {
-#if defined(__x86_64__)
-    const greg_t *words = machine->gregs;
-    /* The instruction for a system call leaves its own end in rcx, and is 2 bytes long. */
-    bool is_in_call = (uint64_t)(words[REG_RCX] - words[REG_RIP]) <= 2;
-    *held = (struct pk_heap_held){(uint64_t)words[REG_RSP] - (is_in_call ? 0 : RED_ZONE),
-                                  (uintptr_t)words, REG_RIP};
-    return is_in_call && words[REG_RAX] == -EINTR;
-#else
-    *held = (struct pk_heap_held){machine->sp, (uintptr_t)machine->regs, COUNT_OF(machine->regs)};
-    return (int64_t)machine->regs[0] == -EINTR;
-#endif
+    thread.thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    PK_HEAP_WRITE(PK_HEAP_HELD, thread, NULL);
+    ADD(&held_count, 1);
+}
+
+static void stand_still(void *interrupted)
+{
+    int saved_errno = errno;
+    struct pk_heap_context context;
+    pk_heap_read_context(&context, interrupted, 0);
+    pk_heap_say_held(context.thread);
+    while (LOAD(&is_holding))
+        pk_futex_wait(&is_holding, 1, LAST_NAP_NS);
+    /* The process ends before a sleeper sees EINTR, unless exit needs a lock that it has. */
+    if (context.call_has_failed)
+        pk_futex_wait(&(uint32_t){0}, 0, LAST_NAP_NS);
+    errno = saved_errno;
 }
 
 static void hold(int signal, siginfo_t *info, void *context)
 {
-    if (info->si_code != SI_QUEUE) {
-        libc_action.handler(signal, info, context);
-        return;
-    }
     /* A hook may have the allocator's lock, or a block in realloc. Its next call waits. */
-    if (pk_busy || !LOAD(&is_holding))
-        return;
-    int saved_errno = errno;
-    struct pk_heap_held held;
-    bool was_asleep = describe_thread(&((ucontext_t *)context)->uc_mcontext, &held);
-    held.thread_pointer = (uintptr_t)__builtin_thread_pointer();
-    PK_HEAP_WRITE(PK_HEAP_HELD, held, NULL);
-    ADD(&held_count, 1);
-    while (LOAD(&is_holding))
-        pk_futex_wait(&is_holding, 1, LAST_NAP_NS);
-    /* The process ends before a sleeper sees EINTR, unless exit needs a lock that it has. */
-    if (was_asleep)
-        pk_futex_wait(&(uint32_t){0}, 0, LAST_NAP_NS);
-    errno = saved_errno;
+    if (info->si_code != SI_QUEUE)
+        libc_action.handler(signal, info, context);
+    else if (LOAD(&is_holding) && (!pk_busy || LOAD(&is_out_of_patience)))
+        pk_side_call(stand_still, context);
 }
 
 /* libc has set the signal up before its first thread, and its way to return is used again. */
@@ -80,7 +74,7 @@ static bool take_signal(void)
     if (syscall(SYS_rt_sigaction, HOLDING_SIGNAL, NULL, &libc_action, KERNEL_SIGSET_SIZE) != 0 ||
         !(libc_action.flags & SA_SIGINFO))
         return false;
-    struct kernel_action ours = {hold, (libc_action.flags | SA_RESTART) & ~SA_ONSTACK,
+    struct kernel_action ours = {hold, libc_action.flags | SA_RESTART | SA_ONSTACK,
                                  libc_action.restorer, UINT64_MAX};
     return syscall(SYS_rt_sigaction, HOLDING_SIGNAL, &ours, NULL, KERNEL_SIGSET_SIZE) == 0;
 }
@@ -129,8 +123,7 @@ static uint32_t signal_others(void)
 
 void pk_heap_hold_threads(void)
 {
-    static bool has_tried;
-    if (EXCHANGE(&has_tried, true) || !take_signal())
+    if (!take_signal())
         return;
     holding_process = getpid();
     holder = (pid_t)syscall(SYS_gettid);
@@ -138,6 +131,7 @@ void pk_heap_hold_threads(void)
     pk_blocks_interrupt(hold_self);
     /* Each signal is queued, so the rounds grow further apart. */
     for (int round = 0, next = 0; round < ROUNDS; round++) {
+        STORE(&is_out_of_patience, round >= PATIENT_ROUNDS);
         uint32_t held = LOAD(&held_count);
         if (round == next && signal_others() <= held)
             return;

@@ -12,7 +12,7 @@
 static bool read_set(struct held_thread *thread, uintptr_t set)
 {
     struct iovec room = {thread->words + thread->word_count,
-                         (MOST_REGISTER_WORDS - thread->word_count) * sizeof(uint64_t)};
+                         (PK_HEAP_REGISTER_WORDS - thread->word_count) * sizeof(uint64_t)};
     if (ptrace(PTRACE_GETREGSET, thread->tid, (void *)set, &room) != 0)
         return false;
     thread->word_count += room.iov_len / sizeof(uint64_t);

@@ -77,7 +77,7 @@ static pk_error *add_waiting_threads(struct scanning *scanning)
         }
         thread->stack_start = waiting->held.stack;
         thread->thread_pointer = waiting->held.thread_pointer;
-        thread->word_count = MIN(waiting->held.count, MOST_REGISTER_WORDS);
+        thread->word_count = MIN(waiting->held.count, PK_HEAP_REGISTER_WORDS);
         if (!memory_read_now(&scanning->memory, waiting->held.registers, thread->words,
                              thread->word_count))
             return error_new(SCAN_WAS_KILLED);

@@ -6,13 +6,10 @@
 
 #include "base/error.h"
 #include "base/ranges.h"
+#include "wire/heap_events.h"
 
 #include <stdint.h>
 #include <sys/types.h>
-
-enum {
-    MOST_REGISTER_WORDS = 384 /* with those of AVX-512 */
-};
 
 struct held_thread {
     pid_t tid;
@@ -23,7 +20,7 @@ struct held_thread {
     uint64_t stack_start; /* its lowest address in use; 0 once it is gone */
     uint64_t thread_pointer;
     size_t word_count;
-    uint64_t words[MOST_REGISTER_WORDS];
+    uint64_t words[PK_HEAP_REGISTER_WORDS];
 };
 
 struct held_threads {
