@@ -47,6 +47,12 @@ void console_note(const char *format, ...)
     PRINT_LINE("pikes: ", format);
 }
 
+void console_notes(const char *lines)
+{
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+        console_note("%.*s", (int)(end - lines), lines);
+}
+
 void console_warning(const char *format, ...)
 {
     PRINT_LINE("pikes: warning: ", format);

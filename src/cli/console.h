@@ -7,6 +7,8 @@
 
 /* "pikes: text" */
 void console_note(const char *format, ...) PRINTF(1, 2);
+/* The same for each of these lines, which all end in a newline. */
+void console_notes(const char *lines);
 /* "pikes: warning: text" */
 void console_warning(const char *format, ...) PRINTF(1, 2);
 /* The text alone, for lines that start with a file and a line number. */

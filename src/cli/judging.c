@@ -122,13 +122,6 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
     judging->subject |= others;
 }
 
-/* Each is already escaped. */
-static void tell_lines(const char *lines)
-{
-    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
-        console_note("%.*s", (int)(end - lines), lines);
-}
-
 void judging_tell(const struct judging *judging)
 {
     const struct verdict *verdict = &judging->verdict;
@@ -146,7 +139,7 @@ void judging_tell(const struct judging *judging)
     /* The reader has warned of damage and losses, which is enough where they decide nothing. */
     if (!judging->is_written)
         verdict_append_notes(&text, verdict, !judging->is_query);
-    tell_lines(buffer_string(&text));
+    console_notes(buffer_string(&text));
     if (judging_status(judging) == EXIT_UNCHECKED && !verdict_command_status(verdict))
         console_note("the status is 4: nothing was found, but not all was checked; "
                      "--keep-status accepts that");

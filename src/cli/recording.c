@@ -7,6 +7,7 @@
 #include "cli/probes.h"
 #include "cli/session_options.h"
 #include "cli/symbols.h"
+#include "export/verdict.h"
 #include "record/attached.h"
 #include "record/command.h"
 #include "record/interrupts.h"
@@ -160,7 +161,15 @@ static void command_run_deinit(struct command_run *run)
     environment_deinit(&run->environment);
 }
 
-pk_error *recording_run(const struct arguments *arguments, const char *path,
+static void warn_of_unobserved(const struct recorder *recorder)
+{
+    AUTO_BUFFER struct buffer lines = {0};
+    unobserved_append_lines(&lines, &recorder->writer.all_notes);
+    console_notes(buffer_string(&lines));
+}
+
+/* A command that goes on to read the trace says in its report what was not checked. */
+static pk_error *record(const struct arguments *arguments, const char *path, bool is_read_next,
                         struct recording_result *result)
 {
     struct rule_set set;
@@ -192,6 +201,8 @@ pk_error *recording_run(const struct arguments *arguments, const char *path,
                      strsignal(run.child.ended_by));
     explain(arguments, recorder, set.rules);
     warn_of_lost_stacks(recorder);
+    if (!is_read_next)
+        warn_of_unobserved(recorder);
     *result = (struct recording_result){true,
                                         run.ran_out_of_time ? 0 : run.child.status,
                                         recorder->events,
@@ -201,10 +212,16 @@ pk_error *recording_run(const struct arguments *arguments, const char *path,
     return error;
 }
 
+pk_error *recording_run(const struct arguments *arguments, const char *path,
+                        struct recording_result *result)
+{
+    return record(arguments, path, false, result);
+}
+
 pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)
 {
     struct recording_result result;
-    TRY(recording_run(arguments, path, &result));
+    TRY(record(arguments, path, true, &result));
     if (!result.has_started)
         return error_new("%s did not start", arguments->program[0]);
     if (result.status && !result.was_signalled)
@@ -253,6 +270,7 @@ pk_error *recording_attach(const struct arguments *arguments, const char *path,
     pk_error *error = attached_record(recorder, rule->pids, rule->pid_count, duration);
     interrupts_deinit();
     warn_of_lost_stacks(recorder);
+    warn_of_unobserved(recorder);
     *result =
         (struct recording_result){true, 0, recorder->events, recorder->lost, recorder->output.size};
     return error;

@@ -173,7 +173,7 @@ static pk_error *read_events(struct refs_input *input, struct ref_sink *sink, ui
 /* Then a lack of records is only a part of the report, and no error. */
 static bool has_more_to_say(const struct verdict *verdict)
 {
-    bool has_missed_program = verdict->accepted;
+    bool has_missed_program = verdict->accepted.notes.count;
     for (size_t i = 0; i < verdict->unobserved.notes.count; i++)
         has_missed_program |= verdict->unobserved.notes.items[i].pid != 0;
     return has_missed_program || verdict_has_defects(verdict) || verdict_command_status(verdict);
@@ -207,9 +207,10 @@ static pk_error *read_traces(struct refs_input *input, const struct arguments *a
     pk_error *reason = explain_no_counts(arguments);
     if (input->is_query || !has_more_to_say(&judging->verdict))
         return reason;
-    pk_error *error = judging->verdict.unobserved.notes.count || judging->verdict.accepted
-                          ? NULL
-                          : verdict_add_unobserved(&judging->verdict, 0, "", "%s", reason->message);
+    pk_error *error =
+        judging->verdict.unobserved.notes.count || judging->verdict.accepted.notes.count
+            ? NULL
+            : verdict_add_unobserved(&judging->verdict, 0, "", "%s", reason->message);
     error_destroy(reason);
     return error;
 }

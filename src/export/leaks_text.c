@@ -174,6 +174,8 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     buffer_append_string(out, ", ");
     append_count(out, report->counts.frees, "free");
     buffer_printf(out, ", a peak of %s\n", format_size(report->counts.peak_bytes, peak));
+    if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
+        buffer_append_string(out, "Unsorted blocks were not scanned, and need not be leaks.\n");
 }
 
 void leaks_append_text(struct buffer *out, const struct leak_report *report,

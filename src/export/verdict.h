@@ -12,7 +12,10 @@ void verdict_append_defects(struct buffer *out, const struct verdict *verdict, e
 void verdict_append_reports(struct buffer *out, const struct verdict *verdict, unsigned others);
 /* A line for each thing that was not checked and each child that a signal ended. */
 void verdict_append_notes(struct buffer *out, const struct verdict *verdict, bool with_files);
+/* The same for what a recorder's notes say was not checked. */
+void unobserved_append_lines(struct buffer *out, const struct note_set *notes);
 /* Adds keys to the object that `out` ends with. */
 void verdict_extend_json(struct buffer *out, const struct verdict *verdict, unsigned others);
 /* A whole log, of every check that was judged. The first of `subject` names the tool. */
-void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, unsigned subject, int status);
+void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, unsigned subject,
+                          int status);

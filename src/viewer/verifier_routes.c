@@ -47,12 +47,13 @@ static bool covers(const struct search *search, uint64_t address, uint64_t size)
     return !search->query.has_address || search->query.address - address < MAX(size, 1);
 }
 
-static void list_findings(struct search *search, const struct verifier_run *run)
+static void list_findings(struct search *search, const struct verifier_run *run, bool are_fatal)
 {
     struct json *out = search->out;
     for (size_t i = 0; i < run->findings.count; i++) {
         const struct verified_finding *finding = run->findings.items[i];
-        if (!covers(search, finding->fields.address, finding->fields.size) ||
+        if ((finding->fields.fatal != 0) != are_fatal ||
+            !covers(search, finding->fields.address, finding->fields.size) ||
             !listing_takes(&search->listing))
             continue;
         open_row(out, finding->process, PK_VERIFIER_FINDING, &finding->fields);
@@ -145,8 +146,11 @@ static const struct list {
 
 static void run_list(struct search *search, const struct verifier_run *run, const struct list *list)
 {
-    if (!list->of_process)
-        list_findings(search, run);
+    /* Those that ended a process come first, so that a list that is cut short has them. */
+    if (!list->of_process) {
+        list_findings(search, run, true);
+        list_findings(search, run, false);
+    }
     for (size_t i = 0; list->of_process && i < run->processes.count; i++)
         list->of_process(search, run->processes.items[i], list->log);
 }

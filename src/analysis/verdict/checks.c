@@ -10,6 +10,31 @@ static pk_error *add_heap(struct verdict *verdict, const struct event *event, bo
     return survivors_add(&verdict->heap.survivors, event, is_wanted);
 }
 
+static bool is_among(const struct trace_note *notes, size_t count, const char *program,
+                     const char *reason)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(notes[i].program, program) == 0 && strcmp(notes[i].reason, reason) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The recorder notes a scan that it could not make, but not one that is missing from the trace. */
+static pk_error *add_unsorted(struct verdict *verdict)
+{
+    const struct survivors *survivors = &verdict->heap.survivors;
+    size_t noted = verdict->unobserved.notes.count;
+    for (size_t i = 0; i < survivors->processes.count; i++) {
+        const struct surveyed_process *process = &survivors->processes.items[i];
+        const char *reason = process->unsorted_because ?: "it was not scanned";
+        if (process->totals[PK_UNSORTED].blocks &&
+            !is_among(verdict->unobserved.notes.items, noted, process->name, reason))
+            TRY(verdict_add_unobserved(verdict, process->pid, process->name, "%s", reason));
+    }
+    return NULL;
+}
+
 static pk_error *finish_heap(struct verdict *verdict, uint64_t *defects)
 {
     struct survivors *survivors = &verdict->heap.survivors;
@@ -22,14 +47,7 @@ static pk_error *finish_heap(struct verdict *verdict, uint64_t *defects)
     if (report->is_growth)
         return NULL;
     *defects = (uint64_t)(report->totals[PK_DEFINITE].blocks + report->totals[PK_INDIRECT].blocks);
-    for (size_t i = 0; i < survivors->processes.count; i++) {
-        const struct surveyed_process *process = &survivors->processes.items[i];
-        if (process->totals[PK_UNSORTED].blocks)
-            TRY(verdict_add_unobserved(verdict, process->pid, process->name,
-                                       "its live blocks are unsorted, and need not be leaks: %s",
-                                       process->unsorted_because ?: "it was not scanned"));
-    }
-    return NULL;
+    return add_unsorted(verdict);
 }
 
 static bool heap_has_seen_any(const struct verdict *verdict)
@@ -79,14 +97,14 @@ static pk_error *finish_verifier(struct verdict *verdict, uint64_t *defects)
     TRY(verifier_run_finish(run));
     verifier_run_suppress(run, &verdict->suppressions);
     *defects = run->findings.count;
-    for (size_t i = 0; i < run->processes.count; i++) {
+    /* From format 1.2 on, the recorder says that it was on, and notes this itself. */
+    for (size_t i = 0; i < run->processes.count && !(verdict->on & BIT(CHECK_VERIFIER)); i++) {
         const struct verified_process *process = run->processes.items[i];
         uint64_t unlisted = process->summary.statistics.unlisted_findings;
         if (unlisted)
-            TRY(verdict_add_unobserved(verdict, process->pid, process->name,
-                                       "its list of findings was full, and %" PRIu64
-                                       " more are left out",
-                                       unlisted));
+            TRY(verdict_add_unobserved(
+                verdict, process->pid, process->name,
+                "its list of findings was full, and %" PRIu64 " more are left out", unlisted));
     }
     return add_unmatched_modules(verdict);
 }

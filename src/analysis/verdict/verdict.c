@@ -17,6 +17,7 @@ void verdict_init(struct verdict *verdict)
 void verdict_deinit(struct verdict *verdict)
 {
     note_set_deinit(&verdict->unobserved);
+    note_set_deinit(&verdict->accepted);
     note_set_deinit(&verdict->signalled);
     blame_deinit(&verdict->refs.blame);
     ref_ledger_deinit(&verdict->refs.ledger);
@@ -31,7 +32,8 @@ static unsigned checks_of(const struct trace_summary *trace)
 {
     /* Before format 1.2, only the heap's recorder said that it was on. */
     unsigned checks = *trace_property(trace, PK_HEAP_CENSUS_PROPERTY) ? BIT(CHECK_HEAP) : 0;
-    for (const struct trace_note *note = trace->notes; note && note < trace->notes + trace->note_count; note++) {
+    for (const struct trace_note *note = trace->notes;
+         note && note < trace->notes + trace->note_count; note++) {
         for (enum check check = 0; note->kind == NOTE_SOURCE && check < CHECKS; check++)
             checks |= strcmp(note->source, check_rules[check].source) == 0 ? BIT(check) : 0;
     }
@@ -87,7 +89,8 @@ pk_error *verdict_read(struct verdict *verdict, struct reader *reader, struct ev
     for (size_t i = 0; i < spans->count; i = ranges_search(spans, (uint64_t)event->time)) {
         reader_set_range(reader, (int64_t)spans->items[i].start,
                          (int64_t)(spans->items[spans->count - 1].end - 1));
-        TRY(read_until(verdict, reader, test, (int64_t)MIN(spans->items[i].end, INT64_MAX), &event));
+        TRY(read_until(verdict, reader, test, (int64_t)MIN(spans->items[i].end, INT64_MAX),
+                       &event));
         if (!event)
             break;
     }
@@ -114,19 +117,18 @@ static int status_of(const struct trace_note *ending)
     return ending->kind == NOTE_EXITED ? (int)ending->number : 0;
 }
 
-pk_error *verdict_add_note(struct verdict *verdict, struct trace_note note)
+static pk_error *add_note(struct verdict *verdict, struct trace_note note)
 {
     if (note.kind == NOTE_CHILD_KILLED)
         return note_set_add(&verdict->signalled, note);
-    if (note.kind == NOTE_UNOBSERVED && is_accepted(verdict, &note)) {
-        verdict->accepted++;
-    } else if (note.kind == NOTE_UNOBSERVED) {
+    if (note.kind == NOTE_UNOBSERVED) {
         /* A program that several sources missed for one reason is one entry. */
         note.source = "";
-        return note_set_add(&verdict->unobserved, note);
-    } else if (note.kind != NOTE_SOURCE && !status_of(&verdict->ending)) {
-        verdict->ending = note;
+        return note_set_add(is_accepted(verdict, &note) ? &verdict->accepted : &verdict->unobserved,
+                            note);
     }
+    if (note.kind != NOTE_SOURCE && !status_of(&verdict->ending))
+        verdict->ending = note;
     return NULL;
 }
 
@@ -137,11 +139,11 @@ pk_error *verdict_add_unobserved(struct verdict *verdict, uint32_t pid, const ch
     va_start(arguments, format);
     pk_error *reason = error_new_va(format, arguments);
     va_end(arguments);
-    pk_error *error = verdict_add_note(verdict, (struct trace_note){.kind = NOTE_UNOBSERVED,
-                                                                    .program = name,
-                                                                    .reason = reason->message,
-                                                                    .pid = pid,
-                                                                    .processes = pid != 0});
+    pk_error *error = add_note(verdict, (struct trace_note){.kind = NOTE_UNOBSERVED,
+                                                            .program = name,
+                                                            .reason = reason->message,
+                                                            .pid = pid,
+                                                            .processes = pid != 0});
     error_destroy(reason);
     return error;
 }
@@ -175,7 +177,7 @@ static pk_error *add_trace(struct verdict *verdict, const struct trace_summary *
         has_sources |= note->kind == NOTE_SOURCE;
         has_ending |= note->kind >= NOTE_EXITED;
         if (!verdict->pid || note->pid == verdict->pid)
-            TRY(verdict_add_note(verdict, *note));
+            TRY(add_note(verdict, *note));
     }
     uint64_t lost = needed_losses(verdict->on | verdict->judged, trace);
     AUTO_BUFFER struct buffer reason = {0};
@@ -188,7 +190,8 @@ static pk_error *add_trace(struct verdict *verdict, const struct trace_summary *
     if (trace->damaged)
         return verdict_add_file_gap(verdict, name, "it is damaged or unfinished");
     return has_sources && !has_ending && *trace_property(trace, "command")
-               ? verdict_add_file_gap(verdict, name, "the recording stopped before the command ended")
+               ? verdict_add_file_gap(verdict, name,
+                                      "the recording stopped before the command ended")
                : NULL;
 }
 
@@ -208,7 +211,7 @@ pk_error *verdict_finish(struct verdict *verdict, const struct reader *reader)
             TRY(check_rules[check].finish(verdict, &verdict->defects[check]));
     }
     /* A check that saw nothing is no pass, even if the recorder knew of no reason. */
-    bool is_explained = verdict->unobserved.notes.count || verdict->accepted;
+    bool is_explained = verdict->unobserved.notes.count || verdict->accepted.notes.count;
     for (enum check check = 0; check < CHECKS && !is_explained; check++) {
         const struct check_rules *rules = &check_rules[check];
         if ((verdict->judged & BIT(check)) && !rules->has_seen_any(verdict))

@@ -1,4 +1,5 @@
-/* Judges a trace: what each source that was on found, what was not checked, and how the run ended. */
+/* Judges a trace: what each source that was on found, what was not checked, and how the run ended.
+ */
 #pragma once
 
 #include "analysis/heap/leaks.h"
@@ -43,7 +44,7 @@ struct verdict {
     /* The results. */
     uint64_t defects[CHECKS];
     struct note_set unobserved;
-    size_t accepted; /* entries that an "unobserved:" suppression keeps out of that */
+    struct note_set accepted; /* what an "unobserved:" suppression keeps out of that */
     struct note_set signalled;
     struct trace_note ending; /* of the first command that failed, or else any; kind 0 if unknown */
 };
@@ -71,8 +72,6 @@ pk_error *verdict_add(struct verdict *verdict, const struct event *event, bool i
 /* Fills in the results. With no check judged, the events need not have been read. */
 pk_error *verdict_finish(struct verdict *verdict, const struct reader *reader);
 
-/* Adds a fact that is not in the traces. */
-pk_error *verdict_add_note(struct verdict *verdict, struct trace_note note);
 /* `name` is a program's, or that of whatever else was not checked. `pid` may be 0. */
 pk_error *verdict_add_unobserved(struct verdict *verdict, uint32_t pid, const char *name,
                                  const char *format, ...) PRINTF(4, 5);

@@ -176,6 +176,7 @@ static pk_error *merge_findings(struct verifier_run *run)
         struct verified_finding *first = map_get(&seen, MAP_KEY(key));
         if (first && first->process != finding->process) {
             first->fields.count += finding->fields.count;
+            first->fields.fatal |= finding->fields.fatal;
             continue;
         }
         TRY_ALLOC(map_put(&seen, MAP_KEY(key), finding));

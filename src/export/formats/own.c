@@ -80,9 +80,14 @@ static pk_error *write_losses(struct writer *writer, const struct trace_summary 
 /* A cut keeps them all: they are about the whole run. */
 static pk_error *write_notes(struct writer *writer, const struct trace_summary *trace)
 {
-    for (size_t i = 0; i < trace->note_count; i++)
+    bool has_sources = false;
+    for (size_t i = 0; i < trace->note_count; i++) {
+        has_sources |= trace->notes[i].kind == NOTE_SOURCE;
         TRY(writer_note(writer, &trace->notes[i]));
-    return NULL;
+    }
+    const struct trace_note gap = {.kind = NOTE_UNOBSERVED,
+                                   .reason = "this is a copy of a damaged or unfinished trace"};
+    return has_sources && trace->damaged ? writer_note(writer, &gap) : NULL;
 }
 
 static pk_error *export(const struct export_job *job)

@@ -48,7 +48,7 @@ void verdict_extend_json(struct buffer *out, const struct verdict *verdict, unsi
         buffer_append_string(out, i ? "," : "");
         append_message(out, &verdict->unobserved.notes.items[i]);
     }
-    buffer_printf(out, "],\"accepted\":%zu,\"signalled\":[", verdict->accepted);
+    buffer_printf(out, "],\"accepted\":%zu,\"signalled\":[", verdict->accepted.notes.count);
     for (size_t i = 0; i < verdict->signalled.notes.count; i++) {
         const struct trace_note *note = &verdict->signalled.notes.items[i];
         buffer_append_string(out, i ? "," : "");

@@ -50,14 +50,16 @@ void verdict_append_reports(struct buffer *out, const struct verdict *verdict, u
     }
 }
 
-static void append_lines(struct buffer *out, const char *heading, const struct note_set *set,
+static void append_lines(struct buffer *out, enum note_kind kind, const struct note_set *set,
                          bool with_files)
 {
     AUTO_BUFFER struct buffer message = {0};
+    const char *heading = kind == NOTE_UNOBSERVED ? "Not checked" : "Child";
     size_t count = 0;
     for (size_t i = 0; i < set->notes.count; i++) {
         const struct trace_note *note = &set->notes.items[i];
-        if ((!with_files && strcmp(note->source, UNOBSERVED_IN_FILE) == 0) || count++ >= MOST_LINES)
+        if (note->kind != kind || (!with_files && strcmp(note->source, UNOBSERVED_IN_FILE) == 0) ||
+            count++ >= MOST_LINES)
             continue;
         buffer_clear(&message);
         note_append_message(&message, note);
@@ -73,9 +75,15 @@ static void append_lines(struct buffer *out, const char *heading, const struct n
 
 void verdict_append_notes(struct buffer *out, const struct verdict *verdict, bool with_files)
 {
-    append_lines(out, "Child", &verdict->signalled, true);
-    append_lines(out, "Not checked", &verdict->unobserved, with_files);
-    if (verdict->accepted)
-        buffer_printf(out, "Accepted as not checked: %zu, by " SUPPRESSION_OF_UNOBSERVED
-                           ": suppressions\n", verdict->accepted);
+    append_lines(out, NOTE_CHILD_KILLED, &verdict->signalled, true);
+    append_lines(out, NOTE_UNOBSERVED, &verdict->unobserved, with_files);
+    if (verdict->accepted.notes.count)
+        buffer_printf(
+            out, "Accepted as not checked: %zu, by " SUPPRESSION_OF_UNOBSERVED ": suppressions\n",
+            verdict->accepted.notes.count);
+}
+
+void unobserved_append_lines(struct buffer *out, const struct note_set *notes)
+{
+    append_lines(out, NOTE_UNOBSERVED, notes, true);
 }

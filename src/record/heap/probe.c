@@ -88,7 +88,8 @@ static pk_error *write_last_census(struct heap_probe *heap, const struct heap_pr
                                    int64_t time, enum pk_census_moment moment,
                                    const char *unsorted_because)
 {
-    if (unsorted_because)
+    /* With no live block, nothing can have leaked. */
+    if (unsorted_because && process->blocks.count)
         TRY(recorder_note_unobserved(heap->writer.recorder, "heap", process->pid, process->name,
                                      "%s", unsorted_because));
     return census_write(&heap->writer, process, time, moment, unsorted_because);

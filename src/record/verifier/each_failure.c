@@ -193,6 +193,13 @@ static void rest(struct campaign *campaign)
     campaign->is_interrupted |= number > 0 && number != SIGCHLD;
 }
 
+static pk_error *note(struct campaign *campaign, struct trace_note note)
+{
+    note.source = "verifier";
+    note.program = campaign->each->command[0];
+    return writer_note(&campaign->file.writer, &note);
+}
+
 static pk_error *survey(struct campaign *campaign)
 {
     struct each_failure *each = campaign->each;
@@ -212,6 +219,9 @@ static pk_error *survey(struct campaign *campaign)
     TRY(harvest(campaign, attempt, true));
     segment_warn_of_unverified(&attempt->trial.segment, &each->notes);
     each->status = attempt->trial.ended_by ? 128 + attempt->trial.ended_by : attempt->trial.status;
+    TRY(note(campaign,
+             (struct trace_note){.kind = attempt->trial.ended_by ? NOTE_KILLED : NOTE_EXITED,
+                                 .number = (uint32_t)(attempt->trial.ended_by ?: each->status)}));
     if (attempt->trial.ended_by) {
         warning_send(&each->notes,
                      "%s is ended by signal %d with nothing failing, so nothing is tried",
@@ -261,8 +271,13 @@ static pk_error *fail_each(struct campaign *campaign)
 static pk_error *conduct(struct campaign *campaign, const char *path)
 {
     TRY(verifier_file_init(&campaign->file, path, clock_now(CLOCK_REALTIME)));
+    TRY(note(campaign, (struct trace_note){.kind = NOTE_SOURCE}));
     TRY(survey(campaign));
-    return fail_each(campaign);
+    TRY(fail_each(campaign));
+    if (campaign->each->runs == campaign->each->sites)
+        return NULL;
+    return note(campaign, (struct trace_note){.kind = NOTE_UNOBSERVED,
+                                              .reason = "not all of its failures were tried"});
 }
 
 pk_error *each_failure_run(struct each_failure *each, const char *path)

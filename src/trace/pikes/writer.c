@@ -40,6 +40,7 @@ void writer_deinit(struct writer *writer)
     ARRAY_DEINIT(&writer->late);
     ARRAY_DEINIT(&writer->losses);
     note_set_deinit(&writer->notes);
+    note_set_deinit(&writer->all_notes);
     ARRAY_DEINIT(&writer->schemas);
     chunk_codec_deinit(&writer->codec);
     catalog_deinit(&writer->catalog);
@@ -244,6 +245,7 @@ static pk_error *flush_lost_stacks(struct writer *writer)
 
 pk_error *writer_note(struct writer *writer, const struct trace_note *note)
 {
+    TRY(note_set_add(&writer->all_notes, *note));
     return note_set_add(&writer->notes, *note);
 }
 

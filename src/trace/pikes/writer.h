@@ -36,6 +36,7 @@ struct writer {
     size_t late_size;
     ARRAY(struct trace_loss) losses;
     struct note_set notes;
+    struct note_set all_notes; /* also those that the sink has taken */
     ARRAY(struct bytes) schemas;
     uint64_t schema_bytes, stored_bytes;
 };

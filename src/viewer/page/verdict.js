@@ -33,7 +33,8 @@ function linesOf({unobserved, signalled, ending}) {
 }
 
 export function verdictNotice() {
-  const element = h('div', {class: 'notes warn verdict', role: 'status', tabindex: 0, hidden: true});
+  const element = h('div',
+    {class: 'notes warn verdict', role: 'status', tabindex: 0, hidden: true});
   askVerdict().then((verdict) => linesOf(verdict).map((text) => h('div', {}, text)),
     (error) => [errorBox(error)]).then((lines) => {
     fill(element, lines);

@@ -110,7 +110,7 @@ export async function serve(...words) {
   const ended = once(child, 'exit');
   afterTest(async () => {
     child.kill();
-    assert.equal((await ended)[0], 0, errors);
+    assert.ok([0, 3].includes((await ended)[0]), errors);
   });
   for await (const line of readline.createInterface(child.stdout)) {
     if (line.startsWith('http://')) return line;

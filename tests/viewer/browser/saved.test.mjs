@@ -1,7 +1,7 @@
 // The page that --html writes, opened as a file.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import {SCRATCH, corpus, gridText, newPage, pikes, settled, test} from './harness.mjs';
+import {SCRATCH, corpus, gridText, newPage, pikes, record, settled, test} from './harness.mjs';
 import {
   MARKUP, click, grouped, json, leakTrace, refsTrace, shoot, shopTrace, shown, verifierTrace,
 } from './panels.mjs';
@@ -52,6 +52,16 @@ test('a saved page has the findings, and keeps markup as text', async () => {
   await settled(page);
   assert.match(await shown(page, '.status-line').textContent(), /Matched 4,000 /);
   assert.equal(await page.locator('.error').count(), 0);
+});
+
+test('a saved page says on every tab what was not checked, as text', async () => {
+  const trace = record('missed.pikes', '--verify=standard', '--module=<b>x', '--', 'true');
+  const page = await openSaved('missed.html', trace);
+  assert.match(await page.textContent('.headlines'), /found nothing in the part that was checked/);
+  await goTo(page, 'Verifier');
+  assert.match(await shown(page, '.verdict').textContent(), /^Not checked: <b>x: this --module/);
+  assert.equal(await page.locator('body b').count(), 0);
+  await shoot(page, 'not-checked');
 });
 
 test('a saved Windows profile is small, equals the report, and says what it lacks', async () => {
