@@ -42,7 +42,7 @@ FIELDS(block, FIELD(UNSIGNED, module), FIELD(HEX, address), FIELD(UNSIGNED, size
 #define OF pk_finding_event
 FIELDS(finding, FIELD(UNSIGNED, finding), FIELD(STRING, kind), FIELD(STRING, message),
        FIELD(UNSIGNED, count), FIELD(STRING, module), FIELD(HEX, address), FIELD(UNSIGNED, size),
-       FIELD(STRING, tag), FIELD(UNSIGNED, fatal));
+       FIELD(STRING, tag), FIELD(UNSIGNED, fatal), FIELD(HEX, fault));
 #undef OF
 
 #define OF pk_finding_stack_event

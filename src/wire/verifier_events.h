@@ -65,6 +65,7 @@ struct pk_finding_event {
     uint64_t address, size;
     const char *tag;
     uint64_t fatal; /* 1 if the process ended with it */
+    uint64_t fault; /* the same for one fault in any process; or 0 */
 };
 
 /* Another stack of a finding. */

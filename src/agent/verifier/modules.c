@@ -41,7 +41,9 @@ struct pk_verifier_module verifier_unknown_module;
 
 static struct known_module *known_numbered(unsigned number)
 {
-    return table_find(&known.list, KNOWN, number < LOAD_ACQUIRE(&known.count) ? number : 0);
+    struct known_module *found =
+        number < LOAD_ACQUIRE(&known.count) ? table_find(&known.list, KNOWN, number) : NULL;
+    return found ? found : first_known;
 }
 
 static const struct {

@@ -48,6 +48,20 @@ static void assign_owner(struct pk_verifier_node *node, const struct pk_verifier
         node->flags |= module->role == PK_MODULE_LOADER ? PK_NODE_BY_LOADER : PK_NODE_BY_RUNTIME;
 }
 
+/* Whether the frame was interrupted, or one beyond it that is left out too. */
+static bool follows_signal(pk_stack stack)
+{
+    while (stack) {
+        struct pk_stack_node frame = pk_stack_read(stack);
+        if (!frame.is_return)
+            return true;
+        if (!frame.caller || verifier_known_node(frame.caller) != verifier_known_node(stack))
+            break;
+        stack = frame.caller;
+    }
+    return false;
+}
+
 /* A frame that is left out, or finds no room, stands for its caller. */
 static struct pk_verifier_node *make_node(pk_stack stack, struct pk_verifier_node *caller)
 {
@@ -59,7 +73,8 @@ static struct pk_verifier_node *make_node(pk_stack stack, struct pk_verifier_nod
     if (module->role == PK_MODULE_AGENT)
         return caller;
     uint64_t place = node.module ? modules_identity(node.module) + node.address - module->bias : 0;
-    node.site = pk_hash_word(caller->site, place) | 1;
+    /* Where a signal happened to arrive does not make its handler's calls others. */
+    node.site = pk_hash_word(follows_signal(frame.caller) ? 0 : caller->site, place) | 1;
     assign_owner(&node, caller);
     struct pk_verifier_node *to =
         pk_region_take(&verifier.process->node_count, 1, PK_VERIFIER_NODES, &node.number)

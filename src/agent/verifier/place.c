@@ -8,6 +8,7 @@
 #include "agent/verifier/core.h"
 #include "agent/verifier/sync/sync.h"
 #include "runtime/side_call.h"
+#include "wire/mapping.h"
 #include "wire/owner.h"
 #include "wire/syscall.h"
 
@@ -141,7 +142,7 @@ static bool are_new_mappings_locked(void)
 static char *add_window(char *memory, size_t offset, size_t size)
 {
     if (memory) {
-        madvise(memory, size, MADV_DONTDUMP);
+        pk_mark_own(memory, size);
         place.windows[place.window_count] = (struct window){memory, offset, size};
         /* Another thread may fork at any moment. */
         STORE_RELEASE(&place.window_count, place.window_count + 1);
@@ -272,9 +273,8 @@ static void end_earlier_places(bool looks_for_the_dead)
     for (size_t number = 0; read_bank(number, &bank); number++) {
         for (size_t i = bank.first; i < bank.first + bank.used; i++) {
             uint64_t owner = LOAD_RELAXED(&header->owners[i]);
-            uint64_t main_thread = pk_owner_with_tid(owner, pk_owner_pid(owner));
-            if (owner == place.self ||
-                (owner && looks_for_the_dead && pk_owner_is_dead(main_thread, place.self)))
+            if (owner == place.self || (owner && !pk_owner_tid(owner) && looks_for_the_dead &&
+                                        pk_owner_is_dead(owner, place.self)))
                 SWAP_IF(&header->owners[i], owner, pk_verifier_as_ended(owner));
         }
     }
@@ -356,8 +356,7 @@ static enum pk_gap claim_place(void)
             return PK_GAP_NONE;
         if (room < PK_VERIFIER_LEAST_BANK)
             return room ? PK_GAP_ADDRESSES : PK_GAP_ACCESS;
-        uint64_t tool = pk_owner_with_tid(header->tool, pk_owner_pid(header->tool));
-        if (LOAD(&header->is_closed) || pk_owner_is_dead(tool, place.self))
+        if (LOAD(&header->is_closed) || pk_owner_is_dead(header->tool, place.self))
             break;
         /* The tool cannot see the end of a process in another pid namespace. */
         end_earlier_places(true);

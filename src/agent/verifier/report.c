@@ -90,6 +90,7 @@ static void add_finding(void *argument)
             continue;
         if (is_new) {
             fill(slot, report->finding);
+            /* NOLINTNEXTLINE(clang-diagnostic-format-nonliteral): verifier_report checks it */
             vsnprintf(slot->message, sizeof slot->message, report->format, report->arguments);
             raise_count(index + 1);
             /* Pairs with the tool's load. */
@@ -100,7 +101,6 @@ static void add_finding(void *argument)
         return;
     }
     VERIFIER_COUNT(unlisted_findings);
-    verifier_note_gap(PK_GAP_FINDINGS);
     /* The table could not grow, and the last finding makes way. */
     if (verifier_thread.is_ending && slot && !slot->is_fatal && SWAP_IF(&slot->is_ready, 1, 0)) {
         *slot = (struct pk_verifier_finding){0};

@@ -163,16 +163,26 @@ static uint64_t hash_stack(uint64_t hash, const struct stack *stack)
     return pk_hash_word(hash, 0);
 }
 
+/* Older traces do not say which findings are of one fault. Each failure that led to it counts. */
+static uint64_t fault_of(const struct verified_finding *finding)
+{
+    uint64_t key =
+        hash_text(hash_text(finding->fields.fault, finding->fields.kind), finding->fields.tag);
+    if (finding->fields.fault)
+        return hash_stack(key, finding_related(finding, PK_ROLE_FAILED));
+    key = hash_stack(key, finding->stack);
+    for (size_t r = 0; r < PK_VERIFIER_RELATED; r++)
+        key = hash_stack(key, finding->related[r].stack);
+    return key;
+}
+
 static pk_error *merge_findings(struct verifier_run *run)
 {
     AUTO_MAP struct map seen = {0};
     size_t kept = 0;
     for (size_t i = 0; i < run->findings.count; i++) {
         struct verified_finding *finding = run->findings.items[i];
-        uint64_t key = hash_text(hash_text(0, finding->fields.kind), finding->fields.tag);
-        key = hash_stack(key, finding->stack);
-        for (size_t r = 0; r < PK_VERIFIER_RELATED; r++)
-            key = hash_stack(key, finding->related[r].stack);
+        uint64_t key = fault_of(finding);
         struct verified_finding *first = map_get(&seen, MAP_KEY(key));
         if (first && first->process != finding->process) {
             first->fields.count += finding->fields.count;

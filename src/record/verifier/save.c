@@ -149,7 +149,8 @@ static pk_error *save_finding(struct saver *saver, struct pk_verifier_finding fi
                                      finding.address,
                                      finding.size,
                                      tag_text(finding.tag, (char[5]){0}),
-                                     finding.is_fatal != 0};
+                                     finding.is_fatal != 0,
+                                     finding.key};
     TRY(emit(saver, PK_VERIFIER_FINDING, moment, &event));
     for (size_t i = 0; i < PK_VERIFIER_RELATED && *finding.related[i].role; i++) {
         END_TEXT(finding.related[i].role);

@@ -95,13 +95,28 @@ static void make_way(struct segment *segment)
 {
     for (size_t i = 0; segment->is_cramped && i < segment->banks.count; i++)
         detach(&segment->banks.items[i]);
+    if (segment->padding)
+        munmap(segment->padding, segment->padding_size);
+    segment->padding = NULL;
+}
+
+static void pad(struct segment *segment, size_t attached)
+{
+    if (!segment->is_cramped || attached >= segment->largest_bank)
+        return;
+    segment->padding_size = segment->largest_bank - attached;
+    void *memory = mmap(NULL, segment->padding_size, PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    segment->padding = memory == MAP_FAILED ? NULL : memory;
 }
 
 static void attach_bank(struct segment *segment, struct bank *bank)
 {
     make_way(segment);
     size_t size = pk_verifier_bank_size(bank->shape);
-    if (!(bank->memory = pk_verifier_attach(bank->shape.id, size)))
+    bank->memory = pk_verifier_attach(bank->shape.id, size);
+    pad(segment, bank->memory ? size : 0);
+    if (!bank->memory)
         return;
     madvise(bank->memory, size, MADV_DONTDUMP);
     madvise(bank->memory, size, MADV_DONTFORK);
@@ -112,15 +127,19 @@ static bool add_bank(struct segment *segment, size_t size)
 {
     struct bank bank = {plan_bank(segment, size)};
     size = pk_verifier_bank_size(bank.shape);
-    make_way(segment);
-    if (!bank.shape.count || segment->banks.count == PK_VERIFIER_BANKS ||
-        !(bank.first_page = create(size, &bank.shape.id)))
+    if (!bank.shape.count || segment->banks.count == PK_VERIFIER_BANKS)
         return false;
-    munmap(bank.first_page + PK_VERIFIER_ALIGNMENT, size - PK_VERIFIER_ALIGNMENT);
+    make_way(segment);
+    if (!(bank.first_page = create(size, &bank.shape.id))) {
+        pad(segment, 0);
+        return false;
+    }
+    size_t page = (size_t)getpagesize();
+    munmap(bank.first_page + page, size - page);
     attach_bank(segment, &bank);
     if (!bank.memory || !ARRAY_PUSH(&segment->banks, bank)) {
         detach(&bank);
-        munmap(bank.first_page, PK_VERIFIER_ALIGNMENT);
+        munmap(bank.first_page, page);
         return false;
     }
     segment->header->banks[segment->banks.count - 1] = bank.shape;
@@ -151,11 +170,10 @@ static bool add_first_bank(struct segment *segment)
     size_t size = PK_VERIFIER_ALIGNMENT + places * full_place_size(segment);
     if (forbids_overcommit())
         size = LARGEST_ACCOUNTED_BANK;
-    for (size = MIN(size, address_limit() / 4); size >= PK_VERIFIER_LEAST_BANK; size /= 4) {
-        if (add_bank(segment, size)) {
-            segment->header->largest_bank = segment->largest_bank = size;
+    for (size = MIN(size, address_limit() / 8); size >= PK_VERIFIER_LEAST_BANK; size /= 4) {
+        segment->header->largest_bank = segment->largest_bank = size;
+        if (add_bank(segment, size))
             return true;
-        }
     }
     return false;
 }
@@ -209,11 +227,12 @@ void segment_deinit(struct segment *segment)
     if (segment->header)
         shmdt(segment->header);
     segment->header = NULL;
+    make_way(segment);
     for (size_t i = 0; i < segment->banks.count; i++) {
         struct bank *bank = &segment->banks.items[i];
         detach(bank);
         if (bank->first_page)
-            munmap(bank->first_page, PK_VERIFIER_ALIGNMENT);
+            munmap(bank->first_page, (size_t)getpagesize());
     }
     ARRAY_DEINIT(&segment->banks);
 }

@@ -17,8 +17,10 @@ struct segment {
     struct pk_verifier_header *header; /* NULL until it is attached */
     int id;
     ARRAY(struct bank) banks;
-    size_t largest_bank;                  /* in bytes */
-    bool is_cramped;                      /* the tool attaches one bank at a time */
+    size_t largest_bank; /* in bytes */
+    bool is_cramped;     /* the tool attaches one bank at a time */
+    void *padding;       /* and keeps the addresses for the largest meanwhile */
+    size_t padding_size;
     struct pk_verifier_settings settings; /* a copy */
 };
 

@@ -36,12 +36,15 @@ void aging_add(struct place place)
 
 NOINLINE void aging_step(void)
 {
-    for (; older; older--) {
+    for (older = MIN(older, young.count); older; older--) {
         struct place place = queue_take_oldest(&young);
         if (place.block->state != BLOCK_LIVE || place.block->is_aged || !is_small(place) ||
             guards_next_start(place) || !span_open_guard(place))
             continue;
         memset((char *)place_slot(place) + verifier.page_size, SLACK_BYTE, MOST_SLACK);
+        /* Last, since another thread may fork at any moment. */
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        place.block->is_aged = true;
         ledger_change_cover(place, 0, -place_ends_at_guard(place));
     }
     older = young.count;

@@ -1,23 +1,43 @@
-/* The allocator's one lock, and memory for handlers that interrupt its holder. */
+/*
+ * The allocator's one lock. It is not held across fork: libc takes locks of its own after the fork
+ * handlers, whose holders may be waiting to allocate, and _Fork and clone run no handlers at all.
+ * A child that finds it held by another thread takes it over, and forgets what was free.
+ */
 #include "agent/verifier/pool/pool.h"
+#include "wire/syscall.h"
 
-#include <pthread.h>
 #include <sys/single_threaded.h>
 
 enum {
-    SPARE_SIZE = 8 << 20,
     FIRST_DELAY = 16, /* in turns of an empty loop, which are about a cycle each */
     LAST_DELAY = 1 << 14,
     FIRST_SLEEP_NS = 50 * 1000,
     LAST_SLEEP_NS = 1000 * 1000,
 };
 
-static _Alignas(128) uint32_t lock[32]; /* the first is 1 while it is held */
-static __thread bool is_locked_for_fork;
+static _Alignas(128) struct verifier_thread *lock[16]; /* the first is its holder */
+static bool has_started;
+
+static ALWAYS_INLINE bool take(void)
+{
+    return SWAP_IF(lock, NULL, &verifier_thread);
+}
 
 static bool try_lock(void)
 {
-    return !LOAD_RELAXED(lock) && SWAP_IF(lock, 0, 1);
+    return !LOAD_RELAXED(lock) && take();
+}
+
+/* The holder's stores up to some moment have reached the child, and live blocks are sound at each.
+ */
+void pool_lock_start(void)
+{
+    if (has_started && *lock && *lock != &verifier_thread) {
+        spans_recover();
+        slots_recover();
+        STORE(lock, NULL);
+    }
+    has_started = true;
 }
 
 /*
@@ -33,8 +53,13 @@ static NOINLINE void wait_for_lock(void)
             return;
     }
     int saved_errno = errno;
-    for (int sleep = FIRST_SLEEP_NS; !try_lock(); sleep = MIN(2 * sleep, LAST_SLEEP_NS))
-        pk_futex_wait(lock, 1, sleep);
+    for (int sleep = FIRST_SLEEP_NS; !try_lock(); sleep = MIN(2 * sleep, LAST_SLEEP_NS)) {
+        /* A handler that forked within a hook comes here before the child has started. */
+        if (has_started && !LOAD(verifier.generation))
+            pool_lock_start();
+        else
+            pk_futex_wait(&(uint32_t){0}, 0, sleep);
+    }
     errno = saved_errno;
 }
 
@@ -44,56 +69,24 @@ bool pool_lock(void)
         return false;
     verifier_thread.holds_pool = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (!__libc_single_threaded && !SWAP_IF(lock, 0, 1))
+    if (!__libc_single_threaded && !take())
         wait_for_lock();
     return true;
 }
 
+static NOINLINE void admit_signals(void)
+{
+    uint64_t signals = EXCHANGE(&verifier_thread.deferred_signals, 0);
+    PK_SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, sizeof signals);
+}
+
 void pool_unlock(void)
 {
-    /* Pairs with the swaps above. */
-    STORE_RELEASE(lock, 0);
+    /* Pairs with the swap in take. */
+    STORE_RELEASE(lock, NULL);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     verifier_thread.holds_pool = false;
-}
-
-static void before_fork(void)
-{
-    is_locked_for_fork = pool_lock();
-}
-
-static void after_fork(void)
-{
-    if (is_locked_for_fork)
-        pool_unlock();
-}
-
-/* Registered before any of the program's, so its handlers run while the lock is free. */
-void pool_lock_start(void)
-{
-    pthread_atfork(before_fork, after_fork, after_fork);
-}
-
-static unsigned char spare[SPARE_SIZE];
-static size_t spare_used;
-
-NOINLINE void *spare_allocate(size_t size, size_t alignment)
-{
-    alignment = MAX(alignment, NATURAL_ALIGNMENT);
-    if (size > SPARE_SIZE || alignment > SPARE_SIZE)
-        return NULL;
-    size_t room = sizeof size + alignment + size, end = ADD(&spare_used, room);
-    if (end > SPARE_SIZE)
-        return NULL;
-    size_t *block = (size_t *)(((uintptr_t)spare + end - size - 1) & -alignment);
-    block[-1] = size;
-    return block;
-}
-
-bool spare_size_of(const void *address, size_t *size)
-{
-    if ((uintptr_t)address - (uintptr_t)spare >= SPARE_SIZE)
-        return false;
-    *size = ((const size_t *)address)[-1];
-    return true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (UNLIKELY(verifier_thread.deferred_signals))
+        admit_signals();
 }

@@ -29,7 +29,8 @@ bool parking_add(struct place place)
     if (verifier.settings.guard_mode != PK_GUARD_ALL || place.span->class != 0 ||
         place.span->is_by_mprotect || place.block->is_nonpaged || !place.block->size ||
         ++parking.frees < FREES_BEFORE_PARKING || parking.count >= MOST_PARKED ||
-        verifier.settings.guard_budget / verifier.page_size < LEAST_BUDGET_PAGES)
+        verifier.settings.guard_budget / verifier.page_size < LEAST_BUDGET_PAGES ||
+        verifier_is_sandboxed())
         return false;
     /* With its guard page, so that parked neighbours become one mapping. */
     if (!queue_push(&parking.parked, place) ||
@@ -86,7 +87,8 @@ static void release_in(struct span *span)
 
 struct place parking_take(void)
 {
-    while (!parking.ready.count && parking.count >= USUAL_PARKED && parking.parked.count) {
+    while (!parking.ready.count && parking.count >= USUAL_PARKED && parking.parked.count &&
+           !verifier_is_sandboxed()) {
         struct place oldest = queue_take_oldest(&parking.parked);
         if (has_waited(oldest.block))
             release_in(oldest.span);

@@ -1,6 +1,8 @@
 /* Allocating and freeing, and which blocks get a guard page. */
 #include "agent/verifier/pool/pool.h"
 
+#include "base/bytes.h"
+
 #include <string.h>
 
 /*
@@ -18,6 +20,9 @@ enum {
      */
     MOST_GUARDED_GROWTHS = 15,
     SMALL_TO_COPY = 16 << 10,
+    /* libc would map a larger block by itself, and leave its untouched pages so. */
+    LARGEST_DENSE = 128 << 10,
+    SPARSE_STEP = 4096,
 };
 
 static struct {
@@ -30,10 +35,9 @@ static struct {
 void pool_start(bool is_forked)
 {
     ledger_start();
-    if (!is_forked) {
+    pool_lock_start();
+    if (!is_forked)
         sampler.random = verifier.settings.seed;
-        pool_lock_start();
-    }
 }
 
 static bool is_sampled(struct pk_verifier_node *node)
@@ -84,9 +88,12 @@ static ALWAYS_INLINE void begin_life(const struct call *call, const struct reque
     if (!call_is_verified(call))
         return;
     block->module = call->node->owner;
-    block->is_patterned = verifier_checks(PK_CHECK_SPECIAL_POOL);
-    if (block->is_patterned)
+    if (verifier_checks(PK_CHECK_SPECIAL_POOL)) {
         patterns_write(place);
+        /* In this order, since another thread may fork at any moment. */
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        block->is_patterned = true;
+    }
     ledger_add(call, place);
 }
 
@@ -112,6 +119,47 @@ static ALWAYS_INLINE bool is_refused(const struct call *call, const struct reque
                                                   request->size, request->tag});
 }
 
+/* The checks give up what they hold before the program is refused. */
+static NOINLINE void make_room(const struct call *call)
+{
+    slots_check_freed(call);
+    slots_trim(true);
+}
+
+static NOINLINE struct place take_last_resort(const struct call *call,
+                                              const struct request *request, bool *is_zero)
+{
+    /* No room that could be made would do, and programs do ask for the impossible. */
+    if (request->size >= verifier_address_limit() || request->size >> (ADDRESS_BITS - 2))
+        return (struct place){0};
+    make_room(call);
+    struct place place = slots_take_plain(request, is_zero);
+    if (place.span)
+        spans_hold_back();
+    return place;
+}
+
+static bool is_zeros(const char *start, size_t size)
+{
+    size_t at = 0;
+    while (at + sizeof(uint64_t) <= size && !load_u64(start + at))
+        at += sizeof(uint64_t);
+    return at == size;
+}
+
+/* Reading an untouched page takes no memory. With no `from`, it writes zeros. */
+static NOINLINE void *copy_sparsely(char *to, const char *from, size_t size)
+{
+    for (size_t done = 0, step; done < size; done += step) {
+        step = MIN(size - done, SPARSE_STEP - (uintptr_t)(to + done) % SPARSE_STEP);
+        if (from && !is_zeros(from + done, step))
+            memcpy(to + done, from + done, step);
+        else if (!is_zeros(to + done, step))
+            memset(to + done, 0, step);
+    }
+    return to;
+}
+
 /* Gives up the lock. */
 static ALWAYS_INLINE void *allocate_locked(const struct call *call, const struct request *request,
                                            bool is_guarded)
@@ -120,6 +168,8 @@ static ALWAYS_INLINE void *allocate_locked(const struct call *call, const struct
     struct place place = is_guarded ? take_guarded(request, &is_zero) : (struct place){0};
     if (!place.span)
         place = slots_take_plain(request, &is_zero);
+    if (UNLIKELY(!place.span))
+        place = take_last_resort(call, request, &is_zero);
     if (UNLIKELY(!place.span)) {
         if (call_is_verified(call))
             verifier.process->statistics.failed++;
@@ -133,7 +183,10 @@ static ALWAYS_INLINE void *allocate_locked(const struct call *call, const struct
         aging_add(place);
     void *address = (void *)place_address(place);
     pool_unlock();
-    return request->is_zeroed && !is_zero ? memset(address, 0, request->size) : address;
+    if (!request->is_zeroed || is_zero)
+        return address;
+    return request->size <= LARGEST_DENSE ? memset(address, 0, request->size)
+                                          : copy_sparsely(address, NULL, request->size);
 }
 
 FLATTEN void *pool_allocate(const struct call *call, const struct request *request)
@@ -195,13 +248,23 @@ size_t pool_size_of(const void *address)
     return size;
 }
 
-static void resize_in_place(const struct call *call, const struct request *request,
-                            struct place place)
+/* Its pages may move. False if it keeps its size. */
+static bool resize(const struct call *call, const struct request *request, struct place place,
+                   bool remaps)
 {
     end_life(call, place);
-    *place.block = (struct block){request->size, .offset = place.block->offset,
-                                  .is_watched = place.block->is_watched};
+    place.block->is_patterned = false;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    bool is_done = !remaps || slots_remap(place, request->size);
+    if (!is_done && request->size < verifier_address_limit() && !verifier_is_sandboxed()) {
+        make_room(call);
+        is_done = slots_remap(place, request->size);
+    }
+    *place.block =
+        (struct block){is_done ? request->size : place.block->size, .offset = place.block->offset,
+                       .state = BLOCK_LIVE, .is_watched = place.block->is_watched};
     begin_life(call, request, place);
+    return is_done;
 }
 
 void *pool_reallocate(const struct call *call, void *address, size_t size)
@@ -221,17 +284,23 @@ void *pool_reallocate(const struct call *call, void *address, size_t size)
             return NULL;
         }
         bool is_guarded = wants_guard(call, &request);
-        if (is_live && !is_guarded && slots_can_resize(place, size)) {
-            resize_in_place(call, &request, place);
+        bool remaps = is_live && slots_can_remap(place, size);
+        bool stays = is_live && !is_guarded && slots_can_resize(place, size);
+        if ((remaps && resize(call, &request, place, true)) ||
+            (stays && resize(call, &request, place, false))) {
+            moved = (void *)place_address(place);
             pool_unlock();
-            return address;
+            return moved;
         }
         moved = allocate_locked(call, &request, is_guarded);
     } else {
         moved = spare_allocate(size, 0);
     }
     if (moved) {
-        memcpy(moved, address, MIN(old_size, size));
+        if (MIN(old_size, size) <= LARGEST_DENSE)
+            memcpy(moved, address, MIN(old_size, size));
+        else
+            copy_sparsely(moved, address, MIN(old_size, size));
         pool_free(call, address);
     }
     return moved;

@@ -46,10 +46,13 @@ size_t pool_size_of(const void *address);
 
 /* ---- lock.c. All that follows it needs the lock. ---- */
 
-/* False if this thread has it: a signal or fork handler has interrupted the allocator. */
+/* False if this thread has it: a signal handler has interrupted the allocator. */
 bool pool_lock(void);
 void pool_unlock(void);
+/* In each new process, while it has one thread. */
 void pool_lock_start(void);
+
+/* ---- spare.c, which does not need it ---- */
 
 /* Serves such handlers. Its blocks are zeroed, and never freed. */
 void *spare_allocate(size_t size, size_t alignment);
@@ -65,6 +68,15 @@ struct place slots_take_guarded(const struct request *request, bool *is_zero);
 void slots_give_back(const struct call *call, struct place place);
 /* Whether a plain block could have this size where it is. */
 bool slots_can_resize(struct place place, size_t size);
+/* Whether it is better to move a block's pages than to copy it. */
+bool slots_can_remap(struct place place, size_t size);
+/* False if the block is still as it was. */
+bool slots_remap(struct place place, size_t size);
+/* Destroys the spans that hold no live block; if it is not urgent, only plain ones that none waits
+ * in. */
+void slots_trim(bool is_urgent);
+/* After spans_recover. */
+void slots_recover(void);
 /* Whether another block may be guarded. */
 bool slots_have_budget(void);
 void slots_check_freed(const struct call *call);

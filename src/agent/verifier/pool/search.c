@@ -17,7 +17,7 @@ enum {
 
 bool search_begin(struct search *search, bool (*follows)(const struct block *block))
 {
-    *search = (struct search){follows, .page_map = -1};
+    *search = (struct search){follows, .pending.is_temporary = true, .page_map = -1};
     search->copy = mmap(NULL, COPY_SIZE + LINE_ROOM, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (search->copy != MAP_FAILED && !verifier_is_sandboxed() && pool_lock())
@@ -32,12 +32,11 @@ void search_end(struct search *search)
 {
     for (struct place place = {0}; place_next(&place);)
         place.block->is_marked = false;
+    queue_deinit(&search->pending);
     pool_unlock();
     if (search->page_map >= 0)
         syscall(SYS_close, search->page_map);
     munmap(search->copy, COPY_SIZE + LINE_ROOM);
-    if (search->pending.items)
-        munmap(search->pending.items, search->pending.capacity * sizeof(uintptr_t));
 }
 
 static void mark(struct search *search, struct place place)
@@ -116,10 +115,16 @@ void search_runtime_data(struct search *search)
 /* Spans may have merged with their neighbours into one mapping. */
 static void scan_outside_spans(struct search *search, uintptr_t start, uintptr_t end)
 {
-    for (uintptr_t next; start < end; start = next) {
-        next = MIN((start | (((uintptr_t)1 << CHUNK_BITS) - 1)) + 1, end);
-        if (!span_near(start))
-            scan(search, start, next);
+    const size_t page = verifier.page_size;
+    for (uintptr_t next = start; start < end; start = next) {
+        const struct span *span = span_near(start);
+        if (span) {
+            next = (span->start + span->length + page - 1) & -page;
+            continue;
+        }
+        while (next < end && !span_near(next))
+            next += page;
+        scan(search, start, next);
     }
 }
 

@@ -10,9 +10,9 @@ enum {
     LEAST_BACK = 8, /* and after it */
     LINEAR_CLASSES = 16,
     LARGEST_PLAIN = 4 << 20,
+    LARGEST_CRAMPED = 128 << 10, /* the same under a limit on addresses, where rounding up hurts */
     PLAIN_CLASSES = LINEAR_CLASSES + 4 * 14 + 1,
     GUARDED_CLASSES = 7, /* of 1, 2, 4 ... pages */
-    OWN_SPAN = 255,      /* the class of a block that has a span to itself */
     PLAIN_SPAN = 1 << 20,
     GUARDED_SPAN_PAGES = 1024,
 
@@ -20,7 +20,9 @@ enum {
     PLAIN_QUARANTINE_BYTES = 128 << 10,
     GUARDED_QUARANTINE_SLOTS = 16384,
     OWN_SPAN_QUARANTINE = 8,
+    OWN_SPAN_SHARE = 256, /* of a limit on addresses; a larger one does not wait */
     LOOK_AHEAD = 8,
+    FIRST_TRIM = 16 << 20,
 };
 
 #define LARGEST_BLOCK ((size_t)1 << (ADDRESS_BITS - 2))
@@ -38,6 +40,7 @@ static struct {
     struct queue quarantine, own_spans;
     size_t quarantined_bytes;
     size_t guarded_blocks;
+    size_t trimmed_bytes;  /* span_plain_bytes after the last trim */
     size_t mapping_budget; /* in blocks; 0 until it is needed */
 } slots;
 
@@ -57,9 +60,13 @@ static unsigned plain_class(size_t room, size_t *stride)
 static struct place take_unused(struct class *class, unsigned number, size_t stride,
                                 size_t span_size, bool is_guarded)
 {
-    if (!class->span || class->span->used == class->span->count)
+    if (!class->span || class->span->used == class->span->count) {
+        /* What one size has freed can then serve another. */
+        if (span_plain_bytes > slots.trimmed_bytes + slots.trimmed_bytes / 4 + FIRST_TRIM)
+            slots_trim(false);
         class->span =
             span_create(stride, (uint32_t)MAX(span_size / stride, 1), (uint16_t)number, is_guarded);
+    }
     return class->span ? place_at(class->span, class->span->used++) : (struct place){0};
 }
 
@@ -67,6 +74,41 @@ static void release_own_spans(size_t keep)
 {
     while (slots.own_spans.count > keep)
         span_destroy(queue_take_oldest(&slots.own_spans).span);
+}
+
+static bool is_idle(const struct span *span)
+{
+    for (uint32_t i = 0; i < span->used; i++) {
+        if (span->blocks[i].state == BLOCK_LIVE || span->blocks[i].is_parked)
+            return false;
+    }
+    return true;
+}
+
+NOINLINE void slots_trim(bool is_urgent)
+{
+    if (is_urgent)
+        release_own_spans(0);
+    for (struct span *span = span_list; span; span = span->next)
+        span->is_doomed =
+            span->class != OWN_SPAN && (is_urgent || !span->is_guarded) && is_idle(span);
+    for (size_t i = 0; i < slots.quarantine.count; i++)
+        queue_peek(&slots.quarantine, i).span->is_doomed = false;
+    queues_drop_doomed();
+    for (struct span *span = span_list, *next; span; span = next) {
+        next = span->next;
+        if (!span->is_doomed)
+            continue;
+        struct class *class = &(span->is_guarded ? slots.guarded : slots.plain)[span->class];
+        class->span = class->span == span ? NULL : class->span;
+        span_destroy(span);
+    }
+    slots.trimmed_bytes = span_plain_bytes;
+}
+
+void slots_recover(void)
+{
+    slots.quarantined_bytes = 0;
 }
 
 static NOINLINE struct place take_own_span(size_t stride, bool is_guarded)
@@ -91,9 +133,9 @@ struct place slots_take_plain(const struct request *request, bool *is_zero)
     size_t room = alignment + request->size + LEAST_BACK;
     struct place place;
     *is_zero = true;
-    if (UNLIKELY(room > LARGEST_PLAIN)) {
-        /* Untouched pages cost nothing, and let a growing block stay where it is. */
-        place = take_own_span(room + (request->growths ? room / 2 : 0), false);
+    if (UNLIKELY(room > LARGEST_CRAMPED) &&
+        (room > LARGEST_PLAIN || verifier_address_limit() != SIZE_MAX)) {
+        place = take_own_span(room, false);
     } else {
         unsigned number = plain_class(room, &stride);
         struct class *class = &slots.plain[number];
@@ -113,6 +155,24 @@ bool slots_can_resize(struct place place, size_t size)
 {
     size_t room = place.span->stride - place.block->offset - LEAST_BACK;
     return !place.span->is_guarded && size <= room && size >= room / 2;
+}
+
+/* Moving a guarded block's pages takes its end away from the guard page, so small ones are copied.
+ */
+bool slots_can_remap(struct place place, size_t size)
+{
+    size_t least = place.span->is_guarded ? LARGEST_PLAIN : LARGEST_CRAMPED;
+    return place.span->class == OWN_SPAN && MIN(size, (size_t)place.block->size) >= least &&
+           size <= LARGEST_BLOCK && !place.block->is_watched && !place.block->is_nonpaged;
+}
+
+bool slots_remap(struct place place, size_t size)
+{
+    size_t room = place.block->offset + size + (place.span->is_guarded ? 0 : LEAST_BACK);
+    if (span_resize(place, room))
+        return true;
+    release_own_spans(0);
+    return span_resize(place, room);
 }
 
 static struct place take_guarded_slot(size_t room)
@@ -135,7 +195,9 @@ static void give_back_guarded(struct place place)
         queue_push(&slots.guarded[place.span->class].free, place);
         return;
     }
-    queue_push(&slots.own_spans, place);
+    if (place.span->length > verifier_address_limit() / OWN_SPAN_SHARE ||
+        !queue_push(&slots.own_spans, place))
+        span_destroy(place.span);
     release_own_spans(OWN_SPAN_QUARANTINE);
 }
 

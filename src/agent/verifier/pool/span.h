@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "agent/verifier/core.h"
+#include "agent/verifier/pool/span_map.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -54,6 +54,7 @@ struct span {
     uint16_t class;
     bool is_guarded;
     bool is_by_mprotect;
+    bool is_doomed;            /* it is about to be destroyed */
     struct span *next, **link; /* in the list of all spans */
     _Alignas(64) struct block blocks[];
 };
@@ -65,21 +66,11 @@ struct place {
 };
 
 enum {
-    CHUNK_BITS = 20, /* spans start at multiples of this, so no two share a chunk */
-    LEAF_BITS = 14,
-    ADDRESS_BITS = 48,
+    OWN_SPAN = 255 /* the class of a block that has a span to itself */
 };
 
-extern struct span **span_map[1 << (ADDRESS_BITS - CHUNK_BITS - LEAF_BITS)];
 extern struct span *span_list;
-
-/* Also finds a span by the guard page before its first slot. */
-static inline struct span *span_near(uintptr_t address)
-{
-    struct span **leaf =
-        address >> ADDRESS_BITS ? NULL : span_map[address >> (CHUNK_BITS + LEAF_BITS)];
-    return leaf ? leaf[(address >> CHUNK_BITS) % (1 << LEAF_BITS)] : NULL;
-}
+extern size_t span_plain_bytes; /* in the spans of classes that have no guard pages */
 
 static inline struct place place_at(struct span *span, uint32_t index)
 {
@@ -130,24 +121,42 @@ static inline struct place place_holding(uintptr_t address)
 /* Steps to the next slot that has been used. Start with a zeroed place; false after the last. */
 bool place_next(struct place *place);
 
-/* A guarded span starts with none of its pages accessible. NULL if the system refuses. */
+/*
+ * The first spans of a class have fewer slots than `count`. A guarded span starts with none of its
+ * pages accessible. NULL if the system refuses.
+ */
 struct span *span_create(size_t stride, uint32_t count, uint16_t class, bool is_guarded);
 void span_destroy(struct span *span);
+/* Moves or extends the pages of a span with one block, to hold so many bytes from its slot's start.
+ */
+bool span_resize(struct place place, size_t room);
+/* The system has refused memory, so guard pages take no more addresses than they have now. */
+void spans_hold_back(void);
+/* In a child, if another thread held the allocator's lock at the fork. */
+void spans_recover(void);
 
 /* Makes the pages of a guarded block accessible and zero, or takes them away. */
 bool span_open(struct place place);
 void span_close(struct place place);
-/* Makes the guard page after a one-page block accessible too, until span_close. */
+/* Makes the guard page after a one-page block accessible too. Set is_aged for span_close. */
 bool span_open_guard(struct place place);
 
 /* Slots, oldest first. A zeroed queue is ready to use. */
 struct queue {
     uintptr_t *items; /* a span above 16 bits of index */
     size_t head, count;
-    size_t capacity; /* 0 or a power of two */
+    size_t capacity;   /* 0 or a power of two */
+    bool is_temporary; /* it is gone when the allocator's lock is given up */
+    bool is_listed;
+    struct queue *next; /* of the others */
 };
 
 bool queue_grow(struct queue *queue);
+/* Of a temporary one. */
+void queue_deinit(struct queue *queue);
+/* These two act on all the others. The second empties them. */
+void queues_drop_doomed(void);
+void queues_recover(void);
 
 /* Where there is no memory the slot is just not used again. */
 static inline bool queue_push(struct queue *queue, struct place place)

@@ -2,7 +2,7 @@
 #include "agent/common/signals.h"
 #include "agent/verifier/core.h"
 #include "agent/verifier/io/io.h"
-#include "wire/hash.h"
+#include "wire/syscall.h"
 
 typedef void handler(int number, siginfo_t *info, void *context);
 
@@ -13,6 +13,7 @@ typedef void handler(int number, siginfo_t *info, void *context);
 static handler *handlers[NSIG];
 static uint64_t without_info; /* the program did not ask for SA_SIGINFO */
 static uint64_t interrupting; /* nor for SA_RESTART */
+static uint64_t single_use;   /* it did ask for SA_RESETHAND */
 static uintptr_t return_from_handler;
 static pk_sigaction_function *next_sigaction;
 
@@ -34,19 +35,6 @@ unsigned handlers_in(pk_stack stack)
     return count;
 }
 
-uint64_t handlers_site(pk_stack stack)
-{
-    uint64_t site = 0;
-    while (stack) {
-        struct pk_stack_node frame = pk_stack_read(stack);
-        if (frame.address == LOAD_RELAXED(&return_from_handler))
-            break;
-        site = pk_hash_word(site, frame.address - (frame.module ? frame.module->bias : 0));
-        stack = frame.caller;
-    }
-    return site | 1;
-}
-
 /* A signal that is blocked in the interrupted code was let in by a call such as sigsuspend. */
 static bool is_asynchronous(int number, const ucontext_t *context)
 {
@@ -62,9 +50,31 @@ static bool belongs_to_agent(int number)
     return module && verifier_module((uint16_t)module)->role == PK_MODULE_AGENT;
 }
 
+/*
+ * A handler that ran under the allocator's lock could fork, jump away or wait, and leave it held.
+ * So the signal is sent again, and stays blocked until the lock is free. That would change the
+ * order of real-time signals.
+ */
+static bool defer(int number, siginfo_t *info, ucontext_t *context)
+{
+    uint64_t bit = BIT(number - 1);
+    if (number >= __SIGRTMIN || !is_asynchronous(number, context) || LOAD(&single_use) & bit ||
+        verifier_is_sandboxed())
+        return false;
+    PK_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
+    if (PK_SYSCALL(SYS_rt_tgsigqueueinfo, PK_SYSCALL(SYS_getpid), PK_SYSCALL(SYS_gettid), number,
+                   info) != 0)
+        return false;
+    *(uint64_t *)&context->uc_sigmask |= bit;
+    SET_BITS(&verifier_thread.deferred_signals, bit);
+    return true;
+}
+
 /* The verifier's own work is set aside meanwhile, since the handler may never return to it. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
+    if (UNLIKELY(verifier_thread.holds_pool) && defer(number, info, context))
+        return;
     bool was_busy = verifier_thread.is_busy;
     int outer_errno = verifier_thread.saved_errno;
     if (verifier_thread.generation && verifier_thread.generation == *verifier.generation)
@@ -75,11 +85,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (is_asynchronous(number, context) && !belongs_to_agent(number) &&
         verifier_enter(PK_CHECK_IRQL)) {
         pk_stack stack = pk_stack_capture_context(context);
-        level_handler(number, true, stack);
+        struct running_handler running = {number, (uintptr_t)LOAD(&handlers[number])};
+        level_handler(&running, true, stack);
         verifier_leave();
         run_raised(number, info, context);
         if (verifier_enter(PK_CHECK_IRQL)) {
-            level_handler(number, false, stack);
+            level_handler(&running, false, stack);
             verifier_leave();
         }
     } else {
@@ -142,6 +153,7 @@ static int sync_sigaction(int number, const struct sigaction *action, struct sig
             ours.sa_handler != on_cancel && ours.sa_sigaction != on_signal) {
             STORE(&handlers[number], ours.sa_sigaction);
             set_bit(&without_info, number, !(ours.sa_flags & SA_SIGINFO));
+            set_bit(&single_use, number, ours.sa_flags & (int)SA_RESETHAND);
             set_bit(&interrupting, number, !(ours.sa_flags & SA_RESTART));
             ours.sa_sigaction = on_signal;
         }

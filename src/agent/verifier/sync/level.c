@@ -1,6 +1,7 @@
 /* Keeps each thread's level, and reports the calls that its level forbids. */
 #include "agent/verifier/core.h"
 #include "agent/verifier/sync/sync.h"
+#include "wire/hash.h"
 
 #include <pikes/verifier.h>
 #include <stdlib.h>
@@ -13,8 +14,9 @@ enum {
 static __thread struct {
     uint32_t spin_locks;
     uint32_t sections;
-    uint32_t handlers; /* too high after a jump out of one, until the next look at the stack */
-    int signal;
+    uint32_t handlers;  /* too high after a jump out of one, until the next look at the stack */
+    uint32_t inherited; /* handlers below those on the stack, within which the process was forked */
+    struct running_handler innermost;
     pk_stack raised;   /* where it went to level 2 */
     uint32_t reported; /* the node of the last call that was */
     bool is_exiting;   /* from a handler, which has been reported */
@@ -45,10 +47,11 @@ static void update(const char *cause, const void *lock, pk_stack stack)
 /* A handler can be left by siglongjmp, setcontext or an exception. The stack shows them all. */
 static void notice_jumps(pk_stack stack)
 {
-    if (!self.handlers)
+    if (!self.handlers && !self.inherited)
         return;
     unsigned found = handlers_in(stack);
-    self.handlers = MIN(self.handlers, found);
+    self.inherited = MIN(self.inherited, found);
+    self.handlers = MIN(self.handlers, found - self.inherited);
     update("jump", NULL, stack);
 }
 
@@ -67,14 +70,24 @@ void level_spin_lock(const void *lock, bool is_taken, pk_stack stack)
     update("spin lock", lock, stack);
 }
 
-void level_handler(int number, bool is_entering, pk_stack stack)
+void level_handler(struct running_handler *handler, bool is_entering, pk_stack stack)
 {
-    if (is_entering) {
+    struct running_handler outer = self.innermost;
+    self.innermost = *handler;
+    *handler = outer;
+    if (is_entering)
         notice_jumps(stack);
-        self.signal = number;
-    }
-    count(&self.handlers, is_entering);
+    count(is_entering || self.handlers ? &self.handlers : &self.inherited, is_entering);
     update("signal", NULL, stack);
+}
+
+/* A child that is forked in a handler may live there for good, as a server's workers do. */
+void level_start(void)
+{
+    self.inherited += self.handlers;
+    self.handlers = self.reported = 0;
+    self.is_exiting = false;
+    verifier_thread.level = self.spin_locks || self.sections ? LEVEL_RAISED : 0;
 }
 
 PK_HOOK void pikes_verifier_realtime_(int is_entering)
@@ -105,13 +118,16 @@ static void check_in_handler(const char *name, enum hazard hazard, pk_stack stac
     if (!(hazard & (HAZARD_UNSAFE | HAZARD_SLEEPS)) || !is_new_fault(stack))
         return;
     bool is_unsafe = hazard & HAZARD_UNSAFE;
-    const char *signal = sigabbrev_np(self.signal);
+    const char *signal = sigabbrev_np(self.innermost.signal);
     struct finding finding = {
         is_unsafe ? PK_FINDING_UNSAFE_IN_SIGNAL : PK_FINDING_BLOCKING_AT_RAISED_LEVEL,
         stack,
     };
-    /* Where the signal happened to arrive does not make it another finding. */
-    finding.site = handlers_site(stack);
+    /* The fault is the handler's, whichever calls it makes and wherever the signal arrives. */
+    uint16_t module = (uint16_t)modules_find(self.innermost.function);
+    finding.site = pk_hash_word(modules_identity(module),
+                                self.innermost.function - verifier_module(module)->bias) |
+                   1;
     verifier_report(&finding, "%s %s at level 3, in a handler for %s%s", name,
                     is_unsafe ? "is not async-signal-safe, and was called" : "was called",
                     signal ? "SIG" : "a real-time signal", signal ? signal : "");

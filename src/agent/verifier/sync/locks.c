@@ -39,6 +39,7 @@ void sync_start(bool is_forked)
     (void)is_forked;
     order_start();
     deadlock_start();
+    level_start();
     handlers_start();
 }
 

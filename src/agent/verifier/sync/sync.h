@@ -36,7 +36,15 @@ enum hazard {
 /* These are for use between verifier_enter and verifier_leave. */
 void level_check(const char *name, enum hazard hazard, pk_stack stack);
 void level_spin_lock(const void *lock, bool is_taken, pk_stack stack);
-void level_handler(int number, bool is_entering, pk_stack stack);
+
+struct running_handler {
+    int signal;
+    uintptr_t function;
+};
+
+/* Exchanges *handler with the thread's innermost, so pass the same one when leaving. */
+void level_handler(struct running_handler *handler, bool is_entering, pk_stack stack);
+void level_start(void);
 
 /* For the start of a hook. */
 static ALWAYS_INLINE void level_note_call(const char *name, enum hazard hazard)
@@ -52,8 +60,6 @@ static ALWAYS_INLINE void level_note_call(const char *name, enum hazard hazard)
 void handlers_start(void);
 /* How many asynchronous handlers the stack is within. */
 unsigned handlers_in(pk_stack stack);
-/* A hash of the frames within the innermost of them. */
-uint64_t handlers_site(pk_stack stack);
 /* Whether the program has a handler that makes a blocked call fail with EINTR. */
 bool handlers_interrupt_calls(void);
 
