@@ -32,10 +32,10 @@ static void *beat(void *context)
 {
     struct pulse *pulse = context;
     for (int64_t used = 0, idle_for = 0; !LOAD(&pulse->should_end);) {
-        int64_t used_now = clock_now(pulse->watched_clock);
+        int64_t used_now = clock_now(LOAD(&pulse->watched_clock));
         idle_for = used_now == used ? idle_for + BEAT_INTERVAL : 0;
         used = used_now;
-        char state = idle_for ? state_of(pulse->watched) : 'R';
+        char state = idle_for ? state_of(LOAD(&pulse->watched)) : 'R';
         if (state == 'R' || (state == 'D' && idle_for < DISK_PATIENCE))
             ADD(&pulse->memory->pulse, 1);
         pk_futex_wait(&pulse->should_end, 0, BEAT_INTERVAL);
@@ -43,10 +43,19 @@ static void *beat(void *context)
     return NULL;
 }
 
+void pulse_watch(struct pulse *pulse)
+{
+    clockid_t clock = CLOCK_PROCESS_CPUTIME_ID;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    /* The beat may see only one of the two, which costs it one beat at most. */
+    STORE(&pulse->watched_clock, clock);
+    STORE(&pulse->watched, gettid());
+}
+
 void pulse_init(struct pulse *pulse, struct pk_pool_memory *memory)
 {
-    *pulse = (struct pulse){.memory = memory, .watched = gettid()};
-    pthread_getcpuclockid(pthread_self(), &pulse->watched_clock);
+    *pulse = (struct pulse){.memory = memory};
+    pulse_watch(pulse);
     pk_error *error = start_quiet_thread(&pulse->thread, beat, pulse);
     if (error)
         pulse->memory = NULL;

@@ -17,3 +17,5 @@ struct pulse {
 /* Watches the calling thread. If it cannot, programs judge by the room that they get. */
 void pulse_init(struct pulse *pulse, struct pk_pool_memory *memory);
 void pulse_deinit(struct pulse *pulse);
+/* From now on the calling thread is the one that does the recorder's work. */
+void pulse_watch(struct pulse *pulse);

@@ -178,23 +178,21 @@ static int take_spare(const struct pk_pool *pool, size_t size)
     return NONE;
 }
 
-/* Returns the time slept, leaving out any for which the process was stopped. */
+/* Returns the time slept. */
 static int64_t nap(const struct pk_pool *pool, uint32_t released, int64_t longest)
 {
     struct pk_pool_memory *memory = pool->memory;
     /* The recorder changes `released` and then reads `waiting`. */
     if (!EXCHANGE(&memory->waiting, 1))
         pk_futex_ring(&memory->doorbell);
-    uint64_t start = pk_clock_read(PK_CLOCK_MONOTONIC);
-    pk_futex_wait(&memory->released, released, longest);
-    int64_t slept = (int64_t)(pk_clock_read(PK_CLOCK_MONOTONIC) - start);
+    int64_t slept = pk_patient_wait(&memory->released, released, longest);
     /*
      * The recorder wakes one writer, and each wakes the next while there is room. That comes before
      * taking a chunk, since the woken one may get this processor.
      */
     if (any_is(pool, PK_CHUNK_OPEN))
         pk_futex_wake_one(&memory->released);
-    return MIN(slept, longest);
+    return slept;
 }
 
 static enum pk_outcome take_or_wait(const struct pk_pool *pool, const struct pk_request *request,

@@ -13,6 +13,15 @@ struct pk_patience {
     int64_t waited; /* since they last changed */
 };
 
+/* As pk_futex_wait. Returns the time slept, leaving out any for which the process was stopped. */
+static inline int64_t pk_patient_wait(uint32_t *word, uint32_t seen, int64_t longest)
+{
+    uint64_t start = pk_clock_read(PK_CLOCK_MONOTONIC);
+    pk_futex_wait(word, seen, longest);
+    int64_t slept = (int64_t)(pk_clock_read(PK_CLOCK_MONOTONIC) - start);
+    return slept < longest ? slept : longest;
+}
+
 /*
  * Call it before each sleep, with the length of the one before. True if the recorder is stopped or
  * blocked. The first to find that out tells all the other processes, which then do not wait at all

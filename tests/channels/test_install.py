@@ -106,6 +106,16 @@ def test_an_upgrade_keeps_chosen_settings_and_takes_the_rest():
     assert now[SALES]["max_size"] == 2 << 20
 
 
+def test_an_upgrade_that_renumbers_a_channel_is_refused():
+    install()
+    first = '<channel name="Shop/Operational"'
+    added = '<channel name="Shop/New" chid="new" type="Operational"/>' + first
+    Path("shop.man").write_text(Path("shop.man").read_text().replace(first, added))
+    assert "wrong log" in pikes("manifest", "install", "shop.man", status=1).stderr
+    pikes("manifest", "uninstall", "shop")
+    pikes("manifest", "install", "shop.man")
+
+
 def test_providers_share_a_channel_and_its_settings():
     install()
     pikes("log", "Application", "--disable")

@@ -70,6 +70,19 @@ def test_nobody_waits_for_a_stopped_recorder_until_it_goes_on():
 
 
 @pytest.mark.release_only
+def test_an_exit_does_not_wait_for_a_stopped_recorder_and_is_no_pass():
+    with steered(PIKES, "leaks", "--report", "report", "--", program("obey")) as recorder:
+        state = Path(f"/proc/{recorder.ask('pid')}/stat")
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.stdin.close()
+        try:
+            wait_until(lambda: ") Z " in state.read_text())
+        finally:
+            recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait() == 4
+
+
+@pytest.mark.release_only
 def test_nobody_waits_for_a_recorder_that_is_blocked_on_a_pipe():
     os.mkfifo("pipe")
     command = [PIKES, "record", "-o", "pipe", "--buffer", "1M", program("counter"), "2", "1000000"]

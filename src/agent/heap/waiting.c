@@ -6,6 +6,7 @@
 #include "runtime/thread.h"
 #include "wire/heap_desk.h"
 #include "wire/owner.h"
+#include "wire/patience.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -72,13 +73,15 @@ static bool request_scan(struct pk_heap_held thread, bool has_held)
     uint32_t *served = &desk->served[request.ticket % PK_DESK_TICKETS];
     if (!PK_HEAP_WRITE(PK_HEAP_EXIT, request, NULL))
         return false;
-    int64_t nap = FIRST_NAP_NS;
+    int64_t nap = FIRST_NAP_NS, slept = 0;
+    struct pk_patience patience = {0};
     for (struct pk_pool *pool; (pool = scanners_pool()); nap = MIN(2 * nap, LONGEST_NAP_NS)) {
         uint32_t seen = LOAD(served);
-        if ((int32_t)(seen - request.ticket) >= 0)
+        if ((int32_t)(seen - request.ticket) >= 0 ||
+            pk_recorder_is_stuck(pool->memory, &patience, slept))
             break;
         pk_futex_ring(&pool->memory->doorbell);
-        pk_futex_wait(served, seen, nap);
+        slept = pk_patient_wait(served, seen, nap);
     }
     return LOAD(&desk->sent_back[request.ticket % PK_DESK_TICKETS]) == request.ticket;
 }

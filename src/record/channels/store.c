@@ -188,6 +188,26 @@ static void forget(struct store *store, const struct pikes_guid *guid)
     }
 }
 
+/* Events name their channel by number, and programs that were built earlier keep the old ones. */
+static pk_error *check_numbers(const struct store *store, const struct installed_provider *provider)
+{
+    char guid[GUID_TEXT_SIZE];
+    struct installed_provider *old = store_find(store, guid_format(&provider->schema->guid, guid));
+    for (size_t i = 0; old && i < provider->schema->channel_count; i++) {
+        const struct schema_channel *channel = &provider->schema->channels[i];
+        char folder[sizeof old->head.channels[0].folder];
+        channel_folder(channel->name, folder);
+        const struct pk_installed_channel *use = find_use(old, folder);
+        if (use && use->number != channel->value)
+            return error_new(
+                "%s: channel \"%s\" was number %u and would be %u, so earlier builds would "
+                "write to the wrong log; add channels after the others, or uninstall %s first",
+                provider->manifest, channel->name, use->number, channel->value,
+                provider->schema->name);
+    }
+    return NULL;
+}
+
 pk_error *store_install(struct store *store, const struct schema_provider *schema,
                         const char *manifest, const struct installed_provider **out)
 {
@@ -213,6 +233,7 @@ pk_error *store_install(struct store *store, const struct schema_provider *schem
         if (schema->events[i].channel)
             add_channel(store, provider, schema->events[i].channel);
     }
+    TRY(check_numbers(store, provider));
     TRY(save(store, provider));
     forget(store, &schema->guid);
     for (size_t i = 0; i < provider->head.header.channel_count; i++)

@@ -157,6 +157,7 @@ static pk_error *find_and_mark(struct scanning *scanning)
 static void *run(void *context)
 {
     struct scanning *scanning = context;
+    pulse_watch(&scanning->scan->recorder->pulse);
     scanning->scan->refusal = find_and_mark(scanning);
     /* To hold its own threads, it makes system calls that a filter of its own may punish. */
     scanning->scan->needs_holding =
@@ -175,6 +176,7 @@ pk_error *scan_process(struct scan *scan)
         scan->refusal = error_errno(failure, "the recorder cannot start a thread");
     else
         pthread_join(thread, NULL);
+    pulse_watch(&scan->recorder->pulse);
     if (scanning.failure)
         error_destroy(scan->refusal);
     return scanning.failure;
