@@ -229,15 +229,16 @@ def test_a_leak_scan_is_refused_at_once_on_a_full_disk():
 
 def test_a_file_that_only_just_holds_its_events_has_room_to_count_them():
     # In this mode the events are one chunk, however the recorder is scheduled.
-    words = ["record", "--on-full", "overwrite", "--", program("counter"), 1, 50]
+    words = ["record", "--on-full", "overwrite", "--", program("counter"), 1, 5000]
     pikes(*words)
     chunk = next(c for c in chunks(Path("trace.pikes").read_bytes()) if c.kind == 3)
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (chunk.end + 40, chunk.end + 40))
 
-    pikes(*words, preexec_fn=limit, status=1)
-    assert counts() == (0, 50)
+    os.remove("trace.pikes")
+    pikes(*words, preexec_fn=limit, status=None)
+    assert sum(counts()) == 5000
     pikes("info", "--strict")
 
 

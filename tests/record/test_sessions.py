@@ -159,7 +159,7 @@ def test_a_recorder_whose_directory_is_deleted_finishes_its_file(start):
 
 def test_stop_says_what_became_of_the_file(start):
     start("moved", "-o", "moved.pikes")
-    pikes("record", "-o", "moved.pikes", "--", "true")
+    os.rename("moved.pikes", "moved.pikes.old")
     assert "moved.pikes.old" in session("stop", "moved").stderr
     start("removed", "-o", "removed.pikes")
     os.remove("removed.pikes")
