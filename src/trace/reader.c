@@ -106,9 +106,9 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to)
     static const bool always = true, never = false;
     struct watch *watch = reader->context.watch;
     bool has_range = from != INT64_MIN || to != INT64_MAX;
-    reader->needs_care = has_range || reader->repeats.groups ? &always
-                         : watch                             ? &watch->is_due
-                                                             : &never;
+    reader->needs_care = has_range || reader->repeats.are_possible ? &always
+                         : watch                                   ? &watch->is_due
+                                                                   : &never;
 }
 
 void reader_cancel(struct reader *reader)
@@ -137,8 +137,8 @@ static NOINLINE pk_error *tell_watch(struct reader *reader, const struct event *
 static NOINLINE pk_error *next_with_care(struct reader *reader, const struct event **out)
 {
     do {
-        TRY(reader->repeats.groups ? repeats_next(&reader->repeats, &reader->merge, out)
-                                   : merge_next(&reader->merge, out));
+        TRY(reader->repeats.are_possible ? repeats_next(&reader->repeats, &reader->merge, out)
+                                         : merge_next(&reader->merge, out));
         if (*out && watch_is_due(reader->context.watch))
             TRY(tell_watch(reader, out));
     } while (*out && ((*out)->time < reader->context.from || (*out)->time > reader->context.to));

@@ -55,6 +55,36 @@ static pk_error *join_copies(uint32_t *links, const struct trace_summary *const 
     return NULL;
 }
 
+struct extent {
+    uint32_t group;
+    int64_t first;
+    int64_t last;
+};
+
+static int compare_extents(const void *first, const void *second)
+{
+    const struct extent *a = first, *b = second;
+    return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->first, b->first);
+}
+
+static pk_error *find_overlap(struct repeats *repeats, const struct trace_summary *const *traces,
+                              size_t count)
+{
+    AUTO_FREE struct extent *extents = calloc(count, sizeof *extents);
+    TRY_ALLOC(extents);
+    for (size_t i = 0; i < count; i++) {
+        /* Only a .pikes file gives the times of its events. */
+        const struct trace_summary *trace = traces[i];
+        extents[i] = (struct extent){.group = repeats->groups[i],
+                                     .first = trace->events ? trace->first_event : INT64_MIN,
+                                     .last = trace->events ? trace->last_event : INT64_MAX};
+    }
+    qsort(extents, count, sizeof *extents, compare_extents);
+    for (const struct extent *at = extents + 1; at < extents + count; at++)
+        repeats->are_possible |= at->group && at->group == at[-1].group && at->first <= at[-1].last;
+    return NULL;
+}
+
 pk_error *repeats_init(struct repeats *repeats, const struct trace_summary *const *traces,
                        size_t count)
 {
@@ -70,7 +100,7 @@ pk_error *repeats_init(struct repeats *repeats, const struct trace_summary *cons
         TRY_ALLOC(repeats->groups || (repeats->groups = calloc(count, sizeof *repeats->groups)));
         repeats->groups[i] = repeats->groups[leader] = leader + 1;
     }
-    return NULL;
+    return repeats->groups ? find_overlap(repeats, traces, count) : NULL;
 }
 
 void repeats_deinit(struct repeats *repeats)
@@ -131,8 +161,8 @@ pk_error *repeats_next(struct repeats *repeats, struct merge *merge, const struc
 {
     for (bool is_repeat = true; is_repeat;) {
         TRY(merge_next(merge, out));
-        /* So files that only follow each other, as numbered ones do, cost next to nothing. */
-        if (!*out || !repeats->groups ||
+        /* An event that is alone at its time needs no hash. */
+        if (!*out || !repeats->are_possible ||
             ((*out)->time != repeats->time && !merge_has_other_at(merge, (*out)->time)))
             return NULL;
         TRY(repeats_check(repeats, merge_last_stream(merge), *out, &is_repeat));

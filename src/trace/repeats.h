@@ -10,6 +10,7 @@ struct repeats {
     /* For each trace: 0 if it stands alone, or else a number that it shares with its copies. NULL
      * if all stand alone. */
     uint32_t *groups;
+    bool are_possible;      /* some of those overlap in time, which numbered files do not */
     int64_t time;           /* of the last event that was checked */
     struct pair_map counts; /* of the events at that time, in each trace and in each group */
 };

@@ -72,6 +72,7 @@ struct trace_summary {
     int64_t start;      /* of the recording, in nanoseconds since 1970 UTC */
     int64_t end;
     int64_t first_event; /* its time, in a .pikes file that has one; else 0 */
+    int64_t last_event;  /* likewise */
     const struct trace_property *properties;
     size_t property_count;
     const struct trace_loss *losses; /* one for each thread and cause */

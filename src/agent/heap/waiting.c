@@ -24,7 +24,7 @@ enum {
 static struct pk_heap_desk *desk;
 
 /* A fork copies these, so each names its process. */
-static uint64_t first_thread; /* the pid, whether it is dying, and the tid */
+static uint64_t first_thread;    /* the pid, whether it is dying, and the tid */
 static uint32_t scanned_process; /* a futex */
 
 #define IS_DYING BIT(31)

@@ -211,6 +211,8 @@ pk_error *pikes_file_map(struct pikes_file *file)
         cover_times(file->summary, span->first_time, span->last_time);
         if (!i || span->first_time < file->summary->first_event)
             file->summary->first_event = span->first_time;
+        if (!i || span->last_time > file->summary->last_event)
+            file->summary->last_event = span->last_time;
     }
     return NULL;
 }

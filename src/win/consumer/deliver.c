@@ -171,7 +171,7 @@ static void deliver_files(void *argument)
             begin_file(run, trace);
         } else {
             if (LIKELY(is_wanted(run, trace->next) &&
-                       !(run->repeats.groups && is_repeat(run, index))))
+                       !(run->repeats.are_possible && is_repeat(run, index))))
                 deliver_next(run, trace);
             fetch(run, trace);
             if (UNLIKELY(!--trace->left_in_buffer || !trace->next))
@@ -241,24 +241,12 @@ static void deliver_session(void *argument)
     end_batch(trace);
 }
 
-static bool any_overlap(const struct trace_summary *const *traces, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        for (size_t k = 0; k < i; k++) {
-            if (traces[i]->first_event <= traces[k]->end &&
-                traces[k]->first_event <= traces[i]->end)
-                return true;
-        }
-    }
-    return false;
-}
-
 static pk_error *find_copies(struct run *run)
 {
     const struct trace_summary *traces[MOST_TRACES];
     for (size_t i = 0; i < run->count; i++)
         traces[i] = run->traces[i]->summary;
-    return any_overlap(traces, run->count) ? repeats_init(&run->repeats, traces, run->count) : NULL;
+    return repeats_init(&run->repeats, traces, run->count);
 }
 
 ULONG deliver_all(struct run *run)
