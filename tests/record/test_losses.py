@@ -71,8 +71,9 @@ def test_nobody_waits_for_a_stopped_recorder_until_it_goes_on():
 
 @pytest.mark.release_only
 def test_an_exit_does_not_wait_for_a_stopped_recorder_and_is_no_pass():
-    with steered(PIKES, "leaks", "--report", "report", "--", program("obey")) as recorder:
-        state = Path(f"/proc/{recorder.ask('pid')}/stat")
+    command = ["sh", "-c", "echo $$; read line; true"]
+    with steered(PIKES, "leaks", "--report", "report", "--", *command) as recorder:
+        state = Path(f"/proc/{int(recorder.stdout.readline())}/stat")
         recorder.send_signal(signal.SIGSTOP)
         recorder.stdin.close()
         try:
