@@ -1,7 +1,7 @@
 /* Writes one event for each block that comes or goes. The recorder does the rest. */
 #include "agent/heap/clearing.h"
 
-static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
+static NOINLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
                                      const struct pk_caller *caller)
 {
     if (UNLIKELY(!pk_heap_is_on()))
@@ -20,6 +20,22 @@ static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t 
         memcpy(to, &payload, sizeof payload);
 }
 
+/*
+ * The frames of note_block leave the address on the stack. In an unset variable of a later call it
+ * would keep the block alive after the program has lost it.
+ */
+static NOINLINE __attribute__((no_stack_protector)) void wipe_frames(void)
+{
+    enum {
+        WIPED_BYTES = 416
+    };
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    volatile pair frames[WIPED_BYTES / sizeof(pair)];
+#pragma GCC unroll 32
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        frames[i] = (pair){0};
+}
+
 static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
 {
     if (UNLIKELY(!pk_heap_is_on()))
@@ -34,6 +50,7 @@ static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
 static void allocated(void *block, size_t size, size_t known, const struct pk_caller *caller)
 {
     note_block(PK_HEAP_ALLOCATE, block, size, known, caller);
+    wipe_frames();
 }
 
 static void freeing(void *block, const struct pk_caller *caller)
@@ -51,6 +68,7 @@ static void resizing(void *block, const struct pk_caller *caller)
 static void resized(void *block, size_t size, size_t known, const struct pk_caller *caller)
 {
     note_block(PK_HEAP_RESIZED, block, size, known, caller);
+    wipe_frames();
 }
 
 static void arena(uintptr_t start, size_t size, bool is_held)
