@@ -67,8 +67,12 @@ static pk_error *read_options(const struct arguments *arguments, struct leak_rep
     uint64_t limit = is_text ? LEAKS_TEXT_SITES : 0;
     if (text && !parse_unsigned(text, &limit))
         return error_usage("--limit takes a number, not \"%s\"", text);
-    *layout = (struct leaks_layout){age || arguments_has(arguments, "reachable"), age != NULL,
-                                    limit ? limit : SIZE_MAX};
+    bool shows_all = age || arguments_has(arguments, "reachable");
+    *layout = (struct leaks_layout){.shows_reachable = shows_all,
+                                    .shows_unsorted = shows_all || report->is_growth ||
+                                                      arguments_has(arguments, "to"),
+                                    .shows_ages = age != NULL,
+                                    .limit = limit ? limit : SIZE_MAX};
     return NULL;
 }
 
@@ -85,7 +89,8 @@ static pk_error *plan_reading(struct judging *judging, const struct running *run
     bool ends_early = arguments_has(arguments, "to") && to < reader_totals(input_reader(input)).end;
     verdict->pid = heap->survivors.pid = running->pid;
     verdict->is_still_open = running->pid;
-    TRY(judging_begin(judging, input, CHECK_HEAP, !arguments->program && (is_growth || ends_early)));
+    TRY(judging_begin(judging, input, CHECK_HEAP,
+                      !arguments->program && (is_growth || ends_early)));
     /* --from chooses among the blocks. The reading starts at the beginning. */
     reader_set_range(input_reader(input), INT64_MIN, ends_early ? to : INT64_MAX);
     heap->survivors.until = running->pid ? running->time : to;
@@ -143,8 +148,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(buffer_check(&out));
     TRY(report_file_begin(&file));
     TRY(report_file_write(&file, &out));
-    if (*status != EXIT_DEFECT && (!report->sites.count ||
-        (report->sites.items[0].verdict == PK_REACHABLE && !layout.shows_reachable)))
+    if (*status != EXIT_DEFECT &&
+        (!report->sites.count || !leaks_layout_shows(layout, report->sites.items[0].verdict)))
         input_accept_unnamed_frames(input);
     if (!running.pid)
         TRY(input_finish(input));
@@ -155,7 +160,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
 static const struct option_spec options[] = {
     {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {"pid", 'p', "PID", "scan a process that is running under \"pikes record --heap\""},
-    {"reachable", 0, NULL, "also list the blocks that are still reachable"},
+    {"reachable", 0, NULL, "also list the blocks that are still reachable, or unsorted"},
     {"older-than", 0, "TIME", "list only the blocks that have lived this long, reachable or not"},
     {"growth", 0, NULL, "show how each site's live blocks changed between --from and --to"},
     {"limit", 0, "N", "show at most this many sites; 0 for all (default: 50 in text, all in JSON)"},
@@ -166,14 +171,14 @@ const struct command command_leaks = {
     .name = "leaks",
     .summary = "Find the blocks that a program allocated and lost.",
     .operands = "[FILE...] | -- COMMAND | -p PID",
-    .details =
-        "The program needs no change. Blocks that are definitely or indirectly lost are a defect.\n" STATUS_HELP
-        "--from keeps the blocks that were allocated later, and --to shows what was live "
-        "then.\n\n"
-        "Examples:\n"
-        "  pikes leaks -- ./app\n"
-        "  pikes leaks -p 1234 --older-than 10m\n"
-        "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
+    .details = "The program needs no change. Blocks that are definitely or indirectly lost are a "
+               "defect.\n" STATUS_HELP
+               "--from keeps the blocks that were allocated later, and --to shows what was live "
+               "then.\n\n"
+               "Examples:\n"
+               "  pikes leaks -- ./app\n"
+               "  pikes leaks -p 1234 --older-than 10m\n"
+               "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
     .options = {options, judging_options, input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "heap",

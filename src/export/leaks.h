@@ -10,9 +10,12 @@ enum {
 
 struct leaks_layout {
     bool shows_reachable;
+    bool shows_unsorted;
     bool shows_ages;
     size_t limit; /* the most sites shown */
 };
+
+bool leaks_layout_shows(struct leaks_layout layout, enum pk_verdict verdict);
 
 void leaks_append_text(struct buffer *out, const struct leak_report *report,
                        struct leaks_layout layout);

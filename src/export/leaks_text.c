@@ -118,13 +118,19 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     buffer_append_byte(out, '\n');
 }
 
+bool leaks_layout_shows(struct leaks_layout layout, enum pk_verdict verdict)
+{
+    return verdict == PK_REACHABLE ? layout.shows_reachable
+                                   : verdict != PK_UNSORTED || layout.shows_unsorted;
+}
+
 static void append_sites(struct buffer *out, const struct leak_report *report,
                          struct leaks_layout layout)
 {
     size_t count = 0;
     for (size_t i = 0; i < report->sites.count; i++) {
         const struct leak_site *site = &report->sites.items[i];
-        if ((site->verdict != PK_REACHABLE || layout.shows_reachable) && count++ < layout.limit)
+        if (leaks_layout_shows(layout, site->verdict) && count++ < layout.limit)
             append_site(out, report, site, layout.shows_ages);
     }
     if (count > layout.limit) {
@@ -174,8 +180,6 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     buffer_append_string(out, ", ");
     append_count(out, report->counts.frees, "free");
     buffer_printf(out, ", a peak of %s\n", format_size(report->counts.peak_bytes, peak));
-    if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
-        buffer_append_string(out, "Unsorted blocks were not scanned, and need not be leaks.\n");
 }
 
 void leaks_append_text(struct buffer *out, const struct leak_report *report,
@@ -183,4 +187,7 @@ void leaks_append_text(struct buffer *out, const struct leak_report *report,
 {
     append_sites(out, report, layout);
     append_totals(out, report);
+    if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
+        buffer_printf(out, "Unsorted blocks were not scanned, and need not be leaks%s.\n",
+                      layout.shows_unsorted ? "" : "; --reachable lists them");
 }

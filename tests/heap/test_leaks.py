@@ -45,7 +45,9 @@ def test_after_a_kill_the_live_blocks_are_unsorted():
     record("killed")
     assert amount(leaks(), "unsorted") == (107, 2)
     text = pikes("leaks", status=137).stdout
-    assert "100 bytes in 1 block live, unsorted" in text
+    assert "live, unsorted: 107 bytes in 2 blocks" in text
+    assert "planted.c" not in text
+    assert "100 bytes in 1 block live, unsorted" in pikes("leaks", "--reachable", status=137).stdout
     assert "killed before it could be scanned" in text
     assert "definitely lost" not in text
 
@@ -157,9 +159,9 @@ def test_what_a_suppressed_block_leads_to_goes_with_it():
 
 
 @contextlib.contextmanager
-def service():
+def service(*options):
     """Gives its pid, its recorder, and a function that has it do things."""
-    command = [PIKES, "record", "--heap", "--", program("service.c")]
+    command = [PIKES, "record", "--heap", *options, "--", program("service.c")]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as recorder:
 
@@ -257,7 +259,7 @@ def test_the_manuals_commands_run(monkeypatch):
     text = (ROOT / "docs" / "leaks.md").read_text()
     Path("known.supp").write_text(re.search(r"```text\n(#.*?)```", text, re.S)[1])
     lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines()
-    with service() as (pid, _, _):
+    with service("-o", "running.pikes") as (pid, _, _):
         for line in lines:
             result = run("sh", "-c", line.replace("1234", str(pid)), status=None)
             assert result.returncode in (0, 3), f"{line}: {result.stderr}"

@@ -12,7 +12,8 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_TEXT = 4096
+    LONGEST_TEXT = 4096,
+    START_FRAMES_SIZE = 16 << 10,
 };
 
 #define EVENT(name)                                                                \
@@ -94,5 +95,19 @@ static void start_agent(void)
     pk_blocks_observe(&pk_heap_observer);
 }
 
-PK_AGENT(heap) = {"heap", start_agent, .load = pk_heap_prepare_exit,
-                  .before_exit = pk_heap_before_exit, .before_death = pk_heap_before_death};
+/* Starting has freed blocks, and left their addresses, which the program's blocks will have next.
+ */
+static NOINLINE void wipe_start_frames(void)
+{
+    char frames[START_FRAMES_SIZE];
+    explicit_bzero(frames, sizeof frames);
+}
+
+static void load_agent(void)
+{
+    pk_heap_prepare_exit();
+    wipe_start_frames();
+}
+
+PK_AGENT(heap) = {"heap", start_agent, .load = load_agent, .before_exit = pk_heap_before_exit,
+                  .before_death = pk_heap_before_death};

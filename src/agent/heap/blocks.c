@@ -2,7 +2,7 @@
 #include "agent/heap/clearing.h"
 
 static NOINLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
-                                     const struct pk_caller *caller)
+                                const struct pk_caller *caller)
 {
     if (UNLIKELY(!pk_heap_is_on()))
         return;
@@ -34,6 +34,11 @@ static NOINLINE __attribute__((no_stack_protector)) void wipe_frames(void)
 #pragma GCC unroll 32
     for (size_t i = 0; i < COUNT_OF(frames); i++)
         frames[i] = (pair){0};
+#if defined(__x86_64__)
+    /* Lazy binding and a variadic call store these on the stack too. */
+    register long r8 __asm__("r8") = 0, r9 __asm__("r9") = 0;
+    __asm__ volatile("" ::"c"(0), "d"(0), "S"(0), "D"(0), "r"(r8), "r"(r9));
+#endif
 }
 
 static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)

@@ -146,6 +146,18 @@ const struct mapping *mappings_find(const struct mappings *mappings, uint64_t ad
                    compare_to_mapping);
 }
 
+uint64_t mappings_gapless_end(const struct mappings *mappings, struct range range)
+{
+    const struct mapping *mapping = mappings_find(mappings, range.start);
+    if (!mapping)
+        return range.start;
+    const struct mapping *last = mappings->all.items + mappings->all.count - 1;
+    while (mapping < last && mapping->range.end < range.end &&
+           mapping[1].range.start == mapping->range.end)
+        mapping++;
+    return MIN(range.end, mapping->range.end);
+}
+
 bool mappings_have_file(const struct mappings *mappings, uint64_t address, int protection)
 {
     const struct mapping *mapping = mappings_find(mappings, address);

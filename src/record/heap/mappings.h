@@ -36,5 +36,7 @@ void mappings_deinit(struct mappings *mappings);
 
 /* NULL if nothing is mapped there. */
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);
+/* How far the range is mapped without a gap: its start if it starts in one, and at most its end. */
+uint64_t mappings_gapless_end(const struct mappings *mappings, struct range range);
 /* Whether a file is mapped there with one of these rights. */
 bool mappings_have_file(const struct mappings *mappings, uint64_t address, int protection);

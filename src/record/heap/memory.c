@@ -141,11 +141,7 @@ void memory_visit(struct remote_memory *memory, struct range range, enum page_ch
         return;
     uint64_t largest = mapping->protection ? LARGEST_SLOW_RANGE : LARGEST_SLOW_RESERVATION;
     /* A size that a program made up must not keep the scan busy for ever. */
-    const struct mapping *last = memory->mappings.all.items + memory->mappings.all.count - 1;
-    while (mapping < last && mapping->range.end < range.end &&
-           mapping[1].range.start == mapping->range.end)
-        mapping++;
-    range.end = MIN(range.end, mapping->range.end);
+    range.end = mappings_gapless_end(&memory->mappings, range);
     if (choice == PAGES_ALL) {
         visit_directly(memory, range, visit, context);
         return;

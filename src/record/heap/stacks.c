@@ -15,8 +15,6 @@ enum {
     DESCRIPTOR_ALIGNMENT = 64,
     /* The descriptor is at the top of the stack, and smaller than this. */
     DESCRIPTOR_ROOM = 4096,
-    /* Above it there may be padding, and on AArch64 the thread-local variables. */
-    MOST_ABOVE_DESCRIPTOR = 1 << 20,
     SMALLEST_STACK = 16 << 10,
     SAVED_BY_SIDE_CALL = 96,
     MOST_HANDLER_BYTES = 256 << 10,
@@ -30,10 +28,12 @@ enum {
 #define DESCRIPTOR_OF(thread_pointer) (thread_pointer)
 #define SAVED_SP_OFFSET offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #define RED_ZONE 128
+#define MOST_ABOVE_DESCRIPTOR (64 << 10) /* padding */
 #else
 #define DESCRIPTOR_OF(thread_pointer) ((thread_pointer)-DESCRIPTOR_ROOM / 2)
 #define SAVED_SP_OFFSET offsetof(ucontext_t, uc_mcontext.sp)
 #define RED_ZONE 0
+#define MOST_ABOVE_DESCRIPTOR (1 << 20) /* the thread-local variables */
 #endif
 
 struct thread_stack {
@@ -64,7 +64,7 @@ static bool read_descriptor(struct remote_memory *memory, uint64_t descriptor,
                                      memory_word(memory, at + 2 * (uint64_t)WORD)};
         if (start && start < descriptor && size >= SMALLEST_STACK && out->guard_size < size &&
             out->range.end > at && out->range.end - descriptor <= MOST_ABOVE_DESCRIPTOR &&
-            mappings_find(&memory->mappings, start))
+            mappings_gapless_end(&memory->mappings, out->range) == out->range.end)
             return true;
     }
     return false;
@@ -89,7 +89,8 @@ static bool is_switch_to_signal_stack(struct remote_memory *memory, uint64_t con
         return false;
 #endif
     uint64_t saved = memory_word(memory, context + SAVED_SP_OFFSET);
-    return saved && !holds(stack, saved) && mappings_find(&memory->mappings, stack.start) &&
+    return saved && !holds(stack, saved) &&
+           mappings_gapless_end(&memory->mappings, stack) == stack.end &&
            !memory_word(memory, context + offsetof(ucontext_t, uc_link));
 }
 

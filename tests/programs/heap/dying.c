@@ -1,4 +1,5 @@
-/* Loses a block of 100 bytes, keeps one of 40 in a local variable, and dies as its argument says. */
+/* Loses a block of 100 bytes, keeps one of 40 in a local variable, and dies as its argument says.
+ */
 #define _GNU_SOURCE
 #include <assert.h>
 #include <pthread.h>
@@ -52,7 +53,7 @@ static void *resize_for_ever(void *unused)
         holder = realloc(holder, 2000 + i % 7 * 3000);
         free(neighbour);
         if (i == 100 && !unused)
-            alarm(0), ualarm(1000, 0);
+            ualarm(1000, 0);
     }
 }
 
@@ -88,7 +89,8 @@ static void die(const char *how)
         root = realloc(holder, 4000);
     } else if (!strcmp(how, "on_signal_stack")) {
         sigaltstack(&(stack_t){malloc(32 << 10), 0, 32 << 10}, NULL);
-        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = call_abort, .sa_flags = SA_ONSTACK}, 0);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = call_abort, .sa_flags = SA_ONSTACK},
+                  0);
         raise(SIGUSR1);
     } else if (!strcmp(how, "on_small_stack")) {
         static char stack[1024];
@@ -134,16 +136,15 @@ static void die(const char *how)
 
 int main(int count, char **words)
 {
-    char first = words[1][0];
     int is_assertion = !strcmp(words[1], "failed_assertion"), is_abort = !strcmp(words[1], "abort");
     int is_fault = !strcmp(words[1], "fault"), is_raise = !strcmp(words[1], "raise");
     void *local = malloc(40);
     root = malloc(100);
     root = NULL;
-    if (is_abort && nowhere == NULL)
-        (count > 1 ? abort : sync)();
+    if (is_abort)
+        abort();
     if (is_fault)
-        *nowhere = first;
+        *nowhere = 1;
     if (is_raise)
         raise(SIGTERM);
     assert(!is_assertion);

@@ -234,6 +234,24 @@ static void forked(void)
     free(roots[1]);
 }
 
+static void forked_from_large(void)
+{
+    struct node *list = roots[0] = make_list(5000);
+    for (int i = 0; i < 3; i++) {
+        if (fork() == 0) {
+            list->next = i ? list->next : list->next->next;
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+static void in_background(void)
+{
+    if (daemon(1, 1) == 0)
+        simple();
+}
+
 static void forked_from_threads(void)
 {
     running_thread();
@@ -325,6 +343,7 @@ static const struct {
     CASE(exit_quickly), CASE(handlers), CASE(killed), CASE(forked), CASE(replaced), CASE(plugin),
     CASE(owned), CASE(forked_from_threads), CASE(main_ends_first), CASE(loader_error),
     CASE(reused_small), CASE(reused_large), CASE(reused_by_realloc), CASE(private),
+    CASE(forked_from_large), CASE(in_background),
 };
 /* clang-format on */
 
