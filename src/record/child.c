@@ -129,7 +129,7 @@ static pk_error *fork_and_exec(struct child *child, const struct child_options *
 
 pk_error *child_start(struct child *child, const struct child_options *options)
 {
-    *child = (struct child){0};
+    *child = (struct child){.collected = options->collected};
     state.wake = options->wake;
     state.context = options->context;
     state.interrupted = 0;
@@ -165,7 +165,9 @@ void child_poll(struct child *child)
             child->ended_by = info.si_code == CLD_EXITED ? 0 : info.si_status;
             child->status = child->ended_by ? 128 + child->ended_by : info.si_status;
         }
-        waitpid(info.si_pid, NULL, 0);
+        int status;
+        if (waitpid(info.si_pid, &status, 0) > 0)
+            child->collected(state.context, info.si_pid, status);
     }
 }
 

@@ -14,6 +14,7 @@ struct child {
     int status;       /* as a shell gives it: the exit status, or 128 plus the signal */
     int ended_by;     /* the signal, or 0 */
     bool has_orphans; /* descendants that outlived their parents, as of child_poll */
+    void (*collected)(void *context, pid_t pid, int status);
 };
 
 struct child_options {
@@ -23,6 +24,8 @@ struct child_options {
     void (*wake)(void *context);
     /* Called while the child waits to call exec. After an error it never does. */
     pk_error *(*attach)(void *context, pid_t pid);
+    /* Called by child_poll for the command and for each orphan. `status` is as from wait. */
+    void (*collected)(void *context, pid_t pid, int status);
     void *context;
 };
 

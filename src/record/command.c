@@ -1,8 +1,10 @@
 /* The recorder's loop, and when it ends. */
 #include "record/command.h"
 
+#include "base/cleanup.h"
 #include "base/timestamp.h"
 #include "record/outcome.h"
+#include "record/processes.h"
 
 #include <signal.h>
 
@@ -12,23 +14,36 @@
 /* Between SIGTERM and SIGKILL. */
 #define TERMINATION_GRACE (5 * NS_PER_SECOND)
 
-struct lingering {
-    int64_t last_reason; /* when the command ended, or a traced descendant was last seen */
-    int64_t next_check;
-    bool has_said;
+struct recording {
+    struct recorder *recorder;
+    struct command_run *run;
+    struct processes processes;
+    pk_error *failure; /* of a callback that cannot return one */
+
+    int64_t ended_at;   /* when the command was seen to have ended, or 0 */
+    int64_t next_check; /* for descendants to wait for */
+    bool has_said;      /* that it waits for them */
 };
 
 static void wake(void *context)
 {
-    struct recorder *recorder = context;
-    pool_ring(&recorder->pool);
+    struct recording *recording = context;
+    pool_ring(&recording->recorder->pool);
 }
 
 static pk_error *attach(void *context, pid_t pid)
 {
-    struct recorder *recorder = context;
-    PROBES_CALL(&recorder->probes, attach, recorder, pid);
-    return NULL;
+    struct recording *recording = context;
+    PROBES_CALL(&recording->recorder->probes, attach, recording->recorder, pid);
+    return processes_add_command(&recording->processes, pid);
+}
+
+static void collected(void *context, pid_t pid, int status)
+{
+    struct recording *recording = context;
+    recording->failure =
+        error_first(recording->failure, processes_add_ending(&recording->processes, pid, status));
+    recording->next_check = 0;
 }
 
 static pid_t next_traced_process(const struct session *session, uint32_t *position)
@@ -41,63 +56,77 @@ static pid_t next_traced_process(const struct session *session, uint32_t *positi
     return 0;
 }
 
-/* Descendants that use no provider, such as a build's cache server, are not waited for. */
-static bool should_linger(const struct recorder *recorder, struct command_run *run,
-                          struct lingering *lingering, int64_t now)
+static void say_why_waiting(struct recording *recording, pid_t pid)
 {
-    if (!run->child.has_orphans)
-        return false;
-    if (!lingering->last_reason) {
-        child_take_interrupt();
-        lingering->last_reason = now;
-    }
-    if (child_take_interrupt())
-        return false;
-    if (now < lingering->next_check)
-        return true;
-    lingering->next_check = now + ORPHAN_CHECK_INTERVAL;
-    bool is_past_grace = now > lingering->last_reason + ORPHAN_GRACE;
-    pid_t pid = next_traced_process(&recorder->session, &(uint32_t){0});
-    if (pid && is_past_grace && !lingering->has_said) {
-        warning_send(&run->notes, "%s has ended; still recording process %d (Ctrl-C stops)",
-                     run->command[0], pid);
-        lingering->has_said = true;
-    }
-    return pid || !is_past_grace;
+    pid = pid ?: processes_next_running(&recording->processes, &(size_t){0});
+    if (pid)
+        warning_send(&recording->run->notes,
+                     "%s has ended; still recording process %d (Ctrl-C stops)",
+                     recording->run->command[0], pid);
+    recording->has_said = pid != 0;
 }
 
-static pk_error *follow(struct recorder *recorder, struct command_run *run, int64_t deadline)
+/* A descendant with no provider and no checks, such as a build's cache server, is not waited for.
+ */
+static pk_error *should_linger(struct recording *recording, int64_t now, bool *out)
 {
-    TRY(output_place(&recorder->output));
-    struct lingering lingering = {0};
+    if (!recording->ended_at) {
+        child_take_interrupt();
+        recording->ended_at = now;
+    }
+    *out = recording->run->child.has_orphans && !child_take_interrupt();
+    if (!*out || now < recording->next_check)
+        return NULL;
+    recording->next_check = now + ORPHAN_CHECK_INTERVAL;
+    if (now <= recording->ended_at + ORPHAN_GRACE)
+        return NULL;
+    TRY(processes_any_running(&recording->processes, out));
+    pid_t pid = *out ? 0 : next_traced_process(&recording->recorder->session, &(uint32_t){0});
+    *out |= pid != 0;
+    if (*out && !recording->has_said)
+        say_why_waiting(recording, pid);
+    return NULL;
+}
+
+static pk_error *follow(struct recording *recording, int64_t deadline)
+{
+    struct recorder *recorder = recording->recorder;
+    struct child *child = &recording->run->child;
     for (;;) {
         uint32_t doorbell = pool_doorbell(&recorder->pool);
-        child_poll(&run->child);
+        child_poll(child);
+        TRY(TAKE_POINTER(recording->failure));
         int64_t now = clock_now(CLOCK_MONOTONIC);
-        if (now >= deadline ||
-            (run->child.has_ended && !should_linger(recorder, run, &lingering, now)))
+        bool goes_on = now < deadline;
+        if (goes_on && child->has_ended)
+            TRY(should_linger(recording, now, &goes_on));
+        if (!goes_on)
             return NULL;
+        TRY(processes_work(&recording->processes));
         TRY(recorder_work(recorder));
         recorder_rest(recorder, doorbell,
-                      run->child.has_ended ? MIN(deadline, lingering.next_check) : deadline);
+                      child->has_ended ? MIN(deadline, recording->next_check) : deadline);
     }
 }
 
-static void terminate(const struct recorder *recorder, struct command_run *run)
+/* Each gets one SIGTERM, since many programs take a second as an order to skip their shutdown. */
+static void ask_to_end(struct recording *recording)
 {
-    uint32_t position = 0;
-    for (pid_t pid, last = 0; (pid = next_traced_process(&recorder->session, &position));
-         last = pid) {
-        if (pid != run->child.pid && pid != last)
+    struct child *child = &recording->run->child;
+    AUTO_MAP struct map asked = {0};
+    size_t checked = 0;
+    uint32_t traced = 0;
+    for (pid_t pid; (pid = processes_next_running(&recording->processes, &checked)) ||
+                    (pid = next_traced_process(&recording->recorder->session, &traced));) {
+        if (pid != child->pid && !map_get(&asked, MAP_KEY(pid))) {
             kill(pid, SIGTERM);
+            map_put(&asked, MAP_KEY(pid), recording);
+        }
     }
-    if (run->child.has_ended)
-        return;
-    run->ran_out_of_time = true;
-    kill(run->child.pid, SIGTERM);
-    if (!child_wait(&run->child, clock_now(CLOCK_MONOTONIC) + TERMINATION_GRACE))
-        kill(run->child.pid, SIGKILL);
-    child_wait(&run->child, INT64_MAX);
+    recording->processes.is_ending_them = recording->has_said = true;
+    recording->run->ran_out_of_time = !child->has_ended;
+    if (!child->has_ended)
+        kill(child->pid, SIGTERM);
 }
 
 static pk_error *note_ending(struct recorder *recorder, const struct command_run *run)
@@ -109,29 +138,61 @@ static pk_error *note_ending(struct recorder *recorder, const struct command_run
                                 child->ended_by);
 }
 
-static pk_error *record_started(struct recorder *recorder, struct command_run *run)
+/* When the time is up, checks go on through the programs' shutdown, and other recordings do not. */
+static pk_error *record_to_end(struct recording *recording, int64_t deadline, int64_t *kill_time)
 {
+    TRY(output_place(&recording->recorder->output));
+    TRY(follow(recording, deadline));
+    TRY(note_ending(recording->recorder, recording->run));
+    TRY(processes_work(&recording->processes));
     int64_t now = clock_now(CLOCK_MONOTONIC);
+    if (now >= deadline && processes_are_checked(&recording->processes)) {
+        ask_to_end(recording);
+        *kill_time = now + TERMINATION_GRACE;
+        TRY(follow(recording, *kill_time));
+    }
+    return processes_finish(&recording->processes);
+}
+
+static pk_error *record_started(struct recording *recording)
+{
+    struct command_run *run = recording->run;
+    int64_t now = clock_now(CLOCK_MONOTONIC), kill_time = 0;
     int64_t deadline = run->duration ? now + MIN(run->duration, INT64_MAX - now) : INT64_MAX;
     run->has_started = true;
-    pk_error *error = follow(recorder, run, deadline);
-    error = recorder_stop(recorder, error ?: note_ending(recorder, run));
+    pk_error *error = record_to_end(recording, deadline, &kill_time);
+    error = recorder_stop(recording->recorder, error);
+    processes_deinit(&recording->processes);
     if (error && !run->child.has_ended && clock_now(CLOCK_MONOTONIC) < deadline)
         warning_send(&run->notes, "%s; the recording has stopped, and %s goes on", error->message,
                      run->command[0]);
     child_wait(&run->child, deadline);
-    if (clock_now(CLOCK_MONOTONIC) >= deadline)
-        terminate(recorder, run);
+    if (!kill_time && clock_now(CLOCK_MONOTONIC) >= deadline) {
+        ask_to_end(recording);
+        kill_time = clock_now(CLOCK_MONOTONIC) + TERMINATION_GRACE;
+    }
+    if (!child_wait(&run->child, kill_time))
+        kill(run->child.pid, SIGKILL);
+    child_wait(&run->child, INT64_MAX);
     return error;
 }
 
 pk_error *record_command(struct recorder *recorder, struct command_run *run)
 {
     TRY(session_export(&recorder->session));
-    struct child_options options = {run->command, &run->environment, wake, attach, recorder};
-    pk_error *error = child_start(&run->child, &options);
-    if (!error)
-        error = record_started(recorder, run);
+    struct recording recording = {recorder, run};
+    struct child_options options = {.command = run->command,
+                                    .environment = &run->environment,
+                                    .wake = wake,
+                                    .attach = attach,
+                                    .collected = collected,
+                                    .context = &recording};
+    pk_error *error =
+        processes_init(&recording.processes, run->command, &run->environment, &recorder->writer);
+    error = error ?: child_start(&run->child, &options);
+    error = error ?: record_started(&recording);
     child_deinit(&run->child);
+    processes_deinit(&recording.processes);
+    error_destroy(recording.failure);
     return error;
 }

@@ -7,22 +7,31 @@ void environment_deinit(struct environment *environment)
     arena_deinit(&environment->arena);
 }
 
+static char **find_change(const struct environment *environment, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < environment->changes.count; i++) {
+        char **change = &environment->changes.items[i];
+        if (strncmp(*change, name, length) == 0 && (*change)[length] == '=')
+            return change;
+    }
+    return NULL;
+}
+
 pk_error *environment_set(struct environment *environment, const char *name, const char *value)
 {
+    char **earlier = find_change(environment, name);
     char *change = arena_printf(&environment->arena, "%s=%s", name, value);
-    TRY_ALLOC(change && ARRAY_PUSH(&environment->changes, change));
+    TRY_ALLOC(change && (earlier || ARRAY_PUSH(&environment->changes, change)));
+    if (earlier)
+        *earlier = change;
     return NULL;
 }
 
 const char *environment_get(const struct environment *environment, const char *name)
 {
-    size_t length = strlen(name);
-    for (size_t i = environment->changes.count; i--;) {
-        const char *change = environment->changes.items[i];
-        if (strncmp(change, name, length) == 0 && change[length] == '=')
-            return change + length + 1;
-    }
-    return getenv(name);
+    char **change = find_change(environment, name);
+    return change ? *change + strlen(name) + 1 : getenv(name);
 }
 
 bool environment_apply(const struct environment *environment)

@@ -7,7 +7,8 @@
 
 /* A zeroed one is ready to use. */
 struct environment {
-    ARRAY(char *) changes; /* "NAME=value"; a later one replaces an earlier */
+    ARRAY(char *) changes; /* "NAME=value", one for each name */
+    const char *library;   /* to be preloaded, or NULL; see record/preload.h */
     struct arena arena;
 };
 

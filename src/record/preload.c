@@ -1,4 +1,4 @@
-/* Finds an agent beside the tool, and reads a program's headers to see whether it would load. */
+/* Finds the agents' library beside the tool, and sets the variables that load it. */
 #include "record/preload.h"
 
 #include "base/buffer.h"
@@ -7,18 +7,11 @@
 #include "wire/hash.h"
 #include "wire/registry.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
-
-enum {
-    MOST_INTERPRETERS = 4 /* as in Linux */
-};
 
 /* As execvp would. False if it is not found, which starting it will report. */
 static bool find_program(const char *program, char out[PATH_MAX])
@@ -36,81 +29,15 @@ static bool find_program(const char *program, char out[PATH_MAX])
     }
 }
 
-/* The loader itself has no interpreter either, but it has a soname, which a static PIE lacks. */
-static bool has_soname(int fd, const Elf64_Phdr *dynamic)
-{
-    Elf64_Dyn entry;
-    for (uint64_t at = 0; at < dynamic->p_filesz; at += sizeof entry) {
-        if (pread(fd, &entry, sizeof entry, (off_t)(dynamic->p_offset + at)) != sizeof entry ||
-            entry.d_tag == DT_NULL)
-            break;
-        if (entry.d_tag == DT_SONAME)
-            return true;
-    }
-    return false;
-}
-
-static bool is_dynamic(int fd, const Elf64_Ehdr *header)
-{
-    Elf64_Phdr segment;
-    for (size_t i = 0; i < header->e_phnum; i++) {
-        off_t offset = (off_t)(header->e_phoff + i * header->e_phentsize);
-        if (pread(fd, &segment, sizeof segment, offset) != sizeof segment)
-            break;
-        if (segment.p_type == PT_INTERP ||
-            (segment.p_type == PT_DYNAMIC && has_soname(fd, &segment)))
-            return true;
-    }
-    return false;
-}
-
-static const char *raised_rights(const char *path)
-{
-    struct stat status;
-    struct statvfs mount;
-    if (stat(path, &status) != 0 || (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
-        return NULL;
-    if ((status.st_mode & S_ISUID) && status.st_uid != getuid())
-        return "is set-uid";
-    if ((status.st_mode & S_ISGID) && status.st_gid != getgid())
-        return "is set-gid";
-    return getuid() && getxattr(path, "security.capability", NULL, 0) > 0 ? "has file capabilities"
-                                                                          : NULL;
-}
-
-/* NULL if nothing is known against it. `path` becomes that of the program that is at fault. */
-static const char *obstacle(char path[PATH_MAX])
-{
-    for (int depth = 0; depth <= MOST_INTERPRETERS; depth++) {
-        union {
-            Elf64_Ehdr elf;
-            char text[256];
-        } head = {0};
-        AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        if (fd < 0 || read(fd, &head, sizeof head - 1) < 0)
-            return raised_rights(path);
-        if (memcmp(head.text, ELFMAG, SELFMAG) == 0) {
-            if (head.elf.e_ident[EI_CLASS] != ELFCLASS64)
-                return "is a 32-bit program";
-            return is_dynamic(fd, &head.elf) ? raised_rights(path) : "is linked statically";
-        }
-        if (memcmp(head.text, "#!", 2) != 0)
-            break;
-        const char *interpreter = head.text + 2 + strspn(head.text + 2, " \t");
-        snprintf(path, PATH_MAX, "%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
-    }
-    return NULL;
-}
-
-pk_error *preload_check(const char *program, const char *option)
+enum pk_obstacle preload_inspect(char *const *command, struct buffer *name)
 {
     char path[PATH_MAX];
-    const char *reason = find_program(program, path) ? obstacle(path) : NULL;
-    if (!reason)
-        return NULL;
-    return error_with_errnum(
-        error_new("%s %s, so the library that %s needs cannot be preloaded", path, reason, option),
-        ENOEXEC);
+    struct pk_program program = {AT_FDCWD, path, command, geteuid(), getegid()};
+    enum pk_obstacle obstacle =
+        find_program(command[0], path) ? pk_program_inspect(&program) : PK_OBSTACLE_NONE;
+    bool is_other_file = program.path != path && (obstacle || program.path != program.interpreter);
+    buffer_append_string(name, is_other_file ? program.path : command[0]);
+    return obstacle;
 }
 
 static pk_error *find_library(const char *library, char out[PATH_MAX])
@@ -164,18 +91,6 @@ static const char *library_for(const char *agents)
     return "basic";
 }
 
-/* What the user preloads, without the library of a pikes that this one runs under. */
-static void append_users_libraries(struct buffer *out)
-{
-    for (const char *at = getenv("LD_PRELOAD"); at && *at; at += strspn(at, " :")) {
-        int length = (int)strcspn(at, " :");
-        const char *slash = memrchr(at, '/', (size_t)length);
-        if (length && !(slash && strncmp(slash, "/libpikes-", strlen("/libpikes-")) == 0))
-            buffer_printf(out, ":%.*s", length, at);
-        at += length;
-    }
-}
-
 pk_error *preload_add(struct environment *environment, const char *agent)
 {
     const char *earlier = environment_get(environment, PK_AGENTS_VARIABLE);
@@ -188,15 +103,37 @@ pk_error *preload_add(struct environment *environment, const char *agent)
     const char *library = library_for(buffer_string(&value));
     TRY(find_library(library, path));
     TRY(avoid_separators(path, library));
-    buffer_clear(&value);
-    buffer_append_string(&value, path);
-    append_users_libraries(&value);
-    TRY(environment_set(environment, "LD_PRELOAD", buffer_string(&value)));
-
-    /* AddressSanitizer would refuse to start behind another library. */
-    const char *options = getenv("ASAN_OPTIONS");
-    buffer_clear(&value);
-    buffer_printf(&value, "verify_asan_link_order=0:%s", options ? options : "");
-    TRY(environment_set(environment, "ASAN_OPTIONS", buffer_string(&value)));
+    TRY_ALLOC(environment->library = arena_strdup(&environment->arena, path));
     return buffer_check(&value);
+}
+
+pk_error *preload_export(struct environment *environment)
+{
+    const char *users = getenv("LD_PRELOAD") ?: "";
+    char *list =
+        arena_alloc(&environment->arena, strlen(environment->library) + strlen(users) + 2, 1);
+    TRY_ALLOC(list);
+    pk_copy_other_preloads(stpcpy(list, environment->library), users);
+    TRY(environment_set(environment, "LD_PRELOAD", list));
+    char *options =
+        arena_printf(&environment->arena, PK_ASAN_OPTION ":%s", getenv("ASAN_OPTIONS") ?: "");
+    TRY_ALLOC(options);
+    return environment_set(environment, "ASAN_OPTIONS", options);
+}
+
+void preload_list_settings(const struct environment *environment, struct buffer *out)
+{
+    /* An agent finds the recorder by these, and must find the same in every process. */
+    static const char *const inherited[] = {PK_SESSION_VARIABLE, PK_REGISTRY_VARIABLE,
+                                            "PIKES_RUNTIME_DIR"};
+    buffer_append(out, environment->library, strlen(environment->library) + 1);
+    for (size_t i = 0; i < environment->changes.count; i++)
+        buffer_append(out, environment->changes.items[i],
+                      strlen(environment->changes.items[i]) + 1);
+    for (size_t i = 0; i < COUNT_OF(inherited); i++) {
+        const char *value = getenv(inherited[i]);
+        buffer_printf(out, "%s%s%s", inherited[i], value ? "=" : "", value ?: "");
+        buffer_append_byte(out, 0);
+    }
+    buffer_append_byte(out, 0);
 }

@@ -1,14 +1,18 @@
 /* Has the dynamic loader put agents in a command and its descendants. */
 #pragma once
 
+#include "base/buffer.h"
 #include "record/environment.h"
+#include "wire/program.h"
 
-/*
- * Fails, with errnum ENOEXEC, if the loader would not preload into this program: it is static,
- * set-uid, or for another machine. A script is judged by its interpreter. `option` names what
- * needs the agent, such as "--heap".
- */
-pk_error *preload_check(const char *program, const char *option);
-
-/* One library has all the agents that are added, and comes before what the user preloads. */
+/* Chooses the one library that has all the agents that are added. */
 pk_error *preload_add(struct environment *environment, const char *agent);
+
+/* The rest are for record/processes.h, once an agent has been added. */
+
+/* What keeps the library out of the command, and the name of the program to report. */
+enum pk_obstacle preload_inspect(char *const *command, struct buffer *name);
+/* Before preload_export: the `settings` of a process log. */
+void preload_list_settings(const struct environment *environment, struct buffer *out);
+/* Puts the library before what the user preloads. */
+pk_error *preload_export(struct environment *environment);

@@ -76,7 +76,7 @@ struct __attribute__((packed)) pk_heap_start {
 enum pk_heap_exec_step {
     PK_EXEC_TRYING,
     PK_EXEC_FAILED,
-    PK_EXEC_SPAWNED, /* its Start may have come already */
+    PK_EXEC_SPAWNED, /* only in stored traces */
 };
 
 #define PK_HEAP_EXEC_METADATA "\0Exec\0pid\0\010step\0\004path\0\002"

@@ -153,11 +153,10 @@ struct pk_verifier_header {
     int64_t start;      /* CLOCK_MONOTONIC */
     int64_t start_time; /* the same moment in a trace */
     uint64_t start_ticks;
-    char command[2][8192]; /* what reproduces the run: the options, and what follows them */
-    uint32_t processes;    /* how many have had a place */
-    uint32_t escaped;      /* how many were started without the environment, or as another user */
-    uint32_t user;         /* the tool's, who owns the segments */
-    uint32_t is_closed;    /* the tool saves nothing more */
+    char command[2][8192];    /* what reproduces the run: the options, and what follows them */
+    uint32_t processes;       /* how many have had a place */
+    uint32_t user;            /* the tool's, who owns the segments */
+    uint32_t is_closed;       /* the tool saves nothing more */
     uint32_t seccomp_filters; /* how many the first process started with, plus 1 */
     uint64_t traps_spent;     /* by all the processes */
     struct pk_verifier_settings settings;

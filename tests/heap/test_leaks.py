@@ -94,25 +94,14 @@ def test_the_same_site_in_several_runs_is_one():
     assert report["unobserved"] == []
 
 
-@pytest.mark.parametrize(
-    ("flags", "before", "message"),
-    [
-        (["-static"], ["env"], "is linked statically"),
-        ([], ["env", "-i"], "ran without the library that --heap needs"),
-    ],
-)
-def test_a_program_that_cannot_be_observed_is_no_clean_report(flags, before, message):
-    result = pikes("leaks", "--", *before, program("planted.c", *flags), "simple", status=4)
-    assert message in result.stdout
-
-
 @pytest.mark.parametrize("starter", ["shell", "spawn"])
 def test_a_child_that_cannot_be_observed_is_named_in_the_trace(starter):
     static = program("planted.c", "-static")
     Path("Makefile").write_text(f"all:\n\t{static} simple\n")
     command = ["sh", "-c", f"{static} simple; true"] if starter == "shell" else ["make"]
     assert "is linked statically" in pikes("record", "--heap", "--", *command).stderr
-    assert f"Not checked: {static} is linked statically" in pikes("leaks", status=None).stdout
+    line = rf"Not checked: {re.escape(str(static))} \(process \d+\): it is linked statically"
+    assert re.search(line, pikes("leaks", status=None).stdout)
 
 
 @pytest.mark.release_only

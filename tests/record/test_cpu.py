@@ -97,9 +97,10 @@ def test_timers_take_over_where_perf_events_are_refused(tmp_path):
     recorded, _, said = profile("signalled", prefix=refusing)
     assert "perf events are refused" in said and "sampling with timers" in said
     assert_called_from(recorded, "in_handler", "main")
-    for words in ["--waits", "true"], ["--cpu", program("busy", "-static")]:
-        result = run(*refusing, PIKES, "record", *words, status=1)
-        assert "perf events are refused" in result.stderr
+    result = run(*refusing, PIKES, "record", "--waits", "true", status=1)
+    assert "perf events are refused" in result.stderr
+    result = run(*refusing, PIKES, "record", "--cpu", program("busy", "-static"))
+    assert "it is linked statically" in result.stderr
 
 
 @pytest.mark.release_only

@@ -122,13 +122,6 @@ def test_under_a_limit_on_addresses_it_guards_fewer_blocks(program):
     assert only_finding("--", "sh", "-c", fault)["kind"] == "use-after-free"
 
 
-@pytest.mark.parametrize("mode", [[], ["--each-failure", "--fail-calls=io"]])
-def test_a_child_without_the_environment_is_counted_in_a_warning(mode):
-    for options, is_lost in (["-i"], True), (["-u", "LD_PRELOAD"], True), ([], False):
-        notes = assert_clean(*mode, "--", "env", *options, "true")["result"].stderr
-        assert ("1 process was not verified: started" in notes) == is_lost
-
-
 def test_the_first_new_leaves_the_text_of_dlerror_alone(program):
     assert_clean("--", program("operators.cpp"), "loader-error")
 

@@ -1,7 +1,10 @@
 /* Starts the agents that are on, and tells them of new modules and of the process's end. */
 #include "agent/common/agent.h"
 
+#include "agent/common/children.h"
 #include "agent/common/detour.h"
+#include "agent/common/environment.h"
+#include "agent/common/process_log.h"
 #include "agent/common/signals.h"
 #include "base/macros.h"
 #include "runtime/side_call.h"
@@ -71,12 +74,16 @@ static void start(void)
         if (!agent->name || is_listed(list, agent->name))
             enabled |= BIT(agent - __start_pk_agents);
     }
+    bool has_log = pk_process_log_start();
     const char *obstacle = pk_signals_start();
     if (!obstacle)
         obstacle =
             pk_detours_install(pk_libc(), &(struct pk_detour){"_exit", (void *)hook_exit}, 1);
+    if (!obstacle && has_log)
+        obstacle = pk_exec_hooks_install() ?: pk_wait_hooks_install();
     EACH_AGENT(start)
     EACH_AGENT(started)
+    pk_environment_restore();
     if (obstacle)
         pk_detour_tell_failure("", pk_libc(), obstacle);
 }
@@ -109,6 +116,16 @@ void pk_agents_start(void)
     has_started = true;
     OWN_WORK;
     start();
+}
+
+void pk_agents_before_exec(const char *path)
+{
+    EACH_AGENT(before_exec, path)
+}
+
+void pk_agents_after_failed_exec(void)
+{
+    EACH_AGENT(after_failed_exec)
 }
 
 struct crash {

@@ -29,6 +29,9 @@ struct pk_agent {
     void (*module_loaded)(const struct link_map *module);
     /* From the library's destructor. */
     void (*unload)(void);
+    /* On a side stack, perhaps in the child of a vfork. The second follows if the exec fails. */
+    void (*before_exec)(const char *path);
+    void (*after_failed_exec)(void);
     /* From _exit, however that was reached. Not in the child of a vfork, nor is the next. */
     void (*before_exit)(int status);
     /*
@@ -51,6 +54,8 @@ extern __thread bool pk_busy;
 
 /* It does nothing the second time, or before libc knows the environment. */
 void pk_agents_start(void);
+void pk_agents_before_exec(const char *path);
+void pk_agents_after_failed_exec(void);
 /* For the handler of a signal that is about to end the process. */
 void pk_agents_before_death(int signal, const siginfo_t *info, const ucontext_t *context);
 
@@ -60,6 +65,7 @@ bool pk_is_vfork_child(void);
 /*
  * Says that this process is not wholly checked by a source, such as "heap", or by any if that is
  * "". Reports give the reason after the program's name, as in "it is built with a sanitizer".
+ * It says each thing once, leaves errno alone, and is safe in a handler and on a small stack.
  */
 void pk_agent_unobserved(const char *source, const char *reason);
 

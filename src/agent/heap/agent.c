@@ -5,6 +5,7 @@
 #include "agent/heap/waiting.h"
 #include "runtime/thread.h"
 #include "wire/hash.h"
+#include "wire/owner.h"
 
 #include <gnu/libc-version.h>
 #include <link.h>
@@ -78,6 +79,24 @@ static void after_fork_in_child(void)
     announce();
 }
 
+/* The child of a vfork has no heap of its own. Any other kind of fork wipes the process word. */
+static void tell_of_exec(enum pk_heap_exec_step step, const char *path)
+{
+    struct pk_heap_exec exec = {(uint32_t)getpid(), step};
+    if (exec.pid == pk_owner_pid(LOAD_RELAXED(pk_process_word)))
+        PK_HEAP_WRITE(PK_HEAP_EXEC, exec, path);
+}
+
+static void before_exec(const char *path)
+{
+    tell_of_exec(PK_EXEC_TRYING, path);
+}
+
+static void after_failed_exec(void)
+{
+    tell_of_exec(PK_EXEC_FAILED, "");
+}
+
 static void start_agent(void)
 {
     struct pk_extent ours = pk_extent_of(&start), libc = pk_extent_of(gnu_get_libc_version());
@@ -89,6 +108,8 @@ static void start_agent(void)
     pk_heap_find_scanner();
     pikes_register(&pk_heap.provider, &(struct pikes_provider_options){
                                           sizeof(struct pikes_provider_options), PK_HEAP_PROVIDER});
+    if (!pk_heap_is_on())
+        pk_agent_unobserved("heap", "it could not join the recording");
     pthread_atfork(before_fork, NULL, after_fork_in_child);
     announce();
     pk_heap_observer.arena(ours.start, ours.end - ours.start, true);
@@ -109,5 +130,10 @@ static void load_agent(void)
     wipe_start_frames();
 }
 
-PK_AGENT(heap) = {"heap", start_agent, .load = load_agent, .before_exit = pk_heap_before_exit,
+PK_AGENT(heap) = {"heap",
+                  start_agent,
+                  .load = load_agent,
+                  .before_exec = before_exec,
+                  .after_failed_exec = after_failed_exec,
+                  .before_exit = pk_heap_before_exit,
                   .before_death = pk_heap_before_death};

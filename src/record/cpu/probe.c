@@ -38,7 +38,6 @@ static pk_error *use_timers(const struct cpu_probe *cpu, const struct probe_targ
 {
     char frequency[16];
     snprintf(frequency, sizeof frequency, "%u", cpu->options.frequency);
-    TRY(preload_check(target->command[0], "sampling with timers"));
     TRY(preload_add(target->environment, "cpu"));
     return environment_set(target->environment, "PIKES_CPU_HZ", frequency);
 }

@@ -23,7 +23,6 @@ static const struct bytes metadata[PK_HEAP_EVENTS] = {
     [PK_HEAP_BLOCK] = METADATA(PK_HEAP_BLOCK_METADATA),
     [PK_HEAP_INHERITED] = METADATA(PK_HEAP_INHERITED_METADATA),
     [PK_HEAP_CENSUS] = METADATA(PK_HEAP_CENSUS_METADATA),
-    [PK_HEAP_UNOBSERVED] = METADATA(PK_HEAP_UNOBSERVED_METADATA),
 };
 
 void census_writer_deinit(struct census_writer *writer)
@@ -137,13 +136,6 @@ pk_error *census_write(struct census_writer *writer, const struct heap_process *
     struct pk_heap_census payload = {process->counts, moment};
     set_thread(&origin, process->pid);
     return put(writer, PK_HEAP_CENSUS, &origin, 0, MAP_KEY(payload), unsorted_because);
-}
-
-pk_error *census_write_unobserved(struct census_writer *writer, uint32_t pid, const char *message)
-{
-    TRY(set_time(writer, census_now(writer)));
-    struct origin origin = {pid, pid};
-    return put(writer, PK_HEAP_UNOBSERVED, &origin, 0, bytes_of(NULL, 0), message);
 }
 
 pk_error *census_writer_finish(struct census_writer *writer)

@@ -21,6 +21,5 @@ int64_t census_now(const struct census_writer *writer);
 /* `unsorted_because` is NULL if the blocks have verdicts. All the events have one time. */
 pk_error *census_write(struct census_writer *writer, const struct heap_process *process,
                        int64_t time, enum pk_census_moment moment, const char *unsorted_because);
-pk_error *census_write_unobserved(struct census_writer *writer, uint32_t pid, const char *message);
 /* After the last: tells readers where they are. */
 pk_error *census_writer_finish(struct census_writer *writer);

@@ -2,12 +2,12 @@
 #include "record/heap/probe.h"
 
 #include "base/cleanup.h"
+#include "record/heap/census.h"
 #include "record/heap/desk.h"
 #include "record/heap/identity.h"
 #include "record/heap/requests.h"
 #include "record/heap/scan.h"
 #include "record/heap/threads.h"
-#include "record/heap/unobserved.h"
 #include "record/outcome.h"
 #include "record/preload.h"
 
@@ -30,10 +30,8 @@ struct waiting_exit {
 
 struct heap_probe {
     struct probe probe;
-    const char *command;
     struct heap_ledger ledger;
     struct census_writer writer;
-    struct unobserved unobserved;
     struct pk_heap_desk *desk;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
@@ -78,8 +76,6 @@ static pk_error *follow(void *context, const struct outgoing_event *outgoing)
         if (event.id == PK_HEAP_EXIT && HEAP_PAYLOAD(event.payload, &waiting.request) &&
             waiting.request.desk == heap->writer.recorder->session.serial)
             TRY_ALLOC(ARRAY_PUSH(&heap->exits, waiting));
-        TRY(heap_ledger_apply(&heap->ledger, &event));
-        return unobserved_follow(&heap->unobserved, &heap->ledger, &event);
     }
     return heap_ledger_apply(&heap->ledger, &event);
 }
@@ -99,8 +95,6 @@ static pk_error *write_last_census(struct heap_probe *heap, const struct heap_pr
 static pk_error *on_end(void *context, struct heap_process *process, int64_t time)
 {
     struct heap_probe *heap = context;
-    if (process->counts.allocations)
-        unobserved_excuse(&heap->unobserved, process->pid);
     if (heap->has_census)
         return NULL;
     if (process->is_in_exec) {
@@ -193,30 +187,18 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     struct heap_probe *heap = heap_of(probe);
     if (!target->command)
         return error_usage("--heap must see a program from its start: give \"-- COMMAND\"");
-    TRY(preload_check(target->command[0], "--heap"));
     TRY(preload_add(target->environment, "heap"));
     /* Before 2.76, GLib cuts its objects from blocks of its own, unless valgrind runs it. */
-    if (!environment_get(target->environment, "G_SLICE"))
-        TRY(environment_set(target->environment, "G_SLICE", "always-malloc"));
+    TRY(environment_set(target->environment, "G_SLICE", getenv("G_SLICE") ?: "always-malloc"));
     TRY(desk_create(&recorder->session, target->environment, &heap->desk));
     /* A flight recorder reads nothing until the end, so nobody must wait for it. */
     if (recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
         heap->desk->recorder = 0;
     request_socket_init(&heap->requests);
-    heap->command = target->command[0];
     heap->writer.recorder = recorder;
-    heap->unobserved = (struct unobserved){&heap->writer, target->notes};
     heap->ledger.observer = (struct heap_ledger_observer){heap, .ended = on_end};
     recorder->drain.tap = (struct drain_tap){follow, heap};
     return NULL;
-}
-
-static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
-{
-    struct heap_probe *heap = heap_of(probe);
-    if (recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
-        return NULL;
-    return unobserved_await(&heap->unobserved, (uint32_t)child, bytes_of_string(heap->command));
 }
 
 /* A process that is killed says nothing. Its last events are read before its blocks are dropped. */
@@ -269,7 +251,6 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
     for (size_t i = 0; i < heap->ledger.processes.count; i++)
         TRY(heap_ledger_end(&heap->ledger, heap->ledger.processes.items[i],
                             census_now(&heap->writer)));
-    TRY(unobserved_finish(&heap->unobserved));
     return census_writer_finish(&heap->writer);
 }
 
@@ -278,7 +259,6 @@ static void destroy(struct probe *probe)
     struct heap_probe *heap = heap_of(probe);
     desk_destroy(&heap->desk);
     request_socket_deinit(&heap->requests);
-    unobserved_deinit(&heap->unobserved);
     census_writer_deinit(&heap->writer);
     heap_ledger_deinit(&heap->ledger);
     ARRAY_DEINIT(&heap->exits);
@@ -292,7 +272,6 @@ pk_error *heap_probe_create(struct probe **out)
     heap->probe = (struct probe){.provider = PK_HEAP_PROVIDER,
                                  .buffer_size = HEAP_BUFFER_SIZE,
                                  .start = start,
-                                 .attach = attach,
                                  .work = work,
                                  .stop = stop,
                                  .finish = finish,

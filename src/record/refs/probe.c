@@ -48,7 +48,6 @@ static pk_error *start_watching(struct refs_probe *refs, struct recorder *record
     if (refs->options.offset >= 0)
         snprintf(offset, sizeof offset, "%" PRId64, refs->options.offset);
     TRY(check_watchpoints());
-    TRY(preload_check(target->command[0], "--watch"));
     refs->site = (struct watch_site){refs->options.site, *offset};
     refs->desk.site = &refs->site;
     struct symbolizer_options symbols = recorder->naming.options;
@@ -72,7 +71,6 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     TRY(refs_desk_open(&refs->desk, target->environment));
     if (refs->options.site)
         return start_watching(refs, recorder, target);
-    /* The macros need no preloading, so a static program is no mistake. */
     return preload_add(target->environment, "gobject");
 }
 

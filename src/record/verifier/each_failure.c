@@ -2,7 +2,6 @@
 #include "record/verifier/each_failure.h"
 
 #include "base/timestamp.h"
-#include "record/preload.h"
 #include "record/verifier/file.h"
 #include "record/verifier/gaps.h"
 #include "record/verifier/trial.h"
@@ -32,6 +31,7 @@ struct campaign {
     struct replay replay;
     sigset_t signals, mask_before;
     bool is_interrupted;
+    int64_t patience; /* for each trial */
     ARRAY(uint64_t) sites;
     struct map known_sites;
     struct map usual_findings; /* those of the first run */
@@ -183,8 +183,10 @@ static pk_error *begin(struct campaign *campaign, struct attempt *attempt, uint6
     *attempt = (struct attempt){.trial.deadline = each->time_limit
                                                       ? now + MIN(each->time_limit, INT64_MAX - now)
                                                       : INT64_MAX};
+    attempt->trial.patience = campaign->patience;
     TRY(segment_init(&attempt->trial.segment, &settings, reproduction, clock_now(CLOCK_REALTIME)));
-    return trial_start(&attempt->trial, each->command, &campaign->replay, &campaign->mask_before);
+    return trial_start(&attempt->trial, each->command, &campaign->replay, &campaign->mask_before,
+                       &campaign->file.writer);
 }
 
 static void rest(struct campaign *campaign)
@@ -206,7 +208,10 @@ static pk_error *survey(struct campaign *campaign)
     struct attempt *attempt = &campaign->attempts[0];
     int64_t start = clock_now(CLOCK_MONOTONIC);
     TRY(begin(campaign, attempt, 0));
-    for (; !trial_poll(&attempt->trial); rest(campaign)) {
+    for (bool has_ended;; rest(campaign)) {
+        TRY(trial_poll(&attempt->trial, &has_ended));
+        if (has_ended)
+            break;
         if (campaign->is_interrupted)
             return error_new("interrupted");
         TRY(harvest(campaign, attempt, false));
@@ -217,7 +222,9 @@ static pk_error *survey(struct campaign *campaign)
         each->time_limit =
             LEAST_TIME_LIMIT + TIME_LIMIT_FACTOR * (clock_now(CLOCK_MONOTONIC) - start);
     TRY(harvest(campaign, attempt, true));
-    segment_warn_of_unverified(&attempt->trial.segment, &each->notes);
+    /* Those that outlast the first run's patience would do so in every run. */
+    if (attempt->trial.has_survivors)
+        campaign->patience = 0;
     each->status = attempt->trial.ended_by ? 128 + attempt->trial.ended_by : attempt->trial.status;
     TRY(note(campaign,
              (struct trace_note){.kind = attempt->trial.ended_by ? NOTE_KILLED : NOTE_EXITED,
@@ -236,7 +243,8 @@ static pk_error *survey(struct campaign *campaign)
 
 static pk_error *tend(struct campaign *campaign, struct attempt *attempt)
 {
-    bool has_ended = trial_poll(&attempt->trial);
+    bool has_ended;
+    TRY(trial_poll(&attempt->trial, &has_ended));
     TRY(harvest(campaign, attempt, has_ended));
     if (has_ended) {
         campaign->each->runs++;
@@ -283,8 +291,7 @@ static pk_error *conduct(struct campaign *campaign, const char *path)
 pk_error *each_failure_run(struct each_failure *each, const char *path)
 {
     static const int watched[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
-    TRY(preload_check(each->command[0], "the verifier"));
-    struct campaign campaign = {each};
+    struct campaign campaign = {each, .patience = LEAST_TIME_LIMIT};
     pk_error *error = replay_init(&campaign.replay);
     if (error) {
         replay_deinit(&campaign.replay);

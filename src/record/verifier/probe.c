@@ -1,7 +1,6 @@
 /* Saves each verified process when it has ended, and the rest when the recording does. */
 #include "record/verifier/probe.h"
 
-#include "record/preload.h"
 #include "record/recorder.h"
 #include "record/verifier/gaps.h"
 #include "record/verifier/save.h"
@@ -19,7 +18,6 @@ struct verifier_probe {
     struct arena arena;
     struct segment segment;
     struct verifier_writer writer;
-    struct warning_sink notes;
     struct hang_watch hangs;
     int64_t next_check;
 };
@@ -35,9 +33,8 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     struct verifier_probe *self = own(probe);
     if (!target->command)
         return error_usage("the verifier must start the program: give \"-- COMMAND\"");
-    TRY(preload_check(target->command[0], "the verifier"));
     self->writer.writer = &recorder->writer;
-    self->notes = self->hangs.notes = target->notes;
+    self->hangs.notes = target->notes;
     recorder->flush_interval = MIN(recorder->flush_interval, CHECK_INTERVAL);
     TRY(segment_init(&self->segment, &self->settings, self->reproduction,
                      timeline_now(&recorder->timeline).trace));
@@ -83,7 +80,6 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
     for (struct place place = {0}; segment_next_place(&self->segment, &place);)
         TRY(save_place(self, recorder, &place));
     TRY(gaps_save(&recorder->writer, &self->segment));
-    segment_warn_of_unverified(&self->segment, &self->notes);
     return NULL;
 }
 

@@ -345,16 +345,6 @@ void segment_empty_place(const struct segment *segment, const struct place *plac
     STORE(&segment->header->owners[number], 0);
 }
 
-void segment_warn_of_unverified(const struct segment *segment, const struct warning_sink *notes)
-{
-    uint32_t count = LOAD(&segment->header->escaped);
-    if (count)
-        warning_send(notes,
-                     "%u %s not verified: started as another user, or without LD_PRELOAD "
-                     "and " PK_VERIFIER_VARIABLE,
-                     count, count == 1 ? "process was" : "processes were");
-}
-
 void segment_set_hang(const struct place *place, struct pk_hang_settings hang)
 {
     struct pk_hang_settings *to = &place->process->hang;

@@ -62,6 +62,4 @@ void segment_empty_place(const struct segment *segment, const struct place *plac
 /* Makes banks for the processes that wait for one. */
 void segment_serve(struct segment *segment);
 
-void segment_warn_of_unverified(const struct segment *segment, const struct warning_sink *notes);
-
 void segment_set_hang(const struct place *place, struct pk_hang_settings hang);

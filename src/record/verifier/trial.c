@@ -98,10 +98,11 @@ static void become(char *const *command, const struct environment *environment,
 }
 
 pk_error *trial_start(struct trial *trial, char *const *command, const struct replay *replay,
-                      const sigset_t *mask)
+                      const sigset_t *mask, struct writer *writer)
 {
     CLEANUP(environment_deinit) struct environment environment = {0};
     TRY(segment_export(&trial->segment, &environment));
+    TRY(processes_init(&trial->processes, command, &environment, writer));
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno(errno, "cannot run %s", command[0]);
@@ -118,7 +119,8 @@ pk_error *trial_start(struct trial *trial, char *const *command, const struct re
     if (!failure && read(ends[0], &failure, sizeof failure) <= 0)
         failure = 0;
     close(ends[0]);
-    return failure ? error_errno(failure, "cannot run %s", command[0]) : NULL;
+    return failure ? error_errno(failure, "cannot run %s", command[0])
+                   : processes_add_command(&trial->processes, pid);
 }
 
 static void send_to_all(const struct trial *trial, int number)
@@ -127,7 +129,7 @@ static void send_to_all(const struct trial *trial, int number)
         kill(trial->pid, number);
 }
 
-bool trial_poll(struct trial *trial)
+static bool poll_command(struct trial *trial)
 {
     siginfo_t info = {0};
     if (waitid(P_PID, (id_t)trial->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid) {
@@ -144,12 +146,28 @@ bool trial_poll(struct trial *trial)
     return false;
 }
 
+pk_error *trial_poll(struct trial *trial, bool *has_ended)
+{
+    if (!(*has_ended = poll_command(trial)))
+        return processes_work(&trial->processes);
+    int64_t now = clock_now(CLOCK_MONOTONIC);
+    trial->ended_at = trial->ended_at ?: now;
+    TRY(processes_any_running(&trial->processes, &trial->has_survivors));
+    *has_ended =
+        !trial->has_survivors || trial->is_overdue || now >= trial->ended_at + trial->patience;
+    return *has_ended ? processes_finish(&trial->processes) : NULL;
+}
+
 void trial_deinit(struct trial *trial)
 {
+    size_t position = 0;
+    for (pid_t pid; (pid = processes_next_running(&trial->processes, &position));)
+        kill(pid, SIGKILL);
     if (trial->pid) {
         send_to_all(trial, SIGKILL);
         waitpid(trial->pid, NULL, 0);
     }
+    processes_deinit(&trial->processes);
     segment_deinit(&trial->segment);
     *trial = (struct trial){0};
 }

@@ -1,0 +1,332 @@
+/* Each exec is awaited until its program reports in. One that never does is named, with why. */
+#include "record/processes.h"
+
+#include "base/cleanup.h"
+#include "base/timestamp.h"
+#include "record/preload.h"
+#include "wire/agents.h"
+#include "wire/atomic.h"
+#include "wire/owner.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+/* For the loader to bring a program as far as the interposer. */
+#define START_PATIENCE (10 * NS_PER_SECOND)
+#define UNNAMED "a process"
+
+struct process {
+    uint64_t owner;
+    uint32_t parent;     /* 0 if it is not known */
+    const char *program; /* NULL if it is not known */
+    bool is_command;
+    bool has_ended;
+    struct {
+        const char *program; /* NULL unless an exec is awaited */
+        enum pk_obstacle obstacle;
+        int64_t time; /* CLOCK_MONOTONIC */
+    } exec;
+};
+
+static const struct agent {
+    const char *name;
+    const char *source;
+    bool checks_to_the_end;
+    bool has_macros; /* with which a program needs no preloading */
+} agents[] = {
+    {"heap", "heap", .checks_to_the_end = true},
+    {"verifier", "verifier", .checks_to_the_end = true},
+    {"cpu", "cpu"},
+    {"watch", "refs"},
+    {"gobject", "refs", .has_macros = true},
+};
+
+static const char *const reasons[PK_OBSTACLES] = {
+    [PK_OBSTACLE_NONE] = "pikes' library never started in it; the loader may have failed",
+    [PK_OBSTACLE_STATIC] = "it is linked statically",
+    [PK_OBSTACLE_32_BIT] = "it is a 32-bit program",
+    [PK_OBSTACLE_MACHINE] = "it is built for another kind of processor",
+    [PK_OBSTACLE_MUSL] = "it is linked with musl",
+    [PK_OBSTACLE_SET_UID] = "it is set-uid",
+    [PK_OBSTACLE_SET_GID] = "it is set-gid",
+    [PK_OBSTACLE_USER] = "it was started as another user; run pikes as that user",
+    [PK_OBSTACLE_NAMESPACE] = "it was started in another IPC namespace",
+    [PK_OBSTACLE_LIBRARY] = "it was started where pikes' library cannot be read, as after chroot",
+    [PK_OBSTACLE_NESTED] = "it was handed to another pikes",
+    [PK_OBSTACLE_ROOM] = "its environment had no room for pikes' variables",
+};
+
+pk_error *processes_init(struct processes *processes, char *const *command,
+                         struct environment *environment, struct writer *writer)
+{
+    if (!environment->library)
+        return NULL;
+    *processes = (struct processes){.writer = writer, .self = pk_owner_self()};
+    for (size_t i = 0; i < COUNT_OF(agents); i++) {
+        if (strstr(environment_get(environment, PK_AGENTS_VARIABLE), agents[i].name))
+            processes->agents |= (uint32_t)BIT(i);
+    }
+    enum {
+        VARIABLE_SIZE = sizeof PK_PROCESS_LOG_VARIABLE "=2147483647:ffffffffffffffff"
+    };
+    AUTO_BUFFER struct buffer text = {0};
+    preload_list_settings(environment, &text);
+    TRY(process_log_init(&processes->log, text.size + VARIABLE_SIZE));
+    buffer_clear(&text);
+    buffer_printf(&text, "%d:%" PRIx64, processes->log.id, processes->log.key);
+    TRY(environment_set(environment, PK_PROCESS_LOG_VARIABLE, buffer_string(&text)));
+    buffer_clear(&text);
+    preload_list_settings(environment, &text);
+    TRY(buffer_check(&text));
+    memcpy(processes->log.memory->settings, text.data, text.size);
+
+    buffer_clear(&text);
+    processes->command_obstacle = preload_inspect(command, &text);
+    TRY_ALLOC(processes->command = arena_strdup(&processes->arena, buffer_string(&text)));
+    return pk_obstacle_forbids_preload(processes->command_obstacle) ? NULL
+                                                                    : preload_export(environment);
+}
+
+void processes_deinit(struct processes *processes)
+{
+    process_log_deinit(&processes->log);
+    ARRAY_DEINIT(&processes->all);
+    map_deinit(&processes->by_owner);
+    map_deinit(&processes->paths);
+    arena_deinit(&processes->arena);
+    *processes = (struct processes){0};
+}
+
+/* NULL if memory ran out. */
+static const char *keep_path(struct processes *processes, const char *path)
+{
+    const char *kept = map_get(&processes->paths, bytes_of_string(path));
+    if (kept || !(kept = arena_strdup(&processes->arena, path)))
+        return kept;
+    return map_put(&processes->paths, bytes_of_string(path), kept) ? kept : NULL;
+}
+
+/* Adds it if it is new. NULL if memory ran out. */
+static struct process *find(struct processes *processes, uint64_t owner)
+{
+    /* A process without /proc does not know its namespace. */
+    if (pk_owner_same_namespace(owner, 0))
+        owner = pk_owner_with_pid(processes->self, pk_owner_pid(owner));
+    struct process *process = map_get(&processes->by_owner, MAP_KEY(owner));
+    if (process || !(process = arena_alloc(&processes->arena, 1, sizeof *process)))
+        return process;
+    *process = (struct process){owner};
+    return ARRAY_PUSH(&processes->all, process) &&
+                   map_put(&processes->by_owner, MAP_KEY(owner), process)
+               ? process
+               : NULL;
+}
+
+static pk_error *note(struct processes *processes, const struct process *process,
+                      struct trace_note note)
+{
+    note.pid = pk_owner_pid(process->owner);
+    note.processes = 1;
+    note.program = note.program ?: process->program ?: UNNAMED;
+    return writer_note(processes->writer, &note);
+}
+
+/* The awaited program ran without the agents. */
+static pk_error *note_unreached(struct processes *processes, struct process *process)
+{
+    enum pk_obstacle obstacle = process->exec.obstacle;
+    if (!process->exec.program)
+        return NULL;
+    process->program = TAKE_POINTER(process->exec.program);
+    const char *reason = reasons[obstacle];
+    if (!obstacle && getxattr(process->program, "security.capability", NULL, 0) > 0)
+        reason = "it has file capabilities";
+    bool can_use_macros = obstacle == PK_OBSTACLE_STATIC || obstacle == PK_OBSTACLE_MUSL ||
+                          obstacle == PK_OBSTACLE_32_BIT;
+    for (uint64_t left = processes->agents; left && reason;) {
+        const struct agent *agent = &agents[pk_take_bit(&left)];
+        if (!(agent->has_macros && can_use_macros))
+            TRY(note(
+                processes, process,
+                (struct trace_note){NOTE_UNOBSERVED, .source = agent->source, .reason = reason}));
+    }
+    return NULL;
+}
+
+static pk_error *on_start(struct processes *processes, struct process *process, const char *path)
+{
+    /* A mount or a sandbox may have kept a set-uid program from getting its rights. */
+    enum pk_obstacle obstacle = process->exec.obstacle;
+    if (obstacle && obstacle != PK_OBSTACLE_SET_UID && obstacle != PK_OBSTACLE_SET_GID &&
+        obstacle != PK_OBSTACLE_ROOM)
+        TRY(note_unreached(processes, process));
+    TRY_ALLOC(process->program = TAKE_POINTER(process->exec.program) ?: keep_path(processes, path));
+    return NULL;
+}
+
+static pk_error *on_fork(struct processes *processes, struct process *process, uint32_t parent_pid)
+{
+    TRY(note_unreached(processes, process));
+    struct process *parent = find(processes, pk_owner_with_pid(process->owner, parent_pid));
+    TRY_ALLOC(parent);
+    *process = (struct process){process->owner, parent_pid, parent->program};
+    return NULL;
+}
+
+static pk_error *on_exec(struct processes *processes, struct process *process, const char *path,
+                         uint32_t obstacle)
+{
+    TRY(note_unreached(processes, process));
+    process->exec.obstacle = obstacle < PK_OBSTACLES ? obstacle : PK_OBSTACLE_NONE;
+    process->exec.time = clock_now(CLOCK_MONOTONIC);
+    TRY_ALLOC(process->exec.program = keep_path(processes, path));
+    return NULL;
+}
+
+static bool is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
+
+/* `witness` is the process itself, its parent, or NULL for the tool. More than one may tell. */
+static pk_error *on_end(struct processes *processes, uint64_t owner, int status,
+                        const struct process *witness)
+{
+    struct process *process = find(processes, owner);
+    TRY_ALLOC(process);
+    if (process->has_ended)
+        return NULL;
+    process->has_ended = true;
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    /* It was stopped while it was being loaded, so none of its code has run. */
+    if (process->exec.program && !process->exec.obstacle && signal && !is_crash(signal))
+        process->program = TAKE_POINTER(process->exec.program);
+    TRY(note_unreached(processes, process));
+    if (witness && witness != process) {
+        process->parent = pk_owner_pid(witness->owner);
+        /* A child that ran no fork handlers has said nothing. */
+        process->program = process->program ?: witness->program;
+    }
+    if (!signal || process->is_command ||
+        (processes->is_ending_them && (signal == SIGTERM || signal == SIGKILL)))
+        return NULL;
+    return note(processes, process, (struct trace_note){NOTE_CHILD_KILLED, (uint32_t)signal});
+}
+
+static pk_error *follow(struct processes *processes, const struct pk_process_message *message)
+{
+    struct process *process = find(processes, message->sender);
+    TRY_ALLOC(process);
+    /* Only a new process with the same pid says these after an end. */
+    if (process->has_ended && message->news <= PK_PROCESS_EXEC)
+        *process = (struct process){process->owner};
+    const char *text = message->text;
+    switch (message->news) {
+    case PK_PROCESS_STARTED:
+        return on_start(processes, process, text);
+    case PK_PROCESS_FORKED:
+        return on_fork(processes, process, message->other);
+    case PK_PROCESS_EXEC:
+        return on_exec(processes, process, text, (uint32_t)message->value);
+    case PK_PROCESS_EXEC_FAILED:
+        process->exec.program = NULL;
+        return NULL;
+    case PK_PROCESS_UNOBSERVED:
+        return note(processes, process,
+                    (struct trace_note){NOTE_UNOBSERVED, .source = text,
+                                        .reason = text + strlen(text) + 1});
+    case PK_PROCESS_ENDED:
+        return on_end(processes, pk_owner_with_pid(process->owner, message->other), message->value,
+                      process);
+    default:
+        return NULL;
+    }
+}
+
+pk_error *processes_work(struct processes *processes)
+{
+    if (!processes->log.memory)
+        return NULL;
+    process_messages messages = process_log_take(&processes->log);
+    pk_error *error = NULL;
+    for (size_t i = 0; i < messages.count && !error; i++)
+        error = follow(processes, &messages.items[i]);
+    ARRAY_DEINIT(&messages);
+    return error;
+}
+
+pk_error *processes_add_command(struct processes *processes, pid_t pid)
+{
+    if (!processes->log.memory)
+        return NULL;
+    struct process *process = find(processes, pk_owner_with_pid(processes->self, (uint32_t)pid));
+    TRY_ALLOC(process);
+    process->is_command = true;
+    return on_exec(processes, process, processes->command, processes->command_obstacle);
+}
+
+pk_error *processes_add_ending(struct processes *processes, pid_t pid, int status)
+{
+    if (!processes->log.memory)
+        return NULL;
+    TRY(processes_work(processes));
+    return on_end(processes, pk_owner_with_pid(processes->self, (uint32_t)pid), status, NULL);
+}
+
+pk_error *processes_finish(struct processes *processes)
+{
+    TRY(processes_work(processes));
+    for (size_t i = 0; i < processes->all.count; i++)
+        TRY(note_unreached(processes, processes->all.items[i]));
+    if (!processes->log.memory || !process_log_has_lost(&processes->log))
+        return NULL;
+    return writer_note(processes->writer,
+                       &(struct trace_note){NOTE_UNOBSERVED, .program = UNNAMED,
+                                            .reason = "pikes was held up, and lost track of it"});
+}
+
+bool processes_are_checked(const struct processes *processes)
+{
+    for (uint64_t left = processes->agents; left;) {
+        if (agents[pk_take_bit(&left)].checks_to_the_end)
+            return true;
+    }
+    return false;
+}
+
+static bool is_starting(const struct processes *processes, const struct process *process)
+{
+    return process->exec.program && !process->exec.obstacle &&
+           clock_now(CLOCK_MONOTONIC) < process->exec.time + START_PATIENCE &&
+           !pk_owner_is_dead(process->owner, processes->self);
+}
+
+/* A process is without the log only from its exec to its start, and says so before each. */
+pk_error *processes_any_running(struct processes *processes, bool *out)
+{
+    *out = false;
+    if (!processes_are_checked(processes))
+        return NULL;
+    uint64_t sequence = process_log_sequence(&processes->log);
+    TRY(processes_work(processes));
+    *out =
+        process_log_has_users(&processes->log) || process_log_sequence(&processes->log) != sequence;
+    for (size_t i = 0; i < processes->all.count && !*out; i++)
+        *out = is_starting(processes, processes->all.items[i]);
+    return NULL;
+}
+
+pid_t processes_next_running(const struct processes *processes, size_t *position)
+{
+    while (processes_are_checked(processes) && *position < processes->all.count) {
+        const struct process *process = processes->all.items[(*position)++];
+        pid_t pid = (pid_t)pk_owner_pid(process->owner);
+        if (!process->has_ended && pk_owner_same_namespace(process->owner, processes->self) &&
+            process_log_is_mapped_by(&processes->log, pid))
+            return pid;
+    }
+    return 0;
+}
