@@ -59,7 +59,7 @@ test('a saved page says on every tab what was not checked, as text', async () =>
   const page = await openSaved('missed.html', trace);
   assert.match(await page.textContent('.headlines'), /found nothing in the part that was checked/);
   await goTo(page, 'Verifier');
-  assert.match(await shown(page, '.verdict').textContent(), /^Not checked: <b>x: this --module/);
+  assert.match(await page.locator('.verdict').innerText(), /^Not checked: <b>x: this --module/);
   assert.equal(await page.locator('body b').count(), 0);
   await shoot(page, 'not-checked');
 });
