@@ -265,7 +265,7 @@ static pk_error *flush_notes(struct writer *writer)
         buffer_append(&body, note->source, strlen(note->source) + 1);
         buffer_append(&body, note->program, strlen(note->program) + 1);
         buffer_append(&body, note->reason, strlen(note->reason) + 1);
-        TRY(buffer_check(&body));
+        TRY_ALLOC(body.data && !body.failed);
         buffer_append_byte(&writer->content, (uint8_t)note->kind);
         buffer_append_sized(&writer->content, buffer_bytes(&body));
     }
