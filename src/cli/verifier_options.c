@@ -16,10 +16,12 @@ const struct option_spec verifier_options[] = {
      "which blocks get a guard page (default: all if special-pool is named, else a sample)"},
     {"guard-side", 0, "end|start", "which end of a block touches its guard page (default end)"},
     {"guard-align", 0, "N",
-     "align guarded blocks to N bytes (default 16); 1 catches a read just past any block"},
+     "align guarded blocks to N bytes (default 16); with 1, each ends at its guard page"},
     {"guard-budget", 0, "SIZE",
      "the memory for guarded blocks (default 64M for a sample, half of all memory for all)"},
     {"guard-method", 0, "madvise|mprotect", "how to make guard pages (default: the best there is)"},
+    {"trap-budget", 0, "TIME",
+     "what a process may spend on exact checks of direct reads (default 100ms; 0 for none)"},
     {"seed", 0, "N", "decides which calls fail or are forced pending (default 1)"},
     {"fail-probability", 0, "P", "that a call fails, such as 0.01 or 1% (default 6%)"},
     {"fail-delay", 0, "TIME", "let all calls pass for this long"},
@@ -158,6 +160,7 @@ static pk_error *read_guards(const struct arguments *arguments, bool is_named,
     const char *budget = arguments_value(arguments, "guard-budget", NULL);
     if (budget && !parse_size(budget, &settings->guard_budget))
         return error_usage("--guard-budget takes a size such as 256M, not \"%s\"", budget);
+    TRY(read_time(arguments, "trap-budget", &settings->trap_budget));
     return read_power(arguments, "guard-align", 4096, &settings->alignment);
 }
 

@@ -15,11 +15,39 @@ static bool add_up(const struct verifier_run *run, struct pk_verifier_statistics
         const struct pk_verifier_statistics *own = &summary->statistics;
         all->succeeded += own->succeeded;
         all->special += own->special;
+        all->exact_start += own->exact_start;
+        all->exact_end += own->exact_end;
         all->over_budget += own->over_budget;
         all->failed_deliberately += own->failed_deliberately + own->io_failed_deliberately;
         has_mprotect |= strcmp(summary->guard_method, "mprotect") == 0;
     }
     return has_mprotect;
+}
+
+static void tell_trap_limits(const struct verifier_run *run)
+{
+    static const char *const reasons[PK_TRAP_LIMITS] = {
+        [PK_TRAPS_BUDGET] = "reached the budget, which --trap-budget raises",
+        [PK_TRAPS_THREAD] = "started a thread",
+        [PK_TRAPS_PROGRAM] = "started a program",
+        [PK_TRAPS_SIGNAL] = "had a fault, or a use for the signals of the traps",
+        [PK_TRAPS_SYSTEM_CALL] = "made a system call that the traps cannot follow",
+        [PK_TRAPS_DEBUGGER] = "had a debugger",
+        [PK_TRAPS_SYSTEM] = "could not have them from the system",
+    };
+    AUTO_BUFFER struct buffer line = {0};
+    for (unsigned limit = PK_TRAPS_BUDGET; limit < PK_TRAP_LIMITS; limit++) {
+        size_t count = 0;
+        for (size_t i = 0; i < run->processes.count; i++)
+            count +=
+                !strcmp(run->processes.items[i]->summary.trap_limit, pk_trap_limit_name(limit));
+        if (count)
+            buffer_printf(&line, "%s%s process%s %s", line.size ? "; " : "", COUNT(count),
+                          count == 1 ? "" : "es", reasons[limit]);
+    }
+    if (line.size)
+        console_note("traps for direct reads did not cover every guarded block: %s",
+                     buffer_string(&line));
 }
 
 void verifier_tell_outcome(const struct verdict *verdict, const struct failure_totals *totals)
@@ -33,6 +61,8 @@ void verifier_tell_outcome(const struct verdict *verdict, const struct failure_t
                      COUNT(all.over_budget),
                      has_mprotect ? "Linux 6.13, or vm.max_map_count with --guard-budget,"
                                   : "--guard-budget");
+    if (!totals)
+        tell_trap_limits(run);
     AUTO_BUFFER struct buffer line = {0};
     buffer_printf(&line, "%s finding%s", count ? COUNT(count) : "no", count == 1 ? "" : "s");
     if (verdict->unobserved.notes.count)
@@ -43,8 +73,12 @@ void verifier_tell_outcome(const struct verdict *verdict, const struct failure_t
         buffer_printf(&line, "; %s of %s stacks were made to fail, and %s of those runs passed",
                       COUNT(totals->runs), COUNT(totals->sites), COUNT(totals->passed));
     else
-        buffer_printf(&line, "; %s of %s blocks had a guard page%s", COUNT(all.special),
-                      COUNT(all.succeeded), has_mprotect ? ", by mprotect" : "");
+        buffer_printf(
+            &line,
+            "; of %s blocks, direct reads were checked exactly at the end of %s and at the "
+            "start of %s, and %s had a guard page%s",
+            COUNT(all.succeeded), COUNT(all.exact_end), COUNT(all.exact_start), COUNT(all.special),
+            has_mprotect ? ", by mprotect" : "");
     if (!totals && all.failed_deliberately)
         buffer_printf(&line, "; calls made to fail: %s", COUNT(all.failed_deliberately));
     console_note("%s", buffer_string(&line));

@@ -99,6 +99,7 @@ struct pk_verifier_settings {
     uint32_t guard_at_start;
     uint32_t alignment;    /* the least that a guarded block gets */
     uint64_t guard_budget; /* bytes */
+    uint64_t trap_budget;  /* nanoseconds, for each process */
 
     uint64_t seed;
     uint64_t fail_threshold;    /* a probability, times 2^32 */

@@ -15,9 +15,6 @@ pytestmark = pytest.mark.release_only
     [
         ("read-past", "overrun", "at offset 32 of a 32-byte block", "peek"),
         ("write-past", "overrun", "at offset 32 of a 32-byte block", "poke"),
-        ("write-past-odd", "overrun", "write at offset 13 of a 13-byte block, found when", "drop"),
-        ("write-past-old", "overrun", "write at offset 32 of a 32-byte block, found when", "drop"),
-        ("write-before", "underrun", "write at offset -1 of a 32-byte block", "drop"),
         ("read-freed", "use-after-free", "at offset 8 of a freed 40-byte block", "peek"),
         ("write-freed", "use-after-free", "at offset 8 of a freed 40-byte block", "poke"),
         ("read-freed-late", "use-after-free", "at offset 8 of a freed 40-byte block", "peek"),
@@ -72,8 +69,17 @@ def test_off_by_one_at_each_size_and_alignment(program, size, alignment):
         assert f"at offset {offset} of a {size}-byte block" in finding["message"]
 
 
+@pytest.mark.parametrize(
+    ("case", "offset"), [("write-past-odd", 13), ("write-past-old", 32), ("write-before", -1)]
+)
+def test_without_traps_a_pattern_shows_a_write_at_the_free(program, case, offset):
+    finding = only_finding("--trap-budget=0", "--", program("memory.c"), case)
+    assert re.match(f"write at offset {offset} of .*, found when it was freed", finding["message"])
+    assert functions(finding["stack"])[0] == "drop"
+
+
 def test_an_old_block_gets_its_guard_page_back_when_it_is_freed(program):
-    finding = only_finding("--", program("memory.c"), "write-past-old", 1)
+    finding = only_finding("--trap-budget=0", "--", program("memory.c"), "write-past-old", 1)
     assert (finding["kind"], functions(finding["stack"])[0]) == ("use-after-free", "peek")
 
 

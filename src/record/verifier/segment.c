@@ -38,6 +38,7 @@ void verifier_default_settings(struct pk_verifier_settings *settings)
         .hang = {.completion_ms = 10000, .cancel_ms = 5000},
         .alignment = 16,
         .guard_budget = (uint64_t)64 << 20,
+        .trap_budget = 100 * (uint64_t)NS_PER_MS,
         .seed = 1,
         .fail_threshold = (uint64_t)(0.06 * certain),
         .pending_threshold = (uint64_t)(0.25 * certain),

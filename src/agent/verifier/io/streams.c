@@ -7,6 +7,7 @@
 /* The headers would otherwise define some of these functions inline. */
 #undef __USE_EXTERN_INLINES
 
+#include "agent/verifier/bounds/bounds.h"
 #include "agent/verifier/io/io.h"
 
 #include <stdarg.h>
@@ -59,11 +60,12 @@ static long fail(FILE *stream, long result)
     }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists */
-/* `outcome` is what to log of `result`. */
+/* `outcome` is what to log of `result`. `check` compares the arguments with their blocks. */
 #define STREAM_HOOK(type, name, parameters, arguments, label, is_request, direction, data, size, \
-                    failure, outcome)                                                            \
+                    failure, outcome, check)                                                     \
     DEFINE_HOOK(type, name, parameters)                                                          \
     {                                                                                            \
+        check;                                                                                   \
         if (LIKELY(!(is_request))) {                                                             \
             level_note_call(label, HAZARD_LOCKS);                                                \
             return PK_NEXT(name) arguments;                                                      \
@@ -78,24 +80,26 @@ static long fail(FILE *stream, long result)
 
 #define READ_HOOK(name, parameters, arguments)                                                \
     STREAM_HOOK(size_t, name, parameters, arguments, "fread", must_read(stream, size *count), \
-                CALL_READS, data, size *count, 0, result *size)
+                CALL_READS, data, size *count, 0, result *size, (void)0)
 #define WRITE_HOOK(name)                                                                   \
     STREAM_HOOK(size_t, name, (const void *data, size_t size, size_t count, FILE *stream), \
                 (data, size, count, stream), "fwrite", must_write(stream, size *count),    \
-                CALL_WRITES, data, size *count, 0, result *size)
+                CALL_WRITES, data, size *count, 0, result *size,                           \
+                bounds_check_read("fwrite", data, size *count))
 #define LINE_HOOK(name, parameters, arguments)                                                  \
     STREAM_HOOK(char *, name, parameters, arguments, "fgets", must_read(stream, 1), CALL_READS, \
-                data, (size_t)size, 0, result ? strlen(result) : 0)
+                data, (size_t)size, 0, result ? strlen(result) : 0, (void)0)
 #define DELIMITED_HOOK(name, parameters, arguments)                                                \
     STREAM_HOOK(ssize_t, name, parameters, arguments, "getline", must_read(stream, 1), CALL_READS, \
-                stream, 0, -1, MAX(result, 0))
+                stream, 0, -1, MAX(result, 0), (void)0)
 
-/* These matter only to the irql check. */
-#define TEXT_HOOK(type, name, parameters, arguments) \
-    DEFINE_HOOK(type, name, parameters)              \
-    {                                                \
-        level_note_call(#name, HAZARD_LOCKS);        \
-        return PK_NEXT(name) arguments;              \
+/* These are no requests. */
+#define TEXT_HOOK(type, name, parameters, arguments, check) \
+    DEFINE_HOOK(type, name, parameters)                     \
+    {                                                       \
+        level_note_call(#name, HAZARD_LOCKS);               \
+        check;                                              \
+        return PK_NEXT(name) arguments;                     \
     }
 
 #define FORMAT_HOOK(name, label, parameters, forward) \
@@ -104,6 +108,7 @@ static long fail(FILE *stream, long result)
         level_note_call(label, HAZARD_LOCKS);         \
         va_list list;                                 \
         va_start(list, format);                       \
+        bounds_check_format(label, format, list);     \
         int result = forward;                         \
         va_end(list);                                 \
         return result;                                \
@@ -145,20 +150,23 @@ DELIMITED_HOOK(__getdelim, (char **line, size_t *room, int end, FILE *stream),
                (line, room, end, stream))
 STREAM_HOOK(int, fputs, (const char *text, FILE *stream), (text, stream), "fputs",
             must_write(stream, 1), CALL_WRITES, text, strlen(text), EOF,
-            result < 0 ? -1 : (long)call.size)
+            result < 0 ? -1 : (long)call.size, bounds_check_string("fputs", text, UNBOUNDED))
 STREAM_HOOK(int, fflush, (FILE *stream), (stream), "fflush", must_flush(stream), CALL_WRITES,
-            stream, __fpending(stream), EOF, result < 0 ? -1 : (long)call.size)
+            stream, __fpending(stream), EOF, result < 0 ? -1 : (long)call.size, (void)0)
 
-TEXT_HOOK(int, puts, (const char *text), (text))
-TEXT_HOOK(int, putchar, (int byte), (byte))
-TEXT_HOOK(int, fputc, (int byte, FILE *stream), (byte, stream))
-TEXT_HOOK(int, putc, (int byte, FILE *stream), (byte, stream))
-TEXT_HOOK(void, perror, (const char *text), (text))
-TEXT_HOOK(int, vprintf, (const char *format, va_list list), (format, list))
-TEXT_HOOK(int, vfprintf, (FILE *stream, const char *format, va_list list), (stream, format, list))
-TEXT_HOOK(int, __vprintf_chk, (int flag, const char *format, va_list list), (flag, format, list))
+TEXT_HOOK(int, puts, (const char *text), (text), bounds_check_string("puts", text, UNBOUNDED))
+TEXT_HOOK(int, putchar, (int byte), (byte), (void)0)
+TEXT_HOOK(int, fputc, (int byte, FILE *stream), (byte, stream), (void)0)
+TEXT_HOOK(int, putc, (int byte, FILE *stream), (byte, stream), (void)0)
+TEXT_HOOK(void, perror, (const char *text), (text), bounds_check_string("perror", text, UNBOUNDED))
+TEXT_HOOK(int, vprintf, (const char *format, va_list list), (format, list),
+          bounds_check_format("printf", format, list))
+TEXT_HOOK(int, vfprintf, (FILE *stream, const char *format, va_list list), (stream, format, list),
+          bounds_check_format("fprintf", format, list))
+TEXT_HOOK(int, __vprintf_chk, (int flag, const char *format, va_list list), (flag, format, list),
+          bounds_check_format("printf", format, list))
 TEXT_HOOK(int, __vfprintf_chk, (FILE *stream, int flag, const char *format, va_list list),
-          (stream, flag, format, list))
+          (stream, flag, format, list), bounds_check_format("fprintf", format, list))
 FORMAT_HOOK(printf, "printf", (const char *format, ...), PK_NEXT(vprintf)(format, list))
 FORMAT_HOOK(fprintf, "fprintf", (FILE *stream, const char *format, ...),
             PK_NEXT(vfprintf)(stream, format, list))

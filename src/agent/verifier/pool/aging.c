@@ -38,6 +38,10 @@ NOINLINE void aging_step(void)
 {
     for (older = MIN(older, young.count); older; older--) {
         struct place place = queue_take_oldest(&young);
+        if (traps_hold(place)) {
+            queue_push(&young, place);
+            continue;
+        }
         if (place.block->state != BLOCK_LIVE || place.block->is_aged || !is_small(place) ||
             guards_next_start(place) || !span_open_guard(place))
             continue;

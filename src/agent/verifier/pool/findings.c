@@ -33,6 +33,20 @@ NOINLINE void report_access(pk_stack stack, struct place place, uintptr_t addres
                     is_freed ? "freed " : "", (size_t)finding.size, when);
 }
 
+/* Of this thread's last stray access, which may go on to a guard page. */
+static __thread const struct block *last_strayed;
+
+void report_stray_access(pk_stack stack, struct place place, uintptr_t address, bool is_write,
+                         const char *when)
+{
+    report_access(stack, place, address, is_write ? "write" : "read", when);
+    last_strayed = place.block;
+    if (is_write && pool_lock()) {
+        place.block->is_blamed = true;
+        pool_unlock();
+    }
+}
+
 void pool_check_buffer(pk_stack stack, const void *buffer, size_t size, bool is_written)
 {
     struct place place = place_of((uintptr_t)buffer);
@@ -42,8 +56,8 @@ void pool_check_buffer(pk_stack stack, const void *buffer, size_t size, bool is_
     uintptr_t end = start + place.block->size;
     bool starts_within = place.block->state == BLOCK_LIVE && first >= start && first < end;
     if (!starts_within || size > end - first)
-        report_access(stack, place, starts_within ? end : first, is_written ? "write" : "read",
-                      ", asked of the kernel");
+        report_stray_access(stack, place, starts_within ? end : first, is_written,
+                            ", asked of the kernel");
 }
 
 bool pool_holds_guard(uintptr_t address)
@@ -65,8 +79,7 @@ static size_t distance(struct place place, uintptr_t address)
     return address < start ? start - address : address < end ? 0 : address - end + 1;
 }
 
-/* A guard page lies between two blocks, and the nearer is the likelier. */
-void pool_explain_fault(uintptr_t address, const char *access, pk_stack stack)
+struct place pool_nearest_block(uintptr_t address)
 {
     struct span *span = span_near(address);
     size_t index = address < span->start ? 0 : (address - span->start) / span->stride;
@@ -76,7 +89,15 @@ void pool_explain_fault(uintptr_t address, const char *access, pk_stack stack)
         if (distance(place_at(span, i), address) <= distance(nearest, address))
             nearest = place_at(span, i);
     }
-    report_access(stack, nearest, address, access, "");
+    return nearest;
+}
+
+/* A function of libc that faults may have been reported by its hook already. */
+void pool_explain_fault(uintptr_t address, const char *access, pk_stack stack)
+{
+    struct place place = pool_nearest_block(address);
+    if (place.block != last_strayed || !(verifier_node(stack)->flags & PK_NODE_BY_RUNTIME))
+        report_access(stack, place, address, access, "");
 }
 
 /* The block that it came from is known only if another register still points there. */

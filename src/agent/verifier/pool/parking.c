@@ -47,12 +47,14 @@ static bool has_waited(const struct block *block)
     return block->is_parked && parking.clock - block->record >= LEAST_WAIT;
 }
 
-/* The program may have given a page of its own some other protection. */
-static bool keeps_protection(const struct block *block)
+/* The program may have given a page of its own some other protection, and so may the traps. */
+static bool keeps_protection(struct place place)
 {
+    const struct block *block = place.block;
     bool has_page =
         block->size == verifier.page_size || (!block->offset && !verifier.settings.guard_at_start);
-    return block->is_parked ? !has_waited(block) : block->state == BLOCK_LIVE && has_page;
+    return block->is_parked ? !has_waited(block)
+                            : block->state == BLOCK_LIVE && (has_page || traps_hold(place));
 }
 
 static void release_run(struct span *span, uint32_t first, uint32_t end)
@@ -74,7 +76,7 @@ static void release_in(struct span *span)
 {
     uint32_t first = 0, end = 0;
     for (uint32_t i = 0; i <= span->used; i++) {
-        if (i == span->used || keeps_protection(&span->blocks[i])) {
+        if (i == span->used || keeps_protection(place_at(span, i))) {
             if (end)
                 release_run(span, first, end);
             end = 0;

@@ -13,14 +13,19 @@ struct stretch {
     size_t size;
 };
 
+/* Not by memset, whose hook would find it out of bounds; so the compiler is not told the byte. */
 static ALWAYS_INLINE void fill(struct stretch stretch, uint8_t byte)
 {
     uint64_t word = WORD_OF(byte);
-    if (stretch.size - 8 > 8) {
-        memset(stretch.start, byte, stretch.size);
+    if (UNLIKELY(stretch.size < 8)) {
+        for (size_t i = 0; i < stretch.size; i++)
+            ((volatile uint8_t *)stretch.start)[i] = byte;
         return;
     }
+    __asm__("" : "+r"(word));
     store_u64(stretch.start, word);
+    for (size_t i = 8; i + 8 < stretch.size; i += 8)
+        store_u64(stretch.start + i, word);
     store_u64(stretch.start + stretch.size - 8, word);
 }
 
@@ -63,7 +68,7 @@ static struct stretch freed_part(struct place place)
 static NOINLINE void report_change(const struct call *call, struct place place,
                                    struct stretch stretch, uint8_t byte)
 {
-    if (!call->node)
+    if (!call->node || place.block->is_blamed)
         return;
     bool is_before = (uintptr_t)stretch.start < place_address(place);
     const uint8_t *at = is_before ? stretch.start + stretch.size - 1 : stretch.start;
@@ -85,6 +90,8 @@ void patterns_write(struct place place)
 
 void patterns_check(const struct call *call, struct place place)
 {
+    if (UNLIKELY(place.span->is_guarded))
+        traps_remove(place);
     if (UNLIKELY(!is_filled(slack_before(place), SLACK_BYTE)))
         report_change(call, place, slack_before(place), SLACK_BYTE);
     if (UNLIKELY(!is_filled(slack_after(place), SLACK_BYTE)))

@@ -95,6 +95,8 @@ static ALWAYS_INLINE void begin_life(const struct call *call, const struct reque
         block->is_patterned = true;
     }
     ledger_add(call, place);
+    if (UNLIKELY(place.span->is_guarded))
+        traps_add(place);
 }
 
 static ALWAYS_INLINE void end_life(const struct call *call, struct place place)

@@ -95,9 +95,19 @@ void aging_add(struct place place);
 /* Ages the blocks that were added before the last call. */
 void aging_step(void);
 
+/* ---- ../traps/ ---- */
+
+/* For each new guarded block: has the accesses to its first and last page trap, if it can. */
+void traps_add(struct place place);
+void traps_remove(struct place place);
+bool traps_hold(struct place place);
+/* Of the stack on which traps have left copies of the program's registers. */
+bool traps_stack_holds(uintptr_t address);
+
 /* ---- patterns.c ---- */
 
 void patterns_write(struct place place);
+/* At the end of a block's life, or of the process. */
 void patterns_check(const struct call *call, struct place place);
 void patterns_write_freed(struct place place);
 void patterns_check_freed(const struct call *call, struct place place);
@@ -121,6 +131,11 @@ struct finding finding_of_block(enum pk_finding_kind kind, pk_stack stack, struc
 /* `what` is "write" or the like, and `when` ends the message. */
 void report_access(pk_stack stack, struct place place, uintptr_t address, const char *what,
                    const char *when);
+/* For one that is about to be made. What it then leaves in a pattern is no second finding. */
+void report_stray_access(pk_stack stack, struct place place, uintptr_t address, bool is_write,
+                         const char *when);
+/* The likeliest block for an address in a span that is in none. */
+struct place pool_nearest_block(uintptr_t address);
 /* For an address that is not the start of a live block. */
 void report_bad_free(const struct call *call, struct place place, uintptr_t address);
 void report_mismatch(const struct call *call, struct place place);

@@ -122,9 +122,11 @@ static void scan_outside_spans(struct search *search, uintptr_t start, uintptr_t
             next = (span->start + span->length + page - 1) & -page;
             continue;
         }
-        while (next < end && !span_near(next))
+        bool is_of_traps = traps_stack_holds(start);
+        while (next < end && !span_near(next) && traps_stack_holds(next) == is_of_traps)
             next += page;
-        scan(search, start, next);
+        if (!is_of_traps || traps_stack_holds((uintptr_t)search))
+            scan(search, start, next);
     }
 }
 

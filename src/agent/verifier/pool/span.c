@@ -1,7 +1,7 @@
 /* Maps spans, and puts guard pages in them: by madvise where the kernel can, else by mprotect. */
 #include "agent/verifier/pool/span.h"
 
-#include "wire/syscall.h"
+#include "agent/verifier/traps/gate.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -58,7 +58,7 @@ static size_t description_size(uint32_t count)
 static bool protect(uintptr_t start, size_t size, int protection)
 {
     if (!verifier_is_sandboxed())
-        return PK_SYSCALL(SYS_mprotect, start, size, protection) == 0;
+        return GATE_SYSCALL(SYS_mprotect, start, size, protection) == 0;
     return !size || !pk_syscall_failed(PK_SYSCALL(SYS_mmap, start, size, protection,
                                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1));
 }
@@ -243,7 +243,7 @@ static bool open_pages(const struct span *span, uintptr_t start, size_t size)
 {
     if (span->is_by_mprotect)
         return protect(start, size, PROT_READ | PROT_WRITE);
-    return PK_SYSCALL(SYS_madvise, start, size, MADV_GUARD_REMOVE) == 0;
+    return GATE_SYSCALL(SYS_madvise, start, size, MADV_GUARD_REMOVE) == 0;
 }
 
 bool span_open(struct place place)
@@ -262,7 +262,7 @@ void span_close(struct place place)
     struct pages pages = pages_of(place);
     int advice = place.span->is_by_mprotect ? MADV_DONTNEED : MADV_GUARD_INSTALL;
     /* Neither works on locked pages, and the next block here counts on finding zeros. */
-    if (madvise(pages.start, pages.size, advice) != 0 &&
+    if (GATE_SYSCALL(SYS_madvise, pages.start, pages.size, advice) != 0 &&
         (verifier_is_sandboxed() || syscall(SYS_munlock, pages.start, pages.size) != 0 ||
          madvise(pages.start, pages.size, advice) != 0))
         __builtin_memset(pages.start, 0, pages.size);
