@@ -23,6 +23,12 @@ static struct kept {
 /* Of the stack in use. A vfork child shares it, so only the stack pointer shows who is there. */
 static __thread char *current_top __attribute__((tls_model("initial-exec")));
 
+/* The part of the thread's signal stack that has room for a call below it. */
+static __thread struct {
+    uintptr_t start;
+    size_t size;
+} roomy __attribute__((tls_model("initial-exec")));
+
 /* Saves the callee-saved registers on this stack, and calls function(argument) on the other. */
 void pk_call_on_stack(void *argument, void (*function)(void *), char *top);
 
@@ -113,6 +119,12 @@ bool pk_is_on_side_stack(uintptr_t sp)
     return current_top && (uintptr_t)current_top - sp <= mapping_size();
 }
 
+void pk_side_calls_stay_on(void *signal_stack, size_t size)
+{
+    roomy.start = (uintptr_t)signal_stack + PK_SIDE_STACK_SIZE;
+    roomy.size = size - MIN(size, PK_SIDE_STACK_SIZE);
+}
+
 void pk_side_call(void (*function)(void *), void *argument)
 {
     /* A fault whose signal is blocked would end the process without its handler. */
@@ -126,8 +138,9 @@ void pk_side_call(void (*function)(void *), void *argument)
     uint64_t mask = 0;
     bool is_masked =
         PK_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &asynchronous, &mask, KERNEL_SIGSET_SIZE) == 0;
-    struct kept *stack = take_kept();
-    char *top = stack && stack->top ? stack->top : map_stack();
+    bool stays = (uintptr_t)__builtin_dwarf_cfa() - roomy.start < roomy.size;
+    struct kept *stack = stays ? NULL : take_kept();
+    char *top = stays ? NULL : stack && stack->top ? stack->top : map_stack();
     if (top) {
         current_top = top;
         pk_call_on_stack(argument, function, top);

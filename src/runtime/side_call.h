@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -19,6 +20,12 @@ enum {
  * or a program, which would inherit the mask. It must return, and not run the program's code.
  */
 void pk_side_call(void (*function)(void *), void *argument);
+
+/*
+ * Has this thread make its side calls in place while it is on that signal stack. If it left, the
+ * kernel would put the next signal's frame at the stack's top, over the handler that is running.
+ */
+void pk_side_calls_stay_on(void *signal_stack, size_t size);
 
 /* Whether a stack pointer of this thread is on its side stack, or has run into the guard below. */
 bool pk_is_on_side_stack(uintptr_t sp);

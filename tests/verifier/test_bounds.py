@@ -120,6 +120,11 @@ def test_a_correct_program_does_not_notice_the_traps(traps, program, case, limit
         assert finding["message"] == "read at offset 13 of a 13-byte block"
 
 
+def test_a_leak_scan_in_a_signal_handler_sees_through_the_traps(traps, program):
+    result = run(PIKES, "verifier", "--heap", "--", program("trapped.c"), "terminated", status=None)
+    assert "ended by signal 15" in result.stderr and "terminated" not in result.stdout
+
+
 def test_the_interpreter_agrees_with_the_processor(traps, program):
     report = assert_clean("--trap-budget=100s", "--", program("instructions.c"))
     assert report["result"].stdout == run(program("instructions.c")).stdout

@@ -4,6 +4,7 @@
 #include "agent/common/next.h"
 #include "base/macros.h"
 #include "runtime/region.h"
+#include "runtime/side_call.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -46,8 +47,10 @@ static void fill_vacancy(void)
 
 bool pk_signal_stack_init(void)
 {
-    if (!own && (own = pk_region_map(sizeof *own)))
+    if (!own && (own = pk_region_map(sizeof *own))) {
         syscall(SYS_mprotect, own->guard, GUARD, PROT_NONE);
+        pk_side_calls_stay_on(own->room, ROOM);
+    }
     fill_vacancy();
     return own != NULL;
 }
@@ -60,6 +63,7 @@ void pk_signal_stack_deinit(void)
         return;
     struct signal_stack *unused = own;
     own = NULL;
+    pk_side_calls_stay_on(NULL, 0);
     pk_region_unmap(unused, sizeof *unused);
 }
 

@@ -184,6 +184,14 @@ static int sandbox(void)
     return execlp("echo", "echo", strdup(shared), (char *)NULL);
 }
 
+static int terminated(void)
+{
+    char **holder = NEW(char *);
+    *holder = shared;
+    shared = (char *)holder;
+    return raise(SIGTERM);
+}
+
 /* Aligned words and vectors that lie partly in a block. */
 static int reads_ahead(void)
 {
@@ -204,11 +212,17 @@ static int reads_ahead(void)
 int main(int count, char **words)
 {
     static const struct planted cases[] = {
-        {"system-calls", "", system_calls}, {"unknown-call", "", unknown_call},
-        {"handlers", "", handlers},         {"own-faults", "", own_faults},
-        {"threads", "", threads},           {"forks", "", forks},
-        {"heap-stack", "", heap_stack},     {"sandbox", "", sandbox},
-        {"reads-ahead", "", reads_ahead},   {NULL, NULL, NULL},
+        {"system-calls", "", system_calls},
+        {"unknown-call", "", unknown_call},
+        {"handlers", "", handlers},
+        {"own-faults", "", own_faults},
+        {"threads", "", threads},
+        {"forks", "", forks},
+        {"heap-stack", "", heap_stack},
+        {"sandbox", "", sandbox},
+        {"terminated", "", terminated},
+        {"reads-ahead", "", reads_ahead},
+        {NULL, NULL, NULL},
     };
     char *other = opaque(calloc(13, 1));
     shared = strcpy(opaque(calloc(13, 1)), "hello");

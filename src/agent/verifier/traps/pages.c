@@ -87,12 +87,13 @@ static void note_limit(enum pk_trap_limit why)
         verifier.process->trap_limit = why;
 }
 
-/* Merging and splitting mappings costs more than protecting them. Harmless advice prevents it. */
+/* Merging and splitting mappings costs more than protecting them. A flag of its own prevents it.
+ * This one does no harm, since the traps stop before a core is dumped. */
 static void set_apart(struct trapped_block *block, bool is_apart)
 {
     uintptr_t start = first_page(block);
     GATE_SYSCALL(SYS_madvise, start, last_page(block) + verifier.page_size - start,
-                 is_apart ? MADV_RANDOM : MADV_NORMAL);
+                 is_apart ? MADV_DONTDUMP : MADV_DODUMP);
     block->is_apart = is_apart;
 }
 
