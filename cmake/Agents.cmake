@@ -47,6 +47,8 @@ endfunction()
 
 pikes_preloaded(basic common cpu gobject)
 pikes_preloaded(heap allocator heap watch)
+# A sanitizer follows frame pointers from its malloc, through the hooks, to the program.
+target_compile_options(pikes_objects_heap PRIVATE -fno-omit-frame-pointer)
 pikes_preloaded(verifier verifier)
 # Each malloc and free passes through six of its files. One partition keeps its labels in assembly
 # beside the functions that they name.

@@ -22,7 +22,7 @@ enum {
 enum pk_allocator_kind {
     PK_ALLOCATOR_OWN,       /* it manages its own memory */
     PK_ALLOCATOR_UNDECIDED, /* one of the other two: its first block will show which */
-    PK_ALLOCATOR_WRAPPER,   /* it passes its calls on to another, whose hooks see them */
+    PK_ALLOCATOR_WRAPPER,   /* its calls are left alone, for the hooks of the one that it calls */
 };
 
 /* A module that defines an allocator's functions. */

@@ -4,6 +4,7 @@
 #include "runtime/region.h"
 #include "runtime/side_call.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,8 +13,6 @@ enum {
     MOST_HOOKS = 192, /* of one module */
     LONGEST_NAME = 64,
 };
-
-#define SANITIZER_MARKER "__sanitizer_get_allocated_size"
 
 struct hooked_module {
     struct pk_allocator allocator;
@@ -51,6 +50,15 @@ static const struct link_map *find_definer(const struct link_map *from, const ch
     return from;
 }
 
+/* One that gcc has linked into the executable exports only the functions of libc that it replaces. */
+static bool is_sanitizer(const struct link_map *module)
+{
+    return pk_function_find(module, "__sanitizer_get_allocated_size").start ||
+           (module == pk_first_module() && pk_function_find(module, "malloc").start &&
+            pk_function_find(module, "mlockall").start &&
+            pk_function_find(module, "pthread_create").start);
+}
+
 /* It works before libc has started. */
 static void find_next(void)
 {
@@ -61,7 +69,8 @@ static void find_next(void)
         const char *name = pk_standard_functions[i].name;
         pk_allocators.next_functions[i] = pk_function_find(find_definer(after, name), name).start;
     }
-    sanitizer = find_definer(pk_first_module(), SANITIZER_MARKER);
+    for (sanitizer = pk_first_module(); sanitizer && !is_sanitizer(sanitizer);)
+        sanitizer = sanitizer->l_next;
     pk_allocators.is_served = pk_server_allocate && !sanitizer;
     next_module = find_definer(after, "malloc");
 }
@@ -105,7 +114,7 @@ static void hook(struct hooked_module *hooked, const char *prefix,
     void *original = obstacle ? code.start : entry->detour.original;
     hooked->obstacle = obstacle ? obstacle : hooked->obstacle;
     hooked->count += !obstacle;
-    if (function->operation == PK_MEASURES && !hooked->allocator.usable_size)
+    if (function == &pk_standard_functions[PK_FUNCTION_malloc_usable_size])
         hooked->allocator.usable_size = (size_t(*)(void *))original;
     for (size_t i = 0; i < PK_STANDARD_FUNCTIONS; i++) {
         if (pk_allocators.next_functions[i] == code.start)
@@ -137,7 +146,7 @@ static void hook_functions(struct hooked_module *hooked, bool has_malloc)
     }
     if (has_malloc)
         hook_each(hooked, "", pk_derived_functions);
-    hook_each(hooked, "", pk_starting_functions);
+    hook_each(hooked, "", pk_tcmalloc_methods);
 }
 
 static bool is_in_family(const struct hooked_module *hooked)
@@ -172,6 +181,9 @@ static void hook_module(const struct link_map *module, const struct pk_symbol_ta
     hook_functions(hooked, has_malloc);
     if (module == next_module)
         unhooked.usable_size = hooked->allocator.usable_size;
+    /* Blocks whose end cannot be seen would all seem lost. */
+    if (hooked->obstacle && !is_own)
+        hooked->allocator.kind = PK_ALLOCATOR_WRAPPER;
     if (hooked->obstacle)
         pk_detour_tell_failure("", module, hooked->obstacle);
 }
@@ -179,6 +191,15 @@ static void hook_module(const struct link_map *module, const struct pk_symbol_ta
 static bool are_hooks_wanted(void)
 {
     return pk_allocators.is_served || pk_allocators.observer_count;
+}
+
+/* It goes on unchanged, since the loader looks at who called it. */
+static bool note_namespace(struct pk_call_hook *hook, struct pk_hooked_call *call)
+{
+    (void)hook;
+    if ((Lmid_t)call->arguments[0] != LM_ID_BASE)
+        pk_agent_unobserved("", "dlmopen gave it a second C library, whose blocks cannot be seen");
+    return false;
 }
 
 static void started(void)
@@ -201,6 +222,8 @@ static void started(void)
     for (const struct link_map *module = pk_first_module(); module; module = module->l_next)
         hook_module(last_at_start = module, module == pk_first_module() ? &table : NULL);
     pk_symbol_table_deinit(&table);
+    static struct pk_call_hook namespaces = {note_namespace};
+    pk_call_hook_install(&namespaces, pk_function_find(pk_libc(), "dlmopen"));
 }
 
 static bool came_at_start(const struct link_map *module)

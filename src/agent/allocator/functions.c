@@ -100,7 +100,8 @@ const struct pk_allocator_family pk_allocator_families[] = {
     {"tc_", "posix_memalign", tcmalloc}, {NULL},
 };
 
-const struct pk_allocator_function pk_starting_functions[] = {
+const struct pk_allocator_function pk_tcmalloc_methods[] = {
+    {"_ZN22TCMallocImplementation16GetAllocatedSizeEPKv", PK_MEASURES, .block = 2},
     {"_ZN13TCMallocGuardC1Ev", PK_STARTS_ALLOCATOR},
     {"_ZN15MallocExtension8RegisterEPS_", PK_STARTS_ALLOCATOR},
     {NULL},

@@ -79,7 +79,7 @@ struct pk_allocator_family {
 };
 
 extern const struct pk_allocator_family pk_allocator_families[];
-/* What tcmalloc allocates as it starts, and never frees. */
-extern const struct pk_allocator_function pk_starting_functions[];
+/* These have no prefix. */
+extern const struct pk_allocator_function pk_tcmalloc_methods[];
 
 #pragma GCC visibility pop

@@ -120,9 +120,11 @@ static void disguise(struct sigaction *action, handler *wanted, bool is_without_
 {
     if (action->sa_handler == on_cancel)
         action->sa_handler = SIG_DFL;
-    if (action->sa_sigaction != on_signal)
+    /* A handler that has run once leaves its flags. */
+    if (action->sa_sigaction == on_signal)
+        action->sa_sigaction = wanted;
+    else if (action->sa_handler != SIG_DFL || !(action->sa_flags & (int)SA_RESETHAND))
         return;
-    action->sa_sigaction = wanted;
     action->sa_flags &= is_without_info ? ~SA_SIGINFO : ~0;
 }
 
