@@ -18,24 +18,29 @@ pikes_layer(symbols STATIC symbols pikes_base PkgConfig::SYMBOLS PkgConfig::ZSTD
 pikes_layer(trace STATIC trace pikes_symbols pikes_schema PkgConfig::ZSTD PkgConfig::LZ4 PkgConfig::ZLIB
   PkgConfig::ZIP pikes_static)
 pikes_layer(record STATIC record pikes_trace pikes_static)
-pikes_layer(analysis STATIC analysis pikes_trace)
-pikes_layer(export STATIC export pikes_analysis PkgConfig::SQLITE)
 
 # libmicrohttpd is loaded when a page is served, so only its header is needed here.
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(HTTP REQUIRED libmicrohttpd)
-pikes_layer(viewer STATIC viewer pikes_export pikes_record PkgConfig::JANSSON ${CMAKE_DL_LIBS})
-target_include_directories(pikes_viewer PRIVATE ${HTTP_INCLUDE_DIRS})
+# The sources' descriptors tie these folders together, so they make one library.
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS src/query/*.c src/output/*.c src/viewer/*.c
+  src/cli/*.c src/sources/*.c)
+list(FILTER tool_sources EXCLUDE REGEX "/src/cli/main\\.c$|/src/sources/[^/]+/(agent|runtime)/")
+add_library(pikes_commands STATIC ${tool_sources})
+target_link_libraries(pikes_commands PUBLIC pikes_record PkgConfig::SQLITE PkgConfig::JANSSON
+  ${CMAKE_DL_LIBS})
+set_target_properties(pikes_commands PROPERTIES
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
+target_include_directories(pikes_commands PRIVATE ${HTTP_INCLUDE_DIRS})
 file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/viewer/page/*)
 add_custom_command(OUTPUT page_files.c DEPENDS ${page_files} cmake/EmbedPage.cmake
   COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/viewer/page -DOUTPUT=page_files.c
     -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
-target_sources(pikes_viewer PRIVATE ${PROJECT_BINARY_DIR}/page_files.c)
+target_sources(pikes_commands PRIVATE ${PROJECT_BINARY_DIR}/page_files.c)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
-add_executable(pikes_tool ${cli_sources})
+add_executable(pikes_tool src/cli/main.c)
 set_target_properties(pikes_tool PROPERTIES OUTPUT_NAME pikes)
-target_link_libraries(pikes_tool PRIVATE pikes_viewer pikes_export pikes_record)
+target_link_libraries(pikes_tool PRIVATE pikes_commands)
 
 # libpikes-read: the public functions, and whatever they need from the layers.
 file(GLOB read_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/trace/api/*.c)

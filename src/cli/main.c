@@ -2,9 +2,9 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/truncation.h"
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/progress.h"
+#include "cli/commands/commands.h"
+#include "cli/core/console.h"
+#include "cli/core/progress.h"
 #include "record/host.h"
 #include "record/protocol.h"
 

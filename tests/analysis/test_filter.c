@@ -1,5 +1,5 @@
 /* The --where language, on one event built by hand. */
-#include "analysis/filter.h"
+#include "query/filter.h"
 #include "base/buffer.h"
 #include "base/glob.h"
 #include "support/check.h"

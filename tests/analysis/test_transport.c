@@ -1,7 +1,7 @@
 /* The transport solver agrees with trying every assignment. */
 #include "support/check.h"
 
-#include "analysis/refs/transport.h"
+#include "sources/refs/tables/transport.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* The input is read as a filter and as an XPath query. What compiles is tried on an event. */
 #include "target.h"
 
-#include "analysis/filter.h"
-#include "analysis/xpath.h"
+#include "query/filter.h"
+#include "query/xpath.h"
 #include "support/sample.h"
 
 static void try_filter(const char *text)

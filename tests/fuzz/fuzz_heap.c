@@ -1,5 +1,5 @@
 /* The input is read as a suppression file, and as heap events: id, pid, size and payload. */
-#include "export/leaks.h"
+#include "sources/heap/output/leaks.h"
 #include "target.h"
 
 static void add_events(struct survivors *survivors, struct bytes input)

@@ -1,7 +1,7 @@
 /* The input is a file of presets. Each is resolved against every table, and its filters compiled.
  */
-#include "analysis/table/presets.h"
-#include "analysis/table/tap.h"
+#include "query/table/presets.h"
+#include "query/table/tap.h"
 #include "target.h"
 
 static pk_error *prepare(const struct table *table, const struct query *query)

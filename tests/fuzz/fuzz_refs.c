@@ -2,7 +2,7 @@
 #include "target.h"
 
 #include "base/cleanup.h"
-#include "export/refs.h"
+#include "sources/refs/output/refs.h"
 #include "trace/refs/log.h"
 
 #include <fcntl.h>

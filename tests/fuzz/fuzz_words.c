@@ -1,9 +1,9 @@
 /* The input is read as each kind of value that an option takes, and as each kind of list. */
 #include "target.h"
 
-#include "analysis/refs/choice.h"
-#include "analysis/refs/names.h"
-#include "analysis/verifier/suppress.h"
+#include "sources/refs/tables/choice.h"
+#include "sources/refs/tables/names.h"
+#include "sources/verifier/tables/suppress.h"
 #include "base/glob.h"
 #include "base/guid.h"
 #include "base/text.h"

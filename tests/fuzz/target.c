@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "export/overview.h"
+#include "output/overview.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. A target aborts when something that must hold does not. */
 #pragma once
 
-#include "export/printer.h"
+#include "output/printer.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Ranges, the table of blocks and patterns against plain models, and the ledger's hard orders. */
-#include "analysis/heap/suppressions.h"
+#include "sources/heap/tables/suppressions.h"
 #include "base/buffer.h"
 #include "support/check.h"
 #include "trace/heap/ledger.h"

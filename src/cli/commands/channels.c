@@ -1,0 +1,183 @@
+/* Installs and removes manifests and changes channels, and reports it. */
+#include "cli/commands/channels.h"
+
+#include "base/cleanup.h"
+#include "base/escape.h"
+#include "base/guid.h"
+#include "base/text.h"
+#include "cli/core/console.h"
+#include "cli/commands/manifest_problems.h"
+#include "schema/predefined.h"
+#include "wire/log.h"
+
+#include <stdio.h>
+
+static const char *const scope_words[] = {"for this user", "system-wide"};
+
+pk_error *print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *made;
+    int length = vasprintf(&made, format, arguments);
+    va_end(arguments);
+    TRY_ALLOC(length >= 0);
+    AUTO_FREE char *text = made;
+    AUTO_BUFFER struct buffer line = {0};
+    escape_terminal(&line, bytes_of_string(text));
+    puts(buffer_string(&line));
+    return buffer_check(&line);
+}
+
+static pk_error *print_channels(const struct installed_provider *provider)
+{
+    if (!provider->head.header.channel_count)
+        return print_line("  It has no channels, so only sessions record its events.");
+    for (size_t i = 0; i < provider->head.header.channel_count; i++) {
+        const struct pk_installed_channel *settings = &provider->head.channels[i];
+        char size[QUANTITY_TEXT_SIZE];
+        bool is_on = settings->flags & PK_CHANNEL_ON;
+        TRY(print_line("  %s (%s): %s%s", channel_name(provider, settings),
+                       channel_type_name(settings->type),
+                       is_on ? "on, up to " : "off until \"pikes log CHANNEL --enable\"",
+                       is_on ? format_size(settings->max_size, size) : ""));
+    }
+    for (size_t i = 0; i < provider->schema->channel_count; i++) {
+        const struct schema_channel *channel = &provider->schema->channels[i];
+        if (channel->retention || channel->auto_backup)
+            console_warning("%s: retention and autoBackup have no effect; a full log drops its "
+                            "oldest entries",
+                            channel->name);
+    }
+    return NULL;
+}
+
+pk_error *channels_install(const char *path, enum pk_scope scope)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct manifest manifest;
+    TRY(manifest_load(path, &arena, &manifest));
+    manifest_print_problems(&manifest);
+    if (manifest.error_count || !manifest.provider_count)
+        return error_new("%s: not installed: it has %s", path,
+                         manifest.error_count ? "errors" : "no provider");
+    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    TRY(store_init(&store, scope, &console_warnings));
+    bool has_channels = false;
+    for (size_t i = 0; i < manifest.provider_count; i++) {
+        char guid[GUID_TEXT_SIZE];
+        const struct installed_provider *now,
+            *before = store_find(&store, guid_format(&manifest.providers[i].guid, guid));
+        TRY(store_install(&store, &manifest.providers[i], path, &now));
+        const char *verb = !before                                        ? "Installed"
+                           : bytes_equal(before->compiled, now->compiled) ? "Reinstalled"
+                                                                          : "Upgraded";
+        TRY(print_line("%s %s {%s} %s, in %s", verb, now->schema->name, guid, scope_words[scope],
+                       store.directory));
+        TRY(print_channels(now));
+        has_channels |= now->schema->channel_count > 0;
+    }
+    if (has_channels && scope == PK_SCOPE_USER && geteuid() == 0)
+        return print_line("Only root's programs will log. For a service that runs as another user, "
+                          "or changes its user, install with --system.");
+    return NULL;
+}
+
+static pk_error *remove_one(struct store *store, struct installed_provider *provider)
+{
+    TRY(store_uninstall(store, provider));
+    return print_line("Uninstalled %s, which was installed %s. Its logs are kept.",
+                      provider->schema->name, scope_words[store->scope]);
+}
+
+/* By the providers in it, and by its path, since the file may have changed or gone. */
+static pk_error *remove_manifest(struct store *store, const char *path)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct manifest manifest = {0};
+    if (access(path, F_OK) == 0)
+        TRY(manifest_load(path, &arena, &manifest));
+    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    const char *absolute = real                    ? real
+                           : *path == '/' || !here ? path
+                                                   : arena_printf(&arena, "%s/%s", here, path);
+    TRY_ALLOC(absolute);
+    for (size_t i = store->installed.providers.count; i-- > 0;) {
+        struct installed_provider *provider = store->installed.providers.items[i];
+        bool matches = !manifest.provider_count && strcmp(provider->manifest, absolute) == 0;
+        for (size_t k = 0; k < manifest.provider_count; k++)
+            matches |= guid_equal(&manifest.providers[k].guid, &provider->schema->guid);
+        if (matches)
+            TRY(remove_one(store, provider));
+    }
+    return NULL;
+}
+
+pk_error *channels_uninstall(const char *what, enum pk_scope scope)
+{
+    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    TRY(store_init(&store, scope, &console_warnings));
+    struct installed_provider *named = store_find(&store, what);
+    size_t before = store.installed.providers.count;
+    TRY(named ? remove_one(&store, named) : remove_manifest(&store, what));
+    if (store.installed.providers.count == before)
+        return error_new("%s is not installed %s; \"pikes manifest list\" shows what is", what,
+                         scope_words[scope]);
+    return NULL;
+}
+
+pk_error *channels_parse_size(const char *option, const char *text, uint64_t *out)
+{
+    if (!parse_size(text, out) || *out < PK_LOG_LEAST_SIZE || *out > PK_LOG_MOST_SIZE)
+        return error_usage("%s takes a size from 64K to 4G, not \"%s\"", option, text);
+    return NULL;
+}
+
+static bool is_used_in(const struct channel_list *list, const char *folder, enum pk_scope scope)
+{
+    for (size_t i = 0; i < list->installed.providers.count; i++) {
+        const struct installed_provider *provider = list->installed.providers.items[i];
+        for (size_t k = 0; provider->scope == scope && k < provider->head.header.channel_count;
+             k++) {
+            if (strcmp(provider->head.channels[k].folder, folder) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static pk_error *change_in(enum pk_scope scope, const char *folder, struct channel_change change)
+{
+    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    TRY(store_init(&store, scope, NULL));
+    return store_change(&store, folder, change);
+}
+
+pk_error *channels_change(const struct channel_list *list, const struct channel *channel,
+                          struct channel_change change)
+{
+    if (!channel->provider)
+        return error_new("no installed manifest uses %s, so it has no settings", channel->name);
+    TRY(change_in(channel->provider->scope, channel->folder, change));
+    if (channel->provider->scope == PK_SCOPE_USER &&
+        is_used_in(list, channel->folder, PK_SCOPE_SYSTEM)) {
+        pk_error *error = change_in(PK_SCOPE_SYSTEM, channel->folder, change);
+        if (error)
+            console_warning("changed only for this user's providers: %s", error->message);
+        error_destroy(error);
+    }
+    if (change.enable || change.disable)
+        TRY(print_line("%s is %s.", channel->name, change.enable ? "enabled" : "disabled"));
+    if (!change.max_size)
+        return NULL;
+    TRY(channel_trim(channel, change.max_size));
+    char size[QUANTITY_TEXT_SIZE];
+    return print_line("%s keeps up to %s.", channel->name, format_size(change.max_size, size));
+}
+
+pk_error *channels_clear(const struct channel *channel, uid_t user)
+{
+    TRY(channel_clear(channel, user));
+    return print_line("%s is cleared.", channel->name);
+}

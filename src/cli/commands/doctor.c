@@ -1,0 +1,63 @@
+/* pikes doctor: says what this machine allows, and how to get the rest. */
+#include "base/escape.h"
+#include "base/file.h"
+#include "cli/commands/commands.h"
+#include "record/abilities.h"
+
+#include <unistd.h>
+
+static void append_text(struct buffer *out, const struct ability *ability, const pk_error *lack,
+                        const char *remedy)
+{
+    buffer_printf(out, "%-5s%s\n", lack ? "no" : "yes", ability->title);
+    if (!lack)
+        return;
+    buffer_append_string(out, "       because  ");
+    escape_terminal(out, bytes_of_string(lack->message));
+    buffer_printf(out, "\n       so       %s\n       fix      %s\n", ability->without, remedy);
+}
+
+static void append_json(struct buffer *out, const struct ability *ability, const pk_error *lack,
+                        const char *remedy)
+{
+    buffer_printf(out, "%s\"%s\":{\"available\":%s,\"reason\":", ability == abilities ? "{" : ",",
+                  ability->key, lack ? "false" : "true");
+    escape_json_string(out, lack ? lack->message : NULL);
+    buffer_append_string(out, ",\"fix\":");
+    escape_json_string(out, lack ? remedy : NULL);
+    buffer_append_string(out, ability[1].key ? "}" : "}}\n");
+}
+
+static pk_error *run(const struct arguments *arguments, int *status)
+{
+    (void)status;
+    if (arguments->operands.count)
+        return error_usage("doctor takes no operands");
+    bool is_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
+    AUTO_BUFFER struct buffer out = {0};
+    for (const struct ability *ability = abilities; ability->key; ability++) {
+        const char *remedy = NULL;
+        pk_error *lack = ability->try(&remedy);
+        if (lack && lack->kind == ERROR_KIND_NO_MEMORY)
+            return lack;
+        (is_json ? append_json : append_text)(&out, ability, lack, remedy);
+        error_destroy(lack);
+    }
+    TRY(buffer_check(&out));
+    return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&out));
+}
+
+static const struct option_spec options[] = {
+    {"format", 0, "text|json", "text (the default) or JSON"},
+    {NULL},
+};
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .summary = "Say what this machine allows, and how to get what is missing.",
+    .operands = "",
+    .details = "It tries each thing as you, and changes no setting. pikes works without any of "
+               "them.\n",
+    .options = {options},
+    .run = run,
+};

@@ -1,0 +1,125 @@
+/* pikes manifest install, uninstall and list. */
+#include "base/escape.h"
+#include "base/guid.h"
+#include "cli/commands/channels.h"
+#include "cli/commands/commands.h"
+#include "cli/core/console.h"
+
+#include <stdio.h>
+
+static const char *const scope_names[] = {"user", "system"};
+
+static pk_error *for_each_operand(const struct arguments *arguments, const char *verb,
+                                  pk_error *(*act)(const char *, enum pk_scope))
+{
+    if (!arguments->operands.count)
+        return error_usage("name a manifest, as in \"pikes manifest %s app.man\"", verb);
+    enum pk_scope scope = arguments_has(arguments, "system") ? PK_SCOPE_SYSTEM : PK_SCOPE_USER;
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        TRY(act(arguments->operands.items[i], scope));
+    return NULL;
+}
+
+static pk_error *install(const struct arguments *arguments, int *status)
+{
+    (void)status;
+    return for_each_operand(arguments, "install", channels_install);
+}
+
+static pk_error *uninstall(const struct arguments *arguments, int *status)
+{
+    (void)status;
+    return for_each_operand(arguments, "uninstall", channels_uninstall);
+}
+
+static pk_error *print_text(const struct installed_provider *provider)
+{
+    char guid[GUID_TEXT_SIZE];
+    TRY(print_line("%s {%s} (%s), from %s", provider->schema->name,
+                   guid_format(&provider->schema->guid, guid), scope_names[provider->scope],
+                   provider->manifest));
+    for (size_t i = 0; i < provider->head.header.channel_count; i++) {
+        const struct pk_installed_channel *settings = &provider->head.channels[i];
+        TRY(print_line("  %s: %s", channel_name(provider, settings),
+                       settings->flags & PK_CHANNEL_ON ? "on" : "off"));
+    }
+    return NULL;
+}
+
+static void append_json(struct buffer *out, const struct installed_provider *provider)
+{
+    char guid[GUID_TEXT_SIZE];
+    buffer_append_string(out, out->size ? ",{\"name\":" : "{\"name\":");
+    escape_json_string(out, provider->schema->name);
+    buffer_printf(out, ",\"guid\":\"%s\",\"scope\":\"%s\",\"manifest\":",
+                  guid_format(&provider->schema->guid, guid), scope_names[provider->scope]);
+    escape_json_string(out, provider->manifest);
+    buffer_append_string(out, ",\"channels\":[");
+    for (size_t i = 0; i < provider->head.header.channel_count; i++) {
+        buffer_append_string(out, i ? "," : "");
+        escape_json_string(out, channel_name(provider, &provider->head.channels[i]));
+    }
+    buffer_append_string(out, "]}");
+}
+
+static pk_error *list(const struct arguments *arguments, int *status)
+{
+    (void)status;
+    if (arguments->operands.count)
+        return error_usage("list takes no operand, but got \"%s\"", arguments->operands.items[0]);
+    CLEANUP(installed_list_deinit) struct installed_list installed = {0};
+    if (!arguments_has(arguments, "system"))
+        TRY(installed_list_add(&installed, PK_SCOPE_USER, &console_warnings));
+    TRY(installed_list_add(&installed, PK_SCOPE_SYSTEM, &console_warnings));
+
+    bool is_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
+    AUTO_BUFFER struct buffer json = {0};
+    for (size_t i = 0; i < installed.providers.count; i++) {
+        if (is_json)
+            append_json(&json, installed.providers.items[i]);
+        else
+            TRY(print_text(installed.providers.items[i]));
+    }
+    if (is_json)
+        printf("{\"providers\":[%s]}\n", buffer_string(&json));
+    else if (!installed.providers.count)
+        console_note("no manifest is installed");
+    return buffer_check(&json);
+}
+
+static const struct option_spec scope_options[] = {
+    {"system", 0, NULL, "for every user's programs, in /var/lib/pikes, instead of this user's"},
+    {NULL},
+};
+
+static const struct option_spec list_options[] = {
+    {"system", 0, NULL, "only those that are installed system-wide"},
+    {"format", 0, "text|json", "text (the default) or JSON"},
+    {NULL},
+};
+
+const struct command command_manifest_install = {
+    .name = "install",
+    .summary = "Install or upgrade manifests, so that their channels are logged.",
+    .operands = "FILE...",
+    .details = "Admin and Operational channels, and Application, are then written with no session\n"
+               "running, also by programs that have already started. \"pikes log\" shows them.\n",
+    .options = {scope_options},
+    .run = install,
+};
+
+const struct command command_manifest_uninstall = {
+    .name = "uninstall",
+    .summary = "Remove installed providers. Their logs stay readable.",
+    .operands = "(FILE | PROVIDER | GUID)...",
+    .options = {scope_options},
+    .run = uninstall,
+};
+
+const struct command command_manifest_list = {
+    .name = "list",
+    .summary = "List the installed providers and their channels.",
+    .operands = "",
+    .options = {list_options},
+    .run = list,
+};

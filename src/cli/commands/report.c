@@ -1,0 +1,259 @@
+/* pikes report: groups the rows of a table, and prints them. */
+#include "output/report.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/core/console.h"
+#include "cli/core/judging.h"
+#include "cli/core/live.h"
+#include "cli/core/progress.h"
+#include "cli/core/recording.h"
+#include "cli/core/report_file.h"
+#include "cli/commands/report_print.h"
+#include "cli/core/row_input.h"
+
+#include <sys/ioctl.h>
+
+enum {
+    PIPE_WIDTH = 120,
+    PICTURE_INTERVALS = 200,
+    DATA_INTERVALS = 100
+};
+
+/* What is read, by side. The sections point into the scans, and those into the readers. */
+struct reading {
+    struct arguments arguments[2];
+    struct input *inputs[2];
+    struct scan scans[2];
+    struct sections sections;
+    struct judging judging;
+    int64_t step;
+    size_t most_intervals;
+};
+
+static void reading_deinit(struct reading *reading)
+{
+    judging_deinit(&reading->judging);
+    sections_deinit(&reading->sections);
+    for (size_t side = 0; side < 2; side++) {
+        scan_deinit(&reading->scans[side]);
+        input_destroy(&reading->inputs[side]);
+        arguments_deinit(&reading->arguments[side]);
+    }
+}
+
+static size_t text_width_for(int fd)
+{
+    uint64_t width = 0;
+    struct winsize size;
+    const char *columns = getenv("COLUMNS");
+    if (!columns || !parse_unsigned(columns, &width) || !width)
+        width = ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : PIPE_WIDTH;
+    return MIN(MAX(width, 60), 10000);
+}
+
+static bool is_for_reading(const struct option_spec *spec)
+{
+    static const char *const names[] = {"from", "to", "manifest", "strict", "symbols"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(spec->name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A table that has a probe of its name, as waits has --waits, turns that on. */
+static pk_error *imply_probe(struct arguments *arguments, const struct table *table)
+{
+    const struct option_spec *spec;
+    for (size_t group = 0; (spec = command_option_group(&command_report, group)); group++) {
+        for (; spec->name; spec++) {
+            bool needs_no_value = !spec->value || *spec->value == '[';
+            if (strcmp(spec->name, table->name) == 0 && needs_no_value &&
+                !arguments_has(arguments, spec->name))
+                TRY_ALLOC(ARRAY_PUSH(&arguments->options, (struct given_option){spec, ""}));
+        }
+    }
+    return NULL;
+}
+
+static pk_error *open_base(struct reading *reading, const struct arguments *given)
+{
+    struct arguments *own = &reading->arguments[SIDE_BASE];
+    for (size_t i = 0; i < given->options.count; i++) {
+        if (is_for_reading(given->options.items[i].spec))
+            TRY_ALLOC(ARRAY_PUSH(&own->options, given->options.items[i]));
+    }
+    size_t position = 0;
+    for (const char *path; (path = arguments_next(given, "diff", &position));)
+        TRY_ALLOC(ARRAY_PUSH(&own->operands, path));
+    return input_create(own, &reading->inputs[SIDE_BASE]);
+}
+
+static pk_error *open_new(struct reading *reading, const struct arguments *given)
+{
+    struct arguments *own = &reading->arguments[SIDE_NEW];
+    TRY(row_input_arguments(given, own));
+    if (own->program && !reading->sections.is_overview)
+        TRY(imply_probe(own, reading->sections.list.items[0]->plan.table));
+    return input_create(own, &reading->inputs[SIDE_NEW]);
+}
+
+static pk_error *begin_side(struct reading *reading, enum side side)
+{
+    struct scan *scan = &reading->scans[side];
+    struct input *input = reading->inputs[side];
+    scan->wants_first_only = !reading->sections.is_overview && !reading->inputs[SIDE_BASE];
+    for (size_t i = 0; i < reading->sections.list.count; i++)
+        TRY(scan_add_tap(scan, &reading->sections.list.items[i]->taps[side]));
+    struct time_range range;
+    int64_t start, end;
+    input_range(input, scan_needs_every_event(scan), &range.from, &range.to);
+    input_span(input, &start, &end);
+    struct reader_totals totals = reader_totals(input_reader(input));
+    if (range.from > totals.end && totals.end > totals.start)
+        console_warning("--from is after the end of the trace, which lasts %s",
+                        format_duration((double)totals.end - (double)totals.start,
+                                        (char[QUANTITY_TEXT_SIZE]){0}));
+    struct time_axis axis =
+        time_axis_of(totals.start, start, end, reading->step, reading->most_intervals);
+    reading->step = axis.step;
+    return scan_begin(scan, totals.start, totals.end, &axis, range);
+}
+
+static pk_error *read_side(struct reading *reading, enum side side)
+{
+    TRY(begin_side(reading, side));
+    struct reader *reader = input_reader(reading->inputs[side]);
+    for (;;) {
+        const struct event *event;
+        TRY(reader_next(reader, &event));
+        if (!event)
+            return scan_finish(&reading->scans[side]);
+        TRY(scan_event(&reading->scans[side], event));
+    }
+}
+
+static bool depends_on_names(const struct sections *sections, enum side side)
+{
+    for (size_t i = 0; i < sections->list.count; i++) {
+        const struct tap *tap = &sections->list.items[i]->taps[side];
+        if (tap->plan->query.focus || tap->filters.count ||
+            (tap->view.groups.count && view_word_of(&tap->view, ROW_STACK)))
+            return true;
+    }
+    return false;
+}
+
+static pk_error *read_and_print(struct reading *reading, const struct arguments *arguments, int fd,
+                                struct buffer *out)
+{
+    struct printing printing = {arguments_value(arguments, "format", "text"),
+                                text_width_for(fd),
+                                console_wants_colour(fd),
+                                reading->scans,
+                                arguments_has(arguments, "diff"),
+                                .subject = arguments->program ? arguments->program[0] : NULL};
+    const char *step =
+        arguments_value(arguments, "step", arguments_has(arguments, "session") ? "1s" : NULL);
+    if (step && (!parse_duration(step, &reading->step) || reading->step <= 0))
+        return error_usage("--step takes a length of time such as 100ms, not \"%s\"", step);
+    reading->most_intervals = strcmp(printing.format, "text") == 0
+                                  ? report_timeline_room(printing.width)
+                              : strcmp(printing.format, "svg") == 0 ? PICTURE_INTERVALS
+                                                                    : DATA_INTERVALS;
+    TRY(judging_init(&reading->judging, arguments));
+    TRY(sections_choose(&reading->sections, arguments));
+    /* The base first, so that a wrong path shows before a program is run. */
+    if (printing.has_base)
+        TRY(open_base(reading, arguments));
+    TRY(open_new(reading, arguments));
+    /* A difference from a part would mislead. */
+    if (!printing.has_base)
+        progress_catch_interrupts(INTERRUPT_ENDS_READING);
+    TRY(read_side(reading, SIDE_NEW));
+    if (printing.has_base)
+        TRY(read_side(reading, SIDE_BASE));
+    printing.reader = input_reader(reading->inputs[SIDE_NEW]);
+    TRY(judging_run_aside(&reading->judging, reading->inputs[SIDE_NEW]));
+    TRY(report_print(out, &reading->sections, &printing));
+    /* The first screen is about all that the trace holds. A view has only what was asked for. */
+    bool is_json = strcmp(printing.format, "json") == 0;
+    if (is_json || (reading->sections.is_overview && strcmp(printing.format, "text") == 0))
+        judging_complete_report(&reading->judging, out);
+    return NULL;
+}
+
+static pk_error *run(const struct arguments *arguments, int *status)
+{
+    CLEANUP(report_file_deinit) struct report_file file = {0};
+    TRY(report_file_init(&file, arguments));
+    CLEANUP(reading_deinit) struct reading reading = {0};
+    const char *view = arguments_value(arguments, "view", NULL);
+    if (view)
+        TRY(sections_load_presets(&reading.sections, arguments));
+    AUTO_BUFFER struct buffer out = {0};
+    if (view && strcmp(view, "list") == 0)
+        report_list_views(&out, &reading.sections.presets);
+    else if (strcmp(arguments_value(arguments, "table", ""), "list") == 0)
+        report_list_tables(&out);
+    else
+        TRY(read_and_print(&reading, arguments, file.fd, &out));
+    if (reading.judging.input)
+        *status = judging_status(&reading.judging);
+    TRY(buffer_check(&out));
+    TRY(report_file_begin(&file));
+    TRY(report_file_write(&file, &out));
+    for (size_t side = 0; side < 2 && reading.inputs[side]; side++) {
+        if (!depends_on_names(&reading.sections, side))
+            input_accept_unnamed_frames(reading.inputs[side]);
+        TRY(input_finish(reading.inputs[side]));
+    }
+    if (reading.judging.input)
+        judging_tell(&reading.judging);
+    return NULL;
+}
+
+static const struct option_spec options[] = {
+    {"view", 0, "PRESET", "a ready-made view, which the other options adjust; \"list\" names them"},
+    {"table", 0, "TABLE", "cpu, waits, regions, events or another; \"list\" gives their columns"},
+    {"by", 0, "COLUMNS", "group by these, in order, such as process,stack or fields.path"},
+    {"show", 0, "AGGREGATES", "the figures for each group, such as count,p99(duration)"},
+    {"sort", 0, "NAME",
+     "an aggregate, largest first, or a column of --by; :asc or :desc may follow"},
+    {"invert", 0, NULL, "start stacks at the innermost function"},
+    {"focus", 0, "FUNCTION", "only stacks with this function or glob: its callers and its callees"},
+    {"inside", 0, "EXPR",
+     "only what happened in the regions that match, on their threads, such as 'duration > 50ms'"},
+    {"diff", 0, "BASE", "show the change from this trace"},
+    {"limit", 0, "N", "at most so many groups under each group; 0 for all"},
+    {"min", 0, "PERCENT", "leave out smaller groups; 0 for all"},
+    {"flat", 0, NULL, "in text, a line for each whole key instead of nested groups"},
+    {"idle", 0, NULL, "keep the idle samples that a view leaves out"},
+    {"draw", 0, "table|timeline|flame", "timeline draws each group over time"},
+    {"step", 0, "TIME", "the length of an interval, for a timeline and for --by time"},
+    {"format", 0, "text|csv|json|svg",
+     "text (the default), CSV, JSON, or a flame graph or timeline as a picture"},
+    {"presets", 0, "FILE", "views of your own, beside those in ~/.config/pikes/presets.ini"},
+    {NULL},
+};
+
+const struct command command_report = {
+    .name = "report",
+    .summary = "Show where the time went: hot functions, stacks, waits, regions and events.",
+    .operands = "[FILE...] | --session NAME | -- COMMAND",
+    .details =
+        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
+        "With no options it prints one screen about whatever the trace holds.\n"
+        "--where takes the table's columns too: function, module, stack, duration and so on.\n\n"
+        "Examples:\n"
+        "  pikes report -- ./app\n"
+        "  pikes report --by process,stack --invert\n"
+        "  pikes report --focus parse_row\n"
+        "  pikes report --view inclusive --inside 'name == \"Request\" && duration > 50ms'\n"
+        "  pikes report --view flame --format svg > flame.svg\n"
+        "  pikes report after.pikes --diff before.pikes\n",
+    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
+    .program = PROGRAM_AFTER_DASHES,
+    .implied = "cpu",
+    .run = run,
+};

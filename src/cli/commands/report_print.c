@@ -1,0 +1,184 @@
+/* Builds the results that a format needs, and puts the overview together. */
+#include "cli/commands/report_print.h"
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "cli/core/console.h"
+#include "output/report.h"
+
+enum {
+    DEFAULT_LIMIT = 30,
+    OVERVIEW_TREE_LINES = 14
+};
+
+static const double DEFAULT_STACK_PERCENT = 1; /* of the focus, or of the largest change */
+
+/* Text shows what matters. The other formats show everything, unless the options say otherwise. */
+static void choose_limits(struct report *report, const struct sections *sections,
+                          const struct plan *plan, bool is_text)
+{
+    const struct query *asked = &sections->asked,
+                       *query = is_text || plan->series ? &plan->query : asked;
+    if (!is_text && report->result->options.flat)
+        query = asked;
+    report->limit = query->limit;
+    report->min_percent =
+        asked->limit && !asked->min_percent && !plan->has_tree ? 0 : query->min_percent;
+    bool is_in_order = plan->sort_key >= 0 && plan->keys[plan->sort_key].type == CELL_TIME;
+    if (is_text && !report->limit && !asked->min_percent && !is_in_order)
+        report->limit = DEFAULT_LIMIT;
+    if (is_text && !report->min_percent && plan->has_tree && !report->result->options.flat)
+        report->min_percent = DEFAULT_STACK_PERCENT *
+                              MIN(result_share(report->result, report->result->root->size), 100) /
+                              100;
+    report->min_percent = MAX(report->min_percent, 0);
+}
+
+static void collect_notes(struct buffer *notes, const struct section *section,
+                          const struct printing *printing)
+{
+    const struct table *table = section->plan.table;
+    const struct tap *tap = &section->taps[SIDE_NEW];
+    if (tap->region_filter)
+        buffer_printf(notes, "Only what was inside %s region%s\n",
+                      format_count(tap->inside.region_count, (char[QUANTITY_TEXT_SIZE]){0}),
+                      tap->inside.region_count == 1 ? "" : "s");
+    if (table->describe)
+        table->describe(scan_feed(&printing->scans[SIDE_NEW], table)->state, notes);
+}
+
+static pk_error *print_section(struct buffer *out, const struct sections *sections,
+                               const struct section *section, const struct printing *printing,
+                               struct report report)
+{
+    const struct plan *plan = &section->plan;
+    const struct view *view = &section->taps[SIDE_NEW].view;
+    bool is_text = strcmp(printing->format, "text") == 0,
+         is_svg = strcmp(printing->format, "svg") == 0;
+    bool is_json = strcmp(printing->format, "json") == 0;
+    struct result_options options = {printing->has_base ? &section->taps[SIDE_BASE].view : NULL,
+                                     plan->query.invert,
+                                     is_text ? plan->query.flat && !plan->series : !is_svg};
+    CLEANUP(result_deinit) struct result result = {0};
+    CLEANUP(result_deinit) struct result other = {0};
+    TRY(result_init(&result, view, &options));
+    report.result = &result;
+    if (is_json && plan->has_tree) {
+        TRY(result_init(&other, view, &(struct result_options){options.base, options.invert}));
+        report.tree = &other;
+    } else if (is_text && plan->query.focus && plan->has_tree && !options.invert &&
+               result.root->children) {
+        TRY(result_init(&other, view, &(struct result_options){options.base, true, options.flat}));
+        report.callers = &other;
+    }
+    report.title = section->title;
+    report.idle_count = section->taps[SIDE_NEW].idle_count;
+    report.width = printing->width;
+    report.colour = printing->colour;
+    choose_limits(&report, sections, plan, is_text);
+    (is_text   ? report_append_text
+     : is_svg  ? report_append_svg
+     : is_json ? report_append_json
+               : report_append_csv)(out, &report);
+    for (const char *line = report.notes, *end; !is_text && !is_json && (end = strchr(line, '\n'));
+         line = end + 1)
+        console_note("%.*s", (int)(end - line), line);
+    return NULL;
+}
+
+static bool table_has_rows(const struct section *section, const struct printing *printing)
+{
+    const struct table *table = section->plan.table;
+    return scan_feed(&printing->scans[SIDE_NEW], table)->has_rows ||
+           (printing->has_base && scan_feed(&printing->scans[SIDE_BASE], table)->has_rows);
+}
+
+static pk_error *print_one(struct buffer *out, const struct sections *sections,
+                           const struct printing *printing)
+{
+    const struct section *section = sections->list.items[0];
+    for (size_t i = sections->list.count; i--;)
+        section =
+            table_has_rows(sections->list.items[i], printing) ? sections->list.items[i] : section;
+    const struct table *table = section->plan.table;
+    if (!table_has_rows(section, printing))
+        console_warning("there are no %ss%s%s", table->row_name, table->hint ? "; " : "",
+                        table->hint ? table->hint : "");
+    tap_warn(&section->taps[SIDE_NEW], &console_warnings);
+    AUTO_BUFFER struct buffer notes = {0};
+    collect_notes(&notes, section, printing);
+    TRY(print_section(out, sections, section, printing,
+                      (struct report){.notes = buffer_string(&notes)}));
+    return buffer_check(&notes);
+}
+
+static void append_heading(struct buffer *out, const struct printing *printing,
+                           const struct time_axis *axis)
+{
+    struct reader_totals totals = reader_totals(printing->reader);
+    size_t count = reader_trace_count(printing->reader);
+    if (printing->subject || count == 1)
+        escape_terminal(out, bytes_of_string(printing->subject
+                                                 ? printing->subject
+                                                 : reader_trace(printing->reader, 0)->path));
+    else
+        buffer_printf(out, "%zu traces", count);
+    buffer_append_string(out, ": ");
+    /* A live session's axis is empty. */
+    if (axis->end > axis->start)
+        buffer_printf(out, "%s, ",
+                      format_duration((double)axis->end - (double)axis->start,
+                                      (char[QUANTITY_TEXT_SIZE]){0}));
+    buffer_printf(out, "%s event%s lost%s\n",
+                  totals.lost ? format_count(totals.lost, (char[QUANTITY_TEXT_SIZE]){0}) : "no",
+                  totals.lost == 1 ? "" : "s", totals.damaged ? ", damaged" : "");
+}
+
+/* A field is unknown only if no section's events had it. */
+static void warn_of_fields(const struct sections *sections)
+{
+    for (size_t i = 0; i < sections->list.count; i++) {
+        if (strcmp(sections->list.items[i]->plan.table->name, "events") == 0)
+            tap_warn(&sections->list.items[i]->taps[SIDE_NEW], &console_warnings);
+    }
+}
+
+static pk_error *print_overview(struct buffer *out, const struct sections *sections,
+                                const struct printing *printing)
+{
+    struct section *const *list = sections->list.items;
+    const struct section *before = NULL;
+    AUTO_BUFFER struct buffer notes = {0};
+    append_heading(out, printing, &list[0]->taps[SIDE_NEW].view.axis);
+    for (size_t i = 0; i < sections->list.count; i++) {
+        const struct plan *plan = &list[i]->plan;
+        bool continues = before && before->plan.table == plan->table;
+        buffer_clear(&notes);
+        if (!continues)
+            collect_notes(&notes, list[i], printing);
+        bool has_own_notes = notes.size && !plan->query.inside;
+        if (!list[i]->taps[SIDE_NEW].view.groups.count && !has_own_notes)
+            continue;
+        buffer_append_byte(out, '\n');
+        struct report report = {.notes = buffer_string(&notes),
+                                .most_lines = OVERVIEW_TREE_LINES,
+                                .repeats_totals =
+                                    continues && !before->plan.query.where && !plan->query.where};
+        TRY(print_section(out, sections, list[i], printing, report));
+        before = list[i];
+    }
+    warn_of_fields(sections);
+    const struct tap *first = &list[0]->taps[SIDE_NEW];
+    if (!before && first->region_filter && !first->inside.region_count)
+        console_warning("no region matches --inside; --view regions lists them");
+    buffer_append_string(out, before ? "\nFor more: --view list, --by COLUMNS, --focus FUNCTION\n"
+                                     : "\nThere is nothing to report.\n");
+    return buffer_check(&notes);
+}
+
+pk_error *report_print(struct buffer *out, const struct sections *sections,
+                       const struct printing *printing)
+{
+    return sections->is_overview ? print_overview(out, sections, printing)
+                                 : print_one(out, sections, printing);
+}

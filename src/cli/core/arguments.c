@@ -1,0 +1,167 @@
+/* Parses a command's words against its options. */
+#include "cli/core/command.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "sources/source.h"
+#include "cli/core/recording.h"
+#include "cli/core/symbols.h"
+
+#include <string.h>
+#include <strings.h>
+
+const struct option_spec *command_option_group(const struct command *command, size_t index)
+{
+    bool records = false;
+    for (size_t i = 0; i < OPTION_GROUPS && command->options[i]; i++, index--) {
+        if (!index)
+            return command->options[i];
+        records |= command->options[i] == recording_options;
+    }
+    for (const struct probe_kind *const *kind = probe_kinds; records && *kind; kind++, index--) {
+        if (!index)
+            return (*kind)->options;
+    }
+    return records && !index ? symbol_options : NULL;
+}
+
+/* By name, or by letter if the name is NULL. Offers every name it passes to `nearest`. */
+static const struct option_spec *find_option(const struct command *command, const char *name,
+                                             char letter, struct suggestion *nearest)
+{
+    const struct option_spec *spec;
+    for (size_t group = 0; (spec = command_option_group(command, group)); group++) {
+        for (; spec->name; spec++) {
+            if (name ? strcmp(name, spec->name) == 0 : letter == spec->letter)
+                return spec;
+            suggestion_offer(nearest, spec->name);
+        }
+    }
+    return NULL;
+}
+
+static pk_error *check_choice(const struct option_spec *spec, const char *value)
+{
+    if (!strchr(spec->value, '|'))
+        return NULL;
+    AUTO_ARENA struct arena arena = {0};
+    char *choices = arena_strdup(&arena, spec->value);
+    TRY_ALLOC(choices);
+    struct suggestion nearest = {.typed = value};
+    for (const char *choice; (choice = strsep(&choices, "|"));) {
+        if (strcmp(choice, value) == 0)
+            return NULL;
+        suggestion_offer(&nearest, choice);
+    }
+    if (nearest.best)
+        return error_usage("--%s takes %s, not \"%s\" (did you mean \"%s\"?)", spec->name,
+                           spec->value, value, nearest.best);
+    return error_usage("--%s takes %s, not \"%s\"", spec->name, spec->value, value);
+}
+
+/* Takes "--name", "--name=value", "--name value", "-x", "-xvalue" or "-x value". */
+static pk_error *take_option(const struct command *command, char ***words, struct arguments *out)
+{
+    const char *word = *(*words)++;
+    bool is_long = word[1] == '-';
+    const char *start = word + 1 + is_long;
+    size_t length = strcspn(start, "=");
+    AUTO_ARENA struct arena arena = {0};
+    const char *name = arena_copy(&arena, start, length);
+    TRY_ALLOC(name);
+
+    struct suggestion nearest = {.typed = name};
+    const struct option_spec *spec = find_option(command, name, 0, &nearest);
+    const char *value = start[length] ? start + length + 1 : NULL;
+    if (!is_long) {
+        /* "-output" is a slip, not -o with the value "utput". */
+        if (spec)
+            return error_usage("unknown option \"%s\" (did you mean \"--%s\"?)", word, name);
+        spec = find_option(command, NULL, start[0], &nearest);
+        value = start[1] ? start + 1 : NULL;
+    }
+    if (!spec && nearest.best)
+        return error_usage("unknown option \"%s\" (did you mean \"--%s\"?)", word, nearest.best);
+    if (!spec)
+        return error_usage("unknown option \"%s\"", word);
+
+    if (!spec->value && value)
+        return error_usage("--%s takes no value", spec->name);
+    if (option_needs_value(spec) && !value) {
+        if (!**words || strcmp(**words, "--") == 0)
+            return error_usage("--%s needs a value: %s", spec->name, spec->value);
+        value = *(*words)++;
+    }
+    if (value)
+        TRY(check_choice(spec, value));
+    TRY_ALLOC(ARRAY_PUSH(&out->options, (struct given_option){spec, value ? value : ""}));
+    return NULL;
+}
+
+/* A query from a file often starts with one, and no option looks like it. */
+static bool is_sql_comment(const char *word)
+{
+    return strncmp(word, "-- ", 3) == 0;
+}
+
+pk_error *arguments_parse(const struct command *command, char **words, struct arguments *out,
+                          bool *wants_help)
+{
+    for (bool options_ended = false; *words;) {
+        const char *word = *words;
+        if (options_ended || word[0] != '-' || !word[1] || is_sql_comment(word)) {
+            if (command->program == PROGRAM_IS_OPERAND ||
+                (command->program == PROGRAM_AFTER_DASHES && options_ended)) {
+                out->program = words;
+                break;
+            }
+            TRY_ALLOC(ARRAY_PUSH(&out->operands, *words++));
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+            if (!*++words && command->program != PROGRAM_NEVER)
+                return error_usage("a command must follow \"--\"");
+        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+            *wants_help = true;
+            break;
+        } else {
+            TRY(take_option(command, &words, out));
+        }
+    }
+    if (out->program && command->implied && !arguments_has(out, command->implied)) {
+        const struct option_spec *spec =
+            find_option(command, command->implied, 0, &(struct suggestion){.typed = ""});
+        TRY_ALLOC(!spec || ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
+    }
+    return NULL;
+}
+
+void arguments_deinit(struct arguments *arguments)
+{
+    ARRAY_DEINIT(&arguments->options);
+    ARRAY_DEINIT(&arguments->operands);
+}
+
+const char *arguments_next(const struct arguments *arguments, const char *name, size_t *position)
+{
+    while (*position < arguments->options.count) {
+        const struct given_option *given = &arguments->options.items[(*position)++];
+        if (strcmp(given->spec->name, name) == 0)
+            return given->value;
+    }
+    return NULL;
+}
+
+const char *arguments_value(const struct arguments *arguments, const char *name,
+                            const char *fallback)
+{
+    const char *last = fallback;
+    size_t position = 0;
+    for (const char *value; (value = arguments_next(arguments, name, &position));)
+        last = value;
+    return last;
+}
+
+bool arguments_has(const struct arguments *arguments, const char *name)
+{
+    return arguments_value(arguments, name, NULL) != NULL;
+}

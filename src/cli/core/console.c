@@ -1,0 +1,79 @@
+/* Writes one message as one line, so that text from a file cannot drive the terminal. */
+#include "cli/core/console.h"
+
+#include "base/buffer.h"
+#include "base/macros.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void console_status(const char *text)
+{
+    static int width;
+    if (!text && !width)
+        return;
+    fprintf(stderr, "\r%-*s%s", width, text ? text : "", text ? "" : "\r");
+    width = text ? MAX(width, (int)strlen(text)) : 0;
+}
+
+static void print_line(const char *prefix, const char *format, va_list arguments) PRINTF(2, 0);
+
+static void print_line(const char *prefix, const char *format, va_list arguments)
+{
+    pk_error *text = error_new_va(format, arguments);
+    AUTO_BUFFER struct buffer line = {0};
+    for (const uint8_t *at = (const uint8_t *)text->message; *at; at++) {
+        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
+            buffer_printf(&line, "\\u%04x", *++at);
+        else if (*at < 0x20 || *at == 0x7f)
+            buffer_printf(&line, "\\x%02x", *at);
+        else
+            buffer_append_byte(&line, *at);
+    }
+    console_status(NULL);
+    fprintf(stderr, "%s%s\n", prefix, line.failed ? "out of memory" : buffer_string(&line));
+    error_destroy(text);
+}
+
+#define PRINT_LINE(prefix, format)         \
+    va_list arguments;                     \
+    va_start(arguments, format);           \
+    print_line(prefix, format, arguments); \
+    va_end(arguments)
+
+void console_note(const char *format, ...)
+{
+    PRINT_LINE("pikes: ", format);
+}
+
+void console_notes(const char *lines)
+{
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+        console_note("%.*s", (int)(end - lines), lines);
+}
+
+void console_warning(const char *format, ...)
+{
+    PRINT_LINE("pikes: warning: ", format);
+}
+
+void console_line(const char *format, ...)
+{
+    PRINT_LINE("", format);
+}
+
+static void warn(void *context, const char *message)
+{
+    (void)context;
+    console_warning("%s", message);
+}
+
+const struct warning_sink console_warnings = {warn, NULL};
+
+bool console_wants_colour(int fd)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fd) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+}

@@ -1,0 +1,146 @@
+/* Turns a verdict into a status, and sees to it that the user learns the reason. */
+#include "cli/core/judging.h"
+
+#include "base/escape.h"
+#include "cli/core/console.h"
+#include "cli/core/progress.h"
+
+const struct option_spec judging_options[] = {
+    {"keep-status", 0, NULL, "exit with 0, not 4, if part of the run was not checked"},
+    {"suppressions", 0, "FILE",
+     "leave out what matches its lines: leak:PATTERN, KIND:PATTERN for a verifier's finding, or "
+     "unobserved:PROGRAM; may be repeated"},
+    {NULL},
+};
+
+pk_error *judging_init(struct judging *judging, const struct arguments *arguments)
+{
+    *judging = (struct judging){.arguments = arguments};
+    verdict_init(&judging->verdict);
+    size_t position = 0;
+    for (const char *path; (path = arguments_next(arguments, "suppressions", &position));)
+        TRY(leak_suppressions_read(&judging->verdict.suppressions, path));
+    return NULL;
+}
+
+void judging_deinit(struct judging *judging)
+{
+    verdict_deinit(&judging->verdict);
+    if (judging->own_reader)
+        reader_destroy(judging->own_reader);
+}
+
+pk_error *judging_begin(struct judging *judging, struct input *input, enum check subject,
+                        bool is_query)
+{
+    struct verdict *verdict = &judging->verdict;
+    judging->input = input;
+    judging->subject = verdict->filtered = BIT(subject);
+    judging->is_query = is_query;
+    TRY(verdict_begin(verdict, input_reader(input), judging->subject));
+    if (is_query || verdict->pid)
+        verdict->judged = judging->subject;
+    return NULL;
+}
+
+static pk_error *test(void *input, const struct event *event, bool *is_wanted)
+{
+    return input_test(input, event, is_wanted);
+}
+
+pk_error *judging_read(struct judging *judging)
+{
+    struct reader *reader = input_reader(judging->input);
+    TRY(verdict_read(&judging->verdict, reader, (struct event_test){test, judging->input}));
+    if (progress_was_interrupted())
+        judging->verdict.heap.if_unscanned = "the reading was interrupted before its scan";
+    return verdict_finish(&judging->verdict, reader);
+}
+
+pk_error *judging_run_aside(struct judging *judging, struct input *input)
+{
+    struct verdict *verdict = &judging->verdict;
+    judging->input = input;
+    judging->is_query = !judging->arguments->program;
+    TRY(verdict_begin(verdict, input_reader(input), 0));
+    if (judging->is_query)
+        verdict->judged = 0;
+    if (!verdict->judged)
+        return verdict_finish(verdict, input_reader(input));
+    TRY(input_open_again(input, &judging->own_reader));
+    TRY(verdict_read(verdict, judging->own_reader, (struct event_test){0}));
+    return verdict_finish(verdict, judging->own_reader);
+}
+
+int judging_status(const struct judging *judging)
+{
+    const struct verdict *verdict = &judging->verdict;
+    if (verdict_has_defects(verdict))
+        return EXIT_DEFECT;
+    if (judging->is_query)
+        return EXIT_DONE;
+    if (verdict_command_status(verdict))
+        return verdict_command_status(verdict);
+    return verdict->unobserved.notes.count && !arguments_has(judging->arguments, "keep-status")
+               ? EXIT_UNCHECKED
+               : EXIT_DONE;
+}
+
+static void append_ending(struct buffer *out, const struct verdict *verdict)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    note_append_message(&message, &verdict->ending);
+    buffer_append_string(out, "Command: ");
+    escape_terminal(out, buffer_bytes(&message));
+    buffer_append_byte(out, '\n');
+}
+
+void judging_complete_report(struct judging *judging, struct buffer *out)
+{
+    const struct verdict *verdict = &judging->verdict;
+    const char *format = arguments_value(judging->arguments, "format", "text");
+    unsigned others = verdict->judged & ~judging->subject;
+    if (strcmp(format, "json") == 0) {
+        verdict_extend_json(out, verdict, others);
+    } else if (strcmp(format, "sarif") == 0) {
+        verdict_append_sarif(out, verdict, judging->subject, judging_status(judging));
+    } else {
+        judging->is_written = strcmp(arguments_value(judging->arguments, "report", "-"), "-") == 0;
+        /* A command that has just run was spoken of when it ended. */
+        bool is_ending_told = judging->is_written && judging->arguments->program;
+        /* The first screen of `report` has sections of its own for them. */
+        others = judging->subject ? others : 0;
+        verdict_append_reports(out, verdict, others);
+        AUTO_BUFFER struct buffer notes = {0};
+        if (verdict_command_status(verdict) && !is_ending_told)
+            append_ending(&notes, verdict);
+        verdict_append_notes(&notes, verdict, !judging->is_query);
+        buffer_append_string(out, out->size && notes.size ? "\n" : "");
+        buffer_append(out, notes.data, notes.size);
+        out->failed |= notes.failed;
+    }
+    judging->subject |= others;
+}
+
+void judging_tell(const struct judging *judging)
+{
+    const struct verdict *verdict = &judging->verdict;
+    AUTO_BUFFER struct buffer text = {0};
+    for (enum check check = 0; check < CHECKS; check++) {
+        if (!verdict->defects[check] || (judging->subject & BIT(check)))
+            continue;
+        verdict_append_defects(&text, verdict, check);
+        console_note("%s", buffer_string(&text));
+        buffer_clear(&text);
+    }
+    if (!judging->is_written && !judging->is_query && !judging->arguments->program &&
+        verdict_command_status(verdict))
+        append_ending(&text, verdict);
+    /* The reader has warned of damage and losses, which is enough where they decide nothing. */
+    if (!judging->is_written)
+        verdict_append_notes(&text, verdict, !judging->is_query);
+    console_notes(buffer_string(&text));
+    if (judging_status(judging) == EXIT_UNCHECKED && !verdict_command_status(verdict))
+        console_note("the status is 4: nothing was found, but not all was checked; "
+                     "--keep-status accepts that");
+}

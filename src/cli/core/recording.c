@@ -1,0 +1,277 @@
+/* Turns options into a recording, and explains one that came out empty. */
+#include "cli/core/recording.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/core/console.h"
+#include "sources/source.h"
+#include "cli/core/session_options.h"
+#include "cli/core/symbols.h"
+#include "output/verdict.h"
+#include "record/attached.h"
+#include "record/command.h"
+#include "record/interrupts.h"
+#include "record/outcome.h"
+#include "wire/verifier_events.h"
+
+const struct option_spec recording_options[] = {
+    {"provider", 0, "NAME[:KEYWORDS[:LEVEL]]",
+     "record this provider, given by name, GUID or glob; repeat it for more (default: all)"},
+    STACKS_OPTION,
+    {"on-full", 0, "drop|wait|overwrite",
+     "when the buffer is full: drop new events (the default with -p and -a), make the program wait "
+     "(the default for a command), or keep only the newest and write them at the end"},
+    {"buffer", 0, "SIZE",
+     "the memory that the program's events wait in (default 16M if it waits for room, else 64M)"},
+    {"duration", 0, "TIME", "stop after this long, such as 30s, and end the command, if any"},
+    {0},
+};
+
+const char *recording_option_given(const struct arguments *arguments, const char *except)
+{
+    static const struct command recording = {.options = {recording_options}};
+    const struct option_spec *spec;
+    for (size_t group = 0; (spec = command_option_group(&recording, group)) != symbol_options;
+         group++) {
+        for (; spec->name; spec++) {
+            if (strcmp(spec->name, except) != 0 && arguments_has(arguments, spec->name))
+                return spec->name;
+        }
+    }
+    return NULL;
+}
+
+void append_shell_word(struct buffer *out, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)]) {
+        buffer_append_string(out, word);
+        return;
+    }
+    buffer_append_byte(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_append_string(out, "'\\'");
+        buffer_append_byte(out, (uint8_t)*word);
+    }
+    buffer_append_byte(out, '\'');
+}
+
+static pk_error *add_rule(struct rule_set *set, const char *provider)
+{
+    if (set->count == PK_RULES)
+        return error_usage("too many --provider options: a session has at most %d rules", PK_RULES);
+    struct pk_rule *rule = &set->rules[set->count++];
+    *rule = (struct pk_rule){UINT64_MAX, .level = UINT8_MAX, .pid_count = set->rules[0].pid_count};
+    memcpy(rule->pids, set->rules[0].pids, sizeof rule->pids);
+    strcpy(rule->pattern, provider);
+    return NULL;
+}
+
+static pk_error *read_options(const struct arguments *arguments, struct rule_set *set,
+                              probe_list *probes, struct recorder_options *options,
+                              int64_t *duration)
+{
+    TRY(read_providers(arguments, SIZE_MAX, true, set));
+    TRY(probes_create(arguments, probes));
+    options->on_full = read_on_full(arguments);
+    for (size_t i = 0; i < probes->count; i++) {
+        if (probes->items[i]->provider)
+            TRY(add_rule(set, probes->items[i]->provider));
+    }
+    options->rules = set->rules;
+    options->rule_count = set->count;
+    TRY(read_buffer_size(arguments, &options->buffer_size));
+    for (size_t i = 0; i < probes->count && !arguments_has(arguments, "buffer"); i++) {
+        if (probes->items[i]->buffer_size && options->on_full == PK_ON_FULL_WAIT)
+            options->buffer_size = probes->items[i]->buffer_size;
+    }
+    return read_duration(arguments, duration);
+}
+
+/* A slot keeps its name after its process has ended, until another takes it. */
+static void warn_of_unmatched_rule(const struct session *session, const char *text,
+                                   const struct pk_rule *rule)
+{
+    AUTO_ARENA struct arena names = {0};
+    struct suggestion nearest = {.typed = rule->pattern};
+    const char *any = NULL;
+    uint32_t position = 0;
+    for (const struct pk_slot *slot; (slot = session_next_slot(session, &position));) {
+        const char *name = arena_copy(&names, slot->identity.name, sizeof slot->identity.name);
+        if (name && *name)
+            suggestion_offer(&nearest, any = name);
+    }
+    if (nearest.best)
+        console_warning("--provider %s matched no provider (did you mean \"%s\"?)", text,
+                        nearest.best);
+    else if (any)
+        console_warning("--provider %s matched no provider; one that the command has is \"%s\"",
+                        text, any);
+    else
+        console_warning("--provider %s matched no provider", text);
+}
+
+static void explain(const struct arguments *arguments, const struct recorder *recorder,
+                    const struct pk_rule *rules)
+{
+    const struct pk_rule *shared = recorder->session.entry->rules;
+    size_t position = 0, index = 0;
+    for (const char *text; (text = arguments_next(arguments, "provider", &position)); index++) {
+        /* The recorder itself writes the verifier's events. */
+        if (!shared[index].matched && strcmp(text, PK_VERIFIER_PROVIDER) != 0)
+            warn_of_unmatched_rule(&recorder->session, text, &rules[index]);
+    }
+    if (!index && !shared[0].matched && !recorder->probes.count)
+        console_warning("%s registered no provider, so there was nothing to record (is it built "
+                        "with libpikes, and run as this user?)",
+                        arguments->program[0]);
+}
+
+static void warn_of_lost_stacks(const struct recorder *recorder)
+{
+    if (recorder->drain.stacks.lost)
+        console_warning("there was no room for the stacks of %ju events; they show as %s",
+                        (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
+}
+
+static void note(void *context, const char *message)
+{
+    (void)context;
+    console_note("%s", message);
+}
+
+static pk_error *note_sources(const struct arguments *arguments, struct recorder *recorder)
+{
+    static const struct {
+        const char *option;
+        const char *source;
+    } sources[] = {{"cpu", "cpu"},   {"waits", "waits"}, {"heap", "heap"},
+                   {"refs", "refs"}, {"watch", "refs"},  {"verify", "verifier"}};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (arguments_has(arguments, sources[i].option))
+            TRY(recorder_note_source(recorder, sources[i].source));
+    }
+    return NULL;
+}
+
+static void command_run_deinit(struct command_run *run)
+{
+    environment_deinit(&run->environment);
+}
+
+static void warn_of_unobserved(const struct recorder *recorder)
+{
+    AUTO_BUFFER struct buffer lines = {0};
+    unobserved_append_lines(&lines, &recorder->writer.all_notes);
+    console_notes(buffer_string(&lines));
+}
+
+/* A command that goes on to read the trace says in its report what was not checked. */
+static pk_error *record(const struct arguments *arguments, const char *path, bool is_read_next,
+                        struct recording_result *result)
+{
+    struct rule_set set;
+    struct recorder_options options = {.path = path, .is_private = true};
+    CLEANUP(command_run_deinit)
+    struct command_run run = {.command = arguments->program, .notes = {note}};
+    struct probe_target target = {run.command, &run.environment, .notes = run.notes};
+    CLEANUP(probes_deinit) probe_list probes = {0};
+    *result = (struct recording_result){0};
+    TRY(read_options(arguments, &set, &probes, &options, &run.duration));
+    AUTO_BUFFER struct buffer command = {0};
+    for (char **word = arguments->program; *word; word++) {
+        buffer_append_string(&command, command.size ? " " : "");
+        append_shell_word(&command, *word);
+    }
+    options.command = buffer_string(&command);
+
+    AUTO_ARENA struct arena arena = {0};
+    TRY(symbol_options_read(arguments, &arena, &options.symbols));
+    CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
+    TRY(recorder_create(&options, &recorder));
+    TRY(note_sources(arguments, recorder));
+    TRY(recorder_add_probes(recorder, &probes, &target));
+    pk_error *error = record_command(recorder, &run);
+    if (!run.has_started)
+        return error;
+    if (run.child.ended_by && !run.ran_out_of_time)
+        console_note("%s was ended by signal %d (%s)", run.command[0], run.child.ended_by,
+                     strsignal(run.child.ended_by));
+    explain(arguments, recorder, set.rules);
+    warn_of_lost_stacks(recorder);
+    if (!is_read_next)
+        warn_of_unobserved(recorder);
+    *result = (struct recording_result){true,
+                                        run.ran_out_of_time ? 0 : run.child.status,
+                                        recorder->events,
+                                        recorder->lost,
+                                        recorder->output.size,
+                                        run.child.ended_by != 0};
+    return error;
+}
+
+pk_error *recording_run(const struct arguments *arguments, const char *path,
+                        struct recording_result *result)
+{
+    return record(arguments, path, false, result);
+}
+
+pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)
+{
+    struct recording_result result;
+    TRY(record(arguments, path, true, &result));
+    if (!result.has_started)
+        return error_new("%s did not start", arguments->program[0]);
+    if (result.status && !result.was_signalled)
+        console_note("%s ended with status %d", arguments->program[0], result.status);
+    return NULL;
+}
+
+static pk_error *check_processes(const struct pk_rule *rule, const struct user *user)
+{
+    TRY(user_enter(user));
+    pk_error *error = NULL;
+    for (size_t i = 0; i < rule->pid_count && !error; i++)
+        error = attached_check((pid_t)rule->pids[i]);
+    return error_first(error, user_leave(user));
+}
+
+pk_error *recording_attach(const struct arguments *arguments, const char *path,
+                           struct recording_result *result)
+{
+    struct rule_set set;
+    struct recorder_options options = {.path = path};
+    int64_t duration = 0;
+    CLEANUP(probes_deinit) probe_list probes = {0};
+    *result = (struct recording_result){0};
+    TRY(read_options(arguments, &set, &probes, &options, &duration));
+    TRY(read_user(arguments, &options.user));
+    const struct pk_rule *rule = &set.rules[0];
+    TRY(check_processes(rule, &options.user));
+    struct probe_target target = {
+        .pids = rule->pids, .pid_count = rule->pid_count, .notes = {note}};
+
+    interrupts_init(NULL);
+    AUTO_ARENA struct arena arena = {0};
+    TRY(symbol_options_read(arguments, &arena, &options.symbols));
+    CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
+    TRY(recorder_create(&options, &recorder));
+    TRY(note_sources(arguments, recorder));
+    TRY(recorder_add_probes(recorder, &probes, &target));
+    TRY(output_place(&recorder->output));
+    TRY(user_become(&options.user));
+    if (!recorder->probes.count || arguments_has(arguments, "provider"))
+        warn_of_absent(&set);
+    console_note("recording %s; Ctrl-C stops",
+                 rule->pid_count ? "until the process ends" : "all of the user's programs");
+    interrupts_init(&recorder->pool);
+    pk_error *error = attached_record(recorder, rule->pids, rule->pid_count, duration);
+    interrupts_deinit();
+    warn_of_lost_stacks(recorder);
+    warn_of_unobserved(recorder);
+    *result =
+        (struct recording_result){true, 0, recorder->events, recorder->lost, recorder->output.size};
+    return error;
+}

@@ -1,0 +1,33 @@
+/* Records the command after "--", for `pikes record` and for commands that record and then read. */
+#pragma once
+
+#include "base/buffer.h"
+#include "cli/core/command.h"
+
+/* --provider, --on-full, --buffer and --duration. A command that has them has the probes' too. */
+extern const struct option_spec recording_options[];
+/* The name of one of all those that was given, other than `except`; or NULL. */
+const char *recording_option_given(const struct arguments *arguments, const char *except);
+
+struct recording_result {
+    bool has_started;
+    int status; /* the command's */
+    uint64_t events;
+    uint64_t lost;
+    uint64_t size;
+    bool was_signalled; /* the command was ended so, and that has been said */
+};
+
+/* The result is filled in also if the recording ends in an error. */
+pk_error *recording_run(const struct arguments *arguments, const char *path,
+                        struct recording_result *result);
+
+/* The same for a command that goes on to read the trace. It says so if the program failed. */
+pk_error *recording_run_to_read(const struct arguments *arguments, const char *path);
+
+/* The same for -p and -a: programs that are already running. */
+pk_error *recording_attach(const struct arguments *arguments, const char *path,
+                           struct recording_result *result);
+
+/* Appends a word as a shell would need it typed. */
+void append_shell_word(struct buffer *out, const char *word);

@@ -1,0 +1,34 @@
+/* Opens the traces without the --where options, which go in the selection. */
+#include "cli/core/row_input.h"
+
+pk_error *row_input_arguments(const struct arguments *given, struct arguments *out)
+{
+    for (size_t i = 0; i < given->options.count; i++) {
+        if (strcmp(given->options.items[i].spec->name, "where") != 0)
+            TRY_ALLOC(ARRAY_PUSH(&out->options, given->options.items[i]));
+    }
+    for (size_t i = 0; i < given->operands.count; i++)
+        TRY_ALLOC(ARRAY_PUSH(&out->operands, given->operands.items[i]));
+    out->program = given->program;
+    return NULL;
+}
+
+pk_error *row_input_init(struct row_input *input, const struct arguments *arguments)
+{
+    size_t position = 0;
+    for (const char *text; (text = arguments_next(arguments, "where", &position));)
+        TRY_ALLOC(ARRAY_PUSH(&input->filters, text));
+    TRY(row_input_arguments(arguments, &input->arguments));
+    TRY(input_create(&input->arguments, &input->input));
+    input->selection.filters = input->filters.items;
+    input->selection.filter_count = input->filters.count;
+    input_range(input->input, false, &input->selection.range.from, &input->selection.range.to);
+    return NULL;
+}
+
+void row_input_deinit(struct row_input *input)
+{
+    input_destroy(&input->input);
+    arguments_deinit(&input->arguments);
+    ARRAY_DEINIT(&input->filters);
+}

@@ -1,0 +1,20 @@
+/* The traces of a command that takes tables' rows: --where is then for the rows, not the events. */
+#pragma once
+
+#include "query/table/flow.h"
+#include "cli/core/input.h"
+
+/* Start it zeroed. */
+struct row_input {
+    struct input *input;
+    struct row_selection selection;
+    struct arguments arguments;
+    ARRAY(const char *) filters;
+};
+
+/* Copies all but --where: a table may need the events that it would drop. */
+pk_error *row_input_arguments(const struct arguments *given, struct arguments *out);
+
+/* Call row_input_deinit regardless. */
+pk_error *row_input_init(struct row_input *input, const struct arguments *arguments);
+void row_input_deinit(struct row_input *input);

@@ -1,0 +1,121 @@
+/* pikes' own format: cuts, merges or converts traces. */
+#include "query/table/columns.h"
+#include "output/formats/export.h"
+#include "trace/lineage.h"
+#include "trace/pikes/copier.h"
+#include "trace/pikes/output.h"
+
+struct copy {
+    struct row_consumer consumer;
+    struct flow flow;
+    struct output output;
+    struct writer writer;
+    struct copier copier;
+    ARRAY(struct trace_property) properties;
+    bool has_rows;
+};
+
+static void copy_deinit(struct copy *copy)
+{
+    flow_deinit(&copy->flow);
+    copier_deinit(&copy->copier);
+    writer_deinit(&copy->writer);
+    output_deinit(&copy->output);
+    ARRAY_DEINIT(&copy->properties);
+}
+
+static pk_error *take(struct row_consumer *consumer, const union cell *row,
+                      const struct event *event)
+{
+    (void)row;
+    struct copy *copy = CONTAINER_OF(consumer, struct copy, consumer);
+    copy->has_rows = true;
+    return copier_add(&copy->copier, event);
+}
+
+/* Those on which all the traces agree, and what the copy is made from. */
+static pk_error *write_properties(struct copy *copy, const struct reader *reader, int64_t start)
+{
+    const struct trace_summary *first = reader_trace(reader, 0);
+    for (size_t i = 0; i < first->property_count; i++) {
+        struct trace_property property = first->properties[i];
+        bool is_shared = strcmp(property.key, LINEAGE_PROPERTY) != 0;
+        for (size_t other = 1; other < reader_trace_count(reader); other++)
+            is_shared &=
+                !strcmp(property.value, trace_property(reader_trace(reader, other), property.key));
+        TRY_ALLOC(!is_shared || ARRAY_PUSH(&copy->properties, property));
+    }
+    CLEANUP(lineage_deinit) lineage parts = {0};
+    for (size_t i = 0; i < reader_trace_count(reader); i++)
+        TRY(lineage_add_trace(&parts, reader_trace(reader, i)));
+    AUTO_BUFFER struct buffer text = {0};
+    lineage_write(&parts, &text);
+    struct trace_property made_from = {LINEAGE_PROPERTY, buffer_string(&text)};
+    TRY(buffer_check(&text));
+    TRY_ALLOC(ARRAY_PUSH(&copy->properties, made_from));
+    return writer_session(&copy->writer, start, copy->properties.items, copy->properties.count);
+}
+
+static pk_error *write_losses(struct writer *writer, const struct trace_summary *trace,
+                              struct time_range range)
+{
+    uint64_t listed = 0;
+    for (size_t i = 0; i < trace->loss_count; i++) {
+        const struct trace_loss *loss = &trace->losses[i];
+        listed += loss->count;
+        if (loss->first_time <= range.to && loss->last_time >= range.from)
+            TRY(writer_loss(writer, loss));
+    }
+    const struct trace_loss rest[] = {
+        {trace->lost - MIN(listed, trace->lost), trace->start, trace->end},
+        {trace->unreadable, trace->start, trace->end, .cause = LOSS_NOT_SAVED},
+    };
+    for (size_t i = 0; i < COUNT_OF(rest); i++) {
+        if (rest[i].count)
+            TRY(writer_loss(writer, &rest[i]));
+    }
+    return NULL;
+}
+
+/* A cut keeps them all: they are about the whole run. */
+static pk_error *write_notes(struct writer *writer, const struct trace_summary *trace)
+{
+    bool has_sources = false;
+    for (size_t i = 0; i < trace->note_count; i++) {
+        has_sources |= trace->notes[i].kind == NOTE_SOURCE;
+        TRY(writer_note(writer, &trace->notes[i]));
+    }
+    const struct trace_note gap = {.kind = NOTE_UNOBSERVED,
+                                   .reason = "this is a copy of a damaged or unfinished trace"};
+    return has_sources && trace->damaged ? writer_note(writer, &gap) : NULL;
+}
+
+static pk_error *export(const struct export_job *job)
+{
+    const struct table *events;
+    TRY(table_find("events", &events));
+    if (job->table && job->table != events)
+        return error_usage("--as pikes copies events; choose them with --where, not --table");
+    CLEANUP(copy_deinit) struct copy copy = {{take}, .output = {.fd = -1}};
+    TRY(flow_add(&copy.flow, events, &job->selection, &copy.consumer));
+    TRY(output_init(&copy.output, strcmp(job->path, "-") == 0 ? "/dev/stdout" : job->path));
+    writer_init(copy.copier.writer = &copy.writer, &copy.output.sink);
+
+    struct time_range range = job->selection.range;
+    struct reader_totals totals = reader_totals(job->reader);
+    int64_t start = MIN(MAX(totals.start, range.from), totals.end);
+    TRY(write_properties(&copy, job->reader, start));
+    TRY(flow_run(&copy.flow, job->reader, range));
+    if (!copy.has_rows)
+        export_warn_of_no_rows(job, job->table);
+    for (size_t i = 0; i < reader_trace_count(job->reader); i++) {
+        TRY(write_losses(&copy.writer, reader_trace(job->reader, i), range));
+        TRY(write_notes(&copy.writer, reader_trace(job->reader, i)));
+    }
+    copy.writer.lost_stacks = totals.lost_stacks;
+    TRY(writer_finish(&copy.writer));
+    TRY(output_finish(&copy.output, MAX(MIN(totals.end, range.to), start)));
+    return output_place(&copy.output);
+}
+
+const struct export_format export_pikes = {"pikes", export};

@@ -1,0 +1,296 @@
+/* Perfetto's trace: samples with their stacks, regions and waits as slices, events as instants. */
+#include "query/table/columns.h"
+#include "base/staged_file.h"
+#include "output/event_text.h"
+#include "output/formats/export.h"
+#include "output/formats/perfetto_packets.h"
+#include "output/stack_keys.h"
+#include "schema/decode.h"
+#include "trace/samples.h"
+
+/* Fields of TrackEvent, and its types. */
+enum {
+    EVENT_ANNOTATION = 4,
+    EVENT_TYPE = 9,
+    EVENT_TRACK = 11,
+    EVENT_CATEGORY = 22,
+    EVENT_NAME = 23,
+    SLICE_BEGIN = 1,
+    SLICE_END = 2,
+    INSTANT = 3,
+};
+
+/* Fields of DebugAnnotation. */
+enum {
+    NOTE_UNSIGNED = 3,
+    NOTE_SIGNED = 4,
+    NOTE_DOUBLE = 5,
+    NOTE_STRING = 6,
+    NOTE_POINTER = 7,
+    NOTE_NAME = 10,
+};
+
+/* Fields of PerfSample, and its modes. */
+enum {
+    SAMPLE_CPU = 1,
+    SAMPLE_PID = 2,
+    SAMPLE_TID = 3,
+    SAMPLE_CALLSTACK = 4,
+    SAMPLE_MODE = 5,
+    MODE_KERNEL = 1,
+    MODE_USER = 2,
+};
+
+enum {
+    LANE_MEMORY = 64,
+    MOST_LANES = 1024
+};
+
+/* A track of slices, which must nest. Slices come in the order of their ends. */
+struct lane {
+    uint64_t track;
+    struct lane *next;
+    size_t count;
+    struct {
+        int64_t start, end;
+    } outermost[LANE_MEMORY];
+};
+
+struct part {
+    struct row_consumer consumer;
+    struct document *document;
+    const struct table *table;
+    const struct table_column *label; /* a slice's name, or a sample's context */
+};
+
+struct document {
+    const struct export_job *job;
+    struct flow flow;
+    struct staged_file file;
+    struct packets packets;
+    struct event_text text;
+    struct decoded decoded;
+    struct stack_keys keys;
+    struct buffer scratch;
+    struct pair_map lanes; /* the first, by thread's track and table */
+    struct arena arena;
+};
+
+static void document_deinit(struct document *document)
+{
+    flow_deinit(&document->flow);
+    staged_file_deinit(&document->file);
+    packets_deinit(&document->packets);
+    event_text_deinit(&document->text);
+    decoded_deinit(&document->decoded);
+    stack_keys_deinit(&document->keys);
+    buffer_deinit(&document->scratch);
+    pair_map_deinit(&document->lanes);
+    arena_deinit(&document->arena);
+}
+
+static void append_text_note(struct buffer *out, const char *name, struct bytes text)
+{
+    size_t start = protobuf_begin(out, EVENT_ANNOTATION);
+    protobuf_string(out, NOTE_NAME, name);
+    protobuf_text(out, NOTE_STRING, text);
+    protobuf_end(out, start);
+}
+
+static void append_field(struct document *document, const struct value *value)
+{
+    struct buffer *out = &document->packets.out;
+    size_t start = protobuf_begin(out, EVENT_ANNOTATION);
+    protobuf_string(out, NOTE_NAME, value->field->name);
+    if (value->kind == VALUE_DECIMAL && !value->field->map) {
+        protobuf_number(out, field_is_signed(value->field) ? NOTE_SIGNED : NOTE_UNSIGNED,
+                        (uint64_t)value_number(value));
+    } else if (value->kind == VALUE_POINTER) {
+        protobuf_number(out, NOTE_POINTER, value_bits(value));
+    } else if (value->kind == VALUE_REAL) {
+        protobuf_double(out, NOTE_DOUBLE, value_real(value));
+    } else {
+        buffer_clear(&document->scratch);
+        value_append_display(&document->scratch, value);
+        protobuf_text(out, NOTE_STRING, buffer_bytes(&document->scratch));
+    }
+    protobuf_end(out, start);
+}
+
+static pk_error *append_details(struct document *document, const union cell *row,
+                                const struct event *event)
+{
+    struct buffer *out = &document->packets.out;
+    if (row[ROW_STACK].stack) {
+        buffer_clear(&document->scratch);
+        TRY(append_folded_stack(&document->keys, row[ROW_STACK].stack, &document->scratch));
+        TRY(buffer_check(&document->scratch));
+        append_text_note(out, "stack",
+                         bytes_of(document->scratch.data + 1, document->scratch.size - 1));
+    }
+    if (!event)
+        return NULL;
+    const struct type_names *names;
+    struct bytes message;
+    TRY(event_text_names(&document->text, event, &names));
+    protobuf_string(out, EVENT_CATEGORY, names->provider);
+    TRY(event_text_message(&document->text, event, &message));
+    if (message.data)
+        append_text_note(out, "message", message);
+    TRY(decode_event(event, &document->decoded));
+    for (size_t i = 0; i < document->decoded.field_count; i++)
+        append_field(document, &document->decoded.values.items[i]);
+    return buffer_check(&document->scratch);
+}
+
+/* The end of a slice has no name and no details. */
+static pk_error *append_event(struct document *document, uint64_t track, unsigned type,
+                              const char *name, const union cell *row, const struct event *event)
+{
+    struct buffer *out = &document->packets.out;
+    uint64_t time = row[ROW_TIME].bits + (type == SLICE_END ? row[ROW_DURATION].bits : 0);
+    size_t packet = packets_begin(&document->packets, (int64_t)time);
+    size_t start = protobuf_begin(out, PACKET_TRACK_EVENT);
+    protobuf_number(out, EVENT_TYPE, type);
+    protobuf_number(out, EVENT_TRACK, track);
+    if (type != SLICE_END) {
+        protobuf_string(out, EVENT_NAME, name);
+        TRY(append_details(document, row, event));
+    }
+    protobuf_end(out, start);
+    protobuf_end(out, packet);
+    return staged_file_drain_if_full(&document->file, out);
+}
+
+/* One that starts or ends with another may not hold it: they would be paired the wrong way. */
+static bool lane_takes(struct lane *lane, int64_t start, int64_t end)
+{
+    size_t kept = lane->count;
+    while (kept && lane->outermost[kept - 1].start > start && lane->outermost[kept - 1].end <= end)
+        kept--;
+    if (kept && lane->outermost[kept - 1].end > start)
+        return false;
+    if (kept == LANE_MEMORY) {
+        lane->outermost[1].start = lane->outermost[0].start;
+        memmove(lane->outermost, lane->outermost + 1, --kept * sizeof *lane->outermost);
+    }
+    lane->outermost[kept].start = start;
+    lane->outermost[kept].end = end;
+    lane->count = kept + 1;
+    return true;
+}
+
+static pk_error *find_lane(const struct part *part, const union cell *row, uint64_t *track)
+{
+    struct document *document = part->document;
+    uint64_t thread = packets_thread_track(&document->packets, row);
+    int64_t start = row[ROW_TIME].number;
+    int64_t end = (int64_t)(row[ROW_TIME].bits + row[ROW_DURATION].bits);
+    struct lane *lane = (void *)pair_map_get(&document->lanes, thread, (uintptr_t)part->table);
+    struct lane *last = NULL;
+    for (size_t tried = 1; lane && !lane_takes(lane, start, end) && tried < MOST_LANES; tried++) {
+        last = lane;
+        lane = lane->next;
+    }
+    if (!lane) {
+        TRY_ALLOC(lane = ARENA_NEW(&document->arena, struct lane, 1));
+        bool is_threads_own = !last && part->table->shows_events;
+        lane->track = is_threads_own
+                          ? thread
+                          : packets_child_track(&document->packets, thread, part->table->summary);
+        lane_takes(lane, start, end);
+        if (last)
+            last->next = lane;
+        TRY_ALLOC(last ||
+                  pair_map_put(&document->lanes, thread, (uintptr_t)part->table, (uintptr_t)lane));
+    }
+    *track = lane->track;
+    return NULL;
+}
+
+static pk_error *take_slice(struct row_consumer *consumer, const union cell *row,
+                            const struct event *event)
+{
+    const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
+    uint64_t track;
+    TRY(find_lane(part, row, &track));
+    TRY(append_event(part->document, track, SLICE_BEGIN, column_read(part->label, row).text, row,
+                     part->table->shows_events ? event : NULL));
+    return append_event(part->document, track, SLICE_END, NULL, row, NULL);
+}
+
+static pk_error *take_instant(struct row_consumer *consumer, const union cell *row,
+                              const struct event *event)
+{
+    struct document *document = CONTAINER_OF(consumer, struct part, consumer)->document;
+    if (!document->job->table && cpu_source_of(event->type) != CPU_SOURCE_NONE)
+        return NULL;
+    const struct type_names *names;
+    TRY(event_text_names(&document->text, event, &names));
+    return append_event(document, packets_thread_track(&document->packets, row), INSTANT,
+                        names->event, row, event);
+}
+
+static pk_error *take_sample(struct row_consumer *consumer, const union cell *row,
+                             const struct event *event)
+{
+    (void)event;
+    const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
+    struct packets *packets = &part->document->packets;
+    packets_thread_track(packets, row);
+    bool is_user = strcmp(column_read(part->label, row).text, "user") == 0;
+    uint64_t callstack = packets_callstack(packets, row[ROW_STACK].stack, row[ROW_TIME].number);
+    size_t packet = packets_begin(packets, row[ROW_TIME].number);
+    size_t sample = protobuf_begin(&packets->out, PACKET_PERF_SAMPLE);
+    protobuf_number(&packets->out, SAMPLE_CPU, (uint64_t)MAX(row[ROW_CPU].number, 0));
+    protobuf_number(&packets->out, SAMPLE_PID, (uint64_t)MAX(row[ROW_PID].number, 0));
+    protobuf_number(&packets->out, SAMPLE_TID, (uint64_t)MAX(row[ROW_TID].number, 0));
+    /* Perfetto looks up any id that is present, and counts 0 as an error. */
+    if (callstack)
+        protobuf_number(&packets->out, SAMPLE_CALLSTACK, callstack);
+    protobuf_number(&packets->out, SAMPLE_MODE, is_user ? MODE_USER : MODE_KERNEL);
+    protobuf_end(&packets->out, sample);
+    protobuf_end(&packets->out, packet);
+    return staged_file_drain_if_full(&part->document->file, &packets->out);
+}
+
+static pk_error *add_table(void *context, const struct table *table)
+{
+    static const struct {
+        const char *table;
+        const char *label;
+        struct row_consumer consumer;
+    } kinds[] = {
+        {"cpu", "context", {take_sample}},
+        {"waits", "reason", {take_slice}},
+        {"regions", "name", {take_slice}},
+        {"events", "", {take_instant}},
+    };
+    struct document *document = context;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strcmp(kinds[i].table, table->name) != 0)
+            continue;
+        struct part *part = ARENA_NEW(&document->arena, struct part, 1);
+        TRY_ALLOC(part);
+        *part = (struct part){kinds[i].consumer, document, table,
+                              columns_find(table->columns, kinds[i].label)};
+        return flow_add(&document->flow, table, &document->job->selection, &part->consumer);
+    }
+    return error_usage("perfetto takes the tables cpu, waits, regions and events, not %s",
+                       table->name);
+}
+
+static pk_error *export(const struct export_job *job)
+{
+    CLEANUP(document_deinit) struct document document = {job, .file = STAGED_FILE_INIT};
+    TRY(export_each_table(job, add_table, &document));
+    TRY(staged_file_init(&document.file, job->path));
+    protobuf_end(&document.packets.out, packets_begin(&document.packets, 0));
+    TRY(flow_run(&document.flow, job->reader, job->selection.range));
+    if (!document.packets.track_count)
+        export_warn_of_no_rows(job, job->table);
+    TRY(staged_file_drain(&document.file, &document.packets.out));
+    return staged_file_commit(&document.file);
+}
+
+const struct export_format export_perfetto = {"perfetto", export};

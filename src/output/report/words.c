@@ -1,0 +1,198 @@
+/* Spells figures, cells, frames and captions. */
+#include "output/report/words.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static int decimals_for(double size)
+{
+    return size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+}
+
+char *format_duration(double nanoseconds, char *text)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    double value = nanoseconds;
+    for (; fabs(value) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    snprintf(text, QUANTITY_TEXT_SIZE, value ? "%.*f %s" : "%.*f",
+             unit ? decimals_for(fabs(value)) : 0, value, units[unit]);
+    return text;
+}
+
+char *format_amount(enum cell_type type, double value, char *text)
+{
+    if (type == CELL_DURATION)
+        return format_duration(value, text);
+    double size = fabs(value);
+    if (!(size < 1e18) || (type != CELL_BYTES && size != floor(size)))
+        snprintf(text, QUANTITY_TEXT_SIZE, size >= 1 && size < 1e18 ? "%.2f" : "%.3g", value);
+    else
+        snprintf(text, QUANTITY_TEXT_SIZE, "%s%.29s", value < 0 ? "-" : "",
+                 type == CELL_BYTES ? format_size((uint64_t)size, QUANTITY_ROOM)
+                                    : format_count((uint64_t)size, QUANTITY_ROOM));
+    return text;
+}
+
+char *format_figure(const struct aggregate *aggregate, double value, bool with_sign, char *text)
+{
+    const char *sign = with_sign && value > 0 ? "+" : "";
+    if (isnan(value))
+        *text = 0;
+    else if (aggregate->function == AGGREGATE_PERCENT)
+        snprintf(text, QUANTITY_TEXT_SIZE, "%s%.1f%%", sign, value);
+    else
+        snprintf(text, QUANTITY_TEXT_SIZE, "%s%.30s", sign,
+                 format_amount(aggregate->type, value, QUANTITY_ROOM));
+    return text;
+}
+
+/* With no zeros at the end. */
+static void append_decimal(struct buffer *out, double value, int decimals)
+{
+    buffer_printf(out, "%.*f", decimals, value);
+    while (!out->failed && out->data[out->size - 1] == '0')
+        out->size--;
+    if (!out->failed && out->data[out->size - 1] == '.')
+        out->size--;
+}
+
+void append_exact_figure(struct buffer *out, const struct aggregate *aggregate, double value)
+{
+    if (!isfinite(value))
+        return;
+    if (aggregate->function == AGGREGATE_PERCENT)
+        append_decimal(out, value, 4);
+    else if (aggregate->type == CELL_DURATION)
+        append_decimal(out, value / 1e6, 6);
+    else if (value == floor(value) && fabs(value) < 1e18)
+        append_signed(out, (int64_t)value);
+    else
+        append_real(out, value, false);
+}
+
+bool append_exact_cell(struct buffer *out, enum cell_type type, union cell cell)
+{
+    if (type == CELL_TEXT || type == CELL_VALUE) {
+        buffer_append_string(out, cell.text + (type == CELL_VALUE && *cell.text));
+        return type == CELL_VALUE && *cell.text == TAG_NUMBER;
+    }
+    if (cell.number == NO_NUMBER)
+        return true;
+    if (type == CELL_ADDRESS)
+        append_hex(out, cell.bits, 1);
+    else if (type == CELL_REAL)
+        append_real(out, cell.real, false);
+    else if (type == CELL_TIME || type == CELL_DURATION)
+        append_decimal(out, (double)cell.number / (type == CELL_TIME ? 1e9 : 1e6), 9);
+    else
+        append_signed(out, cell.number);
+    return type != CELL_ADDRESS;
+}
+
+void append_cell(struct buffer *out, enum cell_type type, union cell cell)
+{
+    size_t start = out->size;
+    if ((type == CELL_DURATION || type == CELL_BYTES) && cell.number != NO_NUMBER)
+        buffer_append_string(out, format_amount(type, (double)cell.number, QUANTITY_ROOM));
+    else
+        append_exact_cell(out, type, cell);
+    if (out->size == start)
+        buffer_append_string(out, type == CELL_VALUE ? "(none)" : "?");
+    else if (type == CELL_TIME)
+        buffer_append_string(out, " s");
+}
+
+void append_frame_name(struct buffer *out, const struct group *frame)
+{
+    const char *function = frame->cells[0].text, *module = frame->cells[1].text;
+    if (!function || *function)
+        buffer_append_string(out, function ? function : "(no stack)");
+    else
+        buffer_printf(out, "%s%s?", module, *module ? "!" : "");
+}
+
+void append_label(struct buffer *out, const struct plan *plan, const struct group *group)
+{
+    if (group->is_frame) {
+        append_frame_name(out, group);
+        return;
+    }
+    const struct table_column *key = &plan->keys[group->key];
+    bool is_bare_number = key->type == CELL_INTEGER ||
+                          (key->type == CELL_VALUE && *group->cells[0].text == TAG_NUMBER);
+    if (is_bare_number && plan->key_count > 1)
+        buffer_printf(out, "%s ", key->name);
+    if (plan_level_size(plan, group->key) == 2 && key[1].cell != ROW_STACK &&
+        key->type == CELL_TEXT && !*group->cells[0].text) {
+        buffer_printf(out, "%s ", key->name);
+        append_cell(out, key[1].type, group->cells[1]);
+        return;
+    }
+    append_cell(out, key->type, group->cells[0]);
+    if (plan_level_size(plan, group->key) == 1 || group->cells[1].number == NO_NUMBER)
+        return;
+    bool is_line = strcmp(key[1].name, "line") == 0;
+    buffer_append_string(out, is_line ? ":" : " (");
+    append_cell(out, key[1].type, group->cells[1]);
+    buffer_append_string(out, is_line ? "" : ")");
+}
+
+void append_path(struct buffer *out, const struct group *frame, const char *separator)
+{
+    const struct group *frames[STACK_MAX_DEPTH + 1];
+    size_t count = 0;
+    for (const struct group *at = frame;
+         at->parent && at->key == frame->key && count < COUNT_OF(frames); at = at->parent)
+        frames[count++] = at;
+    while (frame->cells[0].text && count--) {
+        size_t start = out->size;
+        append_frame_name(out, frames[count]);
+        for (size_t i = start; *separator == ';' && i < out->size; i++)
+            out->data[i] = out->data[i] == ';' ? ':' : out->data[i];
+        buffer_append_string(out, count ? separator : "");
+    }
+}
+
+static void append_totals(struct buffer *out, const struct result *result, enum side side)
+{
+    const struct plan *plan = result->plan;
+    const struct aggregate *measure = &plan->aggregates[plan->measure];
+    double count = result->row_count[side];
+    buffer_printf(out, "%s %s%s", format_amount(CELL_INTEGER, count, QUANTITY_ROOM),
+                  plan->table->row_name, count == 1 ? "" : "s");
+    if (count && measure->function != AGGREGATE_COUNT)
+        buffer_printf(out, ", %s",
+                      format_figure(measure, result->whole[side], false, QUANTITY_ROOM));
+    /* A bare number has no unit to say what it is. */
+    if (count && measure->function != AGGREGATE_COUNT && measure->type == CELL_INTEGER)
+        buffer_printf(out, " %s", measure->heading);
+}
+
+void append_caption(struct buffer *out, const struct report *report)
+{
+    const struct result *result = report->result;
+    if (!report->repeats_totals) {
+        append_totals(out, result, SIDE_NEW);
+        if (result->options.base) {
+            buffer_append_string(out, ", against ");
+            append_totals(out, result, SIDE_BASE);
+        }
+        if (report->idle_count)
+            buffer_printf(out, "; without %s idle",
+                          format_count(report->idle_count, QUANTITY_ROOM));
+    }
+    bool tells_of_cuts = result->plan->has_tree || (result->cut_count && !report->repeats_totals);
+    if (!tells_of_cuts || !result->row_count[SIDE_NEW])
+        return;
+    buffer_append_string(out, report->repeats_totals ? "" : "; ");
+    double share = 100 * result->cut_count / result->row_count[SIDE_NEW];
+    if (share)
+        buffer_printf(out, "%s%.1f%% of stacks are incomplete", share < 0.1 ? "under " : "",
+                      MAX(share, 0.1));
+    else
+        buffer_append_string(out, "no stack is incomplete");
+}

@@ -1,0 +1,171 @@
+/* The value of a bound node for one event. The event is decoded only if a node needs it. */
+#include "query/filter/tree.h"
+
+#include "base/guid.h"
+#include "base/timestamp.h"
+
+static const struct operand missing = {OPERAND_MISSING};
+
+static const struct decoded *decoded_event(struct trial *trial)
+{
+    pk_error *error = trial->is_decoded ? NULL : decode_event(trial->event, &trial->decoded);
+    if (error) {
+        error_destroy(error);
+        trial->out_of_memory = true;
+        return NULL;
+    }
+    trial->is_decoded = true;
+    return &trial->decoded;
+}
+
+static struct buffer *start_text(const struct node *node)
+{
+    buffer_clear(&node->mention->text);
+    return &node->mention->text;
+}
+
+static struct operand end_text(const struct buffer *text, struct trial *trial)
+{
+    trial->out_of_memory |= text->failed;
+    return operand_text(buffer_bytes(text));
+}
+
+static struct operand evaluate_column(const struct node *node, struct trial *trial)
+{
+    const struct event *event = trial->event;
+    struct buffer *text = start_text(node);
+    const struct pikes_guid *guid =
+        node->column == COLUMN_ACTIVITY ? event->activity : event->related_activity;
+    uint32_t number = node->column == COLUMN_PID   ? event->pid
+                      : node->column == COLUMN_TID ? event->tid
+                                                   : event->cpu;
+    const struct decoded *decoded;
+    switch (node->column) {
+    case COLUMN_PROCESS:
+        return operand_text(bytes_of_string(event->process_name));
+    case COLUMN_THREAD:
+        return operand_text(bytes_of_string(event->thread_name));
+    case COLUMN_TIME:
+        if (!node->as_text)
+            return operand_integer(event->time);
+        buffer_append_string(text, timestamp_format(event->time, (char[TIMESTAMP_TEXT_SIZE]){0}));
+        break;
+    case COLUMN_ACTIVITY:
+    case COLUMN_RELATED_ACTIVITY:
+        if (!guid)
+            return missing;
+        buffer_append_string(text, guid_format(guid, (char[GUID_TEXT_SIZE]){0}));
+        break;
+    case COLUMN_MESSAGE:
+        if ((decoded = decoded_event(trial)))
+            message_append(text, node->message, decoded);
+        break;
+    case COLUMN_PAYLOAD:
+        if (!(decoded = decoded_event(trial)) || decoded->fits)
+            return missing;
+        append_hex_bytes(text, decoded->rest);
+        break;
+    default:
+        if (!node->as_text)
+            return operand_integer((int32_t)number);
+        append_signed(text, (int32_t)number);
+    }
+    return end_text(text, trial);
+}
+
+static const struct value *find_value(const struct node *node, struct trial *trial,
+                                      struct value *room)
+{
+    if (node->shortcut.field)
+        return field_shortcut_read(&node->shortcut, trial->event, room) ? room : NULL;
+    const struct decoded *decoded = decoded_event(trial);
+    if (!decoded || node->steps[0].index >= decoded->field_count)
+        return NULL;
+    const struct value *value = &decoded->values.items[node->steps[0].index];
+    for (size_t i = 1; i < node->step_count; i++) {
+        if (node->steps[i].index >= value->count)
+            return NULL;
+        value = value_item(value, node->steps[i].index);
+    }
+    return value;
+}
+
+static struct operand text_of_value(const struct node *node, const struct value *value,
+                                    struct trial *trial)
+{
+    if (value->kind == VALUE_STRING && value->width == 1 && node->operation == OP_FIELD)
+        return operand_text(value->bytes);
+    struct buffer *text = start_text(node);
+    if (value_append_label(text, value))
+        return end_text(text, trial);
+    if (node->operation == OP_LABEL)
+        return missing;
+    const char *error_name = value_error_name(value);
+    if (error_name)
+        return operand_text(bytes_of_string(error_name));
+    value_append_text(text, value);
+    return end_text(text, trial);
+}
+
+static struct operand evaluate_field(const struct node *node, struct trial *trial)
+{
+    struct value room;
+    const struct value *value = find_value(node, trial, &room);
+    if (!value || value->kind == VALUE_NULL)
+        return missing;
+    if (node->as_text)
+        return text_of_value(node, value, trial);
+    if (value->kind == VALUE_REAL)
+        return (struct operand){OPERAND_REAL, value->bytes.size == sizeof(float),
+                                .real = value_real(value)};
+    return operand_integer(node->form == FORM_TIME ? value_time(value) : value_number(value));
+}
+
+static struct operand evaluate_cell(const struct node *node, struct trial *trial)
+{
+    const struct table_column *column = node->mention->column;
+    union cell cell = column_read(column, trial->row);
+    if (column->type == CELL_TEXT || column->type == CELL_VALUE)
+        return operand_text(
+            bytes_of_string(cell.text ? cell.text + (column->type == CELL_VALUE) : ""));
+    if (cell.number == NO_NUMBER)
+        return missing;
+    if (column->type == CELL_REAL)
+        return (struct operand){OPERAND_REAL, .real = cell.real};
+    if (!node->as_text)
+        return operand_integer(column->type == CELL_ADDRESS ? (__int128)cell.bits : cell.number);
+    struct buffer *text = start_text(node);
+    if (column->type == CELL_TIME)
+        buffer_append_string(text, timestamp_format(cell.number, (char[TIMESTAMP_TEXT_SIZE]){0}));
+    else if (column->type == CELL_ADDRESS)
+        append_hex(text, cell.bits, 1);
+    else
+        append_signed(text, cell.number);
+    return end_text(text, trial);
+}
+
+struct operand node_evaluate(const struct node *node, struct trial *trial)
+{
+    switch (node->operation) {
+    case OP_CONSTANT:
+        return node->constant;
+    case OP_COLUMN:
+        return evaluate_column(node, trial);
+    case OP_FIELD:
+    case OP_LABEL:
+        return evaluate_field(node, trial);
+    case OP_CELL:
+        return evaluate_cell(node, trial);
+    case OP_STACK:
+        return node_stack(node, trial) ? operand_integer(1) : missing;
+    case OP_NEGATE:
+        return operand_calculate(OP_SUBTRACT, operand_integer(0), node_evaluate(node->left, trial));
+    case OP_COMPLEMENT:
+        return operand_calculate(OP_BIT_XOR, operand_integer(-1), node_evaluate(node->left, trial));
+    default:
+        if (node->operation < OP_BIT_OR)
+            return operand_integer(node->test(node, trial));
+        return operand_calculate(node->operation, node_evaluate(node->left, trial),
+                                 node_evaluate(node->right, trial));
+    }
+}

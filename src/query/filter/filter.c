@@ -1,0 +1,183 @@
+/* Holds a parsed filter, and its bound copy for each event type. */
+#include "query/filter.h"
+
+#include "query/filter/tree.h"
+
+#include <math.h>
+
+struct filter {
+    ARRAY(struct node *) bound; /* by type index */
+    struct node *without_event;
+    struct trial trial;
+    struct buffer number;
+    struct node *tree;
+    struct mention *mentions;
+    struct arena arena;
+};
+
+pk_error *filter_create(const char *text, struct filter **out)
+{
+    return filter_create_for_rows(text, NULL, out);
+}
+
+pk_error *filter_create_for_rows(const char *text, const struct table_column *columns,
+                                 struct filter **out)
+{
+    struct filter *filter = calloc(1, sizeof *filter);
+    TRY_ALLOC(filter);
+    pk_error *error = filter_parse(text, columns, &filter->arena, &filter->mentions, &filter->tree);
+    if (error)
+        filter_destroy(filter);
+    else
+        *out = filter;
+    return error;
+}
+
+void filter_destroy(struct filter *filter)
+{
+    if (!filter)
+        return;
+    for (struct mention *mention = filter->mentions; mention; mention = mention->next) {
+        buffer_deinit(&mention->text);
+        ARRAY_DEINIT(&mention->verdicts);
+    }
+    buffer_deinit(&filter->number);
+    ARRAY_DEINIT(&filter->bound);
+    decoded_deinit(&filter->trial.decoded);
+    arena_deinit(&filter->arena);
+    free(filter);
+}
+
+static NOINLINE pk_error *bind(struct filter *filter, const struct event *event, struct node **out)
+{
+    struct node **kept = &filter->without_event;
+    if (event) {
+        TRY_ALLOC(ARRAY_RESERVE(&filter->bound, (size_t)event->type->index + 1));
+        kept = &filter->bound.items[event->type->index];
+    }
+    TRY(filter_bind(filter->tree, event ? event->type : NULL, &filter->arena, out));
+    *kept = *out;
+    return NULL;
+}
+
+static inline pk_error *start_trial(struct filter *filter, const union cell *row,
+                                    const struct event *event, struct node **root)
+{
+    filter->trial.event = event;
+    filter->trial.row = row;
+    filter->trial.is_decoded = false;
+    if (!event)
+        *root = filter->without_event;
+    else
+        *root = event->type->index < filter->bound.capacity
+                    ? filter->bound.items[event->type->index]
+                    : NULL;
+    return LIKELY(*root) ? NULL : bind(filter, event, root);
+}
+
+static inline pk_error *test(struct filter *filter, const union cell *row,
+                             const struct event *event, bool *passes)
+{
+    struct node *root;
+    TRY(start_trial(filter, row, event, &root));
+    *passes = root->test(root, &filter->trial);
+    return UNLIKELY(filter->trial.out_of_memory) ? error_no_memory() : NULL;
+}
+
+pk_error *filter_test(struct filter *filter, const struct event *event, bool *passes)
+{
+    return test(filter, NULL, event, passes);
+}
+
+pk_error *filter_test_row(struct filter *filter, const union cell *row, const struct event *event,
+                          bool *passes)
+{
+    return test(filter, row, event, passes);
+}
+
+static void spell_number(struct buffer *out, const struct node *root, struct operand number)
+{
+    buffer_clear(out);
+    if (number.kind == OPERAND_REAL)
+        append_real(out, number.real, number.single);
+    else if (root->column == COLUMN_KEYWORDS)
+        append_hex(out, (uint64_t)number.integer, 1);
+    else if (number.integer >= 0 && number.integer <= UINT64_MAX)
+        append_unsigned(out, (uint64_t)number.integer);
+    else if (number.integer < 0 && number.integer >= INT64_MIN)
+        append_signed(out, (int64_t)number.integer);
+    else
+        append_real(out, (double)number.integer, false);
+}
+
+pk_error *filter_evaluate(struct filter *filter, const union cell *row, const struct event *event,
+                          struct filter_value *out)
+{
+    struct node *root;
+    TRY(start_trial(filter, row, event, &root));
+    /* As in dump, a pointer, an address or a time is shown as text. */
+    if (root->operation == OP_FIELD && !value_is_integer(field_kind(root->field)) &&
+        field_kind(root->field) != VALUE_REAL)
+        root->as_text = true;
+    struct operand value = node_evaluate(root, &filter->trial);
+    *out = (struct filter_value){.is_missing = !value.kind,
+                                 .follows_type = root->operation == OP_CONSTANT};
+    if (value.kind == OPERAND_TEXT) {
+        out->text = value.text;
+    } else if (value.kind) {
+        out->number = value.kind == OPERAND_REAL ? value.real : (double)value.integer;
+        out->is_number = isfinite(out->number) && root->column != COLUMN_KEYWORDS;
+        spell_number(&filter->number, root, value);
+        out->text = buffer_bytes(&filter->number);
+    }
+    return filter->trial.out_of_memory ? error_no_memory() : buffer_check(&filter->number);
+}
+
+static bool names_type(const char *source)
+{
+    static const char *const names[] = {"provider", "provider_guid", "event",  "id",   "version",
+                                        "channel",  "level",         "opcode", "task", "keywords"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(source, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct filter_needs filter_needs(const struct filter *filter)
+{
+    struct filter_needs needs = {0};
+    for (const struct mention *mention = filter->mentions; mention; mention = mention->next) {
+        needs.event |= !mention->column;
+        needs.stack |= mention->is_stack;
+        needs.content |= !mention->column && !mention->is_stack && !names_type(mention->source);
+        needs.cells |= (uint64_t)mention->is_stack << ROW_STACK;
+        needs.cells |= mention->column ? UINT64_C(1) << mention->column->cell : 0;
+        needs.late_column |= mention->column && mention->column->is_late;
+    }
+    return needs;
+}
+
+static bool is_repeated(const struct mention *mention)
+{
+    for (const struct mention *other = mention->next; other; other = other->next) {
+        if (strcmp(other->source, mention->source) == 0)
+            return true;
+    }
+    return false;
+}
+
+void filter_warn_of_unknown_fields(const struct filter *filter, const struct warning_sink *warnings)
+{
+    if (!filter->bound.capacity)
+        return;
+    for (const struct mention *mention = filter->mentions; mention; mention = mention->next) {
+        if (!mention->is_field || mention->found || is_repeated(mention))
+            continue;
+        if (mention->nearest.best)
+            warning_send(warnings, "no event has %s (did you mean \"%s\"?)", mention->source,
+                         mention->nearest.best);
+        else
+            warning_send(warnings, "no event has %s", mention->source);
+    }
+}

@@ -1,0 +1,93 @@
+/* An empty database in memory gets the virtual tables, and then each statement in turn. */
+#include "query/sql/query.h"
+
+#include "base/text.h"
+#include "query/sql/types.h"
+#include "query/sql/virtual.h"
+
+static void close_connection(sqlite3 **connection)
+{
+    sqlite3_close(*connection);
+}
+
+static void finalize(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
+}
+
+pk_error *sql_append_schema(struct buffer *out)
+{
+    AUTO_ARENA struct arena arena = {0};
+    for (const struct table *const *table = all_tables; *table; table++) {
+        struct relation relation;
+        TRY(relation_init(&relation, *table, true, &arena));
+        sql_append_declaration(out, relation.name, relation.columns, relation.count);
+        buffer_append_byte(out, '\n');
+    }
+    sql_append_declaration(out, "frames", frame_columns, FRAME_COLUMNS);
+    buffer_append_byte(out, '\n');
+    sql_append_declaration(out, "traces", trace_columns, TRACE_COLUMNS);
+    buffer_append_byte(out, '\n');
+    return buffer_check(out);
+}
+
+/* A name as the schema quotes it, of a table or else of a column. */
+static void offer_names(struct suggestion *nearest, char *schema, bool of_tables)
+{
+    for (char *name = schema, *end; (name = strchr(name, '"')); name = end + 1) {
+        *(end = strchr(++name, '"')) = 0;
+        if ((end[2] == '(') == of_tables)
+            suggestion_offer(nearest, name);
+    }
+}
+
+static pk_error *explain(sqlite3 *connection)
+{
+    if (sqlite3_errcode(connection) != SQLITE_ERROR)
+        return sql_error(connection, "the query failed");
+    const char *message = sqlite3_errmsg(connection);
+    bool is_table = strncmp(message, "no such table: ", 15) == 0;
+    if (!is_table && strncmp(message, "no such column: ", 16) != 0)
+        return error_usage("the query: %s", message);
+    const char *dot = strrchr(message, '.');
+    struct suggestion nearest = {.typed = dot ? dot + 1 : strchr(message, ':') + 2};
+    AUTO_BUFFER struct buffer schema = {0};
+    TRY(sql_append_schema(&schema));
+    offer_names(&nearest, (char *)buffer_string(&schema), is_table);
+    if (nearest.best && strcmp(nearest.best, nearest.typed) != 0)
+        return error_usage("the query: %s (did you mean \"%s\"?)", message, nearest.best);
+    return error_usage("the query: %s (--schema lists them)", message);
+}
+
+static pk_error *add_traces(sqlite3 *connection, const struct reader *reader)
+{
+    CLEANUP(finalize) sqlite3_stmt *insert = NULL;
+    CLEANUP(relation_reader_deinit) struct relation_reader values = {0};
+    TRY(sql_create_table(connection, "SQLite", "traces", trace_columns, TRACE_COLUMNS, &insert));
+    for (size_t i = 0; i < reader_trace_count(reader); i++) {
+        struct datum row[TRACE_COLUMNS];
+        TRY(relation_read_trace(&values, reader_trace(reader, i), NULL, row));
+        TRY(sql_insert(insert, "SQLite", row));
+    }
+    return NULL;
+}
+
+pk_error *sql_run(const char *text, struct sql_traces *traces, const struct sql_output *output)
+{
+    CLEANUP(close_connection) sqlite3 *connection = NULL;
+    if (sqlite3_open_v2(":memory:", &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK)
+        return sql_error(connection, "SQLite");
+    TRY(virtual_tables_add(connection, traces));
+    TRY(virtual_frames_add(connection, traces));
+    TRY(add_traces(connection, traces->reader));
+    while (*text) {
+        CLEANUP(finalize) sqlite3_stmt *statement = NULL;
+        int result = sqlite3_prepare_v2(connection, text, -1, &statement, &text);
+        if (statement)
+            TRY(sql_print_results(statement, output, &result));
+        if (result != SQLITE_OK && result != SQLITE_DONE)
+            return explain(connection);
+    }
+    return NULL;
+}

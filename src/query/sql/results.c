@@ -1,0 +1,181 @@
+/* Text is aligned to the widths of its first rows, so that memory does not follow the result. */
+#include "query/sql/results.h"
+
+#include "base/array.h"
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "output/report/fit.h"
+
+#include <math.h>
+
+enum {
+    MEASURED_ROWS = 1000,
+    WIDEST_PADDING = 60,
+    FLUSH_SIZE = 64 << 10
+};
+
+struct result_column {
+    size_t width;
+    bool is_number;
+    unsigned namesakes; /* among the columns before it */
+};
+
+struct results {
+    sqlite3_stmt *statement;
+    int count; /* of columns */
+    size_t row_count;
+    struct buffer out;
+    struct buffer cells; /* of text that is not yet aligned, each with a NUL after it */
+    ARRAY(struct result_column) columns;
+};
+
+static void results_deinit(struct results *results)
+{
+    buffer_deinit(&results->out);
+    buffer_deinit(&results->cells);
+    ARRAY_DEINIT(&results->columns);
+}
+
+static bool is_number(sqlite3_stmt *statement, int column)
+{
+    int type = sqlite3_column_type(statement, column);
+    return type == SQLITE_INTEGER ||
+           (type == SQLITE_FLOAT && isfinite(sqlite3_column_double(statement, column)));
+}
+
+static void append_value(struct buffer *out, sqlite3_stmt *statement, int column,
+                         enum escape_style style)
+{
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_INTEGER) {
+        append_signed(out, sqlite3_column_int64(statement, column));
+    } else if (type == SQLITE_FLOAT && style == ESCAPE_TERMINAL) {
+        buffer_printf(out, "%.12g", sqlite3_column_double(statement, column));
+    } else if (type == SQLITE_FLOAT) {
+        append_real(out, sqlite3_column_double(statement, column), false);
+    } else if (type != SQLITE_NULL) {
+        struct bytes value = {sqlite3_column_blob(statement, column)};
+        value.size = (size_t)sqlite3_column_bytes(statement, column);
+        if (type == SQLITE_BLOB)
+            append_hex_bytes(out, value);
+        else
+            escape_append(out, value, style);
+    }
+}
+
+static struct bytes column_name(const struct results *results, int column)
+{
+    const char *name = sqlite3_column_name(results->statement, column);
+    return bytes_of_string(name ? name : "");
+}
+
+/* The header if `is_header`, else the current row. */
+static void add_csv(struct results *results, bool is_header)
+{
+    for (int i = 0; i < results->count; i++) {
+        if (is_header)
+            escape_append(&results->out, column_name(results, i), ESCAPE_CSV);
+        else
+            append_value(&results->out, results->statement, i, ESCAPE_CSV);
+        buffer_append_string(&results->out, i + 1 < results->count ? "," : "\r\n");
+    }
+}
+
+static void count_namesakes(struct results *results)
+{
+    for (int i = 0; i < results->count; i++) {
+        for (int other = 0; other < i; other++)
+            results->columns.items[i].namesakes +=
+                bytes_equal(column_name(results, i), column_name(results, other));
+    }
+}
+
+/* A reader keeps only one value for a key, so a second column `pid` becomes `pid_2`. */
+static void add_json(struct results *results, bool is_header)
+{
+    struct buffer *out = &results->out;
+    if (is_header)
+        count_namesakes(results);
+    buffer_append_string(out, is_header ? "[" : results->row_count ? ",\n{" : "\n{");
+    for (int i = 0; !is_header && i < results->count; i++) {
+        bool is_null = sqlite3_column_type(results->statement, i) == SQLITE_NULL;
+        size_t quotes = !is_null && !is_number(results->statement, i);
+        buffer_append_byte(out, '"');
+        escape_json(out, column_name(results, i));
+        if (results->columns.items[i].namesakes)
+            buffer_printf(out, "_%u", results->columns.items[i].namesakes + 1);
+        buffer_append_string(out, is_null ? "\":null" : "\":");
+        buffer_append(out, "\"", quotes);
+        append_value(out, results->statement, i, ESCAPE_JSON);
+        buffer_append(out, "\"", quotes);
+        buffer_append_byte(out, i + 1 < results->count ? ',' : '}');
+    }
+}
+
+static void align_cells(struct results *results)
+{
+    struct buffer *out = &results->out;
+    out->failed |= results->cells.failed;
+    for (size_t at = 0, i = 0; !out->failed && at < results->cells.size; i++) {
+        const char *cell = (const char *)results->cells.data + at;
+        const struct result_column *column = &results->columns.items[i % (size_t)results->count];
+        bool is_last = (i + 1) % (size_t)results->count == 0;
+        int padding = (int)(column->width - MIN(column->width, text_width(bytes_of_string(cell))));
+        buffer_printf(out, "%*s%s%*s%s", column->is_number ? padding : 0, "", cell,
+                      column->is_number || is_last ? 0 : padding, "", is_last ? "\n" : "  ");
+        at += strlen(cell) + 1;
+    }
+    buffer_clear(&results->cells);
+}
+
+static void add_text(struct results *results, bool is_header)
+{
+    struct buffer *cells = &results->cells;
+    for (int i = 0; i < results->count; i++) {
+        struct result_column *column = &results->columns.items[i];
+        size_t start = cells->size;
+        if (is_header)
+            escape_terminal(cells, column_name(results, i));
+        else
+            append_value(cells, results->statement, i, ESCAPE_TERMINAL);
+        buffer_append_byte(cells, 0);
+        if (results->row_count >= MEASURED_ROWS || cells->failed)
+            continue;
+        size_t width = text_width(bytes_of(cells->data + start, cells->size - start - 1));
+        column->width = MAX(column->width, MIN(width, WIDEST_PADDING));
+        column->is_number |= !is_header && is_number(results->statement, i);
+    }
+    if (results->row_count >= MEASURED_ROWS)
+        align_cells(results);
+}
+
+static pk_error *flush(struct results *results, const struct sql_output *output)
+{
+    TRY(buffer_check(&results->out));
+    if (output->before_writing)
+        output->before_writing(output->fd);
+    TRY(file_write_all(output->fd, output->name, buffer_bytes(&results->out)));
+    buffer_clear(&results->out);
+    return NULL;
+}
+
+pk_error *sql_print_results(sqlite3_stmt *statement, const struct sql_output *output, int *result)
+{
+    CLEANUP(results_deinit) struct results results = {statement, sqlite3_column_count(statement)};
+    void (*add)(struct results *, bool) = strcmp(output->format, "csv") == 0    ? add_csv
+                                          : strcmp(output->format, "json") == 0 ? add_json
+                                                                                : add_text;
+    TRY_ALLOC(ARRAY_RESERVE(&results.columns, (size_t)results.count));
+    add(&results, true);
+    for (; (*result = sqlite3_step(statement)) == SQLITE_ROW; results.row_count++) {
+        add(&results, false);
+        if (results.out.size >= FLUSH_SIZE)
+            TRY(flush(&results, output));
+    }
+    if (*result != SQLITE_DONE || !results.count)
+        return NULL;
+    align_cells(&results);
+    buffer_append_string(&results.out, add == add_json ? "\n]\n" : "");
+    return flush(&results, output);
+}

@@ -1,0 +1,58 @@
+/* Sorts and joins intervals, and searches them. */
+#include "query/table/inside.h"
+
+#include "base/macros.h"
+
+void inside_deinit(struct inside *inside)
+{
+    ARRAY_DEINIT(&inside->intervals);
+}
+
+static struct thread_interval interval_of(const union cell *row)
+{
+    return (struct thread_interval){row[ROW_PID].bits << 32 | (uint32_t)row[ROW_TID].bits,
+                                    row[ROW_TIME].number};
+}
+
+bool inside_add(struct inside *inside, const union cell *region)
+{
+    struct thread_interval interval = interval_of(region);
+    if (__builtin_add_overflow(interval.start, region[ROW_DURATION].number, &interval.end))
+        interval.end = INT64_MAX;
+    inside->region_count++;
+    return ARRAY_PUSH(&inside->intervals, interval);
+}
+
+static int compare_intervals(const void *left, const void *right)
+{
+    const struct thread_interval *a = left, *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->start, b->start);
+}
+
+void inside_finish(struct inside *inside)
+{
+    ARRAY_SORT(&inside->intervals, compare_intervals);
+    struct thread_interval *all = inside->intervals.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < inside->intervals.count; i++) {
+        if (kept && all[kept - 1].thread == all[i].thread && all[i].start <= all[kept - 1].end)
+            all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
+        else
+            all[kept++] = all[i];
+    }
+    inside->intervals.count = kept;
+}
+
+bool inside_holds(const struct inside *inside, const union cell *row)
+{
+    const struct thread_interval *all = inside->intervals.items, point = interval_of(row);
+    size_t low = 0, high = inside->intervals.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_intervals(&all[middle], &point) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && all[low - 1].thread == point.thread && point.start <= all[low - 1].end;
+}

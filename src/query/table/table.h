@@ -1,0 +1,134 @@
+/*
+ * What a table implements: columns, aggregates, presets, and rows made from events. It knows
+ * nothing of filters, grouping or printing. To add one, write src/analysis/tables/NAME.c and list
+ * it in src/query/table/tables.c.
+ */
+#pragma once
+
+#include "query/table/column.h"
+#include "query/table/query.h"
+#include "base/buffer.h"
+#include "schema/event.h"
+
+enum aggregate_function {
+    AGGREGATE_COUNT, /* of rows. A table whose rows stand for several things sums a column. */
+    AGGREGATE_SUM,
+    AGGREGATE_MIN,
+    AGGREGATE_MAX,
+    AGGREGATE_MEAN,
+    AGGREGATE_PERCENTILE,
+    AGGREGATE_PERCENT, /* the group's share of the measure */
+};
+
+struct table_aggregate {
+    const char *name;    /* its key in CSV and JSON: "weight_ms". NULL ends a list. */
+    const char *heading; /* in text: "Weight" */
+    enum aggregate_function function;
+    const char *column;
+    double percentile; /* 0 to 100 */
+};
+
+/* How rows lie in time. It decides what --from and --to keep, and how a timeline is drawn. */
+enum row_span {
+    /* One event makes a row at its own time, so only the range's events are read. */
+    SPAN_INSTANT,
+    /* The others see every event, and have the column `duration`. */
+    SPAN_CLIPPED, /* time spent, such as a wait: it is cut to the range, and spread over a timeline
+                   */
+    SPAN_WHOLE,   /* the same, but kept whole if it starts in the range */
+    SPAN_HELD,    /* an amount held, such as a block: kept if it starts in the range. A timeline
+                     shows the sum held at each moment. What never ends has duration NO_NUMBER. */
+};
+
+enum {
+    RECENT_NAMES = 1024
+};
+
+struct thread_names {
+    uint64_t id; /* as in event.names_id */
+    const char *process;
+    const char *thread;
+};
+
+/* Where a table sends its rows. */
+struct row_sink {
+    pk_error *(*emit)(struct row_sink *sink, const union cell *row, const struct event *event);
+    struct text_pool *texts;
+    struct thread_names *recent_names; /* RECENT_NAMES of them, zeroed at first */
+    int64_t start;                     /* of the recording */
+    int64_t end;
+};
+
+struct table {
+    const char *name;
+    const char *summary;  /* "CPU samples" */
+    const char *row_name; /* "sample"; the plural adds an s */
+    const char *hint;     /* for a trace without any: "record with --cpu" */
+    /*
+     * Its own. Every table also has time, process, pid, thread, tid and cpu; stack, frame, and the
+     * innermost frame's module, section, function, file, line and address; and the columns and
+     * fields of the event that a row is sent with. An own column hides one of the same name.
+     */
+    const struct table_column *columns;
+    unsigned cell_count; /* in all, with the ROW_OWN common ones */
+    unsigned idle_cell;  /* one that is not 0 in the rows that `without_idle` leaves out; or 0 */
+    enum row_span span;
+    bool shows_events; /* its rows' events are the program's, so exports give their fields */
+    const struct table_aggregate *aggregates; /* "count" and "percent" need not be listed */
+    const char *show;                         /* the aggregates shown by default */
+    const char *measure;         /* a count or a sum: what percentages and flame graphs are of */
+    const struct query *presets; /* the first is the table's default */
+    /* Its sections of the screen that a report with no options prints, if it has rows; or NULL. */
+    const struct query *overview;
+
+    /* Any of the following may be NULL but `add`. The state starts zeroed. */
+    size_t state_size;
+    void (*deinit)(void *state);
+    /* Asked once for each type of event. Without it, `add` gets them all. */
+    bool (*wants)(const struct event_type *type);
+    /* Events come oldest first. Rows may be sent in any order, now or later. */
+    pk_error *(*add)(void *state, const struct event *event, struct row_sink *sink);
+    /* After the last event. */
+    pk_error *(*finish)(void *state, struct row_sink *sink);
+    /*
+     * After `finish`, fills in a row's late cells, such as whether a block was live at the peak.
+     * Rows wait for it in a temporary file, but only for a query that uses a late column.
+     */
+    void (*settle)(const void *state, union cell *row);
+    /* Appends what a reader of the report should know, as lines that end in \n. Not escaped. */
+    void (*describe)(const void *state, struct buffer *notes);
+};
+
+/* Ends in NULL. */
+extern const struct table *const all_tables[];
+
+pk_error *row_learn_names(struct row_sink *sink, const struct event *event,
+                          struct thread_names *out);
+
+/* Fills in the common cells, with no duration. */
+static inline pk_error *row_from_event(struct row_sink *sink, const struct event *event,
+                                       union cell *row)
+{
+    struct thread_names *names = &sink->recent_names[event->names_id % RECENT_NAMES];
+    if (UNLIKELY(names->id != event->names_id || !names->id))
+        TRY(row_learn_names(sink, event, names));
+    row[ROW_TIME].number = event->time;
+    row[ROW_DURATION].number = 0;
+    row[ROW_PID].number = (int32_t)event->pid;
+    row[ROW_TID].number = (int32_t)event->tid;
+    row[ROW_CPU].number = (int32_t)event->cpu;
+    row[ROW_PROCESS].text = names->process;
+    row[ROW_THREAD].text = names->thread;
+    row[ROW_STACK].stack = event->stack;
+    return NULL;
+}
+
+/* A lasting copy of a text, made once for each distinct one. NULL if memory ran out. */
+const char *row_text(struct row_sink *sink, struct bytes text);
+
+/* Neither is kept. `event` is what filters and `fields.NAME` see; it may be NULL. */
+static inline pk_error *row_emit(struct row_sink *sink, const union cell *row,
+                                 const struct event *event)
+{
+    return sink->emit(sink, row, event);
+}

@@ -1,0 +1,186 @@
+/* pikes leaks: what a program allocated and did not free. */
+#include "sources/heap/output/leaks.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/core/judging.h"
+#include "cli/core/progress.h"
+#include "cli/core/recording.h"
+#include "cli/core/report_file.h"
+#include "record/heap/requests.h"
+#include "trace/open.h"
+
+#include <stdio.h>
+
+/* A running process, whose recorder has scanned it. */
+struct running {
+    uint32_t pid;
+    int file;
+    int64_t time;
+    char path[32];
+};
+
+static void running_deinit(struct running *running)
+{
+    close_descriptor(&running->file);
+}
+
+/* The trace has no end yet, which is nothing to warn of. */
+static pk_error *open_running(struct source_sink *sink, const void *request)
+{
+    const struct running *running = request;
+    struct warning_sink warnings = sink->context->warnings;
+    sink->context->warnings = (struct warning_sink){0};
+    pk_error *error = open_path(sink, running->path);
+    sink->context->warnings = warnings;
+    return error_prefix(error, "the trace of process %u", running->pid);
+}
+
+static pk_error *open_input(const struct arguments *arguments, struct running *running,
+                            struct input **input)
+{
+    const char *text = arguments_value(arguments, "pid", NULL);
+    uint64_t pid;
+    if (!text)
+        return input_create(arguments, input);
+    if (!parse_unsigned(text, &pid) || !pid || pid > INT32_MAX)
+        return error_usage("-p takes a process id, not \"%s\"", text);
+    if (arguments->program || arguments->operands.count || arguments_has(arguments, "to"))
+        return error_usage("-p is about a process as it is now: give no trace, command or --to");
+    running->pid = (uint32_t)pid;
+    TRY(request_scan(running->pid, &running->file, &running->time));
+    snprintf(running->path, sizeof running->path, "/proc/self/fd/%d", running->file);
+    return input_create_with(arguments, open_running, running, input);
+}
+
+static pk_error *read_options(const struct arguments *arguments, struct leak_report *report,
+                              struct leaks_layout *layout, bool is_text)
+{
+    const char *age = arguments_value(arguments, "older-than", NULL);
+    if (age && !parse_duration(age, &report->least_age))
+        return error_usage("--older-than takes a time such as 30s or 5m, not \"%s\"", age);
+    report->is_growth = arguments_has(arguments, "growth");
+    if (report->is_growth && (age || !arguments_has(arguments, "from")))
+        return error_usage(
+            "--growth needs --from, the first of its two moments, and no --older-than");
+    const char *text = arguments_value(arguments, "limit", NULL);
+    uint64_t limit = is_text ? LEAKS_TEXT_SITES : 0;
+    if (text && !parse_unsigned(text, &limit))
+        return error_usage("--limit takes a number, not \"%s\"", text);
+    bool shows_all = age || arguments_has(arguments, "reachable");
+    *layout = (struct leaks_layout){.shows_reachable = shows_all,
+                                    .shows_unsorted = shows_all || report->is_growth ||
+                                                      arguments_has(arguments, "to"),
+                                    .shows_ages = age != NULL,
+                                    .limit = limit ? limit : SIZE_MAX};
+    return NULL;
+}
+
+/* --growth, and --to before the end, ask about moments that the recorder made no scan at. */
+static pk_error *plan_reading(struct judging *judging, const struct running *running,
+                              struct input *input)
+{
+    const struct arguments *arguments = judging->arguments;
+    struct verdict *verdict = &judging->verdict;
+    struct heap_check *heap = &verdict->heap;
+    int64_t from, to;
+    input_span(input, &from, &to);
+    bool is_growth = heap->report.is_growth;
+    bool ends_early = arguments_has(arguments, "to") && to < reader_totals(input_reader(input)).end;
+    verdict->pid = heap->survivors.pid = running->pid;
+    verdict->is_still_open = running->pid;
+    TRY(judging_begin(judging, input, CHECK_HEAP,
+                      !arguments->program && (is_growth || ends_early)));
+    /* --from chooses among the blocks. The reading starts at the beginning. */
+    reader_set_range(input_reader(input), INT64_MIN, ends_early ? to : INT64_MAX);
+    heap->survivors.until = running->pid ? running->time : to;
+    heap->survivors.baseline = is_growth ? from : 0;
+    if (arguments_has(arguments, "from") && !is_growth)
+        heap->report.allocated_from = from;
+    if (arguments_has(arguments, "to"))
+        heap->if_unscanned = "it had not yet been scanned at the time of --to";
+    if (!is_growth && !ends_early && !running->pid)
+        return NULL;
+    heap->survivors.replays = is_growth || ends_early;
+    uint64_t end = running->pid || ends_early ? (uint64_t)heap->survivors.until : INT64_MAX;
+    heap->spans.count = 0;
+    TRY_ALLOC(ranges_add(&heap->spans, (struct range){heap->survivors.replays ? 0 : end, end + 1}));
+    return NULL;
+}
+
+/* Where --heap was on and saw nothing, the verdict says so. */
+static pk_error *check_recorded(const struct judging *judging)
+{
+    const struct verdict *verdict = &judging->verdict;
+    const struct survivors *survivors = &verdict->heap.survivors;
+    if (survivors->processes.count || survivors->unobserved.count ||
+        ((verdict->on & BIT(CHECK_HEAP)) && !judging->is_query))
+        return NULL;
+    return error_new("there are no heap events%s; \"pikes record --heap -- COMMAND\" records them",
+                     arguments_has(judging->arguments, "to") ? " before --to" : " in the trace");
+}
+
+static pk_error *run(const struct arguments *arguments, int *status)
+{
+    CLEANUP(running_deinit) struct running running = {.file = -1};
+    CLEANUP(input_destroy) struct input *input = NULL;
+    CLEANUP(judging_deinit) struct judging judging = {0};
+    CLEANUP(report_file_deinit) struct report_file file = {0};
+    TRY(judging_init(&judging, arguments));
+    struct leak_report *report = &judging.verdict.heap.report;
+    const char *format = arguments_value(arguments, "format", "text");
+    struct leaks_layout layout = {0};
+    TRY(read_options(arguments, report, &layout, strcmp(format, "text") == 0));
+    TRY(report_file_init(&file, arguments));
+    TRY(open_input(arguments, &running, &input));
+    progress_catch_interrupts(INTERRUPT_ENDS_READING);
+    TRY(plan_reading(&judging, &running, input));
+    TRY(judging_read(&judging));
+    TRY(check_recorded(&judging));
+    *status = judging_status(&judging);
+
+    AUTO_BUFFER struct buffer out = {0};
+    if (strcmp(format, "json") == 0)
+        leaks_append_json(&out, report, layout.limit);
+    else if (strcmp(format, "text") == 0)
+        leaks_append_text(&out, report, layout);
+    judging_complete_report(&judging, &out);
+    TRY(buffer_check(&out));
+    TRY(report_file_begin(&file));
+    TRY(report_file_write(&file, &out));
+    if (*status != EXIT_DEFECT &&
+        (!report->sites.count || !leaks_layout_shows(layout, report->sites.items[0].verdict)))
+        input_accept_unnamed_frames(input);
+    if (!running.pid)
+        TRY(input_finish(input));
+    judging_tell(&judging);
+    return NULL;
+}
+
+static const struct option_spec options[] = {
+    {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
+    {"pid", 'p', "PID", "scan a process that is running under \"pikes record --heap\""},
+    {"reachable", 0, NULL, "also list the blocks that are still reachable, or unsorted"},
+    {"older-than", 0, "TIME", "list only the blocks that have lived this long, reachable or not"},
+    {"growth", 0, NULL, "show how each site's live blocks changed between --from and --to"},
+    {"limit", 0, "N", "show at most this many sites; 0 for all (default: 50 in text, all in JSON)"},
+    {NULL},
+};
+
+const struct command command_leaks = {
+    .name = "leaks",
+    .summary = "Find the blocks that a program allocated and lost.",
+    .operands = "[FILE...] | -- COMMAND | -p PID",
+    .details = "The program needs no change. Blocks that are definitely or indirectly lost are a "
+               "defect.\n" STATUS_HELP
+               "--from keeps the blocks that were allocated later, and --to shows what was live "
+               "then.\n\n"
+               "Examples:\n"
+               "  pikes leaks -- ./app\n"
+               "  pikes leaks -p 1234 --older-than 10m\n"
+               "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
+    .options = {options, judging_options, input_options, report_file_options, recording_options},
+    .program = PROGRAM_AFTER_DASHES,
+    .implied = "heap",
+    .run = run,
+};

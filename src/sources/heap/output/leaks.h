@@ -1,0 +1,23 @@
+/* A leak report as text or JSON. */
+#pragma once
+
+#include "sources/heap/tables/leaks.h"
+#include "base/buffer.h"
+
+enum {
+    LEAKS_TEXT_SITES = 50 /* the usual limit */
+};
+
+struct leaks_layout {
+    bool shows_reachable;
+    bool shows_unsorted;
+    bool shows_ages;
+    size_t limit; /* the most sites shown */
+};
+
+bool leaks_layout_shows(struct leaks_layout layout, enum pk_verdict verdict);
+
+void leaks_append_text(struct buffer *out, const struct leak_report *report,
+                       struct leaks_layout layout);
+/* It has every kind of site, up to `limit` of them. */
+void leaks_append_json(struct buffer *out, const struct leak_report *report, size_t limit);

@@ -1,0 +1,193 @@
+/* Each site starts with its file and line, as a compiler's message does, and totals come last. */
+#include "sources/heap/output/leaks.h"
+
+#include "sources/heap/tables/frames.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "symbols/symbolizer.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_FRAMES = 32
+};
+
+static const char *const verdict_words[PK_VERDICTS] = {
+    "definitely lost", "indirectly lost", "possibly lost", "still reachable", "live, unsorted"};
+
+static void append_text(struct buffer *out, const char *text)
+{
+    escape_terminal(out, bytes_of_string(text));
+}
+
+static void append_count(struct buffer *out, uint64_t count, const char *noun)
+{
+    char text[QUANTITY_TEXT_SIZE];
+    buffer_printf(out, "%s %s%s", format_count(count, text), noun, count == 1 ? "" : "s");
+}
+
+static void append_change(struct buffer *out, int64_t count, const char *noun, bool has_sign)
+{
+    buffer_append_string(out, count < 0 ? "-" : has_sign ? "+" : "");
+    append_count(out, count < 0 ? -(uint64_t)count : (uint64_t)count, noun);
+}
+
+static void append_amount(struct buffer *out, struct heap_amount amount, bool has_sign)
+{
+    append_change(out, amount.bytes, "byte", has_sign);
+    buffer_append_string(out, " in ");
+    append_change(out, amount.blocks, "block", has_sign);
+}
+
+/* "app.c:12", or without a file "libc.so.6+0x2d31". */
+static void append_place(struct buffer *out, const struct stack_frame *frame)
+{
+    if (frame->file) {
+        append_text(out, frame->file);
+        if (frame->line)
+            buffer_printf(out, ":%u", frame->line);
+    } else if (frame->module) {
+        append_text(out, frame->module->name);
+        buffer_printf(out, "+0x%" PRIx64, frame->address - frame->module->base);
+    } else {
+        buffer_printf(out, "0x%" PRIx64, frame->address);
+    }
+}
+
+static void append_frame(struct buffer *out, const struct stack_frame *frame)
+{
+    if (frame->flags & FRAME_CUT) {
+        buffer_append_string(out, CUT_FRAME_NAME);
+        return;
+    }
+    if (!function_is_unnamed(frame->module, frame->function)) {
+        append_text(out, frame->function);
+        buffer_append_string(out, "  ");
+    }
+    append_place(out, frame);
+}
+
+/* What is outside main is the same in every program. */
+static void append_stack(struct buffer *out, const struct stack *stack)
+{
+    for (size_t shown = 0; stack; stack = stack->caller, shown++) {
+        const struct stack_frame *frame = stack->frame;
+        if (shown == MOST_FRAMES) {
+            buffer_append_string(out, "    ... ");
+            append_count(out, stack->depth, "more frame");
+            buffer_append_byte(out, '\n');
+            return;
+        }
+        buffer_append_string(out, "    ");
+        append_frame(out, frame);
+        buffer_append_byte(out, '\n');
+        if (frame->function && strcmp(frame->function, "main") == 0)
+            return;
+    }
+}
+
+static void append_process(struct buffer *out, const struct surveyed_process *process)
+{
+    append_text(out, process->name);
+    buffer_printf(out, " (%u)", process->pid);
+}
+
+static void append_site(struct buffer *out, const struct leak_report *report,
+                        const struct leak_site *site, bool shows_age)
+{
+    const struct stack_frame *culprit = stack_culprit(site->stack);
+    if (culprit)
+        append_place(out, culprit);
+    buffer_append_string(out, culprit ? ": " : "no stack: ");
+    append_amount(out, site->amount, report->is_growth);
+    if (!report->is_growth)
+        buffer_printf(out, " %s", verdict_words[site->verdict]);
+    if (site->heap) {
+        buffer_append_string(out, ", of the heap ");
+        append_text(out, site->heap);
+    }
+    if (shows_age)
+        buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
+    if (site->process && report->survivors->processes.count > 1) {
+        buffer_append_string(out, ", in ");
+        append_process(out, site->process);
+    }
+    buffer_append_byte(out, '\n');
+    append_stack(out, site->stack);
+    buffer_append_byte(out, '\n');
+}
+
+bool leaks_layout_shows(struct leaks_layout layout, enum pk_verdict verdict)
+{
+    return verdict == PK_REACHABLE ? layout.shows_reachable
+                                   : verdict != PK_UNSORTED || layout.shows_unsorted;
+}
+
+static void append_sites(struct buffer *out, const struct leak_report *report,
+                         struct leaks_layout layout)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->sites.count; i++) {
+        const struct leak_site *site = &report->sites.items[i];
+        if (leaks_layout_shows(layout, site->verdict) && count++ < layout.limit)
+            append_site(out, report, site, layout.shows_ages);
+    }
+    if (count > layout.limit) {
+        append_count(out, count - layout.limit, "more site");
+        buffer_append_string(out, "; --limit 0 shows all\n\n");
+    }
+}
+
+static void append_total(struct buffer *out, const char *name, struct heap_amount amount,
+                         bool has_sign)
+{
+    buffer_printf(out, "%16s: ", name);
+    append_amount(out, amount, has_sign);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_totals(struct buffer *out, const struct leak_report *report)
+{
+    bool has_sorted = false, has_unsorted = false;
+    for (size_t i = 0; i < report->survivors->processes.count; i++) {
+        const struct surveyed_process *process = &report->survivors->processes.items[i];
+        has_unsorted |= process->unsorted_because != NULL;
+        has_sorted |= !process->unsorted_because && process->moment != PK_CENSUS_EXEC;
+    }
+    for (size_t verdict = 0; verdict < PK_VERDICTS && !report->is_growth; verdict++) {
+        if (verdict == PK_UNSORTED ? has_unsorted : has_sorted)
+            append_total(out, verdict_words[verdict], report->totals[verdict], false);
+    }
+    if (report->is_growth)
+        append_total(out, "growth", report->growth, true);
+    for (size_t i = 0; i < report->suppressions->list.count; i++) {
+        const struct leak_suppression *used = &report->suppressions->list.items[i];
+        if (!used->blocks)
+            continue;
+        buffer_printf(out, "%16s: ", "suppressed");
+        append_amount(out, (struct heap_amount){(int64_t)used->blocks, (int64_t)used->bytes},
+                      false);
+        buffer_printf(out, " by %s:", used->kind ?: "leak");
+        append_text(out, used->pattern);
+        buffer_append_byte(out, '\n');
+    }
+    char peak[QUANTITY_TEXT_SIZE];
+    buffer_printf(out, "%16s: ", "in all");
+    append_count(out, report->counts.allocations, "allocation");
+    buffer_append_string(out, " of ");
+    append_count(out, report->counts.bytes, "byte");
+    buffer_append_string(out, ", ");
+    append_count(out, report->counts.frees, "free");
+    buffer_printf(out, ", a peak of %s\n", format_size(report->counts.peak_bytes, peak));
+}
+
+void leaks_append_text(struct buffer *out, const struct leak_report *report,
+                       struct leaks_layout layout)
+{
+    append_sites(out, report, layout);
+    append_totals(out, report);
+    if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
+        buffer_printf(out, "Unsorted blocks were not scanned, and need not be leaks%s.\n",
+                      layout.shows_unsorted ? "" : "; --reachable lists them");
+}

@@ -1,0 +1,78 @@
+/* The route of the leak report. */
+#include "sources/heap/tables/frames.h"
+#include "viewer/server/listing.h"
+#include "viewer/server/routes.h"
+#include "viewer/routes/verdict.h"
+
+static void put_site(struct json *out, const struct leak_site *site, size_t number)
+{
+    const struct stack_frame *culprit = stack_culprit(site->stack);
+    int64_t depth = 0;
+    for (const struct stack *at = site->stack; at && at->frame != culprit; at = at->caller)
+        depth++;
+    put_object(out, NULL);
+    put_integer(out, "number", (int64_t)number);
+    put_text(out, "kind", verdict_names[site->verdict]);
+    put_integer(out, "blocks", site->amount.blocks);
+    put_integer(out, "bytes", site->amount.bytes);
+    put_integer(out, "oldest", site->oldest);
+    put_text(out, "heap", site->heap);
+    put_text(out, "process", site->process ? site->process->name : NULL);
+    put_integer(out, "site", depth);
+    put_stack(out, "stack", site->stack);
+    end_object(out);
+}
+
+static bool has_part(const char *text, const char *part_of_it)
+{
+    return text && strcasestr(text, part_of_it);
+}
+
+static bool passes_through(const struct stack *stack, const char *search)
+{
+    for (; stack; stack = stack->caller) {
+        const struct stack_frame *frame = stack->frame;
+        if (has_part(frame->function, search) || has_part(frame->file, search) ||
+            (frame->module && has_part(frame->module->name, search)))
+            return true;
+    }
+    return false;
+}
+
+static pk_error *answer_leaks(struct viewer *viewer, const struct request *request,
+                              struct json *out)
+{
+    const struct verdict *judged;
+    TRY(viewer_verdict(viewer, &judged));
+    const struct leak_report *report = &judged->heap.report;
+    const char *kind = request_text(request, "kind", NULL);
+    const char *search = request_text(request, "search", NULL);
+    struct listing listing;
+    put_object(out, NULL);
+    TRY(listing_begin(&listing, request, out));
+    for (size_t i = 0; i < report->sites.count; i++) {
+        const struct leak_site *site = &report->sites.items[i];
+        if ((kind ? !strcmp(kind, verdict_names[site->verdict]) : site->verdict != PK_REACHABLE) &&
+            (!search || passes_through(site->stack, search)) && listing_takes(&listing))
+            put_site(out, site, i);
+    }
+    listing_end(&listing, out);
+    put_object(out, "totals");
+    for (size_t verdict = 0; verdict < PK_VERDICTS; verdict++) {
+        put_object(out, verdict_names[verdict]);
+        put_integer(out, "blocks", report->totals[verdict].blocks);
+        put_integer(out, "bytes", report->totals[verdict].bytes);
+        end_object(out);
+    }
+    end_object(out);
+    put_integer(out, "allocations", (int64_t)report->counts.allocations);
+    put_integer(out, "frees", (int64_t)report->counts.frees);
+    put_integer(out, "peak_bytes", (int64_t)report->counts.peak_bytes);
+    end_object(out);
+    return NULL;
+}
+
+const struct route leak_routes[] = {
+    {"leaks", ROUTE_TRACE, answer_leaks},
+    {NULL},
+};

@@ -1,0 +1,142 @@
+/* Text in the forms that Firefox and its scripts write. */
+#include "sources/refs/output/common.h"
+
+#include <inttypes.h>
+
+static void append_object(struct buffer *out, const struct ref_object *object)
+{
+    refs_append_address(out, object->address, object->style);
+    buffer_printf(out, " (%" PRIu64 ") @ ", object->serial);
+    escape_terminal(out, bytes_of_string(object->class->name));
+}
+
+static void append_leakers(struct buffer *out, struct object_list objects)
+{
+    bool has_processes = false;
+    for (size_t i = 1; i < objects.count; i++)
+        has_processes |= objects.items[i]->pid != objects.items[0]->pid;
+    for (size_t i = 0; i < objects.count; i++) {
+        append_object(out, objects.items[i]);
+        if (has_processes)
+            buffer_printf(out, " [process %" PRIu32 "]", objects.items[i]->pid);
+        buffer_append_byte(out, '\n');
+    }
+}
+
+static void append_holders(struct buffer *out, struct holder_list holders)
+{
+    for (size_t i = 0; i < holders.count; i++) {
+        const struct ref_holder *holder = holders.items[i];
+        buffer_append_string(out, i ? "\nHolder " : "Holder ");
+        refs_append_address(out, holder->address, holder->object->style);
+        buffer_append_string(out, " never let go of ");
+        append_object(out, holder->object);
+        buffer_append_byte(out, '\n');
+        refs_append_frames(out, holder->stack, "    ");
+    }
+}
+
+static void append_bloat_row(struct buffer *out, const struct class_census *row, uint64_t size,
+                             const char *name)
+{
+    if (size)
+        buffer_printf(out, "%8" PRIu64, size);
+    else
+        buffer_printf(out, "%8s", "-");
+    buffer_printf(out, " %12" PRIu64 " %12" PRIu64, row->created, row->alive);
+    if (row->bytes || !row->alive)
+        buffer_printf(out, " %14" PRIu64 "  ", row->bytes);
+    else
+        buffer_printf(out, " %14s  ", "-");
+    escape_terminal(out, bytes_of_string(name));
+    buffer_append_byte(out, '\n');
+}
+
+static void append_bloat(struct buffer *out, const struct class_census *rows, size_t count)
+{
+    struct class_census total = {0};
+    buffer_printf(out, "%8s %12s %12s %14s  Class\n", "Size", "Created", "Alive", "Bytes leaked");
+    for (size_t i = 0; i < count; i++) {
+        append_bloat_row(out, &rows[i], rows[i].class->size, rows[i].class->name);
+        total.created += rows[i].created;
+        total.alive += rows[i].alive;
+        total.bytes += rows[i].bytes;
+    }
+    append_bloat_row(out, &total, 0, "TOTAL");
+}
+
+typedef ARRAY(const struct balance_node *) node_list;
+
+static void append_node(struct buffer *out, const struct balance_node *node, int depth,
+                        node_list *apart)
+{
+    bool is_put_off = depth && node->is_apart;
+    buffer_printf(out, "%*s", 2 * depth, "");
+    if (is_put_off) {
+        out->failed |= !ARRAY_PUSH(apart, node);
+        buffer_printf(out, "__%zu__ ", apart->count);
+    }
+    escape_terminal(out, bytes_of_string(node->label));
+    buffer_printf(out, ": bal=%" PRId64 "\n", node->balance);
+    for (const struct balance_node *child = node->child; child && !is_put_off; child = child->next)
+        append_node(out, child, depth + 1, apart);
+}
+
+static void append_tree(struct buffer *out, const struct ref_object *object,
+                        const struct balance_node *root)
+{
+    (void)object;
+    node_list apart = {0};
+    append_node(out, root, 0, &apart);
+    for (size_t i = 0; i < apart.count; i++) {
+        buffer_printf(out, "\n__%zu__\n", i + 1);
+        append_node(out, apart.items[i], 0, &apart);
+    }
+    ARRAY_DEINIT(&apart);
+}
+
+/* Firefox's scripts split a line at spaces and need five words, so it ends with its thread. */
+static void append_header(struct buffer *out, const struct ref_record *record,
+                          const struct ref_object *object)
+{
+    enum refs_operation operation = record->operation;
+    bool has_holder = operation == REFS_TAKE || operation == REFS_DROP;
+    buffer_append_byte(out, '<');
+    size_t name_at = out->size;
+    escape_terminal(out, bytes_of_string(has_holder ? "?" : object->class->name));
+    for (size_t i = name_at; i < out->size; i++)
+        out->data[i] = out->data[i] == ' ' ? '_' : out->data[i];
+    buffer_printf(out, "> 0x%" PRIx64 " %" PRIu64 " %s", object->address, object->serial,
+                  ref_header_word(operation));
+    if (has_holder)
+        buffer_printf(out, " %" PRId64 " 0x%" PRIx64, object->first_count + object->balance,
+                      record->holder);
+    else if (operation == REFS_CTOR || operation == REFS_DTOR)
+        buffer_printf(out, " (%" PRId32 ")", record->value);
+    else if (operation != REFS_CREATE && operation != REFS_DESTROY)
+        buffer_printf(out, " %" PRId64,
+                      record->value == REFS_COUNT_UNKNOWN ? object->balance : record->value);
+    buffer_printf(out, " [thread 0x%" PRIx64 "]", record->thread);
+}
+
+static void append_record(struct buffer *out, const struct ref_record *record,
+                          const struct ref_object *object)
+{
+    if (record->line.size)
+        escape_terminal(out, record->line);
+    else
+        append_header(out, record, object);
+    buffer_append_byte(out, '\n');
+    unsigned number = 0;
+    for (const struct stack *at = record->stack; at; at = at->caller) {
+        if (!record->has_bare_frames)
+            buffer_printf(out, "#%02u: ", ++number);
+        refs_append_frame(out, at->frame, ESCAPE_TERMINAL);
+        buffer_append_byte(out, '\n');
+    }
+    buffer_append_byte(out, '\n');
+}
+
+const struct refs_format refs_text = {append_leakers, append_holders,         append_bloat,
+                                      append_tree,    refs_append_blame_text, append_record,
+                                      {"", "", ""}};

@@ -1,0 +1,62 @@
+/* The options --refs and --watch. */
+#include "base/text.h"
+#include "sources/source.h"
+#include "record/refs/probe.h"
+#include "wire/refs_choice.h"
+
+static const struct option_spec options[] = {
+    {"refs", 0, "CLASSES",
+     "record the reference counts of these classes or GObject types: a list, with * and ?"},
+    {"watch", 0, "SITE",
+     "record, through hardware watchpoints, the counters of what is allocated at FILE:LINE or in "
+     "a function"},
+    {"watch-offset", 0, "BYTES",
+     "where the counter is in the block (default: that of a std::shared_ptr or a GObject)"},
+    {"objects", 0, "SERIALS", "with --refs or --watch, only these objects, such as 1,37-42"},
+    {NULL},
+};
+
+static pk_error *refuse_repeats(const struct arguments *arguments)
+{
+    for (const struct option_spec *spec = options; spec->name; spec++) {
+        size_t position = 0;
+        const char *first = arguments_next(arguments, spec->name, &position);
+        if (first && arguments_next(arguments, spec->name, &position))
+            return error_usage("give --%s once; a list has commas", spec->name);
+    }
+    return NULL;
+}
+
+static pk_error *read_watch(const struct arguments *arguments, struct refs_options *chosen)
+{
+    const char *offset = arguments_value(arguments, "watch-offset", NULL);
+    uint64_t bytes;
+    if (!chosen->site)
+        return offset ? error_usage("--watch-offset needs --watch SITE") : NULL;
+    if (!*chosen->site)
+        return error_usage("--watch takes FILE:LINE or a function");
+    if (*chosen->classes)
+        return error_usage("give either --refs or --watch, not both");
+    if (offset && (!parse_unsigned(offset, &bytes) || bytes % 4 || bytes > INT32_MAX))
+        return error_usage("--watch-offset takes a multiple of 4, not \"%s\"", offset);
+    chosen->offset = offset ? (int64_t)bytes : -1;
+    return NULL;
+}
+
+static pk_error *create(const struct arguments *arguments, struct probe **out)
+{
+    struct refs_options chosen = {arguments_value(arguments, "refs", ""),
+                                  arguments_value(arguments, "objects", ""),
+                                  arguments_value(arguments, "watch", NULL)};
+    bool has_serials = arguments_has(arguments, "objects");
+    TRY(refuse_repeats(arguments));
+    TRY(read_watch(arguments, &chosen));
+    if (!chosen.site && !arguments_has(arguments, "refs"))
+        return has_serials ? error_usage("--objects needs --refs CLASSES or --watch SITE") : NULL;
+    if (has_serials && !pk_serials_are_valid(chosen.serials))
+        return error_usage("--objects takes serials from 1, such as 1,37-42, not \"%s\"",
+                           chosen.serials);
+    return refs_probe_create(&chosen, out);
+}
+
+const struct probe_kind probe_refs = {options, create};

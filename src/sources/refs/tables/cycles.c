@@ -1,0 +1,82 @@
+/* Tarjan's strongly connected components, without recursion: a chain of holders may be long. */
+#include "sources/refs/tables/cycles.h"
+
+#include "base/cleanup.h"
+
+struct visit {
+    size_t number; /* from 1, in the order of the walk; SIZE_MAX once its component is done */
+    size_t lowest;
+    size_t next_hold;
+    struct visit *parent;
+    struct visit *below; /* on the stack of those whose component is not done */
+};
+
+struct walk {
+    struct live_object *survivors;
+    struct visit *visits;
+    struct visit *top;
+    size_t count;
+};
+
+/* Every owner outside a component is done before it. */
+static void close_component(struct walk *walk, const struct visit *first)
+{
+    bool is_kept = false, is_cycle = walk->top != first;
+    const struct visit *end = first->below;
+    for (const struct visit *visit = walk->top; visit != end; visit = visit->below) {
+        const struct live_object *member = &walk->survivors[visit - walk->visits];
+        is_kept |= member->is_kept;
+        for (size_t i = 0; i < member->hold_count; i++) {
+            const struct hold *hold = &member->holds[i];
+            is_kept |= hold->owner && hold->owner->is_kept;
+            is_cycle |= hold->owner == member && !hold->is_guess;
+        }
+    }
+    size_t cycle = is_cycle ? first->number : 0;
+    for (; walk->top != end; walk->top = walk->top->below) {
+        struct live_object *member = &walk->survivors[walk->top - walk->visits];
+        member->is_kept = is_kept;
+        member->cycle = cycle;
+        walk->top->number = SIZE_MAX;
+    }
+}
+
+static struct visit *enter(struct walk *walk, struct visit *visit, struct visit *parent)
+{
+    walk->count++;
+    *visit = (struct visit){walk->count, walk->count, 0, parent, walk->top};
+    return walk->top = visit;
+}
+
+static void walk_from(struct walk *walk, struct visit *start)
+{
+    for (struct visit *at = enter(walk, start, NULL); at;) {
+        const struct live_object *survivor = &walk->survivors[at - walk->visits];
+        if (at->next_hold < survivor->hold_count) {
+            const struct live_object *owner = survivor->holds[at->next_hold++].owner;
+            struct visit *next = owner ? &walk->visits[owner - walk->survivors] : NULL;
+            if (next && !next->number)
+                at = enter(walk, next, at);
+            else if (next)
+                at->lowest = MIN(at->lowest, next->number);
+            continue;
+        }
+        if (at->lowest == at->number)
+            close_component(walk, at);
+        else if (at->parent)
+            at->parent->lowest = MIN(at->parent->lowest, at->lowest);
+        at = at->parent;
+    }
+}
+
+pk_error *cycles_mark(struct live_object *survivors, size_t count)
+{
+    AUTO_FREE struct visit *visits = calloc(count + 1, sizeof *visits);
+    TRY_ALLOC(visits);
+    struct walk walk = {survivors, visits};
+    for (size_t i = 0; i < count; i++) {
+        if (!visits[i].number)
+            walk_from(&walk, &visits[i]);
+    }
+    return NULL;
+}

@@ -1,0 +1,197 @@
+/* Takes C and C++ function names apart, and knows those of the counting machinery. */
+#include "sources/refs/tables/names.h"
+
+#include "base/glob.h"
+#include "base/number.h"
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+struct bytes function_plain_name(const char *function)
+{
+    const char *start = function, *at = function;
+    for (int depth = 0; *at; at++) {
+        if (!depth && has_prefix(at, "operator") && (at == start || at[-1] == ':')) {
+            at += strlen("operator");
+            at += has_prefix(at, "()") ? 2 : strcspn(at, "(");
+            break;
+        }
+        if (!depth && *at == '(' && !has_prefix(at, "(anonymous"))
+            break;
+        depth += (strchr("<({[", *at) != NULL) - (depth && strchr(">)}]", *at));
+        if (!depth && *at == ' ' && at[1] && at[1] != '(')
+            start = at + 1;
+    }
+    while (at > start && at[-1] == ' ')
+        at--;
+    return bytes_of(start, (size_t)(at - start));
+}
+
+struct bytes function_home(const char *function)
+{
+    static const char *const marks[] = {"::{lambda", "::<lambda", "::{unnamed", "::$_",
+                                        "::(anonymous class"};
+    struct bytes name = function_plain_name(function);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const uint8_t *mark = memmem(name.data, name.size, marks[i], strlen(marks[i]));
+        name.size = mark ? (size_t)(mark - name.data) : name.size;
+    }
+    return name;
+}
+
+bool function_is_lambda(const char *function)
+{
+    struct bytes home = function_home(function);
+    return strstr((const char *)home.data + home.size, "::operator()") != NULL;
+}
+
+struct bytes function_scope(struct bytes plain_name)
+{
+    const uint8_t *name = plain_name.data;
+    size_t size = 0;
+    for (size_t i = 0, depth = 0; i + 1 < plain_name.size; i++) {
+        depth += (name[i] == '<' || name[i] == '(') - (depth && (name[i] == '>' || name[i] == ')'));
+        if (!depth && name[i] == ':' && name[i + 1] == ':')
+            size = i;
+    }
+    return bytes_of(name, size);
+}
+
+struct bytes class_short_name(struct bytes name)
+{
+    size_t scope = function_scope(name).size, skipped = scope ? scope + 2 : 0;
+    name = bytes_of(name.data + skipped, name.size - skipped);
+    const uint8_t *arguments = name.size ? memchr(name.data, '<', name.size) : NULL;
+    return arguments ? bytes_of(name.data, (size_t)(arguments - name.data)) : name;
+}
+
+struct bytes frame_destroyed_class(const struct stack_frame *frame)
+{
+    struct bytes name =
+        class_short_name(function_plain_name(frame->function ? frame->function : ""));
+    bool is_destructor = name.size && name.data[0] == '~';
+    return is_destructor ? bytes_of(name.data + 1, name.size - 1) : bytes_of("", 0);
+}
+
+void frame_append_label(struct buffer *out, const struct stack_frame *frame,
+                        enum frame_detail detail)
+{
+    struct bytes name = bytes_of_string(frame->function ? frame->function : "???");
+    if (detail == DETAIL_CLASS && frame->function) {
+        struct bytes scope = function_scope(function_plain_name(frame->function));
+        name = scope.size ? scope : name;
+    }
+    buffer_append(out, name.data, name.size);
+    if (detail != DETAIL_CALL && frame->function)
+        return;
+    if (frame->file) {
+        buffer_printf(out, " (%s:%u)", frame->file, frame->line);
+    } else if (frame->module) {
+        buffer_printf(out, "[%s +", frame->module->path);
+        append_hex(out, frame->address - frame->module->bias, 1);
+        buffer_append_byte(out, ']');
+    } else if (frame->address) {
+        buffer_append_byte(out, '+');
+        append_hex(out, frame->address, 1);
+    }
+}
+
+/* Globs over names without their parameters and template arguments. */
+static const char *const machinery_functions[] = {
+    "NS_Log*",
+    "nsTraceRefcnt*",
+    "pikes_ref*",
+    "pikes::*",
+    "pk_*",
+    "*AddRef",
+    "*::Release",
+    "Release",
+    "*::AddRefImpl",
+    "ns_if_addref",
+    "NS_ADDREF",
+    "NS_RELEASE",
+    "do_AddRef",
+    "*RefPtr::*",
+    "*RefPtrTraits::*",
+    "nsCOMPtr*",
+    "*ComPtr::*",
+    "*RefCounted::*",
+    "*RefCnt::*",
+    "scoped_refptr::*",
+    "sk_sp::*",
+    "*intrusive_ptr*",
+    "boost::shared_ptr::*",
+    "boost::detail::*",
+    "std::*",
+    "__gnu_cxx::*",
+    "g_object_ref*",
+    "g_object_unref",
+    "g_object_new*",
+    "g_type_create_instance",
+    "g_clear_object",
+    "g_set_object",
+    "g_clear_pointer",
+    "glib_auto*",
+};
+/* These are also what programs call their own functions, so they count only at the very start. */
+static const char *const counting_functions[] = {
+    "*::[Rr]ef",  "*::[Uu]nref", "*::[Dd]eref", "*::[Rr]etain", "*::release",
+    "*::add_ref", "*::addRef",   "*_ref",       "*_unref",      "*_addref",
+    "*_add_ref",  "*_incref",    "*_decref",
+};
+static const char *const machinery_files[] = {"*/include/c++/*", "*/include/pikes/*"};
+static const char *const machinery_modules[] = {"libgobject-2.0.*", "libglib-2.0.*", "libgio-2.0.*",
+                                                "libffi.*",         "libpikes*",     "libstdc++.*"};
+
+static bool matches_any(const char *const *patterns, size_t count, struct bytes text)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (glob_matches(bytes_of_string(patterns[i]), text))
+            return true;
+    }
+    return false;
+}
+
+#define MATCHES(patterns, text) matches_any(patterns, COUNT_OF(patterns), text)
+
+enum {
+    NAME_ROOM = 256
+};
+
+static struct bytes without_arguments(const char *function, uint8_t room[NAME_ROOM])
+{
+    struct bytes name = function_plain_name(function ? function : "");
+    size_t size = 0;
+    for (size_t i = 0, depth = 0; i < name.size && size < NAME_ROOM; i++) {
+        depth += name.data[i] == '<';
+        if (!depth)
+            room[size++] = name.data[i];
+        depth -= depth && name.data[i] == '>';
+    }
+    return bytes_of(room, size);
+}
+
+const struct stack *stack_site(const struct stack *stack)
+{
+    bool has_counted = false;
+    const char *inner = NULL;
+    for (; stack && stack->caller && !(stack->caller->frame->flags & FRAME_CUT);
+         stack = stack->caller) {
+        const struct stack_frame *frame = stack->frame;
+        uint8_t room[NAME_ROOM];
+        struct bytes name = without_arguments(frame->function, room);
+        /* A compiler may split a function, and then both parts have its name. */
+        bool counts =
+            (!has_counted || frame->function == inner) && MATCHES(counting_functions, name);
+        inner = frame->function;
+        if (!counts && !MATCHES(machinery_functions, name) &&
+            !(frame->file && MATCHES(machinery_files, bytes_of_string(frame->file))) &&
+            !(frame->module && MATCHES(machinery_modules, bytes_of_string(frame->module->name))))
+            break;
+        has_counted |= !glob_matches(bytes_of_string("*[Ll]og*"), name) &&
+                       !glob_matches(bytes_of_string("p*k*_*"), name);
+    }
+    return stack;
+}

@@ -1,0 +1,315 @@
+/* The routes of reference-counted objects: their list, one's blame and history, and its tree. */
+#include "base/spill.h"
+#include "sources/refs/output/common.h"
+#include "viewer/server/listing.h"
+#include "viewer/server/rereading.h"
+#include "viewer/server/routes.h"
+
+enum {
+    STEPS_PER_BATCH = 4096,
+    HISTORY_POINTS = 600,
+    MOST_SUSPECTS = 12,
+    MOST_NODES = 20000
+};
+
+/* A change of an object's count. */
+struct step {
+    const struct ref_object *object;
+    int64_t time;
+    int32_t count; /* after it, or REFS_COUNT_UNKNOWN */
+    int32_t change;
+};
+
+struct entry {
+    const struct ref_object *object;
+    const struct fault *fault; /* or NULL */
+};
+
+struct counted {
+    struct rereading pass;
+    struct ref_ledger ledger;
+    struct blame blame;
+    ARRAY(struct entry) entries; /* those at fault first */
+    struct spill steps;          /* in whole batches */
+    struct step batch[STEPS_PER_BATCH];
+    size_t batch_count;
+};
+
+static void deinit(void *state)
+{
+    struct counted *counted = state;
+    blame_deinit(&counted->blame);
+    ref_ledger_deinit(&counted->ledger);
+    ARRAY_DEINIT(&counted->entries);
+    spill_deinit(&counted->steps);
+    rereading_deinit(&counted->pass);
+}
+
+static const struct viewer_part part = {sizeof(struct counted), deinit};
+
+static pk_error *save_batch(struct counted *counted)
+{
+    TRY(spill_append(&counted->steps, bytes_of(counted->batch, sizeof counted->batch)));
+    memset(counted->batch, 0, sizeof counted->batch);
+    counted->batch_count = 0;
+    return NULL;
+}
+
+static pk_error *add_record(struct counted *counted, const struct ref_record *record)
+{
+    struct ref_object *object;
+    TRY(ref_ledger_add(&counted->ledger, record, &object));
+    if (!ref_record_balance(record))
+        return NULL;
+    counted->batch[counted->batch_count++] =
+        (struct step){object, record->time, record->value, ref_record_balance(record)};
+    return counted->batch_count == STEPS_PER_BATCH ? save_batch(counted) : NULL;
+}
+
+static pk_error *order_objects(struct counted *counted)
+{
+    AUTO_MAP struct map at_fault = {0};
+    for (size_t i = 0; i < counted->blame.faults.count; i++) {
+        const struct fault *fault = &counted->blame.faults.items[i];
+        uintptr_t key = (uintptr_t)fault->object;
+        TRY_ALLOC(ARRAY_PUSH(&counted->entries, (struct entry){fault->object, fault}) &&
+                  map_put(&at_fault, MAP_KEY(key), fault));
+    }
+    for (size_t i = 0; i < counted->ledger.objects.count; i++) {
+        const struct ref_object *object = counted->ledger.objects.items[i];
+        uintptr_t key = (uintptr_t)object;
+        TRY_ALLOC(map_get(&at_fault, MAP_KEY(key)) ||
+                  ARRAY_PUSH(&counted->entries, (struct entry){object}));
+    }
+    return NULL;
+}
+
+static pk_error *analyse(struct rereading *pass, struct viewer *viewer)
+{
+    struct counted *counted = CONTAINER_OF(pass, struct counted, pass);
+    struct ref_event_reader reader = {0};
+    for (;;) {
+        const struct event *event;
+        struct ref_record record;
+        TRY(rereading_next(pass, viewer, &event));
+        if (!event)
+            break;
+        if (ref_event_read(&reader, event, &record))
+            TRY(add_record(counted, &record));
+    }
+    TRY(save_batch(counted));
+    TRY(ref_ledger_finish(&counted->ledger));
+    TRY(blame_init(&counted->blame, &counted->ledger, &(struct blame_options){0}));
+    return order_objects(counted);
+}
+
+static pk_error *find_counted(struct viewer *viewer, struct counted **out)
+{
+    TRY_ALLOC(*out = viewer_part(viewer, &part));
+    return rereading_once(&(*out)->pass, viewer, analyse);
+}
+
+static pk_error *find_entry(struct viewer *viewer, const struct request *request,
+                            struct counted **counted, size_t *out)
+{
+    int64_t number = INT64_MAX;
+    TRY(find_counted(viewer, counted));
+    TRY(request_integer(request, "object", 0, INT64_MAX, &number));
+    *out = (size_t)number;
+    return *out < (*counted)->entries.count ? NULL : error_usage("there is no such object");
+}
+
+static void open_entry(struct json *out, const struct counted *counted, size_t number)
+{
+    const struct entry *entry = &counted->entries.items[number];
+    const struct ref_object *object = entry->object;
+    const struct fault *fault = entry->fault;
+    const struct stack *site = fault && fault->suspect_count ? fault->suspects[0].site : NULL;
+    put_object(out, NULL);
+    put_integer(out, "number", (int64_t)number);
+    put_text(out, "class", object->class->name);
+    put_integer(out, "serial", (int64_t)object->serial);
+    put_address(out, "address", object->address);
+    put_integer(out, "pid", object->pid);
+    put_integer(out, "balance", fault ? fault->balance : ref_object_count(object));
+    put_text(out, "kind", fault ? fault_kind_name(fault->kind) : NULL);
+    put_text(out, "function", site ? site->frame->function : NULL);
+}
+
+static pk_error *answer_objects(struct viewer *viewer, const struct request *request,
+                                struct json *out)
+{
+    struct counted *counted;
+    TRY(find_counted(viewer, &counted));
+    const char *search = request_text(request, "search", NULL);
+    struct object_choice choice = {0};
+    pk_error *is_no_choice = search ? object_choice_parse(search, &choice) : NULL;
+    bool has_choice = !is_no_choice;
+    error_destroy(is_no_choice);
+    size_t count = request_flag(request, "all") || search ? counted->entries.count
+                                                          : counted->blame.faults.count;
+    struct listing listing;
+    put_object(out, NULL);
+    TRY(listing_begin(&listing, request, out));
+    for (size_t i = 0; i < count; i++) {
+        const struct ref_object *object = counted->entries.items[i].object;
+        bool is_wanted = !search || (has_choice && object_choice_takes(&choice, object)) ||
+                         strcasestr(object->class->name, search);
+        if (is_wanted && listing_takes(&listing)) {
+            open_entry(out, counted, i);
+            end_object(out);
+        }
+    }
+    listing_end(&listing, out);
+    put_integer(out, "objects", (int64_t)counted->entries.count);
+    put_integer(out, "faults", (int64_t)counted->blame.faults.count);
+    end_object(out);
+    return NULL;
+}
+
+struct history {
+    ARRAY(struct step) steps;
+};
+
+static void history_deinit(struct history *history)
+{
+    ARRAY_DEINIT(&history->steps);
+}
+
+static pk_error *read_history(struct counted *counted, const struct ref_object *object,
+                              struct history *out)
+{
+    int64_t count = object->first_count;
+    for (uint64_t at = 0; at < spill_size(&counted->steps); at += sizeof counted->batch) {
+        TRY(spill_read(&counted->steps, at, counted->batch, sizeof counted->batch));
+        for (size_t i = 0; i < STEPS_PER_BATCH; i++) {
+            struct step step = counted->batch[i];
+            if (step.object != object)
+                continue;
+            count = step.count == REFS_COUNT_UNKNOWN ? count + step.change : step.count;
+            step.count = (int32_t)count;
+            TRY_ALLOC(ARRAY_PUSH(&out->steps, step));
+        }
+    }
+    return NULL;
+}
+
+/* Points of [time, last count, least, most]. In a long history each stands for several calls. */
+static pk_error *put_history(struct json *out, struct counted *counted,
+                             const struct ref_object *object, int64_t origin)
+{
+    CLEANUP(history_deinit) struct history history = {0};
+    TRY(read_history(counted, object, &history));
+    const struct step *steps = history.steps.items;
+    size_t count = history.steps.count, stride = (count + HISTORY_POINTS - 1) / HISTORY_POINTS;
+    put_integer(out, "calls", (int64_t)count);
+    put_array(out, "history");
+    for (size_t i = 0; i < count; i += stride) {
+        size_t last = MIN(i + stride, count) - 1;
+        int32_t least = INT32_MAX, most = INT32_MIN;
+        for (size_t k = i; k <= last; k++) {
+            least = MIN(least, steps[k].count);
+            most = MAX(most, steps[k].count);
+        }
+        put_array(out, NULL);
+        put_integer(out, NULL, (int64_t)((uint64_t)steps[last].time - (uint64_t)origin));
+        put_integer(out, NULL, steps[last].count);
+        put_integer(out, NULL, least);
+        put_integer(out, NULL, most);
+        end_array(out);
+    }
+    end_array(out);
+    return NULL;
+}
+
+static void put_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
+{
+    put_object(out, NULL);
+    put_integer(out, "balance", suspect->balance);
+    put_text(out, "reason", suspect_reason_name(suspect->reason));
+    buffer_append_byte(put_raw(out, "message"), '"');
+    refs_append_reason(out->buffer, fault, suspect, ESCAPE_JSON);
+    buffer_append_byte(out->buffer, '"');
+    put_stack(out, "stack", suspect->site);
+    end_object(out);
+}
+
+static pk_error *answer_object(struct viewer *viewer, const struct request *request,
+                               struct json *out)
+{
+    struct counted *counted;
+    size_t number;
+    TRY(find_entry(viewer, request, &counted, &number));
+    const struct entry *entry = &counted->entries.items[number];
+    const struct fault *fault = entry->fault;
+    open_entry(out, counted, number);
+    put_bool(out, "adds_up", ref_object_adds_up(entry->object));
+    put_bool(out, "certain", !fault || fault->is_certain);
+    put_array(out, "suspects");
+    for (size_t i = 0; fault && i < MIN(fault->suspect_count, MOST_SUSPECTS); i++) {
+        if (!fault->is_certain || fault->suspects[i].reason != REASON_ALTERNATIVE)
+            put_suspect(out, fault, &fault->suspects[i]);
+    }
+    end_array(out);
+    put_stack(out, "created", entry->object->created);
+    TRY(put_history(out, counted, entry->object, viewer_origin(viewer)));
+    end_object(out);
+    return NULL;
+}
+
+static void put_nodes(struct json *out, const struct balance_node *node, int depth,
+                      struct listing *listing)
+{
+    if (listing_takes(listing)) {
+        put_object(out, NULL);
+        put_integer(out, "depth", depth);
+        put_text(out, "name", node->label);
+        put_text(out, "function", node->frame ? node->frame->function : NULL);
+        put_integer(out, "balance", node->balance);
+        put_integer(out, "addrefs", (int64_t)node->addrefs);
+        put_integer(out, "releases", (int64_t)node->releases);
+        end_object(out);
+    }
+    for (const struct balance_node *child = node->child; child; child = child->next)
+        put_nodes(out, child, depth + 1, listing);
+}
+
+static pk_error *answer_balance(struct viewer *viewer, const struct request *request,
+                                struct json *out)
+{
+    struct counted *counted;
+    size_t number;
+    TRY(find_entry(viewer, request, &counted, &number));
+    CLEANUP(function_list_deinit) struct function_list excluded = {0};
+    for (const char *at = request_text(request, "exclude", ""); *at; at += *at == '\n') {
+        size_t length = strcspn(at, "\n");
+        if (length)
+            TRY(function_list_add(&excluded, bytes_of(at, length)));
+        at += length;
+    }
+    CLEANUP(balance_tree_deinit)
+    struct balance_tree tree = {{
+        .excluded = &excluded,
+        .detail = request_flag(request, "by_function") ? DETAIL_METHOD : DETAIL_CALL,
+        .subtracts_holders = request_flag(request, "ignore_holders"),
+        .ignores_balanced = request_flag(request, "ignore_balanced"),
+        .is_reversed = request_flag(request, "reverse"),
+    }};
+    TRY(balance_tree_add(&tree, counted->entries.items[number].object));
+    TRY(balance_tree_finish(&tree));
+    struct listing listing = {.count = MOST_NODES};
+    TRY(request_integer(request, "count", 1, MOST_NODES, &listing.count));
+    put_object(out, NULL);
+    put_array(out, "rows");
+    put_nodes(out, &tree.root, 0, &listing);
+    listing_end(&listing, out);
+    end_object(out);
+    return NULL;
+}
+
+const struct route refs_routes[] = {
+    {"objects", ROUTE_TRACE, answer_objects},
+    {"object", ROUTE_TRACE, answer_object},
+    {"balance", ROUTE_TRACE, answer_balance},
+    {NULL},
+};

@@ -1,0 +1,85 @@
+/* Says how much was checked, so that a run with no findings cannot hide that little was. */
+#include "sources/verifier/commands/verifier_outcome.h"
+
+#include "base/text.h"
+#include "cli/core/console.h"
+
+#define COUNT(number) format_count(number, (char[QUANTITY_TEXT_SIZE]){0})
+
+/* True if any process made its guard pages with mprotect. */
+static bool add_up(const struct verifier_run *run, struct pk_verifier_statistics *all)
+{
+    bool has_mprotect = false;
+    for (size_t i = 0; i < run->processes.count; i++) {
+        const struct pk_summary_event *summary = &run->processes.items[i]->summary;
+        const struct pk_verifier_statistics *own = &summary->statistics;
+        all->succeeded += own->succeeded;
+        all->special += own->special;
+        all->exact_start += own->exact_start;
+        all->exact_end += own->exact_end;
+        all->over_budget += own->over_budget;
+        all->failed_deliberately += own->failed_deliberately + own->io_failed_deliberately;
+        has_mprotect |= strcmp(summary->guard_method, "mprotect") == 0;
+    }
+    return has_mprotect;
+}
+
+static void tell_trap_limits(const struct verifier_run *run)
+{
+    static const char *const reasons[PK_TRAP_LIMITS] = {
+        [PK_TRAPS_BUDGET] = "reached the budget, which --trap-budget raises",
+        [PK_TRAPS_THREAD] = "started a thread",
+        [PK_TRAPS_PROGRAM] = "started a program",
+        [PK_TRAPS_SIGNAL] = "had a fault, or a use for the signals of the traps",
+        [PK_TRAPS_SYSTEM_CALL] = "made a system call that the traps cannot follow",
+        [PK_TRAPS_DEBUGGER] = "had a debugger",
+        [PK_TRAPS_SYSTEM] = "could not have them from the system",
+    };
+    AUTO_BUFFER struct buffer line = {0};
+    for (unsigned limit = PK_TRAPS_BUDGET; limit < PK_TRAP_LIMITS; limit++) {
+        size_t count = 0;
+        for (size_t i = 0; i < run->processes.count; i++)
+            count +=
+                !strcmp(run->processes.items[i]->summary.trap_limit, pk_trap_limit_name(limit));
+        if (count)
+            buffer_printf(&line, "%s%s process%s %s", line.size ? "; " : "", COUNT(count),
+                          count == 1 ? "" : "es", reasons[limit]);
+    }
+    if (line.size)
+        console_note("traps for direct reads did not cover every guarded block: %s",
+                     buffer_string(&line));
+}
+
+void verifier_tell_outcome(const struct verdict *verdict, const struct failure_totals *totals)
+{
+    const struct verifier_run *run = &verdict->verifier;
+    size_t count = run->findings.count;
+    struct pk_verifier_statistics all = {0};
+    bool has_mprotect = add_up(run, &all);
+    if (all.over_budget)
+        console_note("at the budget for guard pages, %s blocks got only patterns; %s raises it",
+                     COUNT(all.over_budget),
+                     has_mprotect ? "Linux 6.13, or vm.max_map_count with --guard-budget,"
+                                  : "--guard-budget");
+    if (!totals)
+        tell_trap_limits(run);
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_printf(&line, "%s finding%s", count ? COUNT(count) : "no", count == 1 ? "" : "s");
+    if (verdict->unobserved.notes.count)
+        buffer_append_string(&line, " in the part that was checked");
+    if (run->suppressed)
+        buffer_printf(&line, " (%zu suppressed)", run->suppressed);
+    if (totals)
+        buffer_printf(&line, "; %s of %s stacks were made to fail, and %s of those runs passed",
+                      COUNT(totals->runs), COUNT(totals->sites), COUNT(totals->passed));
+    else
+        buffer_printf(
+            &line,
+            "; of %s blocks, direct reads were checked exactly at the end of %s and at the "
+            "start of %s, and %s had a guard page%s",
+            COUNT(all.succeeded), COUNT(all.exact_end), COUNT(all.exact_start), COUNT(all.special),
+            has_mprotect ? ", by mprotect" : "");
+    if (!totals && all.failed_deliberately)
+        buffer_printf(&line, "; calls made to fail: %s", COUNT(all.failed_deliberately));
+    console_note("%s", buffer_string(&line));
+}

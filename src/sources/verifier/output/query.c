@@ -1,0 +1,302 @@
+/* The sections of `pikes verifier FLAGS`, laid out as the Windows debugger's !verifier does. */
+#include "base/timestamp.h"
+#include "sources/verifier/output/verifier.h"
+
+#include <inttypes.h>
+
+#define RULE "-----------------------------------------------\n"
+#define ENTRY_RULE "=======================================\n"
+#define COUNTER(label, member)                                        \
+    {                                                                 \
+        label, offsetof(struct pk_verifier_statistics, member), false \
+    }
+
+static const struct {
+    const char *label; /* NULL for an empty line */
+    size_t offset;
+    bool is_left_out_at_zero;
+} counters[] = {
+    COUNTER("RaiseIrqls", raises),
+    COUNTER("AcquireSpinLocks", spin_locks),
+    COUNTER("Synch Executions", synchronized),
+    COUNTER("Trims", trims),
+    {NULL},
+    COUNTER("Pool Allocations Attempted", attempted),
+    COUNTER("Pool Allocations Succeeded", succeeded),
+    COUNTER("Pool Allocations Succeeded SpecialPool", special),
+    COUNTER("Pool Allocations With NO TAG", untagged),
+    COUNTER("Pool Allocations Failed", failed),
+    COUNTER("Pool Allocations Failed Deliberately", failed_deliberately),
+    {"Pool Allocations Over The Guard Budget", offsetof(struct pk_verifier_statistics, over_budget),
+     true},
+    {"Io Calls Failed Deliberately",
+     offsetof(struct pk_verifier_statistics, io_failed_deliberately), true},
+    {NULL},
+};
+
+static void append_use(struct buffer *out, const char *label, uint64_t blocks, uint64_t bytes)
+{
+    buffer_printf(out, "%-38s 0x%" PRIx64 " for %08" PRIX64 " bytes\n", label, blocks, bytes);
+}
+
+static void append_summary(struct buffer *out, const struct pk_summary_event *summary)
+{
+    buffer_printf(out, "Verify Level %" PRIx64 " ... enabled options are:\n", summary->checks);
+    for (unsigned i = 0; i < PK_CHECK_COUNT; i++) {
+        if (summary->checks & pk_check_name(i).bit)
+            buffer_printf(out, "      %s\n", pk_check_name(i).description);
+    }
+    buffer_append_string(out, "\nSummary of All Verifier Statistics\n\n");
+    const struct pk_verifier_statistics *all = &summary->statistics;
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        uint64_t value = load_u64((const char *)all + counters[i].offset);
+        if (!counters[i].label)
+            buffer_append_byte(out, '\n');
+        else if (value || !counters[i].is_left_out_at_zero)
+            buffer_printf(out, "%-38s 0x%" PRIx64 "\n", counters[i].label, value);
+    }
+    append_use(out, "Current paged pool allocations", all->paged.blocks, all->paged.bytes);
+    append_use(out, "Peak paged pool allocations", all->paged.peak_blocks, all->paged.peak_bytes);
+    append_use(out, "Current nonpaged pool allocations", all->nonpaged.blocks, all->nonpaged.bytes);
+    append_use(out, "Peak nonpaged pool allocations", all->nonpaged.peak_blocks,
+               all->nonpaged.peak_bytes);
+}
+
+static void append_pair(struct buffer *out, const char *label, uint64_t paged, uint64_t nonpaged)
+{
+    buffer_printf(out, "%-25s %08" PRIx64 "    %08" PRIx64 "\n", label, paged, nonpaged);
+}
+
+static void append_block(struct buffer *out, const struct verified_block *block, const char *module)
+{
+    const struct stack_frame *caller = stack_frame_in(block->stack, module);
+    buffer_printf(out, "%-12" PRIx64 " 0x%08" PRIx64 "     ", block->fields.address,
+                  block->fields.size);
+    size_t start = out->size;
+    append_safely(out, *block->fields.tag ? block->fields.tag : "None");
+    buffer_printf(out, "%*s %08" PRIx64 " ", (int)(9 - MIN(out->size - start, 9)), "",
+                  caller ? caller->address : 0);
+    if (caller)
+        verifier_append_frame(out, caller, true);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_blocks(struct buffer *out, const struct verified_process *process,
+                          const struct pk_module_event *module)
+{
+    const struct pk_pool_use *paged = &module->paged, *nonpaged = &module->nonpaged;
+    buffer_append_byte(out, '\n');
+    append_pair(out, "Current Pool Allocations", paged->blocks, nonpaged->blocks);
+    append_pair(out, "Current Pool Bytes", paged->bytes, nonpaged->bytes);
+    append_pair(out, "Peak Pool Allocations", paged->peak_blocks, nonpaged->peak_blocks);
+    append_pair(out, "Peak Pool Bytes", paged->peak_bytes, nonpaged->peak_bytes);
+    uint64_t listed = 0, outstanding = paged->blocks + nonpaged->blocks;
+    for (size_t i = 0; i < process->blocks.count; i++) {
+        if (process->blocks.items[i].fields.module != module->module)
+            continue;
+        if (!listed++)
+            buffer_append_string(out, "\nPoolAddress  SizeInBytes    Tag       CallersAddress\n");
+        append_block(out, &process->blocks.items[i], module->name);
+    }
+    if (listed < outstanding && process->blocks.count >= PK_VERIFIER_BLOCKS / 2)
+        buffer_printf(out, "... and %" PRIu64 " more that the list had no room for\n",
+                      outstanding - listed);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_modules(struct buffer *out, const struct verified_process *process,
+                           const struct verifier_query *query)
+{
+    buffer_append_string(out,
+                         "\nDriver Verification List\n\n"
+                         "Entry        State            NonPagedPool   PagedPool   Module\n\n");
+    for (size_t i = 0; i < process->modules.count; i++) {
+        const struct pk_module_event *module = &process->modules.items[i];
+        if (!query_wants_module(query, module))
+            continue;
+        const char *state = strcmp(module->state, "loaded") == 0     ? "Loaded"
+                            : strcmp(module->state, "unloaded") == 0 ? "Unloaded"
+                                                                     : "NeverLoaded";
+        buffer_printf(out, "%012" PRIx64 " %-16s %08" PRIx64 "       %08" PRIx64 "    ",
+                      module->base, state, module->nonpaged.bytes, module->paged.bytes);
+        append_safely(out, module->name);
+        buffer_append_byte(out, '\n');
+        if (query->sections & SECTION_BLOCKS)
+            append_blocks(out, process, module);
+    }
+}
+
+static void append_time(struct buffer *out, const struct verified_entry *entry)
+{
+    buffer_printf(out, "Time stamp:         %s\n",
+                  timestamp_format(entry->time, (char[TIMESTAMP_TEXT_SIZE]){0}));
+}
+
+static void begin_record(struct buffer *out, const struct verified_entry *entry)
+{
+    buffer_printf(out, "\nThread:             %x\nCall:               ", entry->tid);
+    append_safely(out, entry->fields.name);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_descriptor(struct buffer *out, int64_t descriptor)
+{
+    if (descriptor >= 0)
+        buffer_printf(out, "Descriptor:         %" PRId64 "\n", descriptor);
+}
+
+static void append_fault(struct buffer *out, const struct verified_entry *entry)
+{
+    const char *error = strerrorname_np((int)entry->fields.detail);
+    begin_record(out, entry);
+    append_descriptor(out, (int64_t)entry->fields.address);
+    buffer_printf(out, "Size:               0x%" PRIx64 "\nError:              %s\n",
+                  entry->fields.size, error ? error : "unknown");
+    append_time(out, entry);
+}
+
+static void append_level(struct buffer *out, const struct verified_entry *entry)
+{
+    buffer_printf(out,
+                  "\nThread:             %x\nOld irql:           %" PRIu64
+                  "\nNew irql:           %" PRId64 "\nProcessor:          %u\n",
+                  entry->tid, entry->fields.size, entry->fields.detail, entry->cpu);
+    append_time(out, entry);
+}
+
+static void append_action(struct buffer *out, const char *label, const struct verified_entry *entry)
+{
+    buffer_printf(out, "%-20s", label);
+    append_safely(out, entry->fields.action);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_hang(struct buffer *out, const struct verified_entry *entry)
+{
+    begin_record(out, entry);
+    append_descriptor(out, entry->fields.detail);
+    append_action(out, "Event:", entry);
+    buffer_printf(out, "Request:            %08" PRIx64 "\nElapsed:            %" PRIu64 " ms\n",
+                  entry->fields.address, entry->fields.size);
+    append_time(out, entry);
+}
+
+static void append_pending(struct buffer *out, const struct verified_entry *entry)
+{
+    begin_record(out, entry);
+    append_descriptor(out, entry->fields.detail);
+    append_action(out, "Result:", entry);
+    buffer_printf(out, "Bytes:              %" PRIu64 " of %" PRIu64 "\n", entry->fields.address,
+                  entry->fields.size);
+    append_time(out, entry);
+}
+
+static void append_pool(struct buffer *out, const struct verified_entry *entry)
+{
+    bool is_free = strcmp(entry->fields.action, pk_action_name(PK_ACTION_FREE)) == 0;
+    buffer_printf(out, ENTRY_RULE "Pool block %08" PRIx64 ", Size %08" PRIx64 ", Thread %08x\n%s%s",
+                  entry->fields.address, entry->fields.size, entry->tid,
+                  is_free ? "Freed" : "Allocated", *entry->fields.name ? ", tag " : "");
+    append_safely(out, entry->fields.name);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_request(struct buffer *out, const struct verified_entry *entry)
+{
+    bool is_new = strcmp(entry->fields.action, pk_action_name(PK_ACTION_ALLOCATE)) == 0;
+    buffer_printf(out, ENTRY_RULE "Request %08" PRIx64 ", Thread %08x\n", entry->fields.address,
+                  entry->tid);
+    append_safely(out, entry->fields.action);
+    buffer_append_byte(out, ' ');
+    append_safely(out, entry->fields.name);
+    if (entry->fields.detail >= 0)
+        buffer_printf(out, ", descriptor %" PRId64, entry->fields.detail);
+    if (is_new || strcmp(entry->fields.action, pk_action_name(PK_ACTION_COMPLETE)) == 0)
+        buffer_printf(out, ", %s %" PRId64, is_new ? "size" : "result",
+                      (int64_t)entry->fields.size);
+    buffer_append_byte(out, '\n');
+}
+
+static const struct {
+    const char *title; /* NULL for a log that is searched by address */
+    const char *when_empty;
+    void (*append)(struct buffer *out, const struct verified_entry *entry);
+} logs[PK_LOGS] = {
+    {"Fault injection trace log", "No fault injection traces found.", append_fault},
+    {"Track irql trace log", "No irql changes found.", append_level},
+    {"Driver Hang Verification log", "No hangs found.", append_hang},
+    {"Force pending I/O requests log", "No forced pending requests found.", append_pending},
+    {NULL, "No pool allocations or frees found.", append_pool},
+    {NULL, "No requests found.", append_request},
+};
+
+static void append_log_heading(struct buffer *out, const struct pk_summary_event *summary,
+                               enum pk_log log, const struct verifier_query *query)
+{
+    if (logs[log].title)
+        buffer_printf(out, RULE "%s\n" RULE, logs[log].title);
+    else
+        buffer_printf(out, "Parsing %08" PRIx64 " array entries", summary->log_size);
+    if (!logs[log].title && query->has_address)
+        buffer_printf(out, ", searching for address %08" PRIx64, query->address);
+    buffer_append_string(out, logs[log].title ? "" : ".\n");
+    if (log == PK_LOG_LEVELS)
+        buffer_printf(out, "\nSize of track irql queue is 0x%" PRIx64 "\n", summary->log_size);
+    if (log == PK_LOG_HANGS)
+        buffer_printf(out,
+                      "CompletionTime:     0x%" PRIx64 " (%" PRIu64 " ms)\n"
+                      "CancelTime:         0x%" PRIx64 " (%" PRIu64 " ms)\n"
+                      "ForceCancellation:  %" PRIu64 "\n",
+                      summary->completion_ms, summary->completion_ms, summary->cancel_ms,
+                      summary->cancel_ms, summary->force_cancellation);
+}
+
+static void append_log(struct buffer *out, const struct verified_process *process, enum pk_log log,
+                       const struct verifier_query *query)
+{
+    append_log_heading(out, &process->summary, log, query);
+    struct log_cursor cursor = {0};
+    for (const struct verified_entry *entry;
+         (entry = query_next_entry(query, process, log, &cursor));) {
+        logs[log].append(out, entry);
+        buffer_append_string(out, logs[log].title ? "\n" : "");
+        for (const struct stack *at = entry->stack; at; at = at->caller) {
+            buffer_printf(out, logs[log].title ? "    %016" PRIX64 " " : "%08" PRIx64 " ",
+                          at->frame->address);
+            verifier_append_frame(out, at->frame, true);
+            buffer_append_byte(out, '\n');
+        }
+    }
+    if (!cursor.shown)
+        buffer_printf(out, "%s\n", logs[log].when_empty);
+}
+
+static void append_process(struct buffer *out, const struct verified_process *process,
+                           const struct verifier_query *query)
+{
+    bool is_one_log = false;
+    for (enum pk_log log = 0; log < PK_LOGS; log++)
+        is_one_log |= query->sections == section_of_log(log);
+    if (!is_one_log)
+        append_summary(out, &process->summary);
+    if (query->sections & SECTION_MODULES)
+        append_modules(out, process, query);
+    for (enum pk_log log = 0; log < PK_LOGS; log++) {
+        if (query->sections & section_of_log(log))
+            append_log(out, process, log, query);
+    }
+}
+
+void verifier_append_query(struct buffer *out, const struct verifier_run *run,
+                           const struct verifier_query *query)
+{
+    for (size_t i = 0; i < run->processes.count; i++) {
+        const struct verified_process *process = run->processes.items[i];
+        if (run->processes.count > 1) {
+            buffer_printf(out, "%sProcess %u, ", i ? "\n" : "", process->pid);
+            append_safely(out, process->name);
+            buffer_append_string(out, "\n\n");
+        }
+        append_process(out, process, query);
+    }
+}

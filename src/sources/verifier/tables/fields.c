@@ -1,0 +1,46 @@
+/* Fields are taken by position, since a later release only adds to them. */
+#include "sources/verifier/tables/fields.h"
+
+void verifier_decoder_deinit(struct verifier_decoder *decoder)
+{
+    decoded_deinit(&decoder->decoded);
+    map_deinit(&decoder->strings);
+    arena_deinit(&decoder->arena);
+}
+
+enum pk_verifier_event verifier_event_id(const struct event_type *type)
+{
+    bool is_ours = strcmp(type->provider_name, PK_VERIFIER_PROVIDER) == 0 &&
+                   verifier_layout(type->descriptor.id);
+    return is_ours ? type->descriptor.id : 0;
+}
+
+static pk_error *intern(struct verifier_decoder *decoder, struct bytes text, const char **out)
+{
+    if (!text.size || (*out = map_get(&decoder->strings, text)))
+        return NULL;
+    TRY_ALLOC(*out = arena_copy(&decoder->arena, text.data, text.size));
+    TRY_ALLOC(map_put(&decoder->strings, text, *out));
+    return NULL;
+}
+
+pk_error *verifier_decode(struct verifier_decoder *decoder, const struct event *event,
+                          union verifier_fields *out)
+{
+    const struct verifier_layout *layout = verifier_layout(event->type->descriptor.id);
+    TRY(decode_event(event, &decoder->decoded));
+    memset(out, 0, layout->size);
+    for (size_t i = 0; layout->fields[i].name; i++) {
+        void *member = (char *)out + layout->fields[i].offset;
+        struct bytes bytes = {0};
+        if (i < decoder->decoded.field_count)
+            bytes = decoder->decoded.values.items[i].bytes;
+        if (layout->fields[i].type == VERIFIER_STRING) {
+            *(const char **)member = "";
+            TRY(intern(decoder, bytes, member));
+        } else if (bytes.size == sizeof(uint64_t)) {
+            memcpy(member, bytes.data, bytes.size);
+        }
+    }
+    return NULL;
+}

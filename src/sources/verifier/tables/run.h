@@ -1,0 +1,68 @@
+/* What a trace says of the processes that were verified. Its stacks belong to the trace's reader.
+ */
+#pragma once
+
+#include "sources/verifier/tables/fields.h"
+
+struct verified_block {
+    struct pk_block_event fields;
+    const struct stack *stack;
+};
+
+struct verified_entry {
+    struct pk_log_event fields;
+    const struct stack *stack;
+    int64_t time;
+    uint32_t tid;
+    uint32_t cpu;
+};
+
+struct verified_finding {
+    struct pk_finding_event fields;
+    const struct verified_process *process;
+    int64_t time;
+    uint32_t tid;
+    const struct stack *stack;
+    struct {
+        const char *role; /* NULL if there is none here */
+        const struct stack *stack;
+    } related[PK_VERIFIER_RELATED];
+};
+
+struct verified_process {
+    uint32_t pid;
+    const char *name;
+    struct pk_summary_event summary;
+    /* After verifier_run_finish these are sorted: by name, by module and address, newest first. */
+    ARRAY(struct pk_module_event) modules;
+    ARRAY(struct verified_block) blocks;
+    ARRAY(struct verified_entry) logs[PK_LOGS];
+};
+
+/* Start it zeroed, but for what to keep. */
+struct verifier_run {
+    bool keeps_blocks;
+    unsigned kept_logs; /* a bit for each */
+
+    ARRAY(struct verified_process *) processes;
+    /* After verifier_run_finish: oldest first, and the same one in several processes only once. */
+    ARRAY(struct verified_finding *) findings;
+    size_t suppressed;
+
+    struct verifier_decoder decoder;
+    struct map by_number;
+};
+
+void verifier_run_deinit(struct verifier_run *run);
+
+/* It passes over the events of other providers. */
+pk_error *verifier_run_add(struct verifier_run *run, const struct event *event);
+pk_error *verifier_run_finish(struct verifier_run *run);
+
+/* NULL if it has none in that role. */
+const struct stack *finding_related(const struct verified_finding *finding, const char *role);
+
+/* Leaves out the functions of <pikes/verifier.h>, which are inlined into their callers. */
+const struct stack *stack_without_header(const struct stack *stack);
+/* The innermost frame that is in the module, or else the innermost. NULL if there is no stack. */
+const struct stack_frame *stack_frame_in(const struct stack *stack, const char *module);

@@ -1,0 +1,233 @@
+/* The route graph: a table's largest groups over time. */
+#include "base/cleanup.h"
+#include "output/report/words.h"
+#include "viewer/routes/answers.h"
+#include "viewer/server/routes.h"
+#include "viewer/store/strip.h"
+
+enum {
+    NAMED_SERIES = 5, /* one more holds the rest */
+    MOST_KEYS = 4,
+    /* A large table is drawn once in many columns, and a zoom sums those while each is small. */
+    LARGE_ROWS = 200000,
+    FINE_COLUMNS = 65536,
+    LEAST_FINE_PER_COLUMN = 8
+};
+
+struct graph {
+    struct row_visitor visitor;
+    const struct result *result;
+    const struct table_column *measure; /* NULL counts rows */
+    bool is_time;                       /* the measure is */
+    struct window window;
+    size_t named_count;
+    struct tuples series_numbers; /* by the cells that the keys come from */
+    struct strip_column *strips;
+};
+
+static void graph_deinit(struct graph *graph)
+{
+    tuples_deinit(&graph->series_numbers);
+    free(graph->strips);
+    *graph = (struct graph){0};
+}
+
+static struct strip_column *strip_of(const struct graph *graph, size_t series)
+{
+    return graph->strips + series * (graph->window.width + 1);
+}
+
+static bool is_in_group(const struct result *result, const struct group *group,
+                        const union cell *row)
+{
+    for (size_t key = 0; key < result->plan->key_count; key++) {
+        const struct table_column *column = &result->plan->keys[key];
+        union cell own = column_read(column, row);
+        union cell wanted = group_cell(group_at_key(result, group, key), key);
+        if (column->type >= CELL_TEXT ? strcmp(own.text ? own.text : "", wanted.text) != 0
+                                      : own.bits != wanted.bits)
+            return false;
+    }
+    return true;
+}
+
+static pk_error *add_row(struct row_visitor *visitor, const union cell *row)
+{
+    struct graph *graph = CONTAINER_OF(visitor, struct graph, visitor);
+    const struct plan *plan = graph->result->plan;
+    union cell key[MOST_KEYS] = {0};
+    for (size_t i = 0; i < plan->key_count; i++)
+        key[i] = row[plan->keys[i].cell];
+    union cell *entry = tuples_get(&graph->series_numbers, key);
+    TRY_ALLOC(entry);
+    if (!entry->bits) {
+        while (entry->bits < graph->named_count &&
+               !is_in_group(graph->result, graph->result->rows.items[entry->bits], row))
+            entry->bits++;
+        entry->bits++;
+    }
+    struct strip_column *strip = strip_of(graph, entry->bits - 1);
+    double amount = graph->measure ? tally_read(graph->measure, row) : 1;
+    if (__builtin_isnan(amount))
+        return NULL;
+    if (plan->table->span == SPAN_HELD)
+        strip_add_span(strip, &graph->window, row[ROW_TIME].number, row[ROW_DURATION].number,
+                       amount);
+    else if (graph->is_time)
+        strip_add_span(strip, &graph->window, row[ROW_TIME].number, (int64_t)MIN(amount, 0x1p62),
+                       1);
+    else
+        strip_add_instant(strip, &graph->window, row[ROW_TIME].number, amount);
+    return NULL;
+}
+
+/* The table's leading columns; a stack is drawn by the module that was running. */
+static pk_error *choose_keys(struct question *question)
+{
+    CLEANUP(plan_deinit) struct plan plan = {0};
+    TRY(plan_init(&plan, question->table, &question->query));
+    AUTO_BUFFER struct buffer keys = {0};
+    for (size_t key = 0, count = 0; key < plan.key_count && count < MOST_KEYS; key++) {
+        const struct table_column *column = &plan.keys[key];
+        if (column->type == CELL_STACK || (count && column->cell == ROW_STACK))
+            break;
+        if (column->type != CELL_TIME)
+            buffer_printf(&keys, "%s%s", count++ ? "," : "", column->name);
+    }
+    const struct aggregate *measure = &plan.aggregates[plan.measure];
+    TRY_ALLOC(question->query.sort = question->query.show =
+                  arena_strdup(&question->arena, measure->name));
+    TRY(buffer_check(&keys));
+    return question_regroup(question, "", keys.size ? buffer_string(&keys) : "module");
+}
+
+static void append_series_label(struct buffer *out, const struct plan *plan,
+                                const struct group *group)
+{
+    if (group->parent->parent) {
+        append_series_label(out, plan, group->parent);
+        buffer_append_string(out, " › ");
+    }
+    append_label(out, plan, group);
+}
+
+static pk_error *put_graph(struct json *out, const struct graph *graph)
+{
+    const struct plan *plan = graph->result->plan;
+    AUTO_BUFFER struct buffer label = {0};
+    put_object(out, NULL);
+    put_text(out, "by", plan->query.by);
+    put_text(out, "unit",
+             graph->is_time ? "ratio" : aggregate_unit(&plan->aggregates[plan->measure]));
+    put_array(out, "series");
+    for (size_t i = 0; i <= graph->named_count; i++) {
+        buffer_clear(&label);
+        if (i < graph->named_count)
+            append_series_label(&label, plan, graph->result->rows.items[i]);
+        put_object(out, NULL);
+        put_text(out, "label", i < graph->named_count ? buffer_string(&label) : NULL);
+        put_strip(out, "values", strip_of(graph, i), graph->window.width);
+        end_object(out);
+    }
+    end_array(out);
+    end_object(out);
+    return buffer_check(&label);
+}
+
+static pk_error *graph_init(struct graph *graph, const struct answer *answer, struct window window)
+{
+    const struct plan *plan = &answer->plan;
+    const struct aggregate *measure = &plan->aggregates[plan->measure];
+    *graph = (struct graph){
+        .visitor = {add_row, 1 << ROW_TIME | 1 << ROW_DURATION},
+        .result = &answer->result,
+        .measure = measure->tally ? &plan->tallies[measure->tally].column : NULL,
+        .is_time = measure->type == CELL_DURATION && plan->table->span != SPAN_HELD,
+        .window = window,
+        .named_count = MIN(answer->result.rows.count, NAMED_SERIES),
+        .series_numbers = {plan->key_count, plan->key_count + 1},
+        .strips = calloc((NAMED_SERIES + 1) * (window.width + 1), sizeof *graph->strips)};
+    TRY_ALLOC(graph->strips);
+    return NULL;
+}
+
+/* The groups are those of the selection, but they are drawn across the window. */
+static pk_error *add_rows(struct graph *graph, struct viewer *viewer, const struct answer *answer)
+{
+    struct question across = answer->question;
+    across.ranges[SIDE_NEW] = (struct time_range){
+        across.table->span == SPAN_INSTANT ? graph->window.start : INT64_MIN, graph->window.end};
+    CLEANUP(pass_deinit) struct pass pass = {&graph->visitor};
+    return pass_run(&pass, viewer, &across, &answer->plan, SIDE_NEW);
+}
+
+/* A graph takes two passes. With its own answers and lock, it never holds up the table. */
+struct graphs {
+    struct answers answers;
+    struct graph fine;      /* only its window and strips outlast a request */
+    struct buffer fine_key; /* of the answer that it was drawn for */
+    pthread_mutex_t lock;   /* on Linux, zeroed is unlocked */
+};
+
+static void graphs_deinit(void *state)
+{
+    struct graphs *graphs = state;
+    answers_deinit(&graphs->answers);
+    graph_deinit(&graphs->fine);
+    buffer_deinit(&graphs->fine_key);
+}
+
+static pk_error *add_from_fine(struct graph *graph, struct graphs *graphs, struct viewer *viewer,
+                               const struct answer *answer, struct window all)
+{
+    struct graph *fine = &graphs->fine;
+    if (!bytes_equal(buffer_bytes(&graphs->fine_key), buffer_bytes(&answer->key))) {
+        buffer_clear(&graphs->fine_key);
+        graph_deinit(fine);
+        TRY(graph_init(fine, answer, all));
+        TRY(add_rows(fine, viewer, answer));
+        buffer_append(&graphs->fine_key, answer->key.data, answer->key.size);
+    }
+    bool has_means = graph->is_time || answer->plan.table->span == SPAN_HELD;
+    for (size_t i = 0; i <= graph->named_count; i++)
+        strip_add_finer(strip_of(graph, i), &graph->window, strip_of(fine, i), &all, has_means);
+    return NULL;
+}
+
+static pk_error *draw_graph(struct graphs *graphs, struct viewer *viewer,
+                            const struct request *request, struct json *out)
+{
+    const struct store *store = viewer->stores[SIDE_NEW];
+    struct window window, all = window_of_all(store, FINE_COLUMNS);
+    TRY(window_read(request, store, &window));
+    CLEANUP(question_deinit) struct question question = {0};
+    TRY(question_init(&question, viewer, request));
+    TRY(choose_keys(&question));
+    const struct answer *answer;
+    TRY(answers_get(&graphs->answers, viewer, &question, &answer));
+    CLEANUP(graph_deinit) struct graph graph = {0};
+    TRY(graph_init(&graph, answer, window));
+    if (store_table(store, answer->plan.table->name)->row_count >= LARGE_ROWS &&
+        window.scale * LEAST_FINE_PER_COLUMN <= all.scale)
+        TRY(add_from_fine(&graph, graphs, viewer, answer, all));
+    else
+        TRY(add_rows(&graph, viewer, answer));
+    return put_graph(out, &graph);
+}
+
+static pk_error *answer_graph(struct viewer *viewer, const struct request *request,
+                              struct json *out)
+{
+    static const struct viewer_part part = {sizeof(struct graphs), graphs_deinit};
+    struct graphs *graphs = viewer_part(viewer, &part);
+    TRY_ALLOC(graphs);
+    pthread_mutex_lock(&graphs->lock);
+    pk_error *error = draw_graph(graphs, viewer, request, out);
+    pthread_mutex_unlock(&graphs->lock);
+    return error;
+}
+
+const struct route graph_routes[] = {
+    {"graph", ROUTE_TRACE | ROUTE_CONCURRENT, answer_graph},
+    {NULL},
+};

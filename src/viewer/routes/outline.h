@@ -1,0 +1,30 @@
+/* A result as the lines of a table in which some groups are open. */
+#pragma once
+
+#include "viewer/routes/answers.h"
+
+struct outline {
+    const struct answer *answer;
+    size_t grouped_count; /* of keys. Groups of the later keys are lines only at the last. */
+    /* An only child starts open and any other group closed. These ids are the other way. */
+    struct pair_map toggled;
+};
+
+struct line {
+    const struct group *group; /* NULL after the last */
+    size_t index;
+    size_t depth;
+};
+
+/* `toggled` is a list of ids. Call outline_deinit regardless. */
+pk_error *outline_init(struct outline *outline, const struct answer *answer, const char *toggled);
+void outline_deinit(struct outline *outline);
+
+bool outline_is_open(const struct outline *outline, const struct group *group);
+struct line outline_first(const struct outline *outline);
+/* With `all`, closed groups are entered too. */
+struct line outline_next(const struct outline *outline, struct line line, bool all);
+
+/* Opens the groups above this one. */
+pk_error *outline_reveal(struct outline *outline, const struct group *group);
+void outline_append_toggled(const struct outline *outline, struct buffer *out);

@@ -1,0 +1,165 @@
+/*
+ * The route source: a function's file, with a table's measure on each line. A request names the
+ * function and never a path, so only files that the trace names can be reached.
+ */
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "viewer/routes/answers.h"
+#include "viewer/server/routes.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+    MOST_SOURCE_BYTES = 16 << 20,
+    MOST_LINE = 2000000
+};
+
+struct line_figures {
+    double self;
+    double total;
+    size_t last_entry; /* so that recursion counts once */
+};
+
+struct listing {
+    const char *function;
+    const char *file;
+    ARRAY(struct line_figures) lines; /* by number */
+};
+
+static void listing_deinit(struct listing *listing)
+{
+    ARRAY_DEINIT(&listing->lines);
+}
+
+static pk_error *add_stack(struct listing *listing, const struct stack *stack, double amount,
+                           size_t entry)
+{
+    for (const struct stack *node = stack; node; node = node->caller) {
+        const struct stack_frame *frame = node->frame;
+        if (!frame->file || !frame->function || !frame->line || frame->line > MOST_LINE ||
+            strcmp(frame->function, listing->function) != 0)
+            continue;
+        /* Static functions may share a name. The least path keeps the choice steady. */
+        int order = listing->file ? strcmp(frame->file, listing->file) : -1;
+        if (order > 0)
+            continue;
+        if (order < 0)
+            ARRAY_DEINIT(&listing->lines);
+        listing->file = frame->file;
+        TRY_ALLOC(ARRAY_RESERVE(&listing->lines, (size_t)frame->line + 1));
+        struct line_figures *line = &listing->lines.items[frame->line];
+        line->self += node == stack ? amount : 0;
+        line->total += line->last_entry == entry ? 0 : amount;
+        line->last_entry = entry;
+    }
+    return NULL;
+}
+
+static pk_error *add_view(struct listing *listing, const struct view *view)
+{
+    for (size_t i = 0; i < view->groups.capacity; i++) {
+        union cell *entry = tuples_at(&view->groups, i);
+        const struct aggregate *measure = &view->plan->aggregates[view->plan->measure];
+        if (entry->bits)
+            TRY(add_stack(listing, entry[view_word_of(view, ROW_STACK)].stack,
+                          totals_value(view_totals(view, entry), measure), i + 1));
+    }
+    return NULL;
+}
+
+/*
+ * Judges the file that the path has led to, not the path, so no link or ".." leads out of the
+ * folder, even one that changes meanwhile. O_PATH opens nothing, which matters for a device.
+ */
+static bool read_under(const char *folder, const char *file, struct buffer *out)
+{
+    AUTO_CLOSE int base = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int fd = base < 0 ? -1 : openat(base, file, O_PATH | O_CLOEXEC);
+    char link[64], real[PATH_MAX] = {0};
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    struct stat status;
+    if (fd < 0 || readlink(link, real, sizeof real - 1) < 0 || strncmp(real, folder, length) != 0 ||
+        real[length] != '/' || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    buffer_clear(out);
+    pk_error *error = file_read(link, MOST_SOURCE_BYTES, out);
+    bool is_read = !error;
+    error_destroy(error);
+    return is_read;
+}
+
+static void put_line(struct json *out, const struct listing *listing, size_t number,
+                     struct bytes text)
+{
+    struct line_figures figures =
+        number < listing->lines.capacity ? listing->lines.items[number] : (struct line_figures){0};
+    if (!text.data && !figures.last_entry)
+        return;
+    put_object(out, NULL);
+    put_integer(out, "line", (int64_t)number);
+    put_bytes(out, "text", text);
+    put_real(out, "self", figures.self);
+    put_real(out, "total", figures.total);
+    end_object(out);
+}
+
+/* The lines that have figures, and those near them. */
+static void put_lines(struct json *out, const struct listing *listing, struct bytes text)
+{
+    enum {
+        CONTEXT = 12
+    };
+    size_t first = 0, last = 0;
+    for (size_t i = 0; i < listing->lines.capacity; i++) {
+        last = listing->lines.items[i].last_entry ? i : last;
+        first = first ? first : last;
+    }
+    put_array(out, "lines");
+    for (size_t number = 1, at = 0; last && number <= last + CONTEXT; number++) {
+        struct bytes line = {0};
+        if (at < text.size) {
+            const uint8_t *end = memchr(text.data + at, '\n', text.size - at);
+            line = bytes_of(text.data + at, end ? (size_t)(end - text.data) - at : text.size - at);
+            at += line.size + 1;
+            line.size -= line.size && line.data[line.size - 1] == '\r';
+        }
+        if (number + CONTEXT >= first)
+            put_line(out, listing, number, line);
+    }
+    end_array(out);
+}
+
+static pk_error *answer_source(struct viewer *viewer, const struct request *request,
+                               struct json *out)
+{
+    CLEANUP(question_deinit) struct question question = {0};
+    TRY(question_init(&question, viewer, request));
+    TRY(question_regroup(&question, "stack", ""));
+    CLEANUP(plan_deinit) struct plan plan = {0};
+    TRY(plan_init(&plan, question.table, &question.query));
+    CLEANUP(pass_deinit) struct pass pass = {0};
+    TRY(pass_run(&pass, viewer, &question, &plan, SIDE_NEW));
+    CLEANUP(listing_deinit) struct listing listing = {request_text(request, "function", "")};
+    TRY(add_view(&listing, &pass.tap.view));
+
+    AUTO_BUFFER struct buffer text = {0};
+    bool has_text = false;
+    for (size_t i = 0; listing.file && !has_text && i < viewer->source_folder_count; i++)
+        has_text = read_under(viewer->source_folders[i], listing.file, &text);
+    put_object(out, NULL);
+    put_text(out, "file", listing.file);
+    put_bool(out, "has_text", has_text);
+    put_text(out, "unit", aggregate_unit(&plan.aggregates[plan.measure]));
+    put_lines(out, &listing, has_text ? buffer_bytes(&text) : (struct bytes){0});
+    end_object(out);
+    return NULL;
+}
+
+const struct route source_routes[] = {
+    {"source", ROUTE_TRACE, answer_source},
+    {NULL},
+};

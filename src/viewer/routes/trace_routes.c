@@ -1,0 +1,115 @@
+/* The routes that say what is open: status and summary. */
+#include "query/table/columns.h"
+#include "query/table/presets.h"
+#include "base/timestamp.h"
+#include "viewer/server/routes.h"
+#include "viewer/store/store.h"
+
+static pk_error *answer_status(struct viewer *viewer, const struct request *request,
+                               struct json *out)
+{
+    (void)request;
+    put_object(out, NULL);
+    put_text(out, "title", viewer->title);
+    put_text(out, "where", viewer->where);
+    put_bool(out, "has_trace", viewer_has_trace(viewer, SIDE_NEW));
+    put_real(out, "progress", (double)viewer->progress / PROGRESS_WHOLE);
+    end_object(out);
+    return NULL;
+}
+
+static pk_error *put_table(struct json *out, const struct stored_table *stored)
+{
+    const struct table *table = stored->table;
+    AUTO_ARENA struct arena arena = {0};
+    const struct table_column *column = table_all_columns(table, &arena);
+    TRY_ALLOC(column);
+    AUTO_BUFFER struct buffer notes = {0};
+    if (table->describe && stored->row_count)
+        table->describe(stored->state, &notes);
+    put_object(out, table->name);
+    put_text(out, "summary", table->summary);
+    put_text(out, "row_name", table->row_name);
+    put_text(out, "hint", table->hint);
+    put_integer(out, "rows", (int64_t)stored->row_count);
+    put_text(out, "notes", buffer_string(&notes));
+    put_array(out, "columns");
+    for (; column->name; column++) {
+        put_object(out, NULL);
+        put_text(out, "name", column->name);
+        put_text(out, "help", column->help);
+        put_bool(out, "is_amount",
+                 column->type == CELL_BYTES || column->type == CELL_DURATION ||
+                     column->type == CELL_REAL);
+        end_object(out);
+    }
+    end_array(out);
+    put_array(out, "aggregates");
+    for (const struct table_aggregate *one = table->aggregates; one && one->name; one++)
+        put_text(out, NULL, one->name);
+    end_array(out);
+    end_object(out);
+    return NULL;
+}
+
+static void put_presets(struct json *out, const struct presets *presets)
+{
+    put_array(out, "presets");
+    for (size_t i = 0; presets && i < presets->list.count; i++) {
+        const struct query *query = &presets->list.items[i].query;
+        put_object(out, NULL);
+        put_text(out, "name", query->name);
+        put_text(out, "title", query->title ? query->title : query->name);
+        put_text(out, "table", query->table);
+        end_object(out);
+    }
+    end_array(out);
+}
+
+static void put_providers(struct json *out, const struct store *store)
+{
+    AUTO_MAP struct map seen = {0};
+    put_array(out, "providers");
+    for (size_t i = 0; i < store->types.count; i++) {
+        const char *name = store->types.items[i] ? store->types.items[i]->provider_name : NULL;
+        if (!name || map_get(&seen, bytes_of_string(name)))
+            continue;
+        out->buffer->failed |= !map_put(&seen, bytes_of_string(name), name);
+        put_text(out, NULL, name);
+    }
+    end_array(out);
+}
+
+static pk_error *answer_summary(struct viewer *viewer, const struct request *request,
+                                struct json *out)
+{
+    (void)request;
+    const struct store *store = viewer->stores[SIDE_NEW];
+    struct reader_totals totals = reader_totals(store->reader);
+    char start[TIMESTAMP_TEXT_SIZE];
+    int64_t duration;
+    if (__builtin_sub_overflow(store->end, store->start, &duration))
+        duration = INT64_MAX;
+    put_object(out, NULL);
+    put_text(out, "title", viewer->title);
+    put_text(out, "where", viewer->where);
+    put_text(out, "start", timestamp_format(store->start, start));
+    put_integer(out, "duration", duration);
+    put_integer(out, "lost", (int64_t)totals.lost);
+    put_bool(out, "damaged", totals.damaged);
+    put_bool(out, "has_base", viewer_has_trace(viewer, SIDE_BASE));
+    put_providers(out, store);
+    put_presets(out, viewer->presets);
+    put_object(out, "tables");
+    for (size_t i = 0; i < store->table_count; i++)
+        TRY(put_table(out, &store->tables[i]));
+    end_object(out);
+    end_object(out);
+    return NULL;
+}
+
+const struct route trace_routes[] = {
+    {"status", ROUTE_CONCURRENT, answer_status},
+    {"summary", ROUTE_TRACE, answer_summary},
+    {NULL},
+};

@@ -1,0 +1,253 @@
+/* The routes of the pivot table: tree, reveal and csv. */
+#include "output/report/words.h"
+#include "viewer/server/routes.h"
+#include "viewer/routes/tree_lines.h"
+
+enum {
+    MOST_LINES = 2000,
+    MOST_CSV_ROWS = 200000
+};
+
+void put_headings(struct json *out, const struct answer *answer)
+{
+    const struct plan *plan = &answer->plan;
+    const struct result *result = &answer->result;
+    put_text(out, "table", plan->table->name);
+    put_text(out, "view", plan->query.name);
+    put_text(out, "by", answer->question.grouped);
+    put_text(out, "list", answer->question.listed);
+    put_text(out, "where", plan->query.where);
+    put_bool(out, "invert", plan->query.invert);
+    put_bool(out, "has_stack", plan->has_tree);
+    put_text(out, "sort",
+             plan->sort_key < 0 ? plan->aggregates[plan->sort_aggregate].name
+                                : plan->keys[plan->sort_key].name);
+    put_bool(out, "ascends", (plan->sort_key < 0) == plan->is_reversed);
+    put_text(out, "unit", aggregate_unit(&plan->aggregates[plan->measure]));
+    put_real(out, "whole", result->whole[SIDE_NEW]);
+    put_real(out, "base_whole", result->whole[SIDE_BASE]);
+    put_real(out, "count", result->row_count[SIDE_NEW]);
+    put_integer(out, "idle", (int64_t)answer->idle_count);
+    put_array(out, "show");
+    for (size_t i = 0; i < plan->shown_count; i++) {
+        put_object(out, NULL);
+        put_text(out, "name", plan->aggregates[i].name);
+        put_text(out, "heading", plan->aggregates[i].heading);
+        put_text(out, "unit", aggregate_unit(&plan->aggregates[i]));
+        end_object(out);
+    }
+    end_array(out);
+}
+
+/* Replaces `text` with what the line shows in the column of this key. */
+static void spell_cell(struct buffer *text, const struct result *result, const struct group *group,
+                       size_t key)
+{
+    const struct group *holder = group_at_key(result, group, key);
+    buffer_clear(text);
+    if (holder)
+        append_cell(text, result->plan->keys[key].type, group_cell(holder, key));
+}
+
+static void spell_label(struct buffer *text, const struct outline *outline,
+                        const struct group *group)
+{
+    buffer_clear(text);
+    if (group->parent && group->key < outline->grouped_count)
+        append_label(text, &outline->answer->plan, group);
+}
+
+/* How many of the groups above it have others beside them. */
+static int64_t forks_above(const struct group *group)
+{
+    int64_t count = 0;
+    for (; group->parent && group->parent->parent; group = group->parent)
+        count += group->parent->children->next != NULL;
+    return count;
+}
+
+void put_line(struct json *out, const struct outline *outline, struct line line,
+              struct buffer *text)
+{
+    const struct result *result = &outline->answer->result;
+    const struct plan *plan = result->plan;
+    const struct group *group = line.group;
+    const char *function, *module;
+    group_function(result, group, &function, &module);
+    put_object(out, NULL);
+    put_integer(out, "id", group->mark);
+    put_integer(out, "depth", (int64_t)line.depth);
+    put_integer(out, "forks", MIN(forks_above(group), (int64_t)line.depth));
+    if (group->children)
+        put_bool(out, "open", outline_is_open(outline, group));
+    spell_label(text, outline, group);
+    put_bytes(out, "label", buffer_bytes(text));
+    put_text(out, "function", function);
+    put_text(out, "module", module);
+    put_bool(out, "is_frame", group->is_frame);
+    put_real(out, "measure", result_value(result, group, plan->measure, SIDE_CHANGE));
+    put_real(out, "self", group->self[SIDE_NEW] - group->self[SIDE_BASE]);
+    put_array(out, "cells");
+    for (size_t key = outline->grouped_count; key < plan->key_count; key++) {
+        spell_cell(text, result, group, key);
+        put_bytes(out, NULL, buffer_bytes(text));
+    }
+    end_array(out);
+    put_array(out, "values");
+    for (size_t i = 0; i < plan->shown_count; i++)
+        put_real(out, NULL, result_value(result, group, i, SIDE_CHANGE));
+    end_array(out);
+    if (result->options.base) {
+        put_real(out, "base", result_value(result, group, plan->measure, SIDE_BASE));
+        put_real(out, "new", result_value(result, group, plan->measure, SIDE_NEW));
+    }
+    end_object(out);
+}
+
+static pk_error *open_outline(struct viewer *viewer, const struct request *request,
+                              struct outline *out)
+{
+    const struct answer *answer;
+    TRY(answer_request(viewer, request, &answer));
+    return outline_init(out, answer, request_text(request, "toggled", ""));
+}
+
+static pk_error *answer_tree(struct viewer *viewer, const struct request *request, struct json *out)
+{
+    int64_t start = 0, count = 100;
+    TRY(request_integer(request, "start", 0, INT32_MAX, &start));
+    TRY(request_integer(request, "count", 0, MOST_LINES, &count));
+    CLEANUP(outline_deinit) struct outline outline = {0};
+    TRY(open_outline(viewer, request, &outline));
+    AUTO_BUFFER struct buffer text = {0};
+    put_object(out, NULL);
+    put_headings(out, outline.answer);
+    put_array(out, "rows");
+    struct line line = outline_first(&outline);
+    for (; line.group; line = outline_next(&outline, line, false)) {
+        if (line.index - (size_t)start < (size_t)count)
+            put_line(out, &outline, line, &text);
+    }
+    end_array(out);
+    put_integer(out, "total", (int64_t)line.index);
+    end_object(out);
+    return buffer_check(&text);
+}
+
+/* Follows the largest group at each level, for as long as it outweighs its parent's own share. */
+static const struct group *end_of_hot_path(const struct result *result, const struct group *group)
+{
+    if (result->options.flat)
+        return result->rows.count ? result->rows.items[0] : NULL;
+    for (;;) {
+        const struct group *largest = group->children;
+        for (const struct group *child = largest; child; child = child->next)
+            largest = child->size > largest->size ? child : largest;
+        bool has_own_share = !result->options.invert && !result->options.base;
+        if (!largest || (has_own_share && largest->size < group->self[SIDE_NEW]))
+            return group;
+        group = largest;
+    }
+}
+
+static bool mentions(const struct outline *outline, const struct group *group, const char *wanted,
+                     struct buffer *text)
+{
+    spell_label(text, outline, group);
+    bool is_found = strcasestr(buffer_string(text), wanted);
+    const struct result *result = &outline->answer->result;
+    for (size_t key = outline->grouped_count; !is_found && key < result->plan->key_count; key++) {
+        spell_cell(text, result, group, key);
+        is_found = strcasestr(buffer_string(text), wanted);
+    }
+    return is_found;
+}
+
+/* The first match after the line with that id, going round. */
+static const struct group *next_match(const struct outline *outline, const char *wanted,
+                                      uint32_t after, int64_t *count)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const struct group *first = NULL, *next = NULL;
+    bool is_past = false;
+    for (struct line line = outline_first(outline); line.group;
+         line = outline_next(outline, line, true)) {
+        if (mentions(outline, line.group, wanted, &text)) {
+            ++*count;
+            first = first ? first : line.group;
+            next = is_past && !next ? line.group : next;
+        }
+        is_past |= line.group->mark == after;
+    }
+    return next ? next : first;
+}
+
+static const struct group *largest_of_function(const struct outline *outline, const char *wanted)
+{
+    const struct group *best = NULL;
+    for (struct line line = outline_first(outline); line.group;
+         line = outline_next(outline, line, true)) {
+        const char *function, *module;
+        group_function(&outline->answer->result, line.group, &function, &module);
+        if (function && strcmp(function, wanted) == 0 && (!best || line.group->size > best->size))
+            best = line.group;
+    }
+    return best;
+}
+
+static pk_error *answer_reveal(struct viewer *viewer, const struct request *request,
+                               struct json *out)
+{
+    int64_t at = 0, matches = 0;
+    TRY(request_integer(request, "at", 0, UINT32_MAX, &at));
+    CLEANUP(outline_deinit) struct outline outline = {0};
+    TRY(open_outline(viewer, request, &outline));
+    const char *search = request_text(request, "search", NULL);
+    const char *function = request_text(request, "function", NULL);
+    const struct group *group = search     ? next_match(&outline, search, (uint32_t)at, &matches)
+                                : function ? largest_of_function(&outline, function)
+                                           : answer_find(outline.answer, (uint32_t)at);
+    if (group && request_flag(request, "hot"))
+        group = end_of_hot_path(&outline.answer->result, group);
+    else if (group && request_flag(request, "up"))
+        for (group = group->parent; group && group->parent && group->key >= outline.grouped_count;)
+            group = group->parent;
+    if (group)
+        TRY(outline_reveal(&outline, group));
+    struct line line = outline_first(&outline);
+    while (line.group && line.group != group)
+        line = outline_next(&outline, line, false);
+    AUTO_BUFFER struct buffer toggled = {0};
+    outline_append_toggled(&outline, &toggled);
+    put_object(out, NULL);
+    put_integer(out, "index", line.group ? (int64_t)line.index : -1);
+    put_integer(out, "matches", matches);
+    put_bytes(out, "toggled", buffer_bytes(&toggled));
+    end_object(out);
+    return buffer_check(&toggled);
+}
+
+static pk_error *answer_csv(struct viewer *viewer, const struct request *request, struct json *out)
+{
+    CLEANUP(question_deinit) struct question question = {0};
+    TRY(question_init(&question, viewer, request));
+    question.query.flat = true;
+    const struct answer *answer;
+    TRY(answer_question(viewer, &question, &answer));
+    if (answer->result.rows.count > MOST_CSV_ROWS)
+        return error_usage("that is over %d rows; use pikes report --format csv", MOST_CSV_ROWS);
+    AUTO_BUFFER struct buffer text = {0};
+    report_append_csv(&text, &(struct report){&answer->result});
+    put_object(out, NULL);
+    put_bytes(out, "text", buffer_bytes(&text));
+    put_integer(out, "rows", (int64_t)answer->result.rows.count);
+    end_object(out);
+    return buffer_check(&text);
+}
+
+const struct route tree_routes[] = {
+    {"tree", ROUTE_TRACE, answer_tree},
+    {"reveal", ROUTE_TRACE, answer_reveal},
+    {"csv", ROUTE_TRACE, answer_csv},
+    {NULL},
+};

@@ -1,0 +1,88 @@
+/* A table's largest lines, for the saved page. */
+#include "viewer/saved/saved.h"
+
+#include "viewer/routes/tree_lines.h"
+
+/* Lines above `size` are kept, and so many that are equal to it. */
+struct cut {
+    double size;
+    size_t ties;
+};
+
+struct sizes {
+    ARRAY(double) list;
+};
+
+static void sizes_deinit(struct sizes *sizes)
+{
+    ARRAY_DEINIT(&sizes->list);
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)right, *(const double *)left);
+}
+
+static double size_of(struct line line)
+{
+    return line.group->size < 0 ? -line.group->size : line.group->size;
+}
+
+static pk_error *find_cut(const struct outline *outline, size_t most, struct cut *out)
+{
+    CLEANUP(sizes_deinit) struct sizes sizes = {0};
+    for (struct line line = outline_first(outline); line.group;
+         line = outline_next(outline, line, true))
+        TRY_ALLOC(ARRAY_PUSH(&sizes.list, size_of(line)));
+    *out = (struct cut){-1};
+    if (sizes.list.count <= most)
+        return NULL;
+    ARRAY_SORT(&sizes.list, compare_descending);
+    out->size = sizes.list.items[most - 1];
+    for (size_t i = 0; i < most; i++)
+        out->ties += sizes.list.items[i] == out->size;
+    return NULL;
+}
+
+static bool keeps(struct cut *cut, struct line line)
+{
+    bool is_tie = size_of(line) == cut->size && cut->ties;
+    cut->ties -= is_tie;
+    return is_tie || size_of(line) > cut->size;
+}
+
+pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
+                         size_t most)
+{
+    const struct answer *answer;
+    struct cut cut;
+    CLEANUP(outline_deinit) struct outline outline = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    TRY(answer_request(viewer, request, &answer));
+    TRY(outline_init(&outline, answer, ""));
+    TRY(find_cut(&outline, most, &cut));
+    put_object(out, NULL);
+    put_headings(out, answer);
+    put_array(out, "rows");
+    size_t gap_depth = SIZE_MAX;
+    int64_t kept = 0;
+    struct line line = outline_first(&outline);
+    for (; line.group; line = outline_next(&outline, line, true)) {
+        if (line.depth > gap_depth)
+            continue;
+        if (keeps(&cut, line)) {
+            put_line(out, &outline, line, &text);
+            gap_depth = SIZE_MAX;
+            kept++;
+        } else if (line.depth != gap_depth) {
+            put_object(out, NULL);
+            put_integer(out, "gap", (int64_t)(gap_depth = line.depth));
+            end_object(out);
+        }
+    }
+    end_array(out);
+    put_integer(out, "kept", kept);
+    put_integer(out, "total", (int64_t)line.index);
+    end_object(out);
+    return buffer_check(&text);
+}

@@ -1,0 +1,58 @@
+/* The lists of routes. docs/viewer-routes.md describes each. */
+#include "viewer/server/routes.h"
+
+extern const struct route editor_routes[];
+extern const struct route trace_routes[];
+extern const struct route verdict_routes[];
+extern const struct route tree_routes[];
+extern const struct route flame_routes[];
+extern const struct route graph_routes[];
+extern const struct route timeline_routes[];
+extern const struct route source_routes[];
+extern const struct route event_routes[], leak_routes[], refs_routes[], verifier_routes[],
+    live_routes[];
+
+/* clang-format off */
+static const struct route *const lists[] = {
+    editor_routes,
+    trace_routes,
+    verdict_routes,
+    tree_routes,
+    flame_routes,
+    graph_routes,
+    timeline_routes,
+    source_routes,
+    event_routes,
+    leak_routes,
+    refs_routes,
+    verifier_routes,
+    live_routes,
+};
+/* clang-format on */
+
+const struct route *route_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct route *route = lists[i]; route->name; route++) {
+            if (strcmp(route->name, name) == 0)
+                return route;
+        }
+    }
+    return NULL;
+}
+
+pk_error *route_run(const struct route *route, struct viewer *viewer, const struct request *request,
+                    struct buffer *out)
+{
+    if (route->flags & ROUTE_TRACE)
+        TRY(viewer_wait_for_trace(viewer));
+    bool is_locked = !(route->flags & ROUTE_CONCURRENT);
+    if (is_locked)
+        pthread_mutex_lock(&viewer->turn);
+    pk_error *error = route->answer(viewer, request, &(struct json){out});
+    if (is_locked) {
+        viewer->progress = 0;
+        pthread_mutex_unlock(&viewer->turn);
+    }
+    return error ? error : buffer_check(out);
+}

@@ -1,8 +1,0 @@
-/* The leaks, the verifier's findings and what was not checked, which one pass gives to three routes. */
-#pragma once
-
-#include "analysis/verdict/verdict.h"
-#include "viewer/viewer.h"
-
-/* The first call reads the trace again, if it has either source. */
-pk_error *viewer_verdict(struct viewer *viewer, const struct verdict **out);
