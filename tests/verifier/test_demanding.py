@@ -1,6 +1,7 @@
 """Every process is checked, and none is harmed, however it forks and however little room it has."""
 
 import os
+import signal
 
 import pytest
 from harness import PIKES, run
@@ -83,6 +84,22 @@ def test_an_order_outlasts_many_locks_that_come_and_go(demanding):
 def test_locks_that_are_not_followed_are_no_pass(demanding):
     result = run(PIKES, "verifier", "--", demanding, "many-locks-held", status=4)
     assert "more than 48 locks" in result.stdout + result.stderr
+
+
+def test_a_gate_within_many_locks_is_no_false_finding(demanding):
+    assert not checked("--", demanding, "deep-gate", "7")["findings"]
+    assert assert_clean("--", demanding, "deep-gate", "12")["unobserved"]
+
+
+@pytest.mark.parametrize("ending", [0, signal.SIGTERM])
+def test_patterns_are_checked_when_a_process_ends_without_exit(demanding, ending):
+    finding = only_finding("--guard=none", "--", demanding, "ends-abruptly", str(int(ending)))
+    assert (finding["kind"], finding["count"]) == ("overrun", 1)
+
+
+def test_mallinfo_sees_the_blocks(demanding):
+    run(demanding, "asks-usage")
+    assert_clean("--", demanding, "asks-usage")
 
 
 def test_a_small_program_stays_small(demanding):

@@ -118,11 +118,19 @@ def test_forced_cancellation_calls_the_routine(requests):
     assert actions == {"completion-timeout", "forced-cancel"}
 
 
+def is_whole_json(path):
+    try:
+        json.loads(path.read_text())
+    except (FileNotFoundError, ValueError):
+        return False
+    return True
+
+
 def test_forced_cancellation_ends_a_blocked_call(requests):
     options = ("--checks=hang", "--completion-time=50ms", "--force-cancel")
     with waiting(*options, "--", requests, "idle"):
         report = Path("report.json")
-        wait_until(lambda: report.exists() and report.read_text().endswith("]}\n"))
+        wait_until(lambda: is_whole_json(report))
     assert any("idle" in functions(finding["stack"]) for finding in findings())
 
 

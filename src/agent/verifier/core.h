@@ -9,9 +9,6 @@
 
 #define ANY_CHECK UINT32_MAX
 
-/* Zeroed private memory that costs nothing until it is used. NULL if there is no room. */
-void *verifier_map(size_t size);
-
 /* Sets verifier.header and verifier.process. False if there is no tool, or no room. */
 bool verifier_take_place(void);
 /* What `ulimit -v` allows, in bytes. */
@@ -54,5 +51,7 @@ bool pool_explain_pattern(const uintptr_t *registers, size_t count, pk_stack sta
 void pool_module_unloaded(unsigned module, pk_stack stack);
 /* Checks every pattern, and after a failure looks for lost blocks. */
 void pool_at_exit(pk_stack stack);
+/* For a process that ends without exit: checks the patterns of the blocks that it allocated. */
+void pool_at_abrupt_end(void);
 
 #pragma GCC visibility pop

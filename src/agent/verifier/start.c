@@ -1,10 +1,13 @@
 /* Starts the checks: at the first hook, and again in each child. */
 #include "agent/verifier/core.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+enum {
+    START_WAIT_NS = 50 * 1000
+};
 
 static uint32_t not_started;
 struct verifier verifier = {&not_started};
@@ -13,14 +16,8 @@ __thread struct verifier_thread verifier_thread;
 static struct {
     pid_t starter; /* the process in which a thread is starting, or 0 */
     uint32_t generations;
+    uint32_t finished; /* the generation whose last checks have begun */
 } run;
-
-void *verifier_map(size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
 
 static bool start_checks(bool is_forked)
 {
@@ -49,7 +46,7 @@ static void start_process(void)
     uint32_t *generation = verifier.generation;
     if (!is_forked) {
         verifier.page_size = (size_t)sysconf(_SC_PAGESIZE);
-        uint32_t *page = verifier_map(verifier.page_size);
+        uint32_t *page = pk_region_map(verifier.page_size);
         if (page && madvise(page, verifier.page_size, MADV_WIPEONFORK) == 0)
             generation = page;
     }
@@ -72,7 +69,7 @@ NOINLINE void verifier_catch_up(void)
         if (EXCHANGE(&run.starter, self) != self)
             start_process();
         else
-            sched_yield();
+            pk_futex_wait(&(uint32_t){0}, 0, START_WAIT_NS);
     }
     verifier_thread.errno_at = &errno;
     verifier_thread.tid = (uint32_t)gettid();
@@ -96,6 +93,7 @@ static void finish(int status, void *unused)
     (void)status, (void)unused;
     if (!verifier_enter(ANY_CHECK))
         return;
+    STORE(&run.finished, run.generations);
     modules_refresh();
     if (io_at_exit)
         io_at_exit();
@@ -114,4 +112,33 @@ static void finish_late(void)
     }
 }
 
-PK_AGENT(verifier) = {"verifier", verifier_catch_up, .load = load, .unload = finish_late};
+/* A child that has not started its checks has nothing of its own. */
+static void end_abruptly(void)
+{
+    if (!LOAD(verifier.generation) || !verifier_enter(PK_CHECK_SPECIAL_POOL))
+        return;
+    if (EXCHANGE(&run.finished, run.generations) != run.generations)
+        pool_at_abrupt_end();
+    verifier_leave();
+}
+
+static void before_exit(int status)
+{
+    (void)status;
+    end_abruptly();
+}
+
+/* After a fault the patterns would only repeat what the report of that has said. */
+static void before_death(int signal, const ucontext_t *context)
+{
+    (void)context;
+    if (signal != SIGSEGV && signal != SIGBUS)
+        end_abruptly();
+}
+
+PK_AGENT(verifier) = {"verifier",
+                      verifier_catch_up,
+                      .load = load,
+                      .unload = finish_late,
+                      .before_exit = before_exit,
+                      .before_death = before_death};

@@ -11,6 +11,7 @@ static const char *const reasons[PK_GAPS] = {
     [PK_GAP_HELD_LOCKS] = "a thread held more than 48 locks, whose order was not all checked",
     [PK_GAP_LOCK_ORDERS] = "there was no room for the order of all of its locks",
     [PK_GAP_CYCLES] = "its locks are in too many orders to search for all cycles",
+    [PK_GAP_GATES] = "a cycle of its locks lies within too many others to be judged",
     [PK_GAP_REQUESTS] = "there was no room to follow all of its requests",
     [PK_GAP_DESCRIPTORS] = "there was no room to follow all of its descriptors",
     [PK_GAP_INTERRUPTED] = "blocks of a handler that had interrupted malloc went unchecked",

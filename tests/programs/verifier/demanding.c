@@ -7,6 +7,7 @@
 #include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -315,6 +316,23 @@ static int locks_come_and_go(void)
     return 0;
 }
 
+/* Both orders lie within one lock, which in one of them follows so many others. */
+static int deep_gate(void)
+{
+    static pthread_mutex_t outer[16], gate, locks[2];
+    for (int first = 0; first < 2; first++) {
+        for (long i = 0; first && i < numbers[0]; i++)
+            pthread_mutex_lock(&outer[i]);
+        pthread_mutex_lock(&gate);
+        pthread_mutex_lock(&locks[first]);
+        pthread_mutex_lock(&locks[!first]);
+        pthread_mutex_unlock(&locks[0]);
+        pthread_mutex_unlock(&locks[1]);
+        pthread_mutex_unlock(&gate);
+    }
+    return 0;
+}
+
 static int many_locks_held(void)
 {
     static pthread_mutex_t locks[100];
@@ -386,6 +404,26 @@ static int phases(void)
         EXPECT(block = opaque(realloc(block, size)));
     free(block);
     return print_status("VmHWM:");
+}
+
+static int asks_usage(void)
+{
+    size_t before = mallinfo2().uordblks;
+    char *block = opaque(malloc(50000));
+    EXPECT(mallinfo2().uordblks >= before + 50000);
+    free(block);
+    EXPECT(mallinfo2().uordblks < before + 50000);
+    malloc_trim(0);
+    return 0;
+}
+
+/* Only the pattern after the block shows it. */
+static int ends_abruptly(void)
+{
+    opaque(malloc(13))[13] = 1;
+    if (numbers[0])
+        raise((int)numbers[0]);
+    _exit(0);
 }
 
 /* ---- Small stacks and sandboxes ---- */
@@ -470,6 +508,9 @@ int main(int count, char **words)
         {"small", "", small},
         {"barely-touched", "overrun", barely_touched},
         {"phases", "", phases},
+        {"asks-usage", "", asks_usage},
+        {"ends-abruptly", "overrun", ends_abruptly},
+        {"deep-gate", "", deep_gate},
         {"small-stack", "", small_stack},
         {"sandboxed", "", sandboxed},
         {NULL, NULL, NULL},

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 #include <sys/socket.h>
 
 enum {
@@ -66,7 +65,7 @@ static ALWAYS_INLINE void log_call(const struct io_call *call, enum pk_log_actio
     if (!verifier_checks(PK_CHECK_IO))
         return;
     uint64_t *logged = &verifier.process->logged[PK_LOG_REQUESTS];
-    uint64_t position = __libc_single_threaded ? (*logged)++ : ADD(logged, 1) - 1;
+    uint64_t position = pk_is_single_threaded() ? (*logged)++ : ADD(logged, 1) - 1;
     struct pk_log_entry *entry = log_begin(PK_LOG_REQUESTS, position);
     entry->address = (uintptr_t)call->buffer;
     entry->size = size;

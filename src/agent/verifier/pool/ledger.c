@@ -142,3 +142,19 @@ void ledger_set_nonpaged(struct place place, bool is_nonpaged)
     if (record_of(block))
         record_of(block)->is_nonpaged = is_nonpaged;
 }
+
+/* A child that only ends should not touch all of its parent's heap, some of which it may lack. */
+void pool_at_abrupt_end(void)
+{
+    struct call call = {.node = verifier_node(PK_STACK_NONE)};
+    if (!pool_lock())
+        return;
+    slots_check_freed(&call);
+    for (struct place place = {0};
+         verifier.process->statistics.paged.blocks && place_next(&place);) {
+        if (place.block->state == BLOCK_LIVE && place.block->is_patterned &&
+            place.block->generation == ledger.generation)
+            patterns_check(&call, place);
+    }
+    pool_unlock();
+}

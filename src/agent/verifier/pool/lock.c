@@ -6,8 +6,6 @@
 #include "agent/verifier/pool/pool.h"
 #include "wire/syscall.h"
 
-#include <sys/single_threaded.h>
-
 enum {
     FIRST_DELAY = 16, /* in turns of an empty loop, which are about a cycle each */
     LAST_DELAY = 1 << 14,
@@ -69,7 +67,7 @@ bool pool_lock(void)
         return false;
     verifier_thread.holds_pool = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (!__libc_single_threaded && !take())
+    if (!pk_is_single_threaded() && !take())
         wait_for_lock();
     return true;
 }

@@ -9,7 +9,6 @@
 #include "agent/verifier/io/requests.h"
 
 #include <pthread.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
 
 #define LOCK_CHECKS (PK_CHECK_LOCKS | PK_CHECK_IRQL)
@@ -143,7 +142,7 @@ static ALWAYS_INLINE int note_result(void *lock, enum lock_type type, int result
         return result;
     if (type == SPIN)
         VERIFIER_COUNT(spin_locks);
-    else if (__libc_single_threaded)
+    else if (pk_is_single_threaded())
         verifier.process->statistics.synchronized++;
     else
         VERIFIER_COUNT(synchronized);

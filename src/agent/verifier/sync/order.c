@@ -17,7 +17,7 @@ enum {
     BUCKETS = 1 << 16,
     GRAIN = 256, /* locks within this many bytes share a bucket, so that a range can be found */
     KNOWN = 1 << 14,
-    GATES = 4,
+    GATES = 8,
     /* The steps that searches may take: at first, and more for each edge. */
     FIRST_CREDIT = 1 << 21,
     EDGE_CREDIT = 16,
@@ -39,6 +39,7 @@ struct edge {
     pk_stack stack;
     uint32_t gates[GATES]; /* other locks that were held every time: node * 2 + is_shared, or 0 */
     bool holds_shared, wants_shared, is_after_wait, is_reported;
+    bool has_more_gates; /* than there is room for */
 };
 
 static struct graph {
@@ -230,6 +231,8 @@ static uint32_t find_cycle(uint32_t start)
 /* Copied out of the graph, so that it is reported without the latch. */
 struct cycle {
     unsigned length;
+    unsigned gated_edges;
+    bool has_more_gates;
     struct {
         size_t held, wanted;
         pk_stack stack;
@@ -243,6 +246,8 @@ static void copy_cycle(uint32_t last, struct cycle *cycle)
     for (uint32_t at = last, position = cycle->length; at; at = graph->edges[at].previous) {
         struct edge *edge = &graph->edges[at];
         edge->is_reported = true;
+        cycle->gated_edges += edge->gates[0] || edge->has_more_gates;
+        cycle->has_more_gates |= edge->has_more_gates;
         if (--position >= COUNT_OF(cycle->steps))
             continue;
         cycle->steps[position].held = graph->nodes[edge->from].address;
@@ -268,6 +273,11 @@ static NOINLINE void report(const struct cycle *cycle)
     }
     if (!is_verified)
         return;
+    /* One of the gates that were not kept may keep its edges apart. */
+    if (cycle->has_more_gates && cycle->gated_edges > 1) {
+        verifier_note_gap(PK_GAP_GATES);
+        return;
+    }
     verifier_report(&finding, "taking lock 0x%zx while holding 0x%zx closes a cycle of %u locks",
                     cycle->steps[0].wanted, cycle->steps[0].held, cycle->length);
     deadlock_expect();
@@ -285,6 +295,9 @@ static bool merge(struct edge *edge, const struct edge *again)
             }
         }
     }
+    /* An occurrence with no gates at all settles it. */
+    edge->has_more_gates = (edge->has_more_gates || again->has_more_gates) && again->gates[0] &&
+                           (edge->has_more_gates || edge->gates[0]);
     bool is_wider = edge->tid && edge->tid != again->tid;
     edge->tid = is_wider ? 0 : edge->tid;
     if (memcmp(gates, edge->gates, sizeof gates) == 0)
@@ -424,8 +437,11 @@ static void add_edges(const struct wait *wait, struct cycle *cycle)
                             .holds_shared = held->locks[i].is_shared,
                             .wants_shared = wanted->is_shared,
                             .is_after_wait = wait->is_after_wait};
-        for (uint32_t j = 0, gates = 0; j < count && gates < GATES; j++) {
-            if (nodes[j] != nodes[i] && nodes[j] != to)
+        for (uint32_t j = 0, gates = 0; j < count && !edge.has_more_gates; j++) {
+            if (nodes[j] == nodes[i] || nodes[j] == to)
+                continue;
+            edge.has_more_gates = gates == GATES;
+            if (gates < GATES)
                 edge.gates[gates++] = nodes[j] * 2 + held->locks[j].is_shared;
         }
         uint32_t added = edge.from != to ? add_edge(edge) : 0;
