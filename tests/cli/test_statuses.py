@@ -112,6 +112,15 @@ def test_a_command_that_only_shows_has_the_same_rule_for_a_program(app, static, 
     pikes(*command, "--keep-status", *unchecked)
 
 
+@pytest.mark.parametrize("judge", ["leaks", "verifier"])
+def test_a_command_out_of_reach_is_run_and_named(static, judge):
+    found = json.loads(
+        pikes(judge, "--heap", "--verify=standard", "--format=json", "--", static, status=4).stdout
+    )
+    (missed,) = found["unobserved"]
+    assert str(static) in missed and found["ending"]["status"] == 0
+
+
 def test_the_end_of_the_duration_is_no_failure(app):
     record(app)
     command = "--duration=300ms", "--keep-status", "--format=json", "--", app, "wait"

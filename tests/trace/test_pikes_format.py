@@ -49,6 +49,16 @@ def test_each_command_finds_what_was_planted_in_the_sample_of_version_1_1():
     assert figures(DATA / "format-1.1.pikes", "--table", "cpu", "--by", "function")["main"] >= 3
 
 
+def test_the_sample_of_version_1_2_says_how_its_run_went():
+    found = json.loads(
+        pikes("verifier", "--format=json", DATA / "format-1.2.pikes", status=7).stdout
+    )
+    assert found["unobserved"] == ["./shop (process 22945): it is linked statically"]
+    assert [(child["program"], child["signal"]) for child in found["signalled"]] == [
+        ("/usr/bin/sh", 6)
+    ]
+
+
 @pytest.mark.release_only
 def test_a_lost_event_that_was_too_large_does_not_stop_the_scan_for_leaks():
     assert amount(leaks("--", build("shop", "every_source.c", flags=["-O0"])), "definite") == (

@@ -109,8 +109,7 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
         /* A command that has just run was spoken of when it ended. */
         bool is_ending_told = judging->is_written && judging->arguments->program;
         /* The first screen of `report` has sections of its own for them. */
-        others = judging->subject ? others : 0;
-        verdict_append_reports(out, verdict, others);
+        verdict_append_reports(out, verdict, judging->subject ? others : 0);
         AUTO_BUFFER struct buffer notes = {0};
         if (verdict_command_status(verdict) && !is_ending_told)
             append_ending(&notes, verdict);
@@ -119,7 +118,6 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
         buffer_append(out, notes.data, notes.size);
         out->failed |= notes.failed;
     }
-    judging->subject |= others;
 }
 
 void judging_tell(const struct judging *judging)

@@ -1,4 +1,5 @@
-/* Decides the status of every command that runs a program or judges a trace. See docs/statuses.md. */
+/* Decides the status of every command that runs a program or judges a trace. See docs/statuses.md.
+ */
 #pragma once
 
 #include "cli/core/input.h"
@@ -8,11 +9,11 @@
 extern const struct option_spec judging_options[];
 
 /* For the --help of those commands. */
-#define STATUS_HELP                                                                             \
-    "The status is 3 if a source that was on found a defect; else the command's own if it\n"    \
+#define STATUS_HELP                                                                          \
+    "The status is 3 if a source that was on found a defect; else the command's own if it\n" \
     "failed; else 4 if part of the run was not checked; else 0.\n"
 
-#define RUN_STATUS_HELP                                                                          \
+#define RUN_STATUS_HELP                                                                   \
     "After a command, the status is 3 if a source that was on found a defect; else the\n" \
     "command's own if it failed; else 4 if part of the run was not checked; else 0.\n"
 
@@ -27,7 +28,8 @@ struct judging {
     bool is_written;  /* the notes are in a report on standard output, as text */
 };
 
-/* Call it before anything is run, so that a bad file fails at once; and judging_deinit regardless. */
+/* Call it before anything is run, so that a bad file fails at once; and judging_deinit regardless.
+ */
 pk_error *judging_init(struct judging *judging, const struct arguments *arguments);
 void judging_deinit(struct judging *judging);
 
@@ -50,5 +52,5 @@ int judging_status(const struct judging *judging);
 
 /* Completes a report in the --format: `out` has the subject's part, unless that is sarif. */
 void judging_complete_report(struct judging *judging, struct buffer *out);
-/* Says on standard error what the status rests on, where the report has not. */
+/* Says on standard error what other sources found, and the notes that the report lacks. */
 void judging_tell(const struct judging *judging);

@@ -65,6 +65,8 @@ void verifier_tell_outcome(const struct verdict *verdict, const struct failure_t
         tell_trap_limits(run);
     AUTO_BUFFER struct buffer line = {0};
     buffer_printf(&line, "%s finding%s", count ? COUNT(count) : "no", count == 1 ? "" : "s");
+    if (!count && verdict_has_defects(verdict))
+        buffer_append_string(&line, " from the verifier");
     if (verdict->unobserved.notes.count)
         buffer_append_string(&line, " in the part that was checked");
     if (run->suppressed)
