@@ -2,6 +2,12 @@
 #include "record/shared_stacks.h"
 
 #include <limits.h>
+#include <xxhash.h>
+
+enum {
+    /* Each load of a file has another address, and so makes all its stacks new ones. */
+    MOST_PLACES_OF_A_FILE = 64
+};
 
 struct lookup {
     struct shared_stacks *stacks;
@@ -15,6 +21,8 @@ void shared_stacks_deinit(struct shared_stacks *stacks)
     for (size_t i = 0; i < COUNT_OF(stacks->stack_of); i++)
         free(stacks->stack_of[i]);
     pair_map_deinit(&stacks->modules);
+    pair_map_deinit(&stacks->shifts);
+    pair_map_deinit(&stacks->places);
     ARRAY_DEINIT(&stacks->locations);
     ARRAY_DEINIT(&stacks->cells);
 }
@@ -23,6 +31,31 @@ void shared_stacks_deinit(struct shared_stacks *stacks)
 static const struct pk_shared_frame *find_cell(const struct lookup *lookup, uint32_t cell)
 {
     return pk_stack_table_cell(lookup->table, pk_stack_segment_of(cell), cell);
+}
+
+/* Beyond a number of places, a file is recorded as if it had been loaded at the last of them. */
+static pk_error *place_module(const struct lookup *lookup, uint32_t cell,
+                              const struct code_module *module, uint32_t *number)
+{
+    struct shared_stacks *stacks = lookup->stacks;
+    struct dictionary *dictionary = lookup->dictionary;
+    if (!module->build_id.size && !module->stamp)
+        return dictionary_module(dictionary, module, number);
+    uint64_t path = XXH3_64bits_withSeed(module->path, strlen(module->path), module->size);
+    uint64_t build =
+        XXH3_64bits_withSeed(module->build_id.data, module->build_id.size, module->stamp);
+    uint64_t places = pair_map_get(&stacks->places, path, build), count = places >> 32;
+    if (count < MOST_PLACES_OF_A_FILE) {
+        size_t known = dictionary->modules.count;
+        TRY(dictionary_module(dictionary, module, number));
+        count += dictionary->modules.count > known;
+        TRY_ALLOC(pair_map_put(&stacks->places, path, build, count << 32 | *number));
+        return NULL;
+    }
+    *number = (uint32_t)places;
+    uint64_t shift = dictionary->modules.items[*number - 1]->base - module->base;
+    TRY_ALLOC(!shift || pair_map_put(&stacks->shifts, cell, 0, shift));
+    return NULL;
 }
 
 /* Leaves *number 0 if the cell holds no module. */
@@ -52,7 +85,7 @@ static pk_error *read_module(const struct lookup *lookup, uint32_t cell, uint32_
         .pid = lookup->pid,
         .kind = head.flags & PK_SHARED_VDSO ? MODULE_VDSO : MODULE_ELF,
     };
-    return dictionary_module(lookup->dictionary, &module, number);
+    return place_module(lookup, cell, &module, number);
 }
 
 static pk_error *find_module(const struct lookup *lookup, uint32_t cell, uint32_t *number)
@@ -75,7 +108,8 @@ static pk_error *read_location(const struct lookup *lookup, struct pk_shared_fra
         return dictionary_location(lookup->dictionary, 0, 0, FRAME_CUT, location);
     uint32_t module;
     TRY(find_module(lookup, frame.module, &module));
-    return dictionary_location(lookup->dictionary, module, frame.address,
+    uint64_t address = frame.address + pair_map_get(&lookup->stacks->shifts, frame.module, 0);
+    return dictionary_location(lookup->dictionary, module, address,
                                frame.flags & PK_SHARED_RETURN ? FRAME_RETURN : 0, location);
 }
 

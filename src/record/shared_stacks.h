@@ -14,6 +14,8 @@ struct shared_stacks {
      */
     uint32_t *stack_of[PK_SHARED_CELLS / SHARED_STACKS_PIECE];
     struct pair_map modules;
+    struct pair_map places; /* for each file, how many it has had, and below that its last module */
+    struct pair_map shifts; /* for a module's cell, from its own place to the recorded one */
     ARRAY(uint32_t) locations; /* of the stack that is being read, innermost first */
     ARRAY(uint32_t) cells;
     uint64_t lost; /* events whose stack found no room, or made no sense */

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from harness import PIKES, events, run
-from heap import NOTHING, amount, leaks, program, totals
+from heap import NOTHING, amount, leaks, planted_line, program, totals
 
 LOST = [(100, 1), NOTHING]
 MEMORY = ["in_break", "in_shared", "in_protected", "in_advised", "in_huge"]
@@ -69,3 +69,24 @@ def test_a_process_in_another_pid_namespace_is_scanned():
     report = leaks("--", *unshare, program("planted.c"), "running_thread")
     inner = next(process for process in report["processes"] if process["name"] == "planted")
     assert (inner["pid"], totals(inner)[:2]) == (1, [(50, 1), NOTHING])
+
+
+@pytest.mark.release_only
+def test_root_without_the_right_to_trace_scans_a_process_of_another_user():
+    confine = ["setpriv", "--bounding-set=-sys_ptrace"]
+    if os.geteuid() or not shutil.which("setpriv") or run(*confine, "true", status=None).returncode:
+        pytest.skip("it takes root")
+    result = run(*confine, PIKES, "leaks", "--", program("planted.c"), "other_user", status=None)
+    if result.returncode == 77:
+        pytest.skip("there is no other user here")
+    assert "definitely lost: 50 bytes in 1 block" in result.stdout
+
+
+@pytest.mark.release_only
+def test_many_runs_of_a_program_share_their_stacks():
+    script = f"for i in $(seq 80); do {program('planted.c')} simple; done"
+    run(PIKES, "record", "--heap", "--", "sh", "-c", script)
+    [site] = [site for site in leaks()["sites"] if site["kind"] == "definite"]
+    assert (site["blocks"], site["line"]) == (80, planted_line("planted.c"))
+    made = events("--where", 'event == "Allocate" && process == "planted" && fields.size == 100')
+    assert len({event["stack"][0]["address"] for event in made}) <= 64

@@ -296,7 +296,7 @@ pk_error *disguised_pointers_follow(struct targets *targets, const struct roots 
         read_bytes(search, 0, (const uint8_t *)thread->words, thread->word_count * WORD);
         read_moved_blocks(search, process, thread);
     }
-    *hidden_requests = kernel_visit_held(live_tid, read_bytes, search);
+    *hidden_requests = kernel_visit_held(threads->pid, live_tid, read_bytes, search);
     if (uses_aio(memory))
         find_aio_requests(search);
     roots_visit(roots, memory, ROOTS_USUAL | ROOTS_RARE | ROOTS_STALE, read_bytes, search);

@@ -9,6 +9,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
 
 /* The last number on the line with that label, or 0. */
 static uint64_t status_number(const char *status, const char *label, int base)
@@ -62,6 +64,24 @@ pid_t identity_find(const struct heap_process *process)
     if (folder)
         closedir(folder);
     return found;
+}
+
+bool identity_assume(pid_t tid)
+{
+    char path[32];
+    struct stat facts;
+    snprintf(path, sizeof path, "/proc/%d/mem", tid);
+    if (geteuid() != 0 || stat(path, &facts) != 0 || (!facts.st_uid && facts.st_gid == getegid()))
+        return false;
+    setfsgid(facts.st_gid);
+    setfsuid(facts.st_uid);
+    return true;
+}
+
+void identity_resume(void)
+{
+    setfsuid(geteuid());
+    setfsgid(getegid());
 }
 
 /* One that has given up its memory has no size. */

@@ -8,6 +8,9 @@
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 
 enum {
     LARGEST_DESCRIPTOR = 1 << 20
@@ -46,6 +49,25 @@ static void visit_pipe(int folder, const char *name, memory_visitor *visit, void
     close(ends[1]);
 }
 
+/* Of datagrams only the first can be seen. It takes Linux 5.6. */
+static void visit_socket(pid_t pid, int number, memory_visitor *visit, void *context)
+{
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    AUTO_CLOSE int theirs = (int)syscall(SYS_pidfd_getfd, process, number, 0);
+    int domain, offset, waiting;
+    /* With an offset for peeking, or with nothing but an error to read, a look would change it. */
+    if (getsockopt(theirs, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) != 0 ||
+        domain != AF_UNIX ||
+        getsockopt(theirs, SOL_SOCKET, SO_PEEK_OFF, &offset, &(socklen_t){sizeof offset}) != 0 ||
+        offset >= 0 || ioctl(theirs, FIONREAD, &waiting) != 0 || waiting <= 0)
+        return;
+    uint8_t *bytes = malloc((size_t)waiting);
+    ssize_t got = bytes ? recv(theirs, bytes, (size_t)waiting, MSG_PEEK | MSG_DONTWAIT) : 0;
+    if (got > 0)
+        visit(context, 0, bytes, (size_t)got);
+    free(bytes);
+}
+
 /* A request stays in the ring, where it is read, until the ring comes round to its entry. */
 static uint64_t count_hidden_requests(const char *facts)
 {
@@ -60,7 +82,7 @@ static uint64_t count_hidden_requests(const char *facts)
                : 0;
 }
 
-uint64_t kernel_visit_held(pid_t tid, memory_visitor *visit, void *context)
+uint64_t kernel_visit_held(pid_t pid, pid_t tid, memory_visitor *visit, void *context)
 {
     AUTO_BUFFER struct buffer text = {0};
     /* "signal: 14/000055d0c0ffee00" */
@@ -75,9 +97,12 @@ uint64_t kernel_visit_held(pid_t tid, memory_visitor *visit, void *context)
     uint64_t hidden = 0;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         char kind[32] = "";
-        if (readlinkat(dirfd(folder), entry->d_name, kind, sizeof kind - 1) < 0 || *kind == '/' ||
-            strncmp(kind, "socket:", strlen("socket:")) == 0)
+        if (readlinkat(dirfd(folder), entry->d_name, kind, sizeof kind - 1) < 0 || *kind == '/')
             continue;
+        if (strncmp(kind, "socket:", strlen("socket:")) == 0) {
+            visit_socket(pid, (int)strtol(entry->d_name, NULL, 10), visit, context);
+            continue;
+        }
         const char *facts = proc_read(&text, "/proc/%d/fdinfo/%s", tid, entry->d_name);
         if (strcmp(kind, "anon_inode:[eventpoll]") == 0)
             visit_numbers(facts, "data:", visit, context);

@@ -4,10 +4,10 @@
 #include "record/heap/memory.h"
 
 /*
- * Visits, at address 0, the data of its epoll entries and its timers, and what waits in the pipes
- * that it reads. Returns how many of its io_uring requests are unfinished and cannot be seen.
+ * Visits the data of its epoll entries and its timers, and what waits for it in pipes and Unix
+ * sockets. `tid` is any live thread. Returns how many of its io_uring requests cannot be seen.
  */
-uint64_t kernel_visit_held(pid_t tid, memory_visitor *visit, void *context);
+uint64_t kernel_visit_held(pid_t pid, pid_t tid, memory_visitor *visit, void *context);
 
 /* Whether the words could be a request to io_submit, whose address only the kernel then needs. */
 bool kernel_is_aio_request(struct remote_memory *memory, uint64_t address);

@@ -20,6 +20,7 @@ struct scanning {
     struct remote_memory memory;
     struct held_threads threads;
     uint64_t mark;
+    bool is_as_its_user;
     pk_error *failure; /* of the recording */
 };
 
@@ -33,7 +34,11 @@ static pk_error *catch_up(struct scanning *scanning)
 {
     struct recorder *recorder = scanning->scan->recorder;
     pause_briefly();
+    if (scanning->is_as_its_user)
+        identity_resume();
     scanning->failure = drain_pass(&recorder->drain, &recorder->full_left);
+    if (scanning->is_as_its_user)
+        identity_assume(threads_any(scanning->threads.pid));
     if (scanning->failure)
         return error_new("the recording failed");
     if (recorder->drain.has_missed || LOAD(&recorder->session.entry->unmapped) ||
@@ -117,10 +122,20 @@ static pid_t any_thread(const struct scanning *scanning)
     return exiting ? threads_find(&scanning->threads, exiting) : threads_any(scanning->threads.pid);
 }
 
+/* The ids are those of the scan's own thread, and end with it. */
+static pk_error *open_memory(struct scanning *scanning, pid_t tid)
+{
+    pk_error *refusal = memory_init(&scanning->memory, tid);
+    if (!refusal || scanning->memory.fd >= 0 || !(scanning->is_as_its_user = identity_assume(tid)))
+        return refusal;
+    error_destroy(refusal);
+    return memory_init(&scanning->memory, tid);
+}
+
 static pk_error *stop_and_mark(struct scanning *scanning)
 {
     struct heap_process *process = scanning->scan->process;
-    TRY(memory_init(&scanning->memory, any_thread(scanning)));
+    TRY(open_memory(scanning, any_thread(scanning)));
     TRY(check_identity(scanning));
     TRY(add_waiting_threads(scanning));
     TRY(stop_outside_realloc(scanning));

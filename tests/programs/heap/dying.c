@@ -23,8 +23,9 @@ static int recurse(int depth)
     return recurse(depth + 1) + room[0];
 }
 
-static void call_abort(int unused)
+static void call_abort(int signal)
 {
+    (void)signal;
     abort();
 }
 
@@ -33,7 +34,7 @@ static void *crash_together(void *unused)
     void *volatile local = malloc(8);
     pthread_barrier_wait(&barrier);
     *nowhere = 1;
-    return local;
+    return local ? local : unused;
 }
 
 static void *crash_alone(void *unused)
@@ -69,6 +70,7 @@ static void *abort_after_first(void *unused)
     while (readlink("/proc/self/exe", &link, 1) > 0)
         usleep(1000);
     abort();
+    return unused;
 }
 
 static void die(const char *how)
@@ -123,7 +125,7 @@ static void die(const char *how)
         pthread_exit(NULL);
     } else if (!strcmp(how, "after_vfork")) {
         if (!vfork())
-            kill(getpid(), SIGTERM);
+            kill(getpid(), SIGTERM); /* NOLINT(clang-analyzer-unix.Vfork) */
         wait(NULL);
         abort();
     } else if (!strcmp(how, "service")) {
@@ -136,6 +138,8 @@ static void die(const char *how)
 
 int main(int count, char **words)
 {
+    if (count < 2)
+        return 2;
     int is_assertion = !strcmp(words[1], "failed_assertion"), is_abort = !strcmp(words[1], "abort");
     int is_fault = !strcmp(words[1], "fault"), is_raise = !strcmp(words[1], "raise");
     void *local = malloc(40);

@@ -17,6 +17,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -134,7 +135,8 @@ static void disguised(void)
     words[4] = (uintptr_t)block() << 16 | 7;
     words[5] = (uintptr_t)block() | 5;
     words[6] = (uintptr_t)malloc(1) | 7;
-    words[7] = (uintptr_t)malloc(64) + 64;
+    words[7] = (uintptr_t)malloc(64);
+    words[7] += 64;
     words[8] = (uintptr_t)malloc(0);
     void **chain = block();
     *chain = block();
@@ -150,6 +152,9 @@ static void in_kernel(void)
     write(ends[1], &sent, sizeof sent);
     epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0],
               &(struct epoll_event){EPOLLIN, {.ptr = block()}});
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    sent = block();
+    write(ends[1], &sent, sizeof sent);
     timer_t timer;
     timer_create(CLOCK_MONOTONIC,
                  &(struct sigevent){.sigev_value.sival_ptr = block(), .sigev_signo = SIGUSR1},
@@ -190,12 +195,14 @@ static void in_ring(void)
 
 static void *give_result(void *unused)
 {
+    (void)unused;
     ready = gettid();
     return block();
 }
 
 static void *keep_specific(void *unused)
 {
+    (void)unused;
     static __thread void *volatile own;
     pthread_key_t key;
     for (int i = 0; i < 40; i++) {
@@ -266,8 +273,9 @@ static void in_registers(void)
 }
 #endif
 
-static void leave(int unused)
+static void leave(int signal)
 {
+    (void)signal;
     exit(0);
 }
 
@@ -326,10 +334,11 @@ static void under_handler(void)
 static void *keep_and_lose(void *unused)
 {
     void *volatile local = block();
+    (void)local;
     lose_deep();
     for (ready = 1;;)
         pause();
-    return local;
+    return unused;
 }
 
 /* As glibc lays them out from 2.42. Each of the three threads loses 100 bytes more. */

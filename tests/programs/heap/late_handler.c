@@ -4,6 +4,7 @@
 
 static void print_variable(int status, void *name)
 {
+    (void)status;
     puts(getenv(name) ? getenv(name) : "gone");
 }
 

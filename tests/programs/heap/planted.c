@@ -305,6 +305,14 @@ static void private(void)
     simple();
 }
 
+static void other_user(void)
+{
+    if (setgid(65534) != 0 || setuid(65534) != 0)
+        exit(77);
+    prctl(PR_SET_DUMPABLE, 1);
+    running_thread();
+}
+
 static void fill_and_free(size_t count)
 {
     void *volatile *table = malloc(count * sizeof *table);
@@ -343,7 +351,7 @@ static const struct {
     CASE(exit_quickly), CASE(handlers), CASE(killed), CASE(forked), CASE(replaced), CASE(plugin),
     CASE(owned), CASE(forked_from_threads), CASE(main_ends_first), CASE(loader_error),
     CASE(reused_small), CASE(reused_large), CASE(reused_by_realloc), CASE(private),
-    CASE(forked_from_large), CASE(in_background),
+    CASE(forked_from_large), CASE(in_background), CASE(other_user),
 };
 /* clang-format on */
 
