@@ -1,6 +1,7 @@
 """What the verifier, valgrind and AddressSanitizer each catch of the planted faults.
 
-It prints the table in docs/verifier-catches.md: `python3 bench/catches.py [PROGRAM...]`.
+It prints the tables in docs/verifier-catches.md: `python3 bench/catches.py [PROGRAM...]` the first,
+and `python3 bench/catches.py --shares` the share of one-byte reads beside a block that each finds.
 """
 
 import json
@@ -13,15 +14,25 @@ from pathlib import Path
 from measure import PIKES, ROOT, Word, execute
 
 SOURCES = ROOT / "tests" / "programs" / "verifier"
-PLANTED = ["memory.c", "operators.cpp", "host.c", "failures.c"]
+PLANTED = ["memory.c", "reads.c", "strings.c", "operators.cpp", "host.c", "failures.c"]
 PLANTED += ["levels.c", "locks.cpp", "requests.c"]
 
 # What to try, in turn, on a fault that `standard` misses.
-OPTIONS = {
-    "overrun": ["--guard-align 1"],
-    "underrun": ["--guard-side start"],
-    "use-after-free": ["--checks special-pool"],
-}
+OPTIONS = {"use-after-free": ["--checks special-pool"]}
+
+SIZES = [*range(1, 65), 100, 1000, 4095, 4096, 10_001, 1_000_001]
+# A case of reads.c, the number of other blocks, and the words for that.
+CROWDS = [
+    ("one", 0, "Alone"),
+    ("one", 10, "Among 10"),
+    ("one", 1000, "Among 1,000"),
+    ("one", 100_000, "Among 100,000"),
+    ("alike", 1000, "Among 1,000 from its own stack"),
+    ("alike", 100_000, "Among 100,000 from its own stack"),
+    ("threaded", 10, "Among 10, after a thread was started"),
+]
+# These two treat every block alike, and valgrind takes a second to start.
+PEER_SIZES = [1, 13, 16, 10_001]
 
 
 def compile_to(output: Path, source: str, *flags: Word) -> Path:
@@ -73,6 +84,33 @@ def build(folder: Path, source: str, *flags: str) -> Path:
     return compile_to(folder / Path(source).stem, source, *flags)
 
 
+def share(command: list[Word], sizes: list[int], crowd: tuple[str, int], is_past: bool) -> str:
+    """Each size has a run of its own. Only a report of that very read counts."""
+    caught = 0
+    for size in sizes:
+        offset = size if is_past else -1
+        output = attempt(Path(str(command[-1])).parent, *command, crowd[0], size, offset, crowd[1])
+        reports = [f"read at offset {offset} of a {size}-byte", "Invalid read of size 1"]
+        caught += any(report in output for report in [*reports, "READ of size 1 "])
+    return f"{caught} of {len(sizes)}"
+
+
+def print_shares(folder: Path) -> None:
+    plain = build(folder / "plain", "reads.c")
+    sanitized = build(folder / "sanitized", "reads.c", "-fsanitize=address")
+    tools: list[tuple[list[Word], list[int]]] = [
+        ([PIKES, "verifier", "--", plain], SIZES),
+        (["valgrind", plain], PEER_SIZES),
+        ([sanitized], PEER_SIZES),
+    ]
+    print("| The block | Read | pikes verifier | valgrind | AddressSanitizer |")
+    print("|---|---|---|---|---|")
+    for case, others, label in CROWDS:
+        for side, is_past in ("`[size]`", True), ("`[-1]`", False):
+            cells = [share(command, sizes, (case, others), is_past) for command, sizes in tools]
+            print("| " + " | ".join([label, side, *cells]) + " |", flush=True)
+
+
 def main(folder: Path, sources: list[str]) -> None:
     print("| Program | Fault | Finding | pikes verifier | valgrind | AddressSanitizer |")
     print("|---|---|---|---|---|---|")
@@ -87,4 +125,7 @@ def main(folder: Path, sources: list[str]) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="pikes-catches-") as name:
-        main(Path(name), sys.argv[1:] or PLANTED)
+        if sys.argv[1:] == ["--shares"]:
+            print_shares(Path(name))
+        else:
+            main(Path(name), sys.argv[1:] or PLANTED)

@@ -1,8 +1,11 @@
 /*
  * Direct reads beside a block. "one SIZE OFFSET OTHERS" reads one byte with so many other blocks
- * alive, half of them made before it and half after. "each OFFSET" does so for sizes 1 to 64.
+ * alive, half of them made before it and half after. In "alike" they all come from one stack, and
+ * "threaded" starts a thread first. "each OFFSET" reads beside blocks of sizes 1 to 64.
  */
 #include "planted.h"
+
+#include <pthread.h>
 
 static APART char *filled(size_t size)
 {
@@ -32,6 +35,29 @@ static int one(void)
     peek(block + numbers[1]);
     free(block);
     return 0;
+}
+
+static int alike(void)
+{
+    char *block = NULL;
+    for (long i = 0; i <= numbers[2]; i++) {
+        int is_faulty = i == numbers[2] / 2;
+        char *made = filled(is_faulty ? (size_t)numbers[0] : 8 + (size_t)i % 57);
+        block = opaque(is_faulty ? made : block);
+    }
+    peek(block + numbers[1]);
+    return 0;
+}
+
+static void *idle(void *nothing)
+{
+    return nothing;
+}
+
+static int threaded(void)
+{
+    pthread_t thread;
+    return pthread_create(&thread, NULL, idle, NULL) || pthread_join(thread, NULL) || one();
 }
 
 /* Each size has a stack of its own, and so a finding. */
@@ -136,8 +162,12 @@ int main(int count, char **words)
         {"json", "overrun", json},
         {NULL, NULL, NULL},
     };
-    static const struct planted tools[] = {
-        {"one", "", one}, {"each", "", each}, {NULL, NULL, NULL}};
-    int is_tool = count > 1 && (!strcmp(words[1], "one") || !strcmp(words[1], "each"));
-    return run_planted(is_tool ? tools : cases, count, words);
+    /* These need numbers, so they are not listed. */
+    static const struct planted tools[] = {{"one", "", one},
+                                           {"alike", "", alike},
+                                           {"threaded", "", threaded},
+                                           {"each", "", each},
+                                           {NULL, NULL, NULL}};
+    int status = run_planted(cases, count, words);
+    return status == 2 ? run_planted(tools, count, words) : status;
 }

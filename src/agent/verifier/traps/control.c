@@ -234,6 +234,8 @@ static enum pk_trap_limit start(void)
     for (uint64_t signals = status.caught | TAKEN_SIGNALS; signals && traps.is_on;)
         traps_claim_signal((int)pk_take_bit(&signals) + 1);
     GATE_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &status.blocked, NULL, sizeof blocked);
+    if (traps.is_on)
+        string_calls_start();
     return traps.is_on ? PK_TRAPS_UNLIMITED : PK_TRAPS_SYSTEM;
 }
 
@@ -254,6 +256,7 @@ bool traps_stack_holds(uintptr_t address)
 /* Before the program's own code runs: what it did unseen could not be known later. */
 __attribute__((constructor)) static void start_traps(void)
 {
+    pk_agents_start();
     if (!verifier_enter(PK_CHECK_SPECIAL_POOL))
         return;
     if (verifier.settings.guard_mode != PK_GUARD_NONE)

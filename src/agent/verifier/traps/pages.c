@@ -136,7 +136,7 @@ void pages_close(struct trapped_block *block, uintptr_t address)
 
 static bool has_budget(bool is_rare)
 {
-    return is_rare || traps.spent < traps.budget - traps.budget / 3;
+    return traps.spent < traps.budget - (is_rare ? 0 : traps.budget / 3);
 }
 
 void pages_charge(struct trapped_block *block, unsigned cost)
@@ -197,18 +197,6 @@ void pages_give_up_lent(void)
     end_loans(false);
 }
 
-static uint64_t block_signals(void)
-{
-    uint64_t blocked = ASYNCHRONOUS_SIGNALS, before = 0;
-    GATE_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
-    return before;
-}
-
-static void restore_signals(uint64_t before)
-{
-    GATE_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
-}
-
 static void add(struct place place)
 {
     uint8_t *earlier = &pages.from_stack[place.block->allocated % STACK_COUNTS];
@@ -233,10 +221,10 @@ NOINLINE void traps_add(struct place place)
         (place_address(place) % verifier.page_size == 0 && place_ends_at_guard(place)))
         return;
     if (traps.is_on) {
-        uint64_t before = block_signals();
+        uint64_t before = traps_block_signals();
         if (traps.is_on)
             add(place);
-        restore_signals(before);
+        traps_restore_signals(before);
     }
     if (!traps.is_on && traps.limit)
         note_limit(traps.limit);
@@ -246,11 +234,11 @@ NOINLINE void traps_remove(struct place place)
 {
     if (!traps_hold(place))
         return;
-    uint64_t before = block_signals();
+    uint64_t before = traps_block_signals();
     struct trapped_block *block = find(place);
     if (block)
         open_for_good(block);
-    restore_signals(before);
+    traps_restore_signals(before);
 }
 
 bool traps_hold(struct place place)

@@ -47,6 +47,19 @@ struct traps {
 
 extern struct traps traps;
 
+/* For changes outside the handlers. It returns the mask to restore. */
+static inline uint64_t traps_block_signals(void)
+{
+    uint64_t blocked = ASYNCHRONOUS_SIGNALS, before = 0;
+    GATE_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
+    return before;
+}
+
+static inline void traps_restore_signals(uint64_t before)
+{
+    GATE_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+}
+
 /* ---- control.c ---- */
 
 /* Only from the handlers of the traps. */
@@ -129,6 +142,10 @@ bool accesses_make(struct trapped_run *run, enum access how, uintptr_t address, 
 /* Runs the next instruction, or changes nothing and returns false. */
 bool interpreter_step(struct trapped_run *run, greg_t *registers);
 #endif
+
+/* ---- string_calls.c ---- */
+
+void string_calls_start(void);
 
 /* ---- system_calls.c ---- */
 
