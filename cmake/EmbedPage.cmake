@@ -1,10 +1,9 @@
-# A script: writes the files of the folder PAGE into the C file OUTPUT, as the list page_files.
+# A script: writes the files that NAMES lists, by their paths under ROOT, into the C file OUTPUT.
 
-file(GLOB names RELATIVE ${PAGE} ${PAGE}/*.html ${PAGE}/*.js ${PAGE}/*.css ${PAGE}/*.svg)
 set(text "#include \"viewer/server/page_files.h\"\n\nconst struct page_file page_files[] = {\n")
-foreach(name ${names})
-  file(SIZE ${PAGE}/${name} size)
-  file(READ ${PAGE}/${name} content HEX)
+foreach(name ${NAMES})
+  file(SIZE ${ROOT}/${name} size)
+  file(READ ${ROOT}/${name} content HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" content "${content}")
   string(APPEND text "    {\"${name}\", \"${content}\", ${size}},\n")
 endforeach()

@@ -32,10 +32,12 @@ target_link_libraries(pikes_commands PUBLIC pikes_record PkgConfig::SQLITE PkgCo
 set_target_properties(pikes_commands PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
 target_include_directories(pikes_commands PRIVATE ${HTTP_INCLUDE_DIRS})
-file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/viewer/page/*)
-add_custom_command(OUTPUT page_files.c DEPENDS ${page_files} cmake/EmbedPage.cmake
-  COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/viewer/page -DOUTPUT=page_files.c
-    -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
+file(GLOB page_names RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/viewer/page/*.html
+  src/viewer/page/*/* src/sources/*/page/*)
+list(TRANSFORM page_names PREPEND src/ OUTPUT_VARIABLE page_files)
+add_custom_command(OUTPUT page_files.c DEPENDS ${page_files} cmake/EmbedPage.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src "-DNAMES=${page_names}"
+    -DOUTPUT=page_files.c -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
 target_sources(pikes_commands PRIVATE ${PROJECT_BINARY_DIR}/page_files.c)
 
 add_executable(pikes_tool src/cli/main.c)

@@ -48,7 +48,7 @@ else
 fi
 each '^(bench|fleet|scripts)/.*\.py$' mypy --strict --cache-dir build/mypy --no-error-summary
 each '\.m?js$' eslint -f unix
-! echo "$all" | grep -q '^src/viewer/page/' || tsc -p src/viewer/page
+! echo "$all" | grep -q '^src/.*/page/' || tsc -p src/viewer/page
 
 # Programs that tests, benchmarks and users compile themselves are not in the build's database.
 # They get the public headers, and a generated header for every manifest in the checkout.

@@ -20,7 +20,7 @@ def test_only_its_own_page_on_loopback_is_answered():
         assert "unsafe" not in headers["Content-Security-Policy"]
         route = f"{server.root}api/status"
         wrong = server.root[:-2] + ("0/" if server.root[-2] != "0" else "1/")
-        for path in "/", "/main.js", "/api/status", wrong, server.root[:-1] + "0/":
+        for path in "/", "/viewer/page/core/main.js", "/api/status", wrong, server.root[:-1] + "0/":
             assert server.request(path)[0] == 403
         for name in "../x", "%2e%2e/x", "tsconfig.json", "api/none":
             assert server.request(server.root + name)[0] == 404

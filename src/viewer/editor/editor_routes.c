@@ -30,7 +30,7 @@ pk_error *editor_open(struct viewer *viewer, const char *path, const struct draf
     TRY_ALLOC(editor);
     TRY(draft_init(&editor->draft, path));
     editor->is_open = true;
-    viewer->page = "editor.html";
+    viewer->page = PAGE_FOLDER "editor.html";
     *out = &editor->draft;
     publish(viewer, editor);
     return NULL;

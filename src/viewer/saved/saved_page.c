@@ -12,9 +12,7 @@
 #include <sys/random.h>
 #include <zlib.h>
 
-#define FIRST_MODULE "saved_main.js"
-#define RELATIVE_IMPORT " from './"
-#define MAPPED_IMPORT " from 'pikes/"
+#define FIRST_MODULE PAGE_FOLDER "saved/main.js"
 
 enum {
     DATA_BUDGET = 1 << 20, /* compressed */
@@ -54,6 +52,20 @@ static bool take_until(struct bytes *text, const char *marker, struct bytes *bef
     return true;
 }
 
+/* Makes the path of what the module `from` imports as `relative`. */
+static void resolve_import(struct buffer *path, struct bytes from, struct bytes relative)
+{
+    struct bytes step;
+    size_t ups = 1;
+    while (relative.data[0] == '.' && take_until(&relative, "/", &step))
+        ups += step.size == strlen("..");
+    for (; from.size && (from.data[from.size - 1] != '/' || --ups); from.size--)
+        continue;
+    buffer_clear(path);
+    buffer_append(path, from.data, from.size);
+    buffer_append(path, relative.data, relative.size);
+}
+
 /* With those that it imports. A data address has no folder, so imports cannot stay relative. */
 static pk_error *append_module(struct buffer *out, struct bytes name, struct map *done)
 {
@@ -61,11 +73,14 @@ static pk_error *append_module(struct buffer *out, struct bytes name, struct map
         return NULL;
     TRY_ALLOC(map_put(done, name, done));
     AUTO_BUFFER struct buffer code = {0};
+    AUTO_BUFFER struct buffer path = {0};
     struct bytes rest = content_of(name), before, imported;
-    while (take_until(&rest, RELATIVE_IMPORT, &before) && take_until(&rest, "'", &imported)) {
+    while (take_until(&rest, "} from '", &before) && take_until(&rest, "'", &imported)) {
+        resolve_import(&path, name, imported);
+        TRY(buffer_check(&path));
         buffer_append(&code, before.data, before.size);
-        buffer_printf(&code, MAPPED_IMPORT "%.*s'", (int)imported.size, imported.data);
-        TRY(append_module(out, imported, done));
+        buffer_printf(&code, "} from 'pikes/%s'", buffer_string(&path));
+        TRY(append_module(out, buffer_bytes(&path), done));
     }
     buffer_append(&code, rest.data, rest.size);
     TRY_ALLOC(code.data && !code.failed);
@@ -84,10 +99,10 @@ static void append_content(struct buffer *out, struct bytes name)
 
 static void append_styles(struct buffer *out)
 {
-    struct bytes rest = content_of(bytes_of_string("index.html")), name;
+    struct bytes rest = content_of(bytes_of_string(PAGE_FOLDER "index.html")), name;
     while (take_until(&rest, "\"stylesheet\" href=\"", &name) && take_until(&rest, "\"", &name))
         append_content(out, name);
-    append_content(out, bytes_of_string("saved.css"));
+    append_content(out, bytes_of_string(PAGE_FOLDER "saved/saved.css"));
 }
 
 static pk_error *pack_data(struct buffer *packed, struct viewer *viewer, const char *from,
@@ -126,7 +141,7 @@ pk_error *saved_page_append(struct buffer *out, struct viewer *viewer, const cha
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                   "<title>pikes</title>\n<link rel=\"icon\" href=\"data:image/svg+xml;base64,",
                   nonce, nonce);
-    append_base64(out, content_of(bytes_of_string("icon.svg")));
+    append_base64(out, content_of(bytes_of_string(PAGE_FOLDER "core/icon.svg")));
     buffer_printf(out, "\">\n<style nonce=\"%s\">\n", nonce);
     append_styles(out);
     buffer_printf(out, "</style>\n<script type=\"importmap\" nonce=\"%s\">{\"imports\":{", nonce);

@@ -5,7 +5,7 @@
 
 void viewer_init(struct viewer *viewer)
 {
-    *viewer = (struct viewer){.page = "index.html",
+    *viewer = (struct viewer){.page = PAGE_FOLDER "index.html",
                               .title = "",
                               .turn = PTHREAD_MUTEX_INITIALIZER,
                               .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -3,6 +3,7 @@
 
 #include "query/table/result.h"
 #include "trace/reader.h"
+#include "viewer/server/page_files.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -24,7 +25,7 @@ enum {
 
 struct viewer {
     /* The caller sets these after viewer_init. They must outlive the viewer. */
-    const char *page;                 /* the file that the address opens: "index.html" */
+    const char *page;                 /* the file that the address opens */
     const char *title;                /* of the traces */
     struct reader_options sources[2]; /* by side; without paths if there is no such trace */
     const char *where;                /* what every table and list of events keeps, or NULL */

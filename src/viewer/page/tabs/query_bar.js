@@ -1,9 +1,9 @@
 // The question that the table and the flame graph share, and the controls that change it.
-import {button, fill, h, isTyping} from './dom.js';
-import {get, pick, selection, update} from './state.js';
-import {removableChip} from './timeline_bar.js';
+import {button, fill, h, isTyping} from '../core/dom.js';
+import {get, pick, selection, update} from '../core/state.js';
+import {removableChip} from '../core/timeline_bar.js';
 
-/** @typedef {import('./tabs.js').Summary} Summary */
+/** @typedef {import('../core/tabs.js').Summary} Summary */
 
 const SETTINGS =
   ['view', 'table', 'by', 'list', 'show', 'sort', 'where', 'inside', 'focus', 'invert', 'idle'];
@@ -15,7 +15,7 @@ export function question() {
 
 /**
  * The changes of state that ask a new question.
- * @param {import('./api.js').Params} settings
+ * @param {import('../core/api.js').Params} settings
  */
 export function newQuestion(settings) {
   const cleared = [...SETTINGS, 'toggled', 'row', 'zoom'].map((name) => [name, '']);

@@ -1,13 +1,13 @@
 // The pivot table, under a graph that follows it.
-import {ask, queryOf} from './api.js';
+import {ask, queryOf} from '../core/api.js';
 import {ColumnBar} from './column_bar.js';
-import {button, debounced, emptyState, fill, h, isTyping, messageOf, toast} from './dom.js';
-import {formatAmount, formatCount, plural} from './format.js';
+import {button, debounced, emptyState, fill, h, isTyping, messageOf, toast} from '../core/dom.js';
+import {formatAmount, formatCount, plural} from '../core/format.js';
 import {createFunctionPane, paneButtons, toggledWith} from './function_pane.js';
 import {Graph} from './graph.js';
-import {Grid, treeCell} from './grid.js';
+import {Grid, treeCell} from '../core/grid.js';
 import {createQueryBar, question, searchBox} from './query_bar.js';
-import {get, update} from './state.js';
+import {get, update} from '../core/state.js';
 
 /**
  * @typedef {object} Line
@@ -35,7 +35,7 @@ import {get, update} from './state.js';
  *   show: {name: string, heading: string, unit: string}[]}} Tree
  */
 
-/** @typedef {import('./grid.js').Column<Line>} Column */
+/** @typedef {import('../core/grid.js').Column<Line>} Column */
 
 const WIDTHS = new Map([
   ['pid', '76px'], ['tid', '76px'], ['cpu', '76px'], ['line', '76px'], ['level', '110px'],
@@ -78,7 +78,7 @@ function figureColumn(title, unit, read, signed = false) {
 class Pivot {
   /**
    * @param {HTMLElement} panel
-   * @param {import('./tabs.js').Summary} summary
+   * @param {import('../core/tabs.js').Summary} summary
    */
   constructor(panel, summary) {
     this.summary = summary;
@@ -216,7 +216,7 @@ class Pivot {
 
   /**
    * Has the server find a line, opens the way to it, and selects it.
-   * @param {import('./api.js').Params} wanted
+   * @param {import('../core/api.js').Params} wanted
    */
   async reveal(wanted) {
     const asked = queryOf(question());
@@ -265,7 +265,7 @@ class Pivot {
   }
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../core/tabs.js').Tab} */
 export const tableTab = {
   id: 'table',
   title: 'Table',

@@ -1,21 +1,21 @@
 // The editor's main tab: the groups, one group's list, one item's form, and the problems.
-import {button, emptyState, fill, h} from './dom.js';
-import {whenNew} from './editor_controls.js';
-import {labelOf} from './editor_draft.js';
-import {FormView, flatten} from './editor_form.js';
-import {groups, kinds} from './editor_kinds.js';
-import {plural} from './format.js';
-import {Grid} from './grid.js';
-import {get, linkTo, update} from './state.js';
+import {button, emptyState, fill, h} from '../core/dom.js';
+import {whenNew} from './controls.js';
+import {labelOf} from './draft.js';
+import {FormView, flatten} from './form.js';
+import {groups, kinds} from './kinds.js';
+import {plural} from '../core/format.js';
+import {Grid} from '../core/grid.js';
+import {get, linkTo, update} from '../core/state.js';
 
-/** @typedef {import('./editor_draft.js').Item} Item */
-/** @typedef {import('./editor_draft.js').Order} Order */
+/** @typedef {import('./draft.js').Item} Item */
+/** @typedef {import('./draft.js').Order} Order */
 
 const MOST_PROBLEMS = 100;
 
 export class Workbench {
   /**
-   * @param {import('./editor_draft.js').Draft} draft
+   * @param {import('./draft.js').Draft} draft
    * @param {(event: number) => void} sendSample
    */
   constructor(draft, sendSample) {
@@ -56,7 +56,7 @@ export class Workbench {
       const task = this.draft.byId.get(Number(owner));
       return task?.kind === 'task' && h('span', {class: 'muted'}, ` of ${task.name}`);
     };
-    return new Grid(/** @type {import('./grid.js').GridOptions<Item>} */ ({
+    return new Grid(/** @type {import('../core/grid.js').GridOptions<Item>} */ ({
       label: 'Items',
       columns: [
         {title: 'Name', width: 'minmax(0, 1fr)', cell: (item) => [labelOf(item), taskOf(item)]},
@@ -142,7 +142,7 @@ export class Workbench {
   }
 
   /**
-   * @param {import('./editor_draft.js').Form} form
+   * @param {import('./draft.js').Form} form
    * @param {Order} order
    */
   showForm(form, {action}) {

@@ -1,13 +1,13 @@
 // The tabs, in order. Each is a module of its own that exports a Tab.
-import {eventsTab} from './events_tab.js';
-import {flameTab} from './flame_tab.js';
-import {leaksTab} from './leaks_tab.js';
-import {liveTab} from './live_tab.js';
-import {overviewTab} from './overview_tab.js';
-import {refsTab} from './refs_tab.js';
-import {tableTab} from './table_tab.js';
+import {eventsTab} from '../tabs/events_tab.js';
+import {flameTab} from '../tabs/flame_tab.js';
+import {leaksTab} from '../../../sources/heap/page/leaks_tab.js';
+import {liveTab} from '../tabs/live_tab.js';
+import {overviewTab} from '../tabs/overview_tab.js';
+import {refsTab} from '../../../sources/refs/page/refs_tab.js';
+import {tableTab} from '../tabs/table_tab.js';
 import {timelineTab} from './timeline.js';
-import {verifierTab} from './verifier_tab.js';
+import {verifierTab} from '../../../sources/verifier/page/verifier_tab.js';
 
 /**
  * @typedef {object} TableSummary

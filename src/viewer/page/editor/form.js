@@ -1,14 +1,14 @@
 // The form of one item: its attributes, its fields or entries, and the preview of its event.
-import {button, fill, h} from './dom.js';
-import {makeControl, whenNew} from './editor_controls.js';
-import {labelOf, valueOf} from './editor_draft.js';
-import {kinds} from './editor_kinds.js';
-import {linkTo, update} from './state.js';
+import {button, fill, h} from '../core/dom.js';
+import {makeControl, whenNew} from './controls.js';
+import {labelOf, valueOf} from './draft.js';
+import {kinds} from './kinds.js';
+import {linkTo, update} from '../core/state.js';
 
-/** @typedef {import('./editor_draft.js').Detail} Detail */
-/** @typedef {import('./editor_draft.js').Form} Form */
-/** @typedef {import('./editor_draft.js').Problem} Problem */
-/** @typedef {import('./editor_kinds.js').Control} Control */
+/** @typedef {import('./draft.js').Detail} Detail */
+/** @typedef {import('./draft.js').Form} Form */
+/** @typedef {import('./draft.js').Problem} Problem */
+/** @typedef {import('./kinds.js').Control} Control */
 
 const MOST_USERS = 12;
 
@@ -23,14 +23,14 @@ export function flatten(detail) {
 
 export class FormView {
   /**
-   * @param {import('./editor_draft.js').Draft} draft
+   * @param {import('./draft.js').Draft} draft
    * @param {Form} form
    * @param {(event: number) => void} sendSample
    */
   constructor(draft, form, sendSample) {
     this.draft = draft;
     this.sendSample = sendSample;
-    /** @type {{id: number, attribute: string, made: import('./editor_controls.js').Made}[]} */
+    /** @type {{id: number, attribute: string, made: import('./controls.js').Made}[]} */
     this.controls = [];
     /** @type {Map<string, HTMLElement>} where problems go, by "id" and by "id attribute" */
     this.slots = new Map();

@@ -1,25 +1,25 @@
 // A filter box, a grid of events and a detail pane: for a trace, or for what is live.
-import {ask} from './api.js';
-import {emptyState, fill, h, messageOf} from './dom.js';
+import {ask} from '../core/api.js';
+import {emptyState, fill, h, messageOf} from '../core/dom.js';
 import {eventDetail, eventName} from './event_detail.js';
-import {formatCount, formatTime, plural} from './format.js';
-import {Grid} from './grid.js';
-import {addressBox, changeDetector, latestInto} from './parts.js';
-import {get, update} from './state.js';
+import {formatCount, formatTime, plural} from '../core/format.js';
+import {Grid} from '../core/grid.js';
+import {addressBox, changeDetector, latestInto} from '../core/parts.js';
+import {get, update} from '../core/state.js';
 
 /** @typedef {import('./event_detail.js').EventRow} EventRow */
 
 /**
  * @typedef {object} BrowserOptions
  * @property {string} prefix of its routes, and of its names in the address
- * @property {() => import('./api.js').Params} scope parameters beside the filter
- * @property {() => import('./dom.js').Child} noEvents
+ * @property {() => import('../core/api.js').Params} scope parameters beside the filter
+ * @property {() => import('../core/dom.js').Child} noEvents
  */
 
 const EXAMPLE = 'Filter, such as:  level <= 3 && message ~ "*timeout*"   fields.status >= 500';
 const LEVEL_CLASSES = ['', 'bad', 'bad', 'warn'];
 
-/** @type {import('./grid.js').Column<EventRow>[]} */
+/** @type {import('../core/grid.js').Column<EventRow>[]} */
 const COLUMNS = [
   {title: 'Time', width: '108px', class: 'number', cell: (row) => formatTime(row.time)},
   {title: 'Thread', width: 'minmax(100px, 1.2fr)',
@@ -103,7 +103,7 @@ export class EventBrowser {
       'Change the filter, or widen the selected range and threads.');
   }
 
-  /** @param {import('./api.js').Params} window */
+  /** @param {import('../core/api.js').Params} window */
   async askWithFilter(window) {
     const {prefix, scope} = this.options;
     const askWith = (/** @type {string} */ where) => ask(`${prefix}events`,
@@ -123,7 +123,7 @@ export class EventBrowser {
   }
 
   /**
-   * @param {import('./dom.js').Child[]} content
+   * @param {import('../core/dom.js').Child[]} content
    * @param {boolean} isError
    */
   showProblem(content, isError) {

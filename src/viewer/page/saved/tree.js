@@ -1,6 +1,6 @@
 // Answers "tree", "reveal" and "flame" from the lines and boxes that were saved.
 
-/** @typedef {import('./table_tab.js').Line & {parent?: Node, children: Node[]}} Node */
+/** @typedef {import('../tabs/table_tab.js').Line & {parent?: Node, children: Node[]}} Node */
 
 /**
  * @param {any} tree as it was saved
@@ -119,7 +119,7 @@ export function answerReveal(tree, params) {
 }
 
 /**
- * @param {{boxes: import('./flame_tab.js').Box[]}} flame
+ * @param {{boxes: import('../tabs/flame_tab.js').Box[]}} flame
  * @param {Record<string, string>} params
  */
 export function answerFlame(flame, {zoom, search = ''}) {

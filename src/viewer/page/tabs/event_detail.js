@@ -1,9 +1,9 @@
 // One event: its message, fields, stack, and the other events of its activity.
-import {ask} from './api.js';
-import {button, errorBox, fill, h} from './dom.js';
-import {formatCount, formatDuration, formatTime} from './format.js';
-import {factList, hint, named} from './parts.js';
-import {stackView} from './stack.js';
+import {ask} from '../core/api.js';
+import {button, errorBox, fill, h} from '../core/dom.js';
+import {formatCount, formatDuration, formatTime} from '../core/format.js';
+import {factList, hint, named} from '../core/parts.js';
+import {stackView} from '../core/stack.js';
 
 /**
  * @typedef {object} EventRow

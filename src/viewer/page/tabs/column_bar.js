@@ -1,6 +1,6 @@
 // The table's columns as chips. Those left of the gold bar group the rows; the rest are shown.
-import {button, fill, h, toast} from './dom.js';
-import {get, update} from './state.js';
+import {button, fill, h, toast} from '../core/dom.js';
+import {get, update} from '../core/state.js';
 
 /**
  * @typedef {object} Layout
@@ -22,7 +22,7 @@ function orderOf({by, list, show}) {
   return [...by.split(','), BAR, ...list.split(','), ...show.map(({name}) => name)].filter(Boolean);
 }
 
-/** @param {import('./tabs.js').TableSummary} table */
+/** @param {import('../core/tabs.js').TableSummary} table */
 function figuresOf(table) {
   const amounts = table.columns.filter((column) => column.is_amount);
   return ['count', 'percent', ...table.aggregates, ...amounts.flatMap(({name}) =>
@@ -30,7 +30,7 @@ function figuresOf(table) {
 }
 
 export class ColumnBar {
-  /** @param {import('./tabs.js').Summary} summary */
+  /** @param {import('../core/tabs.js').Summary} summary */
   constructor(summary) {
     this.summary = summary;
     /** @type {string[]} */

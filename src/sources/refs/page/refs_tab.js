@@ -1,14 +1,16 @@
 // The tab of reference-counted objects: which are at fault, why, and their balance trees.
-import {ask} from './api.js';
+import {ask} from '../../../viewer/page/core/api.js';
 import {balanceTree} from './balance_tree.js';
 import {countChart} from './count_chart.js';
-import {emptyState, fill, h} from './dom.js';
-import {formatCount, plural} from './format.js';
-import {Grid} from './grid.js';
-import {addressBox, changeDetector, cutNote, fillChoices, hint, latestInto} from './parts.js';
-import {stackView} from './stack.js';
-import {get, update} from './state.js';
-import {qualified} from './verdict.js';
+import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
+import {formatCount, plural} from '../../../viewer/page/core/format.js';
+import {Grid} from '../../../viewer/page/core/grid.js';
+import {
+  addressBox, changeDetector, cutNote, fillChoices, hint, latestInto,
+} from '../../../viewer/page/core/parts.js';
+import {stackView} from '../../../viewer/page/core/stack.js';
+import {get, update} from '../../../viewer/page/core/state.js';
+import {qualified} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} Counted
@@ -31,7 +33,7 @@ const FAULTS = {
   'held': 'Held by another object that leaked',
 };
 
-/** @type {import('./grid.js').Column<Counted>[]} */
+/** @type {import('../../../viewer/page/core/grid.js').Column<Counted>[]} */
 const COLUMNS = [
   {title: 'Object', width: 'minmax(120px, 1fr)', cell: (row) => `${row.class}:${row.serial}`},
   {title: 'Count', width: '64px', class: 'number', cell: (row) => formatCount(row.balance)},
@@ -42,7 +44,8 @@ const COLUMNS = [
 ];
 
 /**
- * @param {{reason: string, message: string, stack: import('./stack.js').Frame[]}} suspect
+ * @param {{reason: string, message: string,
+ *   stack: import('../../../viewer/page/core/stack.js').Frame[]}} suspect
  * @param {number} rank
  */
 function suspectView({reason, message, stack}, rank) {
@@ -68,7 +71,7 @@ async function objectDetail(number) {
   ];
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../../../viewer/page/core/tabs.js').Tab} */
 export const refsTab = {
   id: 'refs',
   title: 'References',

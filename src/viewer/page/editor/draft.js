@@ -1,6 +1,6 @@
 // The page's copy of the manifest, and the queue by which changes reach the server in order.
-import {ask, whileBusy} from './api.js';
-import {get, update} from './state.js';
+import {ask, whileBusy} from '../core/api.js';
+import {get, update} from '../core/state.js';
 
 /**
  * @typedef {{id: number, owner: number | null, kind: string, group: string, name: string,

@@ -1,9 +1,9 @@
 // The tab of a trace's events.
-import {emptyState, fill} from './dom.js';
+import {emptyState, fill} from '../core/dom.js';
 import {EventBrowser} from './event_browser.js';
-import {selection} from './state.js';
+import {selection} from '../core/state.js';
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../core/tabs.js').Tab} */
 export const eventsTab = {
   id: 'events',
   title: 'Events',

@@ -1,14 +1,16 @@
 // The tab of the verifier's findings, modules and logs.
-import {ask} from './api.js';
-import {emptyState, fill, h} from './dom.js';
-import {formatCount, formatTime, plural} from './format.js';
-import {Grid} from './grid.js';
-import {addressBox, changeDetector, cutNote, factList, fillChoices, named} from './parts.js';
-import {stackView} from './stack.js';
-import {get, update} from './state.js';
-import {qualified} from './verdict.js';
+import {ask} from '../../../viewer/page/core/api.js';
+import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
+import {formatCount, formatTime, plural} from '../../../viewer/page/core/format.js';
+import {Grid} from '../../../viewer/page/core/grid.js';
+import {
+  addressBox, changeDetector, cutNote, factList, fillChoices, named,
+} from '../../../viewer/page/core/parts.js';
+import {stackView} from '../../../viewer/page/core/stack.js';
+import {get, update} from '../../../viewer/page/core/state.js';
+import {qualified} from '../../../viewer/page/core/verdict.js';
 
-/** @typedef {import('./stack.js').Frame} Frame */
+/** @typedef {import('../../../viewer/page/core/stack.js').Frame} Frame */
 
 /**
  * @typedef {object} Item
@@ -66,7 +68,7 @@ function valueOf(item, key) {
 
 /**
  * @param {string} list
- * @returns {import('./grid.js').Column<Item>[]}
+ * @returns {import('../../../viewer/page/core/grid.js').Column<Item>[]}
  */
 function columnsOf(list) {
   return LISTS[list].columns.split(' ').map((key) => ({
@@ -106,7 +108,7 @@ function currentList() {
   return Object.hasOwn(LISTS, get('list')) ? get('list') : 'findings';
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../../../viewer/page/core/tabs.js').Tab} */
 export const verifierTab = {
   id: 'verifier',
   title: 'Verifier',

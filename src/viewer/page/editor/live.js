@@ -1,10 +1,10 @@
 // The editor's second tab: the live view, on the manifest's providers and with its saved schema.
-import {ask, whileBusy} from './api.js';
-import {button, errorBox, fill, h} from './dom.js';
-import {liveTab} from './live_tab.js';
-import {update} from './state.js';
+import {ask, whileBusy} from '../core/api.js';
+import {button, errorBox, fill, h} from '../core/dom.js';
+import {liveTab} from '../tabs/live_tab.js';
+import {update} from '../core/state.js';
 
-/** @param {import('./editor_draft.js').Draft} draft */
+/** @param {import('./draft.js').Draft} draft */
 export function editorLive(draft) {
   const note = h('span', {class: 'grow'});
   const failure = h('div');

@@ -1,13 +1,13 @@
 // The first thing seen: what stands out in the trace. Each line is a link to the answer.
-import {ask, queryOf} from './api.js';
-import {emptyState, errorBox, fill, h} from './dom.js';
-import {formatAmount, formatDuration, plural} from './format.js';
+import {ask, queryOf} from '../core/api.js';
+import {emptyState, errorBox, fill, h} from '../core/dom.js';
+import {formatAmount, formatDuration, plural} from '../core/format.js';
 import {newQuestion, quoted} from './query_bar.js';
-import {linkTo, selection} from './state.js';
+import {linkTo, selection} from '../core/state.js';
 
-/** @typedef {import('./api.js').Params} Params */
-/** @typedef {import('./tabs.js').Summary} Summary */
-/** @typedef {import('./tabs.js').Headline} Headline */
+/** @typedef {import('../core/api.js').Params} Params */
+/** @typedef {import('../core/tabs.js').Summary} Summary */
+/** @typedef {import('../core/tabs.js').Headline} Headline */
 
 /**
  * @typedef {object} Card
@@ -108,7 +108,7 @@ function cardContent(card, tree, summary) {
 
 /**
  * @param {Summary} summary
- * @param {import('./tabs.js').Tab[]} tabs
+ * @param {import('../core/tabs.js').Tab[]} tabs
  * @returns {Promise<Headline[]>}
  */
 async function headlinesOf(summary, tabs) {
@@ -124,7 +124,7 @@ async function headlinesOf(summary, tabs) {
   return [summary.damaged ? damaged : [], summary.lost ? lost : [], others.flat(), own].flat();
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../core/tabs.js').Tab} */
 export const overviewTab = {
   id: 'overview',
   title: 'Overview',

@@ -1,6 +1,6 @@
 // An object's reference count over time, as steps.
-import {h} from './dom.js';
-import {formatCount, formatTime} from './format.js';
+import {h} from '../../../viewer/page/core/dom.js';
+import {formatCount, formatTime} from '../../../viewer/page/core/format.js';
 
 /** @typedef {[time: number, count: number, least: number, most: number]} Point */
 

@@ -1,10 +1,10 @@
 // Beside the table and the flame graph: the chosen function's callers, callees and source lines.
-import {ask, oneAtATime, queryOf} from './api.js';
-import {button, emptyState, errorBox, fill, h} from './dom.js';
-import {formatAmount} from './format.js';
-import {Grid, treeCell} from './grid.js';
+import {ask, oneAtATime, queryOf} from '../core/api.js';
+import {button, emptyState, errorBox, fill, h} from '../core/dom.js';
+import {formatAmount} from '../core/format.js';
+import {Grid, treeCell} from '../core/grid.js';
 import {question} from './query_bar.js';
-import {get, update} from './state.js';
+import {get, update} from '../core/state.js';
 
 /** @typedef {import('./table_tab.js').Line} Line */
 

@@ -1,12 +1,12 @@
 // The graph above the table: the largest groups of its leading columns, stacked, over time.
-import {ask, oneAtATime, queryOf, whileBusy} from './api.js';
-import {addTooltip, prepare} from './canvas.js';
-import {fill, h} from './dom.js';
-import {formatAmount, formatPercent, formatTime} from './format.js';
-import {fillStrip} from './lane_picture.js';
+import {ask, oneAtATime, queryOf, whileBusy} from '../core/api.js';
+import {addTooltip, prepare} from '../core/canvas.js';
+import {fill, h} from '../core/dom.js';
+import {formatAmount, formatPercent, formatTime} from '../core/format.js';
+import {fillStrip} from '../core/lane_picture.js';
 import {question} from './query_bar.js';
-import {colour} from './theme.js';
-import {addGestures, drawSelection, onViewportChange, timeAt, viewport} from './viewport.js';
+import {colour} from '../core/theme.js';
+import {addGestures, drawSelection, onViewportChange, timeAt, viewport} from '../core/viewport.js';
 
 /** @typedef {{label: string | null, values: number[], paint: string}} Series */
 

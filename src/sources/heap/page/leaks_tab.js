@@ -1,12 +1,16 @@
 // The tab of leaks, by the site that allocated them.
-import {ask} from './api.js';
-import {emptyState, fill, h} from './dom.js';
-import {formatBytes, formatCount, formatDuration, plural} from './format.js';
-import {Grid} from './grid.js';
-import {addressBox, changeDetector, cutNote, factList, fillChoices} from './parts.js';
-import {stackView} from './stack.js';
-import {get, update} from './state.js';
-import {qualified} from './verdict.js';
+import {ask} from '../../../viewer/page/core/api.js';
+import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
+import {
+  formatBytes, formatCount, formatDuration, plural,
+} from '../../../viewer/page/core/format.js';
+import {Grid} from '../../../viewer/page/core/grid.js';
+import {
+  addressBox, changeDetector, cutNote, factList, fillChoices,
+} from '../../../viewer/page/core/parts.js';
+import {stackView} from '../../../viewer/page/core/stack.js';
+import {get, update} from '../../../viewer/page/core/state.js';
+import {qualified} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} Site
@@ -17,7 +21,7 @@ import {qualified} from './verdict.js';
  * @property {string | null} heap
  * @property {string | null} process
  * @property {number} site the index of the program's own frame
- * @property {import('./stack.js').Frame[]} stack
+ * @property {import('../../../viewer/page/core/stack.js').Frame[]} stack
  */
 
 /** @type {Record<string, {words: string, meaning: string, class?: string}>} */
@@ -36,7 +40,7 @@ function placeOf({stack, site}) {
   return file ? `${file.replace(/^.*[/\\]/, '')}:${line}` : module;
 }
 
-/** @type {import('./grid.js').Column<Site>[]} */
+/** @type {import('../../../viewer/page/core/grid.js').Column<Site>[]} */
 const COLUMNS = [
   {title: 'Bytes', width: '100px', class: 'number', cell: ({bytes}) => formatCount(bytes)},
   {title: 'Blocks', width: '80px', class: 'number', cell: ({blocks}) => formatCount(blocks)},
@@ -71,7 +75,7 @@ function choicesOf(totals) {
     }))];
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../../../viewer/page/core/tabs.js').Tab} */
 export const leaksTab = {
   id: 'leaks',
   title: 'Leaks',

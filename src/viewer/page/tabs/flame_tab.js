@@ -1,12 +1,12 @@
 // The flame graph of the table's question, with callers above the functions that they call.
-import {ask, oneAtATime, queryOf} from './api.js';
-import {addTooltip, drawFitted, hashOf, prepare} from './canvas.js';
-import {button, emptyState, errorBox, fill, h, isTyping} from './dom.js';
-import {formatAmount, formatPercent} from './format.js';
+import {ask, oneAtATime, queryOf} from '../core/api.js';
+import {addTooltip, drawFitted, hashOf, prepare} from '../core/canvas.js';
+import {button, emptyState, errorBox, fill, h, isTyping} from '../core/dom.js';
+import {formatAmount, formatPercent} from '../core/format.js';
 import {createFunctionPane, paneButtons} from './function_pane.js';
 import {createQueryBar, question, searchBox} from './query_bar.js';
-import {get, update} from './state.js';
-import {colour, isDark} from './theme.js';
+import {get, update} from '../core/state.js';
+import {colour, isDark} from '../core/theme.js';
 
 /**
  * @typedef {{id: number, depth: number, left: number, width: number, label: string, value: number,
@@ -51,7 +51,7 @@ function withoutScopes(name) {
 class Flame {
   /**
    * @param {HTMLElement} panel
-   * @param {import('./tabs.js').Summary} summary
+   * @param {import('../core/tabs.js').Summary} summary
    */
   constructor(panel, summary) {
     /** @type {{boxes: Box[], unit: string, whole: number, matched: number}} */
@@ -209,7 +209,7 @@ class Flame {
   }
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../core/tabs.js').Tab} */
 export const flameTab = {
   id: 'flame',
   title: 'Flame graph',

@@ -1,10 +1,10 @@
 // The balance tree of one object: AddRefs less Releases, by call.
-import {ask} from './api.js';
-import {button, fill, h} from './dom.js';
-import {formatAmount, formatCount} from './format.js';
-import {Grid, treeCell} from './grid.js';
-import {changeDetector} from './parts.js';
-import {get, update} from './state.js';
+import {ask} from '../../../viewer/page/core/api.js';
+import {button, fill, h} from '../../../viewer/page/core/dom.js';
+import {formatAmount, formatCount} from '../../../viewer/page/core/format.js';
+import {Grid, treeCell} from '../../../viewer/page/core/grid.js';
+import {changeDetector} from '../../../viewer/page/core/parts.js';
+import {get, update} from '../../../viewer/page/core/state.js';
 
 /**
  * @typedef {object} BalanceNode
@@ -59,7 +59,7 @@ export function balanceTree() {
   /** @type {BalanceNode[]} */
   let nodes = [];
   let answered = '';
-  /** @type {import('./api.js').Params} */
+  /** @type {import('../../../viewer/page/core/api.js').Params} */
   let question = {};
   const changed = changeDetector();
   const excluded = h('span', {class: 'choices'});

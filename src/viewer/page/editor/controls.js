@@ -1,10 +1,10 @@
 // The boxes of a form. Each is made once, and then follows the draft without losing the caret.
-import {button, fill, h} from './dom.js';
-import {valueOf} from './editor_draft.js';
+import {button, fill, h} from '../core/dom.js';
+import {valueOf} from './draft.js';
 
-/** @typedef {import('./editor_draft.js').Draft} Draft */
-/** @typedef {import('./editor_draft.js').Detail} Detail */
-/** @typedef {import('./editor_kinds.js').Control} Control */
+/** @typedef {import('./draft.js').Draft} Draft */
+/** @typedef {import('./draft.js').Detail} Detail */
+/** @typedef {import('./kinds.js').Control} Control */
 /** @typedef {{element: HTMLElement, box: HTMLElement, sync: (detail: Detail) => void}} Made */
 /** @typedef {(value: string) => void} Setter */
 

@@ -1,11 +1,11 @@
 // Starts the manifest editor's page: its bar, its keys, and its tabs.
-import {ask} from './api.js';
-import {button, errorBox, fill, h} from './dom.js';
-import {Draft} from './editor_draft.js';
-import {editorLive} from './editor_live.js';
-import {Workbench} from './editor_workbench.js';
-import {get, linkTo, subscribe} from './state.js';
-import {themeButton} from './theme.js';
+import {ask} from '../core/api.js';
+import {button, errorBox, fill, h} from '../core/dom.js';
+import {Draft} from './draft.js';
+import {editorLive} from './live.js';
+import {Workbench} from './workbench.js';
+import {get, linkTo, subscribe} from '../core/state.js';
+import {themeButton} from '../core/theme.js';
 
 /** @param {Draft} draft */
 function makeBar(draft) {

@@ -1,12 +1,12 @@
 // Starts a page that was saved as one file.
-import {setTransport, whileBusy} from './api.js';
-import {errorBox, fill} from './dom.js';
-import {leftOutTab, savedOverviewTab} from './saved_overview.js';
-import {savedTransport} from './saved_transport.js';
-import {startShell} from './shell.js';
-import {tabs} from './tabs.js';
+import {setTransport, whileBusy} from '../core/api.js';
+import {errorBox, fill} from '../core/dom.js';
+import {leftOutTab, savedOverviewTab} from './overview.js';
+import {savedTransport} from './transport.js';
+import {startShell} from '../core/shell.js';
+import {tabs} from '../core/tabs.js';
 
-/** @returns {Promise<import('./saved_transport.js').Saved>} */
+/** @returns {Promise<import('./transport.js').Saved>} */
 function unpack() {
   const text = atob(document.getElementById('data')?.textContent || '');
   const packed = new Blob([Uint8Array.from(text, (character) => character.charCodeAt(0))]);
@@ -16,9 +16,9 @@ function unpack() {
 
 /**
  * The tab without the timeline, and with only these views to choose from.
- * @param {import('./tabs.js').Tab} tab
- * @param {import('./saved_transport.js').Saved['views']} views
- * @returns {import('./tabs.js').Tab}
+ * @param {import('../core/tabs.js').Tab} tab
+ * @param {import('./transport.js').Saved['views']} views
+ * @returns {import('../core/tabs.js').Tab}
  */
 function limited(tab, views) {
   const isSaved = (/** @type {{name: string}} */ {name}) =>

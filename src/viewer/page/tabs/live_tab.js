@@ -1,10 +1,10 @@
 // The tab that watches providers, a channel or a session.
-import {ask} from './api.js';
-import {button, emptyState, errorBox, fill, h} from './dom.js';
+import {ask} from '../core/api.js';
+import {button, emptyState, errorBox, fill, h} from '../core/dom.js';
 import {EventBrowser} from './event_browser.js';
-import {formatCount, plural} from './format.js';
+import {formatCount, plural} from '../core/format.js';
 import {liveChooser} from './live_chooser.js';
-import {get, update} from './state.js';
+import {get, update} from '../core/state.js';
 
 const POLL_INTERVAL = 250;
 const POLLS_PER_CHOICES = 8;
@@ -155,7 +155,7 @@ class LiveView {
   }
 }
 
-/** @type {import('./tabs.js').Tab} */
+/** @type {import('../core/tabs.js').Tab} */
 export const liveTab = {
   id: 'live',
   title: 'Live',

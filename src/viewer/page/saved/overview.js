@@ -1,11 +1,11 @@
 // A saved page's overview, and its account of what it lacks.
-import {fill, h} from './dom.js';
-import {formatAmount, formatCount, formatDuration, formatTime, plural} from './format.js';
-import {newQuestion} from './query_bar.js';
-import {linkTo} from './state.js';
+import {fill, h} from '../core/dom.js';
+import {formatAmount, formatCount, formatDuration, formatTime, plural} from '../core/format.js';
+import {newQuestion} from '../tabs/query_bar.js';
+import {linkTo} from '../core/state.js';
 
-/** @typedef {import('./saved_transport.js').Saved} Saved */
-/** @typedef {import('./tabs.js').Tab} Tab */
+/** @typedef {import('./transport.js').Saved} Saved */
+/** @typedef {import('../core/tabs.js').Tab} Tab */
 
 /** @param {Saved['cards'][0]} card */
 function cardView({title, tree}) {

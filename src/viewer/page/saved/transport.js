@@ -1,5 +1,5 @@
 // Stands in for the server in a saved page, with the answers that saved_answers.c wrote.
-import {answerFlame, answerReveal, answerTree} from './saved_tree.js';
+import {answerFlame, answerReveal, answerTree} from './tree.js';
 
 /** @typedef {Record<string, string>} Params */
 
@@ -8,9 +8,9 @@ import {answerFlame, answerReveal, answerTree} from './saved_tree.js';
  * @property {string} from
  * @property {string} to
  * @property {number} flame_width
- * @property {import('./tabs.js').Summary} summary
- * @property {import('./verdict.js').Verdict} verdict
- * @property {{title: string, tree: import('./table_tab.js').Tree}[]} cards
+ * @property {import('../core/tabs.js').Summary} summary
+ * @property {import('../core/verdict.js').Verdict} verdict
+ * @property {{title: string, tree: import('../tabs/table_tab.js').Tree}[]} cards
  * @property {{diff: boolean, tree: any, flame?: any}[]} views
  * @property {Record<string, any>} [leaks] by kind
  * @property {Record<string, any>} [verifier] by list
@@ -49,7 +49,7 @@ function windowOf(list, {start = '0', count = '100'}) {
 
 /**
  * @param {Saved} saved
- * @returns {import('./api.js').Transport}
+ * @returns {import('../core/api.js').Transport}
  */
 export function savedTransport(saved) {
   const {summary, views} = saved;

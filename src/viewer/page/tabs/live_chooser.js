@@ -1,8 +1,8 @@
 // The form that chooses what to watch.
-import {ask} from './api.js';
-import {button, errorBox, fill, h} from './dom.js';
-import {hint} from './parts.js';
-import {get, update} from './state.js';
+import {ask} from '../core/api.js';
+import {button, errorBox, fill, h} from '../core/dom.js';
+import {hint} from '../core/parts.js';
+import {get, update} from '../core/state.js';
 
 /** @typedef {{name: string, guid: string, process?: string, pid?: number}} Offered */
 
