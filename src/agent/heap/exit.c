@@ -34,7 +34,8 @@ static bool is_alone(void)
     if (pk_is_single_threaded())
         return true;
     struct stat tasks;
-    for (int naps = 0; naps < ENDING_THREAD_NAPS && stat("/proc/self/task", &tasks) == 0; naps++) {
+    for (int naps = 0; naps < ENDING_THREAD_NAPS && pk_stat("/proc/self/task", &tasks) == 0;
+         naps++) {
         if (tasks.st_nlink == LINKS_WHEN_ALONE)
             return true;
         if (!libc.thread_count || LOAD(libc.thread_count) != 1)
@@ -73,7 +74,8 @@ static void free_library_blocks(void *unused)
 
 /*
  * The libraries free their own buffers and caches on request. That is safe only if no other thread
- * runs, none had a lock at a fork, and none of the program's code follows, also in a signal handler.
+ * runs, none had a lock at a fork, and none of the program's code follows, also in a signal
+ * handler.
  */
 static void at_exit(void *unused)
 {
