@@ -206,7 +206,7 @@ pk_error *storage_place_snapshot(struct storage *store, struct output *snapshot)
 }
 
 /* Counts the chunks that start before `cut`, and copies the others. */
-static pk_error *copy_newest(const struct source_file *old, uint64_t cut, struct output *next,
+static pk_error *copy_newest(const struct trace_file *old, uint64_t cut, struct output *next,
                              uint64_t *dropped)
 {
     struct tally tally = {0};
@@ -253,7 +253,7 @@ static pk_error *drop_oldest(struct storage *store, uint64_t needed)
     TRY(open_file(&next, store->path, false));
     fchmod(next.fd, status.st_mode & 0777);
     TRY(write_preamble(store->preamble, &next, &written));
-    TRY(copy_newest(&(struct source_file){fd, store->path, size}, size - MIN(size, kept), &next,
+    TRY(copy_newest(&(struct trace_file){fd, store->path, size}, size - MIN(size, kept), &next,
                     &dropped));
     TRY(output_supersede(&next));
     take_output(store, &next);

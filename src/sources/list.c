@@ -1,18 +1,19 @@
-/* The list of probes. Each kind is defined in its own file, probe_NAME.c. */
+/* The list of sources. Each is `source_NAME` in src/sources/NAME/source.c. */
 #include "sources/source.h"
 
-const struct probe_kind *const probe_kinds[] = {
-    &probe_cpu, &probe_heap, &probe_refs, &probe_verifier, NULL,
-};
+/* clang-format off */
+#define SOURCES(EACH) \
+    EACH(cpu)         \
+    EACH(waits)       \
+    EACH(events)      \
+    EACH(heap)        \
+    EACH(refs)        \
+    EACH(verifier)
+/* clang-format on */
 
-pk_error *probes_create(const struct arguments *arguments, probe_list *out)
-{
-    for (const struct probe_kind *const *kind = probe_kinds; *kind; kind++) {
-        struct probe *probe = NULL;
-        TRY_ALLOC(ARRAY_RESERVE(out, out->count + 1));
-        TRY((*kind)->create(arguments, &probe));
-        if (probe)
-            out->items[out->count++] = probe;
-    }
-    return NULL;
-}
+#define DECLARE(name) extern const struct source source_##name;
+#define POINT_TO(name) &source_##name,
+
+SOURCES(DECLARE)
+
+const struct source *const all_sources[] = {SOURCES(POINT_TO) NULL};

@@ -1,22 +1,39 @@
-/* The sources that a recording can have beside providers, and the options that ask for them. */
+/*
+ * A source is one kind of thing that pikes records, such as CPU samples or the heap. All that is
+ * particular to it lies in src/sources/NAME/, and the rest of the tool knows only its descriptor.
+ */
 #pragma once
 
-#include "cli/core/command.h"
-#include "record/probe.h"
+#include "base/error.h"
 
-struct probe_kind {
+#include <stdbool.h>
+
+struct arguments;
+struct command;
+struct option_spec;
+struct probe;
+struct route;
+struct table;
+
+/* All but the name and the summary may be left out. Lists end in NULL, or in a NULL name. */
+struct source {
+    const char *name;    /* in a trace's notes, and its topic in "pikes help" */
+    const char *summary; /* one sentence */
+
+    /* Every command that records takes both lists. Any of `options` turns the source on. */
     const struct option_spec *options;
-    /* Leaves *out NULL if the options do not ask for it. */
-    pk_error *(*create)(const struct arguments *arguments, struct probe **out);
+    const struct option_spec *detailed_options; /* only its own topic shows them */
+    /* Called for every recording. It leaves *out NULL if the options do not ask for a probe. */
+    pk_error *(*create_probe)(const struct arguments *arguments, struct probe **out);
+
+    const struct table *const *tables;
+    const struct table *const *last_tables; /* these follow the `tables` of all sources */
+    const struct command *const *commands;
+    const struct route *routes; /* of the viewer */
 };
 
-extern const struct probe_kind probe_cpu;
-extern const struct probe_kind probe_heap;
-extern const struct probe_kind probe_refs;
-extern const struct probe_kind probe_verifier;
+/* In the order of help and of a report's sections. It ends in NULL. */
+extern const struct source *const all_sources[];
 
-/* It ends in NULL. Of two agents that hook one function, the earlier is called first. */
-extern const struct probe_kind *const probe_kinds[];
-
-/* Call probes_deinit regardless. */
-pk_error *probes_create(const struct arguments *arguments, probe_list *out);
+/* A list for a descriptor: .tables = LIST_OF(table, &table_cpu) */
+#define LIST_OF(type, ...) ((const struct type *const[]){__VA_ARGS__, NULL})

@@ -21,7 +21,7 @@ enum {
 };
 
 struct unpacker {
-    const struct source_file *file;
+    const struct trace_file *file;
     const struct archive_visitor *visitor;
     uint64_t total;
     int fd; /* of the member being unpacked */
@@ -78,7 +78,7 @@ static void end_stream(z_stream *stream)
 static pk_error *inflate_from(struct unpacker *unpacker, uint64_t offset, bool is_gzip,
                               const char **damage)
 {
-    const struct source_file *file = unpacker->file;
+    const struct trace_file *file = unpacker->file;
     CLEANUP(end_stream) z_stream stream = {0};
     TRY_ALLOC(inflateInit2(&stream, is_gzip ? MAX_WBITS + 16 : -MAX_WBITS) == Z_OK);
     for (int status = Z_OK;;) {
@@ -170,7 +170,7 @@ static pk_error *unpack_zip(struct unpacker *unpacker, struct bytes head)
     return error;
 }
 
-pk_error *archive_unpack(const struct source_file *file, struct bytes head,
+pk_error *archive_unpack(const struct trace_file *file, struct bytes head,
                          const struct archive_visitor *visitor)
 {
     AUTO_FREE struct unpacker *unpacker = calloc(1, sizeof *unpacker);

@@ -1,7 +1,7 @@
 /* Unpacks the traces in a gzip or zip file into temporary files. */
 #pragma once
 
-#include "trace/source.h"
+#include "trace/stream.h"
 
 struct archive_visitor {
     /* Whether to unpack a member of a zip file, given its name and first bytes. */
@@ -12,5 +12,5 @@ struct archive_visitor {
 };
 
 bool is_archive(struct bytes head);
-pk_error *archive_unpack(const struct source_file *file, struct bytes head,
+pk_error *archive_unpack(const struct trace_file *file, struct bytes head,
                          const struct archive_visitor *visitor);

@@ -22,7 +22,7 @@ struct type_description {
     uint8_t flags;
     enum event_form form; /* `metadata` makes it TraceLogging */
     /* The rest is not stored in .pikes files. The pointers must outlive the catalog's use. */
-    const struct schema_provider *provider; /* with `schema`: what the source itself has found */
+    const struct schema_provider *provider; /* with `schema`: what the stream itself has found */
     const struct schema_event *schema;
     const struct schema_event *last_resort; /* if the user's manifests have none either */
 };

@@ -93,7 +93,7 @@ bool lineage_is_unknown(const struct trace_summary *trace)
            !*trace_property(trace, LINEAGE_PROPERTY);
 }
 
-/* It kept the properties on which all its sources agreed. */
+/* It kept the properties on which all its inputs agreed. */
 bool lineage_may_include(const struct trace_summary *unknown, const struct trace_summary *other)
 {
     if (unknown->end < other->start || other->end < unknown->start)

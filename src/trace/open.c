@@ -5,13 +5,13 @@
 #include "base/file.h"
 #include "base/file_claim.h"
 #include "trace/archive.h"
-#include "trace/etl/source.h"
+#include "trace/etl/stream.h"
 #include "trace/foreign.h"
-#include "trace/log/source.h"
-#include "trace/perf/source.h"
+#include "trace/log/stream.h"
+#include "trace/perf/stream.h"
 #include "trace/pikes/chunk.h"
 #include "trace/pikes/output.h"
-#include "trace/pikes/source.h"
+#include "trace/pikes/stream.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -19,12 +19,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const struct source_format *const formats[] = {&pikes_format, &etl_format, &log_format,
-                                                      &perf_format};
+static const struct trace_format *const formats[] = {&pikes_format, &etl_format, &log_format,
+                                                     &perf_format};
 
 struct candidate {
-    struct source_sink *sink;
-    struct source_file file;
+    struct stream_sink *sink;
+    struct trace_file file;
     bool is_optional; /* found in a folder or an archive, and not named as traces are */
     bool is_unpacked;
     const char *damage; /* of the archive that it came from, or NULL */
@@ -43,7 +43,7 @@ static bool is_trace_name(const char *name)
 }
 
 /* One bad file among many is a warning. Running out of memory or descriptors is not its fault. */
-static pk_error *forgive(struct source_sink *sink, pk_error *error)
+static pk_error *forgive(struct stream_sink *sink, pk_error *error)
 {
     if (!error || error->kind == ERROR_KIND_NO_MEMORY || error->errnum == EMFILE ||
         error->errnum == ENFILE || error->errnum == ENOSPC)
@@ -69,7 +69,7 @@ static pk_error *take_member(void *context, const char *name, int *fd, uint64_t 
                              const char *damage)
 {
     const struct candidate *archive = context;
-    struct source_sink *sink = archive->sink;
+    struct stream_sink *sink = archive->sink;
     const char *path =
         name ? arena_printf(&sink->context->catalog.arena, "%s/%s", archive->file.path, name)
              : archive->file.path;
@@ -90,26 +90,26 @@ static pk_error *open_archive(struct candidate *candidate, struct bytes head)
     return NULL;
 }
 
-static pk_error *create_source(struct candidate *candidate, const struct source_format *format,
+static pk_error *create_stream(struct candidate *candidate, const struct trace_format *format,
                                int *fd)
 {
-    struct source_sink *sink = candidate->sink;
-    struct source *source;
+    struct stream_sink *sink = candidate->sink;
+    struct trace_stream *stream;
     take_descriptor(fd);
-    TRY(format->create(&candidate->file, sink->context, &source));
+    TRY(format->create(&candidate->file, sink->context, &stream));
     if (candidate->damage) {
         warning_send(&sink->context->warnings, "%s: offset %llu: %s", candidate->file.path,
                      (unsigned long long)candidate->file.size, candidate->damage);
-        source->summary.damaged = true;
+        stream->summary.damaged = true;
     }
     sink->added++;
-    return sink->add(sink, source);
+    return sink->add(sink, stream);
 }
 
-/* `*fd` is the file's, and becomes -1 if a source takes it. */
+/* `*fd` is the file's, and becomes -1 if a stream takes it. */
 static pk_error *open_file(struct candidate *candidate, int *fd)
 {
-    const struct source_file *file = &candidate->file;
+    const struct trace_file *file = &candidate->file;
     uint8_t first[FOREIGN_HEAD_SIZE];
     struct bytes head = {first};
     bool is_it;
@@ -121,7 +121,7 @@ static pk_error *open_file(struct candidate *candidate, int *fd)
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         TRY(formats[i]->recognize(file, &is_it));
         if (is_it)
-            return create_source(candidate, formats[i], fd);
+            return create_stream(candidate, formats[i], fd);
     }
     if (candidate->is_optional)
         return NULL;
@@ -131,7 +131,7 @@ static pk_error *open_file(struct candidate *candidate, int *fd)
     if (!kind || strcmp(kind, "text") == 0) {
         TRY(damaged_etl_format.recognize(file, &is_it));
         if (is_it)
-            return create_source(candidate, &damaged_etl_format, fd);
+            return create_stream(candidate, &damaged_etl_format, fd);
     }
     if (kind)
         return error_new("%s: not a trace: it is %s", file->path, kind);
@@ -159,7 +159,7 @@ static pk_error *spool(const char *path, int *fd, uint64_t *size)
     return NULL;
 }
 
-static pk_error *open_entry(struct source_sink *sink, const char *folder, const char *name)
+static pk_error *open_entry(struct stream_sink *sink, const char *folder, const char *name)
 {
     const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
     const char *path =
@@ -175,7 +175,7 @@ static pk_error *open_entry(struct source_sink *sink, const char *folder, const 
     return open_file(&candidate, &fd);
 }
 
-static pk_error *open_folder(struct source_sink *sink, const char *path)
+static pk_error *open_folder(struct stream_sink *sink, const char *path)
 {
     AUTO_FREE struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
@@ -200,7 +200,7 @@ static bool has_trace_content(const char *path)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || !status.st_size)
         return false;
-    struct source_file file = {fd, path, (uint64_t)status.st_size};
+    struct trace_file file = {fd, path, (uint64_t)status.st_size};
     bool is_it = false;
     for (size_t i = 0; i < COUNT_OF(formats) && !is_it; i++)
         error_destroy(formats[i]->recognize(&file, &is_it));
@@ -224,7 +224,7 @@ bool folder_has_trace(const char *folder, const char *path)
     return found;
 }
 
-pk_error *open_path(struct source_sink *sink, const char *path)
+pk_error *open_path(struct stream_sink *sink, const char *path)
 {
     bool is_input = strcmp(path, "-") == 0;
     const char *name =

@@ -1,12 +1,12 @@
-/* Turns a path into sources: a trace, the traces in an archive, or those in a folder. */
+/* Turns a path into streams: a trace, the traces in an archive, or those in a folder. */
 #pragma once
 
-#include "trace/source.h"
+#include "trace/stream.h"
 
-struct source_sink {
+struct stream_sink {
     struct read_context *context;
-    /* Takes over the source, also if it fails. */
-    pk_error *(*add)(struct source_sink *sink, struct source *source);
+    /* Takes over the stream, also if it fails. */
+    pk_error *(*add)(struct stream_sink *sink, struct trace_stream *stream);
     size_t added;
 };
 
@@ -14,4 +14,4 @@ struct source_sink {
 bool folder_has_trace(const char *folder, const char *path);
 
 /* "-" is standard input. It fails unless the path gives at least one trace. */
-pk_error *open_path(struct source_sink *sink, const char *path);
+pk_error *open_path(struct stream_sink *sink, const char *path);

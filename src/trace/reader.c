@@ -1,9 +1,9 @@
-/* Merges the sources that the paths give. */
+/* Merges the streams that the paths give. */
 #include "trace/reader.h"
 
 #include "base/cleanup.h"
 #include "trace/late_names.h"
-#include "trace/live/source.h"
+#include "trace/live/stream.h"
 #include "trace/open.h"
 #include "trace/repeats.h"
 #include "trace/shared_losses.h"
@@ -11,29 +11,29 @@
 
 struct reader {
     struct read_context context;
-    ARRAY(struct source *) sources;
+    ARRAY(struct trace_stream *) streams;
     struct merge merge;
     struct repeats repeats;
     struct late_names names;
-    struct source *live; /* one of the sources, or NULL */
+    struct trace_stream *live; /* one of the streams, or NULL */
     /* While it is true, reader_next takes the long way: for a range, copies, or a watch that is
      * due. */
     const bool *needs_care;
 };
 
-static pk_error *add_source(struct source_sink *sink, struct source *source)
+static pk_error *add_stream(struct stream_sink *sink, struct trace_stream *stream)
 {
     struct reader *reader = CONTAINER_OF(sink->context, struct reader, context);
-    if (!ARRAY_PUSH(&reader->sources, source)) {
-        source->destroy(source);
+    if (!ARRAY_PUSH(&reader->streams, stream)) {
+        stream->destroy(stream);
         return error_no_memory();
     }
-    return merge_add(&reader->merge, &source->stream, INT64_MIN);
+    return merge_add(&reader->merge, &stream->events, INT64_MIN);
 }
 
 static pk_error *find_copies(struct reader *reader)
 {
-    size_t count = reader->sources.count;
+    size_t count = reader->streams.count;
     if (count < 2)
         return NULL;
     AUTO_FREE const struct trace_summary **traces = calloc(count, sizeof(struct trace_summary *));
@@ -44,7 +44,7 @@ static pk_error *find_copies(struct reader *reader)
     if (!reader->repeats.groups)
         return NULL;
     reader_set_range(reader, INT64_MIN, INT64_MAX);
-    return shared_losses_settle(reader->sources.items, count, reader->repeats.groups,
+    return shared_losses_settle(reader->streams.items, count, reader->repeats.groups,
                                 &reader->context.catalog.arena);
 }
 
@@ -57,10 +57,10 @@ static pk_error *open_all(struct reader *reader, const struct reader_options *op
         TRY(late_names_init(&reader->names, options->symbols));
         reader->context.stacks.namer = &reader->names.namer;
     }
-    struct source_sink sink = {&reader->context, add_source};
+    struct stream_sink sink = {&reader->context, add_stream};
     if (options->live.session) {
-        TRY(live_source_create(&options->live, &reader->context, &reader->live));
-        return add_source(&sink, reader->live);
+        TRY(live_stream_create(&options->live, &reader->context, &reader->live));
+        return add_stream(&sink, reader->live);
     }
     for (size_t i = 0; i < options->path_count; i++)
         TRY(open_path(&sink, options->paths[i]));
@@ -88,9 +88,9 @@ void reader_destroy(struct reader *reader)
 {
     if (!reader)
         return;
-    for (size_t i = 0; i < reader->sources.count; i++)
-        reader->sources.items[i]->destroy(reader->sources.items[i]);
-    ARRAY_DEINIT(&reader->sources);
+    for (size_t i = 0; i < reader->streams.count; i++)
+        reader->streams.items[i]->destroy(reader->streams.items[i]);
+    ARRAY_DEINIT(&reader->streams);
     merge_deinit(&reader->merge);
     repeats_deinit(&reader->repeats);
     catalog_deinit(&reader->context.catalog);
@@ -114,7 +114,7 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to)
 void reader_cancel(struct reader *reader)
 {
     if (reader->live)
-        live_source_cancel(reader->live);
+        live_stream_cancel(reader->live);
 }
 
 void reader_skip_stacks(struct reader *reader)
@@ -158,18 +158,18 @@ const struct late_names *reader_names(const struct reader *reader)
 
 size_t reader_trace_count(const struct reader *reader)
 {
-    return reader->sources.count;
+    return reader->streams.count;
 }
 
 const struct trace_summary *reader_trace(const struct reader *reader, size_t index)
 {
-    return &reader->sources.items[index]->summary;
+    return &reader->streams.items[index]->summary;
 }
 
 struct reader_totals reader_totals(const struct reader *reader)
 {
     struct reader_totals totals = {.damaged = reader->context.has_skipped};
-    for (size_t i = 0; i < reader->sources.count; i++) {
+    for (size_t i = 0; i < reader->streams.count; i++) {
         const struct trace_summary *trace = reader_trace(reader, i);
         /* A file that was cut before its first chunk has no times. */
         if (trace->start && (!totals.start || trace->start < totals.start))

@@ -10,12 +10,12 @@
 
 struct late_names;
 struct reader;
-struct source_sink;
+struct stream_sink;
 struct symbolizer_options;
 struct watch;
 
-/* Adds sources that no path names, such as a channel's log. */
-typedef pk_error *source_opener(struct source_sink *sink, const void *request);
+/* Adds streams that no path names, such as a channel's log. */
+typedef pk_error *stream_opener(struct stream_sink *sink, const void *request);
 
 /* For a real-time session. reader_create's errnum is ENOENT if it is not running, and ENOTSUP if it
  * is not real-time. reader_next then waits for events, and ends when the session stops. */
@@ -34,7 +34,7 @@ struct reader_options {
     size_t provider_count;
     struct warning_sink warnings; /* told of each damaged place as it is found */
     struct live_options live;     /* in place of the paths */
-    source_opener *open;          /* or NULL */
+    stream_opener *open;          /* or NULL */
     const void *request;
     /* With NULL, frames have only the names that their trace holds. */
     const struct symbolizer_options *symbols;

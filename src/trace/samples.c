@@ -46,25 +46,25 @@ static bool read_windows_sample(const struct event *event, struct sample *out)
     return true;
 }
 
-bool sample_read(enum cpu_source source, const struct event *event, struct sample *out)
+bool sample_read(enum cpu_source kind, const struct event *event, struct sample *out)
 {
     struct pk_cpu_sample stored;
-    if (source == CPU_SOURCE_SAMPLE && event->payload.size >= sizeof stored) {
+    if (kind == CPU_SOURCE_SAMPLE && event->payload.size >= sizeof stored) {
         memcpy(&stored, event->payload.data, sizeof stored);
         out->count = 1;
         out->weight_ns = stored.weight_ns;
         out->context = stored.context <= PK_CONTEXT_HARDIRQ ? stored.context : PK_CONTEXT_KERNEL;
-    } else if (source != CPU_SOURCE_WINDOWS_SAMPLE || !read_windows_sample(event, out)) {
+    } else if (kind != CPU_SOURCE_WINDOWS_SAMPLE || !read_windows_sample(event, out)) {
         return false;
     }
     out->is_idle = event->pid == 0 && out->context < PK_CONTEXT_SOFTIRQ;
     return true;
 }
 
-bool wait_read(enum cpu_source source, const struct event *event, struct wait *out)
+bool wait_read(enum cpu_source kind, const struct event *event, struct wait *out)
 {
     struct pk_cpu_wait stored;
-    if (source == CPU_SOURCE_WAIT && event->payload.size >= sizeof stored) {
+    if (kind == CPU_SOURCE_WAIT && event->payload.size >= sizeof stored) {
         memcpy(&stored, event->payload.data, sizeof stored);
         *out =
             (struct wait){event->time, stored.duration_ns,
@@ -72,7 +72,7 @@ bool wait_read(enum cpu_source source, const struct event *event, struct wait *o
         return true;
     }
     const struct windows_record *windows = event->windows;
-    if (source != CPU_SOURCE_WINDOWS_SWITCH || !windows || !windows->duration_ns)
+    if (kind != CPU_SOURCE_WINDOWS_SWITCH || !windows || !windows->duration_ns)
         return false;
     *out = (struct wait){event->time - (int64_t)windows->duration_ns, windows->duration_ns,
                          windows->was_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED};

@@ -19,14 +19,14 @@ enum cpu_source {
 /* What events of a type are. Ask once for each type. */
 enum cpu_source cpu_source_of(const struct event_type *type);
 
-static inline bool cpu_source_has_samples(enum cpu_source source)
+static inline bool cpu_source_has_samples(enum cpu_source kind)
 {
-    return source == CPU_SOURCE_SAMPLE || source == CPU_SOURCE_WINDOWS_SAMPLE;
+    return kind == CPU_SOURCE_SAMPLE || kind == CPU_SOURCE_WINDOWS_SAMPLE;
 }
 
-static inline bool cpu_source_has_waits(enum cpu_source source)
+static inline bool cpu_source_has_waits(enum cpu_source kind)
 {
-    return source == CPU_SOURCE_WAIT || source == CPU_SOURCE_WINDOWS_SWITCH;
+    return kind == CPU_SOURCE_WAIT || kind == CPU_SOURCE_WINDOWS_SWITCH;
 }
 
 #define IDLE_PROCESS_NAME "Idle"
@@ -45,8 +45,8 @@ struct wait {
 };
 
 /* These are false if the event is not one, or is too short. */
-bool sample_read(enum cpu_source source, const struct event *event, struct sample *out);
-bool wait_read(enum cpu_source source, const struct event *event, struct wait *out);
+bool sample_read(enum cpu_source kind, const struct event *event, struct sample *out);
+bool wait_read(enum cpu_source kind, const struct event *event, struct wait *out);
 
 /* "user", "kernel", "softirq" or "hardirq" */
 const char *sample_context_name(enum pk_cpu_context context);

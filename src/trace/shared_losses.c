@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "trace/lineage.h"
-#include "trace/pikes/source.h"
+#include "trace/pikes/stream.h"
 #include "trace/repeats.h"
 
 #include <errno.h>
@@ -11,8 +11,8 @@
 
 struct held_part {
     struct trace_part part;
-    struct source *source;
-    bool is_alone; /* in its source */
+    struct trace_stream *stream;
+    bool is_alone; /* in its stream */
 };
 
 typedef ARRAY(struct held_part) held_parts;
@@ -50,7 +50,7 @@ static void deduct(struct trace_summary *trace, uint64_t count, bool of_overwrit
 static int compare_held(const void *first, const void *second)
 {
     const struct held_part *a = first, *b = second;
-    const struct trace_summary *one = &a->source->summary, *other = &b->source->summary;
+    const struct trace_summary *one = &a->stream->summary, *other = &b->stream->summary;
     int order = COMPARE(a->part.recording, b->part.recording);
     order = order ? order
                   : COMPARE(b->part.overwritten + b->part.other_lost,
@@ -63,10 +63,10 @@ static void silence_earlier_copies(const held_parts *parts)
 {
     for (size_t i = 0, first = 0; i < parts->count; i++) {
         const struct held_part *held = &parts->items[i];
-        struct trace_summary *trace = &held->source->summary;
+        struct trace_summary *trace = &held->stream->summary;
         first = held->part.recording == parts->items[first].part.recording ? first : i;
         for (size_t k = first; k < i && (trace->lost || trace->lost_stacks); k++) {
-            if (parts->items[k].source == held->source ||
+            if (parts->items[k].stream == held->stream ||
                 !parts_are_same(&parts->items[k].part, &held->part))
                 continue;
             deduct(trace, held->part.overwritten, true);
@@ -94,10 +94,10 @@ static void drop_equal_losses(struct trace_summary *trace, const struct trace_su
     }
 }
 
-/* A second reading of some sources, which leaves the first at its start. */
+/* A second reading of some streams, which leaves the first at its start. */
 struct recount {
     struct read_context context;
-    ARRAY(struct source *) sources;
+    ARRAY(struct trace_stream *) streams;
     ARRAY(const struct trace_summary *) traces;
     struct merge merge;
     struct repeats repeats;
@@ -105,9 +105,9 @@ struct recount {
 
 static void recount_deinit(struct recount *recount)
 {
-    for (size_t i = 0; i < recount->sources.count; i++)
-        recount->sources.items[i]->destroy(recount->sources.items[i]);
-    ARRAY_DEINIT(&recount->sources);
+    for (size_t i = 0; i < recount->streams.count; i++)
+        recount->streams.items[i]->destroy(recount->streams.items[i]);
+    ARRAY_DEINIT(&recount->streams);
     ARRAY_DEINIT(&recount->traces);
     merge_deinit(&recount->merge);
     repeats_deinit(&recount->repeats);
@@ -115,23 +115,23 @@ static void recount_deinit(struct recount *recount)
     stack_table_deinit(&recount->context.stacks);
 }
 
-static pk_error *recount_add(struct recount *recount, const struct source *original)
+static pk_error *recount_add(struct recount *recount, const struct trace_stream *original)
 {
-    TRY_ALLOC(ARRAY_RESERVE(&recount->sources, recount->sources.count + 1));
-    struct source_file file = *original->file;
+    TRY_ALLOC(ARRAY_RESERVE(&recount->streams, recount->streams.count + 1));
+    struct trace_file file = *original->file;
     if ((file.fd = fcntl(file.fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return error_errno(errno, "%s", file.path);
-    struct source *source;
-    TRY(pikes_format.create(&file, &recount->context, &source));
-    recount->sources.items[recount->sources.count++] = source;
-    TRY_ALLOC(ARRAY_PUSH(&recount->traces, &source->summary));
-    return merge_add(&recount->merge, &source->stream, INT64_MIN);
+    struct trace_stream *stream;
+    TRY(pikes_format.create(&file, &recount->context, &stream));
+    recount->streams.items[recount->streams.count++] = stream;
+    TRY_ALLOC(ARRAY_PUSH(&recount->traces, &stream->summary));
+    return merge_add(&recount->merge, &stream->events, INT64_MIN);
 }
 
 /* What was overwritten in this copy is not lost if an earlier one still has it. */
 static pk_error *deduct_what_others_hold(const struct held_part *own, const held_parts *parts)
 {
-    struct trace_summary *trace = &own->source->summary;
+    struct trace_summary *trace = &own->stream->summary;
     CLEANUP(recount_deinit)
     struct recount recount = {.context = {.from = INT64_MIN, .without_stacks = true}};
     int64_t *until = &recount.context.to;
@@ -139,13 +139,13 @@ static pk_error *deduct_what_others_hold(const struct held_part *own, const held
         if (trace->losses[i].cause == LOSS_OVERWRITTEN)
             *until = MAX(*until, trace->losses[i].last_time);
     }
-    if (!*until || !own->source->file)
+    if (!*until || !own->stream->file)
         return NULL;
-    /* It comes first, so an event that another source gives is one that it lacks. */
-    TRY(recount_add(&recount, own->source));
+    /* It comes first, so an event that another stream gives is one that it lacks. */
+    TRY(recount_add(&recount, own->stream));
     for (size_t i = 0; i < parts->count; i++) {
-        const struct source *other = parts->items[i].source;
-        if (parts->items[i].part.recording == own->part.recording && other != own->source &&
+        const struct trace_stream *other = parts->items[i].stream;
+        if (parts->items[i].part.recording == own->part.recording && other != own->stream &&
             other->file && other->summary.first_event <= *until)
             TRY(recount_add(&recount, other));
     }
@@ -162,13 +162,13 @@ static pk_error *deduct_what_others_hold(const struct held_part *own, const held
     return NULL;
 }
 
-static pk_error *add_parts(held_parts *parts, struct source *source, struct arena *arena)
+static pk_error *add_parts(held_parts *parts, struct trace_stream *stream, struct arena *arena)
 {
-    struct trace_summary *trace = &source->summary;
+    struct trace_summary *trace = &stream->summary;
     CLEANUP(lineage_deinit) lineage own = {0};
     TRY(lineage_add_trace(&own, trace));
     for (size_t i = 0; i < own.count; i++)
-        TRY_ALLOC(ARRAY_PUSH(parts, (struct held_part){own.items[i], source, own.count == 1}));
+        TRY_ALLOC(ARRAY_PUSH(parts, (struct held_part){own.items[i], stream, own.count == 1}));
     if (trace->loss_count)
         TRY_ALLOC(trace->losses =
                       arena_copy(arena, trace->losses, trace->loss_count * sizeof *trace->losses));
@@ -180,22 +180,22 @@ static bool is_latest_copy(const held_parts *parts, size_t index)
     return !index || parts->items[index - 1].part.recording != parts->items[index].part.recording;
 }
 
-pk_error *shared_losses_settle(struct source *const *sources, size_t count, const uint32_t *groups,
-                               struct arena *arena)
+pk_error *shared_losses_settle(struct trace_stream *const *streams, size_t count,
+                               const uint32_t *groups, struct arena *arena)
 {
     CLEANUP(held_parts_deinit) held_parts parts = {0};
     for (size_t i = 0; i < count; i++) {
         if (groups[i])
-            TRY(add_parts(&parts, sources[i], arena));
+            TRY(add_parts(&parts, streams[i], arena));
     }
     ARRAY_SORT(&parts, compare_held);
     silence_earlier_copies(&parts);
     for (size_t i = 0; i < count; i++) {
-        struct trace_summary *trace = &sources[i]->summary;
+        struct trace_summary *trace = &streams[i]->summary;
         for (size_t k = 0; groups[i] && trace->lost && lineage_is_unknown(trace) && k < count;
              k++) {
             if (k != i && groups[k] == groups[i])
-                drop_equal_losses(trace, &sources[k]->summary);
+                drop_equal_losses(trace, &streams[k]->summary);
         }
     }
     for (size_t i = 0; i < parts.count; i++) {

@@ -3,12 +3,12 @@
 #include "base/timestamp.h"
 #include "cli/commands/channels.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/log_list.h"
 #include "cli/core/console.h"
 #include "cli/core/input.h"
-#include "cli/commands/log_list.h"
 #include "output/forward.h"
 #include "output/printer.h"
-#include "trace/log/source.h"
+#include "trace/log/stream.h"
 
 #include <poll.h>
 #include <pwd.h>

@@ -6,7 +6,7 @@
 #include "cli/commands/channels.h"
 #include "cli/core/console.h"
 #include "schema/predefined.h"
-#include "trace/log/source.h"
+#include "trace/log/stream.h"
 #include "trace/reader.h"
 
 #include <inttypes.h>

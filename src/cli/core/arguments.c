@@ -3,9 +3,9 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "sources/source.h"
 #include "cli/core/recording.h"
 #include "cli/core/symbols.h"
+#include "sources/source.h"
 
 #include <string.h>
 #include <strings.h>
@@ -18,9 +18,11 @@ const struct option_spec *command_option_group(const struct command *command, si
             return command->options[i];
         records |= command->options[i] == recording_options;
     }
-    for (const struct probe_kind *const *kind = probe_kinds; records && *kind; kind++, index--) {
-        if (!index)
-            return (*kind)->options;
+    for (const struct source *const *source = all_sources; records && *source; source++) {
+        if ((*source)->options && !index--)
+            return (*source)->options;
+        if ((*source)->detailed_options && !index--)
+            return (*source)->detailed_options;
     }
     return records && !index ? symbol_options : NULL;
 }
@@ -164,4 +166,16 @@ const char *arguments_value(const struct arguments *arguments, const char *name,
 bool arguments_has(const struct arguments *arguments, const char *name)
 {
     return arguments_value(arguments, name, NULL) != NULL;
+}
+
+const struct option_spec *arguments_first_of(const struct arguments *arguments,
+                                             const struct option_spec *list)
+{
+    for (; list && list->name; list++) {
+        for (size_t i = 0; i < arguments->options.count; i++) {
+            if (arguments->options.items[i].spec == list)
+                return list;
+        }
+    }
+    return NULL;
 }

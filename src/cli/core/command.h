@@ -75,6 +75,9 @@ pk_error *arguments_parse(const struct command *command, char **words, struct ar
 void arguments_deinit(struct arguments *arguments);
 
 bool arguments_has(const struct arguments *arguments, const char *name);
+/* The first of a list of options that was given, or NULL. The list may be NULL. */
+const struct option_spec *arguments_first_of(const struct arguments *arguments,
+                                             const struct option_spec *list);
 /* The last value given, or `fallback`. */
 const char *arguments_value(const struct arguments *arguments, const char *name,
                             const char *fallback);

@@ -54,7 +54,7 @@ void command_print_help(const struct command *command, const char *path)
         printf("\nOptions:\n");
     const struct option_spec *spec;
     for (size_t group = 0; (spec = command_option_group(command, group)); group++) {
-        if (spec == probe_kinds[0]->options)
+        if (spec == all_sources[0]->options)
             printf("\nWhat to record beside the program's own events:\n");
         else if (group >= OPTION_GROUPS || !command->options[group])
             putchar('\n');

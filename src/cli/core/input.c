@@ -26,7 +26,7 @@ struct input {
     char recording_path[32];
     const char *paths[1];
     struct reader_options opened;
-    source_opener *open;
+    stream_opener *open;
     const void *request;
     struct live_options live;
 };
@@ -142,7 +142,7 @@ pk_error *input_create(const struct arguments *arguments, struct input **out)
     return input_create_with(arguments, NULL, NULL, out);
 }
 
-pk_error *input_create_with(const struct arguments *arguments, source_opener *open,
+pk_error *input_create_with(const struct arguments *arguments, stream_opener *open,
                             const void *request, struct input **out)
 {
     TRY_ALLOC(*out = calloc(1, sizeof **out));

@@ -15,7 +15,7 @@ struct input;
 /* Opens the operands, or trace.pikes, or records the command after "--" first. */
 pk_error *input_create(const struct arguments *arguments, struct input **out);
 /* Reads what `open` gives instead. Telling of lost events is then the caller's job. */
-pk_error *input_create_with(const struct arguments *arguments, source_opener *open,
+pk_error *input_create_with(const struct arguments *arguments, stream_opener *open,
                             const void *request, struct input **out);
 void input_destroy(struct input **address);
 

@@ -4,7 +4,6 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/core/console.h"
-#include "sources/source.h"
 #include "cli/core/session_options.h"
 #include "cli/core/symbols.h"
 #include "output/verdict.h"
@@ -12,6 +11,7 @@
 #include "record/command.h"
 #include "record/interrupts.h"
 #include "record/outcome.h"
+#include "sources/source.h"
 #include "wire/verifier_events.h"
 
 const struct option_spec recording_options[] = {
@@ -69,12 +69,24 @@ static pk_error *add_rule(struct rule_set *set, const char *provider)
     return NULL;
 }
 
+static pk_error *create_probes(const struct arguments *arguments, probe_list *out)
+{
+    for (const struct source *const *source = all_sources; *source; source++) {
+        struct probe *probe = NULL;
+        TRY_ALLOC(ARRAY_RESERVE(out, out->count + 1));
+        TRY((*source)->create_probe ? (*source)->create_probe(arguments, &probe) : NULL);
+        if (probe)
+            out->items[out->count++] = probe;
+    }
+    return NULL;
+}
+
 static pk_error *read_options(const struct arguments *arguments, struct rule_set *set,
                               probe_list *probes, struct recorder_options *options,
                               int64_t *duration)
 {
     TRY(read_providers(arguments, SIZE_MAX, true, set));
-    TRY(probes_create(arguments, probes));
+    TRY(create_probes(arguments, probes));
     options->on_full = read_on_full(arguments);
     for (size_t i = 0; i < probes->count; i++) {
         if (probes->items[i]->provider)
@@ -144,14 +156,9 @@ static void note(void *context, const char *message)
 
 static pk_error *note_sources(const struct arguments *arguments, struct recorder *recorder)
 {
-    static const struct {
-        const char *option;
-        const char *source;
-    } sources[] = {{"cpu", "cpu"},   {"waits", "waits"}, {"heap", "heap"},
-                   {"refs", "refs"}, {"watch", "refs"},  {"verify", "verifier"}};
-    for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        if (arguments_has(arguments, sources[i].option))
-            TRY(recorder_note_source(recorder, sources[i].source));
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if (arguments_first_of(arguments, (*source)->options))
+            TRY(recorder_note_source(recorder, (*source)->name));
     }
     return NULL;
 }

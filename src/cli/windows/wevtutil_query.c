@@ -1,5 +1,4 @@
 /* wevtutil qe: prints a log's entries, oldest or newest first. */
-#include "query/xpath.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "cli/core/console.h"
@@ -7,7 +6,8 @@
 #include "cli/core/progress.h"
 #include "cli/windows/wevtutil.h"
 #include "output/printer.h"
-#include "trace/log/source.h"
+#include "query/xpath.h"
+#include "trace/log/stream.h"
 
 #include <strings.h>
 

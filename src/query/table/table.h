@@ -1,13 +1,13 @@
 /*
  * What a table implements: columns, aggregates, presets, and rows made from events. It knows
- * nothing of filters, grouping or printing. To add one, write src/analysis/tables/NAME.c and list
- * it in src/query/table/tables.c.
+ * nothing of filters, grouping or printing. To add one, write a file in src/sources/NAME/tables/
+ * and list it in that source's descriptor.
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "query/table/column.h"
 #include "query/table/query.h"
-#include "base/buffer.h"
 #include "schema/event.h"
 
 enum aggregate_function {
@@ -99,8 +99,12 @@ struct table {
     void (*describe)(const void *state, struct buffer *notes);
 };
 
-/* Ends in NULL. */
-extern const struct table *const all_tables[];
+enum {
+    MOST_TABLES = 64
+};
+
+/* Those of all sources, in the order of their sections in a report. It ends in NULL. */
+extern const struct table *all_tables[];
 
 pk_error *row_learn_names(struct row_sink *sink, const struct event *event,
                           struct thread_names *out);

@@ -1,34 +1,25 @@
-/* The list of tables, in the order of their sections in a report with no options. */
+/* Gathers the tables of all sources into one list. */
 #include "query/table/table.h"
+#include "sources/source.h"
 
-extern const struct table table_cpu;
-extern const struct table table_waits;
-extern const struct table table_regions;
-extern const struct table table_events;
-extern const struct table table_heap;
-extern const struct table table_refs;
-extern const struct table table_fleet;
-extern const struct table table_verifier_findings, table_verifier_summary, table_verifier_modules,
-    table_verifier_blocks, table_verifier_faults, table_verifier_levels, table_verifier_hangs,
-    table_verifier_pending, table_verifier_pool, table_verifier_requests;
+#include <assert.h>
 
-const struct table *const all_tables[] = {
-    &table_cpu,
-    &table_waits,
-    &table_regions,
-    &table_heap,
-    &table_refs,
-    &table_verifier_findings,
-    &table_verifier_summary,
-    &table_verifier_modules,
-    &table_verifier_blocks,
-    &table_verifier_faults,
-    &table_verifier_levels,
-    &table_verifier_hangs,
-    &table_verifier_pending,
-    &table_verifier_pool,
-    &table_verifier_requests,
-    &table_fleet,
-    &table_events,
-    NULL,
-};
+const struct table *all_tables[MOST_TABLES + 1];
+
+static size_t append(size_t count, const struct table *const *tables)
+{
+    for (; tables && *tables; tables++) {
+        assert(count < MOST_TABLES);
+        all_tables[count++] = *tables;
+    }
+    return count;
+}
+
+__attribute__((constructor)) static void gather_tables(void)
+{
+    size_t count = 0;
+    for (const struct source *const *source = all_sources; *source; source++)
+        count = append(count, (*source)->tables);
+    for (const struct source *const *source = all_sources; *source; source++)
+        count = append(count, (*source)->last_tables);
+}

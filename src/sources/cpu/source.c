@@ -1,6 +1,8 @@
-/* --cpu, --waits and --cgroup */
-#include "base/text.h"
+/* Samples of the stacks of running threads. The same probe records waits. */
 #include "sources/source.h"
+
+#include "base/text.h"
+#include "cli/core/command.h"
 #include "record/cpu/probe.h"
 
 #include <string.h>
@@ -11,9 +13,14 @@ enum {
     HIGHEST_HZ = 20000
 };
 
+extern const struct table table_cpu;
+
 static const struct option_spec options[] = {
     {"cpu", 0, "[=HZ]", "sample the stacks of running threads (default 1000 times a second)"},
-    {"waits", 0, NULL, "record each time that a thread is off the processor, with its stack"},
+    {NULL},
+};
+
+static const struct option_spec detailed_options[] = {
     {"cgroup", 0, "FOLDER", "with -a, confine --cpu and --waits to this cgroup"},
     {0},
 };
@@ -55,4 +62,11 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return cpu_probe_create(&chosen, out);
 }
 
-const struct probe_kind probe_cpu = {options, create};
+const struct source source_cpu = {
+    .name = "cpu",
+    .summary = "Samples of the stacks of running threads.",
+    .options = options,
+    .detailed_options = detailed_options,
+    .create_probe = create,
+    .tables = LIST_OF(table, &table_cpu),
+};

@@ -1,6 +1,13 @@
-/* The option --heap. */
+/* Allocations, and the leaks among them. */
 #include "sources/source.h"
+
+#include "cli/core/command.h"
 #include "record/heap/probe.h"
+#include "viewer/server/routes.h"
+
+extern const struct table table_heap;
+extern const struct command command_leaks;
+extern const struct route leak_routes[];
 
 static const struct option_spec options[] = {
     {"heap", 0, NULL, "record every allocation with its stack, and look for leaks at exit"},
@@ -12,4 +19,12 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return arguments_has(arguments, "heap") ? heap_probe_create(out) : NULL;
 }
 
-const struct probe_kind probe_heap = {options, create};
+const struct source source_heap = {
+    .name = "heap",
+    .summary = "Every allocation with its stack, and the blocks that leaked.",
+    .options = options,
+    .create_probe = create,
+    .tables = LIST_OF(table, &table_heap),
+    .commands = LIST_OF(command, &command_leaks),
+    .routes = leak_routes,
+};

@@ -1,8 +1,15 @@
-/* The options --refs and --watch. */
-#include "base/text.h"
+/* Changes of reference counts, from hooks or from hardware watchpoints. */
 #include "sources/source.h"
+
+#include "base/text.h"
+#include "cli/core/command.h"
 #include "record/refs/probe.h"
+#include "viewer/server/routes.h"
 #include "wire/refs_choice.h"
+
+extern const struct table table_refs;
+extern const struct command command_refs;
+extern const struct route refs_routes[];
 
 static const struct option_spec options[] = {
     {"refs", 0, "CLASSES",
@@ -10,15 +17,19 @@ static const struct option_spec options[] = {
     {"watch", 0, "SITE",
      "record, through hardware watchpoints, the counters of what is allocated at FILE:LINE or in "
      "a function"},
+    {NULL},
+};
+
+static const struct option_spec detailed_options[] = {
     {"watch-offset", 0, "BYTES",
      "where the counter is in the block (default: that of a std::shared_ptr or a GObject)"},
     {"objects", 0, "SERIALS", "with --refs or --watch, only these objects, such as 1,37-42"},
     {NULL},
 };
 
-static pk_error *refuse_repeats(const struct arguments *arguments)
+static pk_error *refuse_repeats(const struct arguments *arguments, const struct option_spec *spec)
 {
-    for (const struct option_spec *spec = options; spec->name; spec++) {
+    for (; spec->name; spec++) {
         size_t position = 0;
         const char *first = arguments_next(arguments, spec->name, &position);
         if (first && arguments_next(arguments, spec->name, &position))
@@ -49,7 +60,8 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
                                   arguments_value(arguments, "objects", ""),
                                   arguments_value(arguments, "watch", NULL)};
     bool has_serials = arguments_has(arguments, "objects");
-    TRY(refuse_repeats(arguments));
+    TRY(refuse_repeats(arguments, options));
+    TRY(refuse_repeats(arguments, detailed_options));
     TRY(read_watch(arguments, &chosen));
     if (!chosen.site && !arguments_has(arguments, "refs"))
         return has_serials ? error_usage("--objects needs --refs CLASSES or --watch SITE") : NULL;
@@ -59,4 +71,13 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return refs_probe_create(&chosen, out);
 }
 
-const struct probe_kind probe_refs = {options, create};
+const struct source source_refs = {
+    .name = "refs",
+    .summary = "Every change of an object's reference count, with its stack.",
+    .options = options,
+    .detailed_options = detailed_options,
+    .create_probe = create,
+    .tables = LIST_OF(table, &table_refs),
+    .commands = LIST_OF(command, &command_refs),
+    .routes = refs_routes,
+};

@@ -1,7 +1,16 @@
-/* --verify */
+/* Checks of a program's memory, locks and I/O as it runs. */
 #include "sources/source.h"
-#include "sources/verifier/commands/verifier_options.h"
+
+#include "cli/core/command.h"
 #include "record/verifier/probe.h"
+#include "sources/verifier/commands/verifier_options.h"
+#include "viewer/server/routes.h"
+
+extern const struct table table_verifier_findings, table_verifier_summary, table_verifier_modules,
+    table_verifier_blocks, table_verifier_faults, table_verifier_levels, table_verifier_hangs,
+    table_verifier_pending, table_verifier_pool, table_verifier_requests;
+extern const struct command command_verifier;
+extern const struct route verifier_routes[];
 
 static const struct option_spec options[] = {
     {"verify", 0, "CHECKS",
@@ -30,4 +39,15 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return verifier_probe_create(&request.settings, verifier_request_reproduction(&request), out);
 }
 
-const struct probe_kind probe_verifier = {options, create};
+const struct source source_verifier = {
+    .name = "verifier",
+    .summary = "Checks of a program's memory, locks and I/O as it runs.",
+    .options = options,
+    .create_probe = create,
+    .tables = LIST_OF(table, &table_verifier_findings, &table_verifier_summary,
+                      &table_verifier_modules, &table_verifier_blocks, &table_verifier_faults,
+                      &table_verifier_levels, &table_verifier_hangs, &table_verifier_pending,
+                      &table_verifier_pool, &table_verifier_requests),
+    .commands = LIST_OF(command, &command_verifier),
+    .routes = verifier_routes,
+};

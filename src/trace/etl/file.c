@@ -36,7 +36,7 @@ void etl_file_warn(struct etl_file *file, uint64_t offset, const char *format, .
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    warning_send(sink, "%s: offset %" PRIu64 ": %s%s", file->source.path, offset, text,
+    warning_send(sink, "%s: offset %" PRIu64 ": %s%s", file->input.path, offset, text,
                  file->warning_count == MOST_WARNINGS ? "; further damage is not listed" : "");
     file->warning_count++;
 }
@@ -97,7 +97,7 @@ pk_error *etl_file_header(const struct etl_file *file, uint64_t offset, struct b
 {
     uint8_t probe[PROBE_SIZE];
     size_t got;
-    TRY(file_read_at(file->source.fd, file->source.path, offset, probe, sizeof probe, &got));
+    TRY(file_read_at(file->input.fd, file->input.path, offset, probe, sizeof probe, &got));
     *out = buffer_header_read(bytes_of(probe, got));
     return NULL;
 }
@@ -106,10 +106,10 @@ pk_error *etl_file_header(const struct etl_file *file, uint64_t offset, struct b
 static pk_error *read_part(const struct etl_file *file, uint64_t offset, size_t size,
                            struct buffer *to)
 {
-    size = MIN(size, file->source.size - MIN(offset, file->source.size));
+    size = MIN(size, file->input.size - MIN(offset, file->input.size));
     buffer_clear(to);
     TRY_ALLOC(buffer_reserve(to, size + XPRESS_SLACK));
-    TRY(file_read_at(file->source.fd, file->source.path, offset, to->data, size, &to->size));
+    TRY(file_read_at(file->input.fd, file->input.path, offset, to->data, size, &to->size));
     memset(to->data + to->size, 0, XPRESS_SLACK);
     return NULL;
 }
@@ -139,7 +139,7 @@ static pk_error *is_convincing(const struct etl_file *file, uint64_t offset, con
                            : header.stored % 1024 == 0)
         return NULL;
     TRY(etl_file_header(file, offset + header.stored, &next));
-    *out = next.is_likely || offset + header.stored == file->source.size;
+    *out = next.is_likely || offset + header.stored == file->input.size;
     return NULL;
 }
 

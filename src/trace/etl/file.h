@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/etl/clock.h"
-#include "trace/source.h"
+#include "trace/stream.h"
 
 enum {
     BUFFER_HEADER_SIZE = 72,
@@ -31,7 +31,7 @@ struct buffer_header {
 struct buffer_header buffer_header_read(struct bytes bytes);
 
 struct etl_file {
-    struct source_file source;
+    struct trace_file input;
     struct read_context *context;
     struct trace_summary *summary;
     struct windows_log log;

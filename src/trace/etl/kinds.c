@@ -95,7 +95,7 @@ static NOINLINE pk_error *add_kind(struct kinds *kinds, struct etl_file *file, u
                                    const struct record *record, const struct record_kind **out)
 {
     if (kinds->known.count == MOST_KINDS)
-        return error_new("%s: it has over %d kinds of event, which is the limit", file->source.path,
+        return error_new("%s: it has over %d kinds of event, which is the limit", file->input.path,
                          MOST_KINDS);
     const struct record_identity *identity = &record->identity;
     struct record_kind *kind = ARENA_NEW(&kinds->arena, struct record_kind, 1);

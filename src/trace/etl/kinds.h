@@ -1,4 +1,4 @@
-/* Finds each record's event type, from whichever source has a schema for it. */
+/* Finds each record's event type, from whatever has a schema for it. */
 #pragma once
 
 #include "trace/etl/event_source.h"

@@ -109,7 +109,7 @@ static pk_error *open_ahead(struct order *order)
 
 static bool has_room(struct order *order)
 {
-    uint64_t limit = MIN(OPEN_BYTES_FOR_FREE + OPEN_BYTES_PER_FILE_BYTE * order->file->source.size,
+    uint64_t limit = MIN(OPEN_BYTES_FOR_FREE + OPEN_BYTES_PER_FILE_BYTE * order->file->input.size,
                          MOST_OPEN_BYTES);
     if (order->open_bytes < limit)
         return true;

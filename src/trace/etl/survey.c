@@ -124,8 +124,8 @@ static pk_error *is_size_sound(const struct etl_file *file, uint64_t offset,
     }
     TRY(etl_file_header(file, offset + header->stored, &next));
     bool is_usual = header->stored == usual && !(header->flags & BUFFER_COMPRESSED);
-    *out = offset + header->stored == file->source.size ||
-           (is_usual && offset + usual < file->source.size) ||
+    *out = offset + header->stored == file->input.size ||
+           (is_usual && offset + usual < file->input.size) ||
            (next.is_likely && (next.flags & BUFFER_COMPRESSED || !usual || next.stored == usual)) ||
            (next.is_possible && next.stored == header->stored);
     return NULL;
@@ -169,7 +169,7 @@ static pk_error *survey_doubtful(struct survey *survey, uint64_t offset,
     TRY(survey_content(survey, offset, &header, is_partial));
     bool is_usual = !(header.flags & BUFFER_COMPRESSED) && header.stored == file->usual_size;
     *next = found;
-    if (offset + claimed > found && found == file->source.size && claimed <= LARGEST_BUFFER &&
+    if (offset + claimed > found && found == file->input.size && claimed <= LARGEST_BUFFER &&
         !is_usual)
         etl_file_warn(file, offset, "the file is cut short: this buffer has %u of its %u bytes",
                       header.stored, claimed);
@@ -197,11 +197,11 @@ static pk_error *survey_gap(struct survey *survey, uint64_t offset, uint64_t end
     bool is_blank;
     TRY(etl_file_is_blank(file, offset, end, &is_blank));
     /* A log may be given its room beforehand. */
-    if (is_blank && end == file->source.size &&
+    if (is_blank && end == file->input.size &&
         (!file->log.end_time || survey->buffers >= file->log.buffers_written))
         return NULL;
     etl_file_warn(file, offset, "no buffer starts here; %s %" PRIu64 " bytes are %s",
-                  end == file->source.size ? "the last" : "the next", end - offset,
+                  end == file->input.size ? "the last" : "the next", end - offset,
                   is_blank ? "blank" : "damaged");
     if (is_blank || end - offset <= BUFFER_HEADER_SIZE)
         return NULL;
@@ -232,7 +232,7 @@ static pk_error *survey_next(struct survey *survey, uint64_t *offset)
         *offset += header.stored;
         return survey_sound(survey, start, &header);
     }
-    TRY(etl_file_search(file, start + (header.filled ? BUFFER_HEADER_SIZE : 1), file->source.size,
+    TRY(etl_file_search(file, start + (header.filled ? BUFFER_HEADER_SIZE : 1), file->input.size,
                         &found));
     if (header.filled)
         return survey_doubtful(survey, start, header, found, offset);
@@ -245,7 +245,7 @@ static pk_error *finish(struct survey *survey)
     struct etl_file *file = survey->file;
     struct trace_summary *summary = file->summary;
     if (lacks_buffers(survey) && !summary->damaged)
-        etl_file_warn(file, file->source.size,
+        etl_file_warn(file, file->input.size,
                       "the file is cut short: it has %" PRIu64 " of its %u buffers",
                       survey->buffers, file->log.buffers_written);
     machine_end_survey(&survey->trace->machine);
@@ -270,16 +270,16 @@ pk_error *etl_survey(struct etl_trace *trace)
     struct etl_file *file = &trace->file;
     CLEANUP(survey_deinit) struct survey survey = {trace, file};
     TRY(etl_file_find_usual_size(file));
-    for (uint64_t offset = 0; offset < file->source.size;) {
-        if (survey.work > WORK_FOR_FREE + WORK_PER_FILE_BYTE * file->source.size)
+    for (uint64_t offset = 0; offset < file->input.size;) {
+        if (survey.work > WORK_FOR_FREE + WORK_PER_FILE_BYTE * file->input.size)
             return error_new(
                 "%s: offset %" PRIu64
                 ": its buffers expand to over %d times the file's size, which is the limit",
-                file->source.path, offset, WORK_PER_FILE_BYTE);
+                file->input.path, offset, WORK_PER_FILE_BYTE);
         TRY(survey_next(&survey, &offset));
         struct watch *watch = file->context->watch;
         if (watch_is_due(watch))
-            TRY(watch_tell(watch, WATCH_OPENING, (double)offset, (double)file->source.size));
+            TRY(watch_tell(watch, WATCH_OPENING, (double)offset, (double)file->input.size));
     }
     buffer_deinit(&file->stored);
     return finish(&survey);

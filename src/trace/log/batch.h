@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "trace/source.h"
+#include "trace/stream.h"
 #include "wire/log.h"
 
 /* Its descriptors and path belong to the caller, and outlive the batch's entries. */

@@ -15,13 +15,13 @@ void perf_file_rewind(struct perf_file *file)
     buffer_deinit(&file->window);
     buffer_deinit(&file->unpacked);
     ZSTD_freeDCtx(file->decompressor);
-    *file = (struct perf_file){file->source, file->data};
+    *file = (struct perf_file){file->input, file->data};
 }
 
 static struct cursor rest_of(const struct perf_file *file, const struct buffer *buffer, size_t at)
 {
     return cursor_over(bytes_of(buffer->data ? buffer->data + at : NULL, buffer->size - at),
-                       file->source.path, file->data.offset + file->offset + file->window_at);
+                       file->input.path, file->data.offset + file->offset + file->window_at);
 }
 
 /* Leaves *out empty if the buffer does not hold all of a record. */
@@ -60,7 +60,7 @@ static pk_error *next_stored(struct perf_file *file, struct cursor *out)
     TRY(make_room(window, &file->window_at));
     uint64_t done = MIN(file->offset + window->size, file->data.size);
     size_t got;
-    TRY(file_read_at(file->source.fd, file->source.path, file->data.offset + done,
+    TRY(file_read_at(file->input.fd, file->input.path, file->data.offset + done,
                      window->data + window->size, MIN(WINDOW, file->data.size - done), &got));
     window->size += got;
     TRY(take_record(file, window, &file->window_at, out));

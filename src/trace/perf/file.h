@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/perf/record.h"
-#include "trace/source.h"
+#include "trace/stream.h"
 
 #define PERF_FILE_MAGIC "PERFILE2"
 
@@ -26,7 +26,7 @@ struct perf_section {
 
 /* Zeroed and given its file and its range, it is ready to read. */
 struct perf_file {
-    struct source_file source;
+    struct trace_file input;
     struct perf_section data;
 
     uint64_t offset; /* of `window`, from the start of the data */

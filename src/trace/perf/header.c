@@ -39,7 +39,7 @@ void perf_header_deinit(struct perf_header *header)
     arena_deinit(&header->arena);
 }
 
-static pk_error *load_section(const struct source_file *file, struct perf_section section,
+static pk_error *load_section(const struct trace_file *file, struct perf_section section,
                               struct buffer *room, struct cursor *out)
 {
     *out = cursor_over(bytes_of(NULL, 0), file->path, section.offset);
@@ -69,7 +69,7 @@ static pk_error *add_event(struct perf_header *header, struct bytes attributes, 
     return NULL;
 }
 
-static pk_error *read_events(struct perf_header *header, const struct source_file *file,
+static pk_error *read_events(struct perf_header *header, const struct trace_file *file,
                              const struct stored_header *stored)
 {
     AUTO_BUFFER struct buffer room = {0}, id_room = {0};
@@ -166,10 +166,10 @@ static pk_error *read_features(struct perf_header *header, const struct perf_fil
     struct cursor table, in;
     struct perf_section section = {file->data.offset + file->data.size,
                                    sizeof section * (size_t)__builtin_popcountll(present)};
-    TRY(load_section(&file->source, section, &table_room, &table));
+    TRY(load_section(&file->input, section, &table_room, &table));
     for (; present; present &= present - 1) {
         TRY(CURSOR_READ(&table, &section));
-        TRY(load_section(&file->source, section, &room, &in));
+        TRY(load_section(&file->input, section, &room, &in));
         TRY(read_feature(header, (uint64_t)__builtin_ctzll(present), &in));
     }
     return NULL;
@@ -177,31 +177,31 @@ static pk_error *read_features(struct perf_header *header, const struct perf_fil
 
 pk_error *perf_header_read(struct perf_header *header, struct perf_file *file, pk_error **damage)
 {
-    const struct source_file *source = &file->source;
+    const struct trace_file *input = &file->input;
     struct stored_header stored = {0};
     size_t got;
-    TRY(file_read_at(source->fd, source->path, 0, &stored, sizeof stored, &got));
+    TRY(file_read_at(input->fd, input->path, 0, &stored, sizeof stored, &got));
     if (memcmp(stored.magic, PERF_FILE_MAGIC, sizeof stored.magic) != 0)
-        return error_new("%s: perf.data from a big-endian machine is not supported", source->path);
+        return error_new("%s: perf.data from a big-endian machine is not supported", input->path);
     if (got >= PIPE_HEADER_SIZE && stored.size == PIPE_HEADER_SIZE) {
-        file->data = (struct perf_section){PIPE_HEADER_SIZE, source->size - PIPE_HEADER_SIZE};
+        file->data = (struct perf_section){PIPE_HEADER_SIZE, input->size - PIPE_HEADER_SIZE};
         return NULL;
     }
-    if (got < sizeof stored || stored.data.offset > source->size)
-        return error_new("%s: offset %ju: the file is cut short", source->path,
-                         (uintmax_t)source->size);
+    if (got < sizeof stored || stored.data.offset > input->size)
+        return error_new("%s: offset %ju: the file is cut short", input->path,
+                         (uintmax_t)input->size);
     if (stored.features[0] >> FEATURE_FOLDER & 1)
         return error_new("%s: the folders of \"perf record --threads\" are not supported",
-                         source->path);
-    TRY(read_events(header, source, &stored));
-    uint64_t rest = source->size - stored.data.offset;
+                         input->path);
+    TRY(read_events(header, input, &stored));
+    uint64_t rest = input->size - stored.data.offset;
     file->data = (struct perf_section){stored.data.offset,
                                        stored.data.size ? MIN(stored.data.size, rest) : rest};
     if (!stored.data.size)
-        *damage = error_new("%s: perf did not finish writing it", source->path);
+        *damage = error_new("%s: perf did not finish writing it", input->path);
     else if (stored.data.size > rest)
-        *damage = error_new("%s: offset %ju: the file is cut short", source->path,
-                            (uintmax_t)source->size);
+        *damage =
+            error_new("%s: offset %ju: the file is cut short", input->path, (uintmax_t)input->size);
     else
         *damage = read_features(header, file, stored.features[0]);
     return NULL;

@@ -200,16 +200,16 @@ pk_error *copier_add(struct copier *copier, const struct event *event)
     if (event->stack)
         TRY(find_stack(copier, event->stack, &copy.stack));
 
-    enum cpu_source source = event->windows ? cpu_source_of(event->type) : CPU_SOURCE_NONE;
+    enum cpu_source input = event->windows ? cpu_source_of(event->type) : CPU_SOURCE_NONE;
     struct sample sample;
-    if (sample_read(source, event, &sample)) {
+    if (sample_read(input, event, &sample)) {
         struct pk_cpu_sample stored = {sample.weight_ns, sample.context};
         return put_cpu_event(copier, PK_CPU_SAMPLE, copy, bytes_of(&stored, sizeof stored));
     }
     TRY(find_type(copier, event->type, &copy.type));
     TRY(writer_event(copier->writer, &copy));
     struct wait wait;
-    if (!wait_read(source, event, &wait))
+    if (!wait_read(input, event, &wait))
         return NULL;
     struct pk_cpu_wait stored = {wait.duration_ns, wait.reason};
     copy.time = wait.start;

@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "trace/pikes/chunk.h"
 #include "trace/pikes/stored_stacks.h"
-#include "trace/source.h"
+#include "trace/stream.h"
 
 /* What a summary points to. Start it zeroed. */
 struct trace_facts {

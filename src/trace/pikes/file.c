@@ -16,7 +16,7 @@ enum {
 
 void pikes_file_deinit(struct pikes_file *file)
 {
-    close_descriptor(&file->source.fd);
+    close_descriptor(&file->input.fd);
     chunk_codec_deinit(&file->codec);
     index_deinit(&file->index);
 }
@@ -28,14 +28,14 @@ void pikes_file_warn(struct pikes_file *file, const char *format, ...)
     if (file->warnings > MOST_WARNINGS)
         return;
     if (file->warnings++ == MOST_WARNINGS) {
-        warning_send(sink, "%s: there is more damage, which is not listed", file->source.path);
+        warning_send(sink, "%s: there is more damage, which is not listed", file->input.path);
         return;
     }
     va_list arguments;
     va_start(arguments, format);
     pk_error *text = error_new_va(format, arguments);
     va_end(arguments);
-    warning_send(sink, "%s: %s", file->source.path, text->message);
+    warning_send(sink, "%s: %s", file->input.path, text->message);
     error_destroy(text);
 }
 
@@ -49,20 +49,20 @@ pk_error *pikes_file_forgive(struct pikes_file *file, uint64_t offset, pk_error 
     return NULL;
 }
 
-pk_error *pikes_file_header(const struct source_file *source, uint64_t offset,
+pk_error *pikes_file_header(const struct trace_file *input, uint64_t offset,
                             struct chunk_header *out, bool *valid)
 {
     size_t got;
-    TRY(file_read_at(source->fd, source->path, offset, out, sizeof *out, &got));
+    TRY(file_read_at(input->fd, input->path, offset, out, sizeof *out, &got));
     *valid = got == sizeof *out && chunk_header_is_valid(out);
     return NULL;
 }
 
-pk_error *pikes_file_end(const struct source_file *source, struct chunk_header *out, bool *valid)
+pk_error *pikes_file_end(const struct trace_file *input, struct chunk_header *out, bool *valid)
 {
     *valid = false;
-    if (source->size >= END_CHUNK_SIZE)
-        TRY(pikes_file_header(source, source->size - END_CHUNK_SIZE, out, valid));
+    if (input->size >= END_CHUNK_SIZE)
+        TRY(pikes_file_header(input, input->size - END_CHUNK_SIZE, out, valid));
     *valid = *valid && out->kind == CHUNK_END && out->stored_size == sizeof(uint64_t);
     return NULL;
 }
@@ -72,12 +72,12 @@ static bool is_whole(const struct chunk_header *header, uint64_t offset, uint64_
     return offset + sizeof *header + header->stored_size <= end;
 }
 
-static pk_error *search(const struct source_file *source, uint64_t *offset, uint64_t end,
+static pk_error *search(const struct trace_file *input, uint64_t *offset, uint64_t end,
                         struct chunk_header *out)
 {
     uint8_t window[SEARCH_WINDOW];
     for (size_t got; *offset < end; *offset += got - sizeof *out + 1) {
-        TRY(file_read_at(source->fd, source->path, *offset, window, sizeof window, &got));
+        TRY(file_read_at(input->fd, input->path, *offset, window, sizeof window, &got));
         if (got < sizeof *out)
             break;
         const uint8_t *last = window + got - sizeof *out;
@@ -102,17 +102,17 @@ pk_error *pikes_file_seek(struct pikes_file *file, uint64_t *offset, uint64_t en
     if (start >= end)
         return NULL;
     bool valid;
-    TRY(pikes_file_header(&file->source, start, out, &valid));
+    TRY(pikes_file_header(&file->input, start, out, &valid));
     if (valid && is_whole(out, start, end))
         return NULL;
-    if (end == file->source.size && (valid || end - start < sizeof *out)) {
+    if (end == file->input.size && (valid || end - start < sizeof *out)) {
         pikes_file_warn(file, "offset %" PRIu64 ": the file is cut short inside a chunk", start);
         if (valid && out->kind == CHUNK_EVENTS)
             file->summary->unreadable += out->count;
         *offset = end;
         return NULL;
     }
-    TRY(search(&file->source, offset, end, out));
+    TRY(search(&file->input, offset, end, out));
     pikes_file_warn(file, "offset %" PRIu64 ": skipping %" PRIu64 " damaged bytes", start,
                     *offset - start);
     return NULL;
@@ -124,7 +124,7 @@ pk_error *pikes_file_load(struct pikes_file *file, uint64_t offset,
     struct buffer *stored = &file->codec.stored;
     TRY_ALLOC(buffer_reserve(stored, header->stored_size));
     size_t got;
-    TRY(file_read_at(file->source.fd, "it cannot be read", offset + sizeof *header, stored->data,
+    TRY(file_read_at(file->input.fd, "it cannot be read", offset + sizeof *header, stored->data,
                      header->stored_size, &got));
     return chunk_unpack(&file->codec, &(struct chunk){*header, bytes_of(stored->data, got)}, out);
 }
@@ -142,7 +142,7 @@ static pk_error *note_last_clock(struct pikes_file *file, uint64_t index_offset)
     };
     uint64_t offset = index_offset - MIN(index_offset, LARGEST_CLOCK_CHUNK);
     struct chunk_header header;
-    TRY(search(&file->source, &offset, index_offset, &header));
+    TRY(search(&file->input, &offset, index_offset, &header));
     file->summary->lacks_last_clock = offset == index_offset || header.kind != CHUNK_CLOCK;
     return NULL;
 }
@@ -151,7 +151,7 @@ static pk_error *note_last_clock(struct pikes_file *file, uint64_t index_offset)
 static pk_error *read_index(struct pikes_file *file, const struct chunk_header *end, bool *found)
 {
     AUTO_BUFFER struct buffer content = {0};
-    uint64_t end_offset = file->source.size - END_CHUNK_SIZE, offset;
+    uint64_t end_offset = file->input.size - END_CHUNK_SIZE, offset;
     TRY(pikes_file_load(file, end_offset, end, &content));
     struct cursor in = cursor_over(buffer_bytes(&content), "the end chunk", 0);
     TRY(CURSOR_READ(&in, &offset));
@@ -161,7 +161,7 @@ static pk_error *read_index(struct pikes_file *file, const struct chunk_header *
     struct chunk_header header;
     bool valid = false;
     if (offset < end_offset)
-        TRY(pikes_file_header(&file->source, offset, &header, &valid));
+        TRY(pikes_file_header(&file->input, offset, &header, &valid));
     /* Files that were joined end to end have an index, but not of the whole. */
     if (!valid || header.kind != CHUNK_INDEX ||
         offset + sizeof header + header.stored_size != end_offset)
@@ -178,8 +178,8 @@ static pk_error *walk_chunks(struct pikes_file *file)
     index_deinit(&file->index);
     struct chunk_header header;
     for (uint64_t offset = sizeof(struct file_header);; offset = file->index.last_end) {
-        TRY(pikes_file_seek(file, &offset, file->source.size, &header));
-        if (offset >= file->source.size)
+        TRY(pikes_file_seek(file, &offset, file->input.size, &header));
+        if (offset >= file->input.size)
             return NULL;
         TRY(index_add(&file->index, &header, offset));
         if (header.kind == CHUNK_CLOCK)
@@ -191,7 +191,7 @@ pk_error *pikes_file_map(struct pikes_file *file)
 {
     struct chunk_header end;
     bool has_end, has_index = false;
-    TRY(pikes_file_end(&file->source, &end, &has_end));
+    TRY(pikes_file_end(&file->input, &end, &has_end));
     if (has_end) {
         cover_times(file->summary, end.first_time, end.last_time);
         pk_error *error = read_index(file, &end, &has_index);

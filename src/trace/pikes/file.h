@@ -2,10 +2,10 @@
 #pragma once
 
 #include "trace/pikes/index.h"
-#include "trace/source.h"
+#include "trace/stream.h"
 
 struct pikes_file {
-    struct source_file source;
+    struct trace_file input;
     struct read_context *context;
     struct trace_summary *summary;
     struct chunk_codec codec;
@@ -16,10 +16,10 @@ struct pikes_file {
 void pikes_file_deinit(struct pikes_file *file);
 
 /* *valid is false unless an undamaged header is at the offset. */
-pk_error *pikes_file_header(const struct source_file *source, uint64_t offset,
+pk_error *pikes_file_header(const struct trace_file *input, uint64_t offset,
                             struct chunk_header *out, bool *valid);
 /* Reads the end chunk, if the file has one. */
-pk_error *pikes_file_end(const struct source_file *source, struct chunk_header *out, bool *valid);
+pk_error *pikes_file_end(const struct trace_file *input, struct chunk_header *out, bool *valid);
 
 /* Moves *offset to the first whole chunk at or after it, or to `end`, warning of what it skips. */
 pk_error *pikes_file_seek(struct pikes_file *file, uint64_t *offset, uint64_t end,

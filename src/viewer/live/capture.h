@@ -4,7 +4,7 @@
 #include "record/channels/channel.h"
 #include "record/control.h"
 #include "schema/manifest_set.h"
-#include "trace/log/source.h"
+#include "trace/log/stream.h"
 #include "viewer/routes/event_list.h"
 
 /* Exactly one of the first three is set. */

@@ -1,6 +1,8 @@
 /* The lists of routes. docs/viewer-routes.md describes each. */
 #include "viewer/server/routes.h"
 
+#include "sources/source.h"
+
 extern const struct route editor_routes[];
 extern const struct route trace_routes[];
 extern const struct route verdict_routes[];
@@ -9,8 +11,7 @@ extern const struct route flame_routes[];
 extern const struct route graph_routes[];
 extern const struct route timeline_routes[];
 extern const struct route source_routes[];
-extern const struct route event_routes[], leak_routes[], refs_routes[], verifier_routes[],
-    live_routes[];
+extern const struct route event_routes[], live_routes[];
 
 /* clang-format off */
 static const struct route *const lists[] = {
@@ -23,22 +24,27 @@ static const struct route *const lists[] = {
     timeline_routes,
     source_routes,
     event_routes,
-    leak_routes,
-    refs_routes,
-    verifier_routes,
     live_routes,
 };
 /* clang-format on */
 
-const struct route *route_find(const char *name)
+static const struct route *find_in(const struct route *route, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct route *route = lists[i]; route->name; route++) {
-            if (strcmp(route->name, name) == 0)
-                return route;
-        }
+    for (; route && route->name; route++) {
+        if (strcmp(route->name, name) == 0)
+            return route;
     }
     return NULL;
+}
+
+const struct route *route_find(const char *name)
+{
+    const struct route *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(lists) && !found; i++)
+        found = find_in(lists[i], name);
+    for (const struct source *const *source = all_sources; *source && !found; source++)
+        found = find_in((*source)->routes, name);
+    return found;
 }
 
 pk_error *route_run(const struct route *route, struct viewer *viewer, const struct request *request,

@@ -26,7 +26,7 @@ static void running_deinit(struct running *running)
 }
 
 /* The trace has no end yet, which is nothing to warn of. */
-static pk_error *open_running(struct source_sink *sink, const void *request)
+static pk_error *open_running(struct stream_sink *sink, const void *request)
 {
     const struct running *running = request;
     struct warning_sink warnings = sink->context->warnings;

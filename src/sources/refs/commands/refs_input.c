@@ -7,7 +7,7 @@
 #include "cli/core/recording.h"
 #include "cli/core/symbols.h"
 #include "trace/archive.h"
-#include "trace/etl/source.h"
+#include "trace/etl/stream.h"
 #include "trace/foreign.h"
 #include "trace/pikes/chunk.h"
 #include "trace/refs/lines.h"

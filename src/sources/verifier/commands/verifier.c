@@ -3,15 +3,15 @@
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/core/judging.h"
-#include "sources/source.h"
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
 #include "cli/core/scratch_trace.h"
+#include "record/verifier/each_failure.h"
+#include "record/verifier/file.h"
+#include "sources/source.h"
 #include "sources/verifier/commands/verifier_options.h"
 #include "sources/verifier/commands/verifier_outcome.h"
 #include "sources/verifier/commands/verifier_query.h"
-#include "record/verifier/each_failure.h"
-#include "record/verifier/file.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -77,11 +77,10 @@ static bool needs_only_findings(const struct job *job)
 
 static bool has_other_sources(const struct arguments *arguments)
 {
-    for (const struct probe_kind *const *kind = probe_kinds; *kind; kind++) {
-        for (size_t i = 0; *kind != &probe_verifier && i < arguments->options.count; i++) {
-            if (is_in(arguments->options.items[i].spec, (*kind)->options))
-                return true;
-        }
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if (strcmp((*source)->name, "verifier") != 0 &&
+            arguments_first_of(arguments, (*source)->options))
+            return true;
     }
     return false;
 }

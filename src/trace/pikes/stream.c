@@ -1,5 +1,5 @@
 /* Each span of the file is a stream. Only those that overlap in time hold a chunk at once. */
-#include "trace/pikes/source.h"
+#include "trace/pikes/stream.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -13,8 +13,8 @@ enum {
     DECODER_OVERHEAD = 68 << 10
 };
 
-struct pikes_source {
-    struct source source;
+struct pikes_stream {
+    struct trace_stream base;
     struct pikes_file file;
     struct trace_facts facts;
     struct span_stream *streams;
@@ -25,7 +25,7 @@ struct pikes_source {
 
 struct span_stream {
     struct stream stream;
-    struct pikes_source *source;
+    struct pikes_stream *trace;
     struct span left;        /* the part of the span that is not yet read, and its events */
     struct decoder *decoder; /* NULL before the first chunk and after the last */
     uint64_t chunk_offset;
@@ -37,29 +37,29 @@ static void close_stream(struct span_stream *stream)
     if (stream->decoder)
         decoder_deinit(stream->decoder);
     free(TAKE_POINTER(stream->decoder));
-    stream->source->open_bytes -= stream->open_bytes;
+    stream->trace->open_bytes -= stream->open_bytes;
     stream->open_bytes = 0;
 }
 
 static pk_error *start_chunk(struct span_stream *stream, const struct chunk_header *header)
 {
-    struct pikes_source *source = stream->source;
+    struct pikes_stream *trace = stream->trace;
     size_t needed = MAX(stream->open_bytes, header->size + (size_t)DECODER_OVERHEAD);
-    if (source->open_bytes - stream->open_bytes + needed > MOST_OPEN_BYTES)
+    if (trace->open_bytes - stream->open_bytes + needed > MOST_OPEN_BYTES)
         return error_new("over %d MB of chunks overlap it in time", MOST_OPEN_BYTES >> 20);
-    source->open_bytes += needed - stream->open_bytes;
+    trace->open_bytes += needed - stream->open_bytes;
     stream->open_bytes = needed;
     TRY_ALLOC(stream->decoder || (stream->decoder = calloc(1, sizeof *stream->decoder)));
-    TRY(pikes_file_load(&source->file, stream->chunk_offset, header, &stream->decoder->content));
-    struct read_context *context = source->file.context;
+    TRY(pikes_file_load(&trace->file, stream->chunk_offset, header, &stream->decoder->content));
+    struct read_context *context = trace->file.context;
     return decoder_start(stream->decoder, header, &context->catalog,
-                         facts_stacks(&source->facts, context));
+                         facts_stacks(&trace->facts, context));
 }
 
 /* Leaves the stream with a decoder that has events, or closed. */
 static NOINLINE pk_error *next_chunk(struct span_stream *stream)
 {
-    struct pikes_file *file = &stream->source->file;
+    struct pikes_file *file = &stream->trace->file;
     struct span *left = &stream->left;
     while (left->last_time >= file->context->from && left->first_time <= file->context->to) {
         struct chunk_header header;
@@ -95,8 +95,8 @@ static NOINLINE pk_error *next_after(struct span_stream *stream, pk_error *error
     *out = NULL;
     do {
         if (error)
-            stream->source->source.summary.unreadable += stream->decoder->left;
-        TRY(pikes_file_forgive(&stream->source->file, stream->chunk_offset, error));
+            stream->trace->base.summary.unreadable += stream->decoder->left;
+        TRY(pikes_file_forgive(&stream->trace->file, stream->chunk_offset, error));
         TRY(next_chunk(stream));
         if (!stream->decoder)
             return NULL;
@@ -115,25 +115,25 @@ static pk_error *span_next(struct stream *base, const struct event **out)
     return LIKELY(!error) ? NULL : next_after(stream, error, out);
 }
 
-static pk_error *source_next(struct stream *stream, const struct event **out)
+static pk_error *stream_next(struct stream *stream, const struct event **out)
 {
-    return merge_next(&CONTAINER_OF(stream, struct pikes_source, source.stream)->merge, out);
+    return merge_next(&CONTAINER_OF(stream, struct pikes_stream, base.events)->merge, out);
 }
 
-static void source_destroy(struct source *base)
+static void stream_destroy(struct trace_stream *base)
 {
-    struct pikes_source *source = CONTAINER_OF(base, struct pikes_source, source);
-    for (size_t i = 0; i < source->stream_count; i++)
-        close_stream(&source->streams[i]);
-    free(source->streams);
-    merge_deinit(&source->merge);
-    facts_deinit(&source->facts);
-    pikes_file_deinit(&source->file);
-    free(source);
+    struct pikes_stream *trace = CONTAINER_OF(base, struct pikes_stream, base);
+    for (size_t i = 0; i < trace->stream_count; i++)
+        close_stream(&trace->streams[i]);
+    free(trace->streams);
+    merge_deinit(&trace->merge);
+    facts_deinit(&trace->facts);
+    pikes_file_deinit(&trace->file);
+    free(trace);
 }
 
 /* *got is how much of the header the file has. */
-static pk_error *read_file_header(const struct source_file *file, struct file_header *header,
+static pk_error *read_file_header(const struct trace_file *file, struct file_header *header,
                                   size_t *got, bool *has_magic)
 {
     TRY(file_read_at(file->fd, file->path, 0, header, sizeof *header, got));
@@ -141,7 +141,7 @@ static pk_error *read_file_header(const struct source_file *file, struct file_he
     return NULL;
 }
 
-static pk_error *recognize(const struct source_file *file, bool *is_mine)
+static pk_error *recognize(const struct trace_file *file, bool *is_mine)
 {
     struct file_header header;
     struct chunk_header chunk;
@@ -152,13 +152,13 @@ static pk_error *recognize(const struct source_file *file, bool *is_mine)
     return *is_mine ? NULL : pikes_file_end(file, &chunk, is_mine);
 }
 
-static pk_error *check_version(struct pikes_source *source)
+static pk_error *check_version(struct pikes_stream *trace)
 {
-    struct pikes_file *file = &source->file;
+    struct pikes_file *file = &trace->file;
     struct file_header header;
     size_t got;
     bool has_magic;
-    TRY(read_file_header(&file->source, &header, &got, &has_magic));
+    TRY(read_file_header(&file->input, &header, &got, &has_magic));
     if (got < sizeof header) {
         pikes_file_warn(file,
                         got ? "the file is cut short inside its header" : "the file is empty");
@@ -167,75 +167,75 @@ static pk_error *check_version(struct pikes_source *source)
     } else if (header.major > FORMAT_MAJOR) {
         return error_new("%s: it has format version %u.%u, and this pikes reads up to version %d; "
                          "a newer pikes is needed",
-                         file->source.path, header.major, header.minor, FORMAT_MAJOR);
+                         file->input.path, header.major, header.minor, FORMAT_MAJOR);
     } else {
         file->summary->format =
-            arena_printf(&source->facts.arena, "pikes %u.%u", header.major, header.minor);
+            arena_printf(&trace->facts.arena, "pikes %u.%u", header.major, header.minor);
         TRY_ALLOC(file->summary->format);
     }
     return NULL;
 }
 
-static pk_error *read_facts_at(struct pikes_source *source, uint64_t offset, struct buffer *content)
+static pk_error *read_facts_at(struct pikes_stream *trace, uint64_t offset, struct buffer *content)
 {
-    struct pikes_file *file = &source->file;
+    struct pikes_file *file = &trace->file;
     struct chunk_header header;
     bool valid;
-    TRY(pikes_file_header(&file->source, offset, &header, &valid));
+    TRY(pikes_file_header(&file->input, offset, &header, &valid));
     if (!valid)
         return error_new("its header fails its checksum");
     if (!facts_are_in(header.kind))
         return NULL;
     TRY(pikes_file_load(file, offset, &header, content));
-    return facts_read(&source->facts, &header, buffer_bytes(content), file->context, file->summary);
+    return facts_read(&trace->facts, &header, buffer_bytes(content), file->context, file->summary);
 }
 
-static pk_error *open_source(struct pikes_source *source)
+static pk_error *open_stream(struct pikes_stream *trace)
 {
-    struct pikes_file *file = &source->file;
-    TRY(check_version(source));
+    struct pikes_file *file = &trace->file;
+    TRY(check_version(trace));
     TRY(pikes_file_map(file));
     AUTO_BUFFER struct buffer content = {0};
     for (size_t i = 0; i < file->index.others.count; i++) {
         uint64_t offset = file->index.others.items[i];
-        TRY(pikes_file_forgive(file, offset, read_facts_at(source, offset, &content)));
+        TRY(pikes_file_forgive(file, offset, read_facts_at(trace, offset, &content)));
     }
 
-    source->streams = calloc(file->index.spans.count + 1, sizeof *source->streams);
-    TRY_ALLOC(source->streams);
+    trace->streams = calloc(file->index.spans.count + 1, sizeof *trace->streams);
+    TRY_ALLOC(trace->streams);
     for (size_t i = 0; i < file->index.spans.count; i++) {
-        struct span_stream *stream = &source->streams[source->stream_count++];
-        *stream = (struct span_stream){{span_next}, source, file->index.spans.items[i]};
+        struct span_stream *stream = &trace->streams[trace->stream_count++];
+        *stream = (struct span_stream){{span_next}, trace, file->index.spans.items[i]};
         file->summary->events += stream->left.events;
-        TRY(merge_add(&source->merge, &stream->stream, stream->left.first_time));
+        TRY(merge_add(&trace->merge, &stream->stream, stream->left.first_time));
     }
     index_deinit(&file->index);
     return NULL;
 }
 
-static pk_error *create(const struct source_file *file, struct read_context *context,
-                        struct source **out)
+static pk_error *create(const struct trace_file *file, struct read_context *context,
+                        struct trace_stream **out)
 {
-    struct pikes_source *source = calloc(1, sizeof *source);
-    if (!source) {
+    struct pikes_stream *trace = calloc(1, sizeof *trace);
+    if (!trace) {
         close(file->fd);
         return error_no_memory();
     }
-    source->source = (struct source){
-        .stream = {source_next},
+    trace->base = (struct trace_stream){
+        .events = {stream_next},
         .summary = {.path = file->path,
                     .format = file->size ? "pikes" : "empty",
                     .size = file->size},
-        .destroy = source_destroy,
-        .file = &source->file.source,
+        .destroy = stream_destroy,
+        .file = &trace->file.input,
     };
-    source->file = (struct pikes_file){*file, context, &source->source.summary};
-    pk_error *error = open_source(source);
+    trace->file = (struct pikes_file){*file, context, &trace->base.summary};
+    pk_error *error = open_stream(trace);
     if (error)
-        source_destroy(&source->source);
+        stream_destroy(&trace->base);
     else
-        *out = &source->source;
+        *out = &trace->base;
     return error;
 }
 
-const struct source_format pikes_format = {recognize, create};
+const struct trace_format pikes_format = {recognize, create};

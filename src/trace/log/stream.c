@@ -1,5 +1,5 @@
 /* Keeps a log's segments open, so that what is dropped meanwhile is still read or else counted. */
-#include "trace/log/source.h"
+#include "trace/log/stream.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -27,8 +27,8 @@ struct folder {
     uint64_t accounted; /* how many of the entries that are gone were read or reported */
 };
 
-struct log_source {
-    struct source source;
+struct log_stream {
+    struct trace_stream base;
     struct log_request request;
     struct log_batch batch;
     ARRAY(struct folder) folders;
@@ -55,9 +55,9 @@ static void close_segments(struct folder *folder, bool all)
     folder->segments.count = kept;
 }
 
-static void destroy(struct source *source)
+static void destroy(struct trace_stream *trace)
 {
-    struct log_source *log = CONTAINER_OF(source, struct log_source, source);
+    struct log_stream *log = CONTAINER_OF(trace, struct log_stream, base);
     log_batch_deinit(&log->batch);
     for (size_t i = 0; i < log->folders.count; i++) {
         close_segments(&log->folders.items[i], true);
@@ -128,7 +128,7 @@ static pk_error *open_segments(struct folder *folder, struct tally *tally, bool 
 }
 
 /* The tally counts all that is gone; what was not read here before it went was missed. */
-static void account(struct log_source *log, struct folder *folder, const struct tally *tally)
+static void account(struct log_stream *log, struct folder *folder, const struct tally *tally)
 {
     uint64_t gone = 0;
     for (size_t i = 0; i < PK_LOG_FATES; i++)
@@ -150,7 +150,7 @@ static int by_number(const void *a, const void *b)
     return COMPARE(((const struct segment *)a)->number, ((const struct segment *)b)->number);
 }
 
-static pk_error *look_in(struct log_source *log, struct folder *folder)
+static pk_error *look_in(struct log_stream *log, struct folder *folder)
 {
     enum {
         MOST_TRIES = 1000
@@ -177,7 +177,7 @@ static pk_error *look_in(struct log_source *log, struct folder *folder)
 
 static pk_error *note_place(const struct log_place *place, void *context)
 {
-    struct log_source *log = context;
+    struct log_stream *log = context;
     for (size_t i = 0; i < log->folders.count; i++) {
         const struct folder *known = &log->folders.items[i];
         /* It may have been removed and made again. */
@@ -194,7 +194,7 @@ static pk_error *note_place(const struct log_place *place, void *context)
     return NULL;
 }
 
-static void list_losses(struct log_source *log)
+static void list_losses(struct log_stream *log)
 {
     static const struct {
         enum pk_log_fate fate;
@@ -204,7 +204,7 @@ static void list_losses(struct log_source *log)
         {PK_LOG_TOO_LARGE, LOSS_TOO_LARGE},
         {PK_LOG_NOT_SAVED, LOSS_NOT_SAVED},
     };
-    struct trace_summary *summary = &log->source.summary;
+    struct trace_summary *summary = &log->base.summary;
     summary->lost = summary->loss_count = 0;
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         uint64_t count = log->batch.gone[causes[i].fate];
@@ -215,7 +215,7 @@ static void list_losses(struct log_source *log)
     }
 }
 
-static pk_error *look(struct log_source *log)
+static pk_error *look(struct log_stream *log)
 {
     log_batch_clear(&log->batch);
     TRY(log_places_visit(log->request.folder, log->request.user, note_place, log));
@@ -228,7 +228,7 @@ static pk_error *look(struct log_source *log)
 
 static pk_error *next(struct stream *stream, const struct event **out)
 {
-    struct log_source *log = CONTAINER_OF(stream, struct log_source, source.stream);
+    struct log_stream *log = CONTAINER_OF(stream, struct log_stream, base.events);
     for (bool stop = false;;) {
         TRY(log_batch_next(&log->batch, out));
         if (*out || !log->request.wait)
@@ -241,34 +241,35 @@ static pk_error *next(struct stream *stream, const struct event **out)
 }
 
 /* NULL if memory ran out. */
-static struct log_source *create_empty(struct read_context *context, const char *path)
+static struct log_stream *create_empty(struct read_context *context, const char *path)
 {
-    struct log_source *log = calloc(1, sizeof *log);
+    struct log_stream *log = calloc(1, sizeof *log);
     if (!log)
         return NULL;
-    log->source = (struct source){{next}, {path, "pikes log 1", .losses = log->losses}, destroy};
-    log->batch = (struct log_batch){context, &log->source.summary};
+    log->base =
+        (struct trace_stream){{next}, {path, "pikes log 1", .losses = log->losses}, destroy};
+    log->batch = (struct log_batch){context, &log->base.summary};
     return log;
 }
 
-pk_error *log_open(struct source_sink *sink, const void *request)
+pk_error *log_open(struct stream_sink *sink, const void *request)
 {
-    struct log_source *log =
+    struct log_stream *log =
         create_empty(sink->context, ((const struct log_request *)request)->name);
     TRY_ALLOC(log);
     log->request = *(const struct log_request *)request;
     uname(&log->system);
     log->host = (struct trace_property){"host", log->system.nodename};
-    log->source.summary.properties = &log->host;
-    log->source.summary.property_count = 1;
-    TRY(sink->add(sink, &log->source));
+    log->base.summary.properties = &log->host;
+    log->base.summary.property_count = 1;
+    TRY(sink->add(sink, &log->base));
     TRY(look(log));
     if (log->request.only_new)
         log_batch_clear(&log->batch);
     return NULL;
 }
 
-static pk_error *recognize(const struct source_file *file, bool *is_mine)
+static pk_error *recognize(const struct trace_file *file, bool *is_mine)
 {
     char magic[sizeof PK_LOG_MAGIC] = {0};
     size_t got;
@@ -277,7 +278,7 @@ static pk_error *recognize(const struct source_file *file, bool *is_mine)
     return NULL;
 }
 
-static pk_error *open_file(struct log_source *log, const char *path, int *fd)
+static pk_error *open_file(struct log_stream *log, const char *path, int *fd)
 {
     AUTO_FREE char *scratch = strdup(path);
     TRY_ALLOC(scratch && ARRAY_PUSH(&log->folders, (struct folder){-1}));
@@ -292,18 +293,18 @@ static pk_error *open_file(struct log_source *log, const char *path, int *fd)
     return NULL;
 }
 
-static pk_error *create(const struct source_file *file, struct read_context *context,
-                        struct source **out)
+static pk_error *create(const struct trace_file *file, struct read_context *context,
+                        struct trace_stream **out)
 {
     AUTO_CLOSE int fd = file->fd;
-    struct log_source *log = create_empty(context, file->path);
+    struct log_stream *log = create_empty(context, file->path);
     TRY_ALLOC(log);
     pk_error *error = open_file(log, file->path, &fd);
     if (error)
-        destroy(&log->source);
+        destroy(&log->base);
     else
-        *out = &log->source;
+        *out = &log->base;
     return error;
 }
 
-const struct source_format log_format = {recognize, create};
+const struct trace_format log_format = {recognize, create};

@@ -1,5 +1,5 @@
 /* Makes an event of each record, with its type, its names and its stack. */
-#include "trace/etl/source.h"
+#include "trace/etl/stream.h"
 
 #include "trace/etl/survey.h"
 #include "trace/samples.h"
@@ -17,8 +17,8 @@ struct id_slot {
     const void *found;
 };
 
-struct etl_source {
-    struct source source;
+struct etl_stream {
+    struct trace_stream base;
     struct etl_trace trace;
     struct record record;
     struct event event;
@@ -34,7 +34,7 @@ static inline const void *find_id(struct id_slot *slots, const struct map *map, 
     return slot->found;
 }
 
-static void name_owner(struct etl_source *source, const struct etl_layout *layout,
+static void name_owner(struct etl_stream *etl, const struct etl_layout *layout,
                        const struct record *record, struct event *event)
 {
     uint32_t pid = record->header.pid, tid = record->header.tid;
@@ -47,11 +47,10 @@ static void name_owner(struct etl_source *source, const struct etl_layout *layou
             tid = named_tid;
         }
     }
-    const struct thread *thread = find_id(source->threads, &source->trace.machine.threads, tid);
+    const struct thread *thread = find_id(etl->threads, &etl->trace.machine.threads, tid);
     if (pid == UNKNOWN_ID && (thread || !tid))
         pid = tid ? thread->pid : 0;
-    const struct process *process =
-        find_id(source->processes, &source->trace.machine.processes, pid);
+    const struct process *process = find_id(etl->processes, &etl->trace.machine.processes, pid);
     event->pid = pid;
     event->tid = tid;
     event->process_name = process ? process->name : "";
@@ -74,12 +73,12 @@ static pk_error *add_stack(struct etl_trace *trace, const struct etl_layout *lay
     return frames_make_stack(&trace->frames, &raw, &event->stack);
 }
 
-static pk_error *source_next(struct stream *stream, const struct event **out)
+static pk_error *stream_next(struct stream *stream, const struct event **out)
 {
-    struct etl_source *source = CONTAINER_OF(stream, struct etl_source, source.stream);
-    struct etl_trace *trace = &source->trace;
-    struct record *record = &source->record;
-    struct event *event = &source->event;
+    struct etl_stream *etl = CONTAINER_OF(stream, struct etl_stream, base.events);
+    struct etl_trace *trace = &etl->trace;
+    struct record *record = &etl->record;
+    struct event *event = &etl->event;
     struct record_place place;
     *out = NULL;
     TRY(order_next(&trace->order, &place));
@@ -101,7 +100,7 @@ static pk_error *source_next(struct stream *stream, const struct event **out)
     event->activity = record->activity;
     event->related_activity = record->related_activity;
     event->payload = record->payload;
-    name_owner(source, kind->layout, record, event);
+    name_owner(etl, kind->layout, record, event);
     if (role == ROLE_SAMPLE && !event->pid && !*event->process_name)
         event->process_name = IDLE_PROCESS_NAME;
     if (!trace->file.context->without_stacks)
@@ -110,10 +109,10 @@ static pk_error *source_next(struct stream *stream, const struct event **out)
     return NULL;
 }
 
-static void source_destroy(struct source *base)
+static void stream_destroy(struct trace_stream *base)
 {
-    struct etl_source *source = CONTAINER_OF(base, struct etl_source, source);
-    struct etl_trace *trace = &source->trace;
+    struct etl_stream *etl = CONTAINER_OF(base, struct etl_stream, base);
+    struct etl_trace *trace = &etl->trace;
     order_deinit(&trace->order);
     kinds_deinit(&trace->kinds);
     machine_deinit(&trace->machine);
@@ -122,37 +121,37 @@ static void source_destroy(struct source *base)
     code_deinit(&trace->code);
     frames_deinit(&trace->frames);
     buffer_deinit(&trace->file.stored);
-    close(trace->file.source.fd);
-    free(source);
+    close(trace->file.input.fd);
+    free(etl);
 }
 
-static pk_error *create(const struct source_file *file, struct read_context *context,
-                        struct source **out)
+static pk_error *create(const struct trace_file *file, struct read_context *context,
+                        struct trace_stream **out)
 {
-    struct etl_source *source = calloc(1, sizeof *source);
-    if (!source) {
+    struct etl_stream *etl = calloc(1, sizeof *etl);
+    if (!etl) {
         close(file->fd);
         return error_no_memory();
     }
-    struct etl_trace *trace = &source->trace;
-    source->source = (struct source){
-        .stream = {source_next},
+    struct etl_trace *trace = &etl->trace;
+    etl->base = (struct trace_stream){
+        .events = {stream_next},
         .summary = {.path = file->path,
                     .format = "etl",
                     .size = file->size,
                     .windows = &trace->file.log},
-        .destroy = source_destroy,
+        .destroy = stream_destroy,
     };
-    source->event.windows = &source->record.header;
-    trace->file = (struct etl_file){*file, context, &source->source.summary};
+    etl->event.windows = &etl->record.header;
+    trace->file = (struct etl_file){*file, context, &etl->base.summary};
     trace->frames = (struct frames){&context->stacks, &trace->machine, &trace->code};
     order_init(&trace->order, &trace->file);
     stacks_init(&trace->stacks);
     pk_error *error = etl_survey(trace);
     if (error)
-        source_destroy(&source->source);
+        stream_destroy(&etl->base);
     else
-        *out = &source->source;
+        *out = &etl->base;
     return error;
 }
 
@@ -162,7 +161,7 @@ bool etl_starts(struct bytes head)
     return header.is_likely || header.starts_log;
 }
 
-static pk_error *recognize(const struct source_file *file, bool *is_mine)
+static pk_error *recognize(const struct trace_file *file, bool *is_mine)
 {
     struct buffer_header header;
     TRY(etl_file_header(&(struct etl_file){*file}, 0, &header));
@@ -170,15 +169,15 @@ static pk_error *recognize(const struct source_file *file, bool *is_mine)
     return NULL;
 }
 
-static pk_error *recognize_damaged(const struct source_file *source, bool *is_mine)
+static pk_error *recognize_damaged(const struct trace_file *input, bool *is_mine)
 {
-    struct etl_file file = {*source};
-    uint64_t end = MIN(source->size, FARTHEST_FIRST_BUFFER), found = end;
+    struct etl_file file = {*input};
+    uint64_t end = MIN(input->size, FARTHEST_FIRST_BUFFER), found = end;
     pk_error *error = etl_file_search(&file, 0, end, &found);
     buffer_deinit(&file.stored);
     *is_mine = found < end;
     return error;
 }
 
-const struct source_format etl_format = {recognize, create};
-const struct source_format damaged_etl_format = {recognize_damaged, create};
+const struct trace_format etl_format = {recognize, create};
+const struct trace_format damaged_etl_format = {recognize_damaged, create};

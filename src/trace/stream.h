@@ -7,36 +7,36 @@
 #include "trace/stack_table.h"
 #include "trace/summary.h"
 
-/* What all the sources of one reader share. */
+/* What all the streams of one reader share. */
 struct read_context {
     struct catalog catalog;
     struct stack_table stacks;
     struct warning_sink warnings;
     struct watch *watch; /* or NULL */
-    /* Events outside this range are not wanted, so a source may pass over them. */
+    /* Events outside this range are not wanted, so a stream may pass over them. */
     int64_t from;
     int64_t to;
     bool without_stacks; /* nor are stacks */
     bool has_skipped;    /* a file in a folder or an archive could not be read */
 };
 
-struct source {
-    struct stream stream; /* oldest first */
+struct trace_stream {
+    struct stream events; /* oldest first */
     struct trace_summary summary;
-    void (*destroy)(struct source *source);
-    const struct source_file *file; /* of a .pikes file, to read it again; else NULL */
+    void (*destroy)(struct trace_stream *stream);
+    const struct trace_file *file; /* of a .pikes file, to read it again; else NULL */
 };
 
 /* A file that can be read at any offset. */
-struct source_file {
+struct trace_file {
     int fd;
     const char *path; /* lives as long as the reader */
     uint64_t size;
 };
 
-struct source_format {
-    pk_error *(*recognize)(const struct source_file *file, bool *is_mine);
+struct trace_format {
+    pk_error *(*recognize)(const struct trace_file *file, bool *is_mine);
     /* Takes over the descriptor, also if it fails. */
-    pk_error *(*create)(const struct source_file *file, struct read_context *context,
-                        struct source **out);
+    pk_error *(*create)(const struct trace_file *file, struct read_context *context,
+                        struct trace_stream **out);
 };

@@ -1,5 +1,5 @@
 /* The recorder sends chunks in time order, so they are decoded as they come. */
-#include "trace/live/source.h"
+#include "trace/live/stream.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -16,8 +16,8 @@
 /* After the end of the range that was asked for, its last events may still be on their way. */
 #define DELIVERY_TIME (200 * NS_PER_MS)
 
-struct live_source {
-    struct source source;
+struct live_stream {
+    struct trace_stream base;
     struct read_context *context;
     struct live_options options;
     int fd;
@@ -32,9 +32,9 @@ struct live_source {
     struct trace_facts facts;
 };
 
-static pk_error *note_missed(struct live_source *live, const struct trace_loss *loss)
+static pk_error *note_missed(struct live_stream *live, const struct trace_loss *loss)
 {
-    struct trace_summary *summary = &live->source.summary;
+    struct trace_summary *summary = &live->base.summary;
     live->received.size = live->taken = 0;
     if (!loss->count)
         return NULL;
@@ -46,10 +46,10 @@ static pk_error *note_missed(struct live_source *live, const struct trace_loss *
     return facts_add_loss(&live->facts, loss, summary);
 }
 
-static pk_error *take_message(struct live_source *live)
+static pk_error *take_message(struct live_stream *live)
 {
     struct bytes body = buffer_bytes(&live->message.body);
-    struct cursor in = cursor_over(body, live->source.summary.path, 0);
+    struct cursor in = cursor_over(body, live->base.summary.path, 0);
     struct trace_loss loss;
     switch (live->message.header.kind) {
     case LINK_DATA:
@@ -65,19 +65,19 @@ static pk_error *take_message(struct live_source *live)
         return note_missed(live, &loss);
     case LINK_END:
         live->has_ended = true;
-        return CURSOR_READ(&in, &live->source.summary.end);
+        return CURSOR_READ(&in, &live->base.summary.end);
     default:
         return NULL;
     }
 }
 
-static void end_now(struct live_source *live)
+static void end_now(struct live_stream *live)
 {
     live->has_ended = true;
-    live->source.summary.end = MAX(live->source.summary.end, clock_now(CLOCK_REALTIME));
+    live->base.summary.end = MAX(live->base.summary.end, clock_now(CLOCK_REALTIME));
 }
 
-static void wait_for_message(struct live_source *live)
+static void wait_for_message(struct live_stream *live)
 {
     int64_t now = clock_now(CLOCK_REALTIME) - DELIVERY_TIME, to = live->context->to;
     struct pollfd either[] = {{live->fd, POLLIN}, {live->wake_fd, POLLIN}};
@@ -87,9 +87,9 @@ static void wait_for_message(struct live_source *live)
         poll(either, COUNT_OF(either), (int)MIN((to - now) / NS_PER_MS + 1, INT_MAX));
 }
 
-static pk_error *receive(struct live_source *live)
+static pk_error *receive(struct live_stream *live)
 {
-    struct trace_summary *summary = &live->source.summary;
+    struct trace_summary *summary = &live->base.summary;
     int failure = link_receive(live->fd, &live->message);
     if (!failure)
         return take_message(live);
@@ -105,10 +105,10 @@ static pk_error *receive(struct live_source *live)
     return NULL;
 }
 
-static pk_error *take_chunk(struct live_source *live, const struct chunk *chunk)
+static pk_error *take_chunk(struct live_stream *live, const struct chunk *chunk)
 {
     const struct chunk_header *header = &chunk->header;
-    struct trace_summary *summary = &live->source.summary;
+    struct trace_summary *summary = &live->base.summary;
     summary->size += sizeof *header + chunk->stored.size;
     summary->end = MAX(summary->end, header->last_time);
     if (header->kind == CHUNK_EVENTS && header->first_time > live->context->to) {
@@ -126,7 +126,7 @@ static pk_error *take_chunk(struct live_source *live, const struct chunk *chunk)
 }
 
 /* Takes a chunk if a whole one has come, or else a message. */
-static pk_error *step(struct live_source *live)
+static pk_error *step(struct live_stream *live)
 {
     struct chunk chunk;
     size_t left = live->received.size - live->taken;
@@ -135,15 +135,15 @@ static pk_error *step(struct live_source *live)
     const uint8_t *start = live->received.data + live->taken;
     memcpy(&chunk.header, start, sizeof chunk.header);
     if (!chunk_header_is_valid(&chunk.header))
-        return error_new("%s: the recorder sent a damaged chunk", live->source.summary.path);
+        return error_new("%s: the recorder sent a damaged chunk", live->base.summary.path);
     if (left - sizeof chunk.header < chunk.header.stored_size)
         return receive(live);
     chunk.stored = bytes_of(start + sizeof chunk.header, chunk.header.stored_size);
     live->taken += sizeof chunk.header + chunk.stored.size;
-    return error_prefix(take_chunk(live, &chunk), "%s", live->source.summary.path);
+    return error_prefix(take_chunk(live, &chunk), "%s", live->base.summary.path);
 }
 
-static NOINLINE pk_error *next_chunk(struct live_source *live)
+static NOINLINE pk_error *next_chunk(struct live_stream *live)
 {
     if (live->options.idle && !live->has_ended)
         TRY(live->options.idle(live->options.context));
@@ -158,7 +158,7 @@ static NOINLINE pk_error *next_chunk(struct live_source *live)
 
 static pk_error *next(struct stream *stream, const struct event **out)
 {
-    struct live_source *live = CONTAINER_OF(stream, struct live_source, source.stream);
+    struct live_stream *live = CONTAINER_OF(stream, struct live_stream, base.events);
     *out = NULL;
     if (UNLIKELY(!live->decoder.left))
         TRY(next_chunk(live));
@@ -168,9 +168,9 @@ static pk_error *next(struct stream *stream, const struct event **out)
     return decoder_next(&live->decoder);
 }
 
-static void destroy(struct source *source)
+static void destroy(struct trace_stream *trace)
 {
-    struct live_source *live = CONTAINER_OF(source, struct live_source, source);
+    struct live_stream *live = CONTAINER_OF(trace, struct live_stream, base);
     close_descriptor(&live->fd);
     close_descriptor(&live->wake_fd);
     link_message_deinit(&live->message);
@@ -181,9 +181,9 @@ static void destroy(struct source *source)
     free(live);
 }
 
-static pk_error *subscribe(struct live_source *live, const char *name)
+static pk_error *subscribe(struct live_stream *live, const char *name)
 {
-    struct trace_summary *summary = &live->source.summary;
+    struct trace_summary *summary = &live->base.summary;
     TRY_ALLOC(summary->path = arena_printf(&live->facts.arena, "session %s", name));
     live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (live->wake_fd < 0)
@@ -197,13 +197,13 @@ static pk_error *subscribe(struct live_source *live, const char *name)
     return NULL;
 }
 
-pk_error *live_source_create(const struct live_options *options, struct read_context *context,
-                             struct source **out)
+pk_error *live_stream_create(const struct live_options *options, struct read_context *context,
+                             struct trace_stream **out)
 {
-    struct live_source *live = malloc(sizeof *live);
+    struct live_stream *live = malloc(sizeof *live);
     TRY_ALLOC(live);
-    *live = (struct live_source){
-        .source = {.stream = {next}, .summary = {.format = "live"}, .destroy = destroy},
+    *live = (struct live_stream){
+        .base = {.events = {next}, .summary = {.format = "live"}, .destroy = destroy},
         .context = context,
         .options = *options,
         .fd = -1,
@@ -211,15 +211,15 @@ pk_error *live_source_create(const struct live_options *options, struct read_con
     };
     pk_error *error = subscribe(live, options->session);
     if (error)
-        destroy(&live->source);
+        destroy(&live->base);
     else
-        *out = &live->source;
+        *out = &live->base;
     return error;
 }
 
-void live_source_cancel(struct source *source)
+void live_stream_cancel(struct trace_stream *trace)
 {
-    struct live_source *live = CONTAINER_OF(source, struct live_source, source);
+    struct live_stream *live = CONTAINER_OF(trace, struct live_stream, base);
     int saved_errno = errno;
     STORE(&live->is_cancelled, true);
     eventfd_write(live->wake_fd, 1);

@@ -1,5 +1,5 @@
 /* Orders the records, follows the processes, and makes an event of each sample. */
-#include "trace/perf/source.h"
+#include "trace/perf/stream.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -14,8 +14,8 @@
 /* No sample stands for more than about a day. */
 #define HEAVIEST 1e14
 
-struct perf_source {
-    struct source source;
+struct perf_stream {
+    struct trace_stream base;
     struct perf_trace trace;
     uint64_t records_read;
     struct perf_order order;
@@ -36,23 +36,23 @@ static bool is_followed(const struct perf_record *record, const struct perf_file
            record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
 }
 
-static pk_error *read_more(struct perf_source *source)
+static pk_error *read_more(struct perf_stream *trace)
 {
     struct cursor in = {0};
-    if (source->records_read++ < source->trace.records)
-        TRY(perf_file_next(&source->trace.file, &in));
+    if (trace->records_read++ < trace->trace.records)
+        TRY(perf_file_next(&trace->trace.file, &in));
     if (!in.at) {
-        perf_order_end(&source->order);
+        perf_order_end(&trace->order);
         return NULL;
     }
     if (load_u32(in.at) == PERF_FILE_ROUND)
-        perf_order_end_round(&source->order);
+        perf_order_end_round(&trace->order);
     if (load_u32(in.at) >= PERF_FILE_FIRST_TYPE)
         return NULL;
     struct perf_record record;
     struct perf_file_event *event;
-    TRY(perf_trace_read(&source->trace, &in, &record, &event));
-    return is_followed(&record, event) ? perf_order_add(&source->order, perf_record_copy(&record))
+    TRY(perf_trace_read(&trace->trace, &in, &record, &event));
+    return is_followed(&record, event) ? perf_order_add(&trace->order, perf_record_copy(&record))
                                        : NULL;
 }
 
@@ -74,12 +74,12 @@ static pk_error *intern_stack(struct stack_table *table, const perf_stack *frame
     return NULL;
 }
 
-static pk_error *find_context(struct perf_source *source, const struct stack *stack, uint8_t *out)
+static pk_error *find_context(struct perf_stream *trace, const struct stack *stack, uint8_t *out)
 {
     *out = PK_CONTEXT_KERNEL;
     for (; stack && stack->frame->flags & FRAME_KERNEL; stack = stack->caller) {
-        TRY_ALLOC(ARRAY_RESERVE(&source->contexts, (size_t)stack->frame->id + 1));
-        uint8_t *known = &source->contexts.items[stack->frame->id];
+        TRY_ALLOC(ARRAY_RESERVE(&trace->contexts, (size_t)stack->frame->id + 1));
+        uint8_t *known = &trace->contexts.items[stack->frame->id];
         if (!*known)
             *known = (uint8_t)(perf_context_of(stack->frame->function) + 1);
         if (*known - 1 != PK_CONTEXT_USER) {
@@ -90,127 +90,126 @@ static pk_error *find_context(struct perf_source *source, const struct stack *st
     return NULL;
 }
 
-static pk_error *describe_sample(struct perf_source *source, const struct perf_record *record,
+static pk_error *describe_sample(struct perf_stream *trace, const struct perf_record *record,
                                  struct perf_process *process)
 {
     const struct perf_file_event *kind =
         CONTAINER_OF(record->layout, struct perf_file_event, layout);
-    struct read_context *context = source->trace.context;
+    struct read_context *context = trace->trace.context;
     double weight = (double)perf_event_period(kind, record) * kind->weight;
-    source->payload = (struct pk_cpu_sample){(uint64_t)MIN(weight + 0.5, HEAVIEST)};
-    source->event.payload = bytes_of(&source->payload, sizeof source->payload);
+    trace->payload = (struct pk_cpu_sample){(uint64_t)MIN(weight + 0.5, HEAVIEST)};
+    trace->event.payload = bytes_of(&trace->payload, sizeof trace->payload);
     bool is_in_kernel = perf_record_is_in_kernel(record);
     if (context->without_stacks && !is_in_kernel)
         return NULL;
-    TRY(perf_walk_sample(&source->walker, process, record, NULL, &source->frames));
-    TRY(intern_stack(&context->stacks, &source->frames, &source->event.stack));
-    return is_in_kernel ? find_context(source, source->event.stack, &source->payload.context)
-                        : NULL;
+    TRY(perf_walk_sample(&trace->walker, process, record, NULL, &trace->frames));
+    TRY(intern_stack(&context->stacks, &trace->frames, &trace->event.stack));
+    return is_in_kernel ? find_context(trace, trace->event.stack, &trace->payload.context) : NULL;
 }
 
 /* Leaves *out NULL if the record makes no event. */
-static pk_error *follow(struct perf_source *source, const struct perf_record *record,
+static pk_error *follow(struct perf_stream *trace, const struct perf_record *record,
                         const struct event **out)
 {
     struct perf_thread *thread;
-    TRY(perf_tasks_follow(&source->tasks, record, &thread));
+    TRY(perf_tasks_follow(&trace->tasks, record, &thread));
     /* The threads that were there before perf are given starts with no time. */
     enum pk_cpu_event id = record->type == PERF_RECORD_SAMPLE                 ? PK_CPU_SAMPLE
                            : record->type == PERF_RECORD_FORK && record->time ? PK_CPU_THREAD_START
                            : record->type == PERF_RECORD_EXIT                 ? PK_CPU_THREAD_END
                                                                               : 0;
-    int64_t time = MAX(record->time + source->trace.header.wall_offset, source->event.time);
-    if (!id || time < source->trace.context->from)
+    int64_t time = MAX(record->time + trace->trace.header.wall_offset, trace->event.time);
+    if (!id || time < trace->trace.context->from)
         return NULL;
-    source->event = (struct event){
+    trace->event = (struct event){
         .time = time,
-        .type = source->types[id],
+        .type = trace->types[id],
         .pid = record->pid,
         .tid = record->tid,
         .cpu = record->cpu,
         .process_name = thread->process->name,
         .thread_name = thread->name,
     };
-    *out = &source->event;
-    return id == PK_CPU_SAMPLE ? describe_sample(source, record, thread->process) : NULL;
+    *out = &trace->event;
+    return id == PK_CPU_SAMPLE ? describe_sample(trace, record, thread->process) : NULL;
 }
 
-static pk_error *source_next(struct stream *stream, const struct event **out)
+static pk_error *stream_next(struct stream *stream, const struct event **out)
 {
-    struct perf_source *source = CONTAINER_OF(stream, struct perf_source, source.stream);
+    struct perf_stream *trace = CONTAINER_OF(stream, struct perf_stream, base.events);
     for (*out = NULL; !*out;) {
-        AUTO_FREE struct perf_record *record = perf_order_take(&source->order);
-        if (!record && source->order.settled == INT64_MAX)
+        AUTO_FREE struct perf_record *record = perf_order_take(&trace->order);
+        if (!record && trace->order.settled == INT64_MAX)
             break;
-        TRY(record ? follow(source, record, out) : read_more(source));
+        TRY(record ? follow(trace, record, out) : read_more(trace));
     }
     return NULL;
 }
 
-static void source_destroy(struct source *base)
+static void stream_destroy(struct trace_stream *base)
 {
-    struct perf_source *source = CONTAINER_OF(base, struct perf_source, source);
-    perf_order_deinit(&source->order);
-    perf_tasks_deinit(&source->tasks);
-    perf_walker_deinit(&source->walker);
-    perf_header_deinit(&source->trace.header);
-    perf_file_rewind(&source->trace.file);
-    ARRAY_DEINIT(&source->frames);
-    ARRAY_DEINIT(&source->contexts);
-    close(source->trace.file.source.fd);
-    free(source);
+    struct perf_stream *trace = CONTAINER_OF(base, struct perf_stream, base);
+    perf_order_deinit(&trace->order);
+    perf_tasks_deinit(&trace->tasks);
+    perf_walker_deinit(&trace->walker);
+    perf_header_deinit(&trace->trace.header);
+    perf_file_rewind(&trace->trace.file);
+    ARRAY_DEINIT(&trace->frames);
+    ARRAY_DEINIT(&trace->contexts);
+    close(trace->trace.file.input.fd);
+    free(trace);
 }
 
-static void check_machine(struct perf_source *source)
+static void check_machine(struct perf_stream *trace)
 {
-    const struct perf_header *header = &source->trace.header;
+    const struct perf_header *header = &trace->trace.header;
     struct utsname host;
     uname(&host);
-    source->walker.is_foreign = header->machine && strcmp(header->machine, host.machine) != 0;
-    if (source->walker.is_foreign && header->events.count &&
+    trace->walker.is_foreign = header->machine && strcmp(header->machine, host.machine) != 0;
+    if (trace->walker.is_foreign && header->events.count &&
         header->events.items[0]->layout.sample_type & PERF_SAMPLE_STACK_USER)
-        warning_send(&source->trace.context->warnings,
+        warning_send(&trace->trace.context->warnings,
                      "%s: stacks that were copied on %s cannot be unwound on %s",
-                     source->source.summary.path, header->machine, host.machine);
+                     trace->base.summary.path, header->machine, host.machine);
 }
 
-static pk_error *start(struct perf_source *source)
+static pk_error *start(struct perf_stream *trace)
 {
-    TRY(perf_survey(&source->trace));
-    check_machine(source);
-    source->event.time = source->source.summary.start;
-    source->tasks.images.build_ids = &source->trace.header.build_ids;
-    source->walker.tasks = &source->tasks;
+    TRY(perf_survey(&trace->trace));
+    check_machine(trace);
+    trace->event.time = trace->base.summary.start;
+    trace->tasks.images.build_ids = &trace->trace.header.build_ids;
+    trace->walker.tasks = &trace->tasks;
     for (enum pk_cpu_event id = PK_CPU_SAMPLE; id <= PK_CPU_THREAD_END; id++) {
         struct type_description description = cpu_event_description(id);
-        TRY(catalog_type(&source->trace.context->catalog, &description, &source->types[id]));
+        TRY(catalog_type(&trace->trace.context->catalog, &description, &trace->types[id]));
     }
     return NULL;
 }
 
-static pk_error *create(const struct source_file *file, struct read_context *context,
-                        struct source **out)
+static pk_error *create(const struct trace_file *file, struct read_context *context,
+                        struct trace_stream **out)
 {
-    struct perf_source *source = calloc(1, sizeof *source);
-    if (!source) {
+    struct perf_stream *trace = calloc(1, sizeof *trace);
+    if (!trace) {
         close(file->fd);
         return error_no_memory();
     }
-    source->source = (struct source){
-        .stream = {source_next},
+    trace->base = (struct trace_stream){
+        .events = {stream_next},
         .summary = {.path = file->path, .format = "perf", .size = file->size},
-        .destroy = source_destroy,
+        .destroy = stream_destroy,
     };
-    source->trace = (struct perf_trace){{*file}, .context = context, &source->source.summary};
-    pk_error *error = start(source);
+    trace->trace = (struct perf_trace){{*file}, .context = context, &trace->base.summary};
+    pk_error *error = start(trace);
     if (error)
-        source_destroy(&source->source);
+        stream_destroy(&trace->base);
     else
-        *out = &source->source;
+        *out = &trace->base;
     return error;
 }
 
-static pk_error *recognize(const struct source_file *file, bool *is_mine)
+static pk_error *recognize(const struct trace_file *file, bool *is_mine)
 {
     uint64_t magic = 0, wanted = load_u64(PERF_FILE_MAGIC);
     size_t got;
@@ -219,4 +218,4 @@ static pk_error *recognize(const struct source_file *file, bool *is_mine)
     return NULL;
 }
 
-const struct source_format perf_format = {recognize, create};
+const struct trace_format perf_format = {recognize, create};

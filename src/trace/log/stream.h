@@ -4,7 +4,7 @@
 #include "trace/log/places.h"
 #include "trace/open.h"
 
-extern const struct source_format log_format;
+extern const struct trace_format log_format;
 
 struct log_request {
     const char *name;   /* for messages */
@@ -17,4 +17,4 @@ struct log_request {
 };
 
 /* For reader_options.open, with a struct log_request. */
-pk_error *log_open(struct source_sink *sink, const void *request);
+pk_error *log_open(struct stream_sink *sink, const void *request);

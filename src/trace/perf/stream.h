@@ -1,0 +1,6 @@
+/* Reads perf.data files as events of Pikes-Cpu. */
+#pragma once
+
+#include "trace/stream.h"
+
+extern const struct trace_format perf_format;
