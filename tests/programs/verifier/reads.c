@@ -45,8 +45,7 @@ static int alike(void)
         char *made = filled(is_faulty ? (size_t)numbers[0] : 8 + (size_t)i % 57);
         block = opaque(is_faulty ? made : block);
     }
-    peek(block + numbers[1]);
-    return 0;
+    return block && peek(block + numbers[1]) == -1;
 }
 
 static void *idle(void *nothing)

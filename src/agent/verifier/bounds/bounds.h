@@ -15,11 +15,25 @@
 /* How many bytes the program owns from the address on: UNBOUNDED if it is not in the heap. */
 static ALWAYS_INLINE size_t bounds_room(const void *address)
 {
-    struct place place = place_of((uintptr_t)address);
-    if (!place.span)
+    if (!span_may_hold(address))
         return UNBOUNDED;
-    size_t offset = (uintptr_t)address - place_address(place), size = place.block->size;
-    return LIKELY(offset < size && place.block->state == BLOCK_LIVE) ? size - offset : 0;
+    if ((uintptr_t)address >> ADDRESS_BITS)
+        __builtin_unreachable();
+    /* As place_of does, but the division's remainder saves a dozen instructions. */
+    const struct span *span = span_near((uintptr_t)address);
+    size_t offset = span ? (uintptr_t)address - span->start : 0;
+    if (UNLIKELY(!span || offset >= span->length))
+        return UNBOUNDED;
+    const struct block *block = span->blocks;
+    if (LIKELY(offset >= span->stride)) {
+        block += (uint32_t)offset / (uint32_t)span->stride;
+        offset = (uint32_t)offset % (uint32_t)span->stride;
+    }
+    offset -= block->offset;
+    size_t size = block->size;
+    if (UNLIKELY(offset >= size) || UNLIKELY(block->state != BLOCK_LIVE))
+        return 0;
+    return size - offset;
 }
 
 /* For a call that goes beyond the room at the address. */

@@ -22,29 +22,40 @@ static ALWAYS_INLINE void check_both(const char *function, const void *left, con
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists */
-#define CHECKED(type, name, parameters, check, call) \
-    BOUNDS_HOOK(type, name, parameters)              \
-    {                                                \
-        check;                                       \
-        return call;                                 \
+/* A hook that finds nothing only jumps on, and so needs no frame. */
+#define CHECKED(type, name, parameters, arguments, is_sound, check, function)   \
+    static NOINLINE __attribute__((cold)) type name##_astray parameters;        \
+    BOUNDS_HOOK(type, name, parameters)                                         \
+    {                                                                           \
+        return LIKELY(is_sound) ? function arguments : name##_astray arguments; \
+    }                                                                           \
+    static type name##_astray parameters                                        \
+    {                                                                           \
+        check;                                                                  \
+        return function arguments;                                              \
     }
 
+#define FITS(address, bytes) ((bytes) <= bounds_room(address))
+
 /* With the form that _FORTIFY_SOURCE calls. */
-#define COPY(name, bytes, function)                                                          \
-    CHECKED(void *, name, (void *to, const void *from, size_t count),                        \
-            check_copy(#name, to, from, bytes), function(to, from, count))                   \
-    CHECKED(void *, __##name##_chk, (void *to, const void *from, size_t count, size_t room), \
-            check_copy(#name, to, from, bytes), LIBC(__##name##_chk)(to, from, count, room))
+#define COPY(name, bytes, function)                                                             \
+    CHECKED(void *, name, (void *to, const void *from, size_t count), (to, from, count),        \
+            FITS(from, bytes) && FITS(to, bytes), check_copy(#name, to, from, bytes), function) \
+    CHECKED(void *, __##name##_chk, (void *to, const void *from, size_t count, size_t room),    \
+            (to, from, count, room), FITS(from, bytes) && FITS(to, bytes),                      \
+            check_copy(#name, to, from, bytes), LIBC(__##name##_chk))
 
-#define FILL(name, bytes, function)                                                   \
-    CHECKED(void *, name, (void *to, int value, size_t count),                        \
-            bounds_check_write(#name, to, bytes), function(to, value, count))         \
-    CHECKED(void *, __##name##_chk, (void *to, int value, size_t count, size_t room), \
-            bounds_check_write(#name, to, bytes), LIBC(__##name##_chk)(to, value, count, room))
+#define FILL(name, bytes, function)                                                          \
+    CHECKED(void *, name, (void *to, int value, size_t count), (to, value, count),           \
+            FITS(to, bytes), bounds_check_write(#name, to, bytes), function)                 \
+    CHECKED(void *, __##name##_chk, (void *to, int value, size_t count, size_t room),        \
+            (to, value, count, room), FITS(to, bytes), bounds_check_write(#name, to, bytes), \
+            LIBC(__##name##_chk))
 
-#define COMPARISON(name, label, bytes, function)                            \
-    CHECKED(int, name, (const void *left, const void *right, size_t count), \
-            check_both(label, left, right, bytes), function(left, right, count))
+#define COMPARISON(name, label, bytes, function)                                                  \
+    CHECKED(int, name, (const void *left, const void *right, size_t count), (left, right, count), \
+            FITS(left, bytes) && FITS(right, bytes), check_both(label, left, right, bytes),       \
+            function)
 
 /* It stops at the first match, so the count may be more than there is. */
 #define SEARCH(name, unit)                                                  \

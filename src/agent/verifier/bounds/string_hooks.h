@@ -150,36 +150,37 @@ HOOK(character *, NAME(strdup, wcsdup), (const character *text))
 
 typedef int counted_comparison(const character *left, const character *right, size_t most);
 
-/* False if the first `most` characters cannot be compared within the blocks. */
-static ALWAYS_INLINE bool compare_within(const char *function, counted_comparison *compare,
-                                         const character *left, const character *right, size_t most,
-                                         int *result)
+/* For a comparison of more characters than one of the strings has room for. */
+static NOINLINE int compare_within(const character *left, const character *right, size_t most,
+                                   size_t room, counted_comparison *compare, const char *function)
 {
-    size_t left_room = room_at(left), right_room = room_at(right);
-    size_t room = MIN(left_room, right_room);
-    if (room >= most)
-        return false;
-    *result = compare(left, right, room);
-    if (LIKELY(*result || length_within(left, room) < room))
-        return true;
-    bounds_report(function, room == left_room ? left : right, false);
-    return false;
+    int result = compare(left, right, room);
+    if (LIKELY(result || length_within(left, room) < room))
+        return result;
+    bounds_report(function, room == room_at(left) ? left : right, false);
+    return compare(left, right, most);
 }
 
-#define COMPARISONS(name, function, counted_name, counted_function)                              \
-    HOOK(int, counted_name, (const character *left, const character *right, size_t most))        \
-    {                                                                                            \
-        int result;                                                                              \
-        return compare_within(LABEL(counted_name), counted_function, left, right, most, &result) \
-                   ? result                                                                      \
-                   : counted_function(left, right, most);                                        \
-    }                                                                                            \
-    HOOK(int, name, (const character *left, const character *right))                             \
-    {                                                                                            \
-        int result;                                                                              \
-        return compare_within(LABEL(name), counted_function, left, right, UNBOUNDED, &result)    \
-                   ? result                                                                      \
-                   : function(left, right);                                                      \
+static ALWAYS_INLINE size_t room_of_both(const character *left, const character *right)
+{
+    size_t left_room = room_at(left), right_room = room_at(right);
+    return MIN(left_room, right_room);
+}
+
+#define COMPARISONS(name, function, counted_name, counted_function)                            \
+    HOOK(int, counted_name, (const character *left, const character *right, size_t most))      \
+    {                                                                                          \
+        size_t room = room_of_both(left, right);                                               \
+        if (room >= most)                                                                      \
+            return counted_function(left, right, most);                                        \
+        return compare_within(left, right, most, room, counted_function, LABEL(counted_name)); \
+    }                                                                                          \
+    HOOK(int, name, (const character *left, const character *right))                           \
+    {                                                                                          \
+        size_t room = room_of_both(left, right);                                               \
+        if (room == UNBOUNDED)                                                                 \
+            return function(left, right);                                                      \
+        return compare_within(left, right, UNBOUNDED, room, counted_function, LABEL(name));    \
     }
 
 COMPARISONS(NAME(strcmp, wcscmp), BASIC(strcmp, wcscmp), NAME(strncmp, wcsncmp),

@@ -9,6 +9,7 @@ enum {
 };
 
 uintptr_t *span_map[MAP_LEVEL_SIZE];
+uintptr_t span_map_lowest = UINTPTR_MAX, span_map_highest;
 
 static struct {
     char *next, *end;                    /* what was never used */
@@ -74,6 +75,8 @@ bool span_map_reserve(size_t size)
 
 void span_map_enter(uintptr_t start, size_t size, struct span *span)
 {
+    span_map_lowest = MIN(span_map_lowest, start);
+    span_map_highest = MAX(span_map_highest, start + size);
     for (uintptr_t unit = start >> MAP_UNIT_BITS, end = (start + size) >> MAP_UNIT_BITS, next;
          unit < end; unit = next) {
         next = MIN((unit | (MAP_LEVEL_SIZE - 1)) + 1, end);

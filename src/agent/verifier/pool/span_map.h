@@ -15,6 +15,14 @@ enum {
 };
 
 extern uintptr_t *span_map[MAP_LEVEL_SIZE];
+/* Every span lies between these, which only move apart. */
+extern uintptr_t span_map_lowest, span_map_highest;
+
+/* False for most addresses on the main stack and in modules. */
+static ALWAYS_INLINE bool span_may_hold(const void *address)
+{
+    return (uintptr_t)address < span_map_highest && (uintptr_t)address >= span_map_lowest;
+}
 
 /* Also finds a span by the guard page before its first slot. */
 static ALWAYS_INLINE struct span *span_near(uintptr_t address)

@@ -2,6 +2,7 @@
  * Starts and stops the traps, and takes their signals. It works beneath libc and every hook: the
  * actions that it displaces are the kernel's, and go back there when the traps stop.
  */
+#include "agent/allocator/allocator.h"
 #include "agent/verifier/traps/traps.h"
 
 struct traps traps;
@@ -259,7 +260,7 @@ __attribute__((constructor)) static void start_traps(void)
     pk_agents_start();
     if (!verifier_enter(PK_CHECK_SPECIAL_POOL))
         return;
-    if (verifier.settings.guard_mode != PK_GUARD_NONE)
+    if (verifier.settings.guard_mode != PK_GUARD_NONE && pk_blocks_are_served())
         traps.limit = start();
     verifier_leave();
 }
