@@ -285,6 +285,29 @@ static ALWAYS_INLINE uintptr_t pk_request_observe(const struct pk_request *reque
 
 /* ---- A whole call ---- */
 
+/*
+ * The frames that observed a block have left its address under the stack pointer. In an unset
+ * variable of a later call it would keep the block alive after the program has lost it. The
+ * function that this is inlined into must make calls, so that it keeps nothing there itself.
+ */
+static ALWAYS_INLINE void pk_wipe_frames(void)
+{
+    if (!pk_allocators.observer_count)
+        return;
+#if defined(__x86_64__)
+    /* Lazy binding and a variadic call store the registers of arguments on the stack too. */
+    register long r8 __asm__("r8") = 0, r9 __asm__("r9") = 0;
+    __asm__ volatile("pxor %%xmm0, %%xmm0\n.set .Lwiped, 0\n.rept 32\n.set .Lwiped, .Lwiped + 16\n"
+                     "movups %%xmm0, -.Lwiped(%%rsp)\n.endr" ::"c"(0),
+                     "d"(0), "S"(0), "D"(0), "r"(r8), "r"(r9)
+                     : "xmm0", "memory");
+#else
+    __asm__ volatile(".set .Lwiped, 0\n.rept 32\n.set .Lwiped, .Lwiped + 16\n"
+                     "stp xzr, xzr, [sp, -.Lwiped]\n.endr" ::
+                         : "memory");
+#endif
+}
+
 /* False if the call is only to be passed on. */
 static ALWAYS_INLINE bool pk_hook_is_wanted(uintptr_t caller)
 {

@@ -105,8 +105,10 @@ bool pk_allocator_hook_handle(struct pk_call_hook *detour, struct pk_hooked_call
     }
     /* A function with no result may be known to leave that register alone. */
     uintptr_t result = pk_request_handle(&request);
-    if (hook->function->operation != PK_FREES)
+    if (hook->function->operation != PK_FREES) {
         call->result = result;
+        pk_wipe_frames();
+    }
     /* The real operator knows what a failure calls for. */
     return result || !(traits & PK_MAY_THROW);
 }

@@ -8,8 +8,14 @@
 #define WORDS(a, b, c, ...) (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c)
 #define WORDS_OF(...) WORDS(__VA_ARGS__, 0, 0, 0)
 
+static ALWAYS_INLINE void wipe_if(const bool *gives_block)
+{
+    if (*gives_block)
+        pk_wipe_frames();
+}
+
 /*
- * Each hook ends in a tail call, so a call that is only passed on has the program as its caller.
+ * A call that is only passed on is a tail call, and so has the program as its caller.
  * The cast lets a function with no result return like the others.
  */
 #define DEFINE_HOOK(name, type, parameters, arguments, ...)                                        \
@@ -27,8 +33,12 @@
     PK_HOOK type name parameters                                                                   \
     {                                                                                              \
         struct pk_caller caller = PK_CALLER;                                                       \
-        if (LIKELY(pk_hook_is_wanted(caller.pc)))                                                  \
+        if (LIKELY(pk_hook_is_wanted(caller.pc))) {                                                \
+            CLEANUP(wipe_if)                                                                       \
+            __attribute__((unused)) const bool gives_block =                                       \
+                !__builtin_types_compatible_p(type, void);                                         \
             return handle_##name(WITHOUT_BRACKETS arguments, caller.pc, caller.sp, caller.fp);     \
+        }                                                                                          \
         return ((__typeof__(&(name)))pk_allocators.next_functions[PK_FUNCTION_##name])arguments;   \
     }
 

@@ -1,44 +1,32 @@
 /* Writes one event for each block that comes or goes. The recorder does the rest. */
 #include "agent/heap/clearing.h"
 
-static NOINLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
-                                const struct pk_caller *caller)
+static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
+                                     const struct pk_caller *caller)
 {
     if (UNLIKELY(!pk_heap_is_on()))
         return;
     if (block)
         pk_heap_clear((char *)block + known, size - known);
+    /* Slow paths go deeper than pk_wipe_frames, so no register that they save may have the address.
+     */
+    void *volatile kept = block;
+#if defined(__x86_64__)
+    __asm__ volatile("xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r13d, %%r13d;"
+                     "xor %%r14d, %%r14d; xor %%r15d, %%r15d" ::
+                         : "rbx", "r12", "r13", "r14", "r15", "memory");
+#endif
     pk_stack stack = pk_stack_capture(*caller);
     /* The clock must not be read before the allocator saw another thread's free of this block. */
     if (!pk_is_single_threaded())
         pk_counter_fence();
-    struct pk_heap_allocate payload = {(uintptr_t)block, size};
     struct pikes_write write;
     for (unsigned char *to = pk_write_begin_stack(&write, &pk_heap.provider, &pk_heap.events[id],
-                                                  sizeof payload, stack);
-         to; to = pikes_write_next(&write))
-        memcpy(to, &payload, sizeof payload);
-}
-
-/*
- * The frames of note_block leave the address on the stack. In an unset variable of a later call it
- * would keep the block alive after the program has lost it.
- */
-static NOINLINE __attribute__((no_stack_protector)) void wipe_frames(void)
-{
-    enum {
-        WIPED_BYTES = 416
-    };
-    typedef uint64_t pair __attribute__((vector_size(16)));
-    volatile pair frames[WIPED_BYTES / sizeof(pair)];
-#pragma GCC unroll 32
-    for (size_t i = 0; i < COUNT_OF(frames); i++)
-        frames[i] = (pair){0};
-#if defined(__x86_64__)
-    /* Lazy binding and a variadic call store these on the stack too. */
-    register long r8 __asm__("r8") = 0, r9 __asm__("r9") = 0;
-    __asm__ volatile("" ::"c"(0), "d"(0), "S"(0), "D"(0), "r"(r8), "r"(r9));
-#endif
+                                                  sizeof(struct pk_heap_allocate), stack);
+         to; to = pikes_write_next(&write)) {
+        store_u64(to + offsetof(struct pk_heap_allocate, address), (uintptr_t)kept);
+        store_u64(to + offsetof(struct pk_heap_allocate, size), size);
+    }
 }
 
 static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
@@ -55,7 +43,6 @@ static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
 static void allocated(void *block, size_t size, size_t known, const struct pk_caller *caller)
 {
     note_block(PK_HEAP_ALLOCATE, block, size, known, caller);
-    wipe_frames();
 }
 
 static void freeing(void *block, const struct pk_caller *caller)
@@ -73,7 +60,6 @@ static void resizing(void *block, const struct pk_caller *caller)
 static void resized(void *block, size_t size, size_t known, const struct pk_caller *caller)
 {
     note_block(PK_HEAP_RESIZED, block, size, known, caller);
-    wipe_frames();
 }
 
 static void arena(uintptr_t start, size_t size, bool is_held)
