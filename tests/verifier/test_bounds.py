@@ -100,6 +100,7 @@ def test_a_write_is_reported_once_and_where_it_is_made(traps, program, case):
         ("system-calls", None),
         ("handlers", None),
         ("forks", None),
+        ("forked", None),
         ("heap-stack", None),
         ("reads-ahead", None),
         ("unknown-call", "system-call"),

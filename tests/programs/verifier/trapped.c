@@ -151,6 +151,17 @@ static int forks(void)
     return 0;
 }
 
+/* With a first number, the child goes on to the read past a block. */
+static int forked(void)
+{
+    if (fork()) {
+        wait(NULL);
+        _exit(0);
+    }
+    SHOW(write(ends[1], shared, 5));
+    return 0;
+}
+
 static void in_coroutine(void)
 {
     raise(SIGALRM);
@@ -218,6 +229,7 @@ int main(int count, char **words)
         {"own-faults", "", own_faults},
         {"threads", "", threads},
         {"forks", "", forks},
+        {"forked", "", forked},
         {"heap-stack", "", heap_stack},
         {"sandbox", "", sandbox},
         {"terminated", "", terminated},

@@ -18,6 +18,10 @@ enum {
     TERMINAL_REQUESTS = 'T',
 };
 
+#define CORE_SIGNALS                                                                           \
+    (~ASYNCHRONOUS_SIGNALS | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGXCPU) | \
+     SIGNAL_BIT(SIGXFSZ))
+
 enum treatment {
     STOPS,
     DIRECT,   /* it touches only what its arguments point to, and only until it returns */
@@ -60,7 +64,8 @@ static const uint8_t treatments[] = {
     [SYS_madvise] = MAPPING, [SYS_msync] = MAPPING, [SYS_shmat] = MAPPING, [SYS_shmdt] = MAPPING,
 
     [SYS_ioctl] = SPECIAL, [SYS_prctl] = SPECIAL, [SYS_prlimit64] = SPECIAL, [SYS_ppoll] = SPECIAL,
-    [SYS_pselect6] = SPECIAL, [SYS_epoll_pwait] = SPECIAL,
+    [SYS_pselect6] = SPECIAL, [SYS_epoll_pwait] = SPECIAL, [SYS_set_robust_list] = SPECIAL,
+    [SYS_rt_tgsigqueueinfo] = SPECIAL,
 };
 #undef D
 /* clang-format on */
@@ -81,6 +86,10 @@ static bool is_harmless(const struct system_call *call)
         return arguments[0] == PR_GET_NAME || arguments[0] == PR_SET_NAME;
     case SYS_prlimit64: /* under a lower limit on data, a page might not open again */
         return !arguments[2] || arguments[1] != RLIMIT_DATA;
+    case SYS_set_robust_list: /* the kernel reads it when the process ends */
+        return !pages_find((uintptr_t)arguments[0]);
+    case SYS_rt_tgsigqueueinfo: /* this is how the interposer ends a process */
+        return !(BIT((unsigned)(arguments[2] - 1) % 64) & CORE_SIGNALS);
     case SYS_ppoll: /* these take a signal mask, under which a handler would run */
         return !arguments[3];
     case SYS_epoll_pwait:
