@@ -205,14 +205,16 @@ static pk_error *on_end(struct processes *processes, uint64_t owner, int status,
     if (process->exec.program && !process->exec.obstacle && signal && !is_crash(signal))
         process->program = TAKE_POINTER(process->exec.program);
     TRY(note_unreached(processes, process));
-    if (witness && witness != process) {
+    if (witness && witness != process)
         process->parent = pk_owner_pid(witness->owner);
-        /* A child that ran no fork handlers has said nothing. */
-        process->program = process->program ?: witness->program;
-    }
     if (!signal || process->is_command ||
         (processes->is_ending_them && (signal == SIGTERM || signal == SIGKILL)))
         return NULL;
+    /* It ran no fork handlers, or it knows itself by a pid of another namespace. */
+    if (!process->program && witness && witness->program) {
+        process->program = arena_printf(&processes->arena, "a child of %s", witness->program);
+        TRY_ALLOC(process->program);
+    }
     return note(processes, process, (struct trace_note){NOTE_CHILD_KILLED, (uint32_t)signal});
 }
 

@@ -108,9 +108,12 @@ static void read_path(struct pk_verifier_module *module, const char *name)
     char *path = module->path;
     size_t room = sizeof module->path - 1, used = 0;
     bool may_ask = !verifier_is_sandboxed();
-    const struct pk_module *mapped = may_ask ? NULL : pk_module_at(module->base);
+    /* Under "ld.so PROGRAM" the process's own file is the loader. */
+    bool is_own_file = !*name && getauxval(AT_BASE);
+    const struct pk_module *mapped =
+        may_ask && (*name || is_own_file) ? NULL : pk_module_at(module->base);
     name = mapped ? mapped->path : name;
-    if (!*name && may_ask && readlink("/proc/self/exe", path, room) > 0)
+    if (is_own_file && may_ask && readlink("/proc/self/exe", path, room) > 0)
         return;
     name = *name ? name : (const char *)getauxval(AT_EXECFN);
     if (*name != '/' && strchr(name, '/') && may_ask && syscall(SYS_getcwd, path, room) > 0) {

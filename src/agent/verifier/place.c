@@ -7,6 +7,7 @@
  */
 #include "agent/verifier/core.h"
 #include "agent/verifier/sync/sync.h"
+#include "runtime/process_name.h"
 #include "runtime/side_call.h"
 #include "wire/mapping.h"
 #include "wire/owner.h"
@@ -14,7 +15,6 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 enum {
@@ -381,9 +381,7 @@ bool verifier_take_place(void)
 {
     if (!verifier.header && !(verifier.header = attach_header()))
         return false;
-    /* Only once, so that a child has the name of its program whatever its parent called itself. */
-    if (!place.self)
-        prctl(PR_GET_NAME, place.name);
+    memcpy(place.name, pk_process_name(), strnlen(pk_process_name(), sizeof place.name - 1));
     place.self = find_self();
     leave_parents_place();
     end_earlier_places(false);

@@ -83,6 +83,9 @@ static pk_error *follow_fork(struct perf_tasks *tasks, const struct perf_record 
         return NULL;
     set_name(process->name, child->name);
     process->is_known = parent && parent->process->is_known;
+    process->has_program_name = parent && parent->process->has_program_name;
+    if (process->has_program_name)
+        set_name(process->name, parent->process->name);
     process->space.count = 0;
     return parent ? perf_space_copy(&process->space, &parent->process->space) : NULL;
 }
@@ -94,13 +97,28 @@ static void follow_name(const struct perf_record *record, struct perf_thread *th
     if (!process->pid)
         return;
     set_name(thread->name, record->name);
-    if (record->tid == record->pid)
+    /* A process that is known by its program keeps that name when its first thread takes another.
+     */
+    if (record->tid == record->pid && (is_exec || !process->has_program_name))
         set_name(process->name, record->name);
     if (is_exec) {
         start_thread(thread);
         process->space.count = 0;
-        process->is_known = true;
+        process->is_known = process->has_program_name = true;
     }
+}
+
+static bool is_loader(const char *name)
+{
+    return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 || strcmp(name, "ld.so") == 0;
+}
+
+/* After "ld.so PROGRAM", the first other file with code is the program. */
+static void look_past_loader(struct perf_process *process, const struct perf_mapping *mapping)
+{
+    const char *slash = mapping->is_code ? strrchr(mapping->path, '/') : NULL;
+    if (slash && process->has_program_name && is_loader(process->name))
+        set_name(process->name, slash + 1);
 }
 
 static pk_error *follow_mapping(struct perf_tasks *tasks, const struct perf_record *record,
@@ -124,8 +142,10 @@ pk_error *perf_tasks_follow(struct perf_tasks *tasks, const struct perf_record *
     if (perf_record_is_mapping(record) && perf_record_is_in_kernel(record))
         return follow_mapping(tasks, record, &tasks->kernel);
     TRY(find_thread(tasks, record->pid, record->tid, out));
-    if (perf_record_is_mapping(record))
+    if (perf_record_is_mapping(record)) {
+        look_past_loader((*out)->process, &record->mapping);
         return follow_mapping(tasks, record, &(*out)->process->space);
+    }
     if (record->type == PERF_RECORD_FORK)
         return follow_fork(tasks, record, *out);
     if (record->type == PERF_RECORD_COMM)

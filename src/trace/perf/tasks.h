@@ -11,8 +11,9 @@ enum {
 
 struct perf_process {
     uint32_t pid;
-    uint32_t threads; /* that are known, and have not ended */
-    bool is_known;    /* its mappings were followed from its start, or have been listed */
+    uint32_t threads;      /* that are known, and have not ended */
+    bool is_known;         /* its mappings were followed from its start, or have been listed */
+    bool has_program_name; /* as an exec gave it */
     char name[TASK_NAME_SIZE];
     perf_space space;
 };
