@@ -47,6 +47,10 @@ def test_children_are_checked_after_a_change_of_user_and_root(demanding):
     assert counts(checked("--", demanding, "changed-user", "3")) == [("double-free", 3)]
 
 
+def test_a_child_outlives_a_vfork_child_of_its_own(demanding):
+    assert counts(checked("--", demanding, "vfork-first")) == [("double-free", 1)]
+
+
 def test_a_child_has_the_name_of_its_program(demanding):
     assert only_finding("--", demanding, "retitled", "1")["process"] == "demanding"
 

@@ -11,6 +11,8 @@
 
 /* Sets verifier.header and verifier.process. False if there is no tool, or no room. */
 bool verifier_take_place(void);
+/* Has the child of a fork take one at once. */
+void verifier_follow_forks(void);
 /* What `ulimit -v` allows, in bytes. */
 size_t verifier_address_limit(void);
 

@@ -13,6 +13,7 @@
 #include "wire/owner.h"
 #include "wire/syscall.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -20,6 +21,7 @@
 enum {
     LEAST_WINDOW = 256 << 10,
     MOST_WINDOWS = 64,
+    SWEEP_INTERVAL = 256, /* in processes */
     PLACE_WAITS = 100,
     PLACE_WAIT_NS = 100 * 1000 * 1000,
     /* Under a limit on addresses, lists and logs may take this fraction of it. */
@@ -358,7 +360,6 @@ static enum pk_gap claim_place(void)
             return room ? PK_GAP_ADDRESSES : PK_GAP_ACCESS;
         if (LOAD(&header->is_closed) || pk_owner_is_dead(header->tool, place.self))
             break;
-        /* The tool cannot see the end of a process in another pid namespace. */
         end_earlier_places(true);
         SET_BITS(&header->wanted_banks, BIT(63 - __builtin_clzl(room)));
         pk_futex_wait(&header->offers, offers, PLACE_WAIT_NS);
@@ -377,6 +378,18 @@ static uint64_t find_self(void)
     return pk_owner_with_pid(place.self, (uint32_t)getpid());
 }
 
+/* Otherwise the first hook could be in a vfork child of its own, whose place would end at exec. */
+static void start_child(void)
+{
+    if (verifier_enter(ANY_CHECK))
+        verifier_leave();
+}
+
+void verifier_follow_forks(void)
+{
+    pthread_atfork(NULL, NULL, start_child);
+}
+
 bool verifier_take_place(void)
 {
     if (!verifier.header && !(verifier.header = attach_header()))
@@ -384,7 +397,10 @@ bool verifier_take_place(void)
     memcpy(place.name, pk_process_name(), strnlen(pk_process_name(), sizeof place.name - 1));
     place.self = find_self();
     leave_parents_place();
-    end_earlier_places(false);
+    /* The tool cannot see the end of a process in another pid namespace, but its neighbours can. */
+    end_earlier_places(!pk_owner_same_namespace(place.self, verifier.header->tool) &&
+                       !pk_owner_same_namespace(place.self, 0) &&
+                       LOAD(&verifier.header->processes) % SWEEP_INTERVAL == 0);
     enum pk_gap gap = claim_place();
     if (gap) {
         verifier_note_gap(gap);

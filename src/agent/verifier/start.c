@@ -83,6 +83,7 @@ static void load(void)
     bool is_on = verifier_enter(ANY_CHECK);
     operators_start();
     if (is_on) {
+        verifier_follow_forks();
         modules_refresh();
         verifier_leave();
     }

@@ -8,6 +8,7 @@ static const char *const reasons[PK_GAPS] = {
     [PK_GAP_ACCESS] = "it may not use the verifier's memory",
     [PK_GAP_STACKS] = "there was no room for all of its stacks, so some calls went unchecked",
     [PK_GAP_MODULES] = "there was no room for all of its libraries, so some went unchecked",
+    [PK_GAP_FINDINGS] = "there was no room for all of its findings",
     [PK_GAP_HELD_LOCKS] = "a thread held more than 48 locks, whose order was not all checked",
     [PK_GAP_LOCK_ORDERS] = "there was no room for the order of all of its locks",
     [PK_GAP_CYCLES] = "its locks are in too many orders to search for all cycles",

@@ -2,6 +2,7 @@
 #include "record/verifier/save.h"
 
 #include "base/cleanup.h"
+#include "record/verifier/gaps.h"
 #include "wire/clock.h"
 
 #include <inttypes.h>
@@ -267,6 +268,9 @@ static pk_error *save_all(struct saver *saver)
     for (const struct pk_verifier_finding *finding;
          (finding = place_next_finding(saver->place, &position));)
         TRY(save_finding(saver, *finding, position));
+    if (LOAD(&saver->process->statistics.unlisted_findings))
+        TRY(gaps_note(saver->writer->writer, PK_GAP_FINDINGS, saver->origin.pid,
+                      saver->origin.process_name));
     TRY(save_modules(saver));
     TRY(is_whole ? save_blocks(saver) : NULL);
     return save_summary(saver);

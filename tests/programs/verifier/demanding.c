@@ -87,6 +87,21 @@ static int changed_user(void)
     return 0;
 }
 
+/* The first checked call after the fork is made by a child that only borrows the memory. */
+static int vfork_first(void)
+{
+    if (fork() == 0) {
+        if (vfork() == 0)
+            _exit(close(STDIN_FILENO));
+        collect_children();
+        usleep(200 * 1000);
+        free_twice();
+        _exit(0);
+    }
+    collect_children();
+    return 0;
+}
+
 static int retitled(void)
 {
     prctl(PR_SET_NAME, "worker 1");
@@ -497,6 +512,7 @@ int main(int count, char **words)
     static const struct planted cases[] = {
         {"crowd", "double-free", crowd},
         {"changed-user", "double-free", changed_user},
+        {"vfork-first", "double-free", vfork_first},
         {"retitled", "double-free", retitled},
         {"forks", "", forks},
         {"loader-held", "", loader_held},
