@@ -18,10 +18,10 @@ void pikes_activity_set(const struct pikes_guid *activity)
 void pikes_activity_create(struct pikes_guid *activity)
 {
     static uint64_t created;
-    if (!pk_thread_is_ready())
-        pk_thread_prepare();
+    bool is_ready = pk_thread_is_ready() || pk_thread_prepare();
+    uint64_t token = is_ready ? pk_thread.token : pk_process_image() ^ pk_process_owner();
     /* The counter's address tells apart copies of the library in one process. */
-    uint64_t source = pk_hash_word(pk_thread.token, (uintptr_t)&created);
+    uint64_t source = pk_hash_word(token, (uintptr_t)&created);
     uint64_t words[2] = {source, pk_hash_word(source, ADD(&created, 1))};
     memcpy(activity, words, sizeof words);
     activity->data3 = (activity->data3 & 0x0fff) | 0x4000;

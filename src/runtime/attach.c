@@ -39,7 +39,7 @@ static __thread uint32_t own_uses __attribute__((tls_model("initial-exec")));
 void pk_attachments_init(void)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0)
+    if (!pk_is_forbidden(SYS_prlimit64) && getrlimit(RLIMIT_AS, &limit) == 0)
         address_limit = limit.rlim_cur;
 }
 
@@ -70,25 +70,37 @@ static bool map_again(struct pk_attachment *attachment, int id, size_t size)
     return false;
 }
 
-static struct pk_attachment *map_segment(int id, size_t size)
+struct mapping {
+    int id;
+    size_t size;
+    struct pk_attachment *attachment;
+};
+
+static int map_segment(void *argument)
 {
+    struct mapping *mapping = argument;
     for (struct pk_attachment *at = LOAD_ACQUIRE(&newest); at; at = at->older) {
         if (!SWAP_IF(&at->state, VACANT, IN_USE))
             continue;
-        if (map_again(at, id, size))
-            return at;
+        if (map_again(at, mapping->id, mapping->size)) {
+            mapping->attachment = at;
+            return 0;
+        }
         STORE(&at->state, VACANT);
     }
     int saved_errno = errno;
-    struct pk_attachment *attachment = pk_attachment_of(pk_pool_map(id, size, choose_place()));
+    struct pk_attachment *attachment =
+        pk_attachment_of(pk_pool_map(mapping->id, mapping->size, choose_place()));
+    int failure = errno;
     errno = saved_errno;
     if (!attachment)
-        return NULL;
+        return failure;
     /* The swap pairs with the loads of `newest`. */
     do
         attachment->older = LOAD_ACQUIRE(&newest);
     while (!SWAP_IF(&newest, attachment->older, attachment));
-    return attachment;
+    mapping->attachment = attachment;
+    return 0;
 }
 
 /* The end of the mapped definitions, as an offset in the segment. */
@@ -151,7 +163,10 @@ static bool shape_fits(const struct pk_pool_shape *shape, uint64_t serial, size_
 static struct pk_pool *map_pool(int id, uint64_t serial)
 {
     size_t size = pk_segment_size(id);
-    struct pk_attachment *attachment = size > PK_POOL_DATA_OFFSET ? map_segment(id, size) : NULL;
+    struct mapping mapping = {.id = id, .size = size};
+    if (size > PK_POOL_DATA_OFFSET)
+        pk_map_despite_locks(map_segment, &mapping);
+    struct pk_attachment *attachment = mapping.attachment;
     if (!attachment)
         return NULL;
     struct pk_pool *pool = &attachment->pool;
@@ -203,7 +218,7 @@ static void retire(unsigned index, struct pk_pool *pool)
 {
     if (!SWAP_IF(&pk_pools[index], pool, NULL))
         return;
-    pk_attachment_of(pool)->retired_at = pk_clock_read(PK_CLOCK_MONOTONIC);
+    pk_attachment_of(pool)->retired_at = pk_clock_read_coarse();
     STORE(&pk_attachment_of(pool)->state, RETIRED);
 }
 
@@ -215,7 +230,7 @@ static bool vacate_retired(void)
         if (!SWAP_IF(&at->state, RETIRED, IN_USE))
             continue;
         if (is_being_written(at)) {
-            is_done &= pk_clock_read(PK_CLOCK_MONOTONIC) - at->retired_at > RETRY_NS;
+            is_done &= pk_clock_read_coarse() - at->retired_at > RETRY_NS;
             STORE(&at->state, RETIRED);
         } else {
             vacate(at);

@@ -8,16 +8,23 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
 
 enum {
     CHECK_INTERVAL_NS = 1000000000,
     START_PATIENCE_NS = 1000000000,
-    JOIN_SECONDS = 2
+    JOIN_SECONDS = 2,
+    SMALL_STACK = 512 << 10,
 };
 
 static pthread_cond_t call_ended = PTHREAD_COND_INITIALIZER;
 static pthread_t listener;
+static struct pk_range listener_stack;
 static bool has_listener;
 static uint32_t listeners_started; /* futex */
 
@@ -121,12 +128,19 @@ static bool am_listener(void)
     return has_listener && pthread_equal(listener, pthread_self());
 }
 
-static void *listen_for_changes(void *unused)
+static void *listen_for_changes(void *stack_size)
 {
     struct pk_registry *registry = pk_runtime.registry;
+    /* libc keeps a thread's descriptor at the top of its stack. */
+    uintptr_t page = (uintptr_t)getpagesize(), top = (uintptr_t)pthread_self() & -page;
+    listener_stack = (struct pk_range){(top + page - (uintptr_t)stack_size) & -page, top};
+    struct pk_range stack = listener_stack;
+    pk_keep_unlocked(stack);
+    if (!pk_is_sandboxed())
+        PK_SYSCALL(SYS_prctl, PR_SET_NAME, "pikes");
     pk_futex_ring(&listeners_started);
     pthread_mutex_lock(&pk_runtime.mutex);
-    while (am_listener() && !is_last_thread()) {
+    while (am_listener() && !pk_is_forbidden(SYS_futex) && !is_last_thread()) {
         uint32_t notice = LOAD(&registry->notice);
         for (size_t i = 0; i < pk_runtime.used; i++)
             deliver(pk_registration_at(i));
@@ -135,7 +149,21 @@ static void *listen_for_changes(void *unused)
         pthread_mutex_lock(&pk_runtime.mutex);
     }
     pthread_mutex_unlock(&pk_runtime.mutex);
-    return unused;
+    pk_forget_unlocked(stack);
+    return NULL;
+}
+
+/* 0 asks for the default. */
+static bool create_listener(size_t stack_size)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (stack_size)
+        pthread_attr_setstacksize(&attributes, stack_size);
+    pthread_attr_getstacksize(&attributes, &stack_size);
+    int failure = pthread_create(&listener, &attributes, listen_for_changes, (void *)stack_size);
+    pthread_attr_destroy(&attributes);
+    return !failure;
 }
 
 /*
@@ -144,15 +172,18 @@ static void *listen_for_changes(void *unused)
  */
 static void start_listener(void)
 {
+    if (PK_HAS_ANY(&pk_sandbox()->fatal, SYS_clone, SYS_clone3, SYS_mmap, SYS_mprotect, SYS_futex,
+                   SYS_set_robust_list, SYS_rseq, SYS_rt_sigprocmask))
+        return;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     uint32_t started = LOAD(&listeners_started);
-    has_listener = pthread_create(&listener, NULL, listen_for_changes, NULL) == 0;
-    if (has_listener) {
-        pthread_setname_np(listener, "pikes");
+    /* Where new mappings are locked, the default would take more than most programs may lock. */
+    has_listener = (!LOAD(&pk_sandbox()->without_locking) && create_listener(0)) ||
+                   create_listener(SMALL_STACK);
+    if (has_listener)
         pk_futex_wait(&listeners_started, started, START_PATIENCE_NS);
-    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -165,9 +196,10 @@ static void stop_listener(void)
     pk_futex_ring(&pk_runtime.registry->notice);
     pthread_mutex_unlock(&pk_runtime.mutex);
     struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
+    clock_gettime(CLOCK_REALTIME_COARSE, &deadline);
     deadline.tv_sec += JOIN_SECONDS;
-    if (is_self || pthread_timedjoin_np(stopping, NULL, &deadline) != 0)
+    if (is_self || pk_is_forbidden(SYS_futex) ||
+        pthread_timedjoin_np(stopping, NULL, &deadline) != 0)
         pthread_detach(stopping);
     pthread_mutex_lock(&pk_runtime.mutex);
 }
@@ -216,6 +248,8 @@ void pk_callbacks_after_fork(void)
     }
     if (am_listener())
         return;
+    if (has_listener)
+        pk_forget_unlocked(listener_stack);
     has_listener = false;
     pthread_mutex_lock(&pk_runtime.mutex);
     if (anyone_is_listening())

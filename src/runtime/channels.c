@@ -72,6 +72,8 @@ bool pk_installed_next_is_on(int fd, struct pk_installed_channel *channel)
 /* False if it has to be tried again later. */
 static bool read_file(struct pk_channels *channels, const struct pikes_guid *guid)
 {
+    if (PK_HAS_ANY(&pk_sandbox()->fatal, SYS_openat, SYS_read, SYS_close))
+        return true;
     struct pk_installed_header header;
     enum pk_scope scope;
     AUTO_CLOSE int fd = pk_installed_open(guid, &header, &scope);
@@ -126,7 +128,8 @@ static void apply(const struct pikes_registration *registration, struct pk_slot 
     }
 }
 
-void pk_channels_read(struct pikes_registration *registration, struct pk_slot *slot)
+__attribute__((nonnull)) void pk_channels_read(struct pikes_registration *registration,
+                                               struct pk_slot *slot)
 {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

@@ -283,9 +283,8 @@ static uint8_t *put_record(uint8_t *to, uint64_t time, uint16_t type, struct byt
 enum pk_outcome pk_reserve(struct pk_pool *pool, const struct pk_request *request,
                            struct pikes_write *write, uint8_t **payload)
 {
-    struct pk_context context;
-    size_t most = 3 * sizeof(struct pk_record) + sizeof context + sizeof(struct pk_stacked) +
-                  request->activity.size + request->size;
+    size_t most = 3 * sizeof(struct pk_record) + sizeof(struct pk_context) +
+                  sizeof(struct pk_stacked) + request->activity.size + request->size;
     uint32_t cpu = pk_thread_cpu();
     int index;
     enum pk_outcome outcome = take_chunk(pool, request, cpu, most, &index);
@@ -302,8 +301,9 @@ enum pk_outcome pk_reserve(struct pk_pool *pool, const struct pk_request *reques
     uint8_t *to = start;
     uint64_t time = pk_thread_stamp(pk_clock_read(pool->shape.clock));
     if (LOAD_RELAXED(&chunk->writer) != pk_thread.token + cpu) {
-        pk_thread_describe(cpu, &context);
-        to = put_record(to, time, PK_RECORD_CONTEXT, bytes_of(&context, sizeof context));
+        to = pk_record_start(to, time, PK_RECORD_CONTEXT, sizeof(struct pk_context));
+        pk_thread_describe(cpu, (struct pk_context *)to);
+        to += sizeof(struct pk_context);
         STORE_RELAXED(&chunk->writer, pk_thread.token + cpu);
     }
     if (request->activity.size)

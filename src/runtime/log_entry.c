@@ -192,7 +192,11 @@ static void save_aside(void *argument)
 
 int pk_draft_commit(struct pk_draft *draft)
 {
-    pk_side_call(save_aside, draft);
+    draft->is_saved = false;
+    if (!PK_HAS_ANY(&pk_sandbox()->fatal, SYS_openat, SYS_read, SYS_write, SYS_close, SYS_lseek,
+                    SYS_newfstatat, SYS_getdents64, SYS_geteuid, SYS_rt_sigprocmask,
+                    SYS_rt_sigtimedwait))
+        pk_side_call(save_aside, draft);
     bool is_saved = draft->is_saved;
     if (!is_saved)
         ADD(&draft->registration->channels.unsaved[draft->number], 1);

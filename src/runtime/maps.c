@@ -46,23 +46,74 @@ static void read_line(char *at, uint64_t *last_inode, struct pk_mapping *out)
     out->path = at;
 }
 
+struct lines {
+    int file;
+    char *next; /* in the mapping's text, as is `end` */
+    char *end;
+};
+
+/* NULL at the end. */
+static char *next_line(struct lines *lines, struct pk_mapping *mapping)
+{
+    char *stop;
+    while (!(stop = memchr(lines->next, '\n', (size_t)(lines->end - lines->next)))) {
+        size_t used = (size_t)(lines->end - lines->next);
+        lines->next = memmove(mapping->text, lines->next, used);
+        long got =
+            PK_SYSCALL(SYS_read, lines->file, mapping->text + used, sizeof mapping->text - used);
+        if (got <= 0)
+            return NULL;
+        lines->end = mapping->text + used + got;
+    }
+    char *line = lines->next;
+    *stop = 0;
+    lines->next = stop + 1;
+    return line;
+}
+
 static bool search(int file, uint64_t address, struct pk_mapping *out)
 {
+    struct lines lines = {file, out->text, out->text};
     uint64_t inode = 0;
-    for (size_t used = 0;;) {
-        long got = PK_SYSCALL(SYS_read, file, out->text + used, sizeof out->text - used);
-        if (got <= 0)
-            return false;
-        char *line = out->text, *end = line + used + got;
-        for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
-            *stop = 0;
-            read_line(line, &inode, out);
-            if (address < out->end)
-                return address >= out->start;
-        }
-        used = (size_t)(end - line);
-        memmove(out->text, line, used);
+    for (char *line; (line = next_line(&lines, out));) {
+        read_line(line, &inode, out);
+        if (address < out->end)
+            return address >= out->start;
     }
+    return false;
+}
+
+int pk_mappings_open(void)
+{
+    return pk_open_to_read("/proc/thread-self/smaps");
+}
+
+/* After each mapping's line come others, which start with a capital. The flags are the last. */
+bool pk_mappings_read(int file, pk_mapping_visitor *visit, void *context)
+{
+    struct pk_mapping mapping = {0};
+    struct lines lines = {file, mapping.text, mapping.text};
+    uint64_t inode = 0;
+    bool has_visited = false;
+    for (char *line; (line = next_line(&lines, &mapping));) {
+        if (*line < 'A' || *line > 'Z') {
+            read_line(line, &inode, &mapping);
+        } else if (strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0) {
+            visit(context, &mapping, line);
+            has_visited = true;
+        }
+    }
+    return has_visited;
+}
+
+bool pk_mappings_each(pk_mapping_visitor *visit, void *context)
+{
+    int file = pk_mappings_open();
+    if (file < 0)
+        return false;
+    bool is_read = pk_mappings_read(file, visit, context);
+    pk_close(file);
+    return is_read;
 }
 
 bool pk_mapping_find(uint64_t address, struct pk_mapping *out)

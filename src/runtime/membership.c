@@ -5,6 +5,7 @@
  */
 #include "runtime/membership.h"
 
+#include "base/macros.h"
 #include "runtime/thread.h"
 #include "wire/owner.h"
 
@@ -49,7 +50,7 @@ static void find_among_ancestors(const struct pk_registry *registry, uint64_t *s
 {
     uint64_t candidates = private_sessions_nearby(registry);
     size_t found = 0;
-    uint32_t pid = candidates ? (uint32_t)getppid() : 0;
+    uint32_t pid = candidates ? (uint32_t)MAX(PK_SYSCALL(SYS_getppid), 0) : 0;
     for (int depth = 0; pid && depth < MOST_ANCESTORS; depth++, pid = parent_of(pid)) {
         for (uint64_t left = candidates; left && found < PK_PRIVATE_SESSIONS;) {
             const struct pk_session *session = &registry->session[pk_take_bit(&left)];
@@ -63,7 +64,7 @@ void pk_find_private_sessions(const struct pk_registry *registry,
                               uint64_t serials[PK_PRIVATE_SESSIONS])
 {
     const char *listed = secure_getenv(PK_SESSION_VARIABLE);
-    if (!listed && registry)
+    if (!listed)
         find_among_ancestors(registry, serials);
     for (size_t i = 0; listed && i < PK_PRIVATE_SESSIONS; i++) {
         char *end;

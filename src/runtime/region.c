@@ -8,14 +8,13 @@
 
 void *pk_region_map(size_t size)
 {
-    long region = PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (pk_syscall_failed(region))
+    void *region = pk_map_unlocked(size, MAP_NORESERVE);
+    if (!region)
         return NULL;
     /* By this advice together, a scan for leaks knows that the region is not the program's. */
     PK_SYSCALL(SYS_madvise, region, size, MADV_NOHUGEPAGE);
-    pk_mark_own((void *)region, size);
-    return (void *)region;
+    pk_mark_own(region, size);
+    return region;
 }
 
 void pk_region_unmap(void *region, size_t size)

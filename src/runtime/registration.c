@@ -47,8 +47,12 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
     pthread_mutex_init(&pk_runtime.mutex, NULL);
     STORE_RELAXED(pk_process_word, 0);
+    /* A child's memory is not locked. */
+    STORE(&pk_sandbox()->without_locking, NULL);
     pk_attachments_after_fork();
-    for (size_t i = 0; i < pk_runtime.used; i++) {
+    /* One that cannot name itself borrows its parent's slots, through which it counts its losses.
+     */
+    for (size_t i = 0; i < pk_runtime.used && pk_process_knows_itself(); i++) {
         struct pikes_registration *registration = pk_registration_at(i);
         if (!registration->provider)
             continue;
@@ -63,21 +67,28 @@ static void after_fork_in_child(void)
 
 static void start_once(void)
 {
+    pk_sandbox_init();
     pk_process_init();
     pk_channels_init();
     pk_attachments_init();
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
+static bool is_start_fatal(void)
+{
+    return PK_HAS_ANY(&pk_sandbox()->fatal, SYS_openat, SYS_newfstatat, SYS_close, SYS_mmap,
+                      SYS_geteuid);
+}
+
 /* A registry that could not be opened is tried again for each later provider. */
 static void find_sessions(void)
 {
     static bool knows_private_sessions;
-    if (!pk_runtime.registry)
+    if (!pk_runtime.registry && !is_start_fatal())
         pk_registry_open_window(&pk_runtime.window, &pk_runtime.registry);
-    if (!knows_private_sessions)
+    if (!knows_private_sessions && pk_runtime.registry)
         pk_find_private_sessions(pk_runtime.registry, private_sessions);
-    knows_private_sessions = true;
+    knows_private_sessions = pk_runtime.registry;
 }
 
 static struct pikes_registration *take_registration(void)

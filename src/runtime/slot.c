@@ -64,6 +64,8 @@ static bool widen(void)
 struct pk_slot *pk_slot_claim(const struct pk_identity *identity)
 {
     uint64_t self = pk_process_owner();
+    if (!self)
+        return NULL;
     sweep(self, CHECKS_PER_CLAIM);
     struct pk_slot *slot = take_free(self, identity->image);
     if (!slot && widen())

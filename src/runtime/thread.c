@@ -1,6 +1,7 @@
 /* Learns the ids and names of the calling thread and process. All of it is safe in a handler. */
 #include "runtime/thread.h"
 
+#include "runtime/region.h"
 #include "wire/hash.h"
 #include "wire/owner.h"
 
@@ -22,18 +23,38 @@ uint64_t *pk_process_word = &word_without_wiping;
 void pk_process_init(void)
 {
     size_t size = (size_t)getpagesize();
-    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
+    uint64_t *page = pk_region_map(size);
+    if (!page)
         return;
-    madvise(page, size, MADV_WIPEONFORK);
+    PK_SYSCALL(SYS_madvise, page, size, MADV_WIPEONFORK);
     pk_process_word = page;
+    uint32_t index;
+    if (pk_region_take(&pk_sandbox()->word_count, 1, PK_SANDBOX_COPIES, &index))
+        STORE(&pk_sandbox()->words[index], page);
 }
 
 uint64_t pk_process_owner(void)
 {
     if (!LOAD_RELAXED(pk_process_word))
         SWAP_IF(pk_process_word, 0, pk_owner_self());
-    return LOAD_RELAXED(pk_process_word);
+    return pk_owner_with_tid(LOAD_RELAXED(pk_process_word), 0);
+}
+
+void pk_threads_lose_clock(void)
+{
+    struct pk_sandbox *sandbox = pk_sandbox();
+    STORE(&sandbox->has_no_clock, true);
+    for (size_t i = 0; i < PK_SANDBOX_COPIES; i++) {
+        /* No thread's `process` has a thread id in it. */
+        uint64_t *word = LOAD(&sandbox->words[i]);
+        if (word && LOAD(word))
+            SET_BITS(word, pk_owner_with_tid(0, 1));
+    }
+}
+
+bool pk_process_knows_itself(void)
+{
+    return LOAD_RELAXED(pk_process_word) || !pk_is_forbidden(SYS_getpid);
 }
 
 uint64_t pk_process_image(void)
@@ -50,9 +71,12 @@ void pk_thread_update_plain(void)
     pk_thread.plain = has_activity ? PK_NO_PROCESS : pk_thread.process;
 }
 
-void pk_thread_prepare(void)
+bool pk_thread_prepare(void)
 {
     static const int32_t unknown_cpu = -1;
+    if (LOAD(&pk_sandbox()->has_no_clock) || pk_is_forbidden(SYS_gettid) ||
+        !pk_process_knows_itself())
+        return false;
     int saved_errno = errno;
     uint64_t process = pk_process_owner();
     pk_thread.owner = pk_owner_with_tid(process, (uint32_t)PK_SYSCALL(SYS_gettid));
@@ -66,6 +90,7 @@ void pk_thread_prepare(void)
     pk_thread.process = process;
     pk_thread_update_plain();
     errno = saved_errno;
+    return true;
 }
 
 uint32_t pk_thread_cpu(void)

@@ -47,7 +47,13 @@ uint64_t pk_process_owner(void);
 /* The same in every copy of the library in a process, and new after each exec. */
 uint64_t pk_process_image(void);
 
-void pk_thread_prepare(void);
+/* False in a child whose sandbox keeps it from asking for its id. */
+bool pk_process_knows_itself(void);
+
+/* False if the sandbox leaves the thread no way to stamp its events. */
+bool pk_thread_prepare(void);
+/* After this no thread is ready, in any copy of the library, and none can be prepared. */
+void pk_threads_lose_clock(void);
 uint32_t pk_thread_cpu(void);
 void pk_thread_describe(uint32_t cpu, struct pk_context *out);
 

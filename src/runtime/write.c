@@ -229,6 +229,23 @@ static NOINLINE pk_stack capture_from(const void *origin)
     return whole;
 }
 
+/* For a thread that cannot write at all. */
+static NOINLINE unsigned char *lose_everywhere(struct pikes_write *write,
+                                               const struct pk_slot *slot)
+{
+    struct walk *walk = walk_of(write);
+    const struct pikes_descriptor *descriptor = &walk->event->descriptor;
+    struct pk_channels *channels = &walk->registration->channels;
+    uint64_t sessions = sessions_that_want(slot, walk->event, &walk->with_stack);
+    bool is_logged = pk_channels_want_event(channels, descriptor);
+    write->status = sessions || is_logged ? ENOBUFS : 0;
+    if (is_logged)
+        ADD(&channels->unsaved[descriptor->channel], 1);
+    while (sessions)
+        ADD(&pk_runtime.registry->session[pk_take_bit(&sessions)].unmapped, 1);
+    return NULL;
+}
+
 /* The walk has the provider, the event, and a stack or else an origin. */
 static NOINLINE unsigned char *begin_walk(struct pikes_write *write, size_t size,
                                           const struct pikes_guid *activity,
@@ -242,8 +259,8 @@ static NOINLINE unsigned char *begin_walk(struct pikes_write *write, size_t size
     walk->registration = LOAD_ACQUIRE(&walk->provider->registration);
     if (!slot || !walk->registration)
         return NULL;
-    if (!pk_thread_is_ready())
-        pk_thread_prepare();
+    if (!pk_thread_is_ready() && !pk_thread_prepare())
+        return lose_everywhere(write, slot);
 
     if (UNLIKELY(pk_slot_leftovers(slot, LOAD_RELAXED(&slot->sessions))))
         pk_detach_ended((struct pk_slot *)slot);
@@ -286,19 +303,22 @@ static ALWAYS_INLINE bool begin_short(struct pikes_write *write,
                                       struct pikes_event *event, size_t size, pk_stack stack,
                                       unsigned char **payload)
 {
-    /* First, because the loads below can run while it completes. */
-    uint64_t now = pk_counter_read();
+    /* Before the counter is read, which a sandbox may forbid. */
+    bool is_plain = pk_thread_is_plain();
+    /* Early, because the loads below can run while it completes. */
+    uint64_t now = LIKELY(is_plain) ? pk_counter_read() : 0;
     /* Storing these costs less than keeping them in registers. */
     walk_of(write)->provider = provider;
     walk_of(write)->event = event;
+    if (UNLIKELY(!is_plain))
+        return false;
 
     const uint64_t *gate = LOAD_ACQUIRE(&provider->gate);
     uint64_t route = LOAD_ACQUIRE(&event->route);
     /* The pool is loaded before the stamp, so it is never of a later session than the route. */
     const struct pk_pool *pool = LOAD_ACQUIRE(&pk_pools[route_session(route)]);
     if (UNLIKELY(!pool || size > PIKES_MAX_PAYLOAD ||
-                 !route_is_current(route, LOAD_ACQUIRE(&gate[PIKES_GATE_LEVELS])) ||
-                 !pk_thread_is_plain()))
+                 !route_is_current(route, LOAD_ACQUIRE(&gate[PIKES_GATE_LEVELS]))))
         return false;
     uint32_t cell = stack ? pk_stack_known_cell(pool, stack) : 0;
     if (UNLIKELY(stack && !cell))

@@ -24,3 +24,11 @@ static inline uint64_t pk_clock_read(enum pk_clock clock)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
+
+/* CLOCK_MONOTONIC as of the kernel's last tick. It works where the cycle counter is forbidden. */
+static inline uint64_t pk_clock_read_coarse(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

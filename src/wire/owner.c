@@ -8,11 +8,17 @@
 
 uint64_t pk_owner_self(void)
 {
-    struct stat namespace;
-    namespace.st_ino = 0;
-    pk_stat("/proc/self/ns/pid", &namespace);
-    uint64_t pid = (uint64_t)PK_SYSCALL(SYS_getpid) & PK_OWNER_ID_MASK;
-    return (uint64_t) namespace.st_ino << 46 | pid << 24 | PK_OWNER_MARK;
+    struct stat link;
+    link.st_ino = 0;
+    /* A sandboxed child is taken to be where its parent was. */
+    static uint64_t last_inode;
+    if (pk_stat("/proc/self/ns/pid", &link) == -EPERM)
+        link.st_ino = __atomic_load_n(&last_inode, __ATOMIC_RELAXED);
+    __atomic_store_n(&last_inode, link.st_ino, __ATOMIC_RELAXED);
+    long pid = PK_SYSCALL(SYS_getpid);
+    if (pid < 0)
+        return 0;
+    return (uint64_t)link.st_ino << 46 | (uint64_t)(pid & PK_OWNER_ID_MASK) << 24 | PK_OWNER_MARK;
 }
 
 bool pk_owner_is_dead(uint64_t owner, uint64_t self)

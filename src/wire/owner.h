@@ -37,7 +37,7 @@ static inline bool pk_owner_same_namespace(uint64_t a, uint64_t b)
     return a >> 46 == b >> 46;
 }
 
-/* The calling process, with a tid of 0. It makes system calls. */
+/* The calling process, with a tid of 0. It makes system calls, and is 0 if it may not. */
 uint64_t pk_owner_self(void);
 /* True only when certain: ids from another namespace than `self`'s cannot be checked. */
 bool pk_owner_is_dead(uint64_t owner, uint64_t self);

@@ -66,7 +66,7 @@ static inline size_t pk_record_bytes(uint16_t type, size_t size)
            (type == PK_RECORD_WITH_STACK ? sizeof(struct pk_stacked) : 0) + size;
 }
 
-struct pk_context {
+struct __attribute__((packed)) pk_context {
     uint32_t pid;
     uint32_t tid;
     uint32_t cpu;

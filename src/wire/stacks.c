@@ -15,16 +15,30 @@ size_t pk_stack_segment_bytes(unsigned segment)
            (pk_stack_segment_end(segment) - first_cell(segment)) * sizeof(struct pk_shared_frame);
 }
 
+struct attaching {
+    int id;
+    size_t size;
+    long start;
+};
+
+static int attach(void *argument)
+{
+    struct attaching *attaching = argument;
+    attaching->start = pk_segment_map(attaching->id, attaching->size, NULL);
+    return pk_syscall_failed(attaching->start) ? (int)-attaching->start : 0;
+}
+
 struct pk_shared_stacks *pk_stack_table_segment(struct pk_stack_table *table, unsigned segment)
 {
     struct pk_shared_stacks **place = &table->mapped[segment], *stacks = LOAD_ACQUIRE(place);
     size_t size = pk_stack_segment_bytes(segment);
     if (stacks || table->ids[segment] < 1 || pk_segment_size(table->ids[segment] - 1) != size)
         return stacks;
-    long start = pk_segment_map(table->ids[segment] - 1, size, NULL);
-    if (pk_syscall_failed(start))
+    struct attaching attaching = {.id = table->ids[segment] - 1, .size = size};
+    pk_map_despite_locks(attach, &attaching);
+    if (pk_syscall_failed(attaching.start))
         return NULL;
-    stacks = (struct pk_shared_stacks *)start;
+    stacks = (struct pk_shared_stacks *)attaching.start;
     /* The swap pairs with the loads of the place. */
     if (stacks->serial != table->serial || !SWAP_IF(place, NULL, stacks))
         PK_SYSCALL(SYS_munmap, stacks, size);

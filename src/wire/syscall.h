@@ -4,15 +4,21 @@
  */
 #pragma once
 
+#include "wire/sandbox.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-/* PK_SYSCALL(SYS_name, up to six arguments) is the result, or a negative errno. */
+/*
+ * PK_SYSCALL(SYS_name, up to six arguments) is the result, or a negative errno. It is for pikes'
+ * own calls: one that the program's sandbox forbids is not made, and gives -EPERM.
+ */
 #define PK_SYSCALL(...) PK_SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define PK_SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
-    pk_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    pk_own_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 static inline __attribute__((always_inline)) long pk_syscall(long number, long a, long b, long c,
                                                              long d, long e, long f)
@@ -36,6 +42,12 @@ static inline __attribute__((always_inline)) long pk_syscall(long number, long a
 #endif
 }
 
+static inline __attribute__((always_inline)) long pk_own_syscall(long number, long a, long b,
+                                                                 long c, long d, long e, long f)
+{
+    return pk_is_forbidden(number) ? -EPERM : pk_syscall(number, a, b, c, d, e, f);
+}
+
 /* For calls that return an address. */
 static inline bool pk_syscall_failed(long result)
 {
@@ -46,8 +58,8 @@ static inline bool pk_syscall_failed(long result)
 static inline long pk_stat(const char *path, struct stat *status)
 {
 #ifdef SYS_stat
-    return PK_SYSCALL(SYS_stat, path, status);
-#else
-    return PK_SYSCALL(SYS_newfstatat, AT_FDCWD, path, status);
+    if (!pk_is_forbidden(SYS_stat))
+        return PK_SYSCALL(SYS_stat, path, status);
 #endif
+    return PK_SYSCALL(SYS_newfstatat, AT_FDCWD, path, status);
 }

@@ -187,6 +187,8 @@ def test_libpikes_needs_only_libc_and_exports_only_its_api():
     assert re.findall(r"NEEDED.*\[(?!ld-linux)(.*)\]", dynamic) == ["libc.so.6"]
     symbols = run("nm", "-gj", "--defined-only", BUILD / "libpikes.a").stdout.split()
     assert symbols
-    assert [s for s in symbols if not re.match(r"pk_|pikes_|Event|.*\.o:$", s)] == []
+    assert [
+        s for s in symbols if not re.match(r"pk_|pikes_|Event|(prctl|m(un)?lockall)$|.*\.o:$", s)
+    ] == []
     pikes("record", "--", build("app", "runtime/fields.c", flags=["-static"], static=True))
     assert info()["events"] == 9

@@ -18,6 +18,7 @@
 #include <string.h>
 
 __thread bool pk_busy;
+bool pk_are_agents_quiet;
 
 /* The linker defines these. */
 extern const struct pk_agent __start_pk_agents[], __stop_pk_agents[];
@@ -47,7 +48,7 @@ static bool is_listed(const char *list, const char *name)
 
 static void note_pid(void)
 {
-    own_pid = getpid();
+    own_pid = pk_are_agents_quiet ? 0 : getpid();
 }
 
 bool pk_is_vfork_child(void)
@@ -126,6 +127,17 @@ void pk_agents_before_exec(const char *path)
 void pk_agents_after_failed_exec(void)
 {
     EACH_AGENT(after_failed_exec)
+}
+
+void pk_agents_before_sandbox(const struct pk_sandbox *next, bool go_quiet)
+{
+    OWN_WORK;
+    STORE(&pk_are_agents_quiet, go_quiet);
+    EACH_AGENT(before_sandbox, next)
+    if (go_quiet) {
+        STORE(&enabled, 0);
+        note_pid();
+    }
 }
 
 struct crash {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/common/next.h"
+#include "wire/sandbox.h"
 
 #include <link.h>
 #include <signal.h>
@@ -39,6 +40,11 @@ struct pk_agent {
      * point of the program or of a hook, perhaps on a small stack and in several threads at once.
      */
     void (*before_death)(int signal, const ucontext_t *context);
+    /*
+     * The program is about to confine itself, and any call may still be made. If
+     * pk_are_agents_quiet is set by now, none of these functions is called again.
+     */
+    void (*before_sandbox)(const struct pk_sandbox *next);
 };
 
 /* PK_AGENT(heap) = {"heap", .start = start}; */
@@ -52,12 +58,19 @@ struct pk_agent {
  */
 extern __thread bool pk_busy;
 
+/*
+ * Set for good once the program's sandbox forbids what the agents need, which has then been
+ * reported. Hooks only pass their calls on: they make no system call and read no clock.
+ */
+extern bool pk_are_agents_quiet;
+
 /* It does nothing the second time, or before libc knows the environment. */
 void pk_agents_start(void);
 void pk_agents_before_exec(const char *path);
 void pk_agents_after_failed_exec(void);
 /* For the handler of a signal that is about to end the process. */
 void pk_agents_before_death(int signal, const siginfo_t *info, const ucontext_t *context);
+void pk_agents_before_sandbox(const struct pk_sandbox *next, bool go_quiet);
 
 /* Whether this is a child that ran no fork handlers, and so may share its parent's memory. */
 bool pk_is_vfork_child(void);

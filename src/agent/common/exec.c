@@ -9,6 +9,7 @@
 #include "agent/common/environment.h"
 #include "agent/common/exec_memory.h"
 #include "agent/common/process_log.h"
+#include "agent/common/sandbox.h"
 #include "base/macros.h"
 #include "runtime/side_call.h"
 #include "wire/syscall.h"
@@ -79,6 +80,14 @@ static bool rewrite_environment(struct exec *exec, char **(*rewrite)(char *const
 static void prepare(void *argument)
 {
     struct exec *exec = argument;
+    if (!pk_sandbox_admits_new_agents()) {
+        pk_agent_unobserved(
+            "", "it starts a program under a seccomp filter that pikes cannot start under");
+        if (pk_environment_has_library(exec->given))
+            rewrite_environment(exec, pk_environment_without_library);
+        exec->is_announced = true;
+        return;
+    }
     struct pk_program program = {exec->folder, exec->path, exec->words};
     char descriptor[32];
     if ((exec->flags & AT_EMPTY_PATH) && exec->path && !*exec->path) {
@@ -127,9 +136,10 @@ static int attempt(struct exec *exec)
     if (pk_process_log_is_open())
         pk_side_call(prepare, exec);
     long result = exec->number == SYS_execve
-                      ? PK_SYSCALL(SYS_execve, exec->path, exec->words, exec->environment)
-                      : PK_SYSCALL(SYS_execveat, exec->folder, exec->path, exec->words,
-                                   exec->environment, exec->flags);
+                      ? pk_syscall(SYS_execve, (long)exec->path, (long)exec->words,
+                                   (long)exec->environment, 0, 0, 0)
+                      : pk_syscall(SYS_execveat, exec->folder, (long)exec->path, (long)exec->words,
+                                   (long)exec->environment, exec->flags, 0);
     if (exec->is_announced)
         pk_side_call(take_back, exec);
     return (int)-result;
@@ -196,6 +206,14 @@ __asm__(".pushsection .text\n"
         "je pk_exec_by_number\n"
         "cmp $" NUMBER(SYS_execveat) ", %edi\n"
         "je pk_exec_by_number\n"
+        "cmp $" NUMBER(SYS_seccomp) ", %edi\n"
+        "je pk_confine_by_number\n"
+        "cmp $" NUMBER(SYS_prctl) ", %edi\n"
+        "je pk_confine_by_number\n"
+        "cmp $" NUMBER(SYS_mlockall) ", %edi\n"
+        "je pk_confine_by_number\n"
+        "cmp $" NUMBER(SYS_munlockall) ", %edi\n"
+        "je pk_confine_by_number\n"
         "jmp *pk_libc_syscall(%rip)\n"
 #else
         "hint 34\n" /* bti c */
@@ -203,10 +221,19 @@ __asm__(".pushsection .text\n"
         "b.eq 1f\n"
         "cmp w0, " NUMBER(SYS_execveat) "\n"
         "b.eq 1f\n"
+        "cmp w0, " NUMBER(SYS_seccomp) "\n"
+        "b.eq 2f\n"
+        "cmp w0, " NUMBER(SYS_prctl) "\n"
+        "b.eq 2f\n"
+        "cmp w0, " NUMBER(SYS_mlockall) "\n"
+        "b.eq 2f\n"
+        "cmp w0, " NUMBER(SYS_munlockall) "\n"
+        "b.eq 2f\n"
         "adrp x16, pk_libc_syscall\n"
         "ldr x16, [x16, :lo12:pk_libc_syscall]\n"
         "br x16\n"
         "1: b pk_exec_by_number\n"
+        "2: b pk_confine_by_number\n"
 #endif
         ".cfi_endproc\n"
         ".size pk_hook_syscall, . - pk_hook_syscall\n"

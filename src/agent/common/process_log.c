@@ -5,6 +5,7 @@
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "wire/hash.h"
+#include "wire/mapping.h"
 #include "wire/owner.h"
 #include "wire/patience.h"
 #include "wire/syscall.h"
@@ -81,6 +82,8 @@ static struct pk_process_message *take_message(uint64_t self)
 static void send_message(enum pk_process_news news, uint32_t other, int value, const char *text,
                          const char *second_text)
 {
+    if (pk_are_agents_quiet)
+        return;
     uint64_t self = shared ? sender() : 0;
     struct pk_process_message *message = take_message(self);
     if (!message)
@@ -138,7 +141,7 @@ static struct pk_process_log *attach(const char *value, int *id, size_t *size)
     if (!key || PK_SYSCALL(SYS_shmctl, *id, IPC_STAT, &status) != 0 ||
         (*size = status.shm_segsz) <= sizeof *shared)
         return NULL;
-    long address = PK_SYSCALL(SYS_shmat, *id);
+    long address = pk_segment_map(*id, *size, NULL);
     if (pk_syscall_failed(address))
         return NULL;
     struct pk_process_log *found = (struct pk_process_log *)address;

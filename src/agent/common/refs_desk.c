@@ -23,6 +23,8 @@ bool pk_refs_desk_find(void)
 
 static bool exchange(const void *request, size_t size)
 {
+    if (PK_HAS_ANY(&pk_sandbox()->forbidden, SYS_socket, SYS_connect, SYS_sendto))
+        return false;
     char answer = 0;
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -83,9 +85,7 @@ bool pk_count_peek(uintptr_t address, int32_t *out)
         memcpy(out, (const void *)address, sizeof *out);
         return true;
     }
-    int saved_errno = errno;
     struct iovec to = {out, sizeof *out}, from = {(void *)address, sizeof *out};
-    bool is_read = process_vm_readv((pid_t)syscall(SYS_gettid), &to, 1, &from, 1, 0) == sizeof *out;
-    errno = saved_errno;
-    return is_read;
+    long self = PK_SYSCALL(SYS_gettid);
+    return PK_SYSCALL(SYS_process_vm_readv, self, &to, 1, &from, 1) == sizeof *out;
 }

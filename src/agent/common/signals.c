@@ -42,6 +42,8 @@ static struct {
     uint64_t signals;
 } examiners[MOST_EXAMINERS];
 static uint64_t examined, unblocked;
+/* The sandbox forbids sigaction, so the kernel has to put the default action back by itself. */
+static bool is_one_shot;
 
 static int change_action(int number, const struct sigaction *action, struct sigaction *old);
 static pk_sigaction_function *real_sigaction, *first_filter = change_action;
@@ -56,12 +58,30 @@ static bool is_ignored(struct action action)
     return (uintptr_t)action.handler == (uintptr_t)SIG_IGN;
 }
 
+/* With only the calls that the manual lists. */
+static void end_in_handler(int number)
+{
+    uint64_t mask = SIGNAL_BIT(number);
+    /* Our handler is still in place for these, but a fault while SIGSEGV is blocked passes it by.
+     */
+    if (is_one_shot && examined & mask) {
+        volatile char *volatile nowhere = NULL;
+        *nowhere = 0; /* NOLINT(clang-analyzer-core.NullDereference) */
+    }
+    PK_SYSCALL(SYS_tgkill, getpid(), PK_SYSCALL(SYS_gettid), number);
+    PK_SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof mask);
+}
+
 /* The signal comes again when the handler returns, so a core dump shows the program's own state. */
 static NOINLINE void end_program(int number, const siginfo_t *info, ucontext_t *context)
 {
     static const struct sigaction default_action = {.sa_handler = SIG_DFL};
     pk_agents_before_death(number, info, context);
-    real_sigaction(number, &default_action, NULL);
+    if (!pk_is_forbidden(SYS_rt_sigaction))
+        real_sigaction(number, &default_action, NULL);
+    if (PK_HAS_ANY(&pk_sandbox()->forbidden, SYS_rt_sigaction, SYS_rt_sigreturn,
+                   SYS_rt_tgsigqueueinfo))
+        end_in_handler(number);
     sigdelset(&context->uc_sigmask, number);
     /* Another thread may have mapped the address meanwhile, so a fault is raised too. */
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) != 0)
@@ -114,7 +134,9 @@ static void dispatch(int number, siginfo_t *info, void *context)
     }
     if (!has_handler)
         return;
-    if (action.flags & (int)SA_RESETHAND)
+    if (action.flags & (int)SA_RESETHAND && is_one_shot)
+        wanted[number] = (struct action){0};
+    else if (action.flags & (int)SA_RESETHAND)
         reset_action(number, action);
     if (examined & SIGNAL_BIT(number))
         set_handler_mask(number, action, context);
@@ -124,10 +146,13 @@ static void dispatch(int number, siginfo_t *info, void *context)
 /* An ignored signal stays ignored across exec only if it really is. */
 static bool needs_dispatch(int number, struct action action)
 {
-    if (NOT_CAUGHT & SIGNAL_BIT(number))
+    if (NOT_CAUGHT & SIGNAL_BIT(number) || pk_are_agents_quiet)
         return false;
     if (is_ignored(action))
         return unblocked & SIGNAL_BIT(number);
+    /* No signal ends the first process, whose handler would be left with no way back. */
+    if (is_one_shot && !(examined & SIGNAL_BIT(number)))
+        return is_default(action) && getpid() != 1;
     return is_default(action) || action.flags & (int)SA_RESETHAND || examined & SIGNAL_BIT(number);
 }
 
@@ -138,6 +163,8 @@ static NOINLINE int install_dispatch(int number, struct action action, struct si
     if (has_handler)
         ours.sa_flags = action.flags & ~(int)SA_RESETHAND;
     ours.sa_flags |= SA_SIGINFO;
+    if (is_one_shot && !(examined & SIGNAL_BIT(number)))
+        ours.sa_flags |= (int)SA_RESETHAND;
     if (has_handler && !(examined & SIGNAL_BIT(number)))
         store_u64(&ours.sa_mask, action.mask);
     else
@@ -192,6 +219,15 @@ const char *pk_signals_start(void)
     for (int number = 1; number < NSIG; number++)
         take_over(number);
     return NULL;
+}
+
+void pk_signals_before_sandbox(const struct pk_sandbox *next)
+{
+    is_one_shot = pk_call_set_has(&next->forbidden, SYS_rt_sigaction);
+    if (pk_are_agents_quiet)
+        unblocked = 0;
+    for (int number = 1; (is_one_shot || pk_are_agents_quiet) && number < NSIG; number++)
+        take_over(number);
 }
 
 void pk_signal_examine(int number, pk_signal_examiner *examiner)

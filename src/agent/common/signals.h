@@ -13,6 +13,9 @@
 
 /* NULL, or why sigaction could not be hooked. It may be repeated. */
 const char *pk_signals_start(void);
+/* Arranges for a fatal signal to need no call that will be forbidden. */
+struct pk_sandbox;
+void pk_signals_before_sandbox(const struct pk_sandbox *next);
 
 enum pk_signal_outcome {
     PK_SIGNAL_PASS_ON, /* to where the program asked */

@@ -100,7 +100,8 @@ PK_HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 PK_HOOK int timer_create(clockid_t clock, struct sigevent *delivery, timer_t *timer)
 {
     int result = PK_NEXT(timer_create)(clock, delivery, timer);
-    pk_signal_retake();
+    if (pk_sampler_is_on())
+        pk_signal_retake();
     return result;
 }
 
@@ -133,4 +134,5 @@ static void before_exit(int status)
     pk_sampler_leave_thread();
 }
 
-PK_AGENT(cpu) = {"cpu", start, .unload = pk_sampler_leave_thread, .before_exit = before_exit};
+PK_AGENT(cpu) = {"cpu", start, .unload = pk_sampler_leave_thread, .before_exit = before_exit,
+                 .before_sandbox = pk_sampler_before_sandbox};

@@ -4,6 +4,7 @@
  */
 #include "agent/cpu/sampler.h"
 
+#include "agent/common/agent.h"
 #include "agent/common/signal_stack.h"
 #include "agent/cpu/signal.h"
 #include "base/macros.h"
@@ -14,6 +15,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
@@ -83,7 +85,7 @@ static void on_timer(const ucontext_t *context)
 
 static bool is_sampled(void)
 {
-    return thread.tid && thread.tid == syscall(SYS_gettid);
+    return LOAD_RELAXED(&period) && thread.tid && thread.tid == syscall(SYS_gettid);
 }
 
 static void rearm(void)
@@ -143,13 +145,15 @@ static void at_thread_exit(void *value)
     if (value == &thread && pthread_setspecific(exit_key, &exit_key) == 0)
         return;
     pk_sampler_leave_thread();
-    pk_signal_stack_deinit();
+    if (LOAD_RELAXED(&period))
+        pk_signal_stack_deinit();
 }
 
 /* A child inherits no timer, and its clock starts again. */
 static void after_fork(void)
 {
-    enter(pk_stack_capture(PK_CALLER), 0);
+    if (period)
+        enter(pk_stack_capture(PK_CALLER), 0);
 }
 
 void pk_sampler_start(void)
@@ -166,6 +170,36 @@ void pk_sampler_start(void)
     pthread_atfork(NULL, NULL, after_fork);
     uint64_t used = thread_time();
     enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0);
+}
+
+/* The kernel lists a process's timers, each with its signal. */
+static void stop_all_timers(void)
+{
+    FILE *timers = fopen("/proc/self/timers", "re");
+    char line[128];
+    for (long id = NO_TIMER; timers && fgets(line, sizeof line, timers);) {
+        if (strncmp(line, "ID:", strlen("ID:")) == 0)
+            id = strtol(line + strlen("ID:"), NULL, 10);
+        else if (strncmp(line, "signal:", strlen("signal:")) == 0 &&
+                 strtol(line + strlen("signal:"), NULL, 10) == PK_SAMPLE_SIGNAL)
+            syscall(SYS_timer_settime, id, 0, &(struct itimerspec){0}, NULL);
+    }
+    if (timers)
+        fclose(timers);
+}
+
+void pk_sampler_before_sandbox(const struct pk_sandbox *next)
+{
+    bool lacks_calls = PK_HAS_ANY(&next->forbidden, SYS_rt_sigreturn, SYS_rt_sigaction,
+                                  SYS_sigaltstack, SYS_clock_gettime, SYS_timer_create,
+                                  SYS_timer_settime, SYS_timer_delete, SYS_mprotect);
+    if (!period || !(lacks_calls || pk_are_agents_quiet))
+        return;
+    if (!pk_are_agents_quiet)
+        pk_agent_unobserved("cpu", "its seccomp filter forbids the calls of the sampling timers");
+    pk_sampler_leave_thread();
+    STORE(&period, 0);
+    stop_all_timers();
 }
 
 bool pk_sampler_is_on(void)

@@ -6,6 +6,9 @@
 /* Starts sampling the process, if that is asked for and can be done. */
 void pk_sampler_start(void);
 bool pk_sampler_is_on(void);
+/* Stops sampling, and says so, if the sandbox leaves no way to go on. */
+struct pk_sandbox;
+void pk_sampler_before_sandbox(const struct pk_sandbox *next);
 
 /* A thread that ends before its first sample is charged to `stack`. */
 void pk_sampler_enter_thread(pk_stack stack);

@@ -52,6 +52,8 @@ bool pk_heap_write(enum pk_heap_event id, struct bytes fixed, const char *text, 
 static void announce(void)
 {
     static uint64_t mark;
+    if (pk_are_agents_quiet)
+        return;
     pid_t pid = getpid();
     mark = pk_hash_word(pk_clock_read(PK_CLOCK_MONOTONIC), (uint64_t)pid) | 1;
     start.owner = pk_process_owner();
@@ -130,10 +132,18 @@ static void load_agent(void)
     wipe_start_frames();
 }
 
+static void before_sandbox(const struct pk_sandbox *next)
+{
+    (void)next;
+    if (pk_are_agents_quiet)
+        pikes_unregister(&pk_heap.provider);
+}
+
 PK_AGENT(heap) = {"heap",
                   start_agent,
                   .load = load_agent,
                   .before_exec = before_exec,
                   .after_failed_exec = after_failed_exec,
                   .before_exit = pk_heap_before_exit,
+                  .before_sandbox = before_sandbox,
                   .before_death = pk_heap_before_death};

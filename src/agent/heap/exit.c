@@ -33,7 +33,7 @@ static bool is_alone(void)
 {
     if (pk_is_single_threaded())
         return true;
-    struct stat tasks;
+    struct stat tasks = {0};
     for (int naps = 0; naps < ENDING_THREAD_NAPS && pk_stat("/proc/self/task", &tasks) == 0;
          naps++) {
         if (tasks.st_nlink == LINKS_WHEN_ALONE)
@@ -80,6 +80,8 @@ static void free_library_blocks(void *unused)
 static void at_exit(void *unused)
 {
     (void)unused;
+    if (pk_are_agents_quiet)
+        return;
     if (pk_heap_has_scanner() && !pk_busy && !pk_heap.was_forked_from_threads && is_alone()) {
         /* As exit would next. It may block, or raise SIGPIPE. */
         fcloseall();

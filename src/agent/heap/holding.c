@@ -82,8 +82,8 @@ static bool take_signal(void)
 /* A first thread that has ended stays in the list, but has no program any more. */
 static bool has_ended(pid_t tid)
 {
-    char target;
-    return tid == pk_heap.pid && readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT;
+    struct stat program;
+    return tid == pk_heap.pid && pk_stat("/proc/self/exe", &program) == -ENOENT;
 }
 
 static bool signal_other(pid_t tid)
@@ -123,7 +123,9 @@ static uint32_t signal_others(void)
 
 void pk_heap_hold_threads(void)
 {
-    if (!take_signal())
+    if (PK_HAS_ANY(&pk_sandbox()->forbidden, SYS_rt_sigaction, SYS_rt_sigreturn, SYS_getdents64,
+                   SYS_rt_tgsigqueueinfo) ||
+        !take_signal())
         return;
     holding_process = getpid();
     holder = (pid_t)syscall(SYS_gettid);

@@ -44,10 +44,15 @@ void pk_heap_find_scanner(void)
         shmdt(found);
 }
 
+static bool is_own_process(void)
+{
+    return !pk_are_agents_quiet && getpid() == pk_heap.pid;
+}
+
 /* NULL unless our recorder is there to scan us, and has our events. */
 static struct pk_pool *scanners_pool(void)
 {
-    if (!desk || !pk_runtime.registry || getpid() != pk_heap.pid || !pk_heap_is_on())
+    if (!desk || !pk_runtime.registry || !is_own_process() || !pk_heap_is_on())
         return NULL;
     unsigned index = desk->session % PK_SESSIONS;
     struct pk_pool *pool = LOAD_ACQUIRE(&pk_pools[index]);
@@ -112,7 +117,7 @@ static void give_way(struct pk_heap_held thread, bool to_death)
 
 void pk_heap_await_scan(struct pk_heap_held thread, bool is_dying)
 {
-    if (!desk || getpid() != pk_heap.pid)
+    if (!desk || !is_own_process())
         return;
     int saved_errno = errno;
     thread.thread_pointer = (uintptr_t)__builtin_thread_pointer();

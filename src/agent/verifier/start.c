@@ -1,5 +1,8 @@
 /* Starts the checks: at the first hook, and again in each child. */
+#include "agent/allocator/allocator.h"
+#include "agent/allocator/handover.h"
 #include "agent/verifier/core.h"
+#include "agent/verifier/traps/traps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +49,7 @@ static void start_process(void)
     uint32_t *generation = verifier.generation;
     if (!is_forked) {
         verifier.page_size = (size_t)sysconf(_SC_PAGESIZE);
+        pk_sandbox()->heap_holds = pk_server_holds;
         uint32_t *page = pk_region_map(verifier.page_size);
         if (page && madvise(page, verifier.page_size, MADV_WIPEONFORK) == 0)
             generation = page;
@@ -61,7 +65,7 @@ static void start_process(void)
 NOINLINE void verifier_catch_up(void)
 {
     /* The loader may allocate before libc knows the environment. */
-    if (!environ && !run.generations)
+    if ((!environ && !run.generations) || pk_are_agents_quiet)
         return;
     int saved_errno = errno;
     verifier_thread.is_busy = true;
@@ -137,9 +141,21 @@ static void before_death(int signal, const ucontext_t *context)
         end_abruptly();
 }
 
+static void before_sandbox(const struct pk_sandbox *next)
+{
+    /* Any call that the traps do not know stops them, which they may not be able to do later. */
+    if (traps.is_on)
+        pk_syscall(SYS_seccomp, -1, 0, 0, 0, 0, 0);
+    if (!pk_are_agents_quiet)
+        return;
+    pk_handover_prepare(next);
+    STORE(&verifier.settings.checks, 0);
+}
+
 PK_AGENT(verifier) = {"verifier",
                       verifier_catch_up,
                       .load = load,
                       .unload = finish_late,
                       .before_exit = before_exit,
-                      .before_death = before_death};
+                      .before_death = before_death,
+                      .before_sandbox = before_sandbox};

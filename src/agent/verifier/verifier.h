@@ -98,7 +98,7 @@ void verifier_note_gap(enum pk_gap gap);
 
 static inline bool verifier_is_sandboxed(void)
 {
-    return false;
+    return pk_is_sandboxed();
 }
 
 /* ---- The tables of the process's place ---- */

@@ -36,7 +36,7 @@ static struct memory {
 
 static struct pk_ref_class *class;
 static size_t offset = USUAL_OFFSET;
-static bool has_watched;
+static bool has_watched, is_stopped;
 
 /* The addend is gone from its register, and other threads may have written since. */
 static int32_t judge_fetch(int32_t before, int32_t now, pk_stack stack)
@@ -100,7 +100,7 @@ static void on_write(uintptr_t address, uint64_t serial, const ucontext_t *conte
 static void open_points(void)
 {
     int saved_errno = errno;
-    if (!pk_points_open())
+    if (!is_stopped && !pk_points_open())
         pk_refs_tell("process %d was refused a hardware watchpoint: %m", getpid());
     errno = saved_errno;
 }
@@ -120,6 +120,12 @@ bool pk_counters_start(void)
     return true;
 }
 
+void pk_counters_stop(void)
+{
+    STORE(&is_stopped, true);
+    pk_points_close();
+}
+
 static bool is_at_site(enum pk_refs_request kind, pk_stack stack)
 {
     uint8_t *verdict = PK_ITEM_MAP(memory->verdicts, stack);
@@ -133,7 +139,7 @@ static bool is_at_site(enum pk_refs_request kind, pk_stack stack)
 void pk_counter_made(enum pk_refs_request kind, uintptr_t address, size_t size, pk_stack stack)
 {
     struct pk_ref_object *object;
-    if (size < offset + sizeof(int32_t) || !is_at_site(kind, stack) ||
+    if (LOAD_RELAXED(&is_stopped) || size < offset + sizeof(int32_t) || !is_at_site(kind, stack) ||
         !(object = pk_ref_entry(address, NULL)))
         return;
     pk_ref_begin(object, class);

@@ -4,6 +4,8 @@
 #include "agent/watch/counter.h"
 #include "base/macros.h"
 
+#include <sys/syscall.h>
+
 static bool is_on;
 
 static void note_block(void *block, size_t size, size_t known, const struct pk_caller *caller)
@@ -71,4 +73,22 @@ static void unload(void)
         pk_counters_finish();
 }
 
-PK_AGENT(watch) = {"watch", start, .load = load, .module_loaded = module_loaded, .unload = unload};
+static void before_sandbox(const struct pk_sandbox *next)
+{
+    bool lacks_calls =
+        PK_HAS_ANY(&next->forbidden, SYS_rt_sigreturn, SYS_ioctl, SYS_fcntl, SYS_perf_event_open,
+                   SYS_process_vm_readv, SYS_socket, SYS_connect, SYS_sendto);
+    if (!is_on || !(lacks_calls || pk_are_agents_quiet))
+        return;
+    if (!pk_are_agents_quiet)
+        pk_agent_unobserved("refs", "its seccomp filter forbids the calls of the watchpoints");
+    is_on = false;
+    pk_counters_stop();
+}
+
+PK_AGENT(watch) = {"watch",
+                   start,
+                   .before_sandbox = before_sandbox,
+                   .load = load,
+                   .module_loaded = module_loaded,
+                   .unload = unload};

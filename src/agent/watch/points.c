@@ -31,10 +31,7 @@ static bool is_open(const struct point *point)
 
 unsigned pk_points_open(void)
 {
-    while (count) {
-        if (is_open(&points[--count]))
-            close(points[count].fd);
-    }
+    pk_points_close();
     owner = getpid();
     for (int fd; count < MOST_POINTS && (fd = pk_watchpoint_open()) >= 0; count++) {
         int high = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
@@ -54,6 +51,14 @@ static bool change(const struct point *point, uintptr_t address, uint64_t tag)
                       ioctl(point->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &settings) == 0;
     errno = saved_errno;
     return is_changed;
+}
+
+void pk_points_close(void)
+{
+    while (count) {
+        if (is_open(&points[--count]))
+            close(points[count].fd);
+    }
 }
 
 bool pk_points_arm(uintptr_t address, uint64_t tag)

@@ -7,6 +7,7 @@
 
 /* How many there are; if none, errno says why. In the child of a fork, call it again. */
 unsigned pk_points_open(void);
+void pk_points_close(void);
 /* False if all are in use. The tag is not 0. */
 bool pk_points_arm(uintptr_t address, uint64_t tag);
 void pk_points_disarm(uintptr_t address);

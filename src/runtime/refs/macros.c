@@ -29,6 +29,7 @@ struct call {
     int32_t count;
     const char *place;
     struct pk_caller caller;
+    struct pk_ref_record record;
 };
 
 int pikes_ref_logging = 1;
@@ -95,24 +96,28 @@ static struct pk_ref_class *find_class(const char *name)
     return class && (class->is_chosen || pk_ref_text_counts_all()) ? class : NULL;
 }
 
-static ALWAYS_INLINE void emit_record(const struct call *call, struct pk_ref_record record)
+/* Logs call->record. There is only the one, since the program's stack may be small. */
+static ALWAYS_INLINE void emit_record(struct call *call)
 {
-    if (mode == MODE_TEXT && !pk_ref_text_wants(record.operation))
+    struct pk_ref_record *record = &call->record;
+    if (mode == MODE_TEXT && !pk_ref_text_wants(record->operation))
         return;
-    record.stack = pk_stack_capture(call->caller);
+    record->stack = pk_stack_capture(call->caller);
     if (mode == MODE_EVENTS)
-        pk_ref_event_write(&record);
+        pk_ref_event_write(record);
     else
-        pk_ref_text_write(&record, LOAD_RELAXED(&call->object->count), call->place);
+        pk_ref_text_write(record, LOAD_RELAXED(&call->object->count), call->place);
 }
 
-static void emit(const struct call *call, enum refs_operation operation, int32_t value)
+static void emit(struct call *call, enum refs_operation operation, int32_t value)
 {
-    if (pk_ref_is_logged(call->object))
-        emit_record(call, pk_ref_record(operation, call->object, value, PK_STACK_NONE));
+    if (!pk_ref_is_logged(call->object))
+        return;
+    call->record = pk_ref_record(operation, call->object, value, PK_STACK_NONE);
+    emit_record(call);
 }
 
-static void begin(const struct call *call, struct pk_ref_class *class)
+static void begin(struct call *call, struct pk_ref_class *class)
 {
     pk_ref_end(call->object);
     pk_ref_begin(call->object, class);
@@ -120,7 +125,7 @@ static void begin(const struct call *call, struct pk_ref_class *class)
 }
 
 /* A Create and a Ctor may both be about one object, but two of a kind are not. */
-static void log_birth(const struct call *call, struct pk_ref_class *class)
+static void log_birth(struct call *call, struct pk_ref_class *class)
 {
     struct pk_ref_object *object = call->object;
     uint32_t mark = call->operation == REFS_CREATE ? PK_REF_HAS_CREATE : PK_REF_HAS_CTOR;
@@ -134,7 +139,7 @@ static void log_birth(const struct call *call, struct pk_ref_class *class)
     }
 }
 
-static void log_count(const struct call *call, struct pk_ref_class *class)
+static void log_count(struct call *call, struct pk_ref_class *class)
 {
     struct pk_ref_object *object = call->object;
     bool is_first = call->operation == REFS_ADDREF && call->count == 1;
@@ -158,9 +163,9 @@ static void log_holder(struct call *call, uintptr_t address, uintptr_t holder)
     if (!pk_ref_is_logged(call->object = pk_ref_find_alive(address)))
         return;
     enum refs_place place = holder && pk_module_at(holder) ? REFS_PLACE_STATIC : REFS_PLACE_UNKNOWN;
-    struct pk_ref_record record = pk_ref_record(call->operation, call->object, place, 0);
-    record.holder = holder;
-    emit_record(call, record);
+    call->record = pk_ref_record(call->operation, call->object, place, 0);
+    call->record.holder = holder;
+    emit_record(call);
 }
 
 /* The top bit says that the object is not logged. */
@@ -174,14 +179,14 @@ uint64_t pikes_ref_serial(uintptr_t object, const char *class_name)
 }
 
 /* After a Release that is not the last, another thread may free the object and make a new one. */
-static void log_shared_release(const struct call *call, uint64_t serial)
+static void log_shared_release(struct call *call, uint64_t serial)
 {
-    struct pk_ref_record record = pk_ref_record(REFS_RELEASE, call->object, call->count, 0);
-    if (record.payload.serial == (serial & ~BIT(63)))
+    call->record = pk_ref_record(REFS_RELEASE, call->object, call->count, 0);
+    if (call->record.payload.serial == (serial & ~BIT(63)))
         STORE_RELAXED(&call->object->count, call->count);
-    record.payload.serial = serial;
+    call->record.payload.serial = serial;
     if (!(serial & BIT(63)))
-        emit_record(call, record);
+        emit_record(call);
 }
 
 void pikes_ref_log(int operation, uintptr_t object, const char *class_name, uintptr_t detail,

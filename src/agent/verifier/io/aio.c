@@ -15,8 +15,8 @@ static struct request_key key_of(const struct aiocb *block)
 static bool is_in_progress(const void *status)
 {
     int error = 0;
-    process_vm_readv(getpid(), &(struct iovec){&error, sizeof error}, 1,
-                     &(struct iovec){(void *)status, sizeof error}, 1, 0);
+    struct iovec to = {&error, sizeof error}, from = {(void *)status, sizeof error};
+    PK_SYSCALL(SYS_process_vm_readv, getpid(), &to, 1, &from, 1);
     return error == EINPROGRESS;
 }
 

@@ -20,9 +20,9 @@ void canceller_reset(void)
 static bool is_last_thread(void)
 {
     const nlink_t links = 4; /* ".", "..", the main thread's remains and this one */
-    struct stat tasks;
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == links &&
-           readlink("/proc/self/exe", &(char){0}, 1) < 0;
+    struct stat tasks = {0};
+    return pk_stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == links &&
+           pk_stat("/proc/self/exe", &tasks) == -ENOENT;
 }
 
 static void *cancel_requests(void *unused)

@@ -8,8 +8,8 @@
 /* The type bits of its mode. 0 for a bad descriptor, and for the likes of an eventfd. */
 static mode_t type_of(int descriptor)
 {
-    struct stat facts;
-    return fstat(descriptor, &facts) == 0 ? facts.st_mode & S_IFMT : 0;
+    struct stat facts = {0};
+    return PK_SYSCALL(SYS_fstat, descriptor, &facts) == 0 ? facts.st_mode & S_IFMT : 0;
 }
 
 int inject_failure(const struct io_call *call, pk_stack stack)

@@ -72,8 +72,8 @@ static struct request_key key_of(int number, uint64_t user_data)
 /* A read that waits on a socket or an eventfd is how a server idles, and ends with its ring. */
 static bool is_worth_finishing(const struct io_request *request)
 {
-    struct stat facts;
-    return !request->is_standing && fstat(request->descriptor, &facts) == 0 &&
+    struct stat facts = {0};
+    return !request->is_standing && PK_SYSCALL(SYS_fstat, request->descriptor, &facts) == 0 &&
            (S_ISREG(facts.st_mode) || S_ISBLK(facts.st_mode) || S_ISFIFO(facts.st_mode));
 }
 

@@ -1,5 +1,6 @@
 /* Serves the program's blocks in place of its allocator, and takes tags from <pikes/verifier.h>. */
 #include "agent/allocator/allocator.h"
+#include "agent/allocator/handover.h"
 #include "agent/verifier/pool/pool.h"
 
 #include <pikes/verifier.h>
@@ -38,6 +39,8 @@ static ALWAYS_INLINE void *end(const struct call *call, void *block)
 void *pk_server_allocate(const struct pk_block_call *from, size_t size, size_t alignment,
                          bool is_zeroed)
 {
+    if (UNLIKELY(pk_are_agents_quiet))
+        return pk_handover_allocate(size, alignment, is_zeroed);
     struct call call = begin(from);
     struct request request = {size, alignment, verifier_thread.tag, is_zeroed,
                               is_zeroed && pool_is_nonpaged};
@@ -46,6 +49,10 @@ void *pk_server_allocate(const struct pk_block_call *from, size_t size, size_t a
 
 void pk_server_free(const struct pk_block_call *from, void *block)
 {
+    if (UNLIKELY(pk_are_agents_quiet)) {
+        pk_handover_free(block);
+        return;
+    }
     struct call call = begin(from);
     pool_free(&call, block);
     end(&call, block);
@@ -53,12 +60,16 @@ void pk_server_free(const struct pk_block_call *from, void *block)
 
 void *pk_server_resize(const struct pk_block_call *from, void *block, size_t size)
 {
+    if (UNLIKELY(pk_are_agents_quiet))
+        return pk_handover_resize(block, size);
     struct call call = begin(from);
     return end(&call, pool_reallocate(&call, block, size));
 }
 
 size_t pk_server_size_of(const void *block)
 {
+    if (UNLIKELY(pk_are_agents_quiet) && !pk_server_holds(block))
+        return pk_handover_size_of(block);
     return pool_size_of(block);
 }
 

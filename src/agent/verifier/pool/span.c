@@ -2,6 +2,7 @@
 #include "agent/verifier/pool/span.h"
 
 #include "agent/verifier/traps/gate.h"
+#include "wire/mapping.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -121,10 +122,11 @@ static uint32_t slots_for(size_t stride, uint32_t most, uint16_t class, bool is_
 static bool map_span(struct span *span)
 {
     size_t size = mapping_size(span);
-    long start =
-        PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (pk_syscall_failed(start))
+    void *start = pk_map_unlocked(size, 0);
+    if (!start)
         return false;
+    /* It keeps spans apart from the program's mappings, so that mlockall can pass them over. */
+    PK_SYSCALL(SYS_madvise, start, size, MADV_RANDOM);
     span->start = (uintptr_t)start + front_size(span);
     if (span_map_reserve(size) && (!span->is_guarded || guard_all(span)))
         return true;

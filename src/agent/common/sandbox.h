@@ -1,0 +1,14 @@
+/* What the other hooks need of those for seccomp and mlockall. */
+#pragma once
+
+#include <stdbool.h>
+
+#pragma GCC visibility push(hidden)
+
+/* libc's `syscall`, for seccomp, prctl, mlockall and munlockall. */
+long pk_confine_by_number(long number, long a, long b, long c, long d, long e);
+
+/* Whether a program that this one starts could load the agents and live. */
+bool pk_sandbox_admits_new_agents(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,8 @@
+/* Sees a program enter a sandbox, and keeps pikes within it from then on. */
+#pragma once
+
+/*
+ * Makes a call of the program's to prctl or seccomp. Like libc's function, it returns -1 and sets
+ * errno on failure.
+ */
+long pk_sandbox_forward(long number, long a, long b, long c, long d, long e);

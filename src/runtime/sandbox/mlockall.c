@@ -1,0 +1,14 @@
+/* Takes the place of libc's mlockall in a program that links libpikes. */
+#include "runtime/sandbox/memory_locks.h"
+
+#include <sys/mman.h>
+
+__attribute__((weak, visibility("default"))) int mlockall(int flags)
+{
+    return pk_lock_all(flags);
+}
+
+__attribute__((weak, visibility("default"))) int munlockall(void)
+{
+    return pk_unlock_all();
+}
