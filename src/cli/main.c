@@ -4,6 +4,7 @@
 #include "base/truncation.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
+#include "cli/core/help.h"
 #include "cli/core/progress.h"
 #include "record/host.h"
 #include "record/protocol.h"
@@ -17,14 +18,10 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
-static pk_error *find_subcommand(const struct command **command, const char *word)
+static pk_error *refuse_subcommand(const struct command *command, const char *word)
 {
     struct suggestion nearest = {.typed = word};
-    for (const struct command *const *sub = (*command)->subcommands; *sub; sub++) {
-        if (strcmp(word, (*sub)->name) == 0) {
-            *command = *sub;
-            return NULL;
-        }
+    for (const struct command *const *sub = command->subcommands; *sub; sub++) {
         if (!(*sub)->is_hidden)
             suggestion_offer(&nearest, (*sub)->name);
     }
@@ -66,7 +63,16 @@ static pk_error *dispatch(const struct command *command, char **words, struct bu
             wants_help = true;
             continue;
         }
-        TRY(find_subcommand(&command, *words));
+        const struct command *sub = subcommand_named(command, *words);
+        const struct source *source = command == &command_pikes ? source_named(*words) : NULL;
+        if (source && help_needs_topic(source) && (wants_help || (words[1] && is_help(words[1])))) {
+            struct command topic = help_topic(source);
+            command_print_help(&topic, TOPIC_PATH);
+            return NULL;
+        }
+        if (!sub)
+            return refuse_subcommand(command, *words);
+        command = sub;
         buffer_printf(path, " %s", command->name);
     }
 

@@ -9,16 +9,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <gnu/libc-version.h>
-#include <linux/hw_breakpoint.h>
-#include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/mman.h>
-
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#endif
 
 /* INT_MAX if the kernel has no such setting. */
 static long setting(const char *path)
@@ -28,9 +20,8 @@ static long setting(const char *path)
     return text.size ? strtol(buffer_string(&text), NULL, 10) : INT_MAX;
 }
 
-/* `needed` is the highest perf_event_paranoid that allows it. */
-static pk_error *try_perf(struct perf_event_attr attributes, pid_t pid, int needed,
-                          const char **remedy)
+pk_error *ability_try_perf(struct perf_event_attr attributes, pid_t pid, int needed,
+                           const char **remedy)
 {
     static const char *const commands[] = {"sudo sysctl kernel.perf_event_paranoid=0",
                                            "sudo sysctl kernel.perf_event_paranoid=1",
@@ -52,60 +43,6 @@ static pk_error *try_perf(struct perf_event_attr attributes, pid_t pid, int need
     *remedy = is_refused ? "allow the call, as with: docker run --cap-add PERFMON"
                          : "use a kernel and a (virtual) machine that support it";
     return error_errno(failure, "perf_event_open");
-}
-
-static pk_error *try_samples(const char **remedy)
-{
-    return try_perf((struct perf_event_attr){PERF_TYPE_SOFTWARE, .exclude_kernel = 1}, 0, 2,
-                    remedy);
-}
-
-static pk_error *try_kernel_frames(const char **remedy)
-{
-    return try_perf((struct perf_event_attr){PERF_TYPE_SOFTWARE}, 0, 1, remedy);
-}
-
-static pk_error *try_all_processes(const char **remedy)
-{
-    return try_perf((struct perf_event_attr){PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}, -1,
-                    0, remedy);
-}
-
-static pk_error *try_watchpoints(const char **remedy)
-{
-    static uint32_t watched;
-    return try_perf((struct perf_event_attr){PERF_TYPE_BREAKPOINT, .exclude_kernel = 1,
-                                             .bp_type = HW_BREAKPOINT_W,
-                                             .bp_addr = (uintptr_t)&watched,
-                                             .bp_len = sizeof watched},
-                    0, 2, remedy);
-}
-
-static pk_error *try_kernel_names(const char **remedy)
-{
-    *remedy = "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1";
-    AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(errno, "/proc/kallsyms");
-    /* Per-processor variables may come first, with addresses near 0. */
-    char text[4096];
-    for (ssize_t size; (size = read(fd, text, sizeof text - 1)) > 0;) {
-        text[size] = 0;
-        if (strstr(text, "\nffff"))
-            return NULL;
-    }
-    return error_new("/proc/kallsyms hides the addresses");
-}
-
-static pk_error *try_guard_pages(const char **remedy)
-{
-    size_t size = (size_t)getpagesize();
-    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    TRY_ALLOC(page != MAP_FAILED);
-    int failure = madvise(page, size, MADV_GUARD_INSTALL) == 0 ? 0 : errno;
-    munmap(page, size);
-    *remedy = "use Linux 6.13 or later, or raise vm.max_map_count";
-    return failure ? error_errno(failure, "MADV_GUARD_INSTALL") : NULL;
 }
 
 static pk_error *try_clock(const char **remedy)
@@ -139,15 +76,7 @@ static pk_error *try_sessions(const char **remedy)
     return session_reap_killed();
 }
 
-const struct ability abilities[] = {
-    {"perf_events", "Perf events", "--cpu uses timers in a preloaded library", try_samples},
-    {"kernel_frames", "Kernel frames", "stacks stop where they enter the kernel",
-     try_kernel_frames},
-    {"kernel_names", "Kernel function names", "kernel frames are addresses", try_kernel_names},
-    {"all_processes", "Sampling every process", "--cpu -a is refused", try_all_processes},
-    {"watchpoints", "Hardware watchpoints", "a plain counter cannot be watched", try_watchpoints},
-    {"guard_pages", "Guard pages without limit", "the verifier guards fewer blocks",
-     try_guard_pages},
+const struct ability recorder_abilities[] = {
     {"cycle_counter", "Cycle counter as clock", "each event costs more", try_clock},
     {"debug_symbols", "Debug symbols for libc", "its inner functions have no names or lines",
      try_debug_symbols},

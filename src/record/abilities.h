@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-#include <stdbool.h>
+#include <linux/perf_event.h>
+#include <sys/types.h>
 
 struct ability {
     const char *key; /* in JSON; NULL ends the list */
@@ -13,4 +14,9 @@ struct ability {
     pk_error *(*try)(const char **remedy);
 };
 
-extern const struct ability abilities[];
+/* Those that no one source owns. */
+extern const struct ability recorder_abilities[];
+
+/* Opens a perf event. `needed` is the highest perf_event_paranoid that allows it. */
+pk_error *ability_try_perf(struct perf_event_attr attributes, pid_t pid, int needed,
+                           const char **remedy);

@@ -1,6 +1,8 @@
 /* The list of sources. Each is `source_NAME` in src/sources/NAME/source.c. */
 #include "sources/source.h"
 
+#include <string.h>
+
 /* clang-format off */
 #define SOURCES(EACH) \
     EACH(cpu)         \
@@ -17,3 +19,11 @@
 SOURCES(DECLARE)
 
 const struct source *const all_sources[] = {SOURCES(POINT_TO) NULL};
+
+const struct source *source_named(const char *name)
+{
+    const struct source *const *source = all_sources;
+    while (*source && strcmp((*source)->name, name) != 0)
+        source++;
+    return *source;
+}

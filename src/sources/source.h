@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 
+struct ability;
 struct arguments;
 struct command;
 struct option_spec;
@@ -25,6 +26,10 @@ struct source {
     const struct option_spec *detailed_options; /* only its own topic shows them */
     /* Called for every recording. It leaves *out NULL if the options do not ask for a probe. */
     pk_error *(*create_probe)(const struct arguments *arguments, struct probe **out);
+    bool is_default; /* report, view and export turn it on for a command that they run */
+    bool is_profile; /* it shows where time goes, so record suggests report rather than dump */
+    const char *recorder_provider;   /* of events that the recorder writes, not the program */
+    const struct ability *abilities; /* what it needs of the machine, for "pikes doctor" */
 
     const struct table *const *tables;
     const struct table *const *last_tables; /* these follow the `tables` of all sources */
@@ -34,6 +39,9 @@ struct source {
 
 /* In the order of help and of a report's sections. It ends in NULL. */
 extern const struct source *const all_sources[];
+
+/* NULL if there is none. */
+const struct source *source_named(const char *name);
 
 /* A list for a descriptor: .tables = LIST_OF(table, &table_cpu) */
 #define LIST_OF(type, ...) ((const struct type *const[]){__VA_ARGS__, NULL})

@@ -23,6 +23,8 @@ CASES = {
     "pikes view --source only": "pikes view --source only.pikes",
     "pikes dump --format=js": "pikes dump --format=jsonl",
     "pikes record --cpu=19 --provider a:1 --wai": "pikes record --cpu=19 --provider a:1 --waits",
+    "pikes leaks --guard-si": "pikes leaks --guard-side",
+    "pikes help wai": "pikes help waits",
     "pikes dump only": "pikes dump only.pikes",
     "pikes record -o only": "pikes record -o only.pikes",
     "pikes record -- sha512s": "pikes record -- sha512sum",
@@ -73,8 +75,9 @@ def test_the_tab_key_completes_commands_options_values_and_files(shell):
 def commands(*words):
     text = pikes(*words, "--help").stdout
     yield words, text
-    for name in re.findall(r"^  (\S+) ", text.partition("\nCommands:\n")[2].split("\n\n")[0], re.M):
-        yield from commands(*words, name)
+    for listed in re.findall(r"^(?:Commands|Sources.*):\n((?:  .*\n)+)", text, re.M):
+        for name in re.findall(r"^  (\S+) ", listed, re.M):
+            yield from commands(*words, name)
 
 
 def test_every_command_has_a_well_formed_page_with_all_its_options():

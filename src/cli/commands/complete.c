@@ -3,8 +3,9 @@
  * "files", "nothing", or "command N" if a program's name is word N. Each later one is a word, a tab
  * and its description.
  */
-#include "query/table/table.h"
 #include "cli/commands/commands.h"
+#include "cli/core/help.h"
+#include "query/table/table.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -18,12 +19,16 @@ static void offer(const char *typed, const char *prefix, const char *word, size_
         printf("%s\t%.*s\n", whole, (int)strcspn(help, ";\n"), help);
 }
 
-static void offer_subcommands(const struct command *command, const char *typed)
+static void offer_subcommands(const struct command *command, const char *typed, bool with_topics)
 {
     puts("nothing");
     for (const struct command *const *sub = command->subcommands; *sub; sub++) {
         if (!(*sub)->is_hidden)
             offer(typed, "", (*sub)->name, strlen((*sub)->name), (*sub)->summary);
+    }
+    for (const struct source *const *source = all_sources; with_topics && *source; source++) {
+        if (help_needs_topic(*source))
+            offer(typed, "", (*source)->name, strlen((*source)->name), (*source)->summary);
     }
 }
 
@@ -100,15 +105,6 @@ static bool is_joint(const char *word)
     return *word && !word[strspn(word, "=:")];
 }
 
-static const struct command *subcommand_named(const struct command *command, const char *word)
-{
-    for (const struct command *const *sub = command->subcommands; *sub; sub++) {
-        if (strcmp(word, (*sub)->name) == 0)
-            return *sub;
-    }
-    return command;
-}
-
 /* The last word is the one being typed, and may be empty. */
 static pk_error *run(char **words, int *status)
 {
@@ -132,12 +128,13 @@ static pk_error *run(char **words, int *status)
             return NULL;
         }
         pending = pending ? NULL : option_before_value(command, word);
-        command = command->subcommands ? subcommand_named(command, word) : command;
+        const struct command *sub = subcommand_named(command, word);
+        command = sub ? sub : command;
     }
     if (pending)
         offer_values(pending, "", is_joint(words[index]) ? "" : words[index]);
     else if (command->subcommands)
-        offer_subcommands(command, words[index]);
+        offer_subcommands(command, words[index], command == &command_pikes && index);
     else if (*words[index] == '-' && !command->run_raw)
         offer_after_dash(command, words[index]);
     else

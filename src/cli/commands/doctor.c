@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "record/abilities.h"
+#include "sources/source.h"
 
 #include <unistd.h>
 
@@ -20,12 +21,25 @@ static void append_text(struct buffer *out, const struct ability *ability, const
 static void append_json(struct buffer *out, const struct ability *ability, const pk_error *lack,
                         const char *remedy)
 {
-    buffer_printf(out, "%s\"%s\":{\"available\":%s,\"reason\":", ability == abilities ? "{" : ",",
+    buffer_printf(out, "%s\"%s\":{\"available\":%s,\"reason\":", out->size ? "," : "{",
                   ability->key, lack ? "false" : "true");
     escape_json_string(out, lack ? lack->message : NULL);
     buffer_append_string(out, ",\"fix\":");
     escape_json_string(out, lack ? remedy : NULL);
-    buffer_append_string(out, ability[1].key ? "}" : "}}\n");
+    buffer_append_byte(out, '}');
+}
+
+static pk_error *try_each(struct buffer *out, const struct ability *ability, bool is_json)
+{
+    for (; ability && ability->key; ability++) {
+        const char *remedy = NULL;
+        pk_error *lack = ability->try(&remedy);
+        if (lack && lack->kind == ERROR_KIND_NO_MEMORY)
+            return lack;
+        (is_json ? append_json : append_text)(out, ability, lack, remedy);
+        error_destroy(lack);
+    }
+    return NULL;
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
@@ -35,14 +49,10 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return error_usage("doctor takes no operands");
     bool is_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
     AUTO_BUFFER struct buffer out = {0};
-    for (const struct ability *ability = abilities; ability->key; ability++) {
-        const char *remedy = NULL;
-        pk_error *lack = ability->try(&remedy);
-        if (lack && lack->kind == ERROR_KIND_NO_MEMORY)
-            return lack;
-        (is_json ? append_json : append_text)(&out, ability, lack, remedy);
-        error_destroy(lack);
-    }
+    for (const struct source *const *source = all_sources; *source; source++)
+        TRY(try_each(&out, (*source)->abilities, is_json));
+    TRY(try_each(&out, recorder_abilities, is_json));
+    buffer_append_string(&out, is_json ? "}\n" : "");
     TRY(buffer_check(&out));
     return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&out));
 }

@@ -1,6 +1,5 @@
 /* pikes export: writes traces in other tools' formats. */
 #include "output/formats/export.h"
-#include "query/table/columns.h"
 #include "base/cleanup.h"
 #include "base/file_claim.h"
 #include "cli/commands/commands.h"
@@ -10,6 +9,8 @@
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
 #include "cli/core/row_input.h"
+#include "query/table/columns.h"
+#include "sources/source.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -99,16 +100,22 @@ static pk_error *check_options(const struct export_format *format, const struct 
     return NULL;
 }
 
-/* A command is always sampled, but one who asks to record more wants the profile of that. */
+/*
+ * A command is always sampled, but one who asks to record more wants the profile of that: the table
+ * that has the source's name. Another profile of time comes last.
+ */
 static const char *table_asked_for(const struct arguments *arguments)
 {
-    static const char *const tables[][2] = {
-        {"heap", "heap"}, {"refs", "refs"}, {"watch", "refs"}, {"waits", "waits"}};
-    for (size_t i = 0; arguments->program && i < COUNT_OF(tables); i++) {
-        if (arguments_has(arguments, tables[i][0]))
-            return tables[i][1];
+    const char *profile = NULL;
+    for (const struct table *const *table = all_tables; arguments->program && *table; table++) {
+        const struct source *source = source_named((*table)->name);
+        if (!source || source->is_default || !arguments_first_of(arguments, source->options))
+            continue;
+        if (!source->is_profile)
+            return source->name;
+        profile = source->name;
     }
-    return NULL;
+    return profile;
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
@@ -161,16 +168,15 @@ const struct command command_export = {
     .name = "export",
     .summary = "Write traces in another tool's format, or cut and merge them.",
     .operands = "--as FORMAT -o OUT [FILE... | -- COMMAND]",
-    .details =
-        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
-        "The output appears only once it is whole.\n\n"
-        "Examples:\n"
-        "  pikes export --as perfetto -o trace.pftrace\n"
-        "  pikes export --as pprof --table heap -o heap.pb.gz\n"
-        "  pikes export a.pikes b.etl --from 2s --to 3s --as pikes -o part.pikes\n"
-        "  pikes export traces/ --as parquet -o dataset\n",
+    .details = "With no file it reads trace.pikes. With a command it records that first, with "
+               "--cpu.\n" RUN_STATUS_HELP "The output appears only once it is whole.\n\n"
+               "Examples:\n"
+               "  pikes export --as perfetto -o trace.pftrace\n"
+               "  pikes export --as pprof --table heap -o heap.pb.gz\n"
+               "  pikes export a.pikes b.etl --from 2s --to 3s --as pikes -o part.pikes\n"
+               "  pikes export traces/ --as parquet -o dataset\n",
     .options = {options, judging_options, input_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
-    .implied = "cpu",
+    .implies_default_sources = true,
     .run = run,
 };

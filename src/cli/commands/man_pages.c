@@ -3,13 +3,15 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
+#include "cli/core/help.h"
 
 static const char root_sections[] =
     ".SH EXIT STATUS\n"
     ".TP\n0\nDone. A damaged trace gives its readable part and a warning.\n"
     ".TP\n1\nIt could not be done. The message names the file, place and cause.\n"
     ".TP\n2\nWrong usage.\n"
-    ".TP\n3\nIt ran, and found a defect in the program: a leak, an imbalance or a finding.\n";
+    ".TP\n3\nIt ran, and found a defect in the program: a leak, an imbalance or a finding.\n"
+    ".TP\n4\nNothing was found, but part of what was asked was not checked.\n";
 
 /* On one line, with nothing that roff would act on. */
 static void append_text(struct buffer *out, const char *text, size_t length)
@@ -54,7 +56,7 @@ static void append_details(struct buffer *out, const char *details)
 static void append_options(struct buffer *out, const struct command *command)
 {
     const struct option_spec *spec;
-    for (size_t group = 0; (spec = command_option_group(command, group)); group++) {
+    for (size_t group = 0; (spec = help_option_group(command, group)); group++) {
         buffer_append_string(out, group ? "" : ".SH OPTIONS\n");
         for (; spec->name; spec++) {
             buffer_append_string(out, ".TP\n");
@@ -66,6 +68,14 @@ static void append_options(struct buffer *out, const struct command *command)
             append_line(out, "\n", spec->help, "\n");
         }
     }
+}
+
+static void append_link(struct buffer *out, const char *parent, const char *name,
+                        const char *summary)
+{
+    append_line(out, ".TP\n\\fB", parent, "\\-");
+    append_line(out, "", name, "\\fR(1)\n");
+    append_line(out, "", summary, "\n");
 }
 
 /* `name` is the page's, and `words` the same with spaces. */
@@ -85,14 +95,19 @@ static void append_page(struct buffer *out, const struct command *command, const
     append_options(out, command);
     buffer_append_string(out, command->subcommands ? ".SH COMMANDS\n" : "");
     for (const struct command *const *sub = command->subcommands; sub && *sub; sub++) {
-        if ((*sub)->is_hidden)
-            continue;
-        append_line(out, ".TP\n\\fB", name, "\\-");
-        append_line(out, "", (*sub)->name, "\\fR(1)\n");
-        append_line(out, "", (*sub)->summary, "\n");
+        if (!(*sub)->is_hidden)
+            append_link(out, name, (*sub)->name, (*sub)->summary);
     }
-    buffer_append_string(out, command == &command_pikes ? root_sections
-                                                        : ".SH SEE ALSO\n\\fBpikes\\fR(1)\n");
+    if (command != &command_pikes) {
+        buffer_append_string(out, ".SH SEE ALSO\n\\fBpikes\\fR(1)\n");
+        return;
+    }
+    buffer_append_string(out, ".SH SOURCES\n");
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->options)
+            append_link(out, name, (*source)->name, (*source)->summary);
+    }
+    buffer_append_string(out, root_sections);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the command table */
@@ -121,7 +136,15 @@ static pk_error *run(const struct arguments *arguments, int *status)
     (void)status;
     if (arguments->operands.count != 1)
         return error_usage("name one folder for the pages");
-    return write_pages(&command_pikes, arguments->operands.items[0], "pikes", "pikes");
+    const char *folder = arguments->operands.items[0];
+    AUTO_ARENA struct arena arena = {0};
+    for (const struct source *const *source = all_sources; *source; source++) {
+        struct command topic = help_topic(*source);
+        const char *name = arena_printf(&arena, "pikes-%s", topic.name);
+        TRY_ALLOC(name);
+        TRY(help_needs_topic(*source) ? write_pages(&topic, folder, name, TOPIC_PATH) : NULL);
+    }
+    return write_pages(&command_pikes, folder, "pikes", "pikes");
 }
 
 const struct command command_man_pages = {

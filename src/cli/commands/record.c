@@ -4,7 +4,7 @@
 #include "cli/core/console.h"
 #include "cli/core/recording.h"
 #include "cli/core/session_options.h"
-#include "sources/verifier/commands/verifier_options.h"
+#include "sources/source.h"
 
 #define DEFAULT_PATH "trace.pikes"
 
@@ -45,7 +45,9 @@ static pk_error *run(const struct arguments *arguments, int *status)
     struct recording_result result;
     pk_error *error =
         (arguments->program ? recording_run : recording_attach)(arguments, path, &result);
-    bool is_profile = arguments_has(arguments, "cpu") || arguments_has(arguments, "waits");
+    bool is_profile = false;
+    for (const struct source *const *source = all_sources; *source; source++)
+        is_profile |= (*source)->is_profile && arguments_first_of(arguments, (*source)->options);
     if (result.has_started)
         print_summary(is_profile ? "report" : "dump", path, &result);
     *status = result.status;
@@ -59,7 +61,7 @@ const struct command command_record = {
     .name = "record",
     .summary = "Record the events of a command and its children, or of running programs.",
     .operands = "-- COMMAND [ARGUMENT...] | -p PID | -a",
-    .options = {options, recording_options, filter_options, user_options, verifier_options},
+    .options = {options, recording_options, filter_options, user_options},
     .program = PROGRAM_IS_OPERAND,
     .run = run,
     .details =

@@ -2,13 +2,13 @@
 #include "output/report.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/report_print.h"
 #include "cli/core/console.h"
 #include "cli/core/judging.h"
 #include "cli/core/live.h"
 #include "cli/core/progress.h"
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
-#include "cli/commands/report_print.h"
 #include "cli/core/row_input.h"
 
 #include <sys/ioctl.h>
@@ -242,7 +242,8 @@ const struct command command_report = {
     .summary = "Show where the time went: hot functions, stacks, waits, regions and events.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
+        "With no file it reads trace.pikes. With a command it records that first, with "
+        "--cpu.\n" RUN_STATUS_HELP
         "With no options it prints one screen about whatever the trace holds.\n"
         "--where takes the table's columns too: function, module, stack, duration and so on.\n\n"
         "Examples:\n"
@@ -252,8 +253,9 @@ const struct command command_report = {
         "  pikes report --view inclusive --inside 'name == \"Request\" && duration > 50ms'\n"
         "  pikes report --view flame --format svg > flame.svg\n"
         "  pikes report after.pikes --diff before.pikes\n",
-    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, live_input_options, report_file_options,
+                recording_options},
     .program = PROGRAM_AFTER_DASHES,
-    .implied = "cpu",
+    .implies_default_sources = true,
     .run = run,
 };

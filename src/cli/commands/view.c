@@ -1,15 +1,15 @@
 /* pikes view: shows traces in a browser. */
-#include "query/filter.h"
 #include "base/staged_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/report_sections.h"
 #include "cli/core/console.h"
 #include "cli/core/judging.h"
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
-#include "cli/commands/report_sections.h"
 #include "cli/core/scratch_trace.h"
 #include "cli/core/serving.h"
+#include "query/filter.h"
 #include "viewer/live/live_routes.h"
 #include "viewer/saved/saved.h"
 #include "viewer/store/store.h"
@@ -291,7 +291,8 @@ const struct command command_view = {
     .summary = "Explore traces in a browser: timeline, tables, flame graphs and events.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first, with --cpu.\n" RUN_STATUS_HELP
+        "With no file it reads trace.pikes. With a command it records that first, with "
+        "--cpu.\n" RUN_STATUS_HELP
         "It prints its address, which holds a secret, and serves on 127.0.0.1 until Ctrl-C.\n\n"
         "Examples:\n"
         "  pikes view --source . -- ./app\n"
@@ -300,6 +301,6 @@ const struct command command_view = {
         "  pikes view --port 8800 --no-open      # then: ssh -L 8800:127.0.0.1:8800 HOST\n",
     .options = {options, judging_options, serving_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
-    .implied = "cpu",
+    .implies_default_sources = true,
     .run = run,
 };

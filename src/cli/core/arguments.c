@@ -10,6 +10,14 @@
 #include <string.h>
 #include <strings.h>
 
+const struct command *subcommand_named(const struct command *command, const char *name)
+{
+    const struct command *const *sub = command->subcommands;
+    while (sub && *sub && strcmp((*sub)->name, name) != 0)
+        sub++;
+    return sub ? *sub : NULL;
+}
+
 const struct option_spec *command_option_group(const struct command *command, size_t index)
 {
     bool records = false;
@@ -106,6 +114,22 @@ static bool is_sql_comment(const char *word)
     return strncmp(word, "-- ", 3) == 0;
 }
 
+static pk_error *add_implied(const struct command *command, struct arguments *out)
+{
+    if (command->implied && !arguments_has(out, command->implied)) {
+        const struct option_spec *spec =
+            find_option(command, command->implied, 0, &(struct suggestion){.typed = ""});
+        TRY_ALLOC(!spec || ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
+    }
+    for (const struct source *const *source = all_sources; *source; source++) {
+        const struct option_spec *spec = (*source)->options;
+        if (command->implies_default_sources && (*source)->is_default &&
+            !arguments_first_of(out, spec))
+            TRY_ALLOC(ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
+    }
+    return NULL;
+}
+
 pk_error *arguments_parse(const struct command *command, char **words, struct arguments *out,
                           bool *wants_help)
 {
@@ -129,12 +153,7 @@ pk_error *arguments_parse(const struct command *command, char **words, struct ar
             TRY(take_option(command, &words, out));
         }
     }
-    if (out->program && command->implied && !arguments_has(out, command->implied)) {
-        const struct option_spec *spec =
-            find_option(command, command->implied, 0, &(struct suggestion){.typed = ""});
-        TRY_ALLOC(!spec || ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
-    }
-    return NULL;
+    return out->program ? add_implied(command, out) : NULL;
 }
 
 void arguments_deinit(struct arguments *arguments)

@@ -55,7 +55,8 @@ struct command {
     enum program_rule program;
     bool is_hidden;      /* for scripts that come with pikes, and left out of help */
     const char *implied; /* an option that is added, with no value, if there is a program */
-                         /* A command has either subcommands, ending in NULL, or `run`. */
+    bool implies_default_sources; /* so are the options that turn those on */
+    /* A command has either subcommands, ending in NULL, or `run`. */
     const struct command *const *subcommands;
     /* *status starts as EXIT_DONE. A returned error is printed and decides the status. */
     pk_error *(*run)(const struct arguments *arguments, int *status);
@@ -66,7 +67,10 @@ struct command {
     pk_error *(*run_raw)(char **words, int *status);
 };
 
-/* Its own groups, then with recording_options the probes' and --symbols. NULL after the last. */
+/* NULL if it has none of that name. */
+const struct command *subcommand_named(const struct command *command, const char *name);
+
+/* Its own groups, then with recording_options the sources' and --symbols. NULL after the last. */
 const struct option_spec *command_option_group(const struct command *command, size_t index);
 
 /* `words` ends in NULL. *wants_help is set by -h or --help. */
@@ -83,6 +87,3 @@ const char *arguments_value(const struct arguments *arguments, const char *name,
                             const char *fallback);
 /* Each value in turn, then NULL. Start *position at 0. */
 const char *arguments_next(const struct arguments *arguments, const char *name, size_t *position);
-
-/* `path` is the words that lead to the command: "pikes manifest check". */
-void command_print_help(const struct command *command, const char *path);

@@ -1,6 +1,8 @@
 /* Prints a command's help from the command table. */
-#include "cli/core/command.h"
-#include "sources/source.h"
+#include "cli/core/help.h"
+
+#include "cli/commands/commands.h"
+#include "cli/core/symbols.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +11,44 @@ enum {
     HELP_COLUMN = 28,
     LINE_WIDTH = 100
 };
+
+struct command help_topic(const struct source *source)
+{
+    return (struct command){
+        .name = source->name,
+        .summary = source->summary,
+        .operands = "-- COMMAND [ARGUMENT...]",
+        .details = "These options work on every command that records, such as report and leaks.\n",
+        .options = {source->options},
+    };
+}
+
+bool help_needs_topic(const struct source *source)
+{
+    return source->options && !subcommand_named(&command_pikes, source->name);
+}
+
+static bool is_detailed(const struct option_spec *group)
+{
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if (group == (*source)->detailed_options)
+            return true;
+    }
+    return false;
+}
+
+const struct option_spec *help_option_group(const struct command *command, size_t index)
+{
+    const struct option_spec *group;
+    for (size_t i = 0; (group = command_option_group(command, i)); i++) {
+        if (!is_detailed(group) && !index--)
+            return group;
+    }
+    const struct source *source = source_named(command->name);
+    if (source && !command->options[0] && !index--)
+        return source->options;
+    return source && !index ? source->detailed_options : NULL;
+}
 
 /* Continues a line that has `column` characters on it, wrapping under HELP_COLUMN. */
 static void print_beside(int column, const char *text)
@@ -38,6 +78,46 @@ static void print_option(const struct option_spec *spec)
     print_beside(column, spec->help);
 }
 
+static void print_sources(void)
+{
+    printf(
+        "\nSources that a recording can have; \"pikes help SOURCE\" gives the options of each:\n");
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->options)
+            printf("  %-12s%s\n", (*source)->name, (*source)->summary);
+    }
+}
+
+static void print_sources_heading(void)
+{
+    printf("\nWhat to record beside the program's own events (more options: pikes help");
+    char separator = ' ';
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->detailed_options) {
+            printf("%c%s", separator, (*source)->name);
+            separator = '|';
+        }
+    }
+    printf("):\n");
+}
+
+static void print_options(const struct command *command)
+{
+    const struct option_spec *spec;
+    for (size_t group = 0; (spec = help_option_group(command, group)); group++) {
+        if (is_detailed(spec))
+            printf("\nDetailed options:\n");
+        else if (!group)
+            printf("\nOptions:\n");
+        else if (spec == all_sources[0]->options)
+            print_sources_heading();
+        else if (spec == symbol_options)
+            putchar('\n');
+        for (; spec->name; spec++)
+            print_option(spec);
+    }
+}
+
 void command_print_help(const struct command *command, const char *path)
 {
     printf("%s\n\nUsage: %s%s %s\n", command->summary, path,
@@ -50,17 +130,9 @@ void command_print_help(const struct command *command, const char *path)
                 printf("  %-12s%s\n", (*sub)->name, (*sub)->summary);
         }
     }
-    if (command->options[0])
-        printf("\nOptions:\n");
-    const struct option_spec *spec;
-    for (size_t group = 0; (spec = command_option_group(command, group)); group++) {
-        if (spec == all_sources[0]->options)
-            printf("\nWhat to record beside the program's own events:\n");
-        else if (group >= OPTION_GROUPS || !command->options[group])
-            putchar('\n');
-        for (; spec->name; spec++)
-            print_option(spec);
-    }
+    if (command == &command_pikes)
+        print_sources();
+    print_options(command);
     if (command->details)
         printf("\n%s", command->details);
 }

@@ -12,7 +12,6 @@
 #include "record/interrupts.h"
 #include "record/outcome.h"
 #include "sources/source.h"
-#include "wire/verifier_events.h"
 
 const struct option_spec recording_options[] = {
     {"provider", 0, "NAME[:KEYWORDS[:LEVEL]]",
@@ -29,14 +28,15 @@ const struct option_spec recording_options[] = {
 
 const char *recording_option_given(const struct arguments *arguments, const char *except)
 {
-    static const struct command recording = {.options = {recording_options}};
-    const struct option_spec *spec;
-    for (size_t group = 0; (spec = command_option_group(&recording, group)) != symbol_options;
-         group++) {
-        for (; spec->name; spec++) {
-            if (strcmp(spec->name, except) != 0 && arguments_has(arguments, spec->name))
-                return spec->name;
-        }
+    for (const struct option_spec *spec = recording_options; spec->name; spec++) {
+        if (strcmp(spec->name, except) != 0 && arguments_has(arguments, spec->name))
+            return spec->name;
+    }
+    for (const struct source *const *source = all_sources; *source; source++) {
+        const struct option_spec *given = arguments_first_of(arguments, (*source)->options);
+        given = given ? given : arguments_first_of(arguments, (*source)->detailed_options);
+        if (given && strcmp((*source)->name, except) != 0)
+            return given->name;
     }
     return NULL;
 }
@@ -125,14 +125,22 @@ static void warn_of_unmatched_rule(const struct session *session, const char *te
         console_warning("--provider %s matched no provider", text);
 }
 
+static bool is_recorder_provider(const char *name)
+{
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->recorder_provider && strcmp((*source)->recorder_provider, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void explain(const struct arguments *arguments, const struct recorder *recorder,
                     const struct pk_rule *rules)
 {
     const struct pk_rule *shared = recorder->session.entry->rules;
     size_t position = 0, index = 0;
     for (const char *text; (text = arguments_next(arguments, "provider", &position)); index++) {
-        /* The recorder itself writes the verifier's events. */
-        if (!shared[index].matched && strcmp(text, PK_VERIFIER_PROVIDER) != 0)
+        if (!shared[index].matched && !is_recorder_provider(text))
             warn_of_unmatched_rule(&recorder->session, text, &rules[index]);
     }
     if (!index && !shared[0].matched && !recorder->probes.count)

@@ -4,9 +4,9 @@
 #include "base/buffer.h"
 #include "cli/core/command.h"
 
-/* --provider, --on-full, --buffer and --duration. A command that has them has the probes' too. */
+/* --provider, --on-full, --buffer and --duration. A command that has them has the sources' too. */
 extern const struct option_spec recording_options[];
-/* The name of one of all those that was given, other than `except`; or NULL. */
+/* The name of one of all those that was given, or NULL. `except` is an option or a source. */
 const char *recording_option_given(const struct arguments *arguments, const char *except);
 
 struct recording_result {

@@ -1,10 +1,14 @@
 /* Samples of the stacks of running threads. The same probe records waits. */
 #include "sources/source.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/core/command.h"
+#include "record/abilities.h"
 #include "record/cpu/probe.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
 
@@ -62,11 +66,56 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return cpu_probe_create(&chosen, out);
 }
 
+static pk_error *try_samples(const char **remedy)
+{
+    return ability_try_perf((struct perf_event_attr){PERF_TYPE_SOFTWARE, .exclude_kernel = 1}, 0, 2,
+                            remedy);
+}
+
+static pk_error *try_kernel_frames(const char **remedy)
+{
+    return ability_try_perf((struct perf_event_attr){PERF_TYPE_SOFTWARE}, 0, 1, remedy);
+}
+
+static pk_error *try_all_processes(const char **remedy)
+{
+    return ability_try_perf(
+        (struct perf_event_attr){PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}, -1, 0, remedy);
+}
+
+static pk_error *try_kernel_names(const char **remedy)
+{
+    *remedy = "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1";
+    AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno(errno, "/proc/kallsyms");
+    /* Per-processor variables may come first, with addresses near 0. */
+    char text[4096];
+    for (ssize_t size; (size = read(fd, text, sizeof text - 1)) > 0;) {
+        text[size] = 0;
+        if (strstr(text, "\nffff"))
+            return NULL;
+    }
+    return error_new("/proc/kallsyms hides the addresses");
+}
+
+static const struct ability abilities[] = {
+    {"perf_events", "Perf events", "--cpu uses timers in a preloaded library", try_samples},
+    {"kernel_frames", "Kernel frames", "stacks stop where they enter the kernel",
+     try_kernel_frames},
+    {"kernel_names", "Kernel function names", "kernel frames are addresses", try_kernel_names},
+    {"all_processes", "Sampling every process", "--cpu -a is refused", try_all_processes},
+    {NULL},
+};
+
 const struct source source_cpu = {
     .name = "cpu",
     .summary = "Samples of the stacks of running threads.",
     .options = options,
     .detailed_options = detailed_options,
     .create_probe = create,
+    .is_default = true,
+    .is_profile = true,
+    .abilities = abilities,
     .tables = LIST_OF(table, &table_cpu),
 };

@@ -3,9 +3,12 @@
 
 #include "base/text.h"
 #include "cli/core/command.h"
+#include "record/abilities.h"
 #include "record/refs/probe.h"
 #include "viewer/server/routes.h"
 #include "wire/refs_choice.h"
+
+#include <linux/hw_breakpoint.h>
 
 extern const struct table table_refs;
 extern const struct command command_refs;
@@ -71,12 +74,28 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return refs_probe_create(&chosen, out);
 }
 
+static pk_error *try_watchpoints(const char **remedy)
+{
+    static uint32_t watched;
+    return ability_try_perf((struct perf_event_attr){PERF_TYPE_BREAKPOINT, .exclude_kernel = 1,
+                                                     .bp_type = HW_BREAKPOINT_W,
+                                                     .bp_addr = (uintptr_t)&watched,
+                                                     .bp_len = sizeof watched},
+                            0, 2, remedy);
+}
+
+static const struct ability abilities[] = {
+    {"watchpoints", "Hardware watchpoints", "a plain counter cannot be watched", try_watchpoints},
+    {NULL},
+};
+
 const struct source source_refs = {
     .name = "refs",
     .summary = "Every change of an object's reference count, with its stack.",
     .options = options,
     .detailed_options = detailed_options,
     .create_probe = create,
+    .abilities = abilities,
     .tables = LIST_OF(table, &table_refs),
     .commands = LIST_OF(command, &command_refs),
     .routes = refs_routes,

@@ -2,9 +2,15 @@
 #include "sources/source.h"
 
 #include "cli/core/command.h"
+#include "record/abilities.h"
 #include "record/verifier/probe.h"
 #include "sources/verifier/commands/verifier_options.h"
 #include "viewer/server/routes.h"
+#include "wire/verifier_events.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 extern const struct table table_verifier_findings, table_verifier_summary, table_verifier_modules,
     table_verifier_blocks, table_verifier_faults, table_verifier_levels, table_verifier_hangs,
@@ -13,37 +19,49 @@ extern const struct command command_verifier;
 extern const struct route verifier_routes[];
 
 static const struct option_spec options[] = {
-    {"verify", 0, "CHECKS",
-     "run the command under the verifier, with checks such as standard; see pikes verifier --help"},
+    {"verify", 0, "CHECKS", "run the command under the verifier, with checks such as standard"},
     {NULL},
 };
 
-/* Another command may have an option of the same name. */
-static pk_error *refuse_settings(const struct arguments *arguments)
-{
-    for (size_t i = 0; i < arguments->options.count; i++) {
-        for (const struct option_spec *spec = verifier_options; spec->name; spec++) {
-            if (arguments->options.items[i].spec == spec)
-                return error_usage("--%s is for --verify", spec->name);
-        }
-    }
-    return NULL;
-}
-
 static pk_error *create(const struct arguments *arguments, struct probe **out)
 {
+    const struct option_spec *setting = arguments_first_of(arguments, verifier_options);
     if (!arguments_has(arguments, "verify"))
-        return refuse_settings(arguments);
+        return setting ? error_usage("--%s is for --verify", setting->name) : NULL;
     CLEANUP(verifier_request_deinit) struct verifier_request request;
     TRY(verifier_request_init(&request, arguments, 0));
     return verifier_probe_create(&request.settings, verifier_request_reproduction(&request), out);
 }
 
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
+static pk_error *try_guard_pages(const char **remedy)
+{
+    size_t size = (size_t)getpagesize();
+    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    TRY_ALLOC(page != MAP_FAILED);
+    int failure = madvise(page, size, MADV_GUARD_INSTALL) == 0 ? 0 : errno;
+    munmap(page, size);
+    *remedy = "use Linux 6.13 or later, or raise vm.max_map_count";
+    return failure ? error_errno(failure, "MADV_GUARD_INSTALL") : NULL;
+}
+
+static const struct ability abilities[] = {
+    {"guard_pages", "Guard pages without limit", "the verifier guards fewer blocks",
+     try_guard_pages},
+    {NULL},
+};
+
 const struct source source_verifier = {
     .name = "verifier",
     .summary = "Checks of a program's memory, locks and I/O as it runs.",
     .options = options,
+    .detailed_options = verifier_options,
     .create_probe = create,
+    .recorder_provider = PK_VERIFIER_PROVIDER,
+    .abilities = abilities,
     .tables = LIST_OF(table, &table_verifier_findings, &table_verifier_summary,
                       &table_verifier_modules, &table_verifier_blocks, &table_verifier_faults,
                       &table_verifier_levels, &table_verifier_hangs, &table_verifier_pending,

@@ -14,5 +14,6 @@ const struct source source_waits = {
     .name = "waits",
     .summary = "Where and for how long threads are off the processor.",
     .options = options,
+    .is_profile = true,
     .tables = LIST_OF(table, &table_waits),
 };

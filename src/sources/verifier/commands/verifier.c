@@ -112,7 +112,7 @@ static void note(void *context, const char *message)
 
 static pk_error *read_each_failure(const struct arguments *arguments, struct each_failure *each)
 {
-    const char *other = recording_option_given(arguments, "verify");
+    const char *other = recording_option_given(arguments, "verifier");
     if (other && strcmp(other, "symbols") != 0)
         return error_usage("--each-failure records nothing else, so it takes no --%s", other);
     if (arguments_has(arguments, "fail-at") || arguments_has(arguments, "fail-probability"))
@@ -300,8 +300,8 @@ const struct command command_verifier = {
     .name = "verifier",
     .summary = "Check a program's memory, locks and I/O as it runs, or query what the checks saw.",
     .operands = "-- COMMAND [ARGUMENT...] | [FILE | -p PID] [FLAGS [ARGUMENT...]]",
-    .options = {options, judging_options, verifier_options, verifier_query_options,
-                report_file_options, input_options, recording_options},
+    .options = {options, judging_options, verifier_query_options, report_file_options,
+                input_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "verify",
     .run = run,
