@@ -42,6 +42,19 @@ target_link_options(each_fault PRIVATE LINKER:--wrap=main,--wrap=newlocale)
 # Its malloc must end in a tail call, or the sanitizer takes the loader's blocks for leaks.
 target_compile_options(each_fault PRIVATE -O2)
 
+# The tool with one more source: the folder sources/ticks, and one more line in the list.
+set(source_list ${PROJECT_SOURCE_DIR}/src/sources/list.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source_list})
+file(READ ${source_list} list_text)
+string(REPLACE "EACH(heap)" "EACH(ticks) EACH(heap)" list_text "${list_text}")
+file(CONFIGURE OUTPUT list_with_ticks.c CONTENT "@list_text@" @ONLY)
+file(GLOB ticks_sources CONFIGURE_DEPENDS sources/ticks/*.c)
+add_executable(pikes_with_ticks ${ticks_sources} ${CMAKE_CURRENT_BINARY_DIR}/list_with_ticks.c
+  $<TARGET_OBJECTS:pikes_tool>)
+target_link_libraries(pikes_with_ticks PRIVATE ${layers})
+# Beside the tool, it finds the agents.
+set_target_properties(pikes_with_ticks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # tests/fuzz/fuzz_NAME.c is a libFuzzer target. Without libFuzzer, a seeded driver runs it.
 add_library(fuzz_support STATIC fuzz/target.c)
 target_link_libraries(fuzz_support PUBLIC test_support)
