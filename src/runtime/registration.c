@@ -42,7 +42,7 @@ static void attach_sessions(struct pk_slot *slot)
  * Nothing is locked before a fork, since that could hang a program that forks in a handler. What
  * another thread was registering at that moment is incomplete, and so is passed over.
  */
-static void after_fork_in_child(void)
+void pk_registrations_after_fork(void)
 {
     int saved_errno = errno;
     pthread_mutex_init(&pk_runtime.mutex, NULL);
@@ -71,7 +71,7 @@ static void start_once(void)
     pk_process_init();
     pk_channels_init();
     pk_attachments_init();
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pthread_atfork(NULL, NULL, pk_registrations_after_fork);
 }
 
 static bool is_start_fatal(void)

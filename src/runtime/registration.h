@@ -48,6 +48,9 @@ struct pk_runtime {
 
 extern struct pk_runtime pk_runtime;
 
+/* Gives the child of a fork slots of its own. fork() itself calls it. */
+void pk_registrations_after_fork(void);
+
 /* The index is below pk_runtime.used. */
 static inline struct pikes_registration *pk_registration_at(size_t index)
 {

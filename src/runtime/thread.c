@@ -1,6 +1,7 @@
 /* Learns the ids and names of the calling thread and process. All of it is safe in a handler. */
 #include "runtime/thread.h"
 
+#include "runtime/process_name.h"
 #include "runtime/region.h"
 #include "wire/hash.h"
 #include "wire/owner.h"
@@ -108,6 +109,6 @@ void pk_thread_describe(uint32_t cpu, struct pk_context *out)
 {
     *out = (struct pk_context){pk_owner_pid(pk_thread.owner), pk_owner_tid(pk_thread.owner), cpu};
     memcpy(out->thread_name, pk_thread.name, sizeof out->thread_name);
-    const char *name = program_invocation_short_name ? program_invocation_short_name : "";
+    const char *name = pk_process_name();
     memcpy(out->process_name, name, strnlen(name, sizeof out->process_name - 1));
 }

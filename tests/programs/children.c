@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -158,6 +159,12 @@ static int cancel_a_wait(void)
     return waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WEXITED) || result != PTHREAD_CANCELED;
 }
 
+static int faulty_child(void *unused)
+{
+    commit_faults();
+    return unused != NULL;
+}
+
 int main(int count, char **words, char **given)
 {
     self = words[0];
@@ -202,6 +209,10 @@ int main(int count, char **words, char **given)
     } else if (IS("_Fork") || IS("raw")) {
         if (IS("raw") ? !syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : !_Fork())
             commit_faults();
+        wait(NULL);
+    } else if (IS("cloned")) {
+        static char stack[16 << 10];
+        clone(faulty_child, stack + sizeof stack, SIGCHLD, NULL);
         wait(NULL);
     } else if (IS("cancel")) {
         return cancel_a_wait();

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PIKES, PROGRAMS, pikes, run
+from harness import BUILD, PIKES, PROGRAMS, build, events, pikes, run
 
 pytestmark = pytest.mark.release_only
 
@@ -60,6 +60,32 @@ def test_a_child_is_checked_however_it_starts_and_sees_only_what_it_was_given(fa
         ]
     else:
         assert sum(finding["count"] for finding in report["findings"]) == len(WAYS)
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_process_keeps_its_name_under_a_title_a_script_and_the_loader(family, tool):
+    Path("script").write_text(f'#!/bin/sh\nexec {loader_of(family)} --preload libm.so.6 "$@"\n')
+    Path("script").chmod(0o755)
+    command = ["env", "-i", "./script", family, fault_for(tool), "title"]
+    assert " in family (" in pikes(tool, "--", *command, status=3).stdout
+
+
+def test_events_have_the_name_when_a_library_comes_after_the_title():
+    source = """#include <dlfcn.h>\n#include <string.h>
+        int main(int count, char **words) {
+            strcpy(words[0], "app: worker");
+            return ((int (*)(void))dlsym(dlopen("./late.so", RTLD_NOW), "main"))();
+        }"""
+    build("late.so", "runtime/fields.c", flags=["-shared", "-fPIC"])
+    run("gcc", "-w", "-xc", "-", "-o", "server", "-ldl", input=source)
+    pikes("record", "--", Path("server").resolve())
+    assert {event["process"] for event in events()} == {"server"}
+
+
+@pytest.mark.parametrize("way", ["_Fork", "raw", "cloned"])
+def test_a_child_that_runs_no_fork_handlers_is_scanned(family, way):
+    report = check("leaks", "--", family, "once", way, status=3)
+    assert (report["definite"]["bytes"], report["unobserved"]) == (77, [])
 
 
 @pytest.mark.parametrize("tool", [*TOOLS, "verifier --each-failure --fail-calls=io"])

@@ -4,6 +4,7 @@
 #include "agent/common/children.h"
 #include "agent/common/detour.h"
 #include "agent/common/environment.h"
+#include "agent/common/forks.h"
 #include "agent/common/process_log.h"
 #include "agent/common/signals.h"
 #include "base/macros.h"
@@ -12,7 +13,6 @@
 #include "wire/atomic.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,10 +56,15 @@ bool pk_is_vfork_child(void)
     return own_pid && getpid() != own_pid;
 }
 
-static _Noreturn void hook_exit(int status)
+void pk_agents_before_exit(int status)
 {
     if (!pk_is_vfork_child())
         EACH_AGENT(before_exit, status)
+}
+
+static _Noreturn void hook_exit(int status)
+{
+    pk_agents_before_exit(status);
     for (;;)
         syscall(SYS_exit_group, status);
 }
@@ -67,7 +72,7 @@ static _Noreturn void hook_exit(int status)
 static void start(void)
 {
     note_pid();
-    pthread_atfork(NULL, NULL, note_pid);
+    pk_on_every_fork(NULL, note_pid);
     own_code = pk_extent_of(&own_code);
     pk_next_find_all();
     const char *list = secure_getenv(PK_AGENTS_VARIABLE);
@@ -81,7 +86,7 @@ static void start(void)
         obstacle =
             pk_detours_install(pk_libc(), &(struct pk_detour){"_exit", (void *)hook_exit}, 1);
     if (!obstacle && has_log)
-        obstacle = pk_exec_hooks_install() ?: pk_wait_hooks_install();
+        obstacle = pk_exec_hooks_install() ?: pk_syscall_hook_install() ?: pk_wait_hooks_install();
     EACH_AGENT(start)
     EACH_AGENT(started)
     pk_environment_restore();
@@ -107,7 +112,8 @@ static void end_own_work(const struct own_work *work)
     errno = work->saved_errno;
 }
 
-#define OWN_WORK CLEANUP(end_own_work) struct own_work work_ = begin_own_work()
+#define OWN_WORK \
+    CLEANUP(end_own_work) __attribute__((unused)) struct own_work work_ = begin_own_work()
 
 void pk_agents_start(void)
 {

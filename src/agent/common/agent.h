@@ -66,6 +66,7 @@ extern bool pk_are_agents_quiet;
 
 /* It does nothing the second time, or before libc knows the environment. */
 void pk_agents_start(void);
+void pk_agents_before_exit(int status);
 void pk_agents_before_exec(const char *path);
 void pk_agents_after_failed_exec(void);
 /* For the handler of a signal that is about to end the process. */

@@ -175,12 +175,6 @@ static int hook_fexecve(int fd, char *const *words, char *const *environment)
     return -1;
 }
 
-#pragma GCC visibility push(hidden)
-void pk_hook_syscall(void);
-long pk_exec_by_number(long number, long a, long b, long c, long d, long e);
-__attribute__((used)) void *pk_libc_syscall;
-#pragma GCC visibility pop
-
 __attribute__((used)) long pk_exec_by_number(long number, long a, long b, long c, long d, long e)
 {
     if (number == SYS_execve)
@@ -188,63 +182,10 @@ __attribute__((used)) long pk_exec_by_number(long number, long a, long b, long c
     return hook_execveat((int)a, (const char *)b, (char *const *)c, (char *const *)d, (int)e);
 }
 
-#define TEXT_OF(text) #text
-#define NUMBER(name) TEXT_OF(name)
-
-/* Any other call must find the stack as its caller left it, as clone and vfork do. */
-/* clang-format off */
-__asm__(".pushsection .text\n"
-        ".balign 16\n"
-        ".globl pk_hook_syscall\n"
-        ".hidden pk_hook_syscall\n"
-        ".type pk_hook_syscall, %function\n"
-        "pk_hook_syscall:\n"
-        ".cfi_startproc\n"
-#ifdef __x86_64__
-        "endbr64\n"
-        "cmp $" NUMBER(SYS_execve) ", %edi\n"
-        "je pk_exec_by_number\n"
-        "cmp $" NUMBER(SYS_execveat) ", %edi\n"
-        "je pk_exec_by_number\n"
-        "cmp $" NUMBER(SYS_seccomp) ", %edi\n"
-        "je pk_confine_by_number\n"
-        "cmp $" NUMBER(SYS_prctl) ", %edi\n"
-        "je pk_confine_by_number\n"
-        "cmp $" NUMBER(SYS_mlockall) ", %edi\n"
-        "je pk_confine_by_number\n"
-        "cmp $" NUMBER(SYS_munlockall) ", %edi\n"
-        "je pk_confine_by_number\n"
-        "jmp *pk_libc_syscall(%rip)\n"
-#else
-        "hint 34\n" /* bti c */
-        "cmp w0, " NUMBER(SYS_execve) "\n"
-        "b.eq 1f\n"
-        "cmp w0, " NUMBER(SYS_execveat) "\n"
-        "b.eq 1f\n"
-        "cmp w0, " NUMBER(SYS_seccomp) "\n"
-        "b.eq 2f\n"
-        "cmp w0, " NUMBER(SYS_prctl) "\n"
-        "b.eq 2f\n"
-        "cmp w0, " NUMBER(SYS_mlockall) "\n"
-        "b.eq 2f\n"
-        "cmp w0, " NUMBER(SYS_munlockall) "\n"
-        "b.eq 2f\n"
-        "adrp x16, pk_libc_syscall\n"
-        "ldr x16, [x16, :lo12:pk_libc_syscall]\n"
-        "br x16\n"
-        "1: b pk_exec_by_number\n"
-        "2: b pk_confine_by_number\n"
-#endif
-        ".cfi_endproc\n"
-        ".size pk_hook_syscall, . - pk_hook_syscall\n"
-        ".popsection");
-/* clang-format on */
-
 const char *pk_exec_hooks_install(void)
 {
     const struct pk_detour detours[] = {{"execve", (void *)hook_execve},
                                         {"fexecve", (void *)hook_fexecve},
-                                        {"syscall", (void *)pk_hook_syscall, &pk_libc_syscall},
                                         {"execveat", (void *)hook_execveat}};
     /* The last came with glibc 2.34. */
     const struct link_map *libc = pk_libc();

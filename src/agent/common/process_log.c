@@ -2,6 +2,7 @@
 #include "agent/common/process_log.h"
 
 #include "agent/common/agent.h"
+#include "agent/common/forks.h"
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "wire/hash.h"
@@ -11,7 +12,6 @@
 #include "wire/syscall.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -129,23 +129,33 @@ static void after_fork_in_child(void)
     pk_process_tell(PK_PROCESS_FORKED, parent, 0, "");
 }
 
-/* NULL unless the value names a log that is there. The caller unmaps `size` bytes. */
-static struct pk_process_log *attach(const char *value, int *id, size_t *size)
+struct log_name {
+    int id;
+    uint64_t key; /* 0 if the text is no name */
+};
+
+static struct log_name read_name(const char *text)
 {
     int saved_errno = errno;
     char *rest;
-    *id = (int)strtol(value, &rest, 10);
-    uint64_t key = *rest == ':' ? strtoull(rest + 1, NULL, 16) : 0;
+    struct log_name name = {(int)strtol(text, &rest, 10)};
+    name.key = *rest == ':' ? strtoull(rest + 1, NULL, 16) : 0;
     errno = saved_errno;
+    return name;
+}
+
+/* NULL unless that log is there and open. The caller unmaps `size` bytes. */
+static struct pk_process_log *attach(struct log_name name, size_t *size)
+{
     struct shmid_ds status = {0};
-    if (!key || PK_SYSCALL(SYS_shmctl, *id, IPC_STAT, &status) != 0 ||
+    if (!name.key || PK_SYSCALL(SYS_shmctl, name.id, IPC_STAT, &status) != 0 ||
         (*size = status.shm_segsz) <= sizeof *shared)
         return NULL;
-    long address = pk_segment_map(*id, *size, NULL);
+    long address = pk_segment_map(name.id, *size, NULL);
     if (pk_syscall_failed(address))
         return NULL;
     struct pk_process_log *found = (struct pk_process_log *)address;
-    if (found->key == key && !LOAD(&found->is_closed))
+    if (found->key == name.key && !LOAD(&found->is_closed))
         return found;
     PK_SYSCALL(SYS_munmap, found, *size);
     return NULL;
@@ -153,8 +163,8 @@ static struct pk_process_log *attach(const char *value, int *id, size_t *size)
 
 bool pk_process_log_start(void)
 {
-    const char *value = secure_getenv(PK_PROCESS_LOG_VARIABLE);
-    struct pk_process_log *found = value ? attach(value, &own.id, &own.size) : NULL;
+    struct log_name name = read_name(secure_getenv(PK_PROCESS_LOG_VARIABLE) ?: "");
+    struct pk_process_log *found = attach(name, &own.size);
     if (!found)
         return false;
     /* Another process's wild write must not decide what our children load. */
@@ -165,8 +175,9 @@ bool pk_process_log_start(void)
     }
     memcpy(own.settings, found->settings, size);
     shared = found;
+    own.id = name.id;
     own.self = pk_owner_self();
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pk_on_every_fork(NULL, after_fork_in_child);
     const char *path = (const char *)getauxval(AT_EXECFN);
     pk_process_tell(PK_PROCESS_STARTED, 0, 0, path ? path : "");
     return true;
@@ -190,12 +201,12 @@ enum pk_obstacle pk_process_log_obstacle(uid_t user)
 
 bool pk_is_other_process_log(const char *value)
 {
-    int id;
+    struct log_name name = read_name(value);
     size_t size;
-    struct pk_process_log *found = attach(value, &id, &size);
+    struct pk_process_log *found = name.id == own.id ? NULL : attach(name, &size);
     if (found)
         PK_SYSCALL(SYS_munmap, found, size);
-    return found && id != own.id;
+    return found;
 }
 
 /* Its parent may never ask how it ended. */

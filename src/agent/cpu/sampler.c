@@ -5,6 +5,7 @@
 #include "agent/cpu/sampler.h"
 
 #include "agent/common/agent.h"
+#include "agent/common/forks.h"
 #include "agent/common/signal_stack.h"
 #include "agent/cpu/signal.h"
 #include "base/macros.h"
@@ -167,7 +168,7 @@ void pk_sampler_start(void)
         return;
     period = NS_PER_SECOND / MIN(hz, HIGHEST_HZ);
     pk_signal_stack_changed = rearm;
-    pthread_atfork(NULL, NULL, after_fork);
+    pk_on_every_fork(NULL, after_fork);
     uint64_t used = thread_time();
     enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0);
 }

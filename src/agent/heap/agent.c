@@ -1,6 +1,7 @@
 /* Starts the heap agent, and follows forks. */
 #include "agent/heap/agent.h"
 
+#include "agent/common/forks.h"
 #include "agent/heap/clearing.h"
 #include "agent/heap/waiting.h"
 #include "runtime/thread.h"
@@ -9,7 +10,6 @@
 
 #include <gnu/libc-version.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -112,7 +112,7 @@ static void start_agent(void)
                                           sizeof(struct pikes_provider_options), PK_HEAP_PROVIDER});
     if (!pk_heap_is_on())
         pk_agent_unobserved("heap", "it could not join the recording");
-    pthread_atfork(before_fork, NULL, after_fork_in_child);
+    pk_on_every_fork(before_fork, after_fork_in_child);
     announce();
     pk_heap_observer.arena(ours.start, ours.end - ours.start, true);
     pk_blocks_observe(&pk_heap_observer);

@@ -1,6 +1,7 @@
 /* Turns writes to a counter into AddRefs and Releases. An entry's `count` is the sum of those. */
 #include "agent/watch/counter.h"
 
+#include "agent/common/forks.h"
 #include "agent/watch/instruction.h"
 #include "agent/watch/points.h"
 #include "agent/watch/trap.h"
@@ -9,7 +10,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -116,7 +116,7 @@ bool pk_counters_start(void)
     if (given && *given)
         offset = strtoul(given, NULL, 10);
     open_points();
-    pthread_atfork(NULL, NULL, open_points);
+    pk_on_every_fork(NULL, open_points);
     return true;
 }
 
