@@ -129,3 +129,9 @@ EXERCISED = ["double-close", "double-free", "lock-order"]
 def test_every_slow_path_fits_a_small_stack(demanding):
     report = checked("--", demanding, "small-stack", "1280")
     assert [kind for kind, _ in counts(report)] == EXERCISED
+
+
+@pytest.mark.parametrize("by_seccomp_call", ["0", "1"])
+def test_only_the_listed_system_calls_are_made_in_a_sandbox(demanding, by_seccomp_call):
+    report = checked("--", demanding, "sandboxed", by_seccomp_call, "11")
+    assert counts(report) == [(kind, 2) for kind in EXERCISED]

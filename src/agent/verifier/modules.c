@@ -107,7 +107,7 @@ static void read_path(struct pk_verifier_module *module, const char *name)
 {
     char *path = module->path;
     size_t room = sizeof module->path - 1, used = 0;
-    bool may_ask = !verifier_is_sandboxed();
+    bool may_ask = !pk_is_sandboxed();
     /* Under "ld.so PROGRAM" the process's own file is the loader. */
     bool is_own_file = !*name && getauxval(AT_BASE);
     const struct pk_module *mapped =

@@ -53,7 +53,7 @@ size_t verifier_address_limit(void)
 {
     static size_t known = SIZE_MAX;
     struct rlimit limit;
-    if (!verifier_is_sandboxed() && getrlimit(RLIMIT_AS, &limit) == 0)
+    if (!pk_is_forbidden(SYS_prlimit64) && getrlimit(RLIMIT_AS, &limit) == 0)
         STORE_RELAXED(&known, limit.rlim_cur);
     return LOAD_RELAXED(&known);
 }
@@ -92,7 +92,7 @@ static char *duplicate(char *memory, size_t size)
 static char *map_after(char *page, size_t distance, size_t size)
 {
     char *from = page;
-    for (size_t step = distance; !verifier_is_sandboxed();) {
+    for (size_t step = distance; !pk_is_forbidden(SYS_mremap);) {
         step = MIN(step, distance);
         char *wide = duplicate(from, step + size);
         if (!wide && step > LEAST_WINDOW) {
@@ -127,7 +127,7 @@ static char *map_by_attaching(struct pk_verifier_bank bank, size_t offset, size_
 /* Terabytes from all other memory, it would need page tables of its own. */
 static char *bring_near(char *memory, size_t size)
 {
-    char *near = verifier_is_sandboxed() ? NULL : duplicate(memory, size);
+    char *near = duplicate(memory, size);
     unmap(memory, near ? size : 0);
     return near ? near : memory;
 }
@@ -373,7 +373,7 @@ static enum pk_gap claim_place(void)
 static uint64_t find_self(void)
 {
     uint32_t parent = pk_owner_pid(place.self);
-    if (!parent || verifier_is_sandboxed() || (uint32_t)getppid() != parent)
+    if (!parent || PK_SYSCALL(SYS_getppid) != parent)
         return pk_owner_self();
     return pk_owner_with_pid(place.self, (uint32_t)getpid());
 }

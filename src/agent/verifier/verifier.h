@@ -96,11 +96,6 @@ static inline bool verifier_checks(uint32_t checks)
 /* Tells the tool, once, that a part of this process goes unchecked. */
 void verifier_note_gap(enum pk_gap gap);
 
-static inline bool verifier_is_sandboxed(void)
-{
-    return pk_is_sandboxed();
-}
-
 /* ---- The tables of the process's place ---- */
 
 void *verifier_grow(enum pk_table table, uint32_t index);

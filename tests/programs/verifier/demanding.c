@@ -92,7 +92,7 @@ static int vfork_first(void)
 {
     if (fork() == 0) {
         if (vfork() == 0)
-            _exit(close(STDIN_FILENO));
+            _exit(close(STDIN_FILENO)); /* NOLINT(clang-analyzer-unix.Vfork) */
         collect_children();
         usleep(200 * 1000);
         free_twice();

@@ -83,7 +83,7 @@ static enum hazard hazard_of(const struct io_call *call)
         return HAZARD_LOCKS;
     if (call->traits & CALL_INSTANT || call->message_flags & MSG_DONTWAIT)
         return 0;
-    if (verifier_is_sandboxed())
+    if (call->descriptor >= 0 && pk_is_forbidden(SYS_fcntl))
         return 0;
     int flags = call->descriptor < 0 ? 0 : fcntl(call->descriptor, F_GETFL);
     return flags & O_NONBLOCK ? 0 : HAZARD_BLOCKS;

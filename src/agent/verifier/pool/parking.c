@@ -30,7 +30,7 @@ bool parking_add(struct place place)
         place.span->is_by_mprotect || place.block->is_nonpaged || !place.block->size ||
         ++parking.frees < FREES_BEFORE_PARKING || parking.count >= MOST_PARKED ||
         verifier.settings.guard_budget / verifier.page_size < LEAST_BUDGET_PAGES ||
-        verifier_is_sandboxed())
+        pk_is_sandboxed())
         return false;
     /* With its guard page, so that parked neighbours become one mapping. */
     if (!queue_push(&parking.parked, place) ||
@@ -90,7 +90,7 @@ static void release_in(struct span *span)
 struct place parking_take(void)
 {
     while (!parking.ready.count && parking.count >= USUAL_PARKED && parking.parked.count &&
-           !verifier_is_sandboxed()) {
+           !pk_is_sandboxed()) {
         struct place oldest = queue_take_oldest(&parking.parked);
         if (has_waited(oldest.block))
             release_in(oldest.span);

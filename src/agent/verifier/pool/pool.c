@@ -258,7 +258,7 @@ static bool resize(const struct call *call, const struct request *request, struc
     place.block->is_patterned = false;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     bool is_done = !remaps || slots_remap(place, request->size);
-    if (!is_done && request->size < verifier_address_limit() && !verifier_is_sandboxed()) {
+    if (!is_done && request->size < verifier_address_limit() && !pk_is_forbidden(SYS_mremap)) {
         make_room(call);
         is_done = slots_remap(place, request->size);
     }

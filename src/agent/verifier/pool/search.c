@@ -20,7 +20,8 @@ bool search_begin(struct search *search, bool (*follows)(const struct block *blo
     *search = (struct search){follows, .pending.is_temporary = true, .page_map = -1};
     search->copy = mmap(NULL, COPY_SIZE + LINE_ROOM, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (search->copy != MAP_FAILED && !verifier_is_sandboxed() && pool_lock())
+    if (search->copy != MAP_FAILED &&
+        !PK_HAS_ANY(&pk_sandbox()->forbidden, SYS_process_vm_readv, SYS_pread64) && pool_lock())
         return true;
     if (search->copy != MAP_FAILED)
         munmap(search->copy, COPY_SIZE + LINE_ROOM);

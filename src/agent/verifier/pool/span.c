@@ -58,7 +58,7 @@ static size_t description_size(uint32_t count)
 /* Of pages whose content does not matter. A sandbox may forbid mprotect. */
 static bool protect(uintptr_t start, size_t size, int protection)
 {
-    if (!verifier_is_sandboxed())
+    if (!pk_is_sandboxed())
         return GATE_SYSCALL(SYS_mprotect, start, size, protection) == 0;
     return !size || !pk_syscall_failed(PK_SYSCALL(SYS_mmap, start, size, protection,
                                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1));
@@ -70,7 +70,7 @@ static void notice_locking(uintptr_t start)
     struct rlimit limit = {0};
     if (PK_SYSCALL(SYS_madvise, start, verifier.page_size, MADV_DONTNEED) == 0)
         return;
-    if (!verifier_is_sandboxed())
+    if (!pk_is_sandboxed())
         getrlimit(RLIMIT_MEMLOCK, &limit);
     spans.most_guarded_bytes =
         MIN(spans.most_guarded_bytes, limit.rlim_cur / SHARE_OF_LOCKED_MEMORY);
@@ -189,7 +189,7 @@ NOINLINE bool span_resize(struct place place, size_t room)
         span->stride = span->length = stride;
         return true;
     }
-    if (verifier_is_sandboxed() || !span_map_reserve(front + stride))
+    if (pk_is_forbidden(SYS_mremap) || !span_map_reserve(front + stride))
         return false;
     set_guards(span, place.block->offset, PROT_READ | PROT_WRITE);
     span_map_enter(mapping_start(span), size, NULL);
@@ -265,7 +265,7 @@ void span_close(struct place place)
     int advice = place.span->is_by_mprotect ? MADV_DONTNEED : MADV_GUARD_INSTALL;
     /* Neither works on locked pages, and the next block here counts on finding zeros. */
     if (GATE_SYSCALL(SYS_madvise, pages.start, pages.size, advice) != 0 &&
-        (verifier_is_sandboxed() || syscall(SYS_munlock, pages.start, pages.size) != 0 ||
+        (pk_is_sandboxed() || syscall(SYS_munlock, pages.start, pages.size) != 0 ||
          madvise(pages.start, pages.size, advice) != 0))
         __builtin_memset(pages.start, 0, pages.size);
     if (place.span->is_by_mprotect)

@@ -59,7 +59,7 @@ static bool defer(int number, siginfo_t *info, ucontext_t *context)
 {
     uint64_t bit = BIT(number - 1);
     if (number >= __SIGRTMIN || !is_asynchronous(number, context) || LOAD(&single_use) & bit ||
-        verifier_is_sandboxed())
+        pk_is_forbidden(SYS_rt_tgsigqueueinfo))
         return false;
     PK_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
     if (PK_SYSCALL(SYS_rt_tgsigqueueinfo, PK_SYSCALL(SYS_getpid), PK_SYSCALL(SYS_gettid), number,
