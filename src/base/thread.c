@@ -1,7 +1,9 @@
 /* A thread inherits its mask, so the mask is set round its creation. */
 #include "base/thread.h"
 
+#include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 pk_error *start_quiet_thread(pthread_t *thread, void *(*function)(void *), void *context)
 {
@@ -12,4 +14,20 @@ pk_error *start_quiet_thread(pthread_t *thread, void *(*function)(void *), void 
     int errnum = pthread_create(thread, NULL, function, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return errnum ? error_errno(errnum, "cannot start a thread") : NULL;
+}
+
+void threads_fit_to_address_limit(void)
+{
+    enum {
+        THREAD_STACK = 2 << 20
+    };
+    struct rlimit limit;
+    pthread_attr_t attributes;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >= (rlim_t)2 << 30 ||
+        pthread_attr_init(&attributes) != 0)
+        return;
+    mallopt(M_ARENA_MAX, 1);
+    if (pthread_attr_setstacksize(&attributes, THREAD_STACK) == 0)
+        pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
 }

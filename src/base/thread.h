@@ -7,3 +7,6 @@
 
 /* The thread takes no signals but the SIGBUS of its own reads (see base/truncation.h). */
 pk_error *start_quiet_thread(pthread_t *thread, void *(*function)(void *), void *context);
+
+/* Under a tight limit on addresses, makes later threads take less. libc's take 72 MB each. */
+void threads_fit_to_address_limit(void);

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/timestamp.h"
 #include "record/placement.h"
 
@@ -63,6 +64,7 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
     if (!options->sink)
         TRY(output_init(&recorder->output, options->path));
     TRY(user_enter(&options->user));
+    threads_fit_to_address_limit();
     TRY(session_init(&recorder->session, options->is_private));
     enum pk_clock clock = timeline_best_clock();
     TRY(pool_init(&recorder->pool, recorder->session.serial, options->buffer_size, options->on_full,

@@ -33,8 +33,6 @@ struct pk_pool *pk_pools[PK_SESSIONS];
 
 static struct pk_attachment *newest;
 static uint64_t address_limit = RLIM_INFINITY;
-/* Uses that this thread has begun and not ended. */
-static __thread uint32_t own_uses __attribute__((tls_model("initial-exec")));
 
 void pk_attachments_init(void)
 {
@@ -302,6 +300,11 @@ static NOINLINE bool install(unsigned index, struct pk_pool *old, uint64_t seria
     return pool || LOAD(&pk_pools[index]);
 }
 
+static size_t own_line(void)
+{
+    return pk_owner_tid(pk_thread.owner) % COUNT_OF(newest->users);
+}
+
 struct pk_use pk_attach(struct pk_slot *slot, unsigned index)
 {
     if (UNLIKELY(!(LOAD_RELAXED(&slot->attached) & BIT(index))))
@@ -316,9 +319,7 @@ struct pk_use pk_attach(struct pk_slot *slot, unsigned index)
             continue;
         }
         struct pk_attachment *attachment = pk_attachment_of(pool);
-        size_t line = pk_owner_tid(pk_thread.owner) % COUNT_OF(attachment->users);
-        struct pk_use use = {pool, &attachment->users[line].count};
-        own_uses++;
+        struct pk_use use = {pool, &attachment->users[own_line()].count};
         /* Who retires a pool takes it out and then reads the counts, so one of us sees the other.
          */
         ADD(use.count, 1);
@@ -330,15 +331,17 @@ struct pk_use pk_attach(struct pk_slot *slot, unsigned index)
 
 void pk_use_end(const struct pk_use *use)
 {
-    if (!use->pool)
-        return;
-    ADD(use->count, -1u);
-    own_uses--;
+    if (use->pool)
+        ADD(use->count, -1u);
 }
 
-/* The other threads' uses will never end here. */
+/* The other threads' uses will never end here. This one may have forked in a handler. */
 void pk_attachments_after_fork(void)
 {
-    for (struct pk_attachment *at = newest; at && !own_uses; at = at->older)
-        memset(at->users, 0, sizeof at->users);
+    for (struct pk_attachment *at = newest; at; at = at->older) {
+        for (size_t line = 0; line < COUNT_OF(at->users); line++) {
+            if (line != own_line() && at->users[line].count)
+                at->users[line].count = 0;
+        }
+    }
 }

@@ -11,6 +11,7 @@
 enum {
     NONE = -1,
     LOSS_PROBES = 16,
+    DEEPEST_NESTING = 8,
     /* A search that met only taken chunks is repeated, since a write takes nanoseconds. */
     SEARCHES = 4,
     /* A nap is as long as the wait has been, within these, so that a crowd does not poll. */
@@ -166,6 +167,29 @@ static bool any_is(const struct pk_pool *pool, uint64_t state)
     return false;
 }
 
+/*
+ * A write that a signal handler left by siglongjmp keeps its chunk. Handlers do not nest so deep,
+ * so the oldest of many that this thread holds is such a one. False if it holds few.
+ */
+static NOINLINE bool seal_abandoned(const struct pk_pool *pool)
+{
+    unsigned held = 0, oldest = 0;
+    uint64_t oldest_time = UINT64_MAX;
+    for (unsigned i = 0; i < pool->shape.chunk_count; i++) {
+        const struct pk_chunk *chunk = &pool->memory->chunks[i];
+        if (LOAD_RELAXED(&chunk->lock) != pk_thread.owner)
+            continue;
+        held++;
+        if (LOAD_RELAXED(&chunk->last_time) < oldest_time) {
+            oldest = i;
+            oldest_time = LOAD_RELAXED(&chunk->last_time);
+        }
+    }
+    if (held > DEEPEST_NESTING)
+        seal(pool, oldest);
+    return held > DEEPEST_NESTING;
+}
+
 static int take_spare(const struct pk_pool *pool, size_t size)
 {
     unsigned spare = ordinary_chunks(pool);
@@ -260,6 +284,10 @@ static enum pk_outcome take_chunk(struct pk_pool *pool, const struct pk_request 
     int saved_errno = errno;
     if (taken)
         seal(pool, (unsigned)*index);
+    else if ((unsigned)*index < pool->shape.chunk_count &&
+             LOAD_RELAXED(&pool->memory->chunks[*index].lock) == pk_thread.owner)
+        while (seal_abandoned(pool))
+            continue;
     enum pk_outcome outcome = take_or_wait(pool, request, cpu, size, index);
     if (outcome == PK_RESERVED) {
         /* The recorder sets `dozing` and then spoils `current`, so one of us sees the other. */

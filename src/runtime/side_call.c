@@ -6,7 +6,6 @@
 #include "wire/mapping.h"
 
 #include <signal.h>
-#include <stdalign.h>
 #include <sys/mman.h>
 
 enum {
@@ -16,18 +15,9 @@ enum {
 };
 
 static struct kept {
-    alignas(64) bool is_taken;
     char *top; /* NULL until it is first needed */
+    bool is_taken;
 } kept[KEPT_STACKS];
-
-/* Of the stack in use. A vfork child shares it, so only the stack pointer shows who is there. */
-static __thread char *current_top __attribute__((tls_model("initial-exec")));
-
-/* The part of the thread's signal stack that has room for a call below it. */
-static __thread struct {
-    uintptr_t start;
-    size_t size;
-} roomy __attribute__((tls_model("initial-exec")));
 
 /* Saves the callee-saved registers on this stack, and calls function(argument) on the other. */
 void pk_call_on_stack(void *argument, void (*function)(void *), char *top);
@@ -91,6 +81,25 @@ static size_t mapping_size(void)
     return PK_SIDE_STACK_SIZE + (size_t)getpagesize();
 }
 
+/* It would take a switch to a stack nearby for a huge frame. Anywhere else this does nothing. */
+static void tell_valgrind_of_stack(const char *start, const char *top)
+{
+#if defined(__x86_64__)
+    enum {
+        STACK_REGISTER = 0x1501
+    };
+    const uintptr_t request[6] = {STACK_REGISTER, (uintptr_t)start, (uintptr_t)top - 1};
+    uintptr_t answer = 0;
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi\n"
+                     "xchgq %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(request)
+                     : "cc", "memory");
+#else
+    (void)start, (void)top;
+#endif
+}
+
 /* Returns its top, or NULL. */
 static NOINLINE char *map_stack(void)
 {
@@ -101,6 +110,7 @@ static NOINLINE char *map_stack(void)
     PK_SYSCALL(SYS_mmap, start, getpagesize(), PROT_NONE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
     pk_mark_own(start, (size_t)getpagesize());
+    tell_valgrind_of_stack(start, start + mapping_size());
     return start + mapping_size();
 }
 
@@ -114,15 +124,20 @@ static struct kept *take_kept(void)
     return NULL;
 }
 
-bool pk_is_on_side_stack(uintptr_t sp)
+/* This needs no thread-local word, for which static copies of the library have little room. */
+static bool is_within(uintptr_t sp, size_t size)
 {
-    return current_top && (uintptr_t)current_top - sp <= mapping_size();
+    for (const struct kept *stack = kept; stack < kept + KEPT_STACKS; stack++) {
+        char *top = LOAD_RELAXED(&stack->top);
+        if (top && (uintptr_t)top - sp <= size)
+            return true;
+    }
+    return false;
 }
 
-void pk_side_calls_stay_on(void *signal_stack, size_t size)
+bool pk_is_on_side_stack(uintptr_t sp)
 {
-    roomy.start = (uintptr_t)signal_stack + PK_SIDE_STACK_SIZE;
-    roomy.size = size - MIN(size, PK_SIDE_STACK_SIZE);
+    return is_within(sp, mapping_size());
 }
 
 void pk_side_call(void (*function)(void *), void *argument)
@@ -130,26 +145,24 @@ void pk_side_call(void (*function)(void *), void *argument)
     /* A fault whose signal is blocked would end the process without its handler. */
     static const uint64_t asynchronous = ~(BIT(SIGSEGV - 1) | BIT(SIGBUS - 1) | BIT(SIGILL - 1) |
                                            BIT(SIGFPE - 1) | BIT(SIGTRAP - 1) | BIT(SIGSYS - 1));
-    char *outer_top = current_top;
-    if ((uintptr_t)outer_top - (uintptr_t)__builtin_dwarf_cfa() < PK_SIDE_STACK_SIZE) {
+    if (is_within((uintptr_t)__builtin_dwarf_cfa(), PK_SIDE_STACK_SIZE)) {
         function(argument);
         return;
     }
     uint64_t mask = 0;
     bool is_masked =
         PK_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &asynchronous, &mask, KERNEL_SIGSET_SIZE) == 0;
-    bool stays = (uintptr_t)__builtin_dwarf_cfa() - roomy.start < roomy.size;
+    bool stays =
+        pk_signal_stack_has_room && pk_signal_stack_has_room((uintptr_t)__builtin_dwarf_cfa());
     struct kept *stack = stays ? NULL : take_kept();
     char *top = stays ? NULL : stack && stack->top ? stack->top : map_stack();
-    if (top) {
-        current_top = top;
+    if (stack)
+        STORE_RELAXED(&stack->top, top);
+    if (top)
         pk_call_on_stack(argument, function, top);
-        current_top = outer_top;
-    } else {
+    else
         function(argument);
-    }
     if (stack) {
-        stack->top = top;
         STORE_RELEASE(&stack->is_taken, false);
     } else if (top) {
         pk_region_unmap(top - mapping_size(), mapping_size());

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -22,10 +21,11 @@ enum {
 void pk_side_call(void (*function)(void *), void *argument);
 
 /*
- * Has this thread make its side calls in place while it is on that signal stack. If it left, the
- * kernel would put the next signal's frame at the stack's top, over the handler that is running.
+ * The interposer defines this: whether the stack pointer is on its signal stack, with room for a
+ * call below. Such a call stays there, since the kernel puts a signal's frame at the top of that
+ * stack whenever the thread is off it.
  */
-void pk_side_calls_stay_on(void *signal_stack, size_t size);
+__attribute__((weak, visibility("hidden"))) bool pk_signal_stack_has_room(uintptr_t sp);
 
 /* Whether a stack pointer of this thread is on its side stack, or has run into the guard below. */
 bool pk_is_on_side_stack(uintptr_t sp);

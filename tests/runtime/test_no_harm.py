@@ -129,6 +129,17 @@ def test_a_write_may_outlast_its_session():
         assert "SYSV" not in Path(f"/proc/{service.pid}/maps").read_text()
 
 
+def test_writes_that_are_left_unfinished_do_not_use_up_the_buffer():
+    pikes("record", "--", program("jumper"))
+    assert [event["fields"]["i"] for event in events()] == list(range(1000))
+    assert info()["lost"] == 0
+
+
+def test_the_tool_too_works_under_a_limit_on_addresses():
+    result = run("prlimit", f"--as={150 << 20}", PIKES, "leaks", "--", program("frugal"), "size")
+    assert "definitely lost: 0 bytes" in result.stdout
+
+
 # ---- Sandboxes ----
 
 

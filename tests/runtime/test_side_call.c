@@ -86,7 +86,7 @@ TEST(each_of_a_crowd_gets_its_own)
         assert_int_equal(pthread_create(&threads[i], NULL, meet_aside, &seen[i]), 0);
     for (int i = 0; i < CROWD; i++) {
         pthread_join(threads[i], NULL);
-        assert_true(seen[i].is_on_side_stack);
+        assert_false(seen[i].sp - (uintptr_t)threads[i] + (1 << 14) < 1 << 14);
         for (int j = 0; j < i; j++)
             assert_int_not_equal(seen[i].sp, seen[j].sp);
     }

@@ -45,12 +45,15 @@ static void fill_vacancy(void)
         change(&(stack_t){.ss_sp = own->room, .ss_size = ROOM}, NULL);
 }
 
+bool pk_signal_stack_has_room(uintptr_t sp)
+{
+    return own && sp - (uintptr_t)own->room - PK_SIDE_STACK_SIZE < ROOM - PK_SIDE_STACK_SIZE;
+}
+
 bool pk_signal_stack_init(void)
 {
-    if (!own && (own = pk_region_map(sizeof *own))) {
+    if (!own && (own = pk_region_map(sizeof *own)))
         syscall(SYS_mprotect, own->guard, GUARD, PROT_NONE);
-        pk_side_calls_stay_on(own->room, ROOM);
-    }
     fill_vacancy();
     return own != NULL;
 }
@@ -63,7 +66,6 @@ void pk_signal_stack_deinit(void)
         return;
     struct signal_stack *unused = own;
     own = NULL;
-    pk_side_calls_stay_on(NULL, 0);
     pk_region_unmap(unused, sizeof *unused);
 }
 

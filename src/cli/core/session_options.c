@@ -10,6 +10,8 @@
 #include "record/rule.h"
 #include "wire/rules.h"
 
+#include <sys/resource.h>
+
 const struct option_spec filter_options[] = {
     {"level", 0, "LEVEL", "only events of this level or a more severe one"},
     {"keywords", 0, "MASK", "only events that have any of these keywords, or none at all"},
@@ -134,9 +136,13 @@ pk_error *read_buffer_size(const struct arguments *arguments, uint64_t *out)
     const char *size = arguments_value(arguments, "buffer", NULL);
     /* Waiting loses nothing, and a buffer that fits in the cache starts and drains sooner. */
     enum {
-        WAITING_BUFFER = 16 << 20
+        WAITING_BUFFER = 16 << 20,
+        SHARE_OF_ADDRESSES = 16,
     };
     *out = read_on_full(arguments) == PK_ON_FULL_WAIT ? WAITING_BUFFER : SESSION_DEFAULT_BUFFER;
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0)
+        *out = MIN(*out, addresses.rlim_cur / SHARE_OF_ADDRESSES);
     if (size && (!parse_size(size, out) || *out < 1024))
         return error_usage("--buffer takes a size such as 512K or 128M, not \"%s\"", size);
     if (*out > POOL_MAX_SIZE)

@@ -11,11 +11,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     WORD = sizeof(uint64_t),
     LINE = 4096, /* no page is smaller, so a line is wholly readable or not at all */
-    LINES = 1 << 15,
+    MOST_LINES = 1 << 15,
+    LEAST_LINES = 1 << 9,
+    SHARE_OF_ADDRESSES = 32,
     LARGE = 64 << 10,
 };
 
@@ -41,13 +44,19 @@ pk_error *memory_init(struct remote_memory *memory, pid_t tid)
         return error_errno(errno, "its memory cannot be read");
     memory->pagemap = open_proc(tid, "pagemap");
     memory->finds_pages_quickly = pages_are_found_quickly(memory->pagemap);
+    struct rlimit addresses = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    memory->lines = MOST_LINES;
+    while (memory->lines > LEAST_LINES &&
+           memory->lines * LINE > addresses.rlim_cur / SHARE_OF_ADDRESSES)
+        memory->lines /= 2;
     /* Only the lines that are used get memory. */
-    void *cache = mmap(NULL, (size_t)LINES * (LINE + WORD), PROT_READ | PROT_WRITE,
+    void *cache = mmap(NULL, memory->lines * (LINE + WORD), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     TRY_ALLOC(cache != MAP_FAILED);
-    madvise(cache, (size_t)LINES * (LINE + WORD), MADV_NOHUGEPAGE);
+    madvise(cache, memory->lines * (LINE + WORD), MADV_NOHUGEPAGE);
     memory->cached = cache;
-    memory->cache = (uint8_t *)(memory->cached + LINES);
+    memory->cache = (uint8_t *)(memory->cached + memory->lines);
     return NULL;
 }
 
@@ -57,7 +66,7 @@ void memory_deinit(struct remote_memory *memory)
     close_descriptor(&memory->pagemap);
     mappings_deinit(&memory->mappings);
     if (memory->cached)
-        munmap(memory->cached, (size_t)LINES * (LINE + WORD));
+        munmap(memory->cached, memory->lines * (LINE + WORD));
 }
 
 bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint64_t *words,
@@ -78,7 +87,7 @@ static bool may_go_on(struct remote_memory *memory)
 static const uint8_t *cached_bytes(struct remote_memory *memory, uint64_t address)
 {
     uint64_t start = address - address % LINE;
-    size_t index = address / LINE % LINES;
+    size_t index = address / LINE & (memory->lines - 1);
     uint8_t *line = memory->cache + index * LINE;
     if (memory->cached[index] != start + 1 && pread(memory->fd, line, LINE, (off_t)start) != LINE)
         memset(line, 0, LINE);

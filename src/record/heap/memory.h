@@ -9,6 +9,7 @@ struct remote_memory {
     struct mappings mappings;
     uint64_t *cached; /* for each line of the cache, its address plus 1; or 0 */
     uint8_t *cache;
+    size_t lines; /* a power of two */
     bool finds_pages_quickly;
     int64_t opened;    /* CLOCK_MONOTONIC */
     int64_t deadline;  /* likewise, or 0 */
