@@ -111,6 +111,12 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to)
                                                                    : &never;
 }
 
+void reader_set_watch(struct reader *reader, struct watch *watch)
+{
+    reader->context.watch = watch;
+    reader_set_range(reader, reader->context.from, reader->context.to);
+}
+
 void reader_cancel(struct reader *reader)
 {
     if (reader->live)

@@ -48,6 +48,8 @@ void reader_destroy(struct reader *reader);
 
 /* Keeps events with from <= time <= to. After the first reader_next it may only narrow. */
 void reader_set_range(struct reader *reader, int64_t from, int64_t to);
+/* Replaces the watch that it was opened with. */
+void reader_set_watch(struct reader *reader, struct watch *watch);
 /* Allows events to come without their stacks, which is faster. Before any is read. */
 void reader_skip_stacks(struct reader *reader);
 

@@ -1,16 +1,16 @@
 /* The input is a file of presets. Each is resolved against every table, and its filters compiled.
  */
+#include "query/table/pipeline.h"
 #include "query/table/presets.h"
-#include "query/table/tap.h"
 #include "target.h"
 
 static pk_error *prepare(const struct table *table, const struct query *query)
 {
     CLEANUP(plan_deinit) struct plan plan = {0};
-    CLEANUP(tap_deinit) struct tap tap = {0};
+    CLEANUP(pipeline_deinit) struct pipeline pipeline = {0};
     TRY(plan_init(&plan, table, query));
     REQUIRE(plan.measure < plan.aggregate_count && plan.sort_key < (int)plan.key_count);
-    return tap_init(&tap, &plan);
+    return pipeline_init(&pipeline, &plan);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -98,47 +98,34 @@ static pk_error *open_new(struct reading *reading, const struct arguments *given
     return input_create(own, &reading->inputs[SIDE_NEW]);
 }
 
-static pk_error *begin_side(struct reading *reading, enum side side)
+static pk_error *read_side(struct reading *reading, enum side side)
 {
     struct scan *scan = &reading->scans[side];
     struct input *input = reading->inputs[side];
     scan->wants_first_only = !reading->sections.is_overview && !reading->inputs[SIDE_BASE];
     for (size_t i = 0; i < reading->sections.list.count; i++)
-        TRY(scan_add_tap(scan, &reading->sections.list.items[i]->taps[side]));
+        TRY(scan_add_pipeline(scan, &reading->sections.list.items[i]->pipelines[side]));
+    scan->keeps_reader_range = arguments_has(&reading->arguments[side], "session");
     struct time_range range;
-    int64_t start, end;
-    input_range(input, scan_needs_every_event(scan), &range.from, &range.to);
-    input_span(input, &start, &end);
+    input_range(input, false, &range.from, &range.to);
     struct reader_totals totals = reader_totals(input_reader(input));
     if (range.from > totals.end && totals.end > totals.start)
         console_warning("--from is after the end of the trace, which lasts %s",
                         format_duration((double)totals.end - (double)totals.start,
                                         (char[QUANTITY_TEXT_SIZE]){0}));
-    struct time_axis axis =
-        time_axis_of(totals.start, start, end, reading->step, reading->most_intervals);
+    struct time_axis axis = time_axis_of((struct time_range){totals.start, totals.end}, range,
+                                         reading->step, reading->most_intervals);
     reading->step = axis.step;
-    return scan_begin(scan, totals.start, totals.end, &axis, range);
-}
-
-static pk_error *read_side(struct reading *reading, enum side side)
-{
-    TRY(begin_side(reading, side));
-    struct reader *reader = input_reader(reading->inputs[side]);
-    for (;;) {
-        const struct event *event;
-        TRY(reader_next(reader, &event));
-        if (!event)
-            return scan_finish(&reading->scans[side]);
-        TRY(scan_event(&reading->scans[side], event));
-    }
+    TRY(scan_begin(scan, input_reader(input), range, &axis));
+    return scan_read(scan);
 }
 
 static bool depends_on_names(const struct sections *sections, enum side side)
 {
     for (size_t i = 0; i < sections->list.count; i++) {
-        const struct tap *tap = &sections->list.items[i]->taps[side];
-        if (tap->plan->query.focus || tap->filters.count ||
-            (tap->view.groups.count && view_word_of(&tap->view, ROW_STACK)))
+        const struct pipeline *pipeline = &sections->list.items[i]->pipelines[side];
+        if (pipeline->plan->query.focus || pipeline->filters.count ||
+            (pipeline->view.groups.count && view_word_of(&pipeline->view, ROW_STACK)))
             return true;
     }
     return false;

@@ -38,13 +38,13 @@ static void collect_notes(struct buffer *notes, const struct section *section,
                           const struct printing *printing)
 {
     const struct table *table = section->plan.table;
-    const struct tap *tap = &section->taps[SIDE_NEW];
-    if (tap->region_filter)
+    const struct pipeline *pipeline = &section->pipelines[SIDE_NEW];
+    if (pipeline->region_filter)
         buffer_printf(notes, "Only what was inside %s region%s\n",
-                      format_count(tap->inside.region_count, (char[QUANTITY_TEXT_SIZE]){0}),
-                      tap->inside.region_count == 1 ? "" : "s");
+                      format_count(pipeline->inside.region_count, (char[QUANTITY_TEXT_SIZE]){0}),
+                      pipeline->inside.region_count == 1 ? "" : "s");
     if (table->describe)
-        table->describe(scan_feed(&printing->scans[SIDE_NEW], table)->state, notes);
+        table->describe(scan_table(&printing->scans[SIDE_NEW], table)->state, notes);
 }
 
 static pk_error *print_section(struct buffer *out, const struct sections *sections,
@@ -52,13 +52,13 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
                                struct report report)
 {
     const struct plan *plan = &section->plan;
-    const struct view *view = &section->taps[SIDE_NEW].view;
+    const struct view *view = &section->pipelines[SIDE_NEW].view;
     bool is_text = strcmp(printing->format, "text") == 0,
          is_svg = strcmp(printing->format, "svg") == 0;
     bool is_json = strcmp(printing->format, "json") == 0;
-    struct result_options options = {printing->has_base ? &section->taps[SIDE_BASE].view : NULL,
-                                     plan->query.invert,
-                                     is_text ? plan->query.flat && !plan->series : !is_svg};
+    struct result_options options = {
+        printing->has_base ? &section->pipelines[SIDE_BASE].view : NULL, plan->query.invert,
+        is_text ? plan->query.flat && !plan->series : !is_svg};
     CLEANUP(result_deinit) struct result result = {0};
     CLEANUP(result_deinit) struct result other = {0};
     TRY(result_init(&result, view, &options));
@@ -72,7 +72,7 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
         report.callers = &other;
     }
     report.title = section->title;
-    report.idle_count = section->taps[SIDE_NEW].idle_count;
+    report.idle_count = section->pipelines[SIDE_NEW].idle_count;
     report.width = printing->width;
     report.colour = printing->colour;
     choose_limits(&report, sections, plan, is_text);
@@ -89,8 +89,8 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
 static bool table_has_rows(const struct section *section, const struct printing *printing)
 {
     const struct table *table = section->plan.table;
-    return scan_feed(&printing->scans[SIDE_NEW], table)->has_rows ||
-           (printing->has_base && scan_feed(&printing->scans[SIDE_BASE], table)->has_rows);
+    return scan_table(&printing->scans[SIDE_NEW], table)->has_rows ||
+           (printing->has_base && scan_table(&printing->scans[SIDE_BASE], table)->has_rows);
 }
 
 static pk_error *print_one(struct buffer *out, const struct sections *sections,
@@ -104,7 +104,7 @@ static pk_error *print_one(struct buffer *out, const struct sections *sections,
     if (!table_has_rows(section, printing))
         console_warning("there are no %ss%s%s", table->row_name, table->hint ? "; " : "",
                         table->hint ? table->hint : "");
-    tap_warn(&section->taps[SIDE_NEW], &console_warnings);
+    pipeline_warn(&section->pipelines[SIDE_NEW], &console_warnings);
     AUTO_BUFFER struct buffer notes = {0};
     collect_notes(&notes, section, printing);
     TRY(print_section(out, sections, section, printing,
@@ -139,7 +139,7 @@ static void warn_of_fields(const struct sections *sections)
 {
     for (size_t i = 0; i < sections->list.count; i++) {
         if (strcmp(sections->list.items[i]->plan.table->name, "events") == 0)
-            tap_warn(&sections->list.items[i]->taps[SIDE_NEW], &console_warnings);
+            pipeline_warn(&sections->list.items[i]->pipelines[SIDE_NEW], &console_warnings);
     }
 }
 
@@ -149,7 +149,7 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
     struct section *const *list = sections->list.items;
     const struct section *before = NULL;
     AUTO_BUFFER struct buffer notes = {0};
-    append_heading(out, printing, &list[0]->taps[SIDE_NEW].view.axis);
+    append_heading(out, printing, &list[0]->pipelines[SIDE_NEW].view.axis);
     for (size_t i = 0; i < sections->list.count; i++) {
         const struct plan *plan = &list[i]->plan;
         bool continues = before && before->plan.table == plan->table;
@@ -157,7 +157,7 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
         if (!continues)
             collect_notes(&notes, list[i], printing);
         bool has_own_notes = notes.size && !plan->query.inside;
-        if (!list[i]->taps[SIDE_NEW].view.groups.count && !has_own_notes)
+        if (!list[i]->pipelines[SIDE_NEW].view.groups.count && !has_own_notes)
             continue;
         buffer_append_byte(out, '\n');
         struct report report = {.notes = buffer_string(&notes),
@@ -168,7 +168,7 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
         before = list[i];
     }
     warn_of_fields(sections);
-    const struct tap *first = &list[0]->taps[SIDE_NEW];
+    const struct pipeline *first = &list[0]->pipelines[SIDE_NEW];
     if (!before && first->region_filter && !first->inside.region_count)
         console_warning("no region matches --inside; --view regions lists them");
     buffer_append_string(out, before ? "\nFor more: --view list, --by COLUMNS, --focus FUNCTION\n"

@@ -15,8 +15,8 @@ enum {
 
 static void section_destroy(struct section *section)
 {
-    tap_deinit(&section->taps[0]);
-    tap_deinit(&section->taps[1]);
+    pipeline_deinit(&section->pipelines[0]);
+    pipeline_deinit(&section->pipelines[1]);
     plan_deinit(&section->plan);
     free(section);
 }
@@ -99,10 +99,10 @@ static pk_error *prepare(struct section *section, const struct table *table,
     TRY(plan_init(&section->plan, table, query));
     bool has_base = arguments_has(arguments, "diff");
     for (size_t side = 0; side <= has_base; side++) {
-        TRY(tap_init(&section->taps[side], &section->plan));
+        TRY(pipeline_init(&section->pipelines[side], &section->plan));
         size_t position = 0;
         for (const char *text; (text = arguments_next(arguments, "where", &position));)
-            TRY(tap_add_filter(&section->taps[side], text));
+            TRY(pipeline_add_filter(&section->pipelines[side], text));
     }
     if (arguments_has(arguments, "invert") && !section->plan.has_tree)
         return error_usage("--invert turns stacks round, and there is none in --by %s", query->by);

@@ -1,13 +1,13 @@
 /* Turns the options of `pikes report` into the queries to run. */
 #pragma once
 
-#include "query/table/presets.h"
-#include "query/table/tap.h"
 #include "cli/core/command.h"
+#include "query/table/pipeline.h"
+#include "query/table/presets.h"
 
 struct section {
     struct plan plan;
-    struct tap taps[2]; /* for the traces, and for the base of --diff */
+    struct pipeline pipelines[2]; /* for the traces, and for the base of --diff */
     const char *title;
 };
 

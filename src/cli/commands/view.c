@@ -10,9 +10,9 @@
 #include "cli/core/scratch_trace.h"
 #include "cli/core/serving.h"
 #include "query/filter.h"
+#include "query/store/store.h"
 #include "viewer/live/live_routes.h"
 #include "viewer/saved/saved.h"
-#include "viewer/store/store.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -266,6 +266,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
     if (arguments_has(arguments, "html"))
         return save_html(&viewing, &html);
     TRY(prepare_live(&viewing, arguments));
+    for (size_t side = 0; side < 2 && viewing.readers[side]; side++)
+        reader_set_watch(viewing.readers[side], &viewing.viewer.watch);
     return serving_run(arguments, &viewing.viewer, fragment, loads_first ? NULL : viewing.readers);
 }
 

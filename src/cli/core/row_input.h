@@ -1,8 +1,8 @@
 /* The traces of a command that takes tables' rows: --where is then for the rows, not the events. */
 #pragma once
 
-#include "query/table/flow.h"
 #include "cli/core/input.h"
+#include "query/table/scan.h"
 
 /* Start it zeroed. */
 struct row_input {

@@ -25,7 +25,7 @@ static sem_t stop_wanted;
 static void on_stop_signal(int number)
 {
     (void)number;
-    served->is_stopping = true;
+    viewer_stop(served);
     sem_post(&stop_wanted);
 }
 

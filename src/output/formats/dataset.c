@@ -9,6 +9,7 @@
 #include "output/formats/dataset_rows.h"
 #include "output/formats/rows.h"
 #include "output/parquet/file.h"
+#include "query/table/columns.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -117,7 +118,7 @@ static pk_error *look_for_stored_rows(struct dataset *dataset, struct day *day,
         .time = column_index(table, "time_ns"),
         .pid = column_index(table, "pid"),
         .tid = column_index(table, "tid"),
-        .is_events = strcmp(table->name, "events") == 0,
+        .is_events = strcmp(table->name, table_with_role(ROLE_EVENTS)->name) == 0,
     };
     for (size_t i = 0; i < dataset->copies.traces.count; i++) {
         const struct stored_trace *copy = &dataset->copies.traces.items[i];
@@ -155,7 +156,8 @@ static pk_error *count_stored_events(struct dataset *dataset, const struct store
     *count = 0;
     int64_t first = day_of(copy->start), last = MIN(day_of(copy->end), first + MOST_DAYS);
     for (int64_t day = first; day <= last; day++) {
-        const char *path = path_in(dataset, "events", copy->host, day, copy->file);
+        const char *path =
+            path_in(dataset, table_with_role(ROLE_EVENTS)->name, copy->host, day, copy->file);
         TRY_ALLOC(path);
         CLEANUP(parquet_reading_deinit) struct parquet_reading file = {0};
         if (access(path, F_OK) == 0)

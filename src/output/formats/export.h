@@ -1,7 +1,7 @@
 /* Writes what a reader holds in another tool's format. */
 #pragma once
 
-#include "query/table/flow.h"
+#include "query/table/scan.h"
 
 struct export_job {
     struct reader *reader;

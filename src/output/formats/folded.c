@@ -75,7 +75,8 @@ static pk_error *write_given(const struct profile *profile, struct staged_file *
 /* The format's readers expect samples to be counted. */
 static pk_error *write_usual(const struct profile *profile, struct staged_file *file)
 {
-    return write_measure(profile, strcmp(profile->table->name, "cpu") ? profile->measure : 0, file);
+    return write_measure(profile, profile->table->role == ROLE_PROFILE ? 0 : profile->measure,
+                         file);
 }
 
 static pk_error *export(const struct export_job *job)

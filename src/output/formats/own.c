@@ -1,13 +1,13 @@
 /* pikes' own format: cuts, merges or converts traces. */
-#include "query/table/columns.h"
 #include "output/formats/export.h"
+#include "query/table/columns.h"
 #include "trace/lineage.h"
 #include "trace/pikes/copier.h"
 #include "trace/pikes/output.h"
 
 struct copy {
     struct row_consumer consumer;
-    struct flow flow;
+    struct scan scan;
     struct output output;
     struct writer writer;
     struct copier copier;
@@ -17,7 +17,7 @@ struct copy {
 
 static void copy_deinit(struct copy *copy)
 {
-    flow_deinit(&copy->flow);
+    scan_deinit(&copy->scan);
     copier_deinit(&copy->copier);
     writer_deinit(&copy->writer);
     output_deinit(&copy->output);
@@ -92,12 +92,11 @@ static pk_error *write_notes(struct writer *writer, const struct trace_summary *
 
 static pk_error *export(const struct export_job *job)
 {
-    const struct table *events;
-    TRY(table_find("events", &events));
+    const struct table *events = table_with_role(ROLE_EVENTS);
     if (job->table && job->table != events)
         return error_usage("--as pikes copies events; choose them with --where, not --table");
     CLEANUP(copy_deinit) struct copy copy = {{take}, .output = {.fd = -1}};
-    TRY(flow_add(&copy.flow, events, &job->selection, &copy.consumer));
+    TRY(scan_add_consumer(&copy.scan, events, &job->selection, &copy.consumer));
     TRY(output_init(&copy.output, strcmp(job->path, "-") == 0 ? "/dev/stdout" : job->path));
     writer_init(copy.copier.writer = &copy.writer, &copy.output.sink);
 
@@ -105,7 +104,7 @@ static pk_error *export(const struct export_job *job)
     struct reader_totals totals = reader_totals(job->reader);
     int64_t start = MIN(MAX(totals.start, range.from), totals.end);
     TRY(write_properties(&copy, job->reader, start));
-    TRY(flow_run(&copy.flow, job->reader, range));
+    TRY(scan_run(&copy.scan, job->reader, range));
     if (!copy.has_rows)
         export_warn_of_no_rows(job, job->table);
     for (size_t i = 0; i < reader_trace_count(job->reader); i++) {

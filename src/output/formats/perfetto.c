@@ -1,10 +1,10 @@
 /* Perfetto's trace: samples with their stacks, regions and waits as slices, events as instants. */
-#include "query/table/columns.h"
 #include "base/staged_file.h"
 #include "output/event_text.h"
 #include "output/formats/export.h"
 #include "output/formats/perfetto_packets.h"
 #include "output/stack_keys.h"
+#include "query/table/columns.h"
 #include "schema/decode.h"
 #include "trace/samples.h"
 
@@ -60,12 +60,18 @@ struct part {
     struct row_consumer consumer;
     struct document *document;
     const struct table *table;
-    const struct table_column *label; /* a slice's name, or a sample's context */
+    const struct table_column *label; /* a slice's name, or a sample's context; or NULL */
 };
+
+static const char *label_of(const struct part *part, const union cell *row)
+{
+    const char *label = part->label ? column_read(part->label, row).text : NULL;
+    return label ? label : part->table->row_name;
+}
 
 struct document {
     const struct export_job *job;
-    struct flow flow;
+    struct scan scan;
     struct staged_file file;
     struct packets packets;
     struct event_text text;
@@ -78,7 +84,7 @@ struct document {
 
 static void document_deinit(struct document *document)
 {
-    flow_deinit(&document->flow);
+    scan_deinit(&document->scan);
     staged_file_deinit(&document->file);
     packets_deinit(&document->packets);
     event_text_deinit(&document->text);
@@ -214,7 +220,7 @@ static pk_error *take_slice(struct row_consumer *consumer, const union cell *row
     const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
     uint64_t track;
     TRY(find_lane(part, row, &track));
-    TRY(append_event(part->document, track, SLICE_BEGIN, column_read(part->label, row).text, row,
+    TRY(append_event(part->document, track, SLICE_BEGIN, label_of(part, row), row,
                      part->table->shows_events ? event : NULL));
     return append_event(part->document, track, SLICE_END, NULL, row, NULL);
 }
@@ -222,7 +228,11 @@ static pk_error *take_slice(struct row_consumer *consumer, const union cell *row
 static pk_error *take_instant(struct row_consumer *consumer, const union cell *row,
                               const struct event *event)
 {
-    struct document *document = CONTAINER_OF(consumer, struct part, consumer)->document;
+    const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
+    struct document *document = part->document;
+    if (part->table->role != ROLE_EVENTS)
+        return append_event(document, packets_thread_track(&document->packets, row), INSTANT,
+                            label_of(part, row), row, event);
     if (!document->job->table && cpu_source_of(event->type) != CPU_SOURCE_NONE)
         return NULL;
     const struct type_names *names;
@@ -238,7 +248,7 @@ static pk_error *take_sample(struct row_consumer *consumer, const union cell *ro
     const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
     struct packets *packets = &part->document->packets;
     packets_thread_track(packets, row);
-    bool is_user = strcmp(column_read(part->label, row).text, "user") == 0;
+    bool is_user = !part->label || strcmp(label_of(part, row), "user") == 0;
     uint64_t callstack = packets_callstack(packets, row[ROW_STACK].stack, row[ROW_TIME].number);
     size_t packet = packets_begin(packets, row[ROW_TIME].number);
     size_t sample = protobuf_begin(&packets->out, PACKET_PERF_SAMPLE);
@@ -254,30 +264,45 @@ static pk_error *take_sample(struct row_consumer *consumer, const union cell *ro
     return staged_file_drain_if_full(&part->document->file, &packets->out);
 }
 
+/* By the kind of a table's first track. */
+static const struct row_consumer consumers[] = {
+    [TRACK_RUNNING] = {take_sample},
+    [TRACK_WAITING] = {take_slice},
+    [TRACK_SLICES] = {take_slice},
+    [TRACK_MARKS] = {take_instant},
+};
+
+static bool can_take(const struct table *table)
+{
+    return table->tracks && consumers[table->tracks->kind].take;
+}
+
+static pk_error *refuse(const struct table *refused)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    const char *last = NULL;
+    for (const struct table *const *table = all_tables; *table; table++) {
+        if (can_take(*table) && last)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", last);
+        last = can_take(*table) ? (*table)->name : last;
+    }
+    return error_usage("perfetto takes the tables %s and %s, not %s", buffer_string(&names), last,
+                       refused->name);
+}
+
 static pk_error *add_table(void *context, const struct table *table)
 {
-    static const struct {
-        const char *table;
-        const char *label;
-        struct row_consumer consumer;
-    } kinds[] = {
-        {"cpu", "context", {take_sample}},
-        {"waits", "reason", {take_slice}},
-        {"regions", "name", {take_slice}},
-        {"events", "", {take_instant}},
-    };
     struct document *document = context;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (strcmp(kinds[i].table, table->name) != 0)
-            continue;
-        struct part *part = ARENA_NEW(&document->arena, struct part, 1);
-        TRY_ALLOC(part);
-        *part = (struct part){kinds[i].consumer, document, table,
-                              columns_find(table->columns, kinds[i].label)};
-        return flow_add(&document->flow, table, &document->job->selection, &part->consumer);
-    }
-    return error_usage("perfetto takes the tables cpu, waits, regions and events, not %s",
-                       table->name);
+    if (!can_take(table))
+        return refuse(table);
+    const char *detail = table->tracks->detail;
+    struct part *part = ARENA_NEW(&document->arena, struct part, 1);
+    TRY_ALLOC(part);
+    *part = (struct part){.consumer = consumers[table->tracks->kind],
+                          .document = document,
+                          .table = table,
+                          .label = detail ? columns_find(table->columns, detail) : NULL};
+    return scan_add_consumer(&document->scan, table, &document->job->selection, &part->consumer);
 }
 
 static pk_error *export(const struct export_job *job)
@@ -286,7 +311,7 @@ static pk_error *export(const struct export_job *job)
     TRY(export_each_table(job, add_table, &document));
     TRY(staged_file_init(&document.file, job->path));
     protobuf_end(&document.packets.out, packets_begin(&document.packets, 0));
-    TRY(flow_run(&document.flow, job->reader, job->selection.range));
+    TRY(scan_run(&document.scan, job->reader, job->selection.range));
     if (!document.packets.track_count)
         export_warn_of_no_rows(job, job->table);
     TRY(staged_file_drain(&document.file, &document.packets.out));

@@ -5,7 +5,7 @@
 
 struct gathering {
     const struct export_job *job;
-    struct flow flow;
+    struct scan scan;
     ARRAY(struct profile *) profiles;
     struct arena arena;
 };
@@ -17,7 +17,7 @@ static void gathering_deinit(struct gathering *gathering)
         map_deinit(&gathering->profiles.items[i]->group_numbers);
     }
     ARRAY_DEINIT(&gathering->profiles);
-    flow_deinit(&gathering->flow);
+    scan_deinit(&gathering->scan);
     arena_deinit(&gathering->arena);
 }
 
@@ -88,7 +88,7 @@ static pk_error *add_table(void *context, const struct table *table)
     *profile = (struct profile){{take}, table};
     list_values(profile, columns);
     TRY(choose_measure(profile, gathering->job->measure));
-    TRY(flow_add(&gathering->flow, table, &gathering->job->selection, &profile->consumer));
+    TRY(scan_add_consumer(&gathering->scan, table, &gathering->job->selection, &profile->consumer));
     TRY_ALLOC(ARRAY_PUSH(&gathering->profiles, profile));
     return NULL;
 }
@@ -110,12 +110,12 @@ pk_error *profile_export(const struct export_job *job,
     CLEANUP(staged_file_deinit) struct staged_file file = STAGED_FILE_INIT;
     TRY(export_each_table(job, add_table, &gathering));
     TRY(staged_file_init(&file, job->path));
-    gathering.flow.scan.wants_first_only = true;
-    TRY(flow_run(&gathering.flow, job->reader, job->selection.range));
+    gathering.scan.wants_first_only = true;
+    TRY(scan_run(&gathering.scan, job->reader, job->selection.range));
 
     for (size_t i = 0; i < gathering.profiles.count; i++) {
         struct profile *profile = gathering.profiles.items[i];
-        if (!scan_feed(&gathering.flow.scan, profile->table)->has_rows)
+        if (!scan_table(&gathering.scan, profile->table)->has_rows)
             continue;
         struct reader_totals totals = reader_totals(job->reader);
         profile->start = MAX(totals.start, job->selection.range.from);

@@ -6,7 +6,7 @@
 struct copying {
     const struct export_job *job;
     struct row_store *store;
-    struct flow flow;
+    struct scan scan;
     struct relation_reader reader;
     struct pair_map stored_stacks; /* by part and key */
     size_t table_count;
@@ -26,7 +26,7 @@ static const struct stored_table traces = {"traces", trace_columns, TRACE_COLUMN
 
 static void copying_deinit(struct copying *copying)
 {
-    flow_deinit(&copying->flow);
+    scan_deinit(&copying->scan);
     relation_reader_deinit(&copying->reader);
     pair_map_deinit(&copying->stored_stacks);
     arena_deinit(&copying->arena);
@@ -81,7 +81,7 @@ static pk_error *add_table(void *context, const struct table *table)
     TRY(relation_init(&copied->relation, table, false, &copying->arena));
     copied->stored = (struct stored_table){copied->relation.name, copied->relation.columns,
                                            copied->relation.count, copying->table_count++};
-    return flow_add(&copying->flow, table, &copying->job->selection, &copied->consumer);
+    return scan_add_consumer(&copying->scan, table, &copying->job->selection, &copied->consumer);
 }
 
 static pk_error *put_trace(struct copying *copying, const struct trace_summary *trace)
@@ -97,7 +97,7 @@ pk_error *rows_export(const struct export_job *job, struct row_store *store)
 {
     CLEANUP(copying_deinit) struct copying copying = {job, store};
     TRY(export_each_table(job, add_table, &copying));
-    TRY(flow_run(&copying.flow, job->reader, job->selection.range));
+    TRY(scan_run(&copying.scan, job->reader, job->selection.range));
     if (!copying.has_rows)
         export_warn_of_no_rows(job, job->table);
     for (size_t i = 0; i < reader_trace_count(job->reader); i++)

@@ -113,8 +113,8 @@ static int narrow(const struct conditions *conditions, enum datum_type type,
     return has_from + has_to;
 }
 
-struct pass_limits conditions_limits(const struct conditions *conditions,
-                                     const struct relation *relation)
+struct row_limits conditions_limits(const struct conditions *conditions,
+                                    const struct relation *relation)
 {
     struct key_range times = {0, INT64_MIN, INT64_MAX};
     for (; times.column < relation->count; times.column++) {
@@ -122,7 +122,7 @@ struct pass_limits conditions_limits(const struct conditions *conditions,
         if (cell && cell->cell == ROW_TIME && !cell->derive)
             narrow(conditions, relation->columns[times.column].type, &times);
     }
-    struct pass_limits limits = {{times.from, times.to}};
+    struct row_limits limits = {{times.from, times.to}};
     for (size_t i = 0; i < conditions->count; i++) {
         if (relation->sources[conditions->list[2 * i] - '0'] == FROM_PROVIDER &&
             conditions->list[2 * i + 1] == '=' &&

@@ -1,7 +1,7 @@
 /* A query's comparisons of columns with values: which to take from SQLite, and what they allow. */
 #pragma once
 
-#include "query/sql/pass.h"
+#include "query/sql/row_batch.h"
 
 #include <sqlite3.h>
 
@@ -15,8 +15,8 @@ struct conditions {
     size_t count;
 };
 
-struct pass_limits conditions_limits(const struct conditions *conditions,
-                                     const struct relation *relation);
+struct row_limits conditions_limits(const struct conditions *conditions,
+                                    const struct relation *relation);
 
 /* Rows can match only if the key of their value in that column is within these. */
 struct key_range {

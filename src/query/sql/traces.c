@@ -35,12 +35,12 @@ struct stack_pass {
     struct row_consumer consumer;
     struct sql_traces *traces;
     struct stack_keys keys;
-    struct flow flow;
+    struct scan scan;
 };
 
 static void stack_pass_deinit(struct stack_pass *pass)
 {
-    flow_deinit(&pass->flow);
+    scan_deinit(&pass->scan);
     stack_keys_deinit(&pass->keys);
 }
 
@@ -63,10 +63,10 @@ pk_error *sql_traces_note_all_stacks(struct sql_traces *traces)
     CLEANUP(stack_pass_deinit) struct stack_pass pass = {{take_stack}, traces};
     struct row_selection selection = {traces->selection.range};
     for (const struct table *const *table = all_tables; *table; table++)
-        TRY(flow_add(&pass.flow, *table, &selection, &pass.consumer));
+        TRY(scan_add_consumer(&pass.scan, *table, &selection, &pass.consumer));
     struct reader *reader;
     TRY(sql_traces_reader(traces, &reader));
-    TRY(flow_run(&pass.flow, reader, selection.range));
+    TRY(scan_run(&pass.scan, reader, selection.range));
     traces->has_all_stacks = true;
     return NULL;
 }

@@ -1,9 +1,9 @@
 /* The traces behind a query's tables. Each pass over them has a reader of its own. */
 #pragma once
 
-#include "query/table/flow.h"
 #include "base/pair_map.h"
 #include "output/relation.h"
+#include "query/table/scan.h"
 
 struct keyed_stack {
     int64_t key;

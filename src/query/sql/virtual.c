@@ -25,22 +25,22 @@ struct virtual_table {
     struct relation relation;
     uint64_t columns; /* that any query has used */
     unsigned pass_count;
-    struct pass *kept;
+    struct row_batch *kept;
     row_index indexes[RELATION_MAX_COLUMNS];
     struct arena arena;
 };
 
 struct row_cursor {
     sqlite3_vtab_cursor base;
-    struct pass *own; /* NULL if it reads the kept rows */
-    const struct pass *rows;
+    struct row_batch *own; /* NULL if it reads the kept rows */
+    const struct row_batch *rows;
     const struct keyed_row *order; /* or NULL */
     size_t at, end;
 };
 
 static void forget_rows(struct virtual_table *table)
 {
-    pass_destroy(&table->kept);
+    row_batch_destroy(&table->kept);
     for (size_t i = 0; i < RELATION_MAX_COLUMNS; i++)
         ARRAY_DEINIT(&table->indexes[i]);
 }
@@ -88,7 +88,7 @@ static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
-    pass_destroy(&((struct row_cursor *)base)->own);
+    row_batch_destroy(&((struct row_cursor *)base)->own);
     free(base);
     return SQLITE_OK;
 }
@@ -99,11 +99,11 @@ static int compare_keys(const void *first, const void *second)
     return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->row, b->row);
 }
 
-static pk_error *make_index(const struct pass *rows, unsigned column, row_index *out)
+static pk_error *make_index(const struct row_batch *rows, unsigned column, row_index *out)
 {
-    TRY_ALLOC(ARRAY_RESERVE(out, pass_row_count(rows) + 1) && out->items);
-    for (size_t row = 0; row < pass_row_count(rows); row++) {
-        struct datum value = pass_value(rows, row, column);
+    TRY_ALLOC(ARRAY_RESERVE(out, row_batch_row_count(rows) + 1) && out->items);
+    for (size_t row = 0; row < row_batch_row_count(rows); row++) {
+        struct datum value = row_batch_value(rows, row, column);
         if (value.type)
             out->items[out->count++] = (struct keyed_row){datum_key(value), row};
     }
@@ -129,12 +129,12 @@ static pk_error *search_kept(struct virtual_table *table, const struct condition
                              struct row_cursor *cursor)
 {
     if (!table->kept) {
-        TRY(pass_create(table->traces, &table->relation, table->columns,
-                        &(struct pass_limits){{INT64_MIN, INT64_MAX}}, &table->kept));
-        TRY(pass_fill(table->kept, SIZE_MAX));
+        TRY(row_batch_create(table->traces, &table->relation, table->columns,
+                             &(struct row_limits){{INT64_MIN, INT64_MAX}}, &table->kept));
+        TRY(row_batch_fill(table->kept, SIZE_MAX));
     }
     cursor->rows = table->kept;
-    cursor->end = pass_row_count(table->kept);
+    cursor->end = row_batch_row_count(table->kept);
     struct key_range range;
     if (!conditions_key_range(conditions, &table->relation, &range))
         return NULL;
@@ -149,23 +149,23 @@ static pk_error *search_kept(struct virtual_table *table, const struct condition
 
 static pk_error *next_batch(struct row_cursor *cursor)
 {
-    TRY(pass_fill(cursor->own, BATCH_ROWS));
+    TRY(row_batch_fill(cursor->own, BATCH_ROWS));
     cursor->rows = cursor->own;
     cursor->at = 0;
-    cursor->end = pass_row_count(cursor->own);
+    cursor->end = row_batch_row_count(cursor->own);
     return NULL;
 }
 
 static pk_error *start(struct row_cursor *cursor, const struct conditions *conditions)
 {
     struct virtual_table *table = (struct virtual_table *)cursor->base.pVtab;
-    pass_destroy(&cursor->own);
+    row_batch_destroy(&cursor->own);
     *cursor = (struct row_cursor){cursor->base};
     if (table->pass_count == PASSES_BEFORE_KEEPING)
         return search_kept(table, conditions, cursor);
     table->pass_count++;
-    struct pass_limits limits = conditions_limits(conditions, &table->relation);
-    TRY(pass_create(table->traces, &table->relation, table->columns, &limits, &cursor->own));
+    struct row_limits limits = conditions_limits(conditions, &table->relation);
+    TRY(row_batch_create(table->traces, &table->relation, table->columns, &limits, &cursor->own));
     return next_batch(cursor);
 }
 
@@ -198,14 +198,14 @@ static size_t current_row(const struct row_cursor *cursor)
 static int column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index)
 {
     const struct row_cursor *cursor = (struct row_cursor *)base;
-    sql_result(context, pass_value(cursor->rows, current_row(cursor), (unsigned)index));
+    sql_result(context, row_batch_value(cursor->rows, current_row(cursor), (unsigned)index));
     return SQLITE_OK;
 }
 
 static int row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
 {
     const struct row_cursor *cursor = (struct row_cursor *)base;
-    *out = pass_row_id(cursor->rows, current_row(cursor));
+    *out = row_batch_row_id(cursor->rows, current_row(cursor));
     return SQLITE_OK;
 }
 

@@ -88,6 +88,14 @@ const struct table_column *table_all_columns(const struct table *table, struct a
     return all;
 }
 
+const struct table *table_with_role(enum table_role role)
+{
+    const struct table *const *table = all_tables;
+    while ((*table)->role != role)
+        table++;
+    return *table;
+}
+
 pk_error *table_find(const char *name, const struct table **out)
 {
     struct suggestion nearest = {.typed = name};

@@ -1,130 +1,208 @@
-/* Hands events to tables, and their rows to taps. */
+/* Hands a reader's events to tables, and their rows to pipelines. */
 #include "query/table/scan.h"
 
 #include "query/table/columns.h"
 
+struct own_pipeline {
+    struct plan plan;
+    struct pipeline pipeline;
+};
+
 void scan_deinit(struct scan *scan)
 {
-    for (struct feed *feed = scan->feeds; feed < scan->feeds + scan->feed_count; feed++) {
-        if (feed->table->deinit)
-            feed->table->deinit(feed->state);
-        free(feed->state);
-        ARRAY_DEINIT(&feed->taps);
-        ARRAY_DEINIT(&feed->region_taps);
+    for (size_t i = 0; i < scan->own_pipelines.count; i++) {
+        pipeline_deinit(&scan->own_pipelines.items[i]->pipeline);
+        plan_deinit(&scan->own_pipelines.items[i]->plan);
+        free(scan->own_pipelines.items[i]);
     }
-    ARRAY_DEINIT(&scan->wanted);
+    for (struct scanned_table *one = scan->tables; one < scan->tables + scan->table_count; one++) {
+        if (one->table->deinit)
+            one->table->deinit(one->state);
+        free(one->state);
+        ARRAY_DEINIT(&one->pipelines);
+        ARRAY_DEINIT(&one->region_pipelines);
+    }
+    ARRAY_DEINIT(&scan->own_pipelines);
+    ARRAY_DEINIT(&scan->types);
     text_pool_deinit(&scan->texts);
+}
+
+pk_error *row_learn_names(struct row_sink *sink, const struct event *event,
+                          struct thread_names *out)
+{
+    const char *process = text_pool_add_hinted(sink->texts, event->process_name, 2 * event->pid);
+    const char *thread = text_pool_add_hinted(sink->texts, event->thread_name, 2 * event->tid + 1);
+    TRY_ALLOC(process && thread);
+    *out = (struct thread_names){.id = event->names_id, .process = process, .thread = thread};
+    return NULL;
+}
+
+const char *row_text(struct row_sink *sink, struct bytes text)
+{
+    return text_pool_add(sink->texts, text);
 }
 
 static pk_error *emit_to_all(struct row_sink *sink, const union cell *row,
                              const struct event *event)
 {
-    struct feed *feed = CONTAINER_OF(sink, struct feed, sink);
-    for (size_t i = 0; i < feed->taps.count; i++)
-        TRY(tap_add(feed->taps.items[i], row, event));
-    for (size_t i = 0; i < feed->region_taps.count; i++)
-        TRY(tap_add_region(feed->region_taps.items[i], row, event));
+    struct scanned_table *from = CONTAINER_OF(sink, struct scanned_table, sink);
+    for (size_t i = 0; i < from->pipelines.count; i++)
+        TRY(pipeline_add(from->pipelines.items[i], row, event));
+    for (size_t i = 0; i < from->region_pipelines.count; i++)
+        TRY(pipeline_add_region(from->region_pipelines.items[i], row, event));
     return NULL;
 }
 
 static pk_error *emit_to_one(struct row_sink *sink, const union cell *row,
                              const struct event *event)
 {
-    return tap_add(CONTAINER_OF(sink, struct feed, sink)->taps.items[0], row, event);
+    return pipeline_add(CONTAINER_OF(sink, struct scanned_table, sink)->pipelines.items[0], row,
+                        event);
+}
+
+static void stop_tables_after(struct scan *scan, size_t index)
+{
+    for (size_t i = index + 1; i < scan->table_count; i++)
+        scan->stopped |= (uint64_t)!scan->tables[i].region_pipelines.count << i;
+    for (size_t i = 0; i < scan->types.count; i++)
+        scan->types.items[i].tables &= ~scan->stopped;
 }
 
 static pk_error *emit_first(struct row_sink *sink, const union cell *row, const struct event *event)
 {
-    struct feed *feed = CONTAINER_OF(sink, struct feed, sink);
-    struct scan *scan = feed->scan;
-    feed->has_rows = true;
-    for (size_t i = (size_t)(feed - scan->feeds) + 1;
-         scan->wants_first_only && feed->taps.count && i < scan->feed_count; i++)
-        scan->stopped |= (uint32_t)!scan->feeds[i].region_taps.count << i;
-    sink->emit = feed->taps.count == 1 && !feed->region_taps.count ? emit_to_one : emit_to_all;
+    struct scanned_table *from = CONTAINER_OF(sink, struct scanned_table, sink);
+    from->has_rows = true;
+    if (from->scan->wants_first_only && from->pipelines.count)
+        stop_tables_after(from->scan, (size_t)(from - from->scan->tables));
+    bool has_one = from->pipelines.count == 1 && !from->region_pipelines.count;
+    sink->emit = has_one ? emit_to_one : emit_to_all;
     return sink->emit(sink, row, event);
 }
 
-const struct feed *scan_feed(const struct scan *scan, const struct table *table)
+const struct scanned_table *scan_table(const struct scan *scan, const struct table *table)
 {
-    for (size_t i = 0; i < scan->feed_count; i++) {
-        if (scan->feeds[i].table == table)
-            return &scan->feeds[i];
+    for (size_t i = 0; i < scan->table_count; i++) {
+        if (scan->tables[i].table == table)
+            return &scan->tables[i];
     }
     return NULL;
 }
 
-static pk_error *have_feed(struct scan *scan, const struct table *table, struct feed **out)
+pk_error *scan_add_table(struct scan *scan, const struct table *table, struct scanned_table **out)
 {
-    if ((*out = (struct feed *)scan_feed(scan, table)))
+    if ((*out = (struct scanned_table *)scan_table(scan, table)))
         return NULL;
-    if (scan->feed_count == SCAN_MAX_TABLES)
+    if (scan->table_count == SCAN_MAX_TABLES)
         return error_new("more than %d tables at once", SCAN_MAX_TABLES);
     void *state = calloc(1, MAX(table->state_size, 1));
     TRY_ALLOC(state);
-    *out = &scan->feeds[scan->feed_count++];
-    **out =
-        (struct feed){{emit_first, &scan->texts, scan->recent_names}, table, state, .scan = scan};
+    *out = &scan->tables[scan->table_count++];
+    **out = (struct scanned_table){
+        .sink = {.emit = emit_first, .texts = &scan->texts, .recent_names = scan->recent_names},
+        .table = table,
+        .state = state,
+        .scan = scan};
     return NULL;
 }
 
-pk_error *scan_add_tap(struct scan *scan, struct tap *tap)
+pk_error *scan_add_pipeline(struct scan *scan, struct pipeline *pipeline)
 {
-    struct feed *feed;
-    TRY(have_feed(scan, tap->plan->table, &feed));
-    TRY_ALLOC(ARRAY_PUSH(&feed->taps, tap));
-    if (!tap->region_filter)
+    struct scanned_table *from;
+    TRY(scan_add_table(scan, pipeline->plan->table, &from));
+    TRY_ALLOC(ARRAY_PUSH(&from->pipelines, pipeline));
+    if (!pipeline->region_filter)
         return NULL;
-    const struct table *regions;
-    TRY(table_find("regions", &regions));
-    TRY(have_feed(scan, regions, &feed));
-    TRY_ALLOC(ARRAY_PUSH(&feed->region_taps, tap));
+    TRY(scan_add_table(scan, table_with_role(ROLE_REGIONS), &from));
+    TRY_ALLOC(ARRAY_PUSH(&from->region_pipelines, pipeline));
     return NULL;
 }
 
-bool scan_needs_every_event(const struct scan *scan)
+pk_error *scan_add_consumer(struct scan *scan, const struct table *table,
+                            const struct row_selection *selection, struct row_consumer *consumer)
 {
-    for (size_t i = 0; i < scan->feed_count; i++) {
-        if (scan->feeds[i].table->span != SPAN_INSTANT)
-            return true;
-    }
-    return false;
+    TRY_ALLOC(ARRAY_RESERVE(&scan->own_pipelines, scan->own_pipelines.count + 1));
+    struct own_pipeline *own = calloc(1, sizeof *own);
+    TRY_ALLOC(own);
+    scan->own_pipelines.items[scan->own_pipelines.count++] = own;
+    TRY(plan_init(&own->plan, table, &(struct query){.by = "pid"}));
+    TRY(pipeline_init(&own->pipeline, &own->plan));
+    own->pipeline.consumer = consumer;
+    own->pipeline.is_late = table->settle != NULL;
+    for (size_t i = 0; i < selection->filter_count; i++)
+        TRY(pipeline_add_filter(&own->pipeline, selection->filters[i]));
+    return scan_add_pipeline(scan, &own->pipeline);
 }
 
-pk_error *scan_begin(struct scan *scan, int64_t start, int64_t end, const struct time_axis *axis,
-                     struct time_range range)
+pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range range,
+                     const struct time_axis *axis)
 {
-    for (struct feed *feed = scan->feeds; feed < scan->feeds + scan->feed_count; feed++) {
-        feed->sink.start = start;
-        feed->sink.end = end;
-        for (size_t i = 0; i < feed->taps.count; i++)
-            TRY(tap_begin(feed->taps.items[i], axis, range, &scan->texts));
+    struct reader_totals totals = reader_totals(scan->reader = reader);
+    struct time_axis whole =
+        time_axis_of((struct time_range){totals.start, totals.end}, ALL_TIME, 0, 1);
+    struct time_range needed = range;
+    for (struct scanned_table *one = scan->tables; one < scan->tables + scan->table_count; one++) {
+        one->sink.start = totals.start;
+        one->sink.end = totals.end;
+        /* A row that lasts, such as a region, may come from events outside the range. */
+        needed = one->table->span == SPAN_INSTANT ? needed : ALL_TIME;
+        for (size_t i = 0; i < one->pipelines.count; i++)
+            TRY(pipeline_begin(one->pipelines.items[i], axis ? axis : &whole, range, &scan->texts));
+    }
+    if (!scan->keeps_reader_range)
+        reader_set_range(reader, needed.from, needed.to);
+    return NULL;
+}
+
+static NOINLINE pk_error *learn_type(struct scan *scan, const struct event_type *type)
+{
+    TRY_ALLOC(ARRAY_RESERVE(&scan->types, (size_t)type->index + 1));
+    scan->types.count = MAX(scan->types.count, (size_t)type->index + 1);
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < scan->table_count; i++) {
+        const struct table *table = scan->tables[i].table;
+        wanted |= (uint64_t)(!table->wants || table->wants(type)) << i;
+    }
+    scan->types.items[type->index] =
+        (struct scanned_type){.type = type, .tables = wanted & ~scan->stopped};
+    return NULL;
+}
+
+static pk_error *finish(struct scan *scan)
+{
+    scan->has_ended = true;
+    struct scanned_table *end = scan->tables + scan->table_count;
+    for (struct scanned_table *one = scan->tables; one < end; one++) {
+        if (one->table->finish)
+            TRY(one->table->finish(one->state, &one->sink));
+    }
+    for (struct scanned_table *one = scan->tables; one < end; one++) {
+        for (size_t i = 0; i < one->pipelines.count; i++)
+            TRY(pipeline_finish(one->pipelines.items[i], one->state));
     }
     return NULL;
 }
 
-pk_error *scan_learn_type(struct scan *scan, const struct event_type *type)
+pk_error *scan_read(struct scan *scan)
 {
-    TRY_ALLOC(ARRAY_RESERVE(&scan->wanted, (size_t)type->index + 1));
-    uint32_t wanted = UINT32_C(1) << SCAN_MAX_TABLES;
-    for (size_t i = 0; i < scan->feed_count; i++) {
-        const struct table *table = scan->feeds[i].table;
-        wanted |= (uint32_t)(!table->wants || table->wants(type)) << i;
+    struct reader *reader = scan->reader;
+    for (scan->wants_pause = scan->has_ended; !scan->wants_pause;) {
+        const struct event *event;
+        TRY(reader_next(reader, &event));
+        if (!event)
+            return finish(scan);
+        size_t index = event->type->index;
+        if (UNLIKELY(index >= scan->types.count || !scan->types.items[index].type))
+            TRY(learn_type(scan, event->type));
+        for (uint64_t left = scan->types.items[index].tables; left; left &= left - 1) {
+            struct scanned_table *one = &scan->tables[__builtin_ctzll(left)];
+            TRY(one->table->add(one->state, event, &one->sink));
+        }
     }
-    scan->wanted.items[type->index] = wanted;
     return NULL;
 }
 
-pk_error *scan_finish(struct scan *scan)
+pk_error *scan_run(struct scan *scan, struct reader *reader, struct time_range range)
 {
-    struct feed *end = scan->feeds + scan->feed_count;
-    for (struct feed *feed = scan->feeds; feed < end; feed++) {
-        if (feed->table->finish)
-            TRY(feed->table->finish(feed->state, &feed->sink));
-    }
-    for (struct feed *feed = scan->feeds; feed < end; feed++) {
-        for (size_t i = 0; i < feed->taps.count; i++)
-            TRY(tap_finish(feed->taps.items[i], feed->state));
-    }
-    return NULL;
+    TRY(scan_begin(scan, reader, range, NULL));
+    return scan_read(scan);
 }

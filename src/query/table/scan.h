@@ -1,62 +1,78 @@
-/* One pass over a reader's events that feeds any number of taps. Each table runs once. */
+/*
+ * The one pass from a reader's events to tables' rows. Reports, SQL, the exports and the viewer's
+ * store all take their rows from it. Each table runs once, however many of them want it.
+ */
 #pragma once
 
-#include "query/table/tap.h"
+#include "query/table/pipeline.h"
 #include "query/table/text_pool.h"
+#include "trace/reader.h"
 
 enum {
-    SCAN_MAX_TABLES = 31
+    SCAN_MAX_TABLES = 64
 };
 
-/* A table at work. */
-struct feed {
+/* Which rows are wanted. */
+struct row_selection {
+    struct time_range range;
+    const char *const *filters; /* as for --where */
+    size_t filter_count;
+};
+
+struct scanned_table {
     struct row_sink sink;
     const struct table *table;
     void *state;
     bool has_rows; /* before any filter */
-    ARRAY(struct tap *) taps;
-    ARRAY(struct tap *) region_taps; /* those that keep what is inside this table's rows */
+    ARRAY(struct pipeline *) pipelines;
+    ARRAY(struct pipeline *) region_pipelines; /* those that keep what is inside its rows */
     struct scan *scan;
+    void *context; /* for whoever has replaced sink.emit */
 };
 
-/* Start it zeroed, and do not move it. It must outlive the views of its taps. */
+struct scanned_type {
+    const struct event_type *type; /* NULL until an event has it */
+    uint64_t tables;               /* a bit for each that wants it */
+};
+
+/* Start it zeroed, and do not move it. Rows' texts last as long as it does. */
 struct scan {
     /* Only the first table that has rows is wanted: the later ones stop when it gets one. */
     bool wants_first_only;
-    struct feed feeds[SCAN_MAX_TABLES];
-    size_t feed_count;
-    uint32_t stopped; /* a bit for each feed */
-    ARRAY(uint32_t)
-    wanted; /* by type index: a bit for each feed, and the top one once it is known */
+    bool keeps_reader_range; /* as for a live session, whose range says when to stop */
+    bool wants_pause;        /* a consumer sets it, to have scan_read return after this event */
+    bool has_ended;
+
+    struct reader *reader;
+    struct scanned_table tables[SCAN_MAX_TABLES];
+    size_t table_count;
+    uint64_t stopped;                 /* a bit for each table */
+    ARRAY(struct scanned_type) types; /* by index */
+    ARRAY(struct own_pipeline *) own_pipelines;
     struct text_pool texts;
     struct thread_names recent_names[RECENT_NAMES];
 };
 
 void scan_deinit(struct scan *scan);
 
-/* The tap stays the caller's. */
-pk_error *scan_add_tap(struct scan *scan, struct tap *tap);
-/* Whether events outside the time range matter too, as the start of a region does. */
-bool scan_needs_every_event(const struct scan *scan);
+/* The pipeline stays the caller's. */
+pk_error *scan_add_pipeline(struct scan *scan, struct pipeline *pipeline);
+/*
+ * Gives it the table's rows one by one, filtered but not grouped. A filter that names what the
+ * table lacks is a usage error, and leaves the scan as it was.
+ */
+pk_error *scan_add_consumer(struct scan *scan, const struct table *table,
+                            const struct row_selection *selection, struct row_consumer *consumer);
+/* Runs the table. To get its rows just as it sends them, replace the sink's `emit`. */
+pk_error *scan_add_table(struct scan *scan, const struct table *table, struct scanned_table **out);
 
-/* `start` and `end` are those of the recording; the axis is that of the range. */
-pk_error *scan_begin(struct scan *scan, int64_t start, int64_t end, const struct time_axis *axis,
-                     struct time_range range);
-pk_error *scan_learn_type(struct scan *scan, const struct event_type *type);
+/* The reader must not have given an event yet. Only views need an axis; it may be NULL. */
+pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range range,
+                     const struct time_axis *axis);
+/* Reads until a pause or the end. The reader's watch shows the progress, and may interrupt it. */
+pk_error *scan_read(struct scan *scan);
+/* Both, with no axis. */
+pk_error *scan_run(struct scan *scan, struct reader *reader, struct time_range range);
 
-static inline pk_error *scan_event(struct scan *scan, const struct event *event)
-{
-    size_t index = event->type->index;
-    if (UNLIKELY(index >= scan->wanted.capacity || !scan->wanted.items[index]))
-        TRY(scan_learn_type(scan, event->type));
-    for (uint32_t left = scan->wanted.items[index] & ~scan->stopped & INT32_MAX; left;
-         left &= left - 1) {
-        struct feed *feed = &scan->feeds[__builtin_ctz(left)];
-        TRY(feed->table->add(feed->state, event, &feed->sink));
-    }
-    return NULL;
-}
-
-pk_error *scan_finish(struct scan *scan);
-/* NULL if no tap is on that table. */
-const struct feed *scan_feed(const struct scan *scan, const struct table *table);
+/* NULL if it does not run that table. */
+const struct scanned_table *scan_table(const struct scan *scan, const struct table *table);

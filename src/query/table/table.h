@@ -40,6 +40,35 @@ enum row_span {
                      shows the sum held at each moment. What never ends has duration NO_NUMBER. */
 };
 
+/* What the engine uses a table for. One table has each role. */
+enum table_role {
+    ROLE_OTHER,
+    ROLE_EVENTS,  /* it has a row for every event, and answers what no other table can */
+    ROLE_REGIONS, /* --inside chooses among its rows, which have the column `name` */
+    ROLE_PROFILE, /* its rows are samples of where the time went */
+};
+
+enum track_kind {
+    TRACK_RUNNING, /* processor time, which is `amount` from each row's time on */
+    TRACK_WAITING, /* the rows' durations, drawn on top of a thread's processor time */
+    TRACK_LEVEL,   /* the sum of `amount` over the rows that last, drawn for each process */
+    TRACK_SLICES,  /* a bar for each row, with the text of `detail` */
+    TRACK_MARKS,   /* a mark at each row's time */
+};
+
+/* How a table's rows appear on the timeline. The first track also stands for it in Perfetto. */
+struct track {
+    const char *name;  /* its key in the routes, and unique among all tables; NULL ends a list */
+    const char *label; /* "CPU"; for slices and marks it is what one is called: "region" */
+    enum track_kind kind;
+    const char *amount;     /* one of the table's own columns, which has no `derive` */
+    const char *detail;     /* a column of text: a slice's name, or a sample's mode ("user") */
+    const char *colours[2]; /* CSS, for the light and the dark theme; both may be left out */
+    /* For marks: the rows that get one, by the type of their event. NULL marks all. */
+    bool (*wants)(const struct event_type *type);
+    bool is_alert; /* the marks are tall and red */
+};
+
 enum {
     RECENT_NAMES = 1024
 };
@@ -73,6 +102,8 @@ struct table {
     unsigned cell_count; /* in all, with the ROW_OWN common ones */
     unsigned idle_cell;  /* one that is not 0 in the rows that `without_idle` leaves out; or 0 */
     enum row_span span;
+    enum table_role role;
+    const struct track *tracks; /* or NULL */
     bool shows_events; /* its rows' events are the program's, so exports give their fields */
     const struct table_aggregate *aggregates; /* "count" and "percent" need not be listed */
     const char *show;                         /* the aggregates shown by default */

@@ -1,10 +1,12 @@
 /* The first step of grouping, which every row goes through. */
 #include "query/table/view.h"
 
-struct time_axis time_axis_of(int64_t origin, int64_t start, int64_t end, int64_t step, size_t most)
+struct time_axis time_axis_of(struct time_range whole, struct time_range range, int64_t step,
+                              size_t most)
 {
     static const int64_t tenths[] = {10, 15, 20, 25, 30, 40, 50, 60, 80};
-    int64_t length;
+    int64_t start = MIN(MAX(whole.from, range.from), whole.to);
+    int64_t end = MAX(MIN(whole.to, range.to), start), length;
     if (__builtin_sub_overflow(end, start, &length))
         length = INT64_MAX;
     length = MAX(length, 1);
@@ -13,7 +15,11 @@ struct time_axis time_axis_of(int64_t origin, int64_t start, int64_t end, int64_
         for (size_t i = 0; !step && i < COUNT_OF(tenths); i++)
             step = tenths[i] * scale >= least ? tenths[i] * scale : 0;
     }
-    return (struct time_axis){origin, start, end, step, (size_t)((length - 1) / step + 1)};
+    return (struct time_axis){.origin = whole.from,
+                              .start = start,
+                              .end = end,
+                              .step = step,
+                              .count = (size_t)((length - 1) / step + 1)};
 }
 
 /* The start of the time's interval, from the origin. */

@@ -34,10 +34,10 @@ struct view {
 };
 
 /*
- * Cuts from `start` to `end` into intervals of `step`. If that is 0 they are of a round length, and
- * at most `most`.
+ * Cuts the part of `whole` that is in the range into intervals of `step`. If that is 0 they are of
+ * a round length, and at most `most`.
  */
-struct time_axis time_axis_of(int64_t origin, int64_t start, int64_t end, int64_t step,
+struct time_axis time_axis_of(struct time_range whole, struct time_range range, int64_t step,
                               size_t most);
 
 /* The plan must outlive the view. */

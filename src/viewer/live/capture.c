@@ -66,9 +66,9 @@ static pk_error *choose_providers(struct capture *capture, const struct capture_
 
 static pk_error *wait_for_entries(void *context, bool *stop)
 {
-    struct journal *journal = context;
-    TRY(journal_publish(journal));
-    if (!(*stop = journal->is_cancelled))
+    struct event_cache *cache = context;
+    TRY(event_cache_publish(cache));
+    if (!(*stop = cache->is_cancelled))
         poll(NULL, 0, FOLLOW_INTERVAL_MS);
     return NULL;
 }
@@ -83,11 +83,11 @@ static pk_error *choose_channel(struct capture *capture, const char *name, struc
     if (capture_reads_log(channel)) {
         capture->log = (struct log_request){
             capture->title, arena_strdup(&capture->arena, channel->folder), LOG_ANY_USER,
-            .wait = wait_for_entries, .context = &capture->list.journal};
+            .wait = wait_for_entries, .context = &capture->list.cache};
         TRY_ALLOC(capture->log.folder);
         return NULL;
     }
-    capture->list.journal.channel = capture->title;
+    capture->list.cache.channel = capture->title;
     for (size_t i = 0; i < list.installed.providers.count; i++) {
         const struct schema_provider *schema = list.installed.providers.items[i]->schema;
         char guid[GUID_TEXT_SIZE];
@@ -103,7 +103,7 @@ static pk_error *choose_channel(struct capture *capture, const char *name, struc
 static pk_error *open_reader(struct capture *capture, const struct capture_request *request)
 {
     static const struct symbolizer_options usual_symbols;
-    struct journal *journal = &capture->list.journal;
+    struct event_cache *cache = &capture->list.cache;
     TRY(manifest_set_add_installed(&capture->manifests, NULL));
     for (size_t i = 0; i < request->manifest_count; i++)
         TRY(manifest_set_add(&capture->manifests, request->manifests[i], NULL));
@@ -115,15 +115,16 @@ static pk_error *open_reader(struct capture *capture, const struct capture_reque
         options.open = log_open;
         options.request = &capture->log;
     } else {
-        options.live = (struct live_options){
-            request->session ? request->session : capture->control.name, journal_publish, journal};
+        options.live =
+            (struct live_options){request->session ? request->session : capture->control.name,
+                                  event_cache_publish, cache};
     }
-    return reader_create(&options, &journal->reader);
+    return reader_create(&options, &cache->reader);
 }
 
 static pk_error *capture_init(struct capture *capture, const struct capture_request *request)
 {
-    struct journal *journal = &capture->list.journal;
+    struct event_cache *cache = &capture->list.cache;
     struct rules rules = {0};
     if (request->session)
         TRY_ALLOC(capture->title = arena_printf(&capture->arena, "session %s", request->session));
@@ -134,10 +135,10 @@ static pk_error *capture_init(struct capture *capture, const struct capture_requ
     if (rules.count)
         TRY(start_session(capture));
     TRY(open_reader(capture, request));
-    int64_t start = reader_totals(journal->reader).start;
+    int64_t start = reader_totals(cache->reader).start;
     capture->list.json.origin = start ? start : clock_now(CLOCK_REALTIME);
-    journal->size_limit = SIZE_LIMIT;
-    TRY(journal_start(journal));
+    cache->size_limit = SIZE_LIMIT;
+    TRY(event_cache_start(cache));
     /* Only now, so that what a provider writes on being enabled has a listener. */
     for (size_t i = 0; i < rules.count; i++) {
         rules.items[i].stacks = request->has_stacks;
@@ -161,15 +162,15 @@ pk_error *capture_create(const struct capture_request *request, struct capture *
 
 void capture_stop(struct capture *capture)
 {
-    struct journal *journal = &capture->list.journal;
+    struct event_cache *cache = &capture->list.cache;
     if (capture->tether >= 0) {
         /* If it does not answer or is gone, the tether is enough. */
         error_destroy(control_stop(&capture->control));
         close(take_descriptor(&capture->tether));
-        if (journal->is_running)
-            journal_state(journal, LAST_EVENTS_PATIENCE);
+        if (cache->is_running)
+            event_cache_state(cache, LAST_EVENTS_PATIENCE);
     }
-    journal_stop(journal);
+    event_cache_stop(cache);
 }
 
 void capture_destroy(struct capture *capture)

@@ -1,4 +1,4 @@
-/* Events as they happen, from providers, a channel or a running session, kept in a journal. */
+/* Events as they happen, from providers, a channel or a running session, kept in an event cache. */
 #pragma once
 
 #include "record/channels/channel.h"

@@ -24,14 +24,14 @@ static void saving_deinit(struct saving *saving)
     output_deinit(&saving->output);
 }
 
-static pk_error *copy_sheets(struct event_list *list, size_t count, struct copier *copier)
+static pk_error *copy_batches(struct event_list *list, size_t count, struct copier *copier)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct sheet *sheet = journal_sheet(&list->journal, i);
-        TRY(journal_open_sheet(&list->journal, sheet, &list->open));
-        for (size_t k = 0; k < sheet->count; k++) {
+        const struct event_batch *batch = event_cache_batch(&list->cache, i);
+        TRY(event_cache_open_batch(&list->cache, batch, &list->open));
+        for (size_t k = 0; k < batch->count; k++) {
             struct event event;
-            open_sheet_event(&list->open, k, &event);
+            open_batch_event(&list->open, k, &event);
             TRY(copier_add(copier, &event));
         }
     }
@@ -60,10 +60,10 @@ pk_error *capture_save(struct capture *capture, const char *path, uint64_t *coun
     if (lstat(path, &status) == 0)
         return name_is_taken(path);
     struct event_list *list = &capture->list;
-    struct journal_state state = journal_state(&list->journal, 0);
+    struct event_cache_state state = event_cache_state(&list->cache, 0);
     int64_t start = list->json.origin, end = MAX(state.last_time, start);
-    if (state.sheets)
-        start = MIN(start, journal_sheet(&list->journal, 0)->first_time);
+    if (state.batches)
+        start = MIN(start, event_cache_batch(&list->cache, 0)->first_time);
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     const struct trace_property properties[] = {{"host", host}};
@@ -72,7 +72,7 @@ pk_error *capture_save(struct capture *capture, const char *path, uint64_t *coun
     TRY(output_init(&saving.output, path));
     writer_init(saving.copier.writer = &saving.writer, &saving.output.sink);
     TRY(writer_session(&saving.writer, start, properties, COUNT_OF(properties)));
-    TRY(copy_sheets(list, state.sheets, &saving.copier));
+    TRY(copy_batches(list, state.batches, &saving.copier));
     if (state.lost)
         TRY(writer_loss(&saving.writer, &(struct trace_loss){state.lost, start, end}));
     TRY(writer_finish(&saving.writer));

@@ -97,8 +97,8 @@ static pk_error *answer_live(struct viewer *viewer, const struct request *reques
     struct live *live;
     TRY(find_live(viewer, false, &live));
     struct capture *capture = live->capture;
-    struct journal_state state = {0};
-    if (capture && (state = journal_state(&capture->list.journal, 0)).has_ended)
+    struct event_cache_state state = {0};
+    if (capture && (state = event_cache_state(&capture->list.cache, 0)).has_ended)
         capture_stop(capture);
     AUTO_FREE char *folder = getcwd(NULL, 0);
     put_object(out, NULL);
@@ -120,7 +120,7 @@ static pk_error *start(struct viewer *viewer, struct capture_request request)
     struct live *live;
     struct capture *capture;
     TRY(find_live(viewer, false, &live));
-    if (live->capture && !journal_state(&live->capture->list.journal, 0).has_ended)
+    if (live->capture && !event_cache_state(&live->capture->list.cache, 0).has_ended)
         return error_usage("%s is still being watched; stop that first", live->capture->title);
     if (live->capture)
         capture_stop(live->capture);

@@ -1,4 +1,4 @@
-/* Counts whole sheets by what the sieve knows, and opens only those in view or at a range's edge.
+/* Counts whole batches by what the filter knows, and opens only those in view or at a range's edge.
  */
 #include "viewer/routes/event_list.h"
 
@@ -7,7 +7,7 @@
 
 #define WORKING_TIME (60 * NS_PER_MS)
 
-struct walk {
+struct paging {
     struct event_list *list;
     struct selection range;
     struct listing listing;
@@ -19,71 +19,74 @@ struct walk {
 
 void event_list_deinit(struct event_list *list)
 {
-    for (size_t i = 0; i < COUNT_OF(list->sieves); i++)
-        sieve_deinit(&list->sieves[i]);
-    open_sheet_deinit(&list->open);
+    for (size_t i = 0; i < COUNT_OF(list->filters); i++)
+        event_filter_deinit(&list->filters[i]);
+    open_batch_deinit(&list->open);
     event_json_deinit(&list->json);
-    journal_deinit(&list->journal);
+    event_cache_deinit(&list->cache);
 }
 
-static bool needs_opening(const struct walk *walk, const struct sheet *sheet, struct sifted sifted)
+static bool needs_opening(const struct paging *paging, const struct event_batch *batch,
+                          struct batch_matches matches)
 {
-    const struct listing *listing = &walk->listing;
+    const struct listing *listing = &paging->listing;
     bool is_in_view = listing->total < listing->start + listing->count &&
-                      listing->total + sifted.count > listing->start;
-    return sifted.count && (is_in_view || sheet->first_time < walk->range.from ||
-                            sheet->last_time > walk->range.to ||
-                            (uint64_t)walk->sought - sheet->first < sheet->count);
+                      listing->total + matches.count > listing->start;
+    return matches.count && (is_in_view || batch->first_time < paging->range.from ||
+                             batch->last_time > paging->range.to ||
+                             (uint64_t)paging->sought - batch->first < batch->count);
 }
 
-static pk_error *walk_sheet(struct walk *walk, const struct sheet *sheet, struct sifted sifted)
+static pk_error *list_batch(struct paging *paging, const struct event_batch *batch,
+                            struct batch_matches matches)
 {
-    struct event_list *list = walk->list;
-    if (!needs_opening(walk, sheet, sifted)) {
-        walk->listing.total += sifted.count;
+    struct event_list *list = paging->list;
+    if (!needs_opening(paging, batch, matches)) {
+        paging->listing.total += matches.count;
         return NULL;
     }
-    TRY(journal_open_sheet(&list->journal, sheet, &list->open));
-    for (size_t i = 0; i < sheet->count; i++) {
+    TRY(event_cache_open_batch(&list->cache, batch, &list->open));
+    for (size_t i = 0; i < batch->count; i++) {
         struct event event;
-        int64_t number = (int64_t)(sheet->first + i);
-        open_sheet_event(&list->open, i, &event);
-        if (!sifted_has(sifted, i) || event.time < walk->range.from || event.time > walk->range.to)
+        int64_t number = (int64_t)(batch->first + i);
+        open_batch_event(&list->open, i, &event);
+        if (!matches_has(matches, i) || event.time < paging->range.from ||
+            event.time > paging->range.to)
             continue;
-        walk->found = number == walk->sought ? walk->listing.total : walk->found;
-        if (!listing_takes(&walk->listing))
+        paging->found = number == paging->sought ? paging->listing.total : paging->found;
+        if (!listing_takes(&paging->listing))
             continue;
-        put_object(walk->out, NULL);
-        put_integer(walk->out, "number", number);
-        TRY(event_json_row(&list->json, &event, walk->out));
-        end_object(walk->out);
+        put_object(paging->out, NULL);
+        put_integer(paging->out, "number", number);
+        TRY(event_json_row(&list->json, &event, paging->out));
+        end_object(paging->out);
     }
     return NULL;
 }
 
-/* *unfinished is the sheet at which time ran out, or NULL. */
-static pk_error *walk_sheets(struct walk *walk, struct sieve *sieve, size_t count,
-                             const struct sheet **unfinished)
+/* *unfinished is the batch at which time ran out, or NULL. */
+static pk_error *list_batches(struct paging *paging, struct event_filter *filter, size_t count,
+                              const struct event_batch **unfinished)
 {
-    struct event_list *list = walk->list;
+    struct event_list *list = paging->list;
     int64_t deadline = clock_now(CLOCK_MONOTONIC) + WORKING_TIME;
-    bool has_sifted = false;
+    bool has_tested = false;
     for (size_t i = 0; i < count; i++) {
-        const struct sheet *sheet = journal_sheet(&list->journal, i);
-        if (sheet->first >= (uint64_t)walk->until)
+        const struct event_batch *batch = event_cache_batch(&list->cache, i);
+        if (batch->first >= (uint64_t)paging->until)
             break;
-        if (sheet->last_time < walk->range.from || sheet->first_time > walk->range.to)
+        if (batch->last_time < paging->range.from || batch->first_time > paging->range.to)
             continue;
-        if (!sieve_knows(sieve, i)) {
-            if (has_sifted && clock_now(CLOCK_MONOTONIC) > deadline) {
-                *unfinished = sheet;
+        if (!event_filter_knows(filter, i)) {
+            if (has_tested && clock_now(CLOCK_MONOTONIC) > deadline) {
+                *unfinished = batch;
                 break;
             }
-            has_sifted = true;
+            has_tested = true;
         }
-        struct sifted sifted;
-        TRY(sieve_sift(sieve, &list->journal, i, &list->open, &sifted));
-        TRY(walk_sheet(walk, sheet, sifted));
+        struct batch_matches matches;
+        TRY(event_filter_match(filter, &list->cache, i, &list->open, &matches));
+        TRY(list_batch(paging, batch, matches));
     }
     return NULL;
 }
@@ -96,31 +99,31 @@ static void put_warning(void *out, const char *message)
 pk_error *event_list_rows(struct event_list *list, const struct request *request, int64_t end,
                           struct json *out)
 {
-    struct walk walk = {list, .sought = -1, .found = -1, .until = INT64_MAX, .out = out};
-    struct sieve *sieve = list->sieves;
-    TRY(selection_read(request, list->json.origin, &walk.range));
-    TRY(request_integer(request, "find", 0, INT64_MAX, &walk.sought));
-    TRY(request_integer(request, "until", 0, INT64_MAX, &walk.until));
-    TRY(sieve_choose(sieve, request, list->where));
-    struct journal_state state = journal_state(&list->journal, end ? WORKING_TIME / 2 : 0);
-    const struct sheet *unfinished = NULL;
+    struct paging paging = {list, .sought = -1, .found = -1, .until = INT64_MAX, .out = out};
+    struct event_filter *filter = list->filters;
+    TRY(selection_read(request, list->json.origin, &paging.range));
+    TRY(request_integer(request, "find", 0, INT64_MAX, &paging.sought));
+    TRY(request_integer(request, "until", 0, INT64_MAX, &paging.until));
+    TRY(event_filter_choose(filter, request, list->where));
+    struct event_cache_state state = event_cache_state(&list->cache, end ? WORKING_TIME / 2 : 0);
+    const struct event_batch *unfinished = NULL;
     put_object(out, NULL);
-    TRY(listing_begin(&walk.listing, request, out));
-    TRY(walk_sheets(&walk, sieve, state.sheets, &unfinished));
-    listing_end(&walk.listing, out);
+    TRY(listing_begin(&paging.listing, request, out));
+    TRY(list_batches(&paging, filter, state.batches, &unfinished));
+    listing_end(&paging.listing, out);
 
     bool is_complete = !unfinished && (state.has_ended || !end);
     double reached = (double)(unfinished ? unfinished->first_time : state.last_time);
     double start = (double)list->json.origin, last = (double)(end ? end : state.last_time);
     put_bool(out, "is_complete", is_complete);
     put_real(out, "progress", is_complete ? 1 : MAX(reached - start, 0) / MAX(last - start, 1));
-    put_integer(out, "found", walk.found);
+    put_integer(out, "found", paging.found);
     put_integer(out, "events", (int64_t)state.events);
     put_array(out, "warnings");
     if (state.problem && end)
         put_warning(out, state.problem);
-    if (is_complete && sieve->filter && !walk.listing.total && state.events)
-        filter_warn_of_unknown_fields(sieve->filter, &(struct warning_sink){put_warning, out});
+    if (is_complete && filter->where && !paging.listing.total && state.events)
+        filter_warn_of_unknown_fields(filter->where, &(struct warning_sink){put_warning, out});
     end_array(out);
     end_object(out);
     return NULL;
@@ -129,22 +132,23 @@ pk_error *event_list_rows(struct event_list *list, const struct request *request
 pk_error *event_list_detail(struct event_list *list, const struct request *request, bool waits,
                             struct json *out)
 {
-    struct journal_state state = journal_state(&list->journal, 0);
+    struct event_cache_state state = event_cache_state(&list->cache, 0);
     int64_t number = INT64_MAX;
     TRY(request_integer(request, "number", 0, INT64_MAX, &number));
     while (waits && !state.has_ended && (uint64_t)number >= state.events)
-        state = journal_state(&list->journal, WORKING_TIME);
+        state = event_cache_state(&list->cache, WORKING_TIME);
     if ((uint64_t)number >= state.events)
         return error_usage("there is no event of that number");
     size_t low = 0;
-    for (size_t high = state.sheets; high - low > 1;) {
+    for (size_t high = state.batches; high - low > 1;) {
         size_t middle = low + (high - low) / 2;
-        *(journal_sheet(&list->journal, middle)->first <= (uint64_t)number ? &low : &high) = middle;
+        *(event_cache_batch(&list->cache, middle)->first <= (uint64_t)number ? &low : &high) =
+            middle;
     }
-    const struct sheet *sheet = journal_sheet(&list->journal, low);
-    TRY(journal_open_sheet(&list->journal, sheet, &list->open));
+    const struct event_batch *batch = event_cache_batch(&list->cache, low);
+    TRY(event_cache_open_batch(&list->cache, batch, &list->open));
     struct event event;
-    open_sheet_event(&list->open, (uint64_t)number - sheet->first, &event);
+    open_batch_event(&list->open, (uint64_t)number - batch->first, &event);
     put_object(out, NULL);
     put_integer(out, "number", number);
     TRY(event_json_detail(&list->json, &event, out));

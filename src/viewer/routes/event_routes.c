@@ -1,7 +1,7 @@
-/* The routes of a trace's events. Its journal is begun when they are first asked for. */
+/* The routes of a trace's events. Its cache is begun when they are first asked for. */
+#include "query/store/store.h"
 #include "viewer/routes/event_list.h"
 #include "viewer/server/routes.h"
-#include "viewer/store/store.h"
 
 static void deinit(void *state)
 {
@@ -16,9 +16,9 @@ static pk_error *find_list(struct viewer *viewer, struct event_list **out)
     TRY_ALLOC(list);
     list->json.origin = viewer_origin(viewer);
     list->where = viewer->where;
-    if (!list->journal.reader)
-        TRY(viewer_open_reader(viewer, SIDE_NEW, &list->journal.reader));
-    return list->journal.is_running ? NULL : journal_start(&list->journal);
+    if (!list->cache.reader)
+        TRY(viewer_open_reader(viewer, SIDE_NEW, &list->cache.reader));
+    return list->cache.is_running ? NULL : event_cache_start(&list->cache);
 }
 
 static pk_error *answer_events(struct viewer *viewer, const struct request *request,

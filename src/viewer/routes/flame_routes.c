@@ -1,6 +1,6 @@
 /* The route flame: the boxes of a flame graph that are wide enough to see. */
 #include "output/report/words.h"
-#include "viewer/routes/answers.h"
+#include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
 
 #include <math.h>
@@ -127,12 +127,12 @@ static pk_error *answer_flame(struct viewer *viewer, const struct request *reque
     int64_t zoom = 0, pixels = 1200;
     TRY(request_integer(request, "zoom", 0, UINT32_MAX, &zoom));
     TRY(request_integer(request, "width", 1, 16384, &pixels));
-    const struct answer *answer;
-    TRY(answer_request(viewer, request, &answer));
+    const struct cached_result *answer;
+    TRY(cached_result_of_request(viewer, request, &answer));
     const struct result *result = &answer->result;
     CLEANUP(flame_deinit)
     struct flame flame = {result, request_text(request, "search", NULL), 1 / (double)pixels};
-    const struct group *zoomed = answer_find(answer, (uint32_t)zoom);
+    const struct group *zoomed = cached_result_find(answer, (uint32_t)zoom);
     TRY(lay_out(&flame, zoomed ? zoomed : result->root));
     put_object(out, NULL);
     put_text(out, "table", answer->plan.table->name);

@@ -1,9 +1,9 @@
 /* The route graph: a table's largest groups over time. */
 #include "base/cleanup.h"
 #include "output/report/words.h"
-#include "viewer/routes/answers.h"
+#include "viewer/routes/result_cache.h"
+#include "viewer/routes/window.h"
 #include "viewer/server/routes.h"
-#include "viewer/store/strip.h"
 
 enum {
     NAMED_SERIES = 5, /* one more holds the rest */
@@ -15,26 +15,26 @@ enum {
 };
 
 struct graph {
-    struct row_visitor visitor;
+    struct row_consumer consumer;
     const struct result *result;
     const struct table_column *measure; /* NULL counts rows */
     bool is_time;                       /* the measure is */
     struct window window;
     size_t named_count;
     struct tuples series_numbers; /* by the cells that the keys come from */
-    struct strip_column *strips;
+    struct bin *bins;
 };
 
 static void graph_deinit(struct graph *graph)
 {
     tuples_deinit(&graph->series_numbers);
-    free(graph->strips);
+    free(graph->bins);
     *graph = (struct graph){0};
 }
 
-static struct strip_column *strip_of(const struct graph *graph, size_t series)
+static struct bin *bins_of(const struct graph *graph, size_t series)
 {
-    return graph->strips + series * (graph->window.width + 1);
+    return graph->bins + series * (graph->window.width + 1);
 }
 
 static bool is_in_group(const struct result *result, const struct group *group,
@@ -51,9 +51,11 @@ static bool is_in_group(const struct result *result, const struct group *group,
     return true;
 }
 
-static pk_error *add_row(struct row_visitor *visitor, const union cell *row)
+static pk_error *add_row(struct row_consumer *consumer, const union cell *row,
+                         const struct event *event)
 {
-    struct graph *graph = CONTAINER_OF(visitor, struct graph, visitor);
+    (void)event;
+    struct graph *graph = CONTAINER_OF(consumer, struct graph, consumer);
     const struct plan *plan = graph->result->plan;
     union cell key[MOST_KEYS] = {0};
     for (size_t i = 0; i < plan->key_count; i++)
@@ -66,26 +68,26 @@ static pk_error *add_row(struct row_visitor *visitor, const union cell *row)
             entry->bits++;
         entry->bits++;
     }
-    struct strip_column *strip = strip_of(graph, entry->bits - 1);
+    struct bin *bins = bins_of(graph, entry->bits - 1);
     double amount = graph->measure ? tally_read(graph->measure, row) : 1;
     if (__builtin_isnan(amount))
         return NULL;
     if (plan->table->span == SPAN_HELD)
-        strip_add_span(strip, &graph->window, row[ROW_TIME].number, row[ROW_DURATION].number,
-                       amount);
+        series_add_span(bins, &graph->window, row[ROW_TIME].number, row[ROW_DURATION].number,
+                        amount);
     else if (graph->is_time)
-        strip_add_span(strip, &graph->window, row[ROW_TIME].number, (int64_t)MIN(amount, 0x1p62),
-                       1);
+        series_add_span(bins, &graph->window, row[ROW_TIME].number, (int64_t)MIN(amount, 0x1p62),
+                        1);
     else
-        strip_add_instant(strip, &graph->window, row[ROW_TIME].number, amount);
+        series_add_instant(bins, &graph->window, row[ROW_TIME].number, amount);
     return NULL;
 }
 
 /* The table's leading columns; a stack is drawn by the module that was running. */
-static pk_error *choose_keys(struct question *question)
+static pk_error *choose_keys(struct table_request *asked)
 {
     CLEANUP(plan_deinit) struct plan plan = {0};
-    TRY(plan_init(&plan, question->table, &question->query));
+    TRY(plan_init(&plan, asked->table, &asked->query));
     AUTO_BUFFER struct buffer keys = {0};
     for (size_t key = 0, count = 0; key < plan.key_count && count < MOST_KEYS; key++) {
         const struct table_column *column = &plan.keys[key];
@@ -95,10 +97,9 @@ static pk_error *choose_keys(struct question *question)
             buffer_printf(&keys, "%s%s", count++ ? "," : "", column->name);
     }
     const struct aggregate *measure = &plan.aggregates[plan.measure];
-    TRY_ALLOC(question->query.sort = question->query.show =
-                  arena_strdup(&question->arena, measure->name));
+    TRY_ALLOC(asked->query.sort = asked->query.show = arena_strdup(&asked->arena, measure->name));
     TRY(buffer_check(&keys));
-    return question_regroup(question, "", keys.size ? buffer_string(&keys) : "module");
+    return table_request_regroup(asked, "", keys.size ? buffer_string(&keys) : "module");
 }
 
 static void append_series_label(struct buffer *out, const struct plan *plan,
@@ -126,7 +127,7 @@ static pk_error *put_graph(struct json *out, const struct graph *graph)
             append_series_label(&label, plan, graph->result->rows.items[i]);
         put_object(out, NULL);
         put_text(out, "label", i < graph->named_count ? buffer_string(&label) : NULL);
-        put_strip(out, "values", strip_of(graph, i), graph->window.width);
+        put_series(out, "values", bins_of(graph, i), graph->window.width);
         end_object(out);
     }
     end_array(out);
@@ -134,37 +135,39 @@ static pk_error *put_graph(struct json *out, const struct graph *graph)
     return buffer_check(&label);
 }
 
-static pk_error *graph_init(struct graph *graph, const struct answer *answer, struct window window)
+static pk_error *graph_init(struct graph *graph, const struct cached_result *answer,
+                            struct window window)
 {
     const struct plan *plan = &answer->plan;
     const struct aggregate *measure = &plan->aggregates[plan->measure];
     *graph = (struct graph){
-        .visitor = {add_row, 1 << ROW_TIME | 1 << ROW_DURATION},
+        .consumer = {.take = add_row, .cells = 1 << ROW_TIME | 1 << ROW_DURATION},
         .result = &answer->result,
         .measure = measure->tally ? &plan->tallies[measure->tally].column : NULL,
         .is_time = measure->type == CELL_DURATION && plan->table->span != SPAN_HELD,
         .window = window,
         .named_count = MIN(answer->result.rows.count, NAMED_SERIES),
         .series_numbers = {plan->key_count, plan->key_count + 1},
-        .strips = calloc((NAMED_SERIES + 1) * (window.width + 1), sizeof *graph->strips)};
-    TRY_ALLOC(graph->strips);
+        .bins = calloc((NAMED_SERIES + 1) * (window.width + 1), sizeof *graph->bins)};
+    TRY_ALLOC(graph->bins);
     return NULL;
 }
 
 /* The groups are those of the selection, but they are drawn across the window. */
-static pk_error *add_rows(struct graph *graph, struct viewer *viewer, const struct answer *answer)
+static pk_error *add_rows(struct graph *graph, struct viewer *viewer,
+                          const struct cached_result *answer)
 {
-    struct question across = answer->question;
+    struct table_request across = answer->asked;
     across.ranges[SIDE_NEW] = (struct time_range){
         across.table->span == SPAN_INSTANT ? graph->window.start : INT64_MIN, graph->window.end};
-    CLEANUP(pass_deinit) struct pass pass = {&graph->visitor};
-    return pass_run(&pass, viewer, &across, &answer->plan, SIDE_NEW);
+    CLEANUP(table_run_deinit) struct table_run run = {.consumer = &graph->consumer};
+    return table_request_run(&across, viewer, &answer->plan, SIDE_NEW, &run);
 }
 
-/* A graph takes two passes. With its own answers and lock, it never holds up the table. */
+/* A graph takes two passes. With its own cache and lock, it never holds up the table. */
 struct graphs {
-    struct answers answers;
-    struct graph fine;      /* only its window and strips outlast a request */
+    struct result_cache cache;
+    struct graph fine;      /* only its window and bins outlast a request */
     struct buffer fine_key; /* of the answer that it was drawn for */
     pthread_mutex_t lock;   /* on Linux, zeroed is unlocked */
 };
@@ -172,13 +175,13 @@ struct graphs {
 static void graphs_deinit(void *state)
 {
     struct graphs *graphs = state;
-    answers_deinit(&graphs->answers);
+    result_cache_deinit(&graphs->cache);
     graph_deinit(&graphs->fine);
     buffer_deinit(&graphs->fine_key);
 }
 
 static pk_error *add_from_fine(struct graph *graph, struct graphs *graphs, struct viewer *viewer,
-                               const struct answer *answer, struct window all)
+                               const struct cached_result *answer, struct window all)
 {
     struct graph *fine = &graphs->fine;
     if (!bytes_equal(buffer_bytes(&graphs->fine_key), buffer_bytes(&answer->key))) {
@@ -190,7 +193,7 @@ static pk_error *add_from_fine(struct graph *graph, struct graphs *graphs, struc
     }
     bool has_means = graph->is_time || answer->plan.table->span == SPAN_HELD;
     for (size_t i = 0; i <= graph->named_count; i++)
-        strip_add_finer(strip_of(graph, i), &graph->window, strip_of(fine, i), &all, has_means);
+        series_add_finer(bins_of(graph, i), &graph->window, bins_of(fine, i), &all, has_means);
     return NULL;
 }
 
@@ -200,14 +203,14 @@ static pk_error *draw_graph(struct graphs *graphs, struct viewer *viewer,
     const struct store *store = viewer->stores[SIDE_NEW];
     struct window window, all = window_of_all(store, FINE_COLUMNS);
     TRY(window_read(request, store, &window));
-    CLEANUP(question_deinit) struct question question = {0};
-    TRY(question_init(&question, viewer, request));
-    TRY(choose_keys(&question));
-    const struct answer *answer;
-    TRY(answers_get(&graphs->answers, viewer, &question, &answer));
+    CLEANUP(table_request_deinit) struct table_request asked = {0};
+    TRY(table_request_init(&asked, viewer, request));
+    TRY(choose_keys(&asked));
+    const struct cached_result *answer;
+    TRY(result_cache_get(&graphs->cache, viewer, &asked, &answer));
     CLEANUP(graph_deinit) struct graph graph = {0};
     TRY(graph_init(&graph, answer, window));
-    if (store_table(store, answer->plan.table->name)->row_count >= LARGE_ROWS &&
+    if (store_table(store, answer->plan.table)->row_count >= LARGE_ROWS &&
         window.scale * LEAST_FINE_PER_COLUMN <= all.scale)
         TRY(add_from_fine(&graph, graphs, viewer, answer, all));
     else

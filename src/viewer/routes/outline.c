@@ -8,9 +8,10 @@ enum {
     UNTOGGLED
 };
 
-pk_error *outline_init(struct outline *outline, const struct answer *answer, const char *toggled)
+pk_error *outline_init(struct outline *outline, const struct cached_result *answer,
+                       const char *toggled)
 {
-    *outline = (struct outline){answer, list_length(answer->question.grouped)};
+    *outline = (struct outline){answer, list_length(answer->asked.grouped)};
     for (char *end; *toggled; toggled = end + (*end == ',')) {
         uint64_t id = strtoull(toggled, &end, 10);
         if (end == toggled)

@@ -1,10 +1,10 @@
 /* A result as the lines of a table in which some groups are open. */
 #pragma once
 
-#include "viewer/routes/answers.h"
+#include "viewer/routes/result_cache.h"
 
 struct outline {
-    const struct answer *answer;
+    const struct cached_result *answer;
     size_t grouped_count; /* of keys. Groups of the later keys are lines only at the last. */
     /* An only child starts open and any other group closed. These ids are the other way. */
     struct pair_map toggled;
@@ -17,7 +17,8 @@ struct line {
 };
 
 /* `toggled` is a list of ids. Call outline_deinit regardless. */
-pk_error *outline_init(struct outline *outline, const struct answer *answer, const char *toggled);
+pk_error *outline_init(struct outline *outline, const struct cached_result *answer,
+                       const char *toggled);
 void outline_deinit(struct outline *outline);
 
 bool outline_is_open(const struct outline *outline, const struct group *group);

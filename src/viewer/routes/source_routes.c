@@ -4,7 +4,7 @@
  */
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "viewer/routes/answers.h"
+#include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
 
 #include <fcntl.h>
@@ -136,15 +136,15 @@ static void put_lines(struct json *out, const struct listing *listing, struct by
 static pk_error *answer_source(struct viewer *viewer, const struct request *request,
                                struct json *out)
 {
-    CLEANUP(question_deinit) struct question question = {0};
-    TRY(question_init(&question, viewer, request));
-    TRY(question_regroup(&question, "stack", ""));
+    CLEANUP(table_request_deinit) struct table_request asked = {0};
+    TRY(table_request_init(&asked, viewer, request));
+    TRY(table_request_regroup(&asked, "stack", ""));
     CLEANUP(plan_deinit) struct plan plan = {0};
-    TRY(plan_init(&plan, question.table, &question.query));
-    CLEANUP(pass_deinit) struct pass pass = {0};
-    TRY(pass_run(&pass, viewer, &question, &plan, SIDE_NEW));
+    TRY(plan_init(&plan, asked.table, &asked.query));
+    CLEANUP(table_run_deinit) struct table_run run = {0};
+    TRY(table_request_run(&asked, viewer, &plan, SIDE_NEW, &run));
     CLEANUP(listing_deinit) struct listing listing = {request_text(request, "function", "")};
-    TRY(add_view(&listing, &pass.tap.view));
+    TRY(add_view(&listing, &run.pipeline.view));
 
     AUTO_BUFFER struct buffer text = {0};
     bool has_text = false;

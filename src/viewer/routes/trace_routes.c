@@ -1,9 +1,10 @@
 /* The routes that say what is open: status and summary. */
+#include "base/timestamp.h"
 #include "query/table/columns.h"
 #include "query/table/presets.h"
-#include "base/timestamp.h"
+#include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
-#include "viewer/store/store.h"
+#include "wire/atomic.h"
 
 static pk_error *answer_status(struct viewer *viewer, const struct request *request,
                                struct json *out)
@@ -12,6 +13,8 @@ static pk_error *answer_status(struct viewer *viewer, const struct request *requ
     put_object(out, NULL);
     put_text(out, "title", viewer->title);
     put_text(out, "where", viewer->where);
+    /* Readers tell their progress only when asked, so this is for the next answer. */
+    STORE(&viewer->watch.is_due, true);
     put_bool(out, "has_trace", viewer_has_trace(viewer, SIDE_NEW));
     put_real(out, "progress", (double)viewer->progress / PROGRESS_WHOLE);
     end_object(out);
@@ -20,6 +23,8 @@ static pk_error *answer_status(struct viewer *viewer, const struct request *requ
 
 static pk_error *put_table(struct json *out, const struct stored_table *stored)
 {
+    static const char *const roles[] = {
+        [ROLE_EVENTS] = "every_event", [ROLE_REGIONS] = "inside", [ROLE_PROFILE] = "profile"};
     const struct table *table = stored->table;
     AUTO_ARENA struct arena arena = {0};
     const struct table_column *column = table_all_columns(table, &arena);
@@ -29,6 +34,8 @@ static pk_error *put_table(struct json *out, const struct stored_table *stored)
         table->describe(stored->state, &notes);
     put_object(out, table->name);
     put_text(out, "summary", table->summary);
+    put_text(out, "role", roles[table->role]);
+    put_bool(out, "has_tracks", table->tracks);
     put_text(out, "row_name", table->row_name);
     put_text(out, "hint", table->hint);
     put_integer(out, "rows", (int64_t)stored->row_count);
@@ -70,12 +77,37 @@ static void put_providers(struct json *out, const struct store *store)
 {
     AUTO_MAP struct map seen = {0};
     put_array(out, "providers");
-    for (size_t i = 0; i < store->types.count; i++) {
-        const char *name = store->types.items[i] ? store->types.items[i]->provider_name : NULL;
+    for (size_t i = 0; i < store->scan.types.count; i++) {
+        const struct event_type *type = store->scan.types.items[i].type;
+        const char *name = type ? type->provider_name : NULL;
         if (!name || map_get(&seen, bytes_of_string(name)))
             continue;
         out->buffer->failed |= !map_put(&seen, bytes_of_string(name), name);
         put_text(out, NULL, name);
+    }
+    end_array(out);
+}
+
+static void put_tracks(struct json *out, const struct store_timeline *timeline)
+{
+    static const char *const kinds[] = {[TRACK_RUNNING] = "running",
+                                        [TRACK_WAITING] = "waiting",
+                                        [TRACK_LEVEL] = "level",
+                                        [TRACK_SLICES] = "slices",
+                                        [TRACK_MARKS] = "marks"};
+    put_array(out, "tracks");
+    for (size_t i = 0; i < timeline->track_count; i++) {
+        const struct track *track = timeline->tracks[i].track;
+        const struct table_column *amount = timeline->tracks[i].amount;
+        put_object(out, NULL);
+        put_text(out, "name", track->name);
+        put_text(out, "label", track->label);
+        put_text(out, "kind", kinds[track->kind]);
+        put_text(out, "unit", unit_of(amount ? amount->type : CELL_INTEGER));
+        put_text(out, "colour", track->colours[0]);
+        put_text(out, "dark_colour", track->colours[1]);
+        put_bool(out, "is_alert", track->is_alert);
+        end_object(out);
     }
     end_array(out);
 }
@@ -99,6 +131,7 @@ static pk_error *answer_summary(struct viewer *viewer, const struct request *req
     put_bool(out, "damaged", totals.damaged);
     put_bool(out, "has_base", viewer_has_trace(viewer, SIDE_BASE));
     put_providers(out, store);
+    put_tracks(out, &viewer->timeline);
     put_presets(out, viewer->presets);
     put_object(out, "tables");
     for (size_t i = 0; i < store->table_count; i++)

@@ -1,21 +1,21 @@
 /* The routes of the pivot table: tree, reveal and csv. */
 #include "output/report/words.h"
-#include "viewer/server/routes.h"
 #include "viewer/routes/tree_lines.h"
+#include "viewer/server/routes.h"
 
 enum {
     MOST_LINES = 2000,
     MOST_CSV_ROWS = 200000
 };
 
-void put_headings(struct json *out, const struct answer *answer)
+void put_headings(struct json *out, const struct cached_result *answer)
 {
     const struct plan *plan = &answer->plan;
     const struct result *result = &answer->result;
     put_text(out, "table", plan->table->name);
     put_text(out, "view", plan->query.name);
-    put_text(out, "by", answer->question.grouped);
-    put_text(out, "list", answer->question.listed);
+    put_text(out, "by", answer->asked.grouped);
+    put_text(out, "list", answer->asked.listed);
     put_text(out, "where", plan->query.where);
     put_bool(out, "invert", plan->query.invert);
     put_bool(out, "has_stack", plan->has_tree);
@@ -107,8 +107,8 @@ void put_line(struct json *out, const struct outline *outline, struct line line,
 static pk_error *open_outline(struct viewer *viewer, const struct request *request,
                               struct outline *out)
 {
-    const struct answer *answer;
-    TRY(answer_request(viewer, request, &answer));
+    const struct cached_result *answer;
+    TRY(cached_result_of_request(viewer, request, &answer));
     return outline_init(out, answer, request_text(request, "toggled", ""));
 }
 
@@ -206,7 +206,7 @@ static pk_error *answer_reveal(struct viewer *viewer, const struct request *requ
     const char *function = request_text(request, "function", NULL);
     const struct group *group = search     ? next_match(&outline, search, (uint32_t)at, &matches)
                                 : function ? largest_of_function(&outline, function)
-                                           : answer_find(outline.answer, (uint32_t)at);
+                                           : cached_result_find(outline.answer, (uint32_t)at);
     if (group && request_flag(request, "hot"))
         group = end_of_hot_path(&outline.answer->result, group);
     else if (group && request_flag(request, "up"))
@@ -229,11 +229,11 @@ static pk_error *answer_reveal(struct viewer *viewer, const struct request *requ
 
 static pk_error *answer_csv(struct viewer *viewer, const struct request *request, struct json *out)
 {
-    CLEANUP(question_deinit) struct question question = {0};
-    TRY(question_init(&question, viewer, request));
-    question.query.flat = true;
-    const struct answer *answer;
-    TRY(answer_question(viewer, &question, &answer));
+    CLEANUP(table_request_deinit) struct table_request asked = {0};
+    TRY(table_request_init(&asked, viewer, request));
+    asked.query.flat = true;
+    const struct cached_result *answer;
+    TRY(cached_result_for(viewer, &asked, &answer));
     if (answer->result.rows.count > MOST_CSV_ROWS)
         return error_usage("that is over %d rows; use pikes report --format csv", MOST_CSV_ROWS);
     AUTO_BUFFER struct buffer text = {0};

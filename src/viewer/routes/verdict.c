@@ -2,14 +2,13 @@
 #include "viewer/routes/verdict.h"
 
 #include "output/verdict.h"
+#include "query/store/store.h"
 #include "viewer/server/rereading.h"
 #include "viewer/server/routes.h"
-#include "viewer/store/store.h"
 
 struct judged_trace {
     struct rereading pass;
     struct verdict verdict;
-    struct viewer *viewer;
 };
 
 static void deinit(void *state)
@@ -21,19 +20,11 @@ static void deinit(void *state)
 
 static const struct viewer_part part = {sizeof(struct judged_trace), deinit};
 
-static pk_error *note_progress(void *context, const struct event *event, bool *is_wanted)
-{
-    struct judged_trace *judged = context;
-    *is_wanted = true;
-    return rereading_count(&judged->pass, judged->viewer, event);
-}
-
 static pk_error *analyse(struct rereading *pass, struct viewer *viewer)
 {
     struct judged_trace *judged = CONTAINER_OF(pass, struct judged_trace, pass);
     struct verdict *verdict = &judged->verdict;
     const struct store *store = viewer->stores[SIDE_NEW];
-    judged->viewer = viewer;
     verdict_init(verdict);
     verdict->verifier.keeps_blocks = true;
     verdict->verifier.kept_logs = (1U << PK_LOGS) - 1;
@@ -44,7 +35,7 @@ static pk_error *analyse(struct rereading *pass, struct viewer *viewer)
     /* The routes of reference counts have a pass of their own. */
     if (store_has_provider(store, REFS_PROVIDER_NAME))
         verdict->judged &= ~BIT(CHECK_REFS);
-    TRY(verdict_read(verdict, pass->reader, (struct event_test){note_progress, judged}));
+    TRY(verdict_read(verdict, pass->reader, (struct event_test){0}));
     return verdict_finish(verdict, store->reader);
 }
 

@@ -2,11 +2,11 @@
  */
 #include "viewer/saved/saved.h"
 
-#include "sources/heap/tables/leaks.h"
+#include "query/store/store.h"
 #include "query/table/presets.h"
-#include "viewer/routes/answers.h"
+#include "sources/heap/tables/leaks.h"
+#include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
-#include "viewer/store/store.h"
 
 enum {
     TABLE_LINES = 600,
@@ -66,9 +66,11 @@ static pk_error *put_answer(struct saving *saving, const char *key, const char *
 
 static bool has_rows(const struct saving *saving, const char *table)
 {
-    const struct stored_table *stored =
-        table ? store_table(saving->viewer->stores[SIDE_NEW], table) : NULL;
-    return stored && stored->row_count;
+    const struct store *store = saving->viewer->stores[SIDE_NEW];
+    for (size_t i = 0; i < store->table_count; i++)
+        if (!strcmp(store->tables[i].table->name, table))
+            return store->tables[i].row_count;
+    return false;
 }
 
 static pk_error *put_cards(struct saving *saving)
@@ -97,8 +99,8 @@ static pk_error *put_view(struct saving *saving, const char *name, const char *d
     const struct request *request =
         REQUEST({"view", name}, {"diff", diff}, {"invert", invert}, {"from", saving->from},
                 {"to", saving->to}, {"width", spelled(saving, FLAME_WIDTH / saving->thinning)});
-    const struct answer *answer;
-    TRY(answer_request(saving->viewer, request, &answer));
+    const struct cached_result *answer;
+    TRY(cached_result_of_request(saving->viewer, request, &answer));
     if (!answer->result.row_count[SIDE_NEW] && !answer->result.row_count[SIDE_BASE])
         return NULL;
     bool has_stack = answer->plan.has_tree, is_inverted = answer->plan.query.invert;

@@ -54,11 +54,11 @@ static bool keeps(struct cut *cut, struct line line)
 pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
                          size_t most)
 {
-    const struct answer *answer;
+    const struct cached_result *answer;
     struct cut cut;
     CLEANUP(outline_deinit) struct outline outline = {0};
     AUTO_BUFFER struct buffer text = {0};
-    TRY(answer_request(viewer, request, &answer));
+    TRY(cached_result_of_request(viewer, request, &answer));
     TRY(outline_init(&outline, answer, ""));
     TRY(find_cut(&outline, most, &cut));
     put_object(out, NULL);

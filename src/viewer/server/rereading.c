@@ -17,18 +17,3 @@ pk_error *rereading_once(struct rereading *rereading, struct viewer *viewer,
     }
     return rereading->error ? error_new("%s", rereading->error->message) : NULL;
 }
-
-pk_error *rereading_count(struct rereading *rereading, struct viewer *viewer,
-                          const struct event *event)
-{
-    return ++rereading->count % EVENTS_PER_NOTE
-               ? NULL
-               : viewer_note_progress(viewer, rereading->reader, event->time);
-}
-
-pk_error *rereading_next(struct rereading *rereading, struct viewer *viewer,
-                         const struct event **out)
-{
-    TRY(reader_next(rereading->reader, out));
-    return *out ? rereading_count(rereading, viewer, *out) : NULL;
-}

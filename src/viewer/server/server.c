@@ -269,7 +269,7 @@ void server_destroy(struct server *server)
 {
     if (!server)
         return;
-    server->viewer->is_stopping = true;
+    viewer_stop(server->viewer);
     server->http.stop_daemon(server->daemon);
     free(server);
 }

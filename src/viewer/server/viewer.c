@@ -1,12 +1,31 @@
 /* The viewer's shared state, and the loading of its traces. */
 #include "viewer/server/viewer.h"
 
-#include "viewer/store/store.h"
+#include "wire/atomic.h"
+
+static pk_error *note_progress(struct watch *watch, enum watch_stage stage, double done)
+{
+    struct viewer *viewer = CONTAINER_OF(watch, struct viewer, watch);
+    viewer->progress = stage == WATCH_READING ? (int)(MAX(done, 0) * PROGRESS_WHOLE) : 0;
+    /* Cleared before `is_stopping` is read, and set after that is written, so no stop is missed. */
+    __atomic_store_n(&watch->is_due, false, __ATOMIC_SEQ_CST);
+    if (!viewer->is_stopping)
+        return NULL;
+    viewer_stop(viewer);
+    return error_new("the viewer is stopping");
+}
+
+void viewer_stop(struct viewer *viewer)
+{
+    viewer->is_stopping = true;
+    STORE(&viewer->watch.is_due, true);
+}
 
 void viewer_init(struct viewer *viewer)
 {
     *viewer = (struct viewer){.page = PAGE_FOLDER "index.html",
                               .title = "",
+                              .watch = {.tell = note_progress},
                               .turn = PTHREAD_MUTEX_INITIALIZER,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .loaded = PTHREAD_COND_INITIALIZER};
@@ -19,6 +38,7 @@ void viewer_deinit(struct viewer *viewer)
             viewer->parts[i].part->deinit(viewer->parts[i].state);
         free(viewer->parts[i].state);
     }
+    store_timeline_deinit(&viewer->timeline);
     store_destroy(viewer->stores[SIDE_NEW]);
     store_destroy(viewer->stores[SIDE_BASE]);
     error_destroy(viewer->load_error);
@@ -47,9 +67,11 @@ const pk_error *viewer_load(struct viewer *viewer, struct reader *readers[2])
         if (readers[side] && error)
             reader_destroy(readers[side]);
         else if (readers[side])
-            error = store_create(viewer, readers[side], &viewer->stores[side]);
+            error = store_create(readers[side], &viewer->stores[side]);
         readers[side] = NULL;
     }
+    if (!error && viewer->stores[SIDE_NEW])
+        error = store_timeline_init(&viewer->timeline, viewer->stores[SIDE_NEW]);
     viewer->progress = 0;
     pthread_mutex_lock(&viewer->lock);
     viewer->is_loaded = true;
@@ -70,21 +92,12 @@ pk_error *viewer_wait_for_trace(struct viewer *viewer)
     return viewer->load_error ? error_new("%s", viewer->load_error->message) : NULL;
 }
 
-pk_error *viewer_open_reader(const struct viewer *viewer, enum side side, struct reader **out)
+pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reader **out)
 {
     struct reader_options options = viewer->sources[side];
     options.warnings = (struct warning_sink){0};
-    options.watch = NULL;
+    options.watch = &viewer->watch;
     return reader_create(&options, out);
-}
-
-pk_error *viewer_note_progress(struct viewer *viewer, const struct reader *reader, int64_t time)
-{
-    struct reader_totals totals = reader_totals(reader);
-    double share =
-        ((double)time - (double)totals.start) / MAX((double)totals.end - (double)totals.start, 1);
-    viewer->progress = (int)(MIN(MAX(share, 0), 1) * PROGRESS_WHOLE);
-    return viewer->is_stopping ? error_new("the viewer is stopping") : NULL;
 }
 
 int64_t viewer_origin(const struct viewer *viewer)

@@ -1,6 +1,8 @@
 /* What the routes share: the traces, and what each part of the viewer keeps between requests. */
 #pragma once
 
+#include "base/watch.h"
+#include "query/store/timeline.h"
 #include "query/table/result.h"
 #include "trace/reader.h"
 #include "viewer/server/page_files.h"
@@ -9,7 +11,6 @@
 #include <stdatomic.h>
 
 struct presets;
-struct store;
 
 /* Names a part's own state, which starts zeroed. Its address is the key. */
 struct viewer_part {
@@ -19,8 +20,7 @@ struct viewer_part {
 
 enum {
     VIEWER_MAX_PARTS = 16,
-    PROGRESS_WHOLE = 1000,
-    EVENTS_PER_NOTE = 16384
+    PROGRESS_WHOLE = 1000
 };
 
 struct viewer {
@@ -37,8 +37,10 @@ struct viewer {
     bool prefers_manifests; /* to the schemas that running programs were built with */
 
     struct store *stores[2]; /* by side, once loaded */
-    atomic_int progress;     /* of the pass over a trace that is under way, up to PROGRESS_WHOLE */
-    atomic_bool is_stopping; /* long work should end with an error */
+    struct store_timeline timeline;
+    struct watch watch;  /* for its readers: it notes their progress, and fails them at a stop */
+    atomic_int progress; /* of the pass over a trace that is under way, up to PROGRESS_WHOLE */
+    atomic_bool is_stopping;
 
     pthread_mutex_t turn; /* held by the route that is running */
     pthread_mutex_t lock; /* for what follows */
@@ -70,8 +72,8 @@ const pk_error *viewer_load(struct viewer *viewer, struct reader *readers[2]);
 pk_error *viewer_wait_for_trace(struct viewer *viewer);
 
 /* A new reader for another pass over a trace. It repeats no warnings. */
-pk_error *viewer_open_reader(const struct viewer *viewer, enum side side, struct reader **out);
-/* Call it once in EVENTS_PER_NOTE of a pass. It fails when the viewer is stopping. */
-pk_error *viewer_note_progress(struct viewer *viewer, const struct reader *reader, int64_t time);
+pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reader **out);
+/* Has long work end with an error. Safe in a signal handler. */
+void viewer_stop(struct viewer *viewer);
 /* The start of the loaded trace. Routes give and take times as nanoseconds from it. */
 int64_t viewer_origin(const struct viewer *viewer);

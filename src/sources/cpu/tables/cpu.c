@@ -81,6 +81,11 @@ static const struct query overview[] = {
     {NULL},
 };
 
+static const struct track tracks[] = {
+    {"cpu", "CPU", TRACK_RUNNING, .amount = "weight", .detail = "context", .colours = {"#4b86dd"}},
+    {NULL},
+};
+
 const struct table table_cpu = {
     .name = "cpu",
     .summary = "CPU samples",
@@ -92,6 +97,8 @@ const struct table table_cpu = {
     .aggregates = aggregates,
     .show = "count,weight_ms",
     .measure = "weight_ms",
+    .role = ROLE_PROFILE,
+    .tracks = tracks,
     .presets = presets,
     .overview = overview,
     .state_size = sizeof(struct cpu_source_cache),

@@ -1,5 +1,6 @@
 /* The table events: a row for each event. Its columns are those that every table has. */
 #include "query/table/table.h"
+#include "trace/samples.h"
 
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
 {
@@ -27,6 +28,24 @@ static const struct query overview[] = {
     {NULL},
 };
 
+/* Whether it is one of a program's own events, which has no other track. */
+static bool is_plain(const struct event_type *type)
+{
+    return strncmp(type->provider_name, "Pikes-", 6) != 0 &&
+           !cpu_source_has_samples(cpu_source_of(type));
+}
+
+static bool is_error(const struct event_type *type)
+{
+    return is_plain(type) && type->descriptor.level && type->descriptor.level <= PIKES_ERROR;
+}
+
+static const struct track tracks[] = {
+    {"events", "event", TRACK_MARKS, .wants = is_plain, .colours = {"#7c4dbd", "#c0a0f0"}},
+    {"errors", "error", TRACK_MARKS, .wants = is_error, .is_alert = true},
+    {NULL},
+};
+
 const struct table table_events = {
     .name = "events",
     .summary = "Events",
@@ -35,6 +54,8 @@ const struct table table_events = {
     .cell_count = ROW_OWN,
     .show = "count",
     .measure = "count",
+    .role = ROLE_EVENTS,
+    .tracks = tracks,
     .presets = presets,
     .overview = overview,
     .add = add,

@@ -1,11 +1,11 @@
 /* The table regions: a row for each start event and its stop, with the start's fields and stack. */
-#include "query/table/table.h"
-#include "sources/events/tables/regions_open.h"
 #include "base/guid.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "query/table/table.h"
 #include "schema/decode.h"
 #include "schema/describe.h"
+#include "sources/events/tables/regions_open.h"
 #include "trace/etl/classes.h"
 
 #include <ctype.h>
@@ -276,6 +276,11 @@ static const struct query overview[] = {
     {NULL},
 };
 
+static const struct track tracks[] = {
+    {"regions", "region", TRACK_SLICES, .detail = "name", .colours = {"#93c9ad", "#3c7459"}},
+    {NULL},
+};
+
 const struct table table_regions = {
     .name = "regions",
     .summary = "Regions",
@@ -288,6 +293,8 @@ const struct table table_regions = {
     .aggregates = aggregates,
     .show = "count,total_ms,p50_ms,p90_ms,p99_ms,max_ms",
     .measure = "total_ms",
+    .role = ROLE_REGIONS,
+    .tracks = tracks,
     .presets = presets,
     .overview = overview,
     .state_size = sizeof(struct regions),

@@ -1,8 +1,8 @@
 /* The table heap: a row for each allocation, sent once it is known what became of the block. */
+#include "base/text.h"
+#include "query/table/table.h"
 #include "sources/heap/tables/frames.h"
 #include "sources/heap/tables/leaks.h"
-#include "query/table/table.h"
-#include "base/text.h"
 
 enum {
     HEAP_SIZE = ROW_OWN,
@@ -234,6 +234,11 @@ static const struct query overview[] = {
     {NULL},
 };
 
+static const struct track tracks[] = {
+    {"heap", "Heap size", TRACK_LEVEL, .amount = "size", .colours = {"#e2569a", "#f57ab5"}},
+    {NULL},
+};
+
 const struct table table_heap = {
     .name = "heap",
     .summary = "Heap",
@@ -245,6 +250,7 @@ const struct table table_heap = {
     .aggregates = aggregates,
     .show = "count,bytes",
     .measure = "bytes",
+    .tracks = tracks,
     .presets = presets,
     .overview = overview,
     .state_size = sizeof(struct heap_rows),

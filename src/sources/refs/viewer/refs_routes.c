@@ -86,12 +86,13 @@ static pk_error *order_objects(struct counted *counted)
 
 static pk_error *analyse(struct rereading *pass, struct viewer *viewer)
 {
+    (void)viewer;
     struct counted *counted = CONTAINER_OF(pass, struct counted, pass);
     struct ref_event_reader reader = {0};
     for (;;) {
         const struct event *event;
         struct ref_record record;
-        TRY(rereading_next(pass, viewer, &event));
+        TRY(reader_next(pass->reader, &event));
         if (!event)
             break;
         if (ref_event_read(&reader, event, &record))

@@ -56,6 +56,11 @@ static const struct query overview[] = {
     {NULL},
 };
 
+static const struct track tracks[] = {
+    {"waits", "Waiting", TRACK_WAITING, .detail = "reason", .colours = {"#e6dcc8", "#5a5039"}},
+    {NULL},
+};
+
 const struct table table_waits = {
     .name = "waits",
     .summary = "Waits",
@@ -68,6 +73,7 @@ const struct table table_waits = {
     .aggregates = aggregates,
     .show = "count,weight_ms",
     .measure = "weight_ms",
+    .tracks = tracks,
     .presets = presets,
     .overview = overview,
     .state_size = sizeof(struct cpu_source_cache),

@@ -3,6 +3,13 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Params */
 /** @typedef {(route: string, query: string, body?: object) => Promise<any>} Transport */
 
+/**
+ * @typedef {object} Answers
+ * @property {({pid: number, tid: number, process: string | null, thread: string | null,
+ *   rows: number} & Record<string, unknown>)[]} threads with a total for some tracks
+ * @property {Record<string, number[] | import('./lane_picture.js').Slice[]>[]} timeline
+ */
+
 /** @type {Transport} */
 let transport = async (route, query, body) => {
   const options = body && {method: 'POST', body: JSON.stringify(body)};

@@ -1,48 +1,84 @@
 // Draws one lane of the timeline, and says what is at a place in it.
 import {drawFitted, hashOf} from './canvas.js';
-import {formatBytes, formatDuration, formatPercent, plural} from './format.js';
-import {REGION_HEIGHT, REGION_ROWS} from './lanes.js';
+import {formatAmount, formatDuration, formatPercent, plural} from './format.js';
+import {SLICE_HEIGHT, SLICE_ROWS} from './lanes.js';
 import {get} from './state.js';
 import {colour, isDark} from './theme.js';
 import {placeOf} from './viewport.js';
 
 /** @typedef {import('./lanes.js').Lane} Lane */
 /** @typedef {import('./viewport.js').Span} Span */
-/** @typedef {{time: number, duration: number, name: string, row?: number}} Region */
-/** @typedef {'cpu' | 'marked' | 'waits' | 'short_regions' | 'events' | 'errors' | 'heap'} Track */
-/** @typedef {Partial<Record<Track, number[]>> & {regions: Region[], span: Span}} LaneData */
+/** @typedef {{time: number, duration: number, name: string, row?: number}} Slice */
 
 /**
- * Gives each region its row. Of those that cover the whole picture only the innermost takes one,
+ * @typedef {{name: string, label: string, unit: string, is_alert: boolean,
+ *   kind: 'running' | 'waiting' | 'level' | 'slices' | 'marks',
+ *   colour: string | null, dark_colour: string | null}} Track
+ */
+
+/**
+ * @typedef {object} LaneData
+ * @property {{track: Track, values: number[]}[]} series for slices, of those too short to draw
+ * @property {number[]} marked the processor time that was under the chosen function
+ * @property {Slice[]} slices
+ * @property {Span} span
+ */
+
+const LEVEL_OPACITY = 0.37;
+
+/** @param {Track} track */
+export function colourOf(track) {
+  return (isDark() && track.dark_colour) || track.colour ||
+    colour(track.is_alert ? 'bad' : 'series-2');
+}
+
+/**
+ * Gives each slice its row. Of those that cover the whole picture only the innermost takes one,
  * so zooming in reaches any depth.
  * @param {LaneData} data
  */
-export function stackRegions(data) {
+function stackSlices(data) {
   const {start, end} = data.span;
-  data.regions.sort((a, b) => a.time - b.time || b.duration - a.duration);
-  const covering = data.regions.filter((one) =>
+  data.slices.sort((a, b) => a.time - b.time || b.duration - a.duration);
+  const covering = data.slices.filter((one) =>
     one.time <= start && one.time + one.duration >= end);
   const outer = new Set(covering.slice(0, -1));
   /** @type {number[]} */
   const rowEnds = [];
-  data.regions = data.regions.filter((region) => {
-    if (outer.has(region)) return false;
-    const free = rowEnds.findIndex((rowEnd) => rowEnd <= region.time);
-    region.row = free < 0 ? rowEnds.length : free;
-    if (region.row < REGION_ROWS) rowEnds[region.row] = region.time + region.duration;
-    return region.row < REGION_ROWS;
+  data.slices = data.slices.filter((slice) => {
+    if (outer.has(slice)) return false;
+    const free = rowEnds.findIndex((rowEnd) => rowEnd <= slice.time);
+    slice.row = free < 0 ? rowEnds.length : free;
+    if (slice.row < SLICE_ROWS) rowEnds[slice.row] = slice.time + slice.duration;
+    return slice.row < SLICE_ROWS;
   });
 }
 
 /**
- * Makes the outline of a strip, which was fetched for `span`, the current path.
+ * @param {import('./api.js').Answers['timeline'][0]} lane
+ * @param {Track[]} tracks
+ * @param {Span} span
+ */
+export function laneDataOf(lane, tracks, span) {
+  const valuesOf = (/** @type {string} */ key) => /** @type {number[]} */ (lane[key] || []);
+  const series = tracks.map((track) =>
+    ({track, values: valuesOf(track.kind === 'slices' ? `short_${track.name}` : track.name)}));
+  const slices = tracks.filter(({kind}) => kind === 'slices')
+    .flatMap(({name}) => /** @type {Slice[]} */ (lane[name]));
+  const data = {series, marked: valuesOf('marked'), slices, span};
+  stackSlices(data);
+  return data;
+}
+
+/**
+ * Makes the outline of a series, which was fetched for `span`, the current path.
  * @param {CanvasRenderingContext2D} context
  * @param {Span} span
  * @param {number} width
  * @param {number[]} heights in pixels
  * @param {number} bottom
  */
-function traceStrip(context, span, width, heights, bottom) {
+function traceSeries(context, span, width, heights, bottom) {
   const left = placeOf(span.start, width);
   const step = (placeOf(span.end, width) - left) / heights.length;
   context.beginPath();
@@ -57,30 +93,30 @@ function traceStrip(context, span, width, heights, bottom) {
 }
 
 /**
- * Fills the area under a strip.
- * @type {typeof traceStrip}
+ * Fills the area under a series.
+ * @type {typeof traceSeries}
  */
-export function fillStrip(context, span, width, heights, bottom) {
-  traceStrip(context, span, width, heights, bottom);
+export function fillSeries(context, span, width, heights, bottom) {
+  traceSeries(context, span, width, heights, bottom);
   context.fill();
 }
 
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Lane} lane
- * @param {Region[]} regions
+ * @param {Slice[]} slices
  * @param {number} width
  */
-function drawRegions(context, lane, regions, width) {
+function drawSlices(context, lane, slices, width) {
   const [text, lightness] = [colour('text'), isDark() ? 32 : 80];
-  for (const {time, duration, name, row = 0} of regions) {
+  for (const {time, duration, name, row = 0} of slices) {
     const left = Math.max(placeOf(time, width), 0);
     const room = Math.min(placeOf(time + duration, width), width) - left;
-    const top = lane.trackHeight + row * REGION_HEIGHT;
+    const top = lane.trackHeight + row * SLICE_HEIGHT;
     context.fillStyle = `hsl(${120 + hashOf(name) * 220} 50% ${lightness}%)`;
-    context.fillRect(left, top, Math.max(room - 0.5, 1), REGION_HEIGHT - 1);
+    context.fillRect(left, top, Math.max(room - 0.5, 1), SLICE_HEIGHT - 1);
     context.fillStyle = text;
-    drawFitted(context, name, left + 3, top + REGION_HEIGHT / 2, room - 5);
+    drawFitted(context, name, left + 3, top + SLICE_HEIGHT / 2, room - 5);
   }
 }
 
@@ -95,75 +131,88 @@ export function drawLane(context, lane, data, width) {
   const room = lane.trackHeight - 6;
   const base = lane.trackHeight - 1;
   /**
-   * @param {Track} track
+   * @param {number[]} values
    * @param {string} paint
    * @param {(value: number, column: number) => number} height
    */
-  const draw = (track, paint, height, bottom = base) => {
-    const values = data[track];
-    if (!values) return;
-    context.fillStyle = colour(paint);
+  const draw = (values, paint, height, bottom = base) => {
+    context.fillStyle = paint;
     const heights = values.map((one, column) => one > 0 ? height(one, column) : 0);
-    fillStrip(context, data.span, width, heights, bottom);
+    if (values.length) fillSeries(context, data.span, width, heights, bottom);
   };
-  const cores = lane.threadCount > 1 ? Math.max(1, ...data.cpu || []) : 1;
+  const ofKind = (/** @type {Track['kind']} */ kind) =>
+    data.series.filter(({track, values}) => track.kind === kind && values.length);
+  const running = ofKind('running');
+  const cores = lane.threadCount > 1 ? Math.max(1, ...running.flatMap(({values}) => values)) : 1;
   /** @param {number} value */
   const ofCores = (value) => Math.max(Math.min(value / cores, 1) * room, 1);
-  const mostBytes = Math.max(...data.heap || []);
   /** @type {(value: number, column: number) => number} */
-  const aboveCpu = (value, column) => Math.min(value + (data.cpu?.[column] || 0), 1) * room;
-  if (lane.isProcess) draw('heap', 'heap', (value) => value / mostBytes * room);
-  else draw('waits', 'waits', aboveCpu);
-  draw('cpu', 'cpu', ofCores);
-  draw('marked', 'highlight', ofCores);
-  if (lane.isProcess && data.heap) {
-    // Its outline goes on top, since a busy processor hides the area.
-    traceStrip(context, data.span, width, data.heap.map((one) => one / mostBytes * room), base);
-    context.strokeStyle = colour('heap-line');
+  const aboveRunning = (value, column) =>
+    Math.min(value + (running[0]?.values[column] || 0), 1) * room;
+  const levels = (lane.isProcess ? ofKind('level') : []).map(({track, values}) => {
+    const most = Math.max(...values);
+    return {paint: colourOf(track), heights: values.map((one) => one / most * room)};
+  });
+
+  context.globalAlpha = LEVEL_OPACITY;
+  for (const {paint, heights} of levels) draw(heights, paint, (height) => height);
+  context.globalAlpha = 1;
+  for (const {track, values} of lane.isProcess ? [] : ofKind('waiting')) {
+    draw(values, colourOf(track), aboveRunning);
+  }
+  for (const {track, values} of running) draw(values, colourOf(track), ofCores);
+  draw(data.marked, colour('highlight'), ofCores);
+  // A level's outline goes on top, since a busy processor hides its area.
+  for (const {paint, heights} of levels) {
+    traceSeries(context, data.span, width, heights, base);
+    context.strokeStyle = paint;
     context.stroke();
   }
-  draw('events', 'events', () => 3, 4);
-  draw('errors', 'bad', () => 9, 10);
-  if (!lane.hasRegions) return;
-  // Thin, so that a run of them is not taken for one long region.
-  draw('short_regions', 'regions', () => 4, lane.trackHeight + 9);
-  drawRegions(context, lane, data.regions, width);
+  for (const {track, values} of ofKind('marks')) {
+    const height = track.is_alert ? 9 : 3;
+    draw(values, colourOf(track), () => height, height + 1);
+  }
+  if (!lane.hasSlices) return;
+  // Thin, so that a run of them is not taken for one long slice.
+  for (const {track, values} of ofKind('slices')) {
+    draw(values, colourOf(track), () => 4, lane.trackHeight + 9);
+  }
+  drawSlices(context, lane, data.slices, width);
 }
 
 /**
  * @param {LaneData} data
  * @param {number} time
- * @param {number} y from the top of the lane's regions
+ * @param {number} y from the top of the lane's slices
  */
-export function regionAt(data, time, y) {
-  const row = Math.floor(y / REGION_HEIGHT);
-  return data.regions.find((one) =>
+export function sliceAt(data, time, y) {
+  const row = Math.floor(y / SLICE_HEIGHT);
+  return data.slices.find((one) =>
     one.row === row && time >= one.time && time <= one.time + one.duration);
 }
 
-/** @type {[Track, (value: number) => string][]} */
-const wordings = [
-  ['cpu', (value) => `CPU: ${formatPercent(value * 100)} of a processor`],
-  ['marked', (value) => `In ${get('fn')}: ${formatPercent(value * 100)}`],
-  ['waits', (value) => `Waiting: ${formatPercent(value * 100)}`],
-  ['short_regions', (value) => plural(value, 'short region')],
-  ['events', (value) => plural(value, 'event')],
-  ['errors', (value) => plural(value, 'error')],
-  ['heap', (value) => `Heap: ${formatBytes(value)}`],
-];
+/** @type {Record<Track['kind'], (track: Track, value: number) => string>} */
+const wordings = {
+  running: ({label}, value) => `${label}: ${formatPercent(value * 100)} of a processor`,
+  waiting: ({label}, value) => `${label}: ${formatPercent(value * 100)}`,
+  level: ({label, unit}, value) => `${label}: ${formatAmount(value, unit)}`,
+  slices: ({label}, value) => plural(value, `short ${label}`),
+  marks: ({label}, value) => plural(value, label),
+};
 
 /**
  * @param {LaneData} data
  * @param {number} time
- * @param {number} y from the top of the lane's regions
+ * @param {number} y from the top of the lane's slices
  */
 export function describePlace(data, time, y) {
-  const region = regionAt(data, time, y);
-  if (region) return [`${region.name}: ${formatDuration(region.duration)}`, 'Click to select it'];
+  const slice = sliceAt(data, time, y);
+  if (slice) return [`${slice.name}: ${formatDuration(slice.duration)}`, 'Click to select it'];
   const share = (time - data.span.start) / (data.span.end - data.span.start);
-  return wordings.flatMap(([track, spell]) => {
-    const values = data[track] || [];
-    const value = values[Math.floor(share * values.length)];
-    return value > 0 ? [spell(value)] : [];
-  });
+  const valueIn = (/** @type {number[]} */ values) => values[Math.floor(share * values.length)];
+  const lines = data.series.filter(({values}) => valueIn(values) > 0)
+    .map(({track, values}) => wordings[track.kind](track, valueIn(values)));
+  const marked = valueIn(data.marked);
+  if (marked > 0) lines.splice(1, 0, `In ${get('fn')}: ${formatPercent(marked * 100)}`);
+  return lines;
 }

@@ -7,9 +7,9 @@ import {get, update} from './state.js';
  * @property {number} tid
  * @property {string | null} process
  * @property {string | null} thread
- * @property {number} cpu
+ * @property {number} running its processor time
  * @property {number} rows
- * @property {number} regions
+ * @property {number} slices how many slices it has
  */
 
 /**
@@ -18,21 +18,34 @@ import {get, update} from './state.js';
  * @property {string} name
  * @property {number} number its pid or tid
  * @property {boolean} isProcess
- * @property {boolean} hasRegions
+ * @property {boolean} hasSlices
  * @property {number} threadCount
  * @property {number} foldedCount of its threads that have no lane
- * @property {number} cpu
+ * @property {number} running
  * @property {number} top
  * @property {number} height
- * @property {number} trackHeight the part above its regions
+ * @property {number} trackHeight the part above its slices
  */
 
 const TRACK_HEIGHT = 26;
 const MOST_TRACK_HEIGHT = 72;
-export const REGION_HEIGHT = 14;
-export const REGION_ROWS = 2;
+export const SLICE_HEIGHT = 14;
+export const SLICE_ROWS = 2;
 const FEW_THREADS = 12;
 const BUSY_SHARE = 0.01;
+
+/**
+ * @param {import('./api.js').Answers['threads']} answer
+ * @param {import('./lane_picture.js').Track[]} tracks
+ * @returns {Thread[]}
+ */
+export function threadsOf(answer, tracks) {
+  return answer.map((thread) => {
+    const totalOf = (/** @type {string} */ wanted) => tracks.filter(({kind}) => kind === wanted)
+      .reduce((sum, {name}) => sum + Number(thread[name]), 0);
+    return {...thread, running: totalOf('running'), slices: totalOf('slices')};
+  });
+}
 
 /** @param {string} name */
 function listOf(name) {
@@ -65,7 +78,7 @@ export function toggleProcess(id) {
  * @returns {(thread: Thread) => boolean}
  */
 function busynessAmong(threads) {
-  const measure = threads.some(({cpu}) => cpu) ? 'cpu' : 'rows';
+  const measure = threads.some(({running}) => running) ? 'running' : 'rows';
   const least = threads.reduce((sum, thread) => sum + thread[measure], 0) * BUSY_SHARE;
   return (thread) => threads.length <= FEW_THREADS || thread[measure] >= least;
 }
@@ -78,17 +91,17 @@ export function keptThreads(threads) {
   return threads.filter((thread) => !has(hidden, thread) && (!only.size || has(only, thread)));
 }
 
-/** @type {(a: {cpu: number, rows: number}, b: {cpu: number, rows: number}) => number} */
-const busiestFirst = (a, b) => b.cpu - a.cpu || b.rows - a.rows;
+/** @type {(a: {running: number, rows: number}, b: {running: number, rows: number}) => number} */
+const busiestFirst = (a, b) => b.running - a.running || b.rows - a.rows;
 
 /** @param {Thread[]} threads */
 function processesOf(threads) {
-  /** @type {Map<number, {cpu: number, rows: number, threads: Thread[]}>} */
+  /** @type {Map<number, {running: number, rows: number, threads: Thread[]}>} */
   const processes = new Map();
   for (const thread of [...threads].sort(busiestFirst)) {
-    const process = processes.get(thread.pid) || {cpu: 0, rows: 0, threads: []};
+    const process = processes.get(thread.pid) || {running: 0, rows: 0, threads: []};
     processes.set(thread.pid, process);
-    process.cpu += thread.cpu;
+    process.running += thread.running;
     process.rows += thread.rows;
     process.threads.push(thread);
   }
@@ -103,7 +116,7 @@ function processesOf(threads) {
  * @returns {Lane[]}
  */
 function placed(lanes, room) {
-  const below = lanes.map(({hasRegions}) => hasRegions ? REGION_ROWS * REGION_HEIGHT : 0);
+  const below = lanes.map(({hasSlices}) => hasSlices ? SLICE_ROWS * SLICE_HEIGHT : 0);
   const share = Math.floor(below.reduce((left, height) => left - height, room) / lanes.length);
   const trackHeight = Math.min(Math.max(share, TRACK_HEIGHT), MOST_TRACK_HEIGHT);
   let bottom = 0;
@@ -128,14 +141,14 @@ export function layOutLanes(threads, room) {
     const toggled = busy.length < process.threads.length ? process.threads : [];
     const shown = listOf('folded').includes(`${pid}`) ? toggled : busy;
     lanes.push({
-      id: `${pid}`, name: name || 'Process', number: pid, isProcess: true, hasRegions: false,
+      id: `${pid}`, name: name || 'Process', number: pid, isProcess: true, hasSlices: false,
       threadCount: process.threads.length, foldedCount: process.threads.length - shown.length,
-      cpu: process.cpu,
+      running: process.running,
     });
-    for (const {tid, thread, cpu, regions} of shown) {
+    for (const {tid, thread, running, slices} of shown) {
       lanes.push({
         id: `${pid}:${tid}`, name: thread || 'Thread', number: tid, isProcess: false,
-        hasRegions: regions > 0, threadCount: 1, foldedCount: 0, cpu,
+        hasSlices: slices > 0, threadCount: 1, foldedCount: 0, running,
       });
     }
   }

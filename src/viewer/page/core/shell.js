@@ -13,7 +13,7 @@ import {verdictNotice} from './verdict.js';
 /** @type {Summary} */
 const NO_TRACE = {
   title: '', start: '', duration: 0, lost: 0, damaged: false, has_base: false,
-  providers: [], presets: [], tables: {},
+  providers: [], tracks: [], presets: [], tables: {},
 };
 
 /** @param {HTMLElement} main */

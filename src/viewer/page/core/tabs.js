@@ -12,6 +12,8 @@ import {verifierTab} from '../../../sources/verifier/page/verifier_tab.js';
 /**
  * @typedef {object} TableSummary
  * @property {string} summary
+ * @property {string | null} role
+ * @property {boolean} has_tracks
  * @property {string} row_name
  * @property {string | null} hint
  * @property {number} rows
@@ -31,6 +33,7 @@ import {verifierTab} from '../../../sources/verifier/page/verifier_tab.js';
  * @property {boolean} damaged
  * @property {boolean} has_base
  * @property {string[]} providers
+ * @property {import('./lane_picture.js').Track[]} tracks those that have rows
  * @property {{name: string, title: string, table: string | null}[]} presets
  * @property {Record<string, TableSummary>} tables
  */

@@ -3,8 +3,10 @@ import {ask, oneAtATime, queryOf} from './api.js';
 import {addTooltip, prepare} from './canvas.js';
 import {button, fill, h, messageOf, toast} from './dom.js';
 import {formatDuration, formatTime, plural} from './format.js';
-import {describePlace, drawLane, regionAt, stackRegions} from './lane_picture.js';
-import {hideLane, keepOnlyLane, keptThreads, layOutLanes, toggleProcess} from './lanes.js';
+import {describePlace, drawLane, laneDataOf, sliceAt} from './lane_picture.js';
+import {
+  hideLane, keepOnlyLane, keptThreads, layOutLanes, threadsOf, toggleProcess,
+} from './lanes.js';
 import {createSplitter} from './splitter.js';
 import {get, pick} from './state.js';
 import {colour} from './theme.js';
@@ -37,7 +39,7 @@ function laneLabel(lane) {
   }),
   h('span', {class: 'lane-name', title: name}, lane.name,
     h('span', {class: 'muted'}, ` ${lane.number}`)),
-  h('span', {class: 'muted'}, lane.cpu ? formatDuration(lane.cpu) : ''),
+  h('span', {class: 'muted'}, lane.running ? formatDuration(lane.running) : ''),
   h('span', {class: 'lane-actions'},
     button('Only', () => keepOnlyLane(lane.id), {'aria-label': `Keep only ${name}`}),
     button('Hide', () => hideLane(lane.id), {'aria-label': `Hide ${name}`})));
@@ -47,6 +49,7 @@ export class Timeline {
   /** @param {import('./tabs.js').Summary} summary */
   constructor(summary) {
     setDuration(summary.duration);
+    this.tracks = summary.tracks;
     /** @type {import('./lanes.js').Thread[]} */
     this.threads = [];
     /** @type {Lane[]} */
@@ -68,7 +71,7 @@ export class Timeline {
     this.fetch = oneAtATime(() => this.fetchLanes().catch((error) => toast(messageOf(error))));
     this.listen();
     ask('threads').then((threads) => {
-      this.threads = threads;
+      this.threads = threadsOf(threads, this.tracks);
       this.refresh();
     }, (error) => toast(messageOf(error)));
   }
@@ -77,8 +80,8 @@ export class Timeline {
     addGestures(this.ruler);
     addGestures(this.canvas, (event) => {
       const place = this.placeAt(event);
-      const region = place && regionAt(place.data, place.time, place.y);
-      return region ? {start: region.time, end: region.time + region.duration} : null;
+      const slice = place && sliceAt(place.data, place.time, place.y);
+      return slice ? {start: slice.time, end: slice.time + slice.duration} : null;
     });
     addTooltip(this.canvas, (event) => {
       const place = this.placeAt(event);
@@ -157,8 +160,7 @@ export class Timeline {
     if (!lanes.length || queryOf(params) === this.done.fetch) return;
     this.done.fetch = queryOf(params);
     const answer = await ask('timeline', params);
-    this.data = new Map(lanes.map(({id}, at) => [id, {...answer[at], span}]));
-    this.data.forEach(stackRegions);
+    this.data = new Map(lanes.map(({id}, at) => [id, laneDataOf(answer[at], this.tracks, span)]));
     this.draw();
   }
 

@@ -2,6 +2,7 @@
 import {prepare} from './canvas.js';
 import {button, fill, h, isTyping} from './dom.js';
 import {formatDuration, formatTime, plural} from './format.js';
+import {colourOf} from './lane_picture.js';
 import {get, update} from './state.js';
 import {colour} from './theme.js';
 import {
@@ -42,18 +43,22 @@ export function removableChip(text, undoing, changes, className = '') {
     button('×', () => update(changes), {'aria-label': undoing, title: undoing}));
 }
 
+/** @param {import('./lane_picture.js').Track} track */
+function headingOf({kind, label}) {
+  const isNoun = kind === 'slices' || kind === 'marks';
+  return isNoun ? `${label[0].toUpperCase()}${label.slice(1)}s` : label;
+}
+
 /** @param {import('./tabs.js').Summary} summary */
 export function createTimelineBar(summary) {
   const chips = h('span', {class: 'chips grow'});
-  const hasEvents = summary.providers.some((name) => !name.startsWith('Pikes-'));
-  const legend = [['cpu', 'CPU'], ['waits', 'Waiting'], ['regions', 'Regions'],
-    ['events', 'Events'], ['heap', 'Heap size']].filter(([table]) =>
-    table === 'events' ? hasEvents : summary.tables[table].rows);
+  const legend = h('span', {class: 'chips'});
+  const drawLegend = () => fill(legend, summary.tracks.filter((track) => !track.is_alert).map(
+    (track) => h('span', {class: 'key', style: {borderColor: colourOf(track)}}, headingOf(track))));
+  addEventListener('themechange', drawLegend);
+  drawLegend();
   const toSelection = button('Zoom to selection', zoomToSelection, {title: 'Key: Z'});
-  const element = h('div', {class: 'toolbar timeline-bar'}, chips,
-    legend.map(([name, label]) =>
-      h('span', {class: 'key', style: {borderColor: `var(--${name})`}}, label)),
-    toSelection,
+  const element = h('div', {class: 'toolbar timeline-bar'}, chips, legend, toSelection,
     button('−', keys.s, {title: 'Zoom out (S)', 'aria-label': 'Zoom out'}),
     button('+', keys.w, {title: 'Zoom in (W)', 'aria-label': 'Zoom in'}),
     button('Whole trace', showAll, {title: 'Key: 0'}));

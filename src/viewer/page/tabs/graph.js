@@ -3,7 +3,7 @@ import {ask, oneAtATime, queryOf, whileBusy} from '../core/api.js';
 import {addTooltip, prepare} from '../core/canvas.js';
 import {fill, h} from '../core/dom.js';
 import {formatAmount, formatPercent, formatTime} from '../core/format.js';
-import {fillStrip} from '../core/lane_picture.js';
+import {fillSeries} from '../core/lane_picture.js';
 import {question} from './query_bar.js';
 import {colour} from '../core/theme.js';
 import {addGestures, drawSelection, onViewportChange, timeAt, viewport} from '../core/viewport.js';
@@ -92,7 +92,7 @@ export class Graph {
     const most = Math.max(0, ...sums);
     for (const layer of most ? layers.reverse() : []) {
       context.fillStyle = colour(layer.paint);
-      fillStrip(context, this.span, width, layer.sums.map((sum) => sum / most * (HEIGHT - 15)),
+      fillSeries(context, this.span, width, layer.sums.map((sum) => sum / most * (HEIGHT - 15)),
         HEIGHT);
     }
     drawSelection(context, width, HEIGHT);

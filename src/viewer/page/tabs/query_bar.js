@@ -8,6 +8,15 @@ import {removableChip} from '../core/timeline_bar.js';
 const SETTINGS =
   ['view', 'table', 'by', 'list', 'show', 'sort', 'where', 'inside', 'focus', 'invert', 'idle'];
 
+/**
+ * @param {Summary} summary
+ * @param {'every_event' | 'inside' | 'profile'} role
+ */
+export function tableWithRole({tables}, role) {
+  const [[name, table]] = Object.entries(tables).filter(([, one]) => one.role === role);
+  return {name, ...table};
+}
+
 /** As parameters for a route. */
 export function question() {
   return {...pick([...SETTINGS, 'diff']), ...selection()};
@@ -95,7 +104,7 @@ export function createQueryBar(summary, ...extras) {
     where: conditionBox('where', 'Filter', 'Filter: stack ~ "sql*"'),
     inside: conditionBox('inside', 'Inside regions', 'Inside: duration > 50ms'),
   };
-  boxes.inside.hidden = !summary.tables.regions.rows;
+  boxes.inside.hidden = !tableWithRole(summary, 'inside').rows;
   const invert = button('Invert', () => update({invert: isInverted ? 'no' : 'yes', zoom: ''}),
     {title: 'Start stacks at the innermost function'});
   const compare = button('Compare', () => update({diff: !get('diff'), zoom: ''}), {

@@ -1,5 +1,5 @@
-/* Reads a picture's window, and writes its strips. */
-#include "viewer/store/strip.h"
+/* Reads a picture's window from a request, and writes its series. */
+#include "viewer/routes/window.h"
 
 #include "base/number.h"
 
@@ -24,8 +24,10 @@ static int64_t length_of(const struct store *store)
 static struct window window_of(const struct store *store, int64_t start, int64_t end, size_t width)
 {
     end = MAX(end, start + 1);
-    return (struct window){time_at(store, start), time_at(store, end), width,
-                           (double)width / (double)(end - start)};
+    return (struct window){.start = time_at(store, start),
+                           .end = time_at(store, end),
+                           .width = width,
+                           .scale = (double)width / (double)(end - start)};
 }
 
 struct window window_of_all(const struct store *store, size_t width)
@@ -43,39 +45,18 @@ pk_error *window_read(const struct request *request, const struct store *store, 
     return NULL;
 }
 
-void strip_add_finer(struct strip_column *strip, const struct window *window,
-                     const struct strip_column *fine, const struct window *fine_window,
-                     bool has_means)
-{
-    double left = window_place(window, fine_window->start), level = 0;
-    double breadth = window->scale / fine_window->scale;
-    for (size_t i = 0; i < fine_window->width; i++) {
-        level += fine[i].step;
-        double from = left + (double)i * breadth, value = level + fine[i].amount;
-        strip_add_between(strip, window, from, from + breadth, has_means ? value : value / breadth);
-    }
-}
-
-void strip_merge(struct strip_column *into, const struct strip_column *from, size_t width)
-{
-    for (size_t i = 0; i < width; i++) {
-        into[i].amount += from[i].amount;
-        into[i].step += from[i].step;
-    }
-}
-
-void put_strip(struct json *out, const char *key, const struct strip_column *strip, size_t width)
+void put_series(struct json *out, const char *key, const struct bin *bins, size_t width)
 {
     size_t empty = 0;
-    while (empty < width && !strip[empty].amount && !strip[empty].step)
+    while (empty < width && !bins[empty].amount && !bins[empty].step)
         empty++;
     if (empty == width)
         return;
     put_array(out, key);
     double level = 0;
     for (size_t i = 0; i < width; i++) {
-        level += strip[i].step;
-        double value = level + strip[i].amount;
+        level += bins[i].step;
+        double value = level + bins[i].amount;
         if (value == floor(value) || fabs(value) >= 1e9) {
             put_real(out, NULL, round(value));
         } else {

@@ -1,5 +1,5 @@
 /* Packs and unpacks columns. Loops run over whole blocks, so that the compiler can widen them. */
-#include "viewer/store/block.h"
+#include "query/store/block.h"
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define WIDE __attribute__((target_clones("avx2", "default")))

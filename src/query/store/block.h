@@ -1,8 +1,8 @@
 /* A few thousand rows, kept as columns that are no wider than their values need. */
 #pragma once
 
-#include "query/table/column.h"
 #include "base/arena.h"
+#include "query/table/column.h"
 
 enum {
     BLOCK_ROWS = 2048

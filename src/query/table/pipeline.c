@@ -1,0 +1,251 @@
+/* Filters a table's rows for one view, and holds back those that cannot be judged yet. */
+#include "query/table/pipeline.h"
+
+#include "query/table/columns.h"
+#include "query/table/text_pool.h"
+
+enum {
+    BATCH_ROWS = 1024
+};
+
+pk_error *pipeline_add_filter(struct pipeline *pipeline, const char *text)
+{
+    struct filter *filter;
+    TRY(error_prefix(filter_create_for_rows(text, pipeline->plan->columns, &filter), "--where"));
+    struct filter_needs needs = filter_needs(filter);
+    if (!(needs.late_column ? ARRAY_PUSH(&pipeline->late_filters, filter)
+                            : ARRAY_PUSH(&pipeline->filters, filter))) {
+        filter_destroy(filter);
+        return error_no_memory();
+    }
+    if (needs.late_column && needs.event)
+        return error_usage("--where: give the condition on the event in a --where of its own");
+    pipeline->is_late |= needs.late_column;
+    return NULL;
+}
+
+pk_error *pipeline_init(struct pipeline *pipeline, const struct plan *plan)
+{
+    *pipeline = (struct pipeline){.plan = plan};
+    for (size_t i = 0; i < plan->computed_count; i++)
+        TRY(filter_create_for_rows(plan->computed[i].name, plan->columns,
+                                   &pipeline->computed[i].expression));
+    for (size_t i = 0; i < plan->key_count; i++)
+        pipeline->is_late |= plan->keys[i].is_late;
+    for (size_t i = 0; i < plan->tally_count; i++)
+        pipeline->is_late |= plan->tallies[i].column.is_late;
+    if (plan->query.inside) {
+        const struct table *regions = table_with_role(ROLE_REGIONS);
+        TRY_ALLOC(pipeline->region_columns = table_all_columns(regions, &pipeline->arena));
+        TRY(error_prefix(filter_create_for_rows(plan->query.inside, pipeline->region_columns,
+                                                &pipeline->region_filter),
+                         "--inside"));
+    }
+    return plan->query.where ? pipeline_add_filter(pipeline, plan->query.where) : NULL;
+}
+
+void pipeline_deinit(struct pipeline *pipeline)
+{
+    for (size_t i = 0; i < pipeline->filters.count; i++)
+        filter_destroy(pipeline->filters.items[i]);
+    for (size_t i = 0; i < pipeline->late_filters.count; i++)
+        filter_destroy(pipeline->late_filters.items[i]);
+    for (size_t i = 0; i < COUNT_OF(pipeline->computed); i++) {
+        filter_destroy(pipeline->computed[i].expression);
+        ARRAY_DEINIT(&pipeline->computed[i].by_type);
+    }
+    ARRAY_DEINIT(&pipeline->filters);
+    ARRAY_DEINIT(&pipeline->late_filters);
+    filter_destroy(pipeline->region_filter);
+    pair_map_deinit(&pipeline->dropped_threads);
+    inside_deinit(&pipeline->inside);
+    view_deinit(&pipeline->view);
+    buffer_deinit(&pipeline->batch);
+    buffer_deinit(&pipeline->scratch);
+    spill_deinit(&pipeline->held);
+    arena_deinit(&pipeline->arena);
+}
+
+pk_error *pipeline_begin(struct pipeline *pipeline, const struct time_axis *axis,
+                         struct time_range range, struct text_pool *texts)
+{
+    const struct plan *plan = pipeline->plan;
+    TRY(view_init(&pipeline->view, plan, axis));
+    pipeline->range = range;
+    pipeline->texts = texts;
+    if (pipeline->is_late || pipeline->region_filter)
+        pipeline->held_cells = view_cells_used(&pipeline->view) |
+                               (pipeline->consumer ? pipeline->consumer->cells : 0) |
+                               1 << ROW_TIME | 1 << ROW_PID | 1 << ROW_TID;
+    if (pipeline->is_late)
+        pipeline->held_cells |= UINT64_MAX >> (64 - plan->table->cell_count);
+    pipeline->is_plain = !pipeline->consumer && !pipeline->dropped_threads.count &&
+                         !pipeline->held_cells && !pipeline->filters.count &&
+                         !plan->computed_count && range.from == INT64_MIN && range.to == INT64_MAX;
+    pipeline->idle_cell = plan->query.without_idle ? plan->table->idle_cell : 0;
+    return NULL;
+}
+
+/* Whether the row belongs to the range. If it is cut to fit, the new times go in `clipped`. */
+static bool fit_range(const struct pipeline *pipeline, const union cell *row, union cell *clipped)
+{
+    enum row_span span = pipeline->plan->table->span;
+    int64_t time = row[ROW_TIME].number, duration = row[ROW_DURATION].number, end;
+    if (duration == NO_NUMBER || __builtin_add_overflow(time, duration, &end))
+        end = INT64_MAX;
+    if (time > pipeline->range.to)
+        return false;
+    bool overlaps = time >= pipeline->range.from || end > pipeline->range.from;
+    if (span == SPAN_CLIPPED && overlaps && duration != NO_NUMBER) {
+        clipped[ROW_TIME].number = MAX(time, pipeline->range.from);
+        clipped[ROW_DURATION].number = MIN(end, pipeline->range.to) - clipped[ROW_TIME].number;
+    }
+    return span == SPAN_CLIPPED || (span == SPAN_HELD && pipeline->plan->series)
+               ? overlaps
+               : time >= pipeline->range.from;
+}
+
+static pk_error *compute(struct pipeline *pipeline, size_t index, union cell *row,
+                         const struct event *event)
+{
+    struct computed_column *computed = &pipeline->computed[index];
+    const struct table_column *column = &pipeline->plan->computed[index];
+    union cell *cell = &row[column->cell];
+    size_t type = event ? event->type->index : SIZE_MAX;
+    if (type < computed->by_type.capacity && (cell->text = computed->by_type.items[type]))
+        return NULL;
+    struct filter_value value;
+    TRY(filter_evaluate(computed->expression, row, event, &value));
+    if (column->type == CELL_REAL) {
+        /* Adding 0 turns -0, whose bits are NO_NUMBER's, into 0. */
+        *cell =
+            value.is_number ? (union cell){.real = value.number + 0.0} : (union cell){NO_NUMBER};
+        return NULL;
+    }
+    buffer_clear(&pipeline->scratch);
+    if (!value.is_missing)
+        buffer_append_byte(&pipeline->scratch, value.is_number ? TAG_NUMBER : TAG_TEXT);
+    buffer_append(&pipeline->scratch, value.text.data, value.text.size);
+    TRY(buffer_check(&pipeline->scratch));
+    TRY_ALLOC(cell->text = text_pool_add(pipeline->texts, buffer_bytes(&pipeline->scratch)));
+    if (event && value.follows_type) {
+        TRY_ALLOC(ARRAY_RESERVE(&computed->by_type, type + 1));
+        computed->by_type.items[type] = cell->text;
+    }
+    return NULL;
+}
+
+static size_t held_row_size(const struct pipeline *pipeline)
+{
+    return (size_t)__builtin_popcountll(pipeline->held_cells) * sizeof(union cell);
+}
+
+static pk_error *hold(struct pipeline *pipeline, const union cell *row)
+{
+    for (uint64_t left = pipeline->held_cells; left; left &= left - 1)
+        buffer_append(&pipeline->batch, &row[__builtin_ctzll(left)], sizeof *row);
+    TRY(buffer_check(&pipeline->batch));
+    if (pipeline->batch.size < BATCH_ROWS * held_row_size(pipeline))
+        return NULL;
+    TRY(spill_append(&pipeline->held, buffer_bytes(&pipeline->batch)));
+    buffer_clear(&pipeline->batch);
+    return NULL;
+}
+
+static pk_error *deliver(struct pipeline *pipeline, const union cell *row,
+                         const struct event *event)
+{
+    return pipeline->consumer ? pipeline->consumer->take(pipeline->consumer, row, event)
+                              : view_add(&pipeline->view, row);
+}
+
+pk_error *pipeline_add_filtered(struct pipeline *pipeline, const union cell *given,
+                                const struct event *event)
+{
+    const struct plan *plan = pipeline->plan;
+    union cell copy[ROW_MAX_CELLS];
+    bool is_changed = plan->computed_count || plan->table->span == SPAN_CLIPPED;
+    const union cell *row =
+        is_changed ? memcpy(copy, given, plan->table->cell_count * sizeof *copy) : given;
+    bool passes = fit_range(pipeline, row, copy);
+    for (size_t i = 0; passes && i < pipeline->filters.count; i++)
+        TRY(filter_test_row(pipeline->filters.items[i], row, event, &passes));
+    if (!passes || (pipeline->dropped_threads.count &&
+                    pair_map_get(&pipeline->dropped_threads, row[ROW_PID].bits, row[ROW_TID].bits)))
+        return NULL;
+    if (pipeline->idle_cell && row[pipeline->idle_cell].number) {
+        pipeline->idle_count += !pipeline->held_cells;
+        return NULL;
+    }
+    for (size_t i = 0; i < plan->computed_count; i++)
+        TRY(compute(pipeline, i, copy, event));
+    return pipeline->held_cells ? hold(pipeline, row) : deliver(pipeline, row, event);
+}
+
+pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *region,
+                              const struct event *event)
+{
+    bool passes;
+    TRY(filter_test_row(pipeline->region_filter, region, event, &passes));
+    TRY_ALLOC(!passes || inside_add(&pipeline->inside, region));
+    return NULL;
+}
+
+static pk_error *release_batch(struct pipeline *pipeline, const void *state)
+{
+    union cell row[ROW_MAX_CELLS] = {0};
+    for (size_t at = 0; at < pipeline->batch.size;) {
+        for (uint64_t left = pipeline->held_cells; left; left &= left - 1, at += sizeof *row)
+            row[__builtin_ctzll(left)].bits = load_u64(pipeline->batch.data + at);
+        bool passes = !pipeline->region_filter || inside_holds(&pipeline->inside, row);
+        if (passes && pipeline->is_late)
+            pipeline->plan->table->settle(state, row);
+        for (size_t i = 0; passes && i < pipeline->late_filters.count; i++)
+            TRY(filter_test_row(pipeline->late_filters.items[i], row, NULL, &passes));
+        if (passes)
+            TRY(deliver(pipeline, row, NULL));
+    }
+    return NULL;
+}
+
+pk_error *pipeline_finish(struct pipeline *pipeline, const void *state)
+{
+    inside_finish(&pipeline->inside);
+    TRY(release_batch(pipeline, state));
+    /* The buffer has held a whole batch before, if there is one to read. */
+    pipeline->batch.size = BATCH_ROWS * held_row_size(pipeline);
+    for (uint64_t at = 0; at < spill_size(&pipeline->held); at += pipeline->batch.size) {
+        TRY(spill_read(&pipeline->held, at, pipeline->batch.data, pipeline->batch.size));
+        TRY(release_batch(pipeline, state));
+    }
+    view_flush(&pipeline->view);
+    return NULL;
+}
+
+static void add_needs(struct filter_needs *all, const struct filter *filter)
+{
+    struct filter_needs needs = filter ? filter_needs(filter) : (struct filter_needs){0};
+    all->content |= needs.content;
+    all->cells |= needs.cells;
+}
+
+struct filter_needs pipeline_needs(const struct pipeline *pipeline)
+{
+    struct filter_needs needs = {0};
+    for (size_t i = 0; i < pipeline->filters.count; i++)
+        add_needs(&needs, pipeline->filters.items[i]);
+    for (size_t i = 0; i < pipeline->plan->computed_count; i++)
+        add_needs(&needs, pipeline->computed[i].expression);
+    add_needs(&needs, pipeline->region_filter);
+    return needs;
+}
+
+void pipeline_warn(const struct pipeline *pipeline, const struct warning_sink *warnings)
+{
+    for (size_t i = 0; i < pipeline->filters.count; i++)
+        filter_warn_of_unknown_fields(pipeline->filters.items[i], warnings);
+    for (size_t i = 0; i < pipeline->plan->computed_count; i++)
+        filter_warn_of_unknown_fields(pipeline->computed[i].expression, warnings);
+    if (pipeline->region_filter)
+        filter_warn_of_unknown_fields(pipeline->region_filter, warnings);
+}
