@@ -1,12 +1,12 @@
 /* What "pikes info" shows: the traces, their providers and their losses. */
 #pragma once
 
-#include "query/census.h"
+#include "query/event_counter.h"
 #include "trace/reader.h"
 
 struct overview {
     const struct reader *reader; /* read to its end */
-    const struct census *census;
+    const struct event_counter *counter;
     int64_t start;
     int64_t end;
 };

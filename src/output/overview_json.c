@@ -38,14 +38,14 @@ static void put_time(struct buffer *out, const char *key, int64_t time)
     put_string(out, key, timestamp_format(time, text));
 }
 
-static void put_counts(struct buffer *out, struct census_counts counts)
+static void put_counts(struct buffer *out, struct event_counts counts)
 {
     put_number(out, "events", counts.events);
     put_number(out, "without_schema", counts.without_schema);
     put_number(out, "mismatched", counts.mismatched);
 }
 
-static void put_provider(struct buffer *out, const struct census_provider *provider)
+static void put_provider(struct buffer *out, const struct counted_provider *provider)
 {
     put_raw(out, NULL, "{");
     put_string(out, "name", provider->name);
@@ -53,7 +53,7 @@ static void put_provider(struct buffer *out, const struct census_provider *provi
     put_counts(out, provider->counts);
     put_raw(out, "kinds", "[");
     for (size_t i = 0; i < provider->kind_count; i++) {
-        const struct census_kind *kind = &provider->kinds[i];
+        const struct counted_kind *kind = &provider->kinds[i];
         put_raw(out, NULL, "{");
         put_string(out, "event", kind->names.event);
         put_number(out, "id", kind->type->descriptor.id);
@@ -100,7 +100,7 @@ void overview_append_json(struct buffer *out, const struct overview *overview)
     const struct reader *reader = overview->reader;
     struct reader_totals totals = reader_totals(reader);
     buffer_append_byte(out, '{');
-    put_counts(out, overview->census->counts);
+    put_counts(out, overview->counter->counts);
     put_number(out, "lost", totals.lost);
     put_number(out, "lost_stacks", totals.lost_stacks);
     put_number(out, "unreadable", totals.unreadable);
@@ -108,8 +108,8 @@ void overview_append_json(struct buffer *out, const struct overview *overview)
     put_time(out, "start", overview->start);
     put_time(out, "end", overview->end);
     put_raw(out, "providers", "[");
-    for (size_t i = 0; i < overview->census->providers.count; i++)
-        put_provider(out, &overview->census->providers.items[i]);
+    for (size_t i = 0; i < overview->counter->providers.count; i++)
+        put_provider(out, &overview->counter->providers.items[i]);
     buffer_append_byte(out, ']');
     put_raw(out, "losses", "[");
     for (size_t i = 0; i < reader_trace_count(reader); i++) {

@@ -47,7 +47,7 @@ static void append_file(struct buffer *out, const struct trace_summary *trace)
     }
 }
 
-static void append_kind(struct buffer *out, const struct census_kind *kind)
+static void append_kind(struct buffer *out, const struct counted_kind *kind)
 {
     const struct pikes_descriptor *descriptor = &kind->type->descriptor;
     buffer_printf(out, "%13s    ", COUNT_TEXT(kind->counts.events));
@@ -70,12 +70,12 @@ static void append_kind(struct buffer *out, const struct census_kind *kind)
     buffer_append_byte(out, '\n');
 }
 
-static void append_providers(struct buffer *out, const struct census *census)
+static void append_providers(struct buffer *out, const struct event_counter *counter)
 {
-    if (census->providers.count)
+    if (counter->providers.count)
         buffer_printf(out, "\n%13s  Provider and event\n", "Events");
-    for (size_t i = 0; i < census->providers.count; i++) {
-        const struct census_provider *provider = &census->providers.items[i];
+    for (size_t i = 0; i < counter->providers.count; i++) {
+        const struct counted_provider *provider = &counter->providers.items[i];
         buffer_printf(out, "%13s  ", COUNT_TEXT(provider->counts.events));
         append_safely(out, provider->name);
         if (strcmp(provider->name, provider->guid) != 0)
@@ -95,16 +95,16 @@ static bool has_windows_trace(const struct reader *reader)
     return false;
 }
 
-static void append_missing_schemas(struct buffer *out, const struct census *census,
+static void append_missing_schemas(struct buffer *out, const struct event_counter *counter,
                                    const struct reader *reader)
 {
-    if (!census->counts.without_schema)
+    if (!counter->counts.without_schema)
         return;
     buffer_append_string(out, "\nThese providers have events with no schema, whose payloads are "
                               "shown in hex:\n");
     bool manifest_helps = false;
-    for (size_t i = 0; i < census->providers.count; i++) {
-        const struct census_provider *provider = &census->providers.items[i];
+    for (size_t i = 0; i < counter->providers.count; i++) {
+        const struct counted_provider *provider = &counter->providers.items[i];
         if (!provider->counts.without_schema)
             continue;
         buffer_printf(out, "%13s  ", COUNT_TEXT(provider->counts.without_schema));
@@ -166,21 +166,21 @@ void overview_append_text(struct buffer *out, const struct overview *overview)
     append_line(out, "", "End", TIME_TEXT(overview->end));
     start_line(out, "", "Duration");
     buffer_printf(out, "%.6f s\n", (double)((__int128)overview->end - overview->start) / 1e9);
-    append_line(out, "", "Events", COUNT_TEXT(overview->census->counts.events));
+    append_line(out, "", "Events", COUNT_TEXT(overview->counter->counts.events));
     append_line(out, "", "Lost", COUNT_TEXT(totals.lost));
     if (totals.lost_stacks) {
         start_line(out, "", "Lost stacks");
         buffer_printf(out, "%s (there was no room for them; they show as " CUT_FRAME_NAME ")\n",
                       COUNT_TEXT(totals.lost_stacks));
     }
-    if (overview->census->counts.mismatched) {
+    if (overview->counter->counts.mismatched) {
         start_line(out, "", "Mismatched");
         buffer_printf(out, "%s (the payload does not fit the schema)\n",
-                      COUNT_TEXT(overview->census->counts.mismatched));
+                      COUNT_TEXT(overview->counter->counts.mismatched));
     }
     if (totals.unreadable)
         append_line(out, "", "Unreadable", COUNT_TEXT(totals.unreadable));
-    append_providers(out, overview->census);
-    append_missing_schemas(out, overview->census, reader);
+    append_providers(out, overview->counter);
+    append_missing_schemas(out, overview->counter, reader);
     append_losses(out, reader);
 }

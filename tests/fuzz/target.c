@@ -30,7 +30,7 @@ struct printer *fuzz_printer(size_t choice)
 static pk_error *read_all(struct reader *reader, size_t choice)
 {
     CLEANUP(printer_destroy) struct printer *printer = fuzz_printer(choice);
-    CLEANUP(census_deinit) struct census census = {0};
+    CLEANUP(event_counter_deinit) struct event_counter counter = {0};
     int64_t last = INT64_MIN;
     for (size_t count = 0;; count++) {
         const struct event *event;
@@ -39,14 +39,14 @@ static pk_error *read_all(struct reader *reader, size_t choice)
             break;
         REQUIRE(event->time >= last || !event->windows || reader_totals(reader).damaged);
         last = event->time;
-        TRY(census_add(&census, event));
+        TRY(event_counter_add(&counter, event));
         if (count < MOST_PRINTED)
             TRY(printer_write(printer, event));
     }
-    TRY(census_finish(&census));
+    TRY(event_counter_finish(&counter));
     AUTO_BUFFER struct buffer out = {0};
     struct reader_totals totals = reader_totals(reader);
-    struct overview overview = {reader, &census, totals.start, totals.end};
+    struct overview overview = {reader, &counter, totals.start, totals.end};
     overview_append_text(&out, &overview);
     overview_append_json(&out, &overview);
     return printer_finish(printer);

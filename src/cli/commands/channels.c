@@ -5,8 +5,8 @@
 #include "base/escape.h"
 #include "base/guid.h"
 #include "base/text.h"
+#include "cli/commands/manifest.h"
 #include "cli/core/console.h"
-#include "cli/commands/manifest_problems.h"
 #include "schema/predefined.h"
 #include "wire/log.h"
 

@@ -1,4 +1,4 @@
-/* The commands. Each is defined in the file of its name. */
+/* The commands. Each is in the file of its name, or of its group's. Sources have more. */
 #pragma once
 
 #include "cli/core/command.h"
@@ -22,7 +22,6 @@ extern const struct command command_complete;
 extern const struct command command_man_pages;
 extern const struct command command_manifest;
 extern const struct command command_manifest_check;
-extern const struct command command_manifest_edit;
 extern const struct command command_manifest_compile;
 extern const struct command command_manifest_new;
 extern const struct command command_manifest_install;

@@ -18,19 +18,19 @@ static pk_error *run(const struct arguments *arguments, int *status)
     input_skip_stacks(input);
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
     TRY(report_file_begin(&report));
-    CLEANUP(census_deinit) struct census census = {0};
+    CLEANUP(event_counter_deinit) struct event_counter counter = {0};
     for (;;) {
         const struct event *event;
         TRY(input_next(input, &event));
         if (!event)
             break;
-        TRY(census_add(&census, event));
+        TRY(event_counter_add(&counter, event));
     }
-    TRY(census_finish(&census));
+    TRY(event_counter_finish(&counter));
     TRY(judging_run_aside(&judging, input));
     *status = judging_status(&judging);
 
-    struct overview overview = {input_reader(input), &census};
+    struct overview overview = {.reader = input_reader(input), .counter = &counter};
     input_span(input, &overview.start, &overview.end);
     AUTO_BUFFER struct buffer out = {0};
     if (strcmp(arguments_value(arguments, "format", "text"), "json") == 0)
@@ -52,9 +52,11 @@ const struct command command_info = {
     .name = "info",
     .summary = "Summarize traces: time span, providers, counts and losses.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
-    .details = "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP
-               "The filters narrow the counts of events. Losses are those of the whole trace.\n",
-    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
+    .details =
+        "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP
+        "The filters narrow the counts of events. Losses are those of the whole trace.\n",
+    .options = {options, judging_options, input_options, live_input_options, report_file_options,
+                recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .run = run,
 };

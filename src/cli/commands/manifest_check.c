@@ -2,8 +2,8 @@
 #include "base/escape.h"
 #include "base/guid.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/manifest.h"
 #include "cli/core/console.h"
-#include "cli/commands/manifest_problems.h"
 #include "schema/predefined.h"
 
 #include <inttypes.h>

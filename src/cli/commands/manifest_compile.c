@@ -1,12 +1,11 @@
 /* pikes manifest compile: writes a C and C++ header for each manifest. */
-#include "cli/commands/manifest_compile.h"
+#include "cli/commands/manifest.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/file_claim.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
-#include "cli/commands/manifest_problems.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* pikes record */
+/* pikes record: records a command or running programs into a trace. */
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"

@@ -1,4 +1,4 @@
-/* pikes session list */
+/* pikes session list: shows the sessions and the registered providers. */
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"

@@ -1,4 +1,4 @@
-/* pikes session start */
+/* pikes session start: starts a named session in the background. */
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"

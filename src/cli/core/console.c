@@ -77,3 +77,11 @@ bool console_wants_colour(int fd)
     const char *terminal = getenv("TERM");
     return isatty(fd) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
+
+static void note(void *context, const char *message)
+{
+    (void)context;
+    console_note("%s", message);
+}
+
+const struct warning_sink console_note_sink = {note};

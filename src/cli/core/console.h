@@ -18,4 +18,5 @@ void console_status(const char *text);
 
 bool console_wants_colour(int fd);
 
-extern const struct warning_sink console_warnings;
+/* These pass each message to console_warning and to console_note. */
+extern const struct warning_sink console_warnings, console_note_sink;

@@ -156,12 +156,6 @@ static void warn_of_lost_stacks(const struct recorder *recorder)
                         (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
 }
 
-static void note(void *context, const char *message)
-{
-    (void)context;
-    console_note("%s", message);
-}
-
 static pk_error *note_sources(const struct arguments *arguments, struct recorder *recorder)
 {
     for (const struct source *const *source = all_sources; *source; source++) {
@@ -183,6 +177,14 @@ static void warn_of_unobserved(const struct recorder *recorder)
     console_notes(buffer_string(&lines));
 }
 
+static struct recording_result totals_of(const struct recorder *recorder)
+{
+    return (struct recording_result){.has_started = true,
+                                     .events = recorder->events,
+                                     .lost = recorder->lost,
+                                     .size = recorder->output.size};
+}
+
 /* A command that goes on to read the trace says in its report what was not checked. */
 static pk_error *record(const struct arguments *arguments, const char *path, bool is_read_next,
                         struct recording_result *result)
@@ -190,8 +192,9 @@ static pk_error *record(const struct arguments *arguments, const char *path, boo
     struct rule_set set;
     struct recorder_options options = {.path = path, .is_private = true};
     CLEANUP(command_run_deinit)
-    struct command_run run = {.command = arguments->program, .notes = {note}};
-    struct probe_target target = {run.command, &run.environment, .notes = run.notes};
+    struct command_run run = {.command = arguments->program, .notes = console_note_sink};
+    struct probe_target target = {
+        .command = run.command, .environment = &run.environment, .notes = run.notes};
     CLEANUP(probes_deinit) probe_list probes = {0};
     *result = (struct recording_result){0};
     TRY(read_options(arguments, &set, &probes, &options, &run.duration));
@@ -218,12 +221,9 @@ static pk_error *record(const struct arguments *arguments, const char *path, boo
     warn_of_lost_stacks(recorder);
     if (!is_read_next)
         warn_of_unobserved(recorder);
-    *result = (struct recording_result){true,
-                                        run.ran_out_of_time ? 0 : run.child.status,
-                                        recorder->events,
-                                        recorder->lost,
-                                        recorder->output.size,
-                                        run.child.ended_by != 0};
+    *result = totals_of(recorder);
+    result->status = run.ran_out_of_time ? 0 : run.child.status;
+    result->was_signalled = run.child.ended_by != 0;
     return error;
 }
 
@@ -266,7 +266,7 @@ pk_error *recording_attach(const struct arguments *arguments, const char *path,
     const struct pk_rule *rule = &set.rules[0];
     TRY(check_processes(rule, &options.user));
     struct probe_target target = {
-        .pids = rule->pids, .pid_count = rule->pid_count, .notes = {note}};
+        .pids = rule->pids, .pid_count = rule->pid_count, .notes = console_note_sink};
 
     interrupts_init(NULL);
     AUTO_ARENA struct arena arena = {0};
@@ -286,7 +286,6 @@ pk_error *recording_attach(const struct arguments *arguments, const char *path,
     interrupts_deinit();
     warn_of_lost_stacks(recorder);
     warn_of_unobserved(recorder);
-    *result =
-        (struct recording_result){true, 0, recorder->events, recorder->lost, recorder->output.size};
+    *result = totals_of(recorder);
     return error;
 }

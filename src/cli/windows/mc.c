@@ -1,7 +1,7 @@
 /* pikes mc: the Message Compiler's command line, for manifests. */
 #include "cli/commands/commands.h"
+#include "cli/commands/manifest.h"
 #include "cli/core/console.h"
-#include "cli/commands/manifest_compile.h"
 
 #include <strings.h>
 #include <unistd.h>

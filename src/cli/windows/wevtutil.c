@@ -174,7 +174,7 @@ static pk_error *run(char **words, int *status)
 
 const struct command command_wevtutil = {
     .name = "wevtutil",
-    .summary = "Install manifests and read logs, with the words of Windows' wevtutil.exe.",
+    .summary = "Install manifests and read logs, with the options of Windows' wevtutil.exe.",
     .operands = "VERB [OPERAND] [/FLAG:VALUE]...",
     .details = "  im, install-manifest FILE     /system\n"
                "  um, uninstall-manifest FILE   /system\n"

@@ -104,12 +104,6 @@ static pk_error *record(struct job *job)
     return recording_run_to_read(&arguments, job->trace);
 }
 
-static void note(void *context, const char *message)
-{
-    (void)context;
-    console_note("%s", message);
-}
-
 static pk_error *read_each_failure(const struct arguments *arguments, struct each_failure *each)
 {
     const char *other = recording_option_given(arguments, "verifier");
@@ -136,7 +130,8 @@ static pk_error *fail_each(struct job *job)
     TRY(verifier_request_init(&request, job->arguments, PK_CHECK_FAULTS));
     request.settings.is_brief = needs_only_findings(job);
     struct each_failure each = {job->arguments->program, &request.settings,
-                                verifier_request_reproduction(&request), .notes = {note}};
+                                verifier_request_reproduction(&request),
+                                .notes = console_note_sink};
     TRY(read_each_failure(job->arguments, &each));
     TRY(each_failure_run(&each, job->trace));
     if (each.status && each.status < 128)

@@ -1,7 +1,11 @@
-/* Compiles one manifest, with the choices that mc has. */
+/* What the commands on manifests share with each other, and with mc and wevtutil. */
 #pragma once
 
 #include "schema/header.h"
+#include "schema/manifest.h"
+
+/* On standard error: "file:line: message", and "file:line: warning: message". */
+void manifest_print_problems(const struct manifest *manifest);
 
 struct compile_request {
     const char *manifest;
