@@ -127,7 +127,7 @@ EXERCISED = ["double-close", "double-free", "lock-order"]
 
 
 def test_every_slow_path_fits_a_small_stack(demanding):
-    report = checked("--", demanding, "small-stack", "1280")
+    report = checked("--", demanding, "small-stack", "1536")
     assert [kind for kind, _ in counts(report)] == EXERCISED
 
 

@@ -2,6 +2,7 @@
 #include "agent/verifier/pool/span.h"
 
 #include "agent/verifier/traps/gate.h"
+#include "runtime/side_call.h"
 #include "wire/mapping.h"
 
 #include <sys/mman.h>
@@ -110,10 +111,8 @@ static uint32_t slots_for(size_t stride, uint32_t most, uint16_t class, bool is_
     size_t count = MIN(MAX(size / stride, 1), most);
     if (!is_guarded)
         return (uint32_t)count;
-    /* Asking for the limit is a system call, so a refusal stands. */
-    if (spans.guarded_bytes + stride <= spans.most_guarded_bytes)
-        spans.most_guarded_bytes =
-            MIN(spans.most_guarded_bytes, verifier_address_limit() / SHARE_OF_ADDRESSES);
+    spans.most_guarded_bytes =
+        MIN(spans.most_guarded_bytes, verifier_address_limit() / SHARE_OF_ADDRESSES);
     size_t left = spans.most_guarded_bytes - MIN(spans.guarded_bytes, spans.most_guarded_bytes);
     return (uint32_t)MIN(count, left / stride);
 }
@@ -134,7 +133,7 @@ static bool map_span(struct span *span)
     return false;
 }
 
-NOINLINE struct span *span_create(size_t stride, uint32_t count, uint16_t class, bool is_guarded)
+static struct span *create(size_t stride, uint32_t count, uint16_t class, bool is_guarded)
 {
     count = slots_for(stride, count, class, is_guarded);
     struct span *span = count ? records_take(description_size(count)) : NULL;
@@ -158,6 +157,30 @@ NOINLINE struct span *span_create(size_t stride, uint32_t count, uint16_t class,
     /* Another thread may fork at any moment, and its child follows the list. */
     STORE_RELEASE(&span_list, span);
     return span;
+}
+
+struct creation {
+    size_t stride;
+    uint32_t count;
+    uint16_t class;
+    bool is_guarded;
+    struct span *span;
+};
+
+static void create_aside(void *argument)
+{
+    struct creation *new = argument;
+    new->span = create(new->stride, new->count, new->class, new->is_guarded);
+}
+
+NOINLINE struct span *span_create(size_t stride, uint32_t count, uint16_t class, bool is_guarded)
+{
+    /* A program at its limit asks with each allocation, so a refusal stands. */
+    if (is_guarded && class != OWN_SPAN && spans.guarded_bytes + stride > spans.most_guarded_bytes)
+        return NULL;
+    struct creation creation = {stride, count, class, is_guarded};
+    pk_side_call(create_aside, &creation);
+    return creation.span;
 }
 
 NOINLINE void span_destroy(struct span *span)
