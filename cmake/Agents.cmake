@@ -50,9 +50,9 @@ pikes_preloaded(heap allocator heap watch)
 # A sanitizer follows frame pointers from its malloc, through the hooks, to the program.
 target_compile_options(pikes_objects_heap PRIVATE -fno-omit-frame-pointer)
 pikes_preloaded(verifier verifier)
-# Each malloc and free passes through six of its files. One partition keeps its labels in assembly
-# beside the functions that they name.
+# Each malloc and free passes through six of these files.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(pikes_objects_verifier PRIVATE -flto)
+  file(GLOB pool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/verifier/pool/*.c)
+  set_source_files_properties(${pool_sources} PROPERTIES COMPILE_OPTIONS -flto)
   target_link_options(pikes_agent_verifier PRIVATE -flto -flto-partition=one)
 endif()

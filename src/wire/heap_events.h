@@ -28,6 +28,8 @@ enum pk_heap_event {
     PK_HEAP_CLAIM = 16,
     /* From the recorder. */
     PK_HEAP_INHERITED = 17,
+    /* From the program. */
+    PK_HEAP_USABLE = 18,
     PK_HEAP_EVENTS
 };
 
@@ -38,6 +40,8 @@ enum pk_heap_event {
  */
 #define PK_HEAP_ALLOCATE_METADATA "\0Allocate\0address\0\025size\0\012"
 #define PK_HEAP_RESIZED_METADATA "\0Resized\0address\0\025size\0\012"
+/* The allocator has told the program that it may use so much of the block. */
+#define PK_HEAP_USABLE_METADATA "\0Usable\0address\0\025size\0\012"
 struct pk_heap_allocate {
     uint64_t address;
     uint64_t size;

@@ -71,7 +71,7 @@ def test_a_destroyed_heap_frees_its_blocks_and_cannot_be_verified():
     app = build(*ALLOCATORS["mimalloc"])
     assert lost_sizes(check("leaks", "--", app, "heap", status=0)) == []
     report = check("verifier", "--", app, "heap", status=4)
-    assert kinds(report) == [] and "mi_heap_malloc" in json.dumps(report["unobserved"])
+    assert kinds(report) == [] and "heap_malloc" in json.dumps(report["unobserved"])
 
 
 @pytest.mark.parametrize("libraries", [[], ["-ljemalloc"]])

@@ -19,6 +19,8 @@ struct pk_block_observer {
     /* The two ends of a realloc. After a failure the second has NULL. */
     void (*resizing)(void *block, const struct pk_caller *caller);
     void (*resized)(void *block, size_t size, size_t known, const struct pk_caller *caller);
+    /* The program has asked how much of the block it may use, which can be more than its size. */
+    void (*measured)(void *block, size_t size);
     /* An allocator other than libc's has taken or given back memory for its own use. */
     void (*arena)(uintptr_t start, size_t size, bool is_held);
 };

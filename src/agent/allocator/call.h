@@ -112,7 +112,7 @@ static ALWAYS_INLINE void pk_request_read(struct pk_request *request)
     if (function->traits & PK_ALIGNS_TO_PAGE)
         request->alignment = (size_t)getpagesize();
     if (function->traits & PK_ROUNDS_TO_PAGE &&
-        __builtin_add_overflow(request->size, -request->size % request->alignment, &request->size))
+        __builtin_add_overflow(request->size, -request->size & (request->alignment - 1), &request->size))
         request->size = SIZE_MAX;
     if (function->operation == PK_COPIES_TEXT && request->block)
         request->size = strnlen(request->block, function->size ? request->size : SIZE_MAX) + 1;
@@ -170,7 +170,7 @@ static ALWAYS_INLINE uintptr_t pk_serve_allocation(const struct pk_request *requ
     if (function->operation == PK_COPIES_TEXT && !request->block)
         return 0;
     char *block = pk_serve_block(request);
-    if (block && function->operation == PK_COPIES_TEXT)
+    if (block && request->block)
         *(char *)mempcpy(block, request->block, request->size - 1) = 0;
     if (!function->out)
         return (uintptr_t)block;
@@ -280,6 +280,8 @@ static ALWAYS_INLINE uintptr_t pk_request_observe(const struct pk_request *reque
     uintptr_t result = pk_request_run(request, is_served);
     if (operation <= PK_COPIES_TEXT)
         pk_observe_block(request, pk_request_block(request, result), is_served);
+    if (operation == PK_MEASURES && !is_served && result)
+        PK_EACH_OBSERVER(measured, request->block, result);
     return result;
 }
 

@@ -42,5 +42,4 @@ static ALWAYS_INLINE void wipe_if(const bool *gives_block)
         return ((__typeof__(&(name)))pk_allocators.next_functions[PK_FUNCTION_##name])arguments;   \
     }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 PK_EACH_STANDARD_FUNCTION(DEFINE_HOOK)

@@ -36,7 +36,6 @@ static uint8_t paused_observers;
 
 static const struct link_map *own_module(void)
 {
-    extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
     const struct link_map *module = pk_first_module();
     while (module->l_ld != _DYNAMIC)
         module = module->l_next;
@@ -50,7 +49,8 @@ static const struct link_map *find_definer(const struct link_map *from, const ch
     return from;
 }
 
-/* One that gcc has linked into the executable exports only the functions of libc that it replaces. */
+/* One that gcc has linked into the executable exports only the functions of libc that it replaces.
+ */
 static bool is_sanitizer(const struct link_map *module)
 {
     return pk_function_find(module, "__sanitizer_get_allocated_size").start ||

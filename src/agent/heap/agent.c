@@ -26,7 +26,7 @@ struct pk_heap pk_heap = {
     PIKES_PROVIDER_INIT,
     .events = {EVENT(ALLOCATE), EVENT(FREE), EVENT(RESIZING), EVENT(RESIZED), EVENT(REGISTER),
                EVENT(UNREGISTER), EVENT(START), EVENT(FORK), EVENT(EXEC), EVENT(ARENA), EVENT(EXIT),
-               EVENT(HELD), EVENT(CLAIM)},
+               EVENT(HELD), EVENT(CLAIM), EVENT(USABLE)},
 };
 
 static struct pk_heap_start start;

@@ -62,10 +62,17 @@ static void resized(void *block, size_t size, size_t known, const struct pk_call
     note_block(PK_HEAP_RESIZED, block, size, known, caller);
 }
 
+static void measured(void *block, size_t size)
+{
+    struct pk_heap_allocate payload = {(uintptr_t)block, size};
+    PK_HEAP_WRITE(PK_HEAP_USABLE, payload, NULL);
+}
+
 static void arena(uintptr_t start, size_t size, bool is_held)
 {
     struct pk_heap_arena payload = {start, size, is_held};
     PK_HEAP_WRITE(PK_HEAP_ARENA, payload, NULL);
 }
 
-const struct pk_block_observer pk_heap_observer = {allocated, freeing, resizing, resized, arena};
+const struct pk_block_observer pk_heap_observer = {allocated, freeing,  resizing,
+                                                   resized,   measured, arena};

@@ -56,7 +56,10 @@ static NOINLINE unsigned read_id(const struct encoder_type *type)
     bool is_ours = !error && strcmp(description.provider_name, PK_HEAP_PROVIDER) == 0;
     error_destroy(error);
     unsigned id = description.descriptor.id;
-    return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD || id == PK_HEAP_CLAIM) ? id : 0;
+    return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD || id == PK_HEAP_CLAIM ||
+                       id == PK_HEAP_USABLE)
+               ? id
+               : 0;
 }
 
 static pk_error *follow(void *context, const struct outgoing_event *outgoing)

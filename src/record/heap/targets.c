@@ -30,7 +30,7 @@ pk_error *targets_init(struct targets *targets, const struct heap_process *proce
     *targets = (struct targets){.count = count, .span.start = count ? UINT64_MAX : 0};
     TRY_ALLOC(targets->all = calloc(count + 1, sizeof *targets->all));
     for (struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
-        struct range range = {block->address, block->address + MAX(block->size, 1)};
+        struct range range = {block->address, block->address + MAX(block->size + block->slack, 1)};
         size_t index = block->flags & PK_BLOCK_POOLED ? --pooled_from : allocated++;
         targets->all[index] = (struct target){range, block, .verdict = PK_DEFINITE};
         targets->span.start = MIN(targets->span.start, range.start);

@@ -14,7 +14,8 @@ struct heap_block {
     const char *heap; /* the name that it was registered with, or NULL */
     uint8_t flags;    /* pk_block_flag */
     uint8_t verdict;
-    uint64_t note; /* for the ledger's user */
+    uint32_t slack; /* past its size, where the program was told that it may write */
+    uint64_t note;  /* for the ledger's user */
 };
 
 /*

@@ -136,6 +136,18 @@ static pk_error *on_allocate(struct heap_ledger *ledger, struct heap_process *pr
     return enter(ledger, process, event, &block);
 }
 
+static pk_error *on_usable(struct heap_ledger *ledger, struct heap_process *process,
+                           const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_allocate usable;
+    struct heap_block *block = named_block(process, event, false);
+    if (block && HEAP_PAYLOAD(event->payload, &usable) && usable.size > block->size &&
+        usable.size <= UINT64_MAX - block->address)
+        block->slack = (uint32_t)MIN(usable.size - block->size, UINT32_MAX);
+    return NULL;
+}
+
 static pk_error *on_free(struct heap_ledger *ledger, struct heap_process *process,
                          const struct heap_event *event)
 {
@@ -372,6 +384,7 @@ pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event 
         [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_CENSUS] = on_census,
         [PK_HEAP_HELD] = on_held,         [PK_HEAP_EXIT] = on_held,
         [PK_HEAP_CLAIM] = on_arena,       [PK_HEAP_INHERITED] = on_inherited,
+        [PK_HEAP_USABLE] = on_usable,
     };
     if (event->id >= PK_HEAP_EVENTS || !handlers[event->id])
         return NULL;

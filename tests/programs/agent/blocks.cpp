@@ -84,6 +84,9 @@ int main(int count, char **words)
     std::string mode = count > 1 ? words[1] : "";
     root = static_cast<void **>(own_allocate(64));
     root[0] = malloc(100);
+    // The last word that the allocator allows lies past what was asked for.
+    void **roomy = static_cast<void **>(root[1] = malloc(33));
+    roomy[malloc_usable_size(roomy) / sizeof *roomy - 1] = malloc(44);
     std::thread(work).join();
     work();
     if (mode == "fail")

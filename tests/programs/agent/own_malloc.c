@@ -1,6 +1,7 @@
 /*
  * A malloc in the executable. It cuts blocks from its own mapping, or with -DWRAPS puts a header
- * before libc's. With -DTINY its free is one instruction. Its calls are counted, and the count is printed at exit.
+ * before libc's. With -DTINY its free is one instruction. Its calls are counted, and the count is
+ * printed at exit.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,7 +31,8 @@ __attribute__((noinline)) void *malloc(size_t size)
     static size_t used;
     if (!arena)
         arena = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char *start = arena + __atomic_fetch_add(&used, (2 * HEADER + size) & -HEADER, __ATOMIC_RELAXED);
+    char *start =
+        arena + __atomic_fetch_add(&used, (2 * HEADER + size) & -HEADER, __ATOMIC_RELAXED);
 #endif
     memcpy(start, &size, sizeof size);
     return start + HEADER;

@@ -55,7 +55,7 @@ int main(int count, char **words)
     signal(SIGINT, on_signal);
     signal(SIGQUIT, SIG_IGN);
     /* The child of a vfork has its own actions, though it shares the memory. */
-    if (!vfork()) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    if (!vfork()) {               /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
         signal(SIGTERM, SIG_DFL); /* NOLINT(clang-analyzer-unix.Vfork) */
         _exit(0);
     }
