@@ -37,15 +37,17 @@ static int one(void)
     return 0;
 }
 
+/* The sizes are in a table, or the compiler would give the faulty one a call of its own. */
 static int alike(void)
 {
-    char *block = NULL;
-    for (long i = 0; i <= numbers[2]; i++) {
-        int is_faulty = i == numbers[2] / 2;
-        char *made = filled(is_faulty ? (size_t)numbers[0] : 8 + (size_t)i % 57);
-        block = opaque(is_faulty ? made : block);
-    }
-    return block && peek(block + numbers[1]) == -1;
+    static volatile size_t sizes[100001];
+    static char *volatile blocks[100001];
+    long others = numbers[2] % 100001;
+    for (long i = 0; i <= others; i++)
+        sizes[i] = i == others / 2 ? (size_t)numbers[0] : 8 + (size_t)i % 57;
+    for (long i = 0; i <= others; i++)
+        blocks[i] = filled(sizes[i]);
+    return peek(blocks[others / 2] + numbers[1]) == -1;
 }
 
 static void *idle(void *nothing)

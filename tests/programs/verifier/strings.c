@@ -114,7 +114,7 @@ static int past(void)
 static int before(void)
 {
     char room[8];
-    sink = (long)memcpy(room, digits() - !is_fixed, strlen(opaque("123")));
+    sink = (long)memcpy(opaque(room), digits() - !is_fixed, strlen(opaque("123")));
     return 0;
 }
 
