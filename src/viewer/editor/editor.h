@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schema/edit/draft.h"
-#include "viewer/server/json.h"
+#include "base/json.h"
 #include "viewer/server/viewer.h"
 
 struct editor {

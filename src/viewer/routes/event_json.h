@@ -3,7 +3,7 @@
 
 #include "output/event_text.h"
 #include "schema/decode.h"
-#include "viewer/server/json.h"
+#include "output/stack.h"
 
 /* For one reader's events. Start it zeroed but for `origin`. */
 struct event_json {

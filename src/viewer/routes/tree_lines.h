@@ -2,7 +2,7 @@
 #pragma once
 
 #include "viewer/routes/outline.h"
-#include "viewer/server/json.h"
+#include "base/json.h"
 
 /* Adds keys to the object that is being written. */
 void put_headings(struct json *out, const struct cached_result *answer);

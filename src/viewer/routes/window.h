@@ -3,7 +3,7 @@
 
 #include "query/store/series.h"
 #include "query/store/store.h"
-#include "viewer/server/json.h"
+#include "base/json.h"
 #include "viewer/server/request.h"
 
 /* From the parameters start, end and width. By default it is the whole trace. */

@@ -1,7 +1,7 @@
 /* The viewer as one HTML file that needs no server. */
 #pragma once
 
-#include "viewer/server/json.h"
+#include "base/json.h"
 #include "viewer/server/request.h"
 #include "viewer/server/viewer.h"
 

@@ -1,7 +1,7 @@
 /* Answers with a part of a long list, as {total, rows}, for the parameters start and count. */
 #pragma once
 
-#include "viewer/server/json.h"
+#include "base/json.h"
 #include "viewer/server/request.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The JSON routes. To add some, define a list in a file of its own and name it in routes.c. */
 #pragma once
 
-#include "viewer/server/json.h"
+#include "output/stack.h"
 #include "viewer/server/request.h"
 #include "viewer/server/viewer.h"
 

@@ -1,17 +1,22 @@
 /* Writes JSON values. */
-#include "viewer/server/json.h"
+#include "base/json.h"
 
+#include "base/cleanup.h"
 #include "base/escape.h"
 #include "base/number.h"
-#include "schema/stack.h"
+#include "base/timestamp.h"
 
 #include <math.h>
+#include <stdio.h>
 
 struct buffer *put_raw(struct json *out, const char *key)
 {
     if (out->needs_comma)
         buffer_append_byte(out->buffer, ',');
+    if (out->needs_line)
+        buffer_append_byte(out->buffer, '\n');
     out->needs_comma = true;
+    out->needs_line = false;
     if (key) {
         escape_json_string(out->buffer, key);
         buffer_append_byte(out->buffer, ':');
@@ -43,6 +48,11 @@ void end_array(struct json *out)
     out->needs_comma = true;
 }
 
+void end_document(struct json *out)
+{
+    buffer_append_string(out->buffer, "}\n");
+}
+
 void put_text(struct json *out, const char *key, const char *text)
 {
     escape_json_string(put_raw(out, key), text);
@@ -55,6 +65,49 @@ void put_bytes(struct json *out, const char *key, struct bytes text)
     buffer_append_byte(out->buffer, '"');
 }
 
+void put_format(struct json *out, const char *key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    va_end(arguments);
+    put_text(out, key, text);
+    out->buffer->failed |= !text;
+}
+
+struct buffer *begin_text(struct json *out, const char *key)
+{
+    buffer_append_byte(put_raw(out, key), '"');
+    out->text_start = out->buffer->size;
+    return out->buffer;
+}
+
+void end_text(struct json *out)
+{
+    escape_in_place(out->buffer, out->text_start, ESCAPE_JSON);
+    buffer_append_byte(out->buffer, '"');
+}
+
+void put_null(struct json *out, const char *key)
+{
+    put_text(out, key, NULL);
+}
+
+void put_unsigned(struct json *out, const char *key, uint64_t value)
+{
+    append_unsigned(put_raw(out, key), value);
+}
+
+void put_nonzero(struct json *out, const char *key, uint64_t value)
+{
+    if (value)
+        put_unsigned(out, key, value);
+    else
+        put_null(out, key);
+}
+
 void put_integer(struct json *out, const char *key, int64_t value)
 {
     append_signed(put_raw(out, key), value);
@@ -63,7 +116,7 @@ void put_integer(struct json *out, const char *key, int64_t value)
 void put_real(struct json *out, const char *key, double value)
 {
     if (!isfinite(value))
-        put_text(out, key, NULL);
+        put_null(out, key);
     else if (fabs(value) < 0x1p53 && value == (double)(int64_t)value)
         put_integer(out, key, (int64_t)value);
     else
@@ -82,18 +135,7 @@ void put_address(struct json *out, const char *key, uint64_t value)
     buffer_append_byte(out->buffer, '"');
 }
 
-void put_stack(struct json *out, const char *key, const struct stack *stack)
+void put_timestamp(struct json *out, const char *key, int64_t time)
 {
-    put_array(out, key);
-    for (; stack; stack = stack->caller) {
-        const struct stack_frame *frame = stack->frame;
-        put_object(out, NULL);
-        put_text(out, "module", frame->module ? frame->module->name : NULL);
-        put_text(out, "function", frame->function);
-        put_text(out, "file", frame->file);
-        put_integer(out, "line", frame->line);
-        put_address(out, "address", frame->address);
-        end_object(out);
-    }
-    end_array(out);
+    put_text(out, key, timestamp_format(time, (char[TIMESTAMP_TEXT_SIZE]){0}));
 }

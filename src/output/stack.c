@@ -1,0 +1,132 @@
+/* Prints frames and stacks. dump calls this for every frame of a trace, so that path has no printf. */
+#include "output/stack.h"
+
+#include "base/escape.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "symbols/symbolizer.h"
+
+static void append_name(struct buffer *out, const char *name)
+{
+    escape_terminal(out, bytes_of_string(name));
+}
+
+/* A debugger gives the file's own address; the other styles count from the module's start. */
+static void append_address(struct buffer *out, const struct stack_frame *frame, bool as_in_file)
+{
+    const struct code_module *module = frame->module;
+    if (module) {
+        append_name(out, module->name);
+        buffer_append_byte(out, '+');
+    }
+    append_hex(out, as_in_file || !module ? frame_offset(frame) : frame->address - module->base, 1);
+}
+
+static void append_file_and_line(struct buffer *out, const char *file, uint32_t line)
+{
+    append_name(out, file);
+    if (line) {
+        buffer_append_byte(out, ':');
+        append_unsigned(out, line);
+    }
+}
+
+/* The path may be one of Windows. */
+static const char *file_name(const char *path)
+{
+    const char *name = path + strlen(path);
+    while (name > path && name[-1] != '/' && name[-1] != '\\')
+        name--;
+    return name;
+}
+
+void frame_append_location(struct buffer *out, const struct stack_frame *frame)
+{
+    if (frame->file)
+        append_file_and_line(out, frame->file, frame->line);
+    else
+        append_address(out, frame, false);
+}
+
+void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum frame_style style)
+{
+    if (frame->flags & FRAME_CUT) {
+        buffer_append_string(out, CUT_FRAME_NAME);
+        return;
+    }
+    bool is_named = !function_is_unnamed(frame->module, frame->function);
+    if (style == STYLE_COMPILER) {
+        if (is_named) {
+            append_name(out, frame->function);
+            buffer_append_string(out, "  ");
+        }
+        frame_append_location(out, frame);
+        return;
+    }
+    if (is_named && frame->module) {
+        append_name(out, frame->module->name);
+        buffer_append_byte(out, '!');
+    }
+    if (is_named)
+        append_name(out, frame->function);
+    else
+        append_address(out, frame, style != STYLE_EVENT);
+    if (is_named && style == STYLE_OFFSET && frame->into && !(frame->flags & FRAME_INLINED))
+        buffer_printf(out, "+0x%x", frame->into - !(frame->flags & FRAME_RETURN));
+    if (frame->file) {
+        buffer_append_string(out, style == STYLE_EVENT ? " at " : " (");
+        append_file_and_line(out, file_name(frame->file), frame->line);
+        buffer_append(out, ")", style != STYLE_EVENT);
+    }
+}
+
+void stack_append_lines(struct buffer *out, const struct stack *stack, enum frame_style style,
+                        size_t most_frames)
+{
+    for (size_t shown = 0; stack; stack = stack->caller, shown++) {
+        if (shown == most_frames) {
+            buffer_printf(out, "    ... %s more frame%s\n",
+                          format_count(stack->depth, (char[QUANTITY_TEXT_SIZE]){0}),
+                          stack->depth == 1 ? "" : "s");
+            return;
+        }
+        buffer_append_string(out, "    ");
+        frame_append_text(out, stack->frame, style);
+        buffer_append_byte(out, '\n');
+        if (stack->frame->function && strcmp(stack->frame->function, "main") == 0)
+            return;
+    }
+}
+
+/* The keys are written with their quotes, as in the rest of JSONL's fast path. */
+static void put_frame(struct json *json, const struct stack_frame *frame)
+{
+    struct buffer *out = put_raw(json, NULL);
+    buffer_append_string(out, "{\"module\":");
+    escape_json_string(out, frame->module ? frame->module->name : NULL);
+    buffer_append_string(out, ",\"function\":");
+    escape_json_string(out, frame->function);
+    if (frame->file) {
+        buffer_append_string(out, ",\"file\":");
+        escape_json_string(out, frame->file);
+    } else {
+        buffer_append_string(out, ",\"file\":null");
+    }
+    if (frame->line) {
+        buffer_append_string(out, ",\"line\":");
+        append_unsigned(out, frame->line);
+    } else {
+        buffer_append_string(out, ",\"line\":null");
+    }
+    buffer_append_string(out, ",\"address\":\"");
+    append_hex(out, frame->address, 1);
+    buffer_append_string(out, "\"}");
+}
+
+void put_stack(struct json *out, const char *key, const struct stack *stack)
+{
+    put_array(out, key);
+    for (; stack; stack = stack->caller)
+        put_frame(out, stack->frame);
+    end_array(out);
+}
