@@ -34,6 +34,7 @@ set_target_properties(pikes_commands PROPERTIES
 target_include_directories(pikes_commands PRIVATE ${HTTP_INCLUDE_DIRS})
 file(GLOB page_names RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/viewer/page/*.html
   src/viewer/page/*/* src/sources/*/page/*)
+list(FILTER page_names EXCLUDE REGEX "\\.d\\.ts$")
 list(TRANSFORM page_names PREPEND src/ OUTPUT_VARIABLE page_files)
 add_custom_command(OUTPUT page_files.c DEPENDS ${page_files} cmake/EmbedPage.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src "-DNAMES=${page_names}"

@@ -73,6 +73,8 @@ pk_error *error_prefix(pk_error *error, const char *format, ...)
         return error;
     pk_error *longer;
     BUILD_FROM_VARARGS(longer, error->kind, error->errnum, error->message, format);
+    if (error->has_suggestion)
+        longer = error_with_suggestion(longer);
     error_destroy(error);
     return longer;
 }

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 
 enum error_kind {
     ERROR_KIND_FAILED,    /* bad input, or the system refused */
@@ -15,6 +16,7 @@ typedef struct pikes_error {
     enum error_kind kind;
     int errnum;          /* the errno behind it, or 0 */
     const char *message; /* "place: cause", with no final newline or full stop */
+    bool has_suggestion; /* the message says what may have been meant */
 } pk_error;
 
 #define RETURNS_ERROR __attribute__((returns_nonnull, warn_unused_result))
@@ -37,6 +39,13 @@ static inline pk_error *error_with_errnum(pk_error *error, int errnum)
 {
     if (error && error->kind != ERROR_KIND_NO_MEMORY)
         error->errnum = errnum;
+    return error;
+}
+
+static inline pk_error *error_with_suggestion(pk_error *error)
+{
+    if (error->kind != ERROR_KIND_NO_MEMORY)
+        error->has_suggestion = true;
     return error;
 }
 

@@ -14,6 +14,7 @@ struct command;
 struct option_spec;
 struct probe;
 struct route;
+struct saving;
 struct table;
 
 /* All but the name and the summary may be left out. Lists end in NULL, or in a NULL name. */
@@ -35,6 +36,10 @@ struct source {
     const struct table *const *last_tables; /* these follow the `tables` of all sources */
     const struct command *const *commands;
     const struct route *routes; /* of the viewer */
+    /* The module that exports its `tab`, as "sources/NAME/page/FILE.js". */
+    const char *tab;
+    /* Saves the answers that its tab will ask for in a page without a server. */
+    pk_error *(*save_answers)(struct saving *saving);
 };
 
 /* In the order of help and of a report's sections. It ends in NULL. */

@@ -72,3 +72,16 @@ def test_the_viewer_serves_its_table():
     with viewing.serve("view") as server:
         assert server.ask("summary")["tables"]["ticks"]["rows"] == len(WORTHS)
         assert str(TOTAL) in server.ask("csv", view="ticks")["text"]
+
+
+def test_the_viewer_has_its_card_its_flame_graph_and_its_track():
+    with viewing.serve("view") as server:
+        summary = server.ask("summary")
+        (card,) = summary["tables"]["ticks"]["cards"]
+        (line,) = server.ask("tree", table="ticks", section=card["section"])["rows"]
+        assert (card["title"], line["values"]) == ("Ticks by process", [len(WORTHS), TOTAL])
+        assert server.ask("flame", table="ticks", stacks=1)["whole"] == TOTAL
+        assert {track["name"]: track["kind"] for track in summary["tracks"]}["ticks"] == "marks"
+        pids = {str(thread["pid"]) for thread in server.ask("threads")}
+        lanes = server.ask("timeline", lanes=",".join(pids))
+        assert sum(sum(lane.get("ticks", [])) for lane in lanes) == len(WORTHS)

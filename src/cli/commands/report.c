@@ -19,26 +19,74 @@ enum {
     DATA_INTERVALS = 100
 };
 
-/* What is read, by side. The sections point into the scans, and those into the readers. */
+/* What is read, by side. */
 struct reading {
     struct arguments arguments[2];
     struct input *inputs[2];
-    struct scan scans[2];
+    struct presets presets;
+    ARRAY(const char *) filters;
     struct sections sections;
     struct judging judging;
-    int64_t step;
-    size_t most_intervals;
 };
 
 static void reading_deinit(struct reading *reading)
 {
     judging_deinit(&reading->judging);
     sections_deinit(&reading->sections);
+    presets_deinit(&reading->presets);
+    ARRAY_DEINIT(&reading->filters);
     for (size_t side = 0; side < 2; side++) {
-        scan_deinit(&reading->scans[side]);
         input_destroy(&reading->inputs[side]);
         arguments_deinit(&reading->arguments[side]);
     }
+}
+
+/* A repeated --by or --show adds to the list. */
+static pk_error *option_value(const struct arguments *arguments, const char *name,
+                              struct arena *arena, const char **out)
+{
+    bool is_list = strcmp(name, "by") == 0 || strcmp(name, "show") == 0;
+    *out = NULL;
+    for (size_t i = 0; i < arguments->options.count; i++) {
+        const struct given_option *given = &arguments->options.items[i];
+        if (strcmp(given->spec->name, name) != 0)
+            continue;
+        const char *value = given->spec->value ? given->value : "yes";
+        if (*out && strcmp(name, "inside") == 0)
+            value = arena_printf(arena, "(%s) && (%s)", *out, value);
+        TRY_ALLOC(*out = *out && is_list ? arena_printf(arena, "%s,%s", *out, value) : value);
+    }
+    return NULL;
+}
+
+static pk_error *read_request(struct reading *reading, const struct arguments *arguments,
+                              const struct printing *printing)
+{
+    static const char *const keys[] = {"table", "by",   "show",   "sort", "focus", "invert",
+                                       "flat",  "draw", "inside", "idle", "limit", "min"};
+    struct report_request *request = &reading->sections.request;
+    *request = (struct report_request){.view = arguments_value(arguments, "view", NULL),
+                                       .presets = &reading->presets,
+                                       .has_base = arguments_has(arguments, "diff"),
+                                       .is_live = arguments_has(arguments, "session"),
+                                       .is_text = strcmp(printing->format, "text") == 0,
+                                       .is_picture = strcmp(printing->format, "svg") == 0};
+    request->most_intervals = request->is_text      ? report_timeline_room(printing->width)
+                              : request->is_picture ? PICTURE_INTERVALS
+                                                    : DATA_INTERVALS;
+    const char *text = arguments_value(arguments, "step", request->is_live ? "1s" : NULL);
+    if (text && (!parse_duration(text, &request->step) || request->step <= 0))
+        return error_usage("--step takes a length of time such as 100ms, not \"%s\"", text);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        TRY(option_value(arguments, keys[i], &reading->sections.arena, &text));
+        if (text)
+            request->settings[request->setting_count++] = (struct query_setting){keys[i], text};
+    }
+    for (size_t position = 0; (text = arguments_next(arguments, "where", &position));)
+        TRY_ALLOC(ARRAY_PUSH(&reading->filters, text));
+    request->filters = reading->filters.items;
+    request->filter_count = reading->filters.count;
+    return NULL;
 }
 
 static size_t text_width_for(int fd)
@@ -100,12 +148,7 @@ static pk_error *open_new(struct reading *reading, const struct arguments *given
 
 static pk_error *read_side(struct reading *reading, enum side side)
 {
-    struct scan *scan = &reading->scans[side];
     struct input *input = reading->inputs[side];
-    scan->wants_first_only = !reading->sections.is_overview && !reading->inputs[SIDE_BASE];
-    for (size_t i = 0; i < reading->sections.list.count; i++)
-        TRY(scan_add_pipeline(scan, &reading->sections.list.items[i]->pipelines[side]));
-    scan->keeps_reader_range = arguments_has(&reading->arguments[side], "session");
     struct time_range range;
     input_range(input, false, &range.from, &range.to);
     struct reader_totals totals = reader_totals(input_reader(input));
@@ -113,59 +156,35 @@ static pk_error *read_side(struct reading *reading, enum side side)
         console_warning("--from is after the end of the trace, which lasts %s",
                         format_duration((double)totals.end - (double)totals.start,
                                         (char[QUANTITY_TEXT_SIZE]){0}));
-    struct time_axis axis = time_axis_of((struct time_range){totals.start, totals.end}, range,
-                                         reading->step, reading->most_intervals);
-    reading->step = axis.step;
-    TRY(scan_begin(scan, input_reader(input), range, &axis));
-    return scan_read(scan);
-}
-
-static bool depends_on_names(const struct sections *sections, enum side side)
-{
-    for (size_t i = 0; i < sections->list.count; i++) {
-        const struct pipeline *pipeline = &sections->list.items[i]->pipelines[side];
-        if (pipeline->plan->query.focus || pipeline->filters.count ||
-            (pipeline->view.groups.count && view_word_of(&pipeline->view, ROW_STACK)))
-            return true;
-    }
-    return false;
+    return sections_scan(&reading->sections, side, input_reader(input), range);
 }
 
 static pk_error *read_and_print(struct reading *reading, const struct arguments *arguments, int fd,
                                 struct buffer *out)
 {
-    struct printing printing = {arguments_value(arguments, "format", "text"),
-                                text_width_for(fd),
-                                console_wants_colour(fd),
-                                reading->scans,
-                                arguments_has(arguments, "diff"),
+    struct printing printing = {.format = arguments_value(arguments, "format", "text"),
+                                .width = text_width_for(fd),
+                                .colour = console_wants_colour(fd),
                                 .subject = arguments->program ? arguments->program[0] : NULL};
-    const char *step =
-        arguments_value(arguments, "step", arguments_has(arguments, "session") ? "1s" : NULL);
-    if (step && (!parse_duration(step, &reading->step) || reading->step <= 0))
-        return error_usage("--step takes a length of time such as 100ms, not \"%s\"", step);
-    reading->most_intervals = strcmp(printing.format, "text") == 0
-                                  ? report_timeline_room(printing.width)
-                              : strcmp(printing.format, "svg") == 0 ? PICTURE_INTERVALS
-                                                                    : DATA_INTERVALS;
+    bool has_base = arguments_has(arguments, "diff");
+    TRY(read_request(reading, arguments, &printing));
     TRY(judging_init(&reading->judging, arguments));
-    TRY(sections_choose(&reading->sections, arguments));
+    TRY(sections_choose(&reading->sections));
     /* The base first, so that a wrong path shows before a program is run. */
-    if (printing.has_base)
+    if (has_base)
         TRY(open_base(reading, arguments));
     TRY(open_new(reading, arguments));
     /* A difference from a part would mislead. */
-    if (!printing.has_base)
+    if (!has_base)
         progress_catch_interrupts(INTERRUPT_ENDS_READING);
     TRY(read_side(reading, SIDE_NEW));
-    if (printing.has_base)
+    if (has_base)
         TRY(read_side(reading, SIDE_BASE));
     printing.reader = input_reader(reading->inputs[SIDE_NEW]);
     TRY(judging_run_aside(&reading->judging, reading->inputs[SIDE_NEW]));
     TRY(report_print(out, &reading->sections, &printing));
     /* The first screen is about all that the trace holds. A view has only what was asked for. */
-    bool is_json = strcmp(printing.format, "json") == 0;
-    if (is_json || (reading->sections.is_overview && strcmp(printing.format, "text") == 0))
+    if (reading->sections.is_overview || strcmp(printing.format, "json") == 0)
         judging_complete_report(&reading->judging, out);
     return NULL;
 }
@@ -177,10 +196,10 @@ static pk_error *run(const struct arguments *arguments, int *status)
     CLEANUP(reading_deinit) struct reading reading = {0};
     const char *view = arguments_value(arguments, "view", NULL);
     if (view)
-        TRY(sections_load_presets(&reading.sections, arguments));
+        TRY(load_presets(arguments, &reading.presets));
     AUTO_BUFFER struct buffer out = {0};
     if (view && strcmp(view, "list") == 0)
-        report_list_views(&out, &reading.sections.presets);
+        report_list_views(&out, &reading.presets);
     else if (strcmp(arguments_value(arguments, "table", ""), "list") == 0)
         report_list_tables(&out);
     else
@@ -191,7 +210,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(report_file_begin(&file));
     TRY(report_file_write(&file, &out));
     for (size_t side = 0; side < 2 && reading.inputs[side]; side++) {
-        if (!depends_on_names(&reading.sections, side))
+        if (!sections_depend_on_names(&reading.sections, side))
             input_accept_unnamed_frames(reading.inputs[side]);
         TRY(input_finish(reading.inputs[side]));
     }

@@ -1,8 +1,8 @@
 /* Lists the views and the tables. */
-#include "cli/commands/report_sections.h"
+#include "cli/commands/report_print.h"
 
-#include "query/table/columns.h"
 #include "base/escape.h"
+#include "query/table/columns.h"
 
 enum {
     NAME_WIDTH = 30

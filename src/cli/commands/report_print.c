@@ -35,7 +35,7 @@ static void choose_limits(struct report *report, const struct sections *sections
 }
 
 static void collect_notes(struct buffer *notes, const struct section *section,
-                          const struct printing *printing)
+                          const struct sections *sections)
 {
     const struct table *table = section->plan.table;
     const struct pipeline *pipeline = &section->pipelines[SIDE_NEW];
@@ -44,7 +44,7 @@ static void collect_notes(struct buffer *notes, const struct section *section,
                       format_count(pipeline->inside.region_count, (char[QUANTITY_TEXT_SIZE]){0}),
                       pipeline->inside.region_count == 1 ? "" : "s");
     if (table->describe)
-        table->describe(scan_table(&printing->scans[SIDE_NEW], table)->state, notes);
+        table->describe(scan_table(&sections->scans[SIDE_NEW], table)->state, notes);
 }
 
 static pk_error *print_section(struct buffer *out, const struct sections *sections,
@@ -57,7 +57,7 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
          is_svg = strcmp(printing->format, "svg") == 0;
     bool is_json = strcmp(printing->format, "json") == 0;
     struct result_options options = {
-        printing->has_base ? &section->pipelines[SIDE_BASE].view : NULL, plan->query.invert,
+        sections->request.has_base ? &section->pipelines[SIDE_BASE].view : NULL, plan->query.invert,
         is_text ? plan->query.flat && !plan->series : !is_svg};
     CLEANUP(result_deinit) struct result result = {0};
     CLEANUP(result_deinit) struct result other = {0};
@@ -86,27 +86,17 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
     return NULL;
 }
 
-static bool table_has_rows(const struct section *section, const struct printing *printing)
-{
-    const struct table *table = section->plan.table;
-    return scan_table(&printing->scans[SIDE_NEW], table)->has_rows ||
-           (printing->has_base && scan_table(&printing->scans[SIDE_BASE], table)->has_rows);
-}
-
 static pk_error *print_one(struct buffer *out, const struct sections *sections,
                            const struct printing *printing)
 {
-    const struct section *section = sections->list.items[0];
-    for (size_t i = sections->list.count; i--;)
-        section =
-            table_has_rows(sections->list.items[i], printing) ? sections->list.items[i] : section;
+    const struct section *section = sections_best(sections);
     const struct table *table = section->plan.table;
-    if (!table_has_rows(section, printing))
+    if (!sections_have_rows(sections, table))
         console_warning("there are no %ss%s%s", table->row_name, table->hint ? "; " : "",
                         table->hint ? table->hint : "");
     pipeline_warn(&section->pipelines[SIDE_NEW], &console_warnings);
     AUTO_BUFFER struct buffer notes = {0};
-    collect_notes(&notes, section, printing);
+    collect_notes(&notes, section, sections);
     TRY(print_section(out, sections, section, printing,
                       (struct report){.notes = buffer_string(&notes)}));
     return buffer_check(&notes);
@@ -138,7 +128,7 @@ static void append_heading(struct buffer *out, const struct printing *printing,
 static void warn_of_fields(const struct sections *sections)
 {
     for (size_t i = 0; i < sections->list.count; i++) {
-        if (strcmp(sections->list.items[i]->plan.table->name, "events") == 0)
+        if (sections->list.items[i]->plan.table->role == ROLE_EVENTS)
             pipeline_warn(&sections->list.items[i]->pipelines[SIDE_NEW], &console_warnings);
     }
 }
@@ -155,7 +145,7 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
         bool continues = before && before->plan.table == plan->table;
         buffer_clear(&notes);
         if (!continues)
-            collect_notes(&notes, list[i], printing);
+            collect_notes(&notes, list[i], sections);
         bool has_own_notes = notes.size && !plan->query.inside;
         if (!list[i]->pipelines[SIDE_NEW].view.groups.count && !has_own_notes)
             continue;

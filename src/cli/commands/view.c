@@ -2,11 +2,11 @@
 #include "base/staged_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/report_sections.h"
 #include "cli/core/console.h"
 #include "cli/core/judging.h"
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
+#include "cli/core/row_input.h"
 #include "cli/core/scratch_trace.h"
 #include "cli/core/serving.h"
 #include "query/filter.h"
@@ -25,7 +25,7 @@ struct viewing {
     struct arguments arguments[2]; /* by side */
     struct input *inputs[2];
     struct reader *readers[2];
-    struct sections sections; /* for its presets */
+    struct presets presets;
     ARRAY(const char *) source_folders;
     ARRAY(const char *) manifests;
     const char *from; /* as routes take them, or "" */
@@ -46,13 +46,13 @@ static void viewing_deinit(struct viewing *viewing)
         arguments_deinit(&viewing->arguments[side]);
     }
     scratch_trace_deinit(&viewing->scratch);
-    sections_deinit(&viewing->sections);
+    presets_deinit(&viewing->presets);
     ARRAY_DEINIT(&viewing->source_folders);
     ARRAY_DEINIT(&viewing->manifests);
     arena_deinit(&viewing->arena);
 }
 
-/* The file stays until the viewer ends, since some questions read it again. */
+/* The file stays until the viewer ends, since some requests read it again. */
 static pk_error *record_program(struct viewing *viewing, const struct arguments *arguments)
 {
     TRY(scratch_trace_record(&viewing->scratch, arguments));
@@ -237,8 +237,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
 {
     CLEANUP(viewing_deinit) struct viewing viewing = {0};
     viewer_init(&viewing.viewer);
-    TRY(sections_load_presets(&viewing.sections, arguments));
-    viewing.viewer.presets = &viewing.sections.presets;
+    TRY(load_presets(arguments, &viewing.presets));
+    viewing.viewer.presets = &viewing.presets;
     TRY(allow_source_folders(&viewing, arguments));
     CLEANUP(staged_file_deinit) struct staged_file html = STAGED_FILE_INIT;
     TRY(open_html(arguments, &html));

@@ -1,6 +1,8 @@
 /* Opens the traces without the --where options, which go in the selection. */
 #include "cli/core/row_input.h"
 
+#include <unistd.h>
+
 pk_error *row_input_arguments(const struct arguments *given, struct arguments *out)
 {
     for (size_t i = 0; i < given->options.count; i++) {
@@ -31,4 +33,20 @@ void row_input_deinit(struct row_input *input)
     input_destroy(&input->input);
     arguments_deinit(&input->arguments);
     ARRAY_DEINIT(&input->filters);
+}
+
+pk_error *load_presets(const struct arguments *arguments, struct presets *presets)
+{
+    TRY(presets_add_built_in(presets));
+    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    const char *path =
+        config && *config
+            ? arena_printf(&presets->arena, "%s/pikes/presets.ini", config)
+            : arena_printf(&presets->arena, "%s/.config/pikes/presets.ini", home ? home : "");
+    TRY_ALLOC(path);
+    if (access(path, F_OK) == 0)
+        TRY(presets_add_file(presets, path));
+    for (size_t position = 0; (path = arguments_next(arguments, "presets", &position));)
+        TRY(presets_add_file(presets, path));
+    return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/core/input.h"
+#include "query/table/presets.h"
 #include "query/table/scan.h"
 
 /* Start it zeroed. */
@@ -18,3 +19,6 @@ pk_error *row_input_arguments(const struct arguments *given, struct arguments *o
 /* Call row_input_deinit regardless. */
 pk_error *row_input_init(struct row_input *input, const struct arguments *arguments);
 void row_input_deinit(struct row_input *input);
+
+/* Reads the built-in presets, the user's own, and those of --presets. */
+pk_error *load_presets(const struct arguments *arguments, struct presets *presets);

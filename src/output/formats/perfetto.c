@@ -232,7 +232,7 @@ static pk_error *take_instant(struct row_consumer *consumer, const union cell *r
     struct document *document = part->document;
     if (part->table->role != ROLE_EVENTS)
         return append_event(document, packets_thread_track(&document->packets, row), INSTANT,
-                            label_of(part, row), row, event);
+                            label_of(part, row), row, part->table->shows_events ? event : NULL);
     if (!document->job->table && cpu_source_of(event->type) != CPU_SOURCE_NONE)
         return NULL;
     const struct type_names *names;

@@ -98,8 +98,9 @@ static pk_error *expected(const struct scanner *in, const char *what)
         return scanner_error(in, in->at, "expected %s, but the expression ends", what);
     for (size_t i = 0; i < COUNT_OF(slips); i++) {
         if (strncasecmp(in->at, slips[i][0], strlen(slips[i][0])) == 0)
-            return scanner_error(in, in->at, "expected %s before \"%.20s\" (did you mean \"%s\"?)",
-                                 what, in->at, slips[i][1]);
+            return error_with_suggestion(
+                scanner_error(in, in->at, "expected %s before \"%.20s\" (did you mean \"%s\"?)",
+                              what, in->at, slips[i][1]));
     }
     return scanner_error(in, in->at, "expected %s before \"%.20s\"", what, in->at);
 }
@@ -186,8 +187,9 @@ static pk_error *parse_name(struct parser *parser, struct node **out)
     suggestion_offer(&nearest, "fields");
     suggestion_offer(&nearest, "labels");
     if (nearest.best)
-        return scanner_error(&parser->in, start, "unknown column \"%s\" (did you mean \"%s\"?)",
-                             word, nearest.best);
+        return error_with_suggestion(scanner_error(&parser->in, start,
+                                                   "unknown column \"%s\" (did you mean \"%s\"?)",
+                                                   word, nearest.best));
     return scanner_error(&parser->in, start,
                          "unknown column \"%s\" (for a field write fields.%s; text needs quotes)",
                          word, word);
@@ -318,8 +320,9 @@ static pk_error *parse_binary(struct parser *parser, int lowest, struct node **o
          (symbol = next_binary_symbol(&parser->in)) && symbol->precedence >= lowest;) {
         const char *place = parser->in.at;
         if (compared && is_comparison(symbol->operation))
-            return scanner_error(&parser->in, place,
-                                 "two comparisons in a row (did you mean to join them with &&?)");
+            return error_with_suggestion(
+                scanner_error(&parser->in, place,
+                              "two comparisons in a row (did you mean to join them with &&?)"));
         compared = is_comparison(symbol->operation);
         scanner_take(&parser->in, symbol->text);
         struct node node = {.operation = symbol->operation, .left = *out};

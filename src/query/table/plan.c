@@ -1,9 +1,9 @@
 /* Resolves the columns, aggregates and order that a query names. */
 #include "query/table/plan.h"
 
+#include "base/text.h"
 #include "query/filter.h"
 #include "query/table/columns.h"
-#include "base/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -186,7 +186,8 @@ static pk_error *add_named_aggregate(struct plan *plan, const char *name, struct
         }
     }
     if (nearest.best)
-        return error_usage("unknown aggregate \"%s\" (did you mean \"%s\"?)", name, nearest.best);
+        return error_with_suggestion(
+            error_usage("unknown aggregate \"%s\" (did you mean \"%s\"?)", name, nearest.best));
     return error_usage("unknown aggregate \"%s\" (the table %s has %sand such as sum(COLUMN))",
                        name, plan->table->name, buffer_string(&names));
 }

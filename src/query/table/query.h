@@ -10,6 +10,12 @@ enum drawing {
     DRAW_FLAME,
 };
 
+enum screen {
+    SCREEN_ANY,
+    SCREEN_TERMINAL,
+    SCREEN_PAGE,
+};
+
 struct query {
     const char *name;  /* for --view; lower case with hyphens */
     const char *title; /* a heading, and its line in --view list; NULL ends a list */
@@ -30,4 +36,9 @@ struct query {
     enum drawing drawing;
     size_t limit;       /* the most groups shown under one group */
     double min_percent; /* smaller groups are summed in one line; negative shows them all */
+
+    /* For a section of the overview. On the page, `name` is the view that its lines lead to. */
+    enum screen only_on; /* the page also leaves out those with a stack or a timeline */
+    bool is_bad;         /* any row of it is a fault */
+    const char *details; /* the columns that list the rows behind one of its lines */
 };

@@ -109,7 +109,7 @@ struct table {
     const char *show;                         /* the aggregates shown by default */
     const char *measure;         /* a count or a sum: what percentages and flame graphs are of */
     const struct query *presets; /* the first is the table's default */
-    /* Its sections of the screen that a report with no options prints, if it has rows; or NULL. */
+    /* Its sections of the overview, in a report with no options and on the page; or NULL. */
     const struct query *overview;
 
     /* Any of the following may be NULL but `add`. The state starts zeroed. */

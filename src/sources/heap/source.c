@@ -3,11 +3,11 @@
 
 #include "cli/core/command.h"
 #include "record/heap/probe.h"
+#include "sources/heap/viewer/routes.h"
 #include "viewer/server/routes.h"
 
 extern const struct table table_heap;
 extern const struct command command_leaks;
-extern const struct route leak_routes[];
 
 static const struct option_spec options[] = {
     {"heap", 0, NULL, "record every allocation with its stack, and look for leaks at exit"},
@@ -27,4 +27,6 @@ const struct source source_heap = {
     .tables = LIST_OF(table, &table_heap),
     .commands = LIST_OF(command, &command_leaks),
     .routes = leak_routes,
+    .tab = "sources/heap/page/leaks_tab.js",
+    .save_answers = save_leaks,
 };

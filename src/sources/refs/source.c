@@ -5,6 +5,7 @@
 #include "cli/core/command.h"
 #include "record/abilities.h"
 #include "record/refs/probe.h"
+#include "sources/refs/viewer/routes.h"
 #include "viewer/server/routes.h"
 #include "wire/refs_choice.h"
 
@@ -12,7 +13,6 @@
 
 extern const struct table table_refs;
 extern const struct command command_refs;
-extern const struct route refs_routes[];
 
 static const struct option_spec options[] = {
     {"refs", 0, "CLASSES",
@@ -99,4 +99,6 @@ const struct source source_refs = {
     .tables = LIST_OF(table, &table_refs),
     .commands = LIST_OF(command, &command_refs),
     .routes = refs_routes,
+    .tab = "sources/refs/page/refs_tab.js",
+    .save_answers = save_objects,
 };

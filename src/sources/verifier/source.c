@@ -5,6 +5,7 @@
 #include "record/abilities.h"
 #include "record/verifier/probe.h"
 #include "sources/verifier/commands/verifier_options.h"
+#include "sources/verifier/viewer/routes.h"
 #include "viewer/server/routes.h"
 #include "wire/verifier_events.h"
 
@@ -16,7 +17,6 @@ extern const struct table table_verifier_findings, table_verifier_summary, table
     table_verifier_blocks, table_verifier_faults, table_verifier_levels, table_verifier_hangs,
     table_verifier_pending, table_verifier_pool, table_verifier_requests;
 extern const struct command command_verifier;
-extern const struct route verifier_routes[];
 
 static const struct option_spec options[] = {
     {"verify", 0, "CHECKS", "run the command under the verifier, with checks such as standard"},
@@ -68,4 +68,6 @@ const struct source source_verifier = {
                       &table_verifier_pool, &table_verifier_requests),
     .commands = LIST_OF(command, &command_verifier),
     .routes = verifier_routes,
+    .tab = "sources/verifier/page/verifier_tab.js",
+    .save_answers = save_verifier_lists,
 };

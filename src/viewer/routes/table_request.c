@@ -73,6 +73,34 @@ pk_error *table_request_regroup(struct table_request *asked, const char *grouped
     return NULL;
 }
 
+const struct query *table_stack_preset(const struct table *table)
+{
+    for (const struct query *one = table->presets; one && one->title; one++) {
+        if (one->by && !one->where && list_has(one->by, "stack"))
+            return one;
+    }
+    return NULL;
+}
+
+bool section_is_card(const struct query *section)
+{
+    return section->only_on != SCREEN_TERMINAL && section->drawing == DRAW_TABLE && section->by &&
+           !list_has(section->by, "stack") && !list_has(section->by, "frame");
+}
+
+static pk_error *choose_section(struct table_request *asked, const struct request *request)
+{
+    int64_t count = 0, index = -1;
+    while (asked->table->overview && asked->table->overview[count].title)
+        count++;
+    TRY(request_integer(request, "section", 0, count - 1, &index));
+    if (index >= 0) {
+        asked->query = asked->table->overview[index];
+        asked->query.flat = true;
+    }
+    return NULL;
+}
+
 static pk_error *choose_preset(struct table_request *asked, const struct viewer *viewer,
                                const struct request *request)
 {
@@ -87,12 +115,10 @@ static pk_error *choose_preset(struct table_request *asked, const struct viewer 
     TRY(table_find(name ? name : table_with_role(ROLE_EVENTS)->name, &asked->table));
     if (preset || asked->table->presets)
         asked->query = preset ? preset->query : asked->table->presets[0];
-    bool wants_stacks = !preset && request_flag(request, "stacks");
-    for (const struct query *one = asked->table->presets; wants_stacks && one && one->title;
-         one++) {
-        wants_stacks = !one->by || one->where || !list_has(one->by, "stack");
-        asked->query = wants_stacks ? asked->query : *one;
-    }
+    const struct query *with_stacks = table_stack_preset(asked->table);
+    if (!preset && with_stacks && request_flag(request, "stacks"))
+        asked->query = *with_stacks;
+    TRY(choose_section(asked, request));
     asked->query.drawing = DRAW_TABLE;
     return NULL;
 }

@@ -36,6 +36,11 @@ pk_error *table_request_run(const struct table_request *asked, struct viewer *vi
                             const struct plan *plan, enum side side, struct table_run *run);
 void table_run_deinit(struct table_run *run);
 
+/* Its first that groups all rows by stack, or NULL. */
+const struct query *table_stack_preset(const struct table *table);
+/* Whether the page's overview shows it. */
+bool section_is_card(const struct query *section);
+
 /* Both are lists with commas, and may be empty. */
 pk_error *table_request_regroup(struct table_request *asked, const char *grouped,
                                 const char *listed);

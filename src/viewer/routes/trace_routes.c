@@ -2,6 +2,7 @@
 #include "base/timestamp.h"
 #include "query/table/columns.h"
 #include "query/table/presets.h"
+#include "sources/source.h"
 #include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
 #include "wire/atomic.h"
@@ -16,9 +17,31 @@ static pk_error *answer_status(struct viewer *viewer, const struct request *requ
     /* Readers tell their progress only when asked, so this is for the next answer. */
     STORE(&viewer->watch.is_due, true);
     put_bool(out, "has_trace", viewer_has_trace(viewer, SIDE_NEW));
+    put_array(out, "tabs");
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->tab)
+            put_text(out, NULL, (*source)->tab);
+    }
+    end_array(out);
     put_real(out, "progress", (double)viewer->progress / PROGRESS_WHOLE);
     end_object(out);
     return NULL;
+}
+
+static void put_cards(struct json *out, const struct query *overview)
+{
+    put_array(out, "cards");
+    for (const struct query *section = overview; section && section->title; section++) {
+        if (!section_is_card(section))
+            continue;
+        put_object(out, NULL);
+        put_integer(out, "section", section - overview);
+        put_text(out, "title", section->title);
+        put_bool(out, "is_bad", section->is_bad);
+        put_text(out, "details", section->details);
+        end_object(out);
+    }
+    end_array(out);
 }
 
 static pk_error *put_table(struct json *out, const struct stored_table *stored)
@@ -40,11 +63,14 @@ static pk_error *put_table(struct json *out, const struct stored_table *stored)
     put_text(out, "hint", table->hint);
     put_integer(out, "rows", (int64_t)stored->row_count);
     put_text(out, "notes", buffer_string(&notes));
+    put_cards(out, table->overview);
+    put_text(out, "stack_view", table_stack_preset(table) ? table_stack_preset(table)->name : NULL);
     put_array(out, "columns");
     for (; column->name; column++) {
         put_object(out, NULL);
         put_text(out, "name", column->name);
         put_text(out, "help", column->help);
+        put_bool(out, "is_text", column->type == CELL_TEXT);
         put_bool(out, "is_amount",
                  column->type == CELL_BYTES || column->type == CELL_DURATION ||
                      column->type == CELL_REAL);

@@ -66,15 +66,14 @@ static int64_t forks_above(const struct group *group)
     return count;
 }
 
-void put_line(struct json *out, const struct outline *outline, struct line line,
-              struct buffer *text)
+void put_line_keys(struct json *out, const struct outline *outline, struct line line,
+                   struct buffer *text)
 {
     const struct result *result = &outline->answer->result;
     const struct plan *plan = result->plan;
     const struct group *group = line.group;
     const char *function, *module;
     group_function(result, group, &function, &module);
-    put_object(out, NULL);
     put_integer(out, "id", group->mark);
     put_integer(out, "depth", (int64_t)line.depth);
     put_integer(out, "forks", MIN(forks_above(group), (int64_t)line.depth));
@@ -101,7 +100,6 @@ void put_line(struct json *out, const struct outline *outline, struct line line,
         put_real(out, "base", result_value(result, group, plan->measure, SIDE_BASE));
         put_real(out, "new", result_value(result, group, plan->measure, SIDE_NEW));
     }
-    end_object(out);
 }
 
 static pk_error *open_outline(struct viewer *viewer, const struct request *request,
@@ -125,8 +123,11 @@ static pk_error *answer_tree(struct viewer *viewer, const struct request *reques
     put_array(out, "rows");
     struct line line = outline_first(&outline);
     for (; line.group; line = outline_next(&outline, line, false)) {
-        if (line.index - (size_t)start < (size_t)count)
-            put_line(out, &outline, line, &text);
+        if (line.index - (size_t)start < (size_t)count) {
+            put_object(out, NULL);
+            put_line_keys(out, &outline, line, &text);
+            end_object(out);
+        }
     }
     end_array(out);
     put_integer(out, "total", (int64_t)line.index);
@@ -134,20 +135,23 @@ static pk_error *answer_tree(struct viewer *viewer, const struct request *reques
     return buffer_check(&text);
 }
 
-/* Follows the largest group at each level, for as long as it outweighs its parent's own share. */
-static const struct group *end_of_hot_path(const struct result *result, const struct group *group)
+const struct group *hot_path_next(const struct result *result, const struct group *group)
 {
     if (result->options.flat)
-        return result->rows.count ? result->rows.items[0] : NULL;
-    for (;;) {
-        const struct group *largest = group->children;
-        for (const struct group *child = largest; child; child = child->next)
-            largest = child->size > largest->size ? child : largest;
-        bool has_own_share = !result->options.invert && !result->options.base;
-        if (!largest || (has_own_share && largest->size < group->self[SIDE_NEW]))
-            return group;
-        group = largest;
-    }
+        return !group->parent && result->rows.count ? result->rows.items[0] : NULL;
+    const struct group *largest = group->children;
+    for (const struct group *child = largest; child; child = child->next)
+        largest = child->size > largest->size ? child : largest;
+    bool has_own_share = !result->options.invert && !result->options.base;
+    return largest && has_own_share && largest->size < group->self[SIDE_NEW] ? NULL : largest;
+}
+
+static const struct group *end_of_hot_path(const struct result *result, const struct group *group)
+{
+    group = result->options.flat ? result->root : group;
+    for (const struct group *next; (next = hot_path_next(result, group));)
+        group = next;
+    return group;
 }
 
 static bool mentions(const struct outline *outline, const struct group *group, const char *wanted,

@@ -1,61 +1,28 @@
-/* Asks the routes what the saved page will want to know. page/saved_transport.js reads the result.
- */
+/* Asks the routes what the saved page will want to know, for page/saved/transport.js. */
 #include "viewer/saved/saved.h"
 
-#include "query/store/store.h"
 #include "query/table/presets.h"
-#include "sources/heap/tables/leaks.h"
+#include "sources/source.h"
 #include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
 
+#include <stdio.h>
+
 enum {
-    TABLE_LINES = 600,
     CARD_LINES = 7,
-    FLAME_WIDTH = 1200,
-    LIST_ROWS = 200,
-    OBJECTS = 24
+    FLAME_WIDTH = 1200
 };
 
-struct saving {
-    struct viewer *viewer;
-    struct json *out;
-    const char *from;
-    const char *to;
-    int thinning;
-    struct arena arena;
-};
-
-static const struct card {
-    const char *title;
-    const char *table;
-    const char *view; /* its heading leads here */
-    const char *list;
-    const char *show;
-    const char *sort;
-    const char *where;
-} cards[] = {
-    {"Busiest threads", "cpu", "functions", "process,pid,thread,tid", "weight_ms,percent"},
-    {"Hottest functions", "cpu", "functions", "function,module", "weight_ms,percent"},
-    {"Slowest regions", "regions", "regions", "name", "count,p50_ms,max_ms", "max_ms"},
-    {"Errors", "events", "events", "event,provider", .where = "level >= 1 && level <= 2"},
-    {"Leaks", "heap", "heap-leaks", "function,state", "count,bytes"},
-    {"Longest waits", "waits", "waits", "thread,tid,reason", "count,weight_ms"},
-    {"Events", "events", "events", "event,provider", .where = "provider !~ 'Pikes-*'"},
-};
-
-static const char *const verifier_lists[] = {"findings", "processes", "modules", "blocks",
-                                             "pool",     "faults",    "levels",  "hangs",
-                                             "pending",  "requests"};
-
-#define REQUEST(...) \
-    (&(struct request){{__VA_ARGS__}, COUNT_OF(((struct parameter[]){__VA_ARGS__}))})
-
-/* A number as a parameter. */
-static const char *spelled(struct saving *saving, int number)
+const char *saving_text(struct saving *saving, const char *format, ...)
 {
-    const char *text = arena_printf(&saving->arena, "%d", number);
-    saving->out->buffer->failed |= !text;
-    return text;
+    char text[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *kept = arena_strdup(&saving->arena, text);
+    saving->out->buffer->failed |= !kept;
+    return kept;
 }
 
 static pk_error *put_answer(struct saving *saving, const char *key, const char *route,
@@ -64,31 +31,42 @@ static pk_error *put_answer(struct saving *saving, const char *key, const char *
     return route_run(route_find(route), saving->viewer, request, put_raw(saving->out, key));
 }
 
-static bool has_rows(const struct saving *saving, const char *table)
+/* The page does not give the parameters in `more`. */
+static pk_error *put_entry(struct saving *saving, const char *route, const struct request *request,
+                           const struct request *more, const char *title)
 {
-    const struct store *store = saving->viewer->stores[SIDE_NEW];
-    for (size_t i = 0; i < store->table_count; i++)
-        if (!strcmp(store->tables[i].table->name, table))
-            return store->tables[i].row_count;
-    return false;
+    struct request whole = *more;
+    put_object(saving->out, NULL);
+    put_text(saving->out, "route", route);
+    put_text(saving->out, "title", title);
+    put_object(saving->out, "params");
+    for (size_t i = 0; i < request->parameter_count; i++) {
+        whole.parameters[whole.parameter_count++] = request->parameters[i];
+        put_text(saving->out, request->parameters[i].name, request->parameters[i].value);
+    }
+    end_object(saving->out);
+    TRY(put_answer(saving, "answer", route, &whole));
+    end_object(saving->out);
+    return NULL;
 }
 
-static pk_error *put_cards(struct saving *saving)
+pk_error *saving_put(struct saving *saving, const char *route, const struct request *request,
+                     int rows, const char *title)
 {
-    put_array(saving->out, "cards");
-    for (const struct card *card = cards; card < cards + COUNT_OF(cards); card++) {
-        if (!has_rows(saving, card->table))
-            continue;
-        put_object(saving->out, NULL);
-        put_text(saving->out, "title", card->title);
-        TRY(put_answer(saving, "tree", "tree",
-                       REQUEST({"view", card->view}, {"list", card->list}, {"show", card->show},
-                               {"sort", card->sort}, {"where", card->where},
-                               {"count", spelled(saving, CARD_LINES)}, {"from", saving->from},
-                               {"to", saving->to})));
-        end_object(saving->out);
+    const char *count = rows ? saving_text(saving, "%d", MAX(rows / saving->thinning, 1)) : NULL;
+    return put_entry(saving, route, request, REQUEST({"count", count}), title);
+}
+
+static pk_error *put_cards(struct saving *saving, const struct table *table)
+{
+    const struct request *more = REQUEST({"count", saving_text(saving, "%d", CARD_LINES)},
+                                         {"from", saving->from}, {"to", saving->to});
+    for (const struct query *section = table->overview; section && section->title; section++) {
+        const char *index = saving_text(saving, "%td", section - table->overview);
+        if (section_is_card(section))
+            TRY(put_entry(saving, "tree", REQUEST({"table", table->name}, {"section", index}), more,
+                          NULL));
     }
-    end_array(saving->out);
     return NULL;
 }
 
@@ -96,9 +74,9 @@ static pk_error *put_cards(struct saving *saving)
 static pk_error *put_view(struct saving *saving, const char *name, const char *diff,
                           const char *invert)
 {
-    const struct request *request =
-        REQUEST({"view", name}, {"diff", diff}, {"invert", invert}, {"from", saving->from},
-                {"to", saving->to}, {"width", spelled(saving, FLAME_WIDTH / saving->thinning)});
+    const struct request *request = REQUEST(
+        {"view", name}, {"diff", diff}, {"invert", invert}, {"from", saving->from},
+        {"to", saving->to}, {"width", saving_text(saving, "%d", FLAME_WIDTH / saving->thinning)});
     const struct cached_result *answer;
     TRY(cached_result_of_request(saving->viewer, request, &answer));
     if (!answer->result.row_count[SIDE_NEW] && !answer->result.row_count[SIDE_BASE])
@@ -107,7 +85,7 @@ static pk_error *put_view(struct saving *saving, const char *name, const char *d
     put_object(saving->out, NULL);
     put_bool(saving->out, "diff", diff);
     TRY(saved_tree_put(&(struct json){put_raw(saving->out, "tree")}, saving->viewer, request,
-                       (size_t)(TABLE_LINES / saving->thinning)));
+                       (size_t)(SAVED_TREE_LINES / saving->thinning)));
     if (has_stack)
         TRY(put_answer(saving, "flame", "flame", request));
     end_object(saving->out);
@@ -134,44 +112,6 @@ static pk_error *put_views(struct saving *saving)
     return NULL;
 }
 
-static pk_error *put_lists(struct saving *saving, const char *route, const char *parameter,
-                           const char *const *names, size_t count)
-{
-    const char *rows = spelled(saving, LIST_ROWS / saving->thinning);
-    put_object(saving->out, route);
-    TRY(put_answer(saving, "", route, REQUEST({"count", rows})));
-    for (size_t i = 0; i < count; i++)
-        TRY(put_answer(saving, names[i], route, REQUEST({parameter, names[i]}, {"count", rows})));
-    end_object(saving->out);
-    return NULL;
-}
-
-/* Those at fault are numbered from 0. */
-static pk_error *put_objects(struct saving *saving)
-{
-    AUTO_BUFFER struct buffer list = {0};
-    TRY(route_run(route_find("objects"), saving->viewer,
-                  REQUEST({"count", spelled(saving, MAX(OBJECTS / saving->thinning, 1))}), &list));
-    json_t *parsed = json_loadb((const char *)list.data, list.size, JSON_ALLOW_NUL, NULL);
-    TRY_ALLOC(parsed);
-    int count = (int)json_array_size(json_object_get(parsed, "rows"));
-    json_decref(parsed);
-    buffer_append(put_raw(saving->out, "objects"), list.data, list.size);
-    put_array(saving->out, "faults");
-    for (int i = 0; i < count; i++) {
-        const char *number = spelled(saving, i);
-        const char *nodes = spelled(saving, TABLE_LINES / saving->thinning);
-        put_object(saving->out, NULL);
-        TRY(put_answer(saving, "object", "object", REQUEST({"object", number})));
-        TRY(put_answer(saving, "whole", "balance", REQUEST({"object", number}, {"count", nodes})));
-        TRY(put_answer(saving, "unbalanced", "balance",
-                       REQUEST({"object", number}, {"count", nodes}, {"ignore_balanced", "1"})));
-        end_object(saving->out);
-    }
-    end_array(saving->out);
-    return NULL;
-}
-
 static pk_error *put_all(struct saving *saving)
 {
     const struct store *store = saving->viewer->stores[SIDE_NEW];
@@ -180,15 +120,19 @@ static pk_error *put_all(struct saving *saving)
     put_text(saving->out, "to", saving->to);
     put_integer(saving->out, "flame_width", FLAME_WIDTH / saving->thinning);
     TRY(put_answer(saving, "summary", "summary", &(struct request){0}));
-    TRY(put_answer(saving, "verdict", "verdict", &(struct request){0}));
-    TRY(put_cards(saving));
     TRY(put_views(saving));
-    if (store_has_provider(store, "Pikes-Heap"))
-        TRY(put_lists(saving, "leaks", "kind", verdict_names, PK_VERDICTS));
-    if (store_has_provider(store, "Pikes-Verifier"))
-        TRY(put_lists(saving, "verifier", "list", verifier_lists, COUNT_OF(verifier_lists)));
-    if (store_has_provider(store, "Pikes-Refs"))
-        TRY(put_objects(saving));
+    put_array(saving->out, "answers");
+    TRY(saving_put(saving, "status", &(struct request){0}, 0, NULL));
+    TRY(saving_put(saving, "verdict", &(struct request){0}, 0, NULL));
+    for (size_t i = 0; i < store->table_count; i++) {
+        if (store->tables[i].row_count)
+            TRY(put_cards(saving, store->tables[i].table));
+    }
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->save_answers)
+            TRY((*source)->save_answers(saving));
+    }
+    end_array(saving->out);
     end_object(saving->out);
     return buffer_check(saving->out->buffer);
 }
@@ -196,7 +140,8 @@ static pk_error *put_all(struct saving *saving)
 pk_error *saved_answers_put(struct json *out, struct viewer *viewer, const char *from,
                             const char *to, int thinning)
 {
-    struct saving saving = {viewer, out, from, to, thinning};
+    struct saving saving = {
+        .viewer = viewer, .out = out, .from = from, .to = to, .thinning = thinning};
     pk_error *error = put_all(&saving);
     arena_deinit(&saving.arena);
     return error;

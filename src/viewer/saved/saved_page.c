@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/number.h"
+#include "sources/source.h"
 #include "viewer/server/page_files.h"
 
 #include <errno.h>
@@ -147,6 +148,10 @@ pk_error *saved_page_append(struct buffer *out, struct viewer *viewer, const cha
     buffer_printf(out, "</style>\n<script type=\"importmap\" nonce=\"%s\">{\"imports\":{", nonce);
     TRY(buffer_check(out));
     TRY(append_module(out, bytes_of_string(FIRST_MODULE), &done));
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->tab)
+            TRY(append_module(out, bytes_of_string((*source)->tab), &done));
+    }
     buffer_append_string(out, "}}</script>\n<script type=\"text/plain\" id=\"data\">");
     append_base64(out, buffer_bytes(&packed));
     buffer_printf(out,

@@ -51,6 +51,13 @@ static bool keeps(struct cut *cut, struct line line)
     return is_tie || size_of(line) > cut->size;
 }
 
+static void put_hot(struct json *out, const struct result *result, const struct group *group)
+{
+    const struct group *next = hot_path_next(result, group);
+    if (next)
+        put_integer(out, "hot", next->mark);
+}
+
 pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
                          size_t most)
 {
@@ -63,6 +70,7 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
     TRY(find_cut(&outline, most, &cut));
     put_object(out, NULL);
     put_headings(out, answer);
+    put_hot(out, &answer->result, answer->result.root);
     put_array(out, "rows");
     size_t gap_depth = SIZE_MAX;
     int64_t kept = 0;
@@ -71,7 +79,10 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
         if (line.depth > gap_depth)
             continue;
         if (keeps(&cut, line)) {
-            put_line(out, &outline, line, &text);
+            put_object(out, NULL);
+            put_line_keys(out, &outline, line, &text);
+            put_hot(out, &answer->result, line.group);
+            end_object(out);
             gap_depth = SIZE_MAX;
             kept++;
         } else if (line.depth != gap_depth) {

@@ -37,6 +37,11 @@ static const struct query presets[] = {
     {NULL},
 };
 
+static const struct track tracks[] = {
+    {.name = "ticks", .label = "tick", .kind = TRACK_MARKS},
+    {NULL},
+};
+
 const struct table table_ticks = {
     .name = "ticks",
     .summary = "Ticks",
@@ -47,6 +52,7 @@ const struct table table_ticks = {
     .aggregates = aggregates,
     .show = "count,total",
     .measure = "total",
+    .tracks = tracks,
     .presets = presets,
     .overview = presets,
     .wants = wants,

@@ -20,11 +20,18 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
+    {.title = "Errors",
+     .by = "event,provider",
+     .where = "level >= 1 && level <= 2",
+     .only_on = SCREEN_PAGE,
+     .is_bad = true,
+     .details = "message"},
     {.title = "Events",
      .by = "event,provider",
      .where = "provider !~ 'Pikes-*'",
      .flat = true,
-     .limit = 6},
+     .limit = 6,
+     .details = "message"},
     {NULL},
 };
 

@@ -272,7 +272,17 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {.title = "Regions", .by = "name", .show = "count,total_ms,p50_ms,p99_ms,max_ms", .limit = 5},
+    {.title = "Regions",
+     .by = "name",
+     .show = "count,total_ms,p50_ms,p99_ms,max_ms",
+     .limit = 5,
+     .only_on = SCREEN_TERMINAL},
+    {.title = "Slowest regions",
+     .by = "name",
+     .show = "count,p50_ms,max_ms",
+     .sort = "max_ms",
+     .only_on = SCREEN_PAGE,
+     .details = "duration,thread,tid"},
     {NULL},
 };
 

@@ -76,7 +76,7 @@ function choicesOf(totals) {
 }
 
 /** @type {import('../../../viewer/page/core/tabs.js').Tab} */
-export const leaksTab = {
+export const tab = {
   id: 'leaks',
   title: 'Leaks',
   isShown: ({providers}) => providers.includes('Pikes-Heap'),

@@ -1,8 +1,9 @@
 /* The route of the leak report. */
 #include "sources/heap/tables/frames.h"
-#include "viewer/server/listing.h"
-#include "viewer/server/routes.h"
+#include "sources/heap/viewer/routes.h"
 #include "viewer/routes/verdict.h"
+#include "viewer/saved/saved.h"
+#include "viewer/server/listing.h"
 
 static void put_site(struct json *out, const struct leak_site *site, size_t number)
 {
@@ -69,6 +70,17 @@ static pk_error *answer_leaks(struct viewer *viewer, const struct request *reque
     put_integer(out, "frees", (int64_t)report->counts.frees);
     put_integer(out, "peak_bytes", (int64_t)report->counts.peak_bytes);
     end_object(out);
+    return NULL;
+}
+
+pk_error *save_leaks(struct saving *saving)
+{
+    if (!store_has_provider(saving->viewer->stores[SIDE_NEW], PK_HEAP_PROVIDER))
+        return NULL;
+    TRY(saving_put(saving, "leaks", &(struct request){0}, SAVED_LIST_ROWS, "Leaks: all"));
+    for (size_t i = 0; i < PK_VERDICTS; i++)
+        TRY(saving_put(saving, "leaks", REQUEST({"kind", verdict_names[i]}), SAVED_LIST_ROWS,
+                       saving_text(saving, "Leaks: %s", verdict_names[i])));
     return NULL;
 }
 

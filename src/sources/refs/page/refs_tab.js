@@ -44,8 +44,7 @@ const COLUMNS = [
 ];
 
 /**
- * @param {{reason: string, message: string,
- *   stack: import('../../../viewer/page/core/stack.js').Frame[]}} suspect
+ * @param {Answers['object']['suspects'][0]} suspect
  * @param {number} rank
  */
 function suspectView({reason, message, stack}, rank) {
@@ -60,7 +59,7 @@ async function objectDetail(number) {
   const object = await ask('object', {object: number});
   return [
     h('h2', {}, `${object.class}:${object.serial}`),
-    h('div', {class: object.kind ? 'bad' : 'good'}, FAULTS[object.kind] || 'Not at fault'),
+    h('div', {class: object.kind ? 'bad' : 'good'}, FAULTS[object.kind || ''] || 'Not at fault'),
     !object.adds_up ? hint('Cannot tell for sure: the recorded calls do not add up to its count.') :
       !object.certain && hint('Cannot tell for sure: the likeliest stack is first.'),
     h('h3', {}, `Count over time, ${plural(object.calls, 'call')}`),
@@ -72,7 +71,7 @@ async function objectDetail(number) {
 }
 
 /** @type {import('../../../viewer/page/core/tabs.js').Tab} */
-export const refsTab = {
+export const tab = {
   id: 'refs',
   title: 'References',
   isShown: ({providers}) => providers.includes('Pikes-Refs'),
@@ -104,8 +103,7 @@ export const refsTab = {
           {id: '1', label: `All objects ${formatCount(answer.objects)}`}], all,
         (id) => update({'all-objects': id, object: ''}));
         fill(notes, cutNote(answer));
-        const at = answer.rows.findIndex((/** @type {Counted} */ row) =>
-          String(row.number) === get('object'));
+        const at = answer.rows.findIndex((row) => String(row.number) === get('object'));
         if (grid.selected < 0 && (at >= 0 || !get('object'))) {
           grid.wantedRow = start + Math.max(at, 0);
         }

@@ -1,14 +1,16 @@
 /* The routes of reference-counted objects: their list, one's blame and history, and its tree. */
 #include "base/spill.h"
 #include "sources/refs/output/common.h"
+#include "sources/refs/viewer/routes.h"
+#include "viewer/saved/saved.h"
 #include "viewer/server/listing.h"
 #include "viewer/server/rereading.h"
-#include "viewer/server/routes.h"
 
 enum {
     STEPS_PER_BATCH = 4096,
     HISTORY_POINTS = 600,
     MOST_SUSPECTS = 12,
+    SAVED_OBJECTS = 24,
     MOST_NODES = 20000
 };
 
@@ -305,6 +307,25 @@ static pk_error *answer_balance(struct viewer *viewer, const struct request *req
     put_nodes(out, &tree.root, 0, &listing);
     listing_end(&listing, out);
     end_object(out);
+    return NULL;
+}
+
+pk_error *save_objects(struct saving *saving)
+{
+    if (!store_has_provider(saving->viewer->stores[SIDE_NEW], REFS_PROVIDER_NAME))
+        return NULL;
+    TRY(saving_put(saving, "objects", &(struct request){0}, SAVED_OBJECTS, "Objects at fault"));
+    /* Those at fault are numbered from 0. */
+    struct counted *counted;
+    TRY(find_counted(saving->viewer, &counted));
+    size_t count = counted->blame.faults.count;
+    for (size_t i = 0; i < MIN(count, (size_t)MAX(SAVED_OBJECTS / saving->thinning, 1)); i++) {
+        const char *number = saving_text(saving, "%zu", i);
+        TRY(saving_put(saving, "object", REQUEST({"object", number}), 0, NULL));
+        TRY(saving_put(saving, "balance", REQUEST({"object", number}), SAVED_TREE_LINES, NULL));
+        TRY(saving_put(saving, "balance", REQUEST({"object", number}, {"ignore_balanced", "1"}),
+                       SAVED_TREE_LINES, NULL));
+    }
     return NULL;
 }
 

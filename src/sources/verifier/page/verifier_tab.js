@@ -109,7 +109,7 @@ function currentList() {
 }
 
 /** @type {import('../../../viewer/page/core/tabs.js').Tab} */
-export const verifierTab = {
+export const tab = {
   id: 'verifier',
   title: 'Verifier',
   isShown: ({providers}) => providers.includes('Pikes-Verifier'),

@@ -77,7 +77,7 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
                                                     __VA_ARGS__}
 
 static const struct query findings_overview[] = {
-    {.title = "Verifier findings", .by = "kind,message", .flat = true},
+    {.title = "Verifier findings", .by = "kind,message", .flat = true, .is_bad = true},
     {NULL},
 };
 

@@ -1,10 +1,11 @@
 /* The route of the verifier's lists. A row's keys are the fields of the event behind it. */
 #include "base/text.h"
-#include "sources/verifier/output/verifier.h"
 #include "schema/verifier_layouts.h"
-#include "viewer/server/listing.h"
-#include "viewer/server/routes.h"
+#include "sources/verifier/output/verifier.h"
+#include "sources/verifier/viewer/routes.h"
 #include "viewer/routes/verdict.h"
+#include "viewer/saved/saved.h"
+#include "viewer/server/listing.h"
 
 struct search {
     struct verifier_query query;
@@ -194,6 +195,16 @@ static pk_error *answer_verifier(struct viewer *viewer, const struct request *re
     }
     end_object(out);
     end_object(out);
+    return NULL;
+}
+
+pk_error *save_verifier_lists(struct saving *saving)
+{
+    if (!store_has_provider(saving->viewer->stores[SIDE_NEW], PK_VERIFIER_PROVIDER))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        TRY(saving_put(saving, "verifier", REQUEST({"list", lists[i].name}), SAVED_LIST_ROWS,
+                       saving_text(saving, "Verifier: %s", lists[i].name)));
     return NULL;
 }
 

@@ -53,6 +53,10 @@ static const struct query presets[] = {
 
 static const struct query overview[] = {
     {.title = "Longest waits", .by = "reason,stack", WAITING, .min_percent = 10},
+    {.title = "Longest waits",
+     .by = "thread,tid,pid,reason",
+     .without_idle = true,
+     .only_on = SCREEN_PAGE},
     {NULL},
 };
 

@@ -3,13 +3,6 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Params */
 /** @typedef {(route: string, query: string, body?: object) => Promise<any>} Transport */
 
-/**
- * @typedef {object} Answers
- * @property {({pid: number, tid: number, process: string | null, thread: string | null,
- *   rows: number} & Record<string, unknown>)[]} threads with a total for some tracks
- * @property {Record<string, number[] | import('./lane_picture.js').Slice[]>[]} timeline
- */
-
 /** @type {Transport} */
 let transport = async (route, query, body) => {
   const options = body && {method: 'POST', body: JSON.stringify(body)};
@@ -62,10 +55,11 @@ export async function whileBusy(work) {
 
 /**
  * Asks a route. With a body it is a POST. `quiet` is for polling, which is not being busy.
- * @param {string} route
+ * @template {keyof Answers} Route
+ * @param {Route} route
  * @param {Params} [params]
  * @param {{body?: object, quiet?: boolean}} options
- * @returns {Promise<any>}
+ * @returns {Promise<Answers[Route]>}
  */
 export function ask(route, params = {}, {body, quiet} = {}) {
   const answer = transport(route, queryOf(params), body);

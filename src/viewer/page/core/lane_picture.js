@@ -55,7 +55,7 @@ function stackSlices(data) {
 }
 
 /**
- * @param {import('./api.js').Answers['timeline'][0]} lane
+ * @param {Answers['timeline'][0]} lane
  * @param {Track[]} tracks
  * @param {Span} span
  */

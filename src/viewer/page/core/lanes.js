@@ -35,7 +35,7 @@ const FEW_THREADS = 12;
 const BUSY_SHARE = 0.01;
 
 /**
- * @param {import('./api.js').Answers['threads']} answer
+ * @param {Answers['threads']} answer
  * @param {import('./lane_picture.js').Track[]} tracks
  * @returns {Thread[]}
  */

@@ -2,7 +2,7 @@
 import {ask} from './api.js';
 import {emptyState, errorBox, fill, h, isTyping} from './dom.js';
 import {get, linkTo, subscribe, update} from './state.js';
-import {tabs} from './tabs.js';
+import {loadTabs} from './tabs.js';
 import {themeButton} from './theme.js';
 import {Timeline} from './timeline.js';
 import {verdictNotice} from './verdict.js';
@@ -12,7 +12,7 @@ import {verdictNotice} from './verdict.js';
 
 /** @type {Summary} */
 const NO_TRACE = {
-  title: '', start: '', duration: 0, lost: 0, damaged: false, has_base: false,
+  title: '', where: null, start: '', duration: 0, lost: 0, damaged: false, has_base: false,
   providers: [], tracks: [], presets: [], tables: {},
 };
 
@@ -24,7 +24,7 @@ async function loadSummary(main) {
     bar.value = (await ask('status', {}, {quiet: true})).progress;
   }, 250);
   try {
-    return /** @type {Summary} */ (await ask('summary'));
+    return await ask('summary');
   } finally {
     clearInterval(timer);
   }
@@ -77,7 +77,8 @@ function conditionNote(where) {
   return h('span', {class: 'standing-filter', title}, 'Only where ', h('code', {}, where));
 }
 
-export async function startShell() {
+/** @param {(paths: string[]) => Promise<Tab[]>} tabsOf */
+export async function startShell(tabsOf = loadTabs) {
   const nav = h('nav', {'aria-label': 'Views'});
   const title = h('span', {class: 'trace-title'});
   const main = h('main');
@@ -89,7 +90,8 @@ export async function startShell() {
     fill(title, status.title);
     if (status.where) title.before(conditionNote(status.where));
     document.title = status.title ? `${status.title} – pikes` : 'pikes';
-    const summary = status.has_trace ? await loadSummary(main) : NO_TRACE;
+    const [summary, tabs] =
+      await Promise.all([status.has_trace ? loadSummary(main) : NO_TRACE, tabsOf(status.tabs)]);
     const shown = tabs.filter((tab) =>
       (status.has_trace || tab.needsNoTrace) && (!tab.isShown || tab.isShown(summary)));
     runTabs(nav, main, shown, summary);

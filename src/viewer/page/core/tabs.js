@@ -1,42 +1,13 @@
-// The tabs, in order. Each is a module of its own that exports a Tab.
+// The tabs, in order. Each is a module of its own, and a source's descriptor may name one more.
+import {whileBusy} from './api.js';
 import {eventsTab} from '../tabs/events_tab.js';
 import {flameTab} from '../tabs/flame_tab.js';
-import {leaksTab} from '../../../sources/heap/page/leaks_tab.js';
 import {liveTab} from '../tabs/live_tab.js';
 import {overviewTab} from '../tabs/overview_tab.js';
-import {refsTab} from '../../../sources/refs/page/refs_tab.js';
 import {tableTab} from '../tabs/table_tab.js';
 import {timelineTab} from './timeline.js';
-import {verifierTab} from '../../../sources/verifier/page/verifier_tab.js';
 
-/**
- * @typedef {object} TableSummary
- * @property {string} summary
- * @property {string | null} role
- * @property {boolean} has_tracks
- * @property {string} row_name
- * @property {string | null} hint
- * @property {number} rows
- * @property {string} notes
- * @property {{name: string, help: string | null, is_amount: boolean}[]} columns
- * @property {string[]} aggregates
- */
-
-/**
- * The answer of the route "summary".
- * @typedef {object} Summary
- * @property {string} title
- * @property {string | null} [where] the condition given with --where
- * @property {string} start
- * @property {number} duration
- * @property {number} lost
- * @property {boolean} damaged
- * @property {boolean} has_base
- * @property {string[]} providers
- * @property {import('./lane_picture.js').Track[]} tracks those that have rows
- * @property {{name: string, title: string, table: string | null}[]} presets
- * @property {Record<string, TableSummary>} tables
- */
+/** @typedef {Answers['summary']} Summary */
 
 /**
  * @typedef {object} Tab
@@ -58,15 +29,13 @@ import {verifierTab} from '../../../sources/verifier/page/verifier_tab.js';
  * @property {boolean} [isBad]
  */
 
-/** @type {Tab[]} */
-export const tabs = [
-  overviewTab,
-  timelineTab,
-  tableTab,
-  flameTab,
-  eventsTab,
-  leaksTab,
-  refsTab,
-  verifierTab,
-  liveTab,
-];
+/**
+ * @param {string[]} paths of the sources' modules, each of which exports a `tab`
+ * @param {string} root what leads to the folder that those start from
+ * @returns {Promise<Tab[]>}
+ */
+export async function loadTabs(paths, root = '../../../') {
+  const modules = await whileBusy(Promise.all(paths.map((path) => import(root + path))));
+  const ofSources = modules.map(({tab}) => tab);
+  return [overviewTab, timelineTab, tableTab, flameTab, eventsTab, ...ofSources, liveTab];
+}

@@ -3,27 +3,14 @@ import {ask} from './api.js';
 import {errorBox, fill, h} from './dom.js';
 
 /**
- * The answer of the route "verdict".
- * @typedef {object} Verdict
- * @property {string[]} unobserved
- * @property {{message: string}[]} signalled
- * @property {{message: string, status: number} | null} ending
- */
-
-/** @returns {Promise<Verdict>} */
-function askVerdict() {
-  return ask('verdict');
-}
-
-/**
  * Words for a list with nothing in it, which must not claim more than was checked.
  * @param {string} text
  */
 export async function qualified(text) {
-  return (await askVerdict()).unobserved.length ? `${text} in the part that was checked` : text;
+  return (await ask('verdict')).unobserved.length ? `${text} in the part that was checked` : text;
 }
 
-/** @param {Verdict} verdict */
+/** @param {Answers['verdict']} verdict */
 function linesOf({unobserved, signalled, ending}) {
   return [
     ...unobserved.map((text) => `Not checked: ${text}`),
@@ -35,7 +22,7 @@ function linesOf({unobserved, signalled, ending}) {
 export function verdictNotice() {
   const element = h('div',
     {class: 'notes warn verdict', role: 'status', tabindex: 0, hidden: true});
-  askVerdict().then((verdict) => linesOf(verdict).map((text) => h('div', {}, text)),
+  ask('verdict').then((verdict) => linesOf(verdict).map((text) => h('div', {}, text)),
     (error) => [errorBox(error)]).then((lines) => {
     fill(element, lines);
     element.hidden = !lines.length;

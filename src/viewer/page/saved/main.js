@@ -1,10 +1,11 @@
 // Starts a page that was saved as one file.
 import {setTransport, whileBusy} from '../core/api.js';
 import {errorBox, fill} from '../core/dom.js';
-import {leftOutTab, savedOverviewTab} from './overview.js';
+import {extractNote, leftOutTab} from './left_out.js';
 import {savedTransport} from './transport.js';
 import {startShell} from '../core/shell.js';
-import {tabs} from '../core/tabs.js';
+import {loadTabs} from '../core/tabs.js';
+import {createOverview} from '../tabs/overview_tab.js';
 
 /** @returns {Promise<import('./transport.js').Saved>} */
 function unpack() {
@@ -34,12 +35,22 @@ function limited(tab, views) {
 
 async function start() {
   const saved = await unpack();
-  const byId = Object.fromEntries(tabs.map((tab) => [tab.id, tab]));
-  tabs.splice(0, tabs.length, savedOverviewTab(saved), limited(byId.table, saved.views),
-    limited(byId.flame, saved.views.filter(({flame}) => flame)),
-    byId.leaks, byId.refs, byId.verifier, leftOutTab(saved));
   setTransport(savedTransport(saved));
-  await startShell();
+  await startShell(async (paths) => {
+    // The timeline, the events and the live tab need the server.
+    const [overview, , table, flame, , ...others] = await loadTabs(paths, 'pikes/');
+    return [
+      {
+        ...overview, hasTimeline: false,
+        create: (panel, summary, shown) =>
+          createOverview(panel, summary, shown, () => extractNote(saved)),
+      },
+      limited(table, saved.views),
+      limited(flame, saved.views.filter((view) => view.flame)),
+      ...others.filter((tab) => !tab.needsNoTrace),
+      leftOutTab(saved),
+    ];
+  });
 }
 
 whileBusy(start()).catch((error) => fill(document.body, errorBox(error)));

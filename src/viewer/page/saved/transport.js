@@ -1,4 +1,5 @@
 // Stands in for the server in a saved page, with the answers that saved_answers.c wrote.
+import {queryOf} from '../core/api.js';
 import {answerFlame, answerReveal, answerTree} from './tree.js';
 
 /** @typedef {Record<string, string>} Params */
@@ -9,18 +10,13 @@ import {answerFlame, answerReveal, answerTree} from './tree.js';
  * @property {string} to
  * @property {number} flame_width
  * @property {import('../core/tabs.js').Summary} summary
- * @property {import('../core/verdict.js').Verdict} verdict
- * @property {{title: string, tree: import('../tabs/table_tab.js').Tree}[]} cards
- * @property {{diff: boolean, tree: any, flame?: any}[]} views
- * @property {Record<string, any>} [leaks] by kind
- * @property {Record<string, any>} [verifier] by list
- * @property {any} [objects]
- * @property {{object: any, whole: any, unbalanced: any}[]} [faults]
+ * @property {{diff: boolean, tree: any, flame?: Answers['flame']}[]} views
+ * @property {{route: string, params: Params, title: string | null, answer: any}[]} answers
  */
 
 /** What only the trace itself can answer. */
-const NEEDS_TRACE = ['where', 'inside', 'focus', 'by', 'show', 'from', 'to', 'hide', 'only',
-  'address', 'all', 'exclude', 'reverse', 'by_function', 'ignore_holders'];
+const NEEDS_TRACE =
+  ['section', 'where', 'inside', 'focus', 'by', 'list', 'show', 'from', 'to', 'hide', 'only'];
 
 /**
  * A view that has no flame graph gets that of another view of its table.
@@ -37,39 +33,39 @@ function findView(views, {view, table, diff, invert}, needsFlame = false) {
 }
 
 /**
- * @param {any} list
+ * @param {List<unknown>} list
  * @param {Params} params
  */
-function windowOf(list, {start = '0', count = '100'}) {
+function windowOf(list, {start = '0', count}) {
   // A headline asks for no rows, and wants the true total.
-  return list && {...list, total: count === '0' ? list.total : list.rows.length,
+  return {...list, total: count === '0' ? list.total : list.rows.length,
     left_out: list.total - list.rows.length,
     rows: list.rows.slice(Number(start), Number(start) + Number(count))};
 }
+
+/** @type {(route: string, params: Params) => string} */
+const keyOf = (route, params) => `${route}?${queryOf({...params, start: '', count: ''})}`;
 
 /**
  * @param {Saved} saved
  * @returns {import('../core/api.js').Transport}
  */
-export function savedTransport(saved) {
-  const {summary, views} = saved;
-  /** @type {Record<string, (params: Params) => any>} */
+export function savedTransport({summary, views, answers}) {
+  const whole = new Map(answers.map(({route, params, answer}) => [keyOf(route, params), answer]));
+  /** @type {Record<string, (params: Params) => object | undefined>} */
   const routes = {
-    status: () => ({title: summary.title, where: summary.where, has_trace: true, progress: 1}),
     summary: () => summary,
-    verdict: () => saved.verdict,
     tree: (params) => answerTree(findView(views, params).tree, params),
     reveal: (params) => answerReveal(findView(views, params).tree, params),
-    flame: (params) => answerFlame(findView(views, params, true).flame, params),
-    leaks: (params) => windowOf(saved.leaks?.[params.kind || ''], params),
-    verifier: (params) => windowOf(saved.verifier?.[params.list], params),
-    objects: (params) => windowOf(saved.objects, params),
-    object: ({object}) => saved.faults?.[Number(object)]?.object,
-    balance: ({object, ignore_balanced: ignores}) =>
-      saved.faults?.[Number(object)]?.[ignores ? 'unbalanced' : 'whole'],
+    flame(params) {
+      const {flame} = findView(views, params, true);
+      return flame && answerFlame(flame, params);
+    },
   };
   return async (route, query) => {
     const params = Object.fromEntries(new URLSearchParams(query));
+    const known = whole.get(keyOf(route, params));
+    if (known) return params.count ? windowOf(known, params) : known;
     const answer = !NEEDS_TRACE.some((name) => name in params) && routes[route]?.(params);
     if (!answer) throw new Error('That is not in this file. “pikes view TRACE” shows everything.');
     return answer;

@@ -1,6 +1,9 @@
 // Answers "tree", "reveal" and "flame" from the lines and boxes that were saved.
 
-/** @typedef {import('../tabs/table_tab.js').Line & {parent?: Node, children: Node[]}} Node */
+/**
+ * @typedef {import('../tabs/table_tab.js').Line &
+ *   {parent?: Node, children: Node[], hot?: number}} Node
+ */
 
 /**
  * @param {any} tree as it was saved
@@ -9,7 +12,7 @@
 function rootOf(tree) {
   if (tree.root) return tree.root;
   /** @type {any[]} */
-  const path = [tree.root = {id: 0, depth: -1, forks: 0, self: 0, children: []}];
+  const path = [tree.root = {id: 0, depth: -1, forks: 0, hot: tree.hot, children: []}];
   const words = '(smaller rows were left out)';
   for (const row of tree.rows) {
     const parent = path[row.gap ?? row.depth];
@@ -82,10 +85,13 @@ export function answerTree(tree, params) {
   };
 }
 
-/** @param {Node[]} nodes */
-function largest(nodes) {
-  return [...nodes].filter(({id}) => id >= 0)
-    .sort((a, b) => Math.abs(b.measure) - Math.abs(a.measure))[0];
+/**
+ * @param {Node} node
+ * @returns {Node}
+ */
+function endOfHotPath(node) {
+  const next = node.children.find(({id}) => id === node.hot);
+  return next ? endOfHotPath(next) : node;
 }
 
 /**
@@ -101,13 +107,10 @@ export function answerReveal(tree, params) {
     [label, ...cells].some((text) => text.toLowerCase().includes(search)));
   /** @type {Node | undefined} */
   let found = search ? matches.find((node) => all.indexOf(node) > at) || matches[0] :
-    params.function ? largest(all.filter((node) => node.function === params.function)) :
+    params.function ? all.filter((node) => node.function === params.function)
+      .sort((a, b) => Math.abs(b.measure) - Math.abs(a.measure))[0] :
       params.up ? all[at]?.parent : all[at] || outline.root;
-  while (params.hot && found) {
-    const next = largest(found.children);
-    if (!next || (!tree.invert && next.measure < found.self)) break;
-    found = next;
-  }
+  if (params.hot && found) found = endOfHotPath(tree.by ? found : outline.root);
   for (let node = found?.parent; node?.parent; node = node.parent) {
     if (!outline.isOpen(node) && !outline.toggled.delete(node.id)) outline.toggled.add(node.id);
   }
@@ -119,7 +122,7 @@ export function answerReveal(tree, params) {
 }
 
 /**
- * @param {{boxes: import('../tabs/flame_tab.js').Box[]}} flame
+ * @param {Answers['flame']} flame
  * @param {Record<string, string>} params
  */
 export function answerFlame(flame, {zoom, search = ''}) {

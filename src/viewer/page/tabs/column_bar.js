@@ -22,7 +22,7 @@ function orderOf({by, list, show}) {
   return [...by.split(','), BAR, ...list.split(','), ...show.map(({name}) => name)].filter(Boolean);
 }
 
-/** @param {import('../core/tabs.js').TableSummary} table */
+/** @param {TableSummary} table */
 function figuresOf(table) {
   const amounts = table.columns.filter((column) => column.is_amount);
   return ['count', 'percent', ...table.aggregates, ...amounts.flatMap(({name}) =>

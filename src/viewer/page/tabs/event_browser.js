@@ -11,7 +11,7 @@ import {get, update} from '../core/state.js';
 
 /**
  * @typedef {object} BrowserOptions
- * @property {string} prefix of its routes, and of its names in the address
+ * @property {'' | 'live-'} prefix of its routes, and of its names in the address
  * @property {() => import('../core/api.js').Params} scope parameters beside the filter
  * @property {() => import('../core/dom.js').Child} noEvents
  */
@@ -106,7 +106,7 @@ export class EventBrowser {
   /** @param {import('../core/api.js').Params} window */
   async askWithFilter(window) {
     const {prefix, scope} = this.options;
-    const askWith = (/** @type {string} */ where) => ask(`${prefix}events`,
+    const askWith = (/** @type {string} */ where) => ask(/** @type {const} */ (`${prefix}events`),
       {...scope(), ...window, where, find: this.sought}, {quiet: this.isPolling});
     const filter = get(this.filterName);
     try {

@@ -33,7 +33,7 @@ import {stackView} from '../core/stack.js';
 
 /**
  * @typedef {object} DetailHost
- * @property {string} prefix of the routes
+ * @property {'' | 'live-'} prefix of the routes
  * @property {(condition: string) => void} narrow adds to the filter
  * @property {(condition: string) => void} replaceFilter
  * @property {(number: number) => void} open
@@ -90,8 +90,8 @@ function activityView(title, activity, own, host) {
   const list = h('div', {class: 'activity'}, hint('Searching…'));
   const count = h('span');
   async function search() {
-    const answer = await ask(`${host.prefix}events`, {activity, count: ACTIVITY_ROWS});
-    /** @type {EventRow[]} */
+    const answer = await ask(/** @type {const} */ (`${host.prefix}events`),
+      {activity, count: ACTIVITY_ROWS});
     const rows = answer.rows;
     fill(count, `: ${formatCount(answer.total)}${answer.is_complete ? '' : '…'}`);
     fill(list, rows.map((row) => h('button', {
@@ -119,7 +119,7 @@ export function eventName({event, opcode_name: opcode}) {
  * @param {DetailHost} host
  */
 export async function eventDetail(number, host) {
-  const event = await ask(`${host.prefix}event`, {number});
+  const event = await ask(/** @type {const} */ (`${host.prefix}event`), {number});
   const same = `provider == ${quoted(event.provider)} && event == ${quoted(event.event)}`;
   return [
     h('h2', {class: 'with-action'}, h('span', {class: 'grow'}, eventName(event)),

@@ -69,10 +69,7 @@ function callTree(title, invert = 'no') {
   return grid;
 }
 
-/**
- * @param {{file: string | null, has_text: boolean, unit: string,
- *   lines: {line: number, text: string, self: number, total: number}[]}} answer
- */
+/** @param {Answers['source']} answer */
 function sourceListing({file, has_text: hasText, unit, lines}) {
   if (!file) return [emptyState('No source lines', 'Build with -g to get them.')];
   const most = lines.reduce((largest, {total}) => Math.max(largest, total), 0);

@@ -55,7 +55,7 @@ export class Graph {
     this.question = queryOf(question());
     this.asked = queryOf(params);
     // The table shows the error.
-    const answer = await ask('graph', params).catch(() => ({series: []}));
+    const answer = await ask('graph', params).catch(() => ({unit: '', series: []}));
     this.span = params;
     this.unit = answer.unit;
     this.series = /** @type {Series[]} */ (answer.series)

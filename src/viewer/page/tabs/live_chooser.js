@@ -91,11 +91,11 @@ export function liveChooser(start) {
         h('span', {class: 'muted'}, sources.slice(0, 3).join(', '), sources.length > 3 && ', …'))),
     'No running program has a provider, and no manifest is installed. ' +
       'Type a name, start, and then run your program.');
-    offer(channels, choices.channels.map((/** @type {any} */ {name, has_log: hasLog}) =>
+    offer(channels, choices.channels.map(({name, has_log: hasLog}) =>
       watchable(name, hasLog ? 'its log, and what follows' : 'turned off: only what follows',
         {channel: name})),
     'None. “pikes manifest install FILE” adds those of a manifest.');
-    offer(sessions, choices.sessions.map((/** @type {string} */ name) =>
+    offer(sessions, choices.sessions.map((name) =>
       watchable(name, '', {session: name})), 'None. “pikes session start NAME” starts one.');
     sync();
   }

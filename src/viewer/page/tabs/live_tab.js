@@ -56,6 +56,7 @@ class LiveView {
    */
   constructor(panel, hasTrace) {
     this.panel = panel;
+    /** @type {LiveState} */
     this.live = {state: '', serial: 0, title: '', events: 0, unsaved: 0, lost: 0, problem: '',
       folder: ''};
     this.polls = 0;

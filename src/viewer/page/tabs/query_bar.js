@@ -6,7 +6,8 @@ import {removableChip} from '../core/timeline_bar.js';
 /** @typedef {import('../core/tabs.js').Summary} Summary */
 
 const SETTINGS =
-  ['view', 'table', 'by', 'list', 'show', 'sort', 'where', 'inside', 'focus', 'invert', 'idle'];
+  ['view', 'table', 'section', 'by', 'list', 'show', 'sort', 'where', 'inside', 'focus', 'invert',
+    'idle'];
 
 /**
  * @param {Summary} summary

@@ -222,7 +222,7 @@ class Pivot {
     const asked = queryOf(question());
     // The grid shows the error.
     const found = await ask('reveal', {...question(), toggled: get('toggled'), ...wanted})
-      .catch(() => ({index: -1, matches: 0}));
+      .catch(() => ({index: -1, matches: 0, toggled: ''}));
     if (found.index >= 0 && asked === queryOf(question())) {
       this.shown.toggled = found.toggled;
       update({toggled: found.toggled}, {replace: true});

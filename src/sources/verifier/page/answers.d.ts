@@ -1,0 +1,5 @@
+// What the source's routes answer.
+
+interface Answers {
+  verifier: List<import('./verifier_tab.js').Item> & {counts: Record<string, number>};
+}
