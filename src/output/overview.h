@@ -12,4 +12,4 @@ struct overview {
 };
 
 void overview_append_text(struct buffer *out, const struct overview *overview);
-void overview_append_json(struct buffer *out, const struct overview *overview);
+void overview_append_json(struct buffer *buffer, const struct overview *overview);

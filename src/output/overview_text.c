@@ -1,6 +1,7 @@
 /* The overview for people. */
 #include "output/overview.h"
 
+#include "base/columns.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "trace/lineage.h"
@@ -20,11 +21,9 @@ static void append_safely(struct buffer *out, const char *text)
 
 static void start_line(struct buffer *out, const char *indent, const char *key)
 {
-    size_t start = out->size;
     buffer_append_string(out, indent);
-    append_safely(out, key);
-    int used = (int)MIN(out->size - start, KEY_WIDTH - 1);
-    buffer_printf(out, "%*s", KEY_WIDTH - used, "");
+    append_left(out, key, KEY_WIDTH - 1 - strlen(indent));
+    buffer_append_byte(out, ' ');
 }
 
 static void append_line(struct buffer *out, const char *indent, const char *key, const char *value)

@@ -22,7 +22,7 @@ struct report {
 
 void report_append_text(struct buffer *out, const struct report *report);
 void report_append_csv(struct buffer *out, const struct report *report);
-void report_append_json(struct buffer *out, const struct report *report);
+void report_append_json(struct buffer *buffer, const struct report *report);
 /* A timeline if the query draws one, or else a flame graph. */
 void report_append_svg(struct buffer *out, const struct report *report);
 

@@ -7,5 +7,5 @@
 
 void sessions_append_text(struct buffer *out, const session_list *sessions,
                           const registered_providers *providers);
-void sessions_append_json(struct buffer *out, const session_list *sessions,
+void sessions_append_json(struct buffer *buffer, const session_list *sessions,
                           const registered_providers *providers);

@@ -1,6 +1,7 @@
 /* pikes doctor: says what this machine allows, and how to get the rest. */
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "cli/commands/commands.h"
 #include "record/abilities.h"
 #include "sources/source.h"
@@ -18,25 +19,27 @@ static void append_text(struct buffer *out, const struct ability *ability, const
     buffer_printf(out, "\n       so       %s\n       fix      %s\n", ability->without, remedy);
 }
 
-static void append_json(struct buffer *out, const struct ability *ability, const pk_error *lack,
+static void put_ability(struct json *out, const struct ability *ability, const pk_error *lack,
                         const char *remedy)
 {
-    buffer_printf(out, "%s\"%s\":{\"available\":%s,\"reason\":", out->size ? "," : "{",
-                  ability->key, lack ? "false" : "true");
-    escape_json_string(out, lack ? lack->message : NULL);
-    buffer_append_string(out, ",\"fix\":");
-    escape_json_string(out, lack ? remedy : NULL);
-    buffer_append_byte(out, '}');
+    put_object(out, ability->key);
+    put_bool(out, "available", !lack);
+    put_text(out, "reason", lack ? lack->message : NULL);
+    put_text(out, "fix", lack ? remedy : NULL);
+    end_object(out);
 }
 
-static pk_error *try_each(struct buffer *out, const struct ability *ability, bool is_json)
+static pk_error *try_each(struct json *out, const struct ability *ability, bool is_json)
 {
     for (; ability && ability->key; ability++) {
         const char *remedy = NULL;
         pk_error *lack = ability->try(&remedy);
         if (lack && lack->kind == ERROR_KIND_NO_MEMORY)
             return lack;
-        (is_json ? append_json : append_text)(out, ability, lack, remedy);
+        if (is_json)
+            put_ability(out, ability, lack, remedy);
+        else
+            append_text(out->buffer, ability, lack, remedy);
         error_destroy(lack);
     }
     return NULL;
@@ -49,10 +52,14 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return error_usage("doctor takes no operands");
     bool is_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
     AUTO_BUFFER struct buffer out = {0};
+    struct json json = {.buffer = &out};
+    if (is_json)
+        put_object(&json, NULL);
     for (const struct source *const *source = all_sources; *source; source++)
-        TRY(try_each(&out, (*source)->abilities, is_json));
-    TRY(try_each(&out, recorder_abilities, is_json));
-    buffer_append_string(&out, is_json ? "}\n" : "");
+        TRY(try_each(&json, (*source)->abilities, is_json));
+    TRY(try_each(&json, recorder_abilities, is_json));
+    if (is_json)
+        end_document(&json);
     TRY(buffer_check(&out));
     return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&out));
 }

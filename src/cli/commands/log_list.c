@@ -1,7 +1,8 @@
 /* Counts each channel's entries by reading them. */
 #include "cli/commands/log_list.h"
 
-#include "base/escape.h"
+#include "base/columns.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands/channels.h"
 #include "cli/core/console.h"
@@ -9,7 +10,6 @@
 #include "trace/log/stream.h"
 #include "trace/reader.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 struct contents {
@@ -37,33 +37,48 @@ static pk_error *print_json(const struct channel *channel, const struct contents
 {
     const struct pk_installed_channel *settings = channel->settings;
     AUTO_BUFFER struct buffer line = {0};
-    buffer_append_string(&line, "{\"channel\":");
-    escape_json_string(&line, channel->name);
-    buffer_append_string(&line, ",\"type\":");
-    escape_json_string(&line, settings ? channel_type_name(settings->type) : NULL);
-    buffer_printf(&line,
-                  ",\"installed\":%s,\"enabled\":%s,\"entries\":%" PRIu64 ",\"dropped\":%" PRIu64
-                  ",\"size\":%" PRIu64 ",\"max_size\":%" PRIu64 "}",
-                  settings ? "true" : "false", channel_is_on(channel) ? "true" : "false",
-                  contents->entries, contents->dropped, contents->size,
-                  settings ? settings->max_size : 0);
+    struct json *out = &(struct json){.buffer = &line};
+    put_object(out, NULL);
+    put_text(out, "channel", channel->name);
+    put_text(out, "type", settings ? channel_type_name(settings->type) : NULL);
+    put_bool(out, "installed", settings);
+    put_bool(out, "enabled", channel_is_on(channel));
+    put_unsigned(out, "entries", contents->entries);
+    put_unsigned(out, "dropped", contents->dropped);
+    put_unsigned(out, "size", contents->size);
+    put_unsigned(out, "max_size", settings ? settings->max_size : 0);
+    end_object(out);
     puts(buffer_string(&line));
     return buffer_check(&line);
 }
 
-#define ROW "%-*s  %-11s  %-6s %11s %11s %10s %10s"
+enum {
+    COLUMNS = 7,
+    WIDEST_NAME = 60
+};
+
+static pk_error *print_cells(const char *const cells[COLUMNS], size_t name_width)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    append_left(&name, cells[0], name_width);
+    TRY(print_line("%s  %-11s  %-6s %11s %11s %10s %10s", buffer_string(&name), cells[1], cells[2],
+                   cells[3], cells[4], cells[5], cells[6]));
+    return buffer_check(&name);
+}
 
 static pk_error *print_row(const struct channel *channel, const struct contents *contents,
-                           int width)
+                           size_t width)
 {
     const struct pk_installed_channel *settings = channel->settings;
     char text[4][QUANTITY_TEXT_SIZE];
     const char *state = channel_is_on(channel) ? "on" : "off";
-    return print_line(ROW, width, channel->name, settings ? channel_type_name(settings->type) : "-",
-                      settings ? state : "unused", format_count(contents->entries, text[0]),
-                      format_count(contents->dropped, text[1]),
-                      format_size(contents->size, text[2]),
-                      settings ? format_size(settings->max_size, text[3]) : "-");
+    return print_cells(
+        (const char *[]){channel->name, settings ? channel_type_name(settings->type) : "-",
+                         settings ? state : "unused", format_count(contents->entries, text[0]),
+                         format_count(contents->dropped, text[1]),
+                         format_size(contents->size, text[2]),
+                         settings ? format_size(settings->max_size, text[3]) : "-"},
+        width);
 }
 
 pk_error *log_list_print(const struct channel_list *list, uid_t user, const char *format)
@@ -71,12 +86,13 @@ pk_error *log_list_print(const struct channel_list *list, uid_t user, const char
     bool is_text = strcmp(format, "text") == 0;
     if (!is_text && strcmp(format, "jsonl") != 0)
         return error_usage("the list of channels is text or jsonl; name a channel for %s", format);
-    int width = 0;
+    size_t width = 0;
     for (size_t i = 0; i < list->channels.count; i++)
-        width = MAX(width, (int)strnlen(list->channels.items[i].name, 60));
+        width = MAX(width, strnlen(list->channels.items[i].name, WIDEST_NAME));
     if (is_text)
-        TRY(print_line(ROW, width, "CHANNEL", "TYPE", "STATE", "ENTRIES", "DROPPED", "SIZE",
-                       "LIMIT"));
+        TRY(print_cells(
+            (const char *[]){"CHANNEL", "TYPE", "STATE", "ENTRIES", "DROPPED", "SIZE", "LIMIT"},
+            width));
     for (size_t i = 0; i < list->channels.count; i++) {
         const struct channel *channel = &list->channels.items[i];
         struct contents contents;

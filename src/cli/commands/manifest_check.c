@@ -1,100 +1,110 @@
 /* pikes manifest check: reports every problem in manifests, and what they define. */
 #include "base/escape.h"
 #include "base/guid.h"
+#include "base/json.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/manifest.h"
 #include "cli/core/console.h"
 #include "schema/predefined.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
-/* The items of the three JSON arrays, over all files. */
+enum {
+    PROVIDERS,
+    ERRORS,
+    WARNINGS,
+    LISTS
+};
+
+/* The three JSON arrays, which every file adds to. */
 struct report {
-    struct buffer providers, errors, warnings;
+    struct buffer text[LISTS];
+    struct json lists[LISTS];
 };
 
 static void report_deinit(struct report *report)
 {
-    buffer_deinit(&report->providers);
-    buffer_deinit(&report->errors);
-    buffer_deinit(&report->warnings);
+    for (size_t i = 0; i < LISTS; i++)
+        buffer_deinit(&report->text[i]);
 }
 
-/* Opens an object in an array, with its first key. */
-static void open_object(struct buffer *out, bool is_first, const char *key, const char *text)
+static void put_fields(struct json *out, struct schema_fields fields)
 {
-    buffer_printf(out, "%s{\"%s\":", is_first ? "" : ",", key);
-    escape_json_string(out, text);
-}
-
-static void add_text(struct buffer *out, const char *key, const char *text)
-{
-    buffer_printf(out, ",\"%s\":", key);
-    escape_json_string(out, text);
-}
-
-static void add_fields(struct buffer *out, struct schema_fields fields)
-{
-    buffer_append_string(out, ",\"fields\":[");
+    put_array(out, "fields");
     for (size_t i = 0; i < fields.count; i++) {
         const struct schema_field *field = &fields.items[i];
-        open_object(out, i == 0, "name", field->name);
-        add_text(out, "type", field->in == IN_STRUCT ? "struct" : in_type_name(field->in));
+        put_object(out, NULL);
+        put_text(out, "name", field->name);
+        put_text(out, "type", field->in == IN_STRUCT ? "struct" : in_type_name(field->in));
         if (field->in == IN_STRUCT)
-            add_fields(out, field->members);
-        buffer_append_byte(out, '}');
+            put_fields(out, field->members);
+        end_object(out);
     }
-    buffer_append_byte(out, ']');
+    end_array(out);
 }
 
-static void add_provider(struct buffer *out, const struct schema_provider *provider)
+static void put_event(struct json *out, const struct schema_event *event)
 {
-    char guid[GUID_TEXT_SIZE];
-    open_object(out, !out->size, "name", provider->name);
-    add_text(out, "guid", guid_format(&provider->guid, guid));
-    buffer_append_string(out, ",\"events\":[");
-    for (size_t i = 0; i < provider->event_count; i++) {
-        const struct schema_event *event = &provider->events[i];
-        const struct pikes_descriptor *d = &event->descriptor;
-        open_object(out, i == 0, "symbol", event->symbol);
-        buffer_printf(out,
-                      ",\"id\":%u,\"version\":%u,\"channel\":%u,\"level\":%u,\"opcode\":%u,"
-                      "\"task\":%u,\"keywords\":\"0x%" PRIx64 "\"",
-                      d->id, d->version, d->channel, d->level, d->opcode, d->task, d->keywords);
-        add_fields(out, event->template ? event->template->fields : (struct schema_fields){0});
-        buffer_append_byte(out, '}');
-    }
-    buffer_append_string(out, "]}");
+    put_object(out, NULL);
+    put_text(out, "symbol", event->symbol);
+    put_unsigned(out, "id", event->descriptor.id);
+    put_unsigned(out, "version", event->descriptor.version);
+    put_unsigned(out, "channel", event->descriptor.channel);
+    put_unsigned(out, "level", event->descriptor.level);
+    put_unsigned(out, "opcode", event->descriptor.opcode);
+    put_unsigned(out, "task", event->descriptor.task);
+    put_address(out, "keywords", event->descriptor.keywords);
+    put_fields(out, event->template ? event->template->fields : (struct schema_fields){0});
+    end_object(out);
 }
 
-static void add_problem(struct buffer *out, const char *path, uint32_t line, const char *message)
+static void put_provider(struct json *out, const struct schema_provider *provider)
 {
-    open_object(out, !out->size, "file", path);
-    buffer_printf(out, ",\"line\":%u", line);
-    add_text(out, "message", message);
-    buffer_append_byte(out, '}');
+    put_object(out, NULL);
+    put_text(out, "name", provider->name);
+    put_text(out, "guid", guid_format(&provider->guid, (char[GUID_TEXT_SIZE]){0}));
+    put_array(out, "events");
+    for (size_t i = 0; i < provider->event_count; i++)
+        put_event(out, &provider->events[i]);
+    end_array(out);
+    end_object(out);
+}
+
+static void put_problem(struct json *out, const char *path, uint32_t line, const char *message)
+{
+    put_object(out, NULL);
+    put_text(out, "file", path);
+    put_unsigned(out, "line", line);
+    put_text(out, "message", message);
+    end_object(out);
 }
 
 static void add_manifest(struct report *report, const struct manifest *manifest)
 {
     for (size_t i = 0; i < manifest->provider_count; i++)
-        add_provider(&report->providers, &manifest->providers[i]);
+        put_provider(&report->lists[PROVIDERS], &manifest->providers[i]);
     for (size_t i = 0; i < manifest->problem_count; i++) {
         const struct manifest_problem *problem = &manifest->problems[i];
-        add_problem(problem->is_error ? &report->errors : &report->warnings, manifest->path,
+        put_problem(&report->lists[problem->is_error ? ERRORS : WARNINGS], manifest->path,
                     problem->line, problem->message);
     }
 }
 
 static pk_error *print_report(struct report *report)
 {
-    const char *providers = buffer_string(&report->providers);
-    const char *errors = buffer_string(&report->errors);
-    const char *warnings = buffer_string(&report->warnings);
-    TRY_ALLOC(!report->providers.failed && !report->errors.failed && !report->warnings.failed);
-    printf("{\"providers\":[%s],\"errors\":[%s],\"warnings\":[%s]}\n", providers, errors, warnings);
-    return NULL;
+    static const char *const keys[LISTS] = {"providers", "errors", "warnings"};
+    AUTO_BUFFER struct buffer line = {0};
+    struct json *out = &(struct json){.buffer = &line};
+    put_object(out, NULL);
+    for (size_t i = 0; i < LISTS; i++) {
+        TRY(buffer_check(&report->text[i]));
+        put_array(out, keys[i]);
+        buffer_append(&line, report->text[i].data, report->text[i].size);
+        end_array(out);
+    }
+    end_object(out);
+    puts(buffer_string(&line));
+    return buffer_check(&line);
 }
 
 static void add_count(struct buffer *out, size_t count, const char *noun, const char *after)
@@ -131,7 +141,7 @@ static pk_error *check_file(const char *path, struct report *report, int *status
     if (error) {
         console_note("%s", error->message);
         if (report)
-            add_problem(&report->errors, path, 0, error->message);
+            put_problem(&report->lists[ERRORS], path, 0, error->message);
         error_destroy(error);
         return NULL;
     }
@@ -148,6 +158,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return error_usage("name a manifest to check");
     bool as_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
     CLEANUP(report_deinit) struct report report = {0};
+    for (size_t i = 0; i < LISTS; i++)
+        report.lists[i].buffer = &report.text[i];
     for (size_t i = 0; i < arguments->operands.count; i++)
         TRY(check_file(arguments->operands.items[i], as_json ? &report : NULL, status));
     return as_json ? print_report(&report) : NULL;

@@ -1,6 +1,6 @@
 /* pikes manifest install, uninstall and list. */
-#include "base/escape.h"
 #include "base/guid.h"
+#include "base/json.h"
 #include "cli/commands/channels.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
@@ -46,20 +46,29 @@ static pk_error *print_text(const struct installed_provider *provider)
     return NULL;
 }
 
-static void append_json(struct buffer *out, const struct installed_provider *provider)
+static pk_error *print_json(const struct installed_list *installed)
 {
-    char guid[GUID_TEXT_SIZE];
-    buffer_append_string(out, out->size ? ",{\"name\":" : "{\"name\":");
-    escape_json_string(out, provider->schema->name);
-    buffer_printf(out, ",\"guid\":\"%s\",\"scope\":\"%s\",\"manifest\":",
-                  guid_format(&provider->schema->guid, guid), scope_names[provider->scope]);
-    escape_json_string(out, provider->manifest);
-    buffer_append_string(out, ",\"channels\":[");
-    for (size_t i = 0; i < provider->head.header.channel_count; i++) {
-        buffer_append_string(out, i ? "," : "");
-        escape_json_string(out, channel_name(provider, &provider->head.channels[i]));
+    AUTO_BUFFER struct buffer line = {0};
+    struct json *out = &(struct json){.buffer = &line};
+    put_object(out, NULL);
+    put_array(out, "providers");
+    for (size_t i = 0; i < installed->providers.count; i++) {
+        const struct installed_provider *provider = installed->providers.items[i];
+        put_object(out, NULL);
+        put_text(out, "name", provider->schema->name);
+        put_text(out, "guid", guid_format(&provider->schema->guid, (char[GUID_TEXT_SIZE]){0}));
+        put_text(out, "scope", scope_names[provider->scope]);
+        put_text(out, "manifest", provider->manifest);
+        put_array(out, "channels");
+        for (size_t j = 0; j < provider->head.header.channel_count; j++)
+            put_text(out, NULL, channel_name(provider, &provider->head.channels[j]));
+        end_array(out);
+        end_object(out);
     }
-    buffer_append_string(out, "]}");
+    end_array(out);
+    end_object(out);
+    puts(buffer_string(&line));
+    return buffer_check(&line);
 }
 
 static pk_error *list(const struct arguments *arguments, int *status)
@@ -72,19 +81,13 @@ static pk_error *list(const struct arguments *arguments, int *status)
         TRY(installed_list_add(&installed, PK_SCOPE_USER, &console_warnings));
     TRY(installed_list_add(&installed, PK_SCOPE_SYSTEM, &console_warnings));
 
-    bool is_json = strcmp(arguments_value(arguments, "format", "text"), "json") == 0;
-    AUTO_BUFFER struct buffer json = {0};
-    for (size_t i = 0; i < installed.providers.count; i++) {
-        if (is_json)
-            append_json(&json, installed.providers.items[i]);
-        else
-            TRY(print_text(installed.providers.items[i]));
-    }
-    if (is_json)
-        printf("{\"providers\":[%s]}\n", buffer_string(&json));
-    else if (!installed.providers.count)
+    if (strcmp(arguments_value(arguments, "format", "text"), "json") == 0)
+        return print_json(&installed);
+    for (size_t i = 0; i < installed.providers.count; i++)
+        TRY(print_text(installed.providers.items[i]));
+    if (!installed.providers.count)
         console_note("no manifest is installed");
-    return buffer_check(&json);
+    return NULL;
 }
 
 static const struct option_spec scope_options[] = {

@@ -1,6 +1,7 @@
 /* What "logman query" prints, in the Windows tool's layout. */
 #include "cli/windows/logman.h"
 
+#include "base/columns.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/guid.h"
@@ -28,10 +29,8 @@ static pk_error *print(const struct buffer *text)
 
 static void append_cell(struct buffer *out, const char *text, size_t width)
 {
-    size_t start = out->size;
-    escape_terminal(out, bytes_of_string(text));
-    size_t used = out->size - start;
-    buffer_printf(out, "%*s", used < width ? (int)(width - used) : 1, "");
+    append_left(out, text, width - 1);
+    buffer_append_byte(out, ' ');
 }
 
 static void append_guid(struct buffer *out, const struct pikes_guid *guid)

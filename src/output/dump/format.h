@@ -3,6 +3,7 @@
 
 #include "base/timestamp.h"
 #include "output/printer.h"
+#include "output/stack.h"
 #include "schema/describe.h"
 #include "schema/message.h"
 
@@ -92,7 +93,11 @@ void json_append_fields(struct buffer *out, const struct layout *layout,
                         const struct decoded *decoded);
 void json_append_labels(struct buffer *out, const struct layout *layout,
                         const struct decoded *decoded);
-void json_append_stack(struct buffer *out, const struct event *event);
+
+static inline void json_append_stack(struct buffer *out, const struct event *event)
+{
+    put_stack(&(struct json){.buffer = out}, NULL, event->stack);
+}
 
 /* Sets layout->user_data, unless the template is not XML. */
 pk_error *xml_prepare_user_data(struct printer *printer, const char *text, struct layout *layout);

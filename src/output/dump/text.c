@@ -1,6 +1,5 @@
 /* One line an event, for people: time, process, provider, event, level, message and fields. */
 #include "output/dump/format.h"
-#include "symbols/symbolizer.h"
 
 #define PLAIN "\033[0m"
 
@@ -77,37 +76,12 @@ static void append_message(struct buffer *out, const struct message *message,
     escape_in_place(out, start, ESCAPE_TERMINAL);
 }
 
-/* "libc.so.6!read at read.c:26", or without a function "libc.so.6+0x2d31". */
-static void append_frame(struct buffer *out, const struct stack_frame *frame)
-{
-    bool is_named = !function_is_unnamed(frame->module, frame->function);
-    if (frame->module) {
-        escape_terminal(out, bytes_of_string(frame->module->name));
-        buffer_append_byte(out, is_named ? '!' : '+');
-    }
-    if (is_named)
-        escape_terminal(out, bytes_of_string(frame->function));
-    else
-        append_hex(out, frame->address - (frame->module ? frame->module->base : 0), 1);
-    if (!frame->file)
-        return;
-    APPEND_LITERAL(out, " at ");
-    const char *name = frame->file + strlen(frame->file);
-    while (name > frame->file && name[-1] != '/' && name[-1] != '\\')
-        name--;
-    escape_terminal(out, bytes_of_string(name));
-    if (frame->line) {
-        APPEND_LITERAL(out, ":");
-        append_unsigned(out, frame->line);
-    }
-}
-
 static NOINLINE void append_stack(struct buffer *out, const struct event *event)
 {
     APPEND_LITERAL(out, " stack=[");
     for (const struct stack *at = event->stack; at; at = at->caller) {
         buffer_append(out, ", ", at != event->stack ? 2 : 0);
-        append_frame(out, at->frame);
+        frame_append_text(out, at->frame, STYLE_EVENT);
     }
     APPEND_LITERAL(out, "]");
 }

@@ -1,38 +1,14 @@
 /* Shortens names by steps, each of which loses less than the next. */
 #include "output/report/fit.h"
 
-#include "query/frame_match.h"
 #include "base/escape.h"
 #include "base/utf8.h"
+#include "query/frame_match.h"
 
 #include <ctype.h>
-#include <locale.h>
-#include <wchar.h>
 
 #define ELLIPSIS "…"
 #define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
-
-static size_t character_width(uint32_t character)
-{
-    static locale_t unicode;
-    if (character < 0x300 || (!unicode && !(unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL))))
-        return 1;
-    locale_t before = uselocale(unicode);
-    int width = wcwidth((wchar_t)character);
-    uselocale(before);
-    return width < 0 ? 1 : (size_t)width;
-}
-
-size_t text_width(struct bytes text)
-{
-    size_t width = 0;
-    for (size_t at = 0; at < text.size;) {
-        const uint8_t *next = text.data + at;
-        width += character_width(utf8_next(&next, text.data + text.size));
-        at = (size_t)(next - text.data);
-    }
-    return width;
-}
 
 static void drop_parameters(struct buffer *out, const char *name, size_t room)
 {
@@ -124,7 +100,7 @@ size_t fit_in_place(struct buffer *out, size_t start, size_t room)
     escape_in_place(out, start, ESCAPE_TERMINAL);
     room = MAX(room, 2);
     AUTO_BUFFER struct buffer name = {0};
-    for (size_t step = 0; !out->failed && out->size > start; step++) {
+    for (size_t step = 0; !out->failed && out->data && out->size > start; step++) {
         struct bytes text = bytes_of(out->data + start, out->size - start);
         size_t width = text_width(text);
         if (width <= room || step == COUNT_OF(steps))

@@ -1,10 +1,7 @@
-/* Measures and shortens names for a space of so many columns. */
+/* Shortens names for a space of so many columns. */
 #pragma once
 
-#include "base/buffer.h"
-
-/* Of UTF-8 with no control characters. */
-size_t text_width(struct bytes text);
+#include "base/columns.h"
 
 /*
  * Makes what the buffer holds from `start` on safe for a terminal and at most `room` wide, and
@@ -12,8 +9,3 @@ size_t text_width(struct bytes text);
  * scopes; a path loses its outer folders; anything else loses its middle.
  */
 size_t fit_in_place(struct buffer *out, size_t start, size_t room);
-
-static inline void append_spaces(struct buffer *out, size_t count)
-{
-    buffer_printf(out, "%*s", (int)count, "");
-}

@@ -1,203 +1,188 @@
-/* One JSON object: the rows that CSV has and, for stacks, the tree with inclusive figures. */
-#include "base/escape.h"
+/* A report as one JSON object: the rows that CSV has and, for stacks, the inclusive tree. */
+#include "base/json.h"
 #include "output/report/words.h"
 
-static void append_key(struct buffer *out, const char *prefix, const char *name)
+#include <math.h>
+
+static void put_figure(struct json *out, const char *key, const struct aggregate *aggregate,
+                       double value)
 {
-    if (out->size && out->data[out->size - 1] != '{')
-        buffer_append_string(out, ", ");
-    buffer_printf(out, "\"%s", prefix);
-    escape_json(out, bytes_of_string(name));
-    buffer_append_string(out, "\": ");
+    struct buffer *text = put_raw(out, key);
+    size_t start = text->size;
+    append_exact_figure(text, aggregate, value);
+    buffer_append_string(text, text->size == start ? "null" : "");
 }
 
-static void append_figure(struct buffer *out, const struct aggregate *aggregate, double value)
-{
-    size_t start = out->size;
-    append_exact_figure(out, aggregate, value);
-    buffer_append_string(out, out->size == start ? "null" : "");
-}
-
-static void append_value(struct buffer *out, enum cell_type type, union cell cell)
+static void put_cell(struct json *out, const char *key, enum cell_type type, union cell cell)
 {
     AUTO_BUFFER struct buffer text = {0};
     bool is_number = append_exact_cell(&text, type, cell);
     if (!text.size && !(type == CELL_VALUE && *cell.text))
-        buffer_append_string(out, "null");
+        put_null(out, key);
     else if (is_number)
-        buffer_append(out, text.data, text.size);
+        buffer_append(put_raw(out, key), text.data, text.size);
     else
-        escape_json_string(out, buffer_string(&text));
-    out->failed |= text.failed;
+        put_text(out, key, buffer_string(&text));
+    out->buffer->failed |= text.failed;
 }
 
-static void append_frame_members(struct buffer *out, const struct group *frame)
+static void put_frame_members(struct json *out, const struct group *frame)
 {
-    static const char *const names[] = {"function", "module"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
+    static const char *const keys[] = {"function", "module"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *text = frame->cells[i].text;
-        append_key(out, "", names[i]);
-        escape_json_string(out, text && *text ? text : NULL);
+        put_text(out, keys[i], text && *text ? text : NULL);
     }
 }
 
-/* Innermost first, as in dump. */
-static void append_stack(struct buffer *out, const struct result *result, const struct group *last)
+static void put_frame(struct json *out, const char *key, const struct group *frame)
+{
+    put_object(out, key);
+    put_frame_members(out, frame);
+    end_object(out);
+}
+
+/* The groups from `last` up to its key's first, innermost first, as in dump. */
+static void put_frames(struct json *out, const char *key, const struct result *result,
+                       const struct group *last)
 {
     ARRAY(const struct group *) frames = {0};
     for (const struct group *at = last; last->cells[0].text && at->parent && at->key == last->key;
          at = at->parent)
-        out->failed |= !ARRAY_PUSH(&frames, at);
-    buffer_append_byte(out, '[');
-    for (size_t i = 0; i < frames.count; i++) {
-        buffer_append_string(out, i ? ", {" : "{");
-        append_frame_members(out, frames.items[result->options.invert ? frames.count - 1 - i : i]);
-        buffer_append_byte(out, '}');
-    }
-    buffer_append_byte(out, ']');
+        out->buffer->failed |= !ARRAY_PUSH(&frames, at);
+    put_array(out, key);
+    for (size_t i = 0; i < frames.count; i++)
+        put_frame(out, NULL, frames.items[result->options.invert ? frames.count - 1 - i : i]);
+    end_array(out);
     ARRAY_DEINIT(&frames);
 }
 
-static void append_figures(struct buffer *out, const struct result *result,
-                           const struct group *group)
+static void put_figures(struct json *out, const struct result *result, const struct group *group)
 {
     static const char *const prefixes[] = {
         [SIDE_NEW] = "new_", [SIDE_BASE] = "base_", [SIDE_CHANGE] = ""};
     const struct plan *plan = result->plan;
+    AUTO_BUFFER struct buffer key = {0};
     for (int side = SIDE_CHANGE; side >= (result->options.base ? SIDE_NEW : SIDE_CHANGE); side--) {
         for (size_t i = 0; i < plan->shown_count; i++) {
-            append_key(out, prefixes[side], plan->aggregates[i].name);
-            append_figure(out, &plan->aggregates[i],
-                          result_value(result, group, i, (enum side)side));
+            buffer_clear(&key);
+            buffer_printf(&key, "%s%s", prefixes[side], plan->aggregates[i].name);
+            put_figure(out, buffer_string(&key), &plan->aggregates[i],
+                       result_value(result, group, i, (enum side)side));
         }
     }
+    out->buffer->failed |= key.failed;
 }
 
-static void append_series(struct buffer *out, const struct result *result,
-                          const struct group *group)
-{
-    double series[VIEW_MAX_INTERVALS];
-    result_series(result, group, SIDE_NEW, series);
-    append_key(out, "", "series");
-    for (size_t i = 0; i < result->axis.count; i++) {
-        buffer_append_string(out, i ? ", " : "[");
-        append_figure(out, &result->plan->aggregates[result->plan->measure], series[i]);
-    }
-    buffer_append_byte(out, ']');
-}
-
-static void append_row(struct buffer *out, const struct result *result, const struct group *group)
+static void put_row(struct json *out, const struct result *result, const struct group *group)
 {
     const struct plan *plan = result->plan;
+    put_object(out, NULL);
     for (size_t key = 0; key < plan->key_count; key++) {
         const struct group *holder = group_at_key(result, group, key);
-        append_key(out, "", plan->keys[key].name);
-        if (plan->keys[key].is_each_frame) {
-            buffer_append_byte(out, '{');
-            append_frame_members(out, holder);
-            buffer_append_byte(out, '}');
-        } else if (holder->is_frame) {
-            append_stack(out, result, holder);
-        } else {
-            append_value(out, plan->keys[key].type, group_cell(holder, key));
-        }
+        const char *name = plan->keys[key].name;
+        if (plan->keys[key].is_each_frame)
+            put_frame(out, name, holder);
+        else if (holder->is_frame)
+            put_frames(out, name, result, holder);
+        else
+            put_cell(out, name, plan->keys[key].type, group_cell(holder, key));
     }
-    append_figures(out, result, group);
-    if (plan->series)
-        append_series(out, result, group);
+    put_figures(out, result, group);
+    if (plan->series) {
+        double series[VIEW_MAX_INTERVALS];
+        result_series(result, group, SIDE_NEW, series);
+        put_array(out, "series");
+        for (size_t i = 0; i < result->axis.count; i++)
+            put_figure(out, NULL, &plan->aggregates[plan->measure], series[i]);
+        end_array(out);
+    }
+    end_object(out);
 }
 
-static void append_rows(struct buffer *out, const struct report *report)
+static void put_rows(struct json *out, const struct report *report)
 {
     const struct result *result = report->result;
-    buffer_append_string(out, ",\n\"rows\": [");
+    out->needs_line = true;
+    put_array(out, "rows");
     for (size_t i = 0, shown = 0; i < result->rows.count; i++) {
         if (!report_shows(report, result->rows.items[i], shown))
             continue;
-        buffer_append_string(out, shown++ ? ",\n{" : "\n{");
-        append_row(out, result, result->rows.items[i]);
-        buffer_append_byte(out, '}');
+        shown++;
+        out->needs_line = true;
+        put_row(out, result, result->rows.items[i]);
     }
-    buffer_append_string(out, "\n]");
+    end_array(out);
 }
 
-static void append_node(struct buffer *out, const struct result *result, const struct group *group)
+static void put_node(struct json *out, const struct result *result, const struct group *group,
+                     size_t depth)
 {
     const struct plan *plan = result->plan;
+    out->needs_line = true;
+    put_object(out, NULL);
+    put_unsigned(out, "depth", depth);
     if (group->is_frame) {
-        append_frame_members(out, group);
-        append_key(out, "", "self");
-        append_figure(out, &plan->aggregates[plan->measure],
-                      group->self[SIDE_NEW] - group->self[SIDE_BASE]);
+        put_frame_members(out, group);
+        put_figure(out, "self", &plan->aggregates[plan->measure],
+                   group->self[SIDE_NEW] - group->self[SIDE_BASE]);
     }
-    for (size_t i = 0; !group->is_frame && i < plan_level_size(plan, group->key); i++) {
-        append_key(out, "", plan->keys[group->key + i].name);
-        append_value(out, plan->keys[group->key + i].type, group->cells[i]);
-    }
-    append_figures(out, result, group);
+    for (size_t i = 0; !group->is_frame && i < plan_level_size(plan, group->key); i++)
+        put_cell(out, plan->keys[group->key + i].name, plan->keys[group->key + i].type,
+                 group->cells[i]);
+    put_figures(out, result, group);
+    end_object(out);
 }
 
 /* A list with depths, since JSON readers refuse nesting as deep as a stack. */
-static void append_tree(struct buffer *out, const struct report *report)
+static void put_tree(struct json *out, const struct report *report)
 {
-    const char *separator = "";
     size_t depth = 0;
-    buffer_append_string(out, ",\n\"tree\": [");
+    out->needs_line = true;
+    put_array(out, "tree");
     for (const struct group *group = report->tree->root->children; group;) {
         bool is_shown = report_shows(report, group, 0);
-        if (is_shown) {
-            buffer_printf(out, "%s\n{\"depth\": %zu", separator, depth);
-            append_node(out, report->tree, group);
-            buffer_append_byte(out, '}');
-            separator = ",";
-        }
+        if (is_shown)
+            put_node(out, report->tree, group, depth);
         group = group_following(group, is_shown, &depth);
     }
-    buffer_append_string(out, "\n]");
+    end_array(out);
 }
 
-static void append_facts(struct buffer *out, const struct report *report)
+static void put_facts(struct json *out, const struct report *report)
 {
     const struct result *result = report->result;
     const struct plan *plan = result->plan;
-    append_key(out, "", "table");
-    escape_json_string(out, plan->table->name);
-    append_key(out, "", "view");
-    escape_json_string(out, plan->query.name);
-    buffer_append_string(out, ", \"by\": [");
-    for (size_t i = 0; i < plan->key_count; i++) {
-        buffer_append_string(out, i ? ", " : "");
-        escape_json_string(out, plan->keys[i].name);
-    }
-    buffer_append_string(out, "], \"measure\": ");
-    escape_json_string(out, plan->aggregates[plan->measure].name);
-    append_key(out, "", "total");
-    append_figure(out, &plan->aggregates[plan->measure], result->whole[SIDE_NEW]);
-    buffer_printf(out, ", \"count\": %.0f, \"idle\": %llu", result->row_count[SIDE_NEW],
-                  (unsigned long long)report->idle_count);
+    put_text(out, "table", plan->table->name);
+    put_text(out, "view", plan->query.name);
+    put_array(out, "by");
+    for (size_t i = 0; i < plan->key_count; i++)
+        put_text(out, NULL, plan->keys[i].name);
+    end_array(out);
+    put_text(out, "measure", plan->aggregates[plan->measure].name);
+    put_figure(out, "total", &plan->aggregates[plan->measure], result->whole[SIDE_NEW]);
+    put_real(out, "count", rint(result->row_count[SIDE_NEW]));
+    put_unsigned(out, "idle", report->idle_count);
     if (plan->has_tree)
-        buffer_printf(out, ", \"incomplete_stacks\": %.0f", result->cut_count);
+        put_real(out, "incomplete_stacks", rint(result->cut_count));
     if (!plan->series)
         return;
-    append_key(out, "", "series_start");
-    append_value(out, CELL_TIME, (union cell){result->axis.start - result->axis.origin});
-    append_key(out, "", "series_step");
-    append_value(out, CELL_TIME, (union cell){result->axis.step});
+    put_cell(out, "series_start", CELL_TIME,
+             (union cell){result->axis.start - result->axis.origin});
+    put_cell(out, "series_step", CELL_TIME, (union cell){result->axis.step});
 }
 
-void report_append_json(struct buffer *out, const struct report *report)
+void report_append_json(struct buffer *buffer, const struct report *report)
 {
-    buffer_append_byte(out, '{');
-    append_facts(out, report);
-    buffer_append_string(out, ", \"notes\": [");
-    for (const char *line = report->notes, *end; (end = strchr(line, '\n')); line = end + 1) {
-        buffer_append_string(out, line == report->notes ? "\"" : ", \"");
-        escape_json(out, bytes_of(line, (size_t)(end - line)));
-        buffer_append_byte(out, '"');
-    }
-    buffer_append_byte(out, ']');
-    append_rows(out, report);
+    struct json *out = &(struct json){.buffer = buffer};
+    put_object(out, NULL);
+    put_facts(out, report);
+    put_array(out, "notes");
+    for (const char *line = report->notes, *end; (end = strchr(line, '\n')); line = end + 1)
+        put_bytes(out, NULL, bytes_of(line, (size_t)(end - line)));
+    end_array(out);
+    put_rows(out, report);
     if (report->tree)
-        append_tree(out, report);
-    buffer_append_string(out, "}\n");
+        put_tree(out, report);
+    end_document(out);
 }

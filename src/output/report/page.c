@@ -82,13 +82,12 @@ static double value_of(const struct page *page, const struct figure_column *colu
     return !whole || (column->is_self && !part) ? NAN : 100 * part / whole;
 }
 
-static void append_right(struct page *page, struct figure_column *column, const char *text)
+static void append_in_column(struct page *page, struct figure_column *column, const char *text)
 {
     size_t width = text_width(bytes_of_string(text));
     page->is_too_narrow |= width > column->width;
     column->width = MAX(column->width, width);
-    append_spaces(page->out, column->width - width);
-    escape_terminal(page->out, bytes_of_string(text));
+    append_right(page->out, text, column->width);
     append_spaces(page->out, GAP);
 }
 
@@ -102,8 +101,8 @@ static void append_figure(struct page *page, struct figure_column *column, doubl
                             : NULL;
     if (style)
         page_style(page, style);
-    append_right(page, column,
-                 format_figure(aggregate_of(page, column), value, is_change, QUANTITY_ROOM));
+    append_in_column(page, column,
+                     format_figure(aggregate_of(page, column), value, is_change, QUANTITY_ROOM));
     if (style)
         page_style(page, NULL);
 }
@@ -124,7 +123,7 @@ void page_headings(struct page *page)
 {
     page_style(page, DIM);
     for (size_t i = 0; i < page->column_count; i++)
-        append_right(page, &page->columns[i], page->columns[i].heading);
+        append_in_column(page, &page->columns[i], page->columns[i].heading);
     page_style(page, NULL);
 }
 

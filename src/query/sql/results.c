@@ -2,10 +2,11 @@
 #include "query/sql/results.h"
 
 #include "base/array.h"
+#include "base/columns.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/number.h"
-#include "output/report/fit.h"
 
 #include <math.h>
 
@@ -26,6 +27,7 @@ struct results {
     int count; /* of columns */
     size_t row_count;
     struct buffer out;
+    struct buffer key;
     struct buffer cells; /* of text that is not yet aligned, each with a NUL after it */
     ARRAY(struct result_column) columns;
 };
@@ -33,6 +35,7 @@ struct results {
 static void results_deinit(struct results *results)
 {
     buffer_deinit(&results->out);
+    buffer_deinit(&results->key);
     buffer_deinit(&results->cells);
     ARRAY_DEINIT(&results->columns);
 }
@@ -94,23 +97,32 @@ static void count_namesakes(struct results *results)
 /* A reader keeps only one value for a key, so a second column `pid` becomes `pid_2`. */
 static void add_json(struct results *results, bool is_header)
 {
-    struct buffer *out = &results->out;
-    if (is_header)
+    struct json *out = &(struct json){
+        .buffer = &results->out, .needs_comma = results->row_count, .needs_line = !is_header};
+    if (is_header) {
         count_namesakes(results);
-    buffer_append_string(out, is_header ? "[" : results->row_count ? ",\n{" : "\n{");
-    for (int i = 0; !is_header && i < results->count; i++) {
-        bool is_null = sqlite3_column_type(results->statement, i) == SQLITE_NULL;
-        size_t quotes = !is_null && !is_number(results->statement, i);
-        buffer_append_byte(out, '"');
-        escape_json(out, column_name(results, i));
-        if (results->columns.items[i].namesakes)
-            buffer_printf(out, "_%u", results->columns.items[i].namesakes + 1);
-        buffer_append_string(out, is_null ? "\":null" : "\":");
-        buffer_append(out, "\"", quotes);
-        append_value(out, results->statement, i, ESCAPE_JSON);
-        buffer_append(out, "\"", quotes);
-        buffer_append_byte(out, i + 1 < results->count ? ',' : '}');
+        put_array(out, NULL);
+        return;
     }
+    put_object(out, NULL);
+    for (int i = 0; i < results->count; i++) {
+        const char *key = (const char *)column_name(results, i).data;
+        if (results->columns.items[i].namesakes) {
+            buffer_clear(&results->key);
+            buffer_printf(&results->key, "%s_%u", key, results->columns.items[i].namesakes + 1);
+            key = buffer_string(&results->key);
+            out->buffer->failed |= results->key.failed;
+        }
+        if (sqlite3_column_type(results->statement, i) == SQLITE_NULL) {
+            put_null(out, key);
+            continue;
+        }
+        size_t quotes = !is_number(results->statement, i);
+        buffer_append(put_raw(out, key), "\"", quotes);
+        append_value(out->buffer, results->statement, i, ESCAPE_JSON);
+        buffer_append(out->buffer, "\"", quotes);
+    }
+    end_object(out);
 }
 
 static void align_cells(struct results *results)
@@ -121,9 +133,9 @@ static void align_cells(struct results *results)
         const char *cell = (const char *)results->cells.data + at;
         const struct result_column *column = &results->columns.items[i % (size_t)results->count];
         bool is_last = (i + 1) % (size_t)results->count == 0;
-        int padding = (int)(column->width - MIN(column->width, text_width(bytes_of_string(cell))));
-        buffer_printf(out, "%*s%s%*s%s", column->is_number ? padding : 0, "", cell,
-                      column->is_number || is_last ? 0 : padding, "", is_last ? "\n" : "  ");
+        (column->is_number ? append_right : append_left)(
+            out, cell, is_last && !column->is_number ? 0 : column->width);
+        buffer_append_string(out, is_last ? "\n" : "  ");
         at += strlen(cell) + 1;
     }
     buffer_clear(&results->cells);
