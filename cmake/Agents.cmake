@@ -20,12 +20,13 @@ set_target_properties(pikes_agent_runtime PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
 pikes_unsanitized(pikes_agent_runtime)
 
-# pikes_preloaded(NAME FOLDER...) makes libpikes-NAME.so from those folders of src/agent/ and all of
+# pikes_preloaded(NAME FOLDER...) makes libpikes-NAME.so from those folders of src/ and all of
 # the library before it. A program gets the first that has its agents, and so pays for no other
 # hooks. It exports what those files mark as visible.
 function(pikes_preloaded name)
-  list(TRANSFORM ARGN REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/agent/\\0/*.c")
+  list(TRANSFORM ARGN REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  list(REMOVE_ITEM sources "" ${later_sources})
   add_library(pikes_objects_${name} OBJECT ${sources})
   target_link_libraries(pikes_objects_${name} PRIVATE pikes_sources)
   target_compile_options(pikes_objects_${name} PRIVATE -fno-plt)
@@ -39,20 +40,22 @@ function(pikes_preloaded name)
     OUTPUT_NAME pikes-${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/agents)
   target_link_options(pikes_agent_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now
     LINKER:-z,nodelete LINKER:--as-needed
-    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/common/agent.map")
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/agent.map")
   pikes_unsanitized(pikes_agent_${name})
   add_dependencies(pikes_tool pikes_agent_${name})
   install(TARGETS pikes_agent_${name} LIBRARY DESTINATION lib/pikes)
 endfunction()
 
-pikes_preloaded(basic common cpu gobject)
-pikes_preloaded(heap allocator heap watch)
+file(GLOB later_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/allocator/*.c)
+pikes_preloaded(basic agent sources/cpu/agent sources/refs/agent/gobject)
+unset(later_sources)
+pikes_preloaded(heap agent/allocator sources/heap/agent sources/refs/agent/watch)
 # A sanitizer follows frame pointers from its malloc, through the hooks, to the program.
 target_compile_options(pikes_objects_heap PRIVATE -fno-omit-frame-pointer)
-pikes_preloaded(verifier verifier)
+pikes_preloaded(verifier sources/verifier/agent)
 # Each malloc and free passes through six of these files.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  file(GLOB pool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/verifier/pool/*.c)
+  file(GLOB pool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sources/verifier/agent/pool/*.c)
   set_source_files_properties(${pool_sources} PROPERTIES COMPILE_OPTIONS -flto)
   target_link_options(pikes_agent_verifier PRIVATE -flto -flto-partition=one)
 endif()

@@ -6,6 +6,9 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/wire/*.c
   ${PROJECT_SOURCE_DIR}/src/unwind/*.c
   ${PROJECT_SOURCE_DIR}/src/runtime/*.c ${PROJECT_SOURCE_DIR}/src/win/provider/*.c)
+file(GLOB sources_in_runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sources/*/runtime/*.c
+  ${PROJECT_SOURCE_DIR}/src/sources/*/wire/*.c)
+list(APPEND runtime_sources ${sources_in_runtime})
 add_library(pikes_runtime OBJECT ${runtime_sources})
 target_link_libraries(pikes_runtime PRIVATE pikes_sources)
 # no-plt: lazy binding needs kilobytes of stack, in a program that links the static library too.

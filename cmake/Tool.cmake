@@ -25,7 +25,7 @@ pkg_check_modules(HTTP REQUIRED libmicrohttpd)
 # The sources' descriptors tie these folders together, so they make one library.
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS src/query/*.c src/output/*.c src/viewer/*.c
   src/cli/*.c src/sources/*.c)
-list(FILTER tool_sources EXCLUDE REGEX "/src/cli/main\\.c$|/src/sources/[^/]+/(agent|runtime)/")
+list(FILTER tool_sources EXCLUDE REGEX "/src/cli/main\\.c$|/src/sources/[^/]+/(agent|runtime|wire)/")
 add_library(pikes_commands STATIC ${tool_sources})
 target_link_libraries(pikes_commands PUBLIC pikes_record PkgConfig::SQLITE PkgConfig::JANSSON
   ${CMAKE_DL_LIBS})

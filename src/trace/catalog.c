@@ -1,6 +1,8 @@
 /* Interns event types by the bytes of their description. */
 #include "trace/catalog.h"
 
+#include <pikes/provider.h>
+
 #include "schema/compiled.h"
 #include "schema/tracelogging.h"
 
@@ -157,4 +159,17 @@ pk_error *catalog_type(struct catalog *catalog, const struct type_description *d
     TRY_ALLOC(map_put(&catalog->types, buffer_bytes(&catalog->key), type));
     *out = type;
     return NULL;
+}
+
+struct type_description type_description_of(const char *provider, const struct pikes_event *event)
+{
+    struct type_description description = {
+        .provider_name = provider,
+        .descriptor = event->descriptor,
+        .metadata = bytes_of(event->metadata, event->metadata_size),
+        .pointer_size = sizeof(void *),
+        .wchar_size = sizeof(wchar_t),
+    };
+    pikes_guid_from_name(provider, &description.provider_guid);
+    return description;
 }

@@ -10,6 +10,8 @@ enum {
     TYPE_STRING_ONLY = 1
 };
 
+struct pikes_event;
+
 /* All that a trace says about a kind of event. */
 struct type_description {
     struct pikes_guid provider_guid;
@@ -26,6 +28,9 @@ struct type_description {
     const struct schema_event *schema;
     const struct schema_event *last_resort; /* if the user's manifests have none either */
 };
+
+/* Of an event that a source or a reader makes, as if a program of this machine had written it. */
+struct type_description type_description_of(const char *provider, const struct pikes_event *event);
 
 /* The form that .pikes files hold. What is read points into the input. */
 void type_description_write(const struct type_description *description, struct buffer *out);

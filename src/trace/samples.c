@@ -89,3 +89,9 @@ const char *wait_reason_name(enum pk_wait_reason reason)
 {
     return reason == PK_WAIT_PREEMPTED ? "preempted" : "blocked";
 }
+
+struct type_description cpu_event_description(enum pk_cpu_event id)
+{
+    static const struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
+    return type_description_of(PK_CPU_PROVIDER, &events[id]);
+}

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "schema/event.h"
-#include "wire/cpu_events.h"
+#include "sources/cpu/events.h"
+#include "trace/catalog.h"
 
 enum cpu_source {
     CPU_SOURCE_NONE,
@@ -52,3 +53,5 @@ bool wait_read(enum cpu_source kind, const struct event *event, struct wait *out
 const char *sample_context_name(enum pk_cpu_context context);
 /* "blocked" or "preempted" */
 const char *wait_reason_name(enum pk_wait_reason reason);
+
+struct type_description cpu_event_description(enum pk_cpu_event id);

@@ -2,7 +2,7 @@
 #include "sources/heap/tables/suppressions.h"
 #include "base/buffer.h"
 #include "support/check.h"
-#include "trace/heap/ledger.h"
+#include "sources/heap/tables/ledger.h"
 
 #include <fnmatch.h>
 

@@ -1,16 +1,12 @@
 /* Writes the events of Pikes-Refs by hand: one leak, one cycle, and one object that a global holds.
  */
-#include "../../src/wire/refs_events.h"
+#include "../../src/sources/refs/events.h"
 
 #include <pikes/provider.h>
 
 static struct pikes_provider provider = PIKES_PROVIDER_INIT;
 
-#define EVENT(operation, name, text)                              \
-    [operation] = {.descriptor = {.id = (operation), .level = 4}, \
-                   .metadata = (text),                            \
-                   .metadata_size = sizeof(text) - 1},
-static struct pikes_event events[] = {REFS_EVENTS(EVENT)};
+static struct pikes_event events[] = {REFS_EVENTS(PK_AS_EVENT)};
 
 static __attribute__((noinline)) void pikes_ref_log(enum refs_operation operation, uint64_t serial,
                                                     int32_t value, uint64_t holder)

@@ -64,15 +64,6 @@ BORROWED = {
     "sources/waits/": "sources/cpu/tables/",  # one probe records both
 }
 
-# Files that do not yet lie in their source's folder are held to the rules of that folder.
-BELONGS_IN = {
-    r"agent/(cpu|heap|verifier)/": r"sources/\1/agent/",
-    r"agent/(watch|gobject)/": r"sources/refs/agent/\1/",
-    r"record/(cpu|heap|refs|verifier)/": r"sources/\1/probe/",
-    r"trace/heap/": r"sources/heap/tables/",
-    r"wire/(cpu|heap|refs|verifier)_events\.h": r"sources/\1/events.h",
-}
-
 # What still breaks the rules. Add nothing to these two.
 STILL_USED = {
     "query/verdict/": "sources/",
@@ -99,12 +90,6 @@ def is_under(path, starts):
     return re.match("|".join(starts.replace(".", r"\.").replace("*", "[^/]*").split()), path)
 
 
-def place(path):
-    for old, new in BELONGS_IN.items():
-        path = re.sub(f"^{old}", new, path)
-    return path
-
-
 @cache
 def allowed_for(path):
     rows = [row for folder, row in ALLOWED.items() if is_under(path, folder)]
@@ -116,7 +101,7 @@ def allowed_for(path):
 
 @cache
 def may_use(user, used):
-    return is_under(place(used), allowed_for(place(user)))
+    return is_under(used, allowed_for(user))
 
 
 def files(*suffixes):
@@ -125,7 +110,7 @@ def files(*suffixes):
 
 
 def test_every_file_is_in_a_folder_of_the_table():
-    assert all(allowed_for(place(name)) for name in files(".c", ".h"))
+    assert all(allowed_for(name) for name in files(".c", ".h"))
 
 
 def test_a_folder_includes_only_what_it_may():

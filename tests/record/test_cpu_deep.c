@@ -1,5 +1,5 @@
 /* When readings of a running thread's outer frames are trusted. */
-#include "record/cpu/deep.h"
+#include "sources/cpu/probe/deep.h"
 #include "support/check.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Made-up schedules, in which the true running, system and waiting times are known. */
-#include "record/cpu/ledger.h"
+#include "sources/cpu/probe/ledger.h"
 #include "support/check.h"
 
 enum {

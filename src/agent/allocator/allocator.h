@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/common/agent.h"
+#include "agent/agent.h"
 #include "runtime/stack.h"
 
 #pragma GCC visibility push(hidden)

@@ -6,7 +6,7 @@
 
 #include "agent/allocator/allocator.h"
 #include "agent/allocator/functions.h"
-#include "agent/common/detour.h"
+#include "agent/patch/detour.h"
 #include "base/macros.h"
 #include "wire/atomic.h"
 

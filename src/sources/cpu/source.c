@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/core/command.h"
 #include "record/abilities.h"
-#include "record/cpu/probe.h"
+#include "sources/cpu/probe/probe.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include "sources/source.h"
 
 #include "cli/core/command.h"
-#include "record/heap/probe.h"
+#include "sources/heap/probe/probe.h"
 #include "sources/heap/viewer/routes.h"
 #include "viewer/server/routes.h"
 

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "cli/core/command.h"
 #include "record/abilities.h"
-#include "record/refs/probe.h"
+#include "sources/refs/probe/probe.h"
 #include "sources/refs/viewer/routes.h"
 #include "viewer/server/routes.h"
-#include "wire/refs_choice.h"
+#include "sources/refs/wire/refs_choice.h"
 
 #include <linux/hw_breakpoint.h>
 

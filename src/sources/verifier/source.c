@@ -3,11 +3,11 @@
 
 #include "cli/core/command.h"
 #include "record/abilities.h"
-#include "record/verifier/probe.h"
+#include "sources/verifier/probe/probe.h"
 #include "sources/verifier/commands/verifier_options.h"
 #include "sources/verifier/viewer/routes.h"
 #include "viewer/server/routes.h"
-#include "wire/verifier_events.h"
+#include "sources/verifier/events.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Tells from the kernel's frames whether a sample fell in an interrupt. */
 #pragma once
 
-#include "wire/cpu_events.h"
+#include "sources/cpu/events.h"
 
 /*
  * What a function of the kernel says about the code that it calls, or PK_CONTEXT_USER if nothing.

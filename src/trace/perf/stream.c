@@ -6,8 +6,8 @@
 #include "trace/perf/context.h"
 #include "trace/perf/order.h"
 #include "trace/perf/survey.h"
-#include "trace/perf/types.h"
 #include "trace/perf/walk.h"
+#include "trace/samples.h"
 
 #include <sys/utsname.h>
 

@@ -166,18 +166,9 @@ static void set_origin(struct origin *origin, const struct event *event)
 static pk_error *put_cpu_event(struct copier *copier, enum pk_cpu_event id,
                                struct outgoing_event event, struct bytes payload)
 {
-    static const char sample[] = PK_CPU_SAMPLE_METADATA, wait[] = PK_CPU_WAIT_METADATA;
     bool is_wait = id == PK_CPU_WAIT;
     if (!copier->cpu_types[is_wait]) {
-        struct type_description description = {
-            .provider_name = PK_CPU_PROVIDER,
-            .descriptor = {id, .level = PIKES_VERBOSE},
-            .metadata =
-                is_wait ? bytes_of(wait, sizeof wait - 1) : bytes_of(sample, sizeof sample - 1),
-            .pointer_size = 8,
-            .wchar_size = 4,
-        };
-        pikes_guid_from_name(PK_CPU_PROVIDER, &description.provider_guid);
+        struct type_description description = cpu_event_description(id);
         TRY(writer_type(copier->writer, &description, &copier->cpu_types[is_wait]));
     }
     event.type = copier->cpu_types[is_wait];

@@ -1,7 +1,7 @@
 /* Reads the events of Pikes-Refs. */
 #include "trace/refs/record.h"
 
-#define NAME_OF(operation, name, metadata) [operation] = (name),
+#define NAME_OF(operation, id, name, FIELDS) [operation] = (name),
 static const char *const names[REFS_OPERATION_END] = {REFS_EVENTS(NAME_OF)};
 
 const char *refs_operation_name(enum refs_operation operation)

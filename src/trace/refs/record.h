@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "schema/event.h"
-#include "wire/refs_events.h"
+#include "sources/refs/events.h"
 
 /* How a log spells addresses. Zeroed, it is "0x1f". */
 struct address_style {

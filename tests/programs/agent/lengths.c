@@ -1,5 +1,5 @@
 /* Reads an instruction's bytes in hex from each line, and prints its length and relative target. */
-#include "agent/common/x86_length.c" /* NOLINT(bugprone-suspicious-include) */
+#include "agent/patch/x86_length.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include <stdio.h>
 #include <stdlib.h>

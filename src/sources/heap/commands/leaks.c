@@ -7,7 +7,7 @@
 #include "cli/core/progress.h"
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
-#include "record/heap/requests.h"
+#include "sources/heap/probe/requests.h"
 #include "trace/open.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "trace/heap/ledger.h"
+#include "sources/heap/tables/ledger.h"
 #include "trace/reader.h"
 
 struct survivor {

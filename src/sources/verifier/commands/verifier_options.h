@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "cli/core/command.h"
-#include "record/verifier/segment.h"
+#include "sources/verifier/probe/segment.h"
 
 extern const struct option_spec verifier_options[];
 

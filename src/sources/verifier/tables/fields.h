@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "schema/decode.h"
-#include "schema/verifier_layouts.h"
+#include "sources/verifier/tables/layouts.h"
 
 union verifier_fields {
     uint64_t process;

@@ -1,0 +1,66 @@
+/* Asks the loader for definitions and modules. */
+#include "agent/next.h"
+
+#include "base/macros.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <string.h>
+
+void *pk_next(const char *name)
+{
+    int saved_errno = errno;
+    void *found = NULL;
+#if defined(__x86_64__)
+    /* Before glibc 2.36, dlsym finds the versions for an older pthread_cond_t. */
+    if (strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0)
+        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+#endif
+    found = found ? found : dlsym(RTLD_NEXT, name);
+    /* The first call takes the message, and the second frees it. */
+    while (!found && dlerror())
+        continue;
+    errno = saved_errno;
+    return found;
+}
+
+/* The linker defines these, if there is at least one slot. */
+extern struct pk_next_slot __start_pk_next_slots[], __stop_pk_next_slots[];
+static struct pk_next_slot first_slot __attribute__((section("pk_next_slots"), used)) = {"malloc"};
+
+void pk_next_find_all(void)
+{
+    for (struct pk_next_slot *slot = __start_pk_next_slots; slot < __stop_pk_next_slots; slot++)
+        __atomic_store_n(&slot->found, pk_next(slot->name), __ATOMIC_RELAXED);
+}
+
+struct search {
+    const void *address;
+    struct pk_extent found;
+};
+
+static int visit_module(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct search *search = context;
+    struct pk_extent extent = {UINTPTR_MAX, 0, module->dlpi_name};
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        extent.start = MIN(extent.start, module->dlpi_addr + segment->p_vaddr);
+        extent.end = MAX(extent.end, module->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+    }
+    if (!extent.end || !pk_extent_holds(&extent, search->address))
+        return 0;
+    search->found = extent;
+    return 1;
+}
+
+struct pk_extent pk_extent_of(const void *address)
+{
+    struct search search = {address};
+    dl_iterate_phdr(visit_module, &search);
+    return search.found;
+}

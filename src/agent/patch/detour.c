@@ -1,0 +1,133 @@
+/* Finds room for code near a function, and writes to code that is not writable. */
+#include "agent/patch/detour_machine.h"
+
+#include "agent/agent.h"
+#include "base/macros.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    CODE_ALIGNMENT = 16
+};
+
+/* What is left of the last page that was mapped. */
+static uint8_t *room, *room_end;
+
+void pk_code_put(struct pk_code_buffer *code, const void *bytes, size_t size)
+{
+    memcpy(code->bytes + code->size, bytes, size);
+    code->size += size;
+}
+
+static bool is_near(const uint8_t *a, const uint8_t *b)
+{
+    return (uintptr_t)a - (uintptr_t)b + pk_jump_reach < 2 * pk_jump_reach;
+}
+
+/* Below the code, since the heap grows upwards from an executable. */
+static bool find_room(const uint8_t *code)
+{
+    size_t page = getauxval(AT_PAGESZ);
+    if (room_end - room >= (ptrdiff_t)sizeof(struct pk_code_buffer) && is_near(room, code))
+        return true;
+    for (uintptr_t distance = page; distance < pk_jump_reach; distance += distance / 2 + page) {
+        uint8_t *start =
+            (uint8_t *)syscall(SYS_mmap, ((uintptr_t)code - distance) & -page, page,
+                               PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+        if (start == MAP_FAILED)
+            return false;
+        if (is_near(start, code)) {
+            room = start;
+            room_end = start + page;
+            return true;
+        }
+        syscall(SYS_munmap, start, page);
+    }
+    return false;
+}
+
+/* A policy that forbids writable code may still let a debugger's kind of write through. */
+static bool write_code(const struct pk_code_buffer *code)
+{
+    uintptr_t first = (uintptr_t)code->address & -getauxval(AT_PAGESZ);
+    size_t span = (uintptr_t)code->address + code->size - first;
+    if (syscall(SYS_mprotect, first, span, PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
+        memcpy(code->address, code->bytes, code->size);
+        syscall(SYS_mprotect, first, span, PROT_READ | PROT_EXEC);
+        __builtin___clear_cache((char *)code->address, (char *)code->address + code->size);
+        return true;
+    }
+    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    long written = syscall(SYS_pwrite64, fd, code->bytes, code->size, code->address);
+    syscall(SYS_close, fd);
+    return written == (long)code->size;
+}
+
+static const char *check(struct pk_function function, bool needs_original)
+{
+    if (!function.start)
+        return "it lacks a function";
+    struct pk_function site = pk_code_patch_site(function);
+    struct pk_code_buffer trial = {site.start};
+    if (!site.start || (needs_original && !pk_code_put_moved_start(&trial, site)))
+        return "a function starts with instructions that cannot be moved safely";
+    return NULL;
+}
+
+/* With `call_hook`, `hook` is not used. */
+static const char *install(struct pk_function function, void *hook, struct pk_call_hook *call_hook,
+                           void **original)
+{
+    struct pk_function site = pk_code_patch_site(function);
+    if (!find_room(site.start))
+        return "there is no free memory near its code";
+    struct pk_code_buffer stub = {room}, jump = {site.start};
+    if (call_hook)
+        pk_code_put_hook_entry(&stub, call_hook);
+    else
+        pk_code_put_far_jump(&stub, hook);
+    uint8_t *moved = room + stub.size;
+    if (original && !pk_code_put_moved_start(&stub, site))
+        return "a function's data is too far from the free memory";
+    pk_code_put_near_jump(&jump, room);
+    room += (stub.size + CODE_ALIGNMENT - 1) & -(size_t)CODE_ALIGNMENT;
+    bool is_written = write_code(&stub);
+    if (is_written && original)
+        *original = moved;
+    return is_written && write_code(&jump) ? NULL
+                                           : "the system does not let a program change its code";
+}
+
+const char *pk_detours_install(const struct link_map *module, const struct pk_detour *detours,
+                               size_t count)
+{
+    const char *obstacle = NULL;
+    for (size_t i = 0; i < count && !obstacle; i++)
+        obstacle = check(pk_function_find(module, detours[i].name), detours[i].original);
+    for (size_t i = 0; i < count && !obstacle; i++)
+        obstacle = install(pk_function_find(module, detours[i].name), detours[i].hook, NULL,
+                           detours[i].original);
+    return obstacle;
+}
+
+const char *pk_call_hook_install(struct pk_call_hook *hook, struct pk_function function)
+{
+    const char *obstacle = check(function, true);
+    return obstacle ? obstacle : install(function, NULL, hook, &hook->original);
+}
+
+void pk_detour_tell_failure(const char *source, const struct link_map *module, const char *why)
+{
+    char reason[512];
+    snprintf(reason, sizeof reason, "functions in %s cannot be hooked: %s",
+             module && *module->l_name ? module->l_name : "its executable", why);
+    pk_agent_unobserved(source, reason);
+}

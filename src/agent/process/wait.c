@@ -1,0 +1,46 @@
+/* Tells the tool how each child ended. Every other way to wait in libc comes to these two. */
+#include "agent/process/children.h"
+
+#include "agent/patch/detour.h"
+#include "agent/process/process_log.h"
+#include "base/macros.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+/* They stay points of cancellation by calling libc's own. */
+static __typeof__(wait4) *libc_wait4;
+static __typeof__(waitid) *libc_waitid;
+
+static pid_t hook_wait4(pid_t pid, int *status, int options, struct rusage *usage)
+{
+    int own_status;
+    status = status ? status : &own_status;
+    pid_t child = libc_wait4(pid, status, options, usage);
+    if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+        pk_process_tell(PK_PROCESS_ENDED, (uint32_t)child, *status, "");
+    return child;
+}
+
+static int hook_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
+{
+    siginfo_t own_info;
+    info = info ? info : &own_info;
+    int result = libc_waitid(type, id, info, options);
+    if (result != 0 || !info->si_pid)
+        return result;
+    if (info->si_code == CLD_EXITED)
+        pk_process_tell(PK_PROCESS_ENDED, (uint32_t)info->si_pid, W_EXITCODE(info->si_status, 0),
+                        "");
+    else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+        pk_process_tell(PK_PROCESS_ENDED, (uint32_t)info->si_pid, W_EXITCODE(0, info->si_status),
+                        "");
+    return result;
+}
+
+const char *pk_wait_hooks_install(void)
+{
+    const struct pk_detour detours[] = {{"wait4", (void *)hook_wait4, (void **)&libc_wait4},
+                                        {"waitid", (void *)hook_waitid, (void **)&libc_waitid}};
+    return pk_detours_install(pk_libc(), detours, COUNT_OF(detours));
+}

@@ -1,0 +1,275 @@
+/* Asks the kernel for the most that it gives this user: kernel frames, and locked memory. */
+#include "record/perf/counters.h"
+
+#include "base/file.h"
+#include "base/timestamp.h"
+#include "unwind/machine.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    /* A sample takes this much of a ring, though the kernel copies only to the stack's end. */
+    STACK_COPY = 65528,
+    FEWEST_SAMPLES = 8, /* in a ring */
+    SMALLEST_RING = 64 << 10,
+    LARGEST_RING = 32 << 20,
+    ALL_RINGS = 256 << 20, /* of one feed */
+    TASK_RING = 2 << 20,
+    FORMAT_LOST = 1 << 4, /* since Linux 6.0 */
+};
+
+/* For how long a ring should last while the recorder is kept from running. */
+#define SLACK (64 * NS_PER_MS)
+
+static pk_error *find_cpus(struct counters *counters)
+{
+    AUTO_BUFFER struct buffer list = {0};
+    error_destroy(file_read("/sys/devices/system/cpu/online", 1 << 16, &list));
+    if (!list.size)
+        buffer_printf(&list, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    char *at = (char *)buffer_string(&list);
+    do {
+        unsigned long first = strtoul(at, &at, 10);
+        unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
+        for (unsigned long cpu = first; cpu <= last; cpu++)
+            TRY_ALLOC(ARRAY_PUSH(&counters->cpus, (uint32_t)cpu));
+    } while (*at++ == ',');
+    return NULL;
+}
+
+static bool is_allowed(const struct counters *counters, struct perf_event_attr attributes)
+{
+    attributes.config = PERF_COUNT_SW_DUMMY;
+    attributes.disabled = 1;
+    int fd = perf_open(&attributes, 0, counters->cpus.items[0], 0);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static pk_error *refusal(int errnum, const char *remedy)
+{
+    if (errnum != EACCES && errnum != EPERM)
+        return error_errno(errnum, "perf_event_open");
+    AUTO_BUFFER struct buffer level = {0};
+    error_destroy(file_read("/proc/sys/kernel/perf_event_paranoid", 64, &level));
+    return error_with_errnum(
+        error_new("perf events are refused (kernel.perf_event_paranoid is %ld%s)",
+                  strtol(buffer_string(&level), NULL, 10), remedy),
+        errnum);
+}
+
+static void describe_feeds(struct counters *counters)
+{
+    const struct counter_options *options = &counters->options;
+    struct perf_event_attr common = {
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .read_format = counters->counts_losses ? FORMAT_LOST : 0,
+        .disabled = 1,
+        .enable_on_exec = options->starts_at_exec,
+        .inherit = !options->is_system_wide,
+        .exclude_kernel = !counters->sees_kernel,
+        .exclude_hv = 1,
+        .sample_id_all = 1,
+    };
+    struct perf_event_attr *tasks = &counters->attributes[FEED_TASKS];
+    *tasks = common;
+    tasks->config = PERF_COUNT_SW_DUMMY;
+    tasks->mmap = tasks->mmap2 = tasks->comm = tasks->comm_exec = tasks->task = 1;
+    tasks->build_id =
+        is_allowed(counters, (struct perf_event_attr){.exclude_kernel = 1, .build_id = 1});
+    tasks->context_switch = options->wants_waits || !options->is_system_wide;
+
+    common.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER |
+                          PERF_SAMPLE_STACK_USER |
+                          (counters->sees_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+    common.exclude_callchain_user = 1;
+    common.sample_regs_user = PK_PERF_REGISTERS;
+    common.sample_stack_user = STACK_COPY;
+    counters->attributes[FEED_CLOCK] = counters->attributes[FEED_SWITCHES] = common;
+    counters->attributes[FEED_CLOCK].config = PERF_COUNT_SW_CPU_CLOCK;
+    counters->attributes[FEED_CLOCK].sample_period = options->period;
+    counters->attributes[FEED_SWITCHES].config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    counters->attributes[FEED_SWITCHES].sample_period = 1;
+    counters->attributes[FEED_SWITCHES].exclude_idle = 1;
+}
+
+static size_t ring_size_for(const struct counters *counters, uint64_t wanted)
+{
+    size_t size = SMALLEST_RING;
+    while (size < MIN(wanted, LARGEST_RING) && 2 * size * counters->cpus.count <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
+
+static void unmap_rings(struct counters *counters)
+{
+    for (size_t i = 0; i < counters->rings.count; i++)
+        ring_deinit(&counters->rings.items[i]);
+    counters->rings.count = 0;
+}
+
+/* Returns 0 or an errno. */
+static int map_rings(struct counters *counters)
+{
+    for (size_t feed = 0; feed < FEEDS; feed++) {
+        /* A wake-up costs the traced thread an interrupt, so the steady feed is emptied by the
+         * clock. */
+        size_t size = counters->ring_sizes[feed], watermark = feed == FEED_CLOCK ? size : size / 4;
+        for (size_t i = 0; size && i < counters->cpus.count; i++) {
+            int errnum =
+                ring_init(&counters->rings.items[counters->rings.count++], counters->cpus.items[i],
+                          size, watermark, &counters->layouts[feed]);
+            if (errnum)
+                return errnum;
+        }
+    }
+    return 0;
+}
+
+/* Samples get eight times the room of tasks. False if nothing can be smaller. */
+static bool shrink_rings(struct counters *counters)
+{
+    size_t *sizes = counters->ring_sizes;
+    size_t *samples = &sizes[sizes[FEED_CLOCK] > sizes[FEED_SWITCHES] ? FEED_CLOCK : FEED_SWITCHES];
+    bool is_tight = *samples <= (size_t)FEWEST_SAMPLES * (STACK_COPY + 8);
+    if (sizes[FEED_TASKS] > SMALLEST_RING && 8 * sizes[FEED_TASKS] >= *samples)
+        sizes[FEED_TASKS] /= 2;
+    else if (is_tight && sizes[FEED_TASKS] && sizes[FEED_CLOCK])
+        sizes[FEED_TASKS] = 0;
+    else if (*samples > SMALLEST_RING)
+        *samples /= 2;
+    else
+        return false;
+    return true;
+}
+
+static void settle_layouts(struct counters *counters)
+{
+    struct perf_event_attr *attributes = counters->attributes;
+    if (!counters->ring_sizes[FEED_TASKS])
+        attributes[FEED_TASKS].sample_type |= PERF_SAMPLE_ID;
+    for (size_t feed = 0; feed < FEEDS; feed++) {
+        attributes[feed].sample_stack_user =
+            (uint32_t)MIN(attributes[feed].sample_stack_user, counters->ring_sizes[feed] / 4);
+        counters->layouts[feed] = perf_layout_of(&attributes[feed]);
+    }
+}
+
+static pk_error *make_rings(struct counters *counters)
+{
+    const struct counter_options *options = &counters->options;
+    size_t *sizes = counters->ring_sizes;
+    sizes[FEED_TASKS] = ring_size_for(counters, TASK_RING);
+    if (options->period)
+        sizes[FEED_CLOCK] =
+            ring_size_for(counters, MAX(SLACK / options->period, FEWEST_SAMPLES) * STACK_COPY);
+    if (options->wants_waits && counters->sees_kernel)
+        sizes[FEED_SWITCHES] = ring_size_for(counters, LARGEST_RING);
+    TRY_ALLOC(ARRAY_RESERVE(&counters->rings, FEEDS * counters->cpus.count));
+    for (int errnum; (errnum = map_rings(counters)) != 0;) {
+        unmap_rings(counters);
+        if (errnum != EPERM && errnum != ENOMEM)
+            return error_errno(errnum, "cannot make a buffer for perf events");
+        if (!shrink_rings(counters))
+            return error_new("too little locked memory is left for perf events (see ulimit -l "
+                             "and kernel.perf_event_mlock_kb)");
+    }
+    settle_layouts(counters);
+    return NULL;
+}
+
+pk_error *counters_init(struct counters *counters, const struct counter_options *options)
+{
+    counters->options = *options;
+    TRY(find_cpus(counters));
+    if (!is_allowed(counters, (struct perf_event_attr){.exclude_kernel = 1}))
+        return refusal(errno, "");
+    counters->sees_kernel = is_allowed(counters, (struct perf_event_attr){0});
+    counters->counts_losses = is_allowed(
+        counters, (struct perf_event_attr){.exclude_kernel = 1, .read_format = FORMAT_LOST});
+    describe_feeds(counters);
+    return make_rings(counters);
+}
+
+void counters_deinit(struct counters *counters)
+{
+    for (size_t i = 0; i < counters->events.count; i++)
+        close(counters->events.items[i].fd);
+    unmap_rings(counters);
+    ARRAY_DEINIT(&counters->events);
+    ARRAY_DEINIT(&counters->rings);
+    ARRAY_DEINIT(&counters->cpus);
+}
+
+/* Returns 0 or an errno. */
+static int add_event(struct counters *counters, enum feed feed, const struct ring *ring, int target,
+                     unsigned long flags)
+{
+    if (!ARRAY_RESERVE(&counters->events, counters->events.count + 1))
+        return ENOMEM;
+    int fd = perf_open(&counters->attributes[feed], target, ring->cpu, flags);
+    if (fd < 0)
+        return errno;
+    counters->events.items[counters->events.count++] = (struct counter){fd, feed};
+    bool is_running =
+        ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 &&
+        (counters->options.starts_at_exec || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0);
+    return is_running ? 0 : errno;
+}
+
+/* Rings are in the order of the feeds, so mappings are followed before there are samples. */
+static int add_target(struct counters *counters, int target, unsigned long flags)
+{
+    int errnum = 0;
+    for (size_t i = 0; i < counters->rings.count && !errnum; i++) {
+        const struct ring *ring = &counters->rings.items[i];
+        enum feed feed = (enum feed)(ring->layout - counters->layouts);
+        if (feed == FEED_CLOCK && !counters->ring_sizes[FEED_TASKS])
+            errnum = add_event(counters, FEED_TASKS, ring, target, flags);
+        if (!errnum)
+            errnum = add_event(counters, feed, ring, target, flags);
+    }
+    return errnum;
+}
+
+pk_error *counters_add_thread(struct counters *counters, pid_t tid)
+{
+    int errnum = add_target(counters, tid, 0);
+    return errnum ? refusal(errnum, "; the process must also be one that you may debug") : NULL;
+}
+
+pk_error *counters_add_system(struct counters *counters, int cgroup)
+{
+    int errnum = add_target(counters, cgroup, cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP);
+    if (cgroup >= 0 && (errnum == EBADF || errnum == ENOENT))
+        return error_new("not a cgroup that perf events can follow");
+    return errnum ? refusal(errnum, "; -a needs 0 or less, root or CAP_PERFMON") : NULL;
+}
+
+int64_t counters_fill_time(const struct counters *counters)
+{
+    size_t sample_size = counters->attributes[FEED_CLOCK].sample_stack_user;
+    if (!sample_size)
+        return INT64_MAX;
+    return (int64_t)(counters->ring_sizes[FEED_CLOCK] / sample_size * counters->options.period);
+}
+
+void counters_stop(const struct counters *counters)
+{
+    for (size_t i = counters->events.count; i--;)
+        ioctl(counters->events.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t counters_lost(const struct counters *counters, enum feed feed)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; counters->counts_losses && i < counters->events.count; i++) {
+        const struct counter *event = &counters->events.items[i];
+        uint64_t value_and_lost[2];
+        if (event->feed == feed &&
+            read(event->fd, value_and_lost, sizeof value_and_lost) == sizeof value_and_lost)
+            total += value_and_lost[1];
+    }
+    return total;
+}

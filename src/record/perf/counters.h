@@ -1,0 +1,55 @@
+/* The perf events of one recording, and their rings. */
+#pragma once
+
+#include "base/array.h"
+#include "record/perf/ring.h"
+
+#include <sys/types.h>
+
+/* Each has a ring of its own on each processor, so that a flood in one costs the others nothing. */
+enum feed {
+    FEED_TASKS,    /* threads, names, mappings and context switches */
+    FEED_CLOCK,    /* samples of running threads */
+    FEED_SWITCHES, /* the stacks that threads leave the processor with */
+    FEEDS
+};
+
+struct counter_options {
+    uint64_t period; /* nanoseconds between samples, or 0 for none */
+    bool wants_waits;
+    bool is_system_wide;
+    bool starts_at_exec;
+};
+
+struct counter {
+    int fd;
+    enum feed feed;
+};
+
+/* It must stay at one address. A zeroed one may be given to counters_deinit. */
+struct counters {
+    struct counter_options options;
+    bool sees_kernel;
+    bool counts_losses; /* the kernel says what was lost even if no record follows */
+    struct perf_event_attr attributes[FEEDS];
+    struct perf_layout layouts[FEEDS];
+    size_t ring_sizes[FEEDS]; /* 0 if the feed is not used, or shares the clock's rings */
+    ARRAY(uint32_t) cpus;
+    ARRAY(struct ring) rings;
+    ARRAY(struct counter) events;
+};
+
+/* Finds what the kernel permits, and maps the rings. An error means no perf events at all. */
+pk_error *counters_init(struct counters *counters, const struct counter_options *options);
+void counters_deinit(struct counters *counters);
+
+/* Also counts the threads and processes that it starts from now on. errnum is ESRCH if it is gone.
+ */
+pk_error *counters_add_thread(struct counters *counters, pid_t tid);
+/* `cgroup` is an open folder, or -1 for every process. */
+pk_error *counters_add_system(struct counters *counters, int cgroup);
+/* The nanoseconds in which samples can fill a ring. */
+int64_t counters_fill_time(const struct counters *counters);
+void counters_stop(const struct counters *counters);
+/* Records that did not fit, ever; 0 where the kernel does not say. */
+uint64_t counters_lost(const struct counters *counters, enum feed feed);

@@ -1,0 +1,51 @@
+/* A thread that only empties the rings, so that slow work elsewhere costs no samples. */
+#pragma once
+
+#include "record/perf/counters.h"
+
+#include <poll.h>
+#include <pthread.h>
+
+/* Records for free(), and a NULL after each round. */
+typedef ARRAY(struct perf_record *) record_list;
+
+void record_list_deinit(record_list *list);
+
+/* Makes records of its own beside the kernel's, on the pump's thread. */
+struct record_maker {
+    pk_error *(*note)(struct record_maker *maker, const struct perf_record *record);
+    /* *out is for free(), or NULL if there is none now. */
+    pk_error *(*next)(struct record_maker *maker, struct perf_record **out);
+    bool (*needs_short_rounds)(const struct record_maker *maker);
+};
+
+/* Zeroed and given its counters, it is ready. It must stay at one address. */
+struct pump {
+    struct counters *counters;
+    struct record_maker *maker; /* or NULL */
+    int64_t clock_offset;       /* of CLOCK_BOOTTIME from the records' times */
+    bool is_in_a_hurry;         /* any thread may set it, for short rounds */
+
+    pthread_t thread;
+    bool is_running;
+    ARRAY(struct pollfd) descriptors; /* the last one says that it should end */
+    record_list round;
+    size_t round_size;
+    size_t backlog;   /* queue_size, as of the last round */
+    uint64_t dropped; /* samples of this round that the backlog left no room for */
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t has_news;
+    record_list queue;
+    size_t queue_size;
+    bool has_ended;
+    pk_error *error;
+};
+
+pk_error *pump_start(struct pump *pump);
+/* Waits for its last round. */
+void pump_stop(struct pump *pump);
+void pump_deinit(struct pump *pump);
+
+/* Waits for rounds, and swaps them with the empty list *out. *is_last: no more will come. */
+pk_error *pump_take(struct pump *pump, record_list *out, bool *is_last);

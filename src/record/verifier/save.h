@@ -1,9 +1,0 @@
-/* Turns what a verified process has in its place into events. */
-#pragma once
-
-#include "record/verifier/events.h"
-#include "record/verifier/segment.h"
-
-/* The process may be running. `now` is in the trace's terms. */
-pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment,
-                        const struct place *place, int64_t now);

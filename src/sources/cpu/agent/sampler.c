@@ -1,0 +1,202 @@
+/*
+ * The kernel looks at CPU timers only on its tick, so fewer samples may come than were asked for.
+ * Each one weighs what the thread's clock has counted since the last.
+ */
+#include "sources/cpu/agent/sampler.h"
+
+#include "agent/agent.h"
+#include "agent/process/forks.h"
+#include "agent/signal_stack.h"
+#include "base/macros.h"
+#include "runtime/side_call.h"
+#include "runtime/stack_tree.h"
+#include "sources/cpu/agent/signal.h"
+#include "sources/cpu/events.h"
+#include "wire/atomic.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+enum {
+    NS_PER_SECOND = 1000 * 1000 * 1000,
+    HIGHEST_HZ = 1000 * 1000,
+    /* The clock runs on through exec. More than this has been charged by the previous program. */
+    LONGEST_START_NS = 10 * 1000 * 1000,
+    NO_TIMER = -1,
+};
+
+static struct pikes_provider provider = PIKES_PROVIDER_INIT;
+static struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
+
+static long period; /* nanoseconds; 0 if nothing is sampled */
+static pthread_key_t exit_key;
+
+static __thread struct {
+    pid_t tid; /* 0 unless it is sampled; another's in the child of vfork */
+    int timer;
+    uint64_t charged; /* of its clock */
+    pk_stack last_stack;
+} thread;
+
+static uint64_t thread_time(void)
+{
+    struct timespec now = {0};
+    syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static void write_event(enum pk_cpu_event id, const void *payload, size_t size, pk_stack stack)
+{
+    struct pikes_write write;
+    for (unsigned char *to = pk_write_begin_stack(&write, &provider, &events[id], size, stack); to;
+         to = pikes_write_next(&write))
+        pikes_put(to, payload, size);
+}
+
+static void charge(pk_stack stack)
+{
+    uint64_t now = thread_time();
+    struct pk_cpu_sample sample = {now - MIN(thread.charged, now), PK_CONTEXT_USER};
+    thread.charged = now;
+    thread.last_stack = stack;
+    write_event(PK_CPU_SAMPLE, &sample, sizeof sample, stack);
+}
+
+static void take_sample(void *context)
+{
+    if (pikes_gate_open(&provider, 0, 0))
+        charge(pk_stack_capture_context(context));
+}
+
+static void on_timer(const ucontext_t *context)
+{
+    if (LOAD_RELAXED(&thread.tid))
+        pk_side_call(take_sample, (void *)context);
+}
+
+static bool is_sampled(void)
+{
+    return LOAD_RELAXED(&period) && thread.tid && thread.tid == syscall(SYS_gettid);
+}
+
+static void rearm(void)
+{
+    /* A short first period lets a thread that lives for a moment be met by a tick. */
+    enum {
+        FIRST_NS = 50 * 1000
+    };
+    struct itimerspec times = {{period / NS_PER_SECOND, period % NS_PER_SECOND}};
+    if (!is_sampled())
+        return;
+    times.it_value.tv_nsec = pk_signal_stack_takes_signals() ? FIRST_NS : 0;
+    if (thread.timer != NO_TIMER)
+        syscall(SYS_timer_settime, thread.timer, 0, &times, NULL);
+}
+
+static void enter(pk_stack stack, uint64_t charged)
+{
+    int saved_errno = errno;
+    pid_t tid = (pid_t)syscall(SYS_gettid);
+    struct sigevent delivery = {.sigev_signo = PK_SAMPLE_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
+    delivery._sigev_un._tid = tid;
+    if (!pk_signal_stack_init() ||
+        syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &delivery, &thread.timer) != 0)
+        thread.timer = NO_TIMER;
+    thread.charged = charged;
+    thread.last_stack = stack;
+    thread.tid = tid;
+    pthread_setspecific(exit_key, &thread);
+    write_event(PK_CPU_THREAD_START, NULL, 0, PK_STACK_NONE);
+    pk_signal_unblock();
+    rearm();
+    errno = saved_errno;
+}
+
+void pk_sampler_enter_thread(pk_stack stack)
+{
+    enter(stack, 0);
+}
+
+void pk_sampler_leave_thread(void)
+{
+    if (!is_sampled())
+        return;
+    int saved_errno = errno;
+    STORE(&thread.tid, 0);
+    if (thread.timer != NO_TIMER)
+        syscall(SYS_timer_delete, thread.timer);
+    charge(thread.last_stack);
+    write_event(PK_CPU_THREAD_END, NULL, 0, PK_STACK_NONE);
+    errno = saved_errno;
+}
+
+/* Destructors run in rounds while any key is set. Waiting one lets the program's be sampled. */
+static void at_thread_exit(void *value)
+{
+    if (value == &thread && pthread_setspecific(exit_key, &exit_key) == 0)
+        return;
+    pk_sampler_leave_thread();
+    if (LOAD_RELAXED(&period))
+        pk_signal_stack_deinit();
+}
+
+/* A child inherits no timer, and its clock starts again. */
+static void after_fork(void)
+{
+    if (period)
+        enter(pk_stack_capture(PK_CALLER), 0);
+}
+
+void pk_sampler_start(void)
+{
+    const char *text = secure_getenv("PIKES_CPU_HZ");
+    long hz = text ? strtol(text, NULL, 10) : 0;
+    struct pikes_provider_options options = {sizeof options, PK_CPU_PROVIDER};
+    /* The library's fork handler must come before ours, so it is registered first. */
+    if (hz <= 0 || pikes_register(&provider, &options) != 0 ||
+        pthread_key_create(&exit_key, at_thread_exit) != 0 || !pk_signal_take(on_timer))
+        return;
+    period = NS_PER_SECOND / MIN(hz, HIGHEST_HZ);
+    pk_signal_stack_changed = rearm;
+    pk_on_every_fork(NULL, after_fork);
+    uint64_t used = thread_time();
+    enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0);
+}
+
+/* The kernel lists a process's timers, each with its signal. */
+static void stop_all_timers(void)
+{
+    FILE *timers = fopen("/proc/self/timers", "re");
+    char line[128];
+    for (long id = NO_TIMER; timers && fgets(line, sizeof line, timers);) {
+        if (strncmp(line, "ID:", strlen("ID:")) == 0)
+            id = strtol(line + strlen("ID:"), NULL, 10);
+        else if (strncmp(line, "signal:", strlen("signal:")) == 0 &&
+                 strtol(line + strlen("signal:"), NULL, 10) == PK_SAMPLE_SIGNAL)
+            syscall(SYS_timer_settime, id, 0, &(struct itimerspec){0}, NULL);
+    }
+    if (timers)
+        fclose(timers);
+}
+
+void pk_sampler_before_sandbox(const struct pk_sandbox *next)
+{
+    bool lacks_calls = PK_HAS_ANY(&next->forbidden, SYS_rt_sigreturn, SYS_rt_sigaction,
+                                  SYS_sigaltstack, SYS_clock_gettime, SYS_timer_create,
+                                  SYS_timer_settime, SYS_timer_delete, SYS_mprotect);
+    if (!period || !(lacks_calls || pk_are_agents_quiet))
+        return;
+    if (!pk_are_agents_quiet)
+        pk_agent_unobserved("cpu", "its seccomp filter forbids the calls of the sampling timers");
+    pk_sampler_leave_thread();
+    STORE(&period, 0);
+    stop_all_timers();
+}
+
+bool pk_sampler_is_on(void)
+{
+    return period != 0;
+}

@@ -1,0 +1,36 @@
+/* The events of the provider Pikes-Cpu. They are stored. */
+#pragma once
+
+#include "wire/layout.h"
+
+#define PK_CPU_PROVIDER "Pikes-Cpu"
+
+enum pk_cpu_context {
+    PK_CONTEXT_USER,
+    PK_CONTEXT_KERNEL,
+    PK_CONTEXT_SOFTIRQ, /* a DPC, on Windows */
+    PK_CONTEXT_HARDIRQ, /* an ISR */
+};
+
+/* The innermost frame of its stack is where the processor was. Pid 0 is the idle process. */
+#define PK_CPU_SAMPLE_FIELDS(F) F(U64, weight_ns) F(U8, context)
+PK_EVENT_STRUCT(pk_cpu_sample, PK_CPU_SAMPLE_FIELDS);
+
+enum pk_wait_reason {
+    PK_WAIT_BLOCKED,
+    PK_WAIT_PREEMPTED,
+};
+
+/* Its time is when the thread left the processor, and its stack is the one that it left with. */
+#define PK_CPU_WAIT_FIELDS(F) F(U64, duration_ns) F(U8, reason)
+PK_EVENT_STRUCT(pk_cpu_wait, PK_CPU_WAIT_FIELDS);
+
+#define PK_EACH_CPU_EVENT(X)                               \
+    X(PK_CPU_SAMPLE, 1, "Sample", PK_CPU_SAMPLE_FIELDS)    \
+    X(PK_CPU_WAIT, 2, "Wait", PK_CPU_WAIT_FIELDS)          \
+    X(PK_CPU_THREAD_START, 3, "ThreadStart", PK_NO_FIELDS) \
+    X(PK_CPU_THREAD_END, 4, "ThreadEnd", PK_NO_FIELDS)
+
+enum pk_cpu_event {
+    PK_EACH_CPU_EVENT(PK_AS_EVENT_ID)
+};

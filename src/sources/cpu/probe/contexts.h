@@ -1,0 +1,29 @@
+/* Finds the samples that fell in interrupts. The kernel's symbols are read on another thread. */
+#pragma once
+
+#include "base/pair_map.h"
+#include "sources/cpu/probe/outbox.h"
+
+#include <pthread.h>
+
+/* A zeroed one is ready to use. It must stay at one address. */
+struct contexts {
+    enum {
+        SYMBOLS_UNREAD,
+        SYMBOLS_READING,
+        SYMBOLS_READ
+    } state;
+    pthread_t reader;
+    struct kallsyms *symbols;
+    pk_error *error;
+    struct pair_map known; /* by kernel address: 1 more than perf_context_of gives */
+};
+
+void contexts_deinit(struct contexts *contexts);
+
+/*
+ * Refines the samples whose context is PK_CONTEXT_KERNEL. Unless it `must_finish`, it leaves
+ * *is_done false instead of waiting for the symbols.
+ */
+pk_error *contexts_refine(struct contexts *contexts, struct outbox *outbox, bool must_finish,
+                          bool *is_done);

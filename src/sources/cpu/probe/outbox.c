@@ -1,0 +1,140 @@
+/* Stacks get their numbers on the writer's thread, which alone may use its dictionary. */
+#include "sources/cpu/probe/outbox.h"
+
+#include "trace/samples.h"
+
+void outbox_deinit(struct outbox *outbox)
+{
+    ARRAY_DEINIT(&outbox->events);
+    ARRAY_DEINIT(&outbox->frames);
+    ARRAY_DEINIT(&outbox->losses);
+}
+
+static pk_error *add_frames(struct outbox *outbox, const perf_stack *stack)
+{
+    perf_stack *frames = &outbox->frames;
+    if (!stack || !stack->count)
+        return NULL;
+    TRY_ALLOC(ARRAY_RESERVE(frames, frames->count + stack->count));
+    memcpy(frames->items + frames->count, stack->items, stack->count * sizeof *stack->items);
+    frames->count += stack->count;
+    return NULL;
+}
+
+pk_error *outbox_post(struct outbox *outbox, const struct perf_thread *thread,
+                      struct cpu_event event, const perf_stack *stack)
+{
+    struct posted_event posted = {event, thread->process->pid, thread->tid,
+                                  .first_frame = outbox->frames.count,
+                                  .frame_count = stack ? stack->count : 0};
+    memcpy(posted.thread_name, thread->name, TASK_NAME_SIZE);
+    memcpy(posted.process_name, thread->process->name, TASK_NAME_SIZE);
+    TRY(add_frames(outbox, stack));
+    TRY_ALLOC(ARRAY_PUSH(&outbox->events, posted));
+    return NULL;
+}
+
+static void clear(struct outbox *outbox)
+{
+    outbox->events.count = outbox->frames.count = outbox->losses.count = 0;
+}
+
+pk_error *outbox_move(struct outbox *to, struct outbox *from)
+{
+    size_t shift = to->frames.count;
+    TRY(add_frames(to, &from->frames));
+    for (size_t i = 0; i < from->events.count; i++) {
+        from->events.items[i].first_frame += shift;
+        TRY_ALLOC(ARRAY_PUSH(&to->events, from->events.items[i]));
+    }
+    for (size_t i = 0; i < from->losses.count; i++)
+        TRY_ALLOC(ARRAY_PUSH(&to->losses, from->losses.items[i]));
+    clear(from);
+    return NULL;
+}
+
+static pk_error *locate_mark(struct outbox_writer *to, enum mark mark, uint32_t *out)
+{
+    static const struct code_place places[MARKS] = {
+        [MARK_KERNEL] = {"[kernel]"},
+        [MARK_UNSAMPLED] = {"[unsampled]"},
+        [MARK_NO_STACK] = {"[no stack]"},
+    };
+    struct dictionary *dictionary = &to->writer->dictionary;
+    if (!to->marks[mark]) {
+        uint32_t module = 0;
+        if (mark == MARK_KERNEL)
+            TRY(dictionary_module(
+                dictionary, &(struct code_module){.path = PERF_KERNEL_PATH, .kind = MODULE_KERNEL},
+                &module));
+        TRY(dictionary_location(dictionary, module, mark, module ? FRAME_KERNEL : 0,
+                                &to->marks[mark]));
+        TRY(dictionary_name(dictionary, to->marks[mark],
+                            &(struct code_names){NULL, &places[mark], 1}));
+    }
+    *out = to->marks[mark];
+    return NULL;
+}
+
+static pk_error *locate(struct outbox_writer *to, const struct perf_frame *frame, uint32_t pid,
+                        uint32_t *out)
+{
+    struct dictionary *dictionary = &to->writer->dictionary;
+    if (frame->flags & FRAME_MARK)
+        return locate_mark(to, (enum mark)frame->address, out);
+    uint32_t module = frame->module ? (uint32_t)frame->module->interned : 0;
+    if (frame->module && !module) {
+        struct code_module description = frame->module->description;
+        description.pid = pid;
+        TRY(dictionary_module(dictionary, &description, &module));
+        frame->module->interned = module;
+    }
+    return dictionary_location(dictionary, module, frame->address, frame->flags, out);
+}
+
+static pk_error *write_event(const struct outbox *outbox, const struct posted_event *posted,
+                             struct outbox_writer *to)
+{
+    _Static_assert(sizeof(struct pk_cpu_sample) == sizeof(struct pk_cpu_wait), "one layout");
+    const struct cpu_event *event = &posted->event;
+    if (!to->types[event->id]) {
+        struct type_description description = cpu_event_description(event->id);
+        TRY(writer_type(to->writer, &description, &to->types[event->id]));
+    }
+    struct origin origin = {posted->pid, posted->tid, event->cpu};
+    memcpy(origin.thread_name, posted->thread_name, TASK_NAME_SIZE);
+    memcpy(origin.process_name, posted->process_name, TASK_NAME_SIZE);
+    struct pk_cpu_sample payload = {event->nanoseconds, event->detail};
+    bool has_payload = event->id == PK_CPU_SAMPLE || event->id == PK_CPU_WAIT;
+    struct outgoing_event out = {event->time + to->time_offset, to->types[event->id], &origin,
+                                 .payload = bytes_of(&payload, has_payload ? sizeof payload : 0)};
+    for (size_t i = posted->frame_count; i--;) {
+        uint32_t location;
+        TRY(locate(to, &outbox->frames.items[posted->first_frame + i], posted->pid, &location));
+        TRY(dictionary_push(&to->writer->dictionary, &out.stack, location));
+    }
+    return writer_event(to->writer, &out);
+}
+
+static int compare_posted(const void *first, const void *second)
+{
+    const struct posted_event *a = first, *b = second;
+    return a->event.time != b->event.time
+               ? COMPARE(a->event.time, b->event.time)
+               : COMPARE(a->first_frame + a->frame_count, b->first_frame + b->frame_count);
+}
+
+pk_error *outbox_write(struct outbox *outbox, struct outbox_writer *to)
+{
+    ARRAY_SORT(&outbox->events, compare_posted);
+    for (size_t i = 0; i < outbox->events.count; i++)
+        TRY(write_event(outbox, &outbox->events.items[i], to));
+    for (size_t i = 0; i < outbox->losses.count; i++) {
+        struct trace_loss *loss = &outbox->losses.items[i];
+        loss->first_time += to->time_offset;
+        loss->last_time += to->time_offset;
+        TRY(writer_loss(to->writer, loss));
+    }
+    clear(outbox);
+    return NULL;
+}

@@ -1,0 +1,64 @@
+/* Events of Pikes-Cpu, on their way from the thread that makes them to the trace's writer. */
+#pragma once
+
+#include "sources/cpu/events.h"
+#include "trace/perf/walk.h"
+#include "trace/pikes/writer.h"
+
+/* A frame that is no code but says why code is missing. The mark is its address. */
+#define FRAME_MARK (UINT32_C(1) << 31)
+enum mark {
+    MARK_KERNEL, /* it has a module, and at address 0 no symbol replaces its name */
+    MARK_UNSAMPLED,
+    MARK_NO_STACK,
+    MARKS
+};
+
+static inline struct perf_frame mark_frame(enum mark mark)
+{
+    return (struct perf_frame){mark, NULL, FRAME_MARK};
+}
+
+struct cpu_event {
+    enum pk_cpu_event id;
+    int64_t time; /* on the kernel's CLOCK_BOOTTIME */
+    uint32_t cpu;
+    uint64_t nanoseconds; /* a weight or a duration */
+    uint8_t detail;       /* a context or a reason */
+};
+
+struct posted_event {
+    struct cpu_event event;
+    uint32_t pid;
+    uint32_t tid;
+    char thread_name[TASK_NAME_SIZE];
+    char process_name[TASK_NAME_SIZE];
+    size_t first_frame;
+    size_t frame_count;
+};
+
+/* A zeroed one is ready to use. */
+struct outbox {
+    ARRAY(struct posted_event) events;
+    perf_stack frames;
+    ARRAY(struct trace_loss) losses;
+};
+
+void outbox_deinit(struct outbox *outbox);
+
+/* `stack` may be NULL. */
+pk_error *outbox_post(struct outbox *outbox, const struct perf_thread *thread,
+                      struct cpu_event event, const perf_stack *stack);
+/* Empties `from` into `to`. */
+pk_error *outbox_move(struct outbox *to, struct outbox *from);
+
+/* Zeroed and given its first three members, it is ready to use. */
+struct outbox_writer {
+    struct writer *writer;
+    int64_t time_offset; /* trace time, less the events' */
+    struct encoder_type *types[PK_CPU_THREAD_END + 1];
+    uint32_t marks[MARKS];
+};
+
+/* Empties the outbox. */
+pk_error *outbox_write(struct outbox *outbox, struct outbox_writer *to);

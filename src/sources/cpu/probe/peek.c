@@ -1,0 +1,154 @@
+/* The kernel tells only the stack pointer and the address, so a frame pointer has to be found. */
+#include "sources/cpu/probe/peek.h"
+
+#include "base/timestamp.h"
+#include "sources/cpu/probe/procfs.h"
+
+enum {
+    STACK_COPY = 128 << 10,
+    MOST_GUESSES = 64,
+    WORD = sizeof(uint64_t),
+    CALL_SIZE = 5,
+    DIRECT_CALL = 0xe8,
+};
+
+/* perf's numbers for the stack pointer, and after it the address of the code. */
+const struct perf_layout peek_layout = {
+    .registers = UINT64_C(3) << (PK_HAS_LINK_REGISTER ? 31 : 7),
+};
+
+void peeker_deinit(struct peeker *peeker)
+{
+    map_deinit(&peeker->sleepers);
+    ARRAY_DEINIT(&peeker->listed);
+    buffer_deinit(&peeker->stack);
+    arena_deinit(&peeker->arena);
+}
+
+pk_error *peeker_note(struct peeker *peeker, uint32_t pid, uint32_t tid, int64_t time,
+                      bool is_blocked)
+{
+    struct sleeper *sleeper = map_get(&peeker->sleepers, MAP_KEY(tid));
+    if (!sleeper) {
+        sleeper = ARENA_NEW(&peeker->arena, struct sleeper, 1);
+        TRY_ALLOC(sleeper && map_put(&peeker->sleepers, MAP_KEY(tid), sleeper));
+    }
+    if (time < sleeper->last_switch)
+        return NULL;
+    if (is_blocked && !sleeper->is_listed)
+        TRY_ALLOC(ARRAY_PUSH(&peeker->listed, sleeper));
+    *sleeper = (struct sleeper){pid, tid, time, is_blocked, is_blocked || sleeper->is_listed};
+    return NULL;
+}
+
+/* Copies the next thread that has blocked since its last copy. */
+static pk_error *copy_next(struct record_maker *maker, struct perf_record **out)
+{
+    struct peeker *peeker = CONTAINER_OF(maker, struct peeker, maker);
+    for (*out = NULL; peeker->listed.count && !*out;) {
+        struct sleeper *sleeper = peeker->listed.items[--peeker->listed.count];
+        sleeper->is_listed = false;
+        if (!sleeper->is_blocked)
+            continue;
+        uint64_t place[2];
+        int64_t start = clock_now(CLOCK_BOOTTIME);
+        if (!procfs_stopping_place(sleeper->tid, &place[0], &place[1]))
+            continue;
+        TRY(procfs_read_memory(sleeper->tid, place[0], STACK_COPY, &peeker->stack));
+        int64_t end = clock_now(CLOCK_BOOTTIME);
+        struct perf_record record = {
+            .type = PERF_RECORD_SAMPLE,
+            .layout = &peek_layout,
+            .time = end - peeker->clock_offset,
+            .pid = sleeper->pid,
+            .tid = sleeper->tid,
+            .sample = {.period = (uint64_t)(end - start),
+                       .abi = PERF_SAMPLE_REGS_ABI_64,
+                       .registers = bytes_of(place, sizeof place),
+                       .stack = buffer_bytes(&peeker->stack)},
+        };
+        TRY_ALLOC(*out = perf_record_copy(&record));
+    }
+    return NULL;
+}
+
+/*
+ * Whether the call before `back` may have entered the function of `frame`. That rules out return
+ * addresses which earlier calls left in the function's variables.
+ */
+static bool may_return_to(const struct perf_process *process, const struct perf_frame *frame,
+                          uint64_t back)
+{
+    const struct perf_region *region = perf_space_find(&process->space, back - 1);
+    const struct perf_module *module = frame->module;
+    uint8_t call[CALL_SIZE];
+    struct pk_bounds function;
+    if (!region || !module || !perf_region_read(region, back - sizeof call, call, sizeof call) ||
+        !pk_tables_find_function(&module->image->tables,
+                                 frame->address - 1 - module->description.bias, &function))
+        return false;
+    if (call[0] != DIRECT_CALL || region->image != module->image)
+        return true;
+    uint64_t target = back + (uint64_t)(int32_t)load_u32(call + 1);
+    return target == function.start + module->description.bias;
+}
+
+/* Tries each word that could be the frame record of the last frame found. */
+static pk_error *guess_frame_pointer(struct perf_walker *walker, struct perf_process *process,
+                                     struct pk_registers registers, struct bytes stack,
+                                     perf_stack *out)
+{
+    const struct perf_frame stuck = out->items[out->count - 2];
+    size_t known = out->count - 1, guesses = 0;
+    registers.known |= PK_KNOWN(PK_FP);
+    for (size_t at = 0; at + 2 * WORD <= stack.size && guesses < MOST_GUESSES; at += WORD) {
+        if (!may_return_to(process, &stuck, load_u64(stack.data + at + WORD)))
+            continue;
+        guesses++;
+        registers.value[PK_FP] = registers.value[PK_SP] + at;
+        out->count = 0;
+        TRY(perf_walk_user(walker, process, &registers, stack, NULL, out));
+        if (walker->ending == PK_REACHED_ENTRY && out->count > known)
+            return NULL;
+    }
+    out->count = known;
+    TRY_ALLOC(ARRAY_PUSH(out, (struct perf_frame){.flags = FRAME_CUT}));
+    return NULL;
+}
+
+pk_error *peek_walk(struct perf_walker *walker, struct perf_process *process,
+                    const struct perf_record *copy, perf_stack *out)
+{
+    struct pk_registers registers;
+    out->count = 0;
+    if (!perf_sample_registers(copy, &registers))
+        return NULL;
+    TRY(perf_walk_user(walker, process, &registers, copy->sample.stack, NULL, out));
+    if (walker->ending != PK_CUT_NO_RULE || out->count < 2 || PK_HAS_LINK_REGISTER)
+        return NULL;
+    return guess_frame_pointer(walker, process, registers, copy->sample.stack, out);
+}
+
+static pk_error *note_switch(struct record_maker *maker, const struct perf_record *record)
+{
+    struct peeker *peeker = CONTAINER_OF(maker, struct peeker, maker);
+    bool is_blocked = record->misc & PERF_RECORD_MISC_SWITCH_OUT &&
+                      !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+    return record->type == PERF_RECORD_SWITCH && peeker->follows_switches
+               ? peeker_note(peeker, record->pid, record->tid, record->time, is_blocked)
+               : NULL;
+}
+
+static bool has_work(const struct record_maker *maker)
+{
+    const struct peeker *peeker = CONTAINER_OF(maker, const struct peeker, maker);
+    return peeker->follows_switches || peeker->listed.count;
+}
+
+void peeker_init(struct peeker *peeker, bool follows_switches, int64_t clock_offset)
+{
+    *peeker = (struct peeker){
+        .maker = {.note = note_switch, .next = copy_next, .needs_short_rounds = has_work},
+        .follows_switches = follows_switches,
+        .clock_offset = clock_offset};
+}

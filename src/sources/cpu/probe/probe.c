@@ -1,0 +1,199 @@
+/* Chooses the sampler, attaches it to what is recorded, and writes its events. */
+#include "sources/cpu/probe/probe.h"
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sources/cpu/probe/procfs.h"
+#include "sources/cpu/probe/profiler.h"
+#include "record/preload.h"
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+enum {
+    MOST_LISTINGS = 8 /* of a process whose threads keep starting threads */
+};
+
+struct cpu_probe {
+    struct probe probe;
+    struct cpu_options options;
+    struct warning_sink notes;
+    bool uses_perf;
+    struct profiler profiler;
+    struct outbox outbox;
+    struct outbox_writer writer;
+    thread_list threads;
+    struct map attached; /* by thread id */
+};
+
+static const char *option_of(const struct cpu_probe *cpu)
+{
+    return cpu->options.wants_waits ? "--waits" : "--cpu";
+}
+
+static pk_error *use_timers(const struct cpu_probe *cpu, const struct probe_target *target)
+{
+    char frequency[16];
+    snprintf(frequency, sizeof frequency, "%u", cpu->options.frequency);
+    TRY(preload_add(target->environment, "cpu"));
+    return environment_set(target->environment, "PIKES_CPU_HZ", frequency);
+}
+
+/* Takes over `why`. */
+static pk_error *fall_back(const struct cpu_probe *cpu, const struct probe_target *target,
+                           pk_error *why)
+{
+    if (cpu->options.sampler == SAMPLER_PERF || !target->command || !cpu->options.frequency ||
+        why->kind == ERROR_KIND_NO_MEMORY)
+        return error_prefix(why, "%s", option_of(cpu));
+    pk_error *error = error_prefix(use_timers(cpu, target), "%s", why->message);
+    if (!error)
+        warning_send(&target->notes, "%s; sampling with timers in the program instead%s",
+                     why->message, cpu->options.wants_waits ? ", which records no waits" : "");
+    error_destroy(why);
+    return error;
+}
+
+/* Sets *has_new if it found a thread that it had not. */
+static pk_error *attach_threads(struct cpu_probe *cpu, uint32_t pid, bool *has_new)
+{
+    TRY(procfs_threads(pid, &cpu->threads));
+    for (size_t i = 0; i < cpu->threads.count; i++) {
+        uint32_t tid = cpu->threads.items[i];
+        if (map_get(&cpu->attached, MAP_KEY(tid)))
+            continue;
+        TRY_ALLOC(map_put(&cpu->attached, MAP_KEY(tid), cpu));
+        *has_new = true;
+        int64_t time = profiler_now(&cpu->profiler);
+        pk_error *error = counters_add_thread(&cpu->profiler.counters, (pid_t)tid);
+        if (error && error->errnum != ESRCH)
+            return error_prefix(error, "%s: process %u", option_of(cpu), pid);
+        TRY(error ? NULL : profiler_adopt(&cpu->profiler, pid, tid, time));
+        error_destroy(error);
+    }
+    return NULL;
+}
+
+static pk_error *attach_processes(struct cpu_probe *cpu, const struct probe_target *target)
+{
+    for (size_t i = 0; i < target->pid_count; i++) {
+        bool has_new = true;
+        for (int listing = 0; has_new && listing < MOST_LISTINGS; listing++) {
+            has_new = false;
+            TRY(attach_threads(cpu, target->pids[i], &has_new));
+        }
+    }
+    return NULL;
+}
+
+static pk_error *attach_system(struct cpu_probe *cpu)
+{
+    const char *path = cpu->options.cgroup;
+    AUTO_CLOSE int cgroup = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (path && cgroup < 0)
+        return error_errno(errno, "--cgroup %s", path);
+    return error_prefix(counters_add_system(&cpu->profiler.counters, cgroup), "%s%s",
+                        path ? "--cgroup " : option_of(cpu), path ? path : "");
+}
+
+static pk_error *start(struct probe *probe, struct recorder *recorder,
+                       const struct probe_target *target)
+{
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
+    const struct cpu_options *options = &cpu->options;
+    cpu->notes = target->notes;
+    if (options->sampler == SAMPLER_TIMER) {
+        if (options->wants_waits || !target->command)
+            return error_new("PIKES_SAMPLER=timer is only for --cpu with a command");
+        warning_send(&target->notes, "sampling with timers in the program, as PIKES_SAMPLER asks");
+        return use_timers(cpu, target);
+    }
+    /* Each thread takes a few descriptors for each processor. No command inherits the limit. */
+    if (!target->command)
+        file_allow_many_descriptors();
+    struct counter_options wanted = {
+        .period = options->frequency ? (uint64_t)NS_PER_SECOND / options->frequency : 0,
+        .wants_waits = options->wants_waits,
+        .is_system_wide = !target->command && !target->pid_count,
+        .starts_at_exec = target->command,
+    };
+    pk_error *error = profiler_init(&cpu->profiler, &wanted);
+    if (error)
+        return fall_back(cpu, target, error);
+    cpu->uses_perf = true;
+    cpu->profiler.pool = &recorder->pool;
+    cpu->writer = (struct outbox_writer){&recorder->writer,
+                                         recorder->timeline.boot_time + cpu->profiler.clock_offset};
+    if (target->command)
+        return NULL;
+    TRY(wanted.is_system_wide ? attach_system(cpu) : attach_processes(cpu, target));
+    return profiler_start(&cpu->profiler);
+}
+
+static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
+{
+    (void)recorder;
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
+    if (!cpu->uses_perf)
+        return NULL;
+    file_allow_many_descriptors();
+    TRY(error_prefix(counters_add_thread(&cpu->profiler.counters, child), "%s", option_of(cpu)));
+    return profiler_start(&cpu->profiler);
+}
+
+static pk_error *work(struct probe *probe, struct recorder *recorder)
+{
+    (void)recorder;
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
+    if (!cpu->uses_perf)
+        return NULL;
+    TRY(profiler_take(&cpu->profiler, &cpu->outbox));
+    return outbox_write(&cpu->outbox, &cpu->writer);
+}
+
+static pk_error *stop(struct probe *probe, struct recorder *recorder)
+{
+    (void)recorder;
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
+    const struct profiler *profiler = &cpu->profiler;
+    profiler_stop(&cpu->profiler);
+    uint64_t bare =
+        MAX(profiler->lost[FEED_SWITCHES], counters_lost(&profiler->counters, FEED_SWITCHES));
+    char count[QUANTITY_TEXT_SIZE];
+    if (profiler->was_throttled)
+        warning_send(&cpu->notes, "the kernel held back samples, so some time is missing; lower "
+                                  "--cpu=HZ or raise kernel.perf_event_max_sample_rate");
+    if (bare)
+        warning_send(&cpu->notes, "%s waits have no stack, because they came too fast",
+                     format_count(bare, count));
+    return NULL;
+}
+
+static void destroy(struct probe *probe)
+{
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
+    profiler_deinit(&cpu->profiler);
+    outbox_deinit(&cpu->outbox);
+    ARRAY_DEINIT(&cpu->threads);
+    map_deinit(&cpu->attached);
+    free(cpu);
+}
+
+pk_error *cpu_probe_create(const struct cpu_options *options, struct probe **out)
+{
+    struct cpu_probe *cpu = calloc(1, sizeof *cpu);
+    TRY_ALLOC(cpu);
+    cpu->probe = (struct probe){.provider = PK_CPU_PROVIDER,
+                                .start = start,
+                                .attach = attach,
+                                .work = work,
+                                .stop = stop,
+                                .finish = work,
+                                .destroy = destroy};
+    cpu->options = *options;
+    *out = &cpu->probe;
+    return NULL;
+}

@@ -1,0 +1,155 @@
+/* A file that cannot be read, as when its process has just ended, reads as empty. */
+#include "sources/cpu/probe/procfs.h"
+
+#include "base/cleanup.h"
+#include "base/proc.h"
+#include "base/timestamp.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#define KERNEL_START (UINT64_C(1) << 63)
+
+enum {
+    PATH_ROOM = 64
+};
+
+pk_error *procfs_threads(uint32_t pid, thread_list *out)
+{
+    char path[PATH_ROOM];
+    snprintf(path, sizeof path, "/proc/%u/task", pid);
+    out->count = 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return NULL;
+    bool has_room = true;
+    for (const struct dirent *entry; has_room && (entry = readdir(folder));) {
+        uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        has_room = !tid || ARRAY_PUSH(out, tid);
+    }
+    closedir(folder);
+    return has_room ? NULL : error_no_memory();
+}
+
+bool procfs_is_blocked(uint32_t pid, uint32_t tid)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *name_end = strrchr(proc_read(&text, "/proc/%u/task/%u/stat", pid, tid), ')');
+    return name_end && name_end[1] && !strchr("RZX", name_end[2]);
+}
+
+/* "start-end rwxp offset device inode   path" */
+static bool parse_mapping(char *line, struct perf_mapping *out)
+{
+    out->start = strtoull(line, &line, 16);
+    out->size = strtoull(line + (*line == '-'), &line, 16) - out->start;
+    if (strnlen(line, 5) < 5 || line[3] != 'x')
+        return false;
+    out->offset = strtoull(line + 5, &line, 16);
+    line += strspn(line, " ");
+    out->inode = strtoull(line + strcspn(line, " "), &line, 10);
+    out->path = line + strspn(line, " ");
+    out->is_code = true;
+    return true;
+}
+
+static void thread_list_deinit(thread_list *list)
+{
+    ARRAY_DEINIT(list);
+}
+
+pk_error *procfs_describe(struct perf_tasks *tasks, struct perf_process *process)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    CLEANUP(thread_list_deinit) thread_list threads = {0};
+    struct perf_thread *thread;
+    uint32_t pid = process->pid, last = pid;
+    process->is_known = true;
+    TRY(procfs_threads(pid, &threads));
+    for (size_t i = 0; i < threads.count; i++) {
+        last = threads.items[i];
+        char *name = proc_read(&text, "/proc/%u/task/%u/comm", pid, last);
+        if (!*name)
+            continue;
+        name[strlen(name) - 1] = 0;
+        struct perf_record record = {PERF_RECORD_COMM, .pid = pid, .tid = last, .name = name};
+        TRY(perf_tasks_follow(tasks, &record, &thread));
+    }
+    /* A main thread that has ended lists nothing. */
+    char *rest = proc_read(&text, "/proc/%u/maps", pid);
+    rest = *rest ? rest : proc_read(&text, "/proc/%u/task/%u/maps", pid, last);
+    for (char *line; *rest && (line = strtok_r(NULL, "\n", &rest));) {
+        struct perf_record record = {PERF_RECORD_MMAP2, .pid = pid, .tid = last, .mapping = {0}};
+        if (parse_mapping(line, &record.mapping))
+            TRY(perf_tasks_follow(tasks, &record, &thread));
+    }
+    return NULL;
+}
+
+static pk_error *add_kernel_part(struct perf_tasks *tasks, const char *path, uint64_t start,
+                                 uint64_t size)
+{
+    struct perf_record record = {PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
+                                 .mapping = {start, size, .path = path, .is_code = true}};
+    return perf_tasks_follow(tasks, &record, &(struct perf_thread *){0});
+}
+
+pk_error *procfs_describe_kernel(struct perf_tasks *tasks)
+{
+    TRY(add_kernel_part(tasks, PERF_KERNEL_PATH, KERNEL_START, ~KERNEL_START));
+    AUTO_BUFFER struct buffer text = {0};
+    char *rest = proc_read(&text, "/proc/modules");
+    /* "name size users dependents state address" */
+    for (char *line; *rest && (line = strtok_r(NULL, "\n", &rest));) {
+        char name[PATH_ROOM + 2];
+        int length = (int)MIN(strcspn(line, " "), PATH_ROOM - 1);
+        const char *address = strstr(line, " 0x");
+        uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+        if (start < KERNEL_START)
+            continue;
+        /* The size counts data that may lie elsewhere, so it must not cover the next module. */
+        uint64_t size = strtoull(line + length, NULL, 10);
+        for (size_t i = 0; i < tasks->kernel.count; i++) {
+            const struct perf_region *other = &tasks->kernel.items[i];
+            if (other->start > start && other->origin == other->start)
+                size = MIN(size, other->start - start);
+        }
+        snprintf(name, sizeof name, "[%.*s]", length, line);
+        TRY(add_kernel_part(tasks, name, start, size));
+    }
+    return NULL;
+}
+
+pk_error *procfs_read_memory(uint32_t tid, uint64_t address, size_t size, struct buffer *out)
+{
+    buffer_clear(out);
+    TRY_ALLOC(buffer_reserve(out, size));
+    ssize_t got = process_vm_readv((pid_t)tid, &(struct iovec){out->data, size}, 1,
+                                   &(struct iovec){(void *)address, size}, 1, 0);
+    out->size = (size_t)MAX(got, 0);
+    return NULL;
+}
+
+/* The file is "running", or ends with the two. */
+bool procfs_stopping_place(uint32_t tid, uint64_t *sp, uint64_t *pc)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char *line = proc_read(&text, "/proc/%u/syscall", tid), *last = strrchr(line, ' ');
+    char *before = last ? memrchr(line, ' ', (size_t)(last - line)) : NULL;
+    if (!before)
+        return false;
+    *sp = strtoull(before, NULL, 16);
+    *pc = strtoull(last, NULL, 16);
+    return *sp && *pc;
+}
+
+int64_t procfs_clock_offset(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char *at = strstr(proc_read(&text, "/proc/self/timens_offsets"), "boottime");
+    if (!at)
+        return 0;
+    int64_t seconds = strtoll(at + strlen("boottime"), &at, 10);
+    return seconds * NS_PER_SECOND + strtoll(at, NULL, 10);
+}

@@ -1,0 +1,290 @@
+/* Takes the pump's rounds, and passes each record in time order to the tasks and the ledger. */
+#include "sources/cpu/probe/profiler.h"
+
+#include "base/cleanup.h"
+#include "base/thread.h"
+#include "base/timestamp.h"
+#include "sources/cpu/probe/procfs.h"
+
+enum {
+    MOST_READY_FRAMES = 1 << 18
+};
+
+#define DOUBT_INTERVAL (100 * NS_PER_MS)
+
+pk_error *profiler_init(struct profiler *profiler, const struct counter_options *options)
+{
+    pthread_mutex_init(&profiler->lock, NULL);
+    TRY(counters_init(&profiler->counters, options));
+    profiler->pump.counters = &profiler->counters;
+    profiler->pump.clock_offset = profiler->clock_offset = procfs_clock_offset();
+    profiler->pump.maker = &profiler->peeker.maker;
+    peeker_init(&profiler->peeker, options->wants_waits && !profiler->counters.sees_kernel,
+                profiler->clock_offset);
+    profiler->tasks.images.is_live = true;
+    profiler->walker.tasks = &profiler->tasks;
+    profiler->ledger =
+        (struct ledger){&profiler->made, options->is_system_wide ? 0 : (int64_t)options->period,
+                        options->wants_waits, profiler->counters.sees_kernel};
+    return profiler->counters.sees_kernel ? procfs_describe_kernel(&profiler->tasks) : NULL;
+}
+
+void profiler_deinit(struct profiler *profiler)
+{
+    profiler_stop(profiler);
+    pump_deinit(&profiler->pump);
+    peeker_deinit(&profiler->peeker);
+    counters_deinit(&profiler->counters);
+    perf_order_deinit(&profiler->order);
+    ledger_deinit(&profiler->ledger);
+    deep_stacks_deinit(&profiler->deep);
+    perf_walker_deinit(&profiler->walker);
+    perf_tasks_deinit(&profiler->tasks);
+    contexts_deinit(&profiler->contexts);
+    ARRAY_DEINIT(&profiler->stack);
+    outbox_deinit(&profiler->made);
+    outbox_deinit(&profiler->ready);
+    error_destroy(profiler->error);
+}
+
+int64_t profiler_now(const struct profiler *profiler)
+{
+    return clock_now(CLOCK_BOOTTIME) - profiler->clock_offset;
+}
+
+static pk_error *follow_tick(struct profiler *profiler, const struct perf_record *record,
+                             struct account *account)
+{
+    perf_stack *stack = &profiler->stack;
+    TRY(deep_stacks_walk(&profiler->deep, &profiler->walker, account->thread->process, record,
+                         stack));
+    struct cpu_event sample = {PK_CPU_SAMPLE, record->time, record->cpu,
+                               profiler->counters.options.period, PK_CONTEXT_USER};
+    if (perf_record_is_in_kernel(record))
+        sample.detail = PK_CONTEXT_KERNEL;
+    return ledger_sample(&profiler->ledger, account, record->sample.id, sample, stack);
+}
+
+static pk_error *follow_sample(struct profiler *profiler, const struct perf_record *record,
+                               struct account *account)
+{
+    struct perf_process *process = account->thread->process;
+    if (record->layout == &profiler->counters.layouts[FEED_CLOCK])
+        return follow_tick(profiler, record, account);
+    if (account->state == ACCOUNT_CLOSED)
+        return NULL;
+    if (record->layout != &peek_layout)
+        return deep_stacks_walk(&profiler->deep, &profiler->walker, process, record,
+                                &account->leaving);
+    bool is_covered = account->state == ACCOUNT_WAITING && !account->leaving.count &&
+                      account->since <= record->time - (int64_t)record->sample.period;
+    return is_covered ? peek_walk(&profiler->walker, process, record, &account->leaving) : NULL;
+}
+
+static pk_error *post_loss(struct profiler *profiler, int64_t time, uint64_t count)
+{
+    TRY_ALLOC(!count || ARRAY_PUSH(&profiler->made.losses, (struct trace_loss){count, time, time}));
+    return NULL;
+}
+
+/* Has each process listed afresh when it is next seen, but not over and over in a flood. */
+static void doubt_mappings(struct profiler *profiler, int64_t time)
+{
+    if (time < profiler->last_doubt + DOUBT_INTERVAL)
+        return;
+    profiler->last_doubt = time;
+    for (size_t i = 0; i < profiler->tasks.processes.count; i++)
+        profiler->tasks.processes.items[i]->is_known = false;
+}
+
+static pk_error *follow_loss(struct profiler *profiler, const struct perf_record *record)
+{
+    if (!record->layout)
+        return post_loss(profiler, record->time, record->lost);
+    enum feed feed = (enum feed)(record->layout - profiler->counters.layouts);
+    profiler->lost[feed] += record->lost;
+    /* The wait is still there, with a mark in place of its stack. */
+    if (feed == FEED_SWITCHES)
+        return NULL;
+    ledger_forget(&profiler->ledger, record->cpu, record->lost);
+    if (feed == FEED_TASKS || !profiler->counters.ring_sizes[FEED_TASKS])
+        doubt_mappings(profiler, record->time);
+    return post_loss(profiler, record->time, record->lost);
+}
+
+static pk_error *follow_switch(struct ledger *ledger, const struct perf_record *record,
+                               struct account *account)
+{
+    /* The idle thread has one number on every processor, and nothing that it waits for. */
+    if (!record->pid || record->tid == UINT32_MAX)
+        return NULL;
+    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+        return ledger_run(ledger, account, record->time, record->cpu);
+    bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    return ledger_wait(ledger, account, record->time, record->cpu,
+                       is_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED);
+}
+
+static pk_error *follow_life(struct ledger *ledger, const struct perf_record *record,
+                             struct account *account)
+{
+    if (record->type == PERF_RECORD_FORK)
+        return ledger_start(ledger, account, record->time, record->cpu);
+    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        if (account->state == ACCOUNT_RUNNING)
+            return NULL;
+        TRY(ledger_start(ledger, account, record->time, record->cpu));
+        return ledger_run(ledger, account, record->time, record->cpu);
+    }
+    if (record->type != PERF_RECORD_EXIT || account->state == ACCOUNT_CLOSED)
+        return NULL;
+    TRY(ledger_close(ledger, account, record->time));
+    return outbox_post(ledger->outbox, account->thread,
+                       (struct cpu_event){PK_CPU_THREAD_END, record->time, record->cpu}, NULL);
+}
+
+static pk_error *follow(struct profiler *profiler, const struct perf_record *record)
+{
+    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+        return follow_loss(profiler, record);
+    profiler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
+    struct perf_thread *thread;
+    struct account *account;
+    TRY(perf_tasks_follow(&profiler->tasks, record, &thread));
+    if (!thread)
+        return NULL;
+    /* A command's first records come before its exec has ended, from an image that is going. */
+    if (!thread->process->is_known &&
+        (!profiler->counters.options.starts_at_exec || profiler->last_doubt))
+        TRY(procfs_describe(&profiler->tasks, thread->process));
+    TRY(ledger_account(&profiler->ledger, thread, &account));
+    if (record->type == PERF_RECORD_SAMPLE)
+        return follow_sample(profiler, record, account);
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        return follow_switch(&profiler->ledger, record, account);
+    return follow_life(&profiler->ledger, record, account);
+}
+
+static pk_error *follow_settled(struct profiler *profiler)
+{
+    for (;;) {
+        AUTO_FREE struct perf_record *record = perf_order_take(&profiler->order);
+        if (!record)
+            return NULL;
+        TRY(follow(profiler, record));
+    }
+}
+
+static pk_error *close_accounts(struct profiler *profiler)
+{
+    perf_order_end(&profiler->order);
+    TRY(follow_settled(profiler));
+    int64_t end = MAX(profiler->end_time, profiler->order.newest);
+    for (size_t i = 0; i < profiler->ledger.accounts.count; i++)
+        TRY(ledger_close(&profiler->ledger, profiler->ledger.accounts.items[i], end));
+    /* No record tells of what was lost last. */
+    uint64_t lost = counters_lost(&profiler->counters, FEED_TASKS) +
+                    counters_lost(&profiler->counters, FEED_CLOCK);
+    uint64_t told = profiler->lost[FEED_TASKS] + profiler->lost[FEED_CLOCK];
+    return post_loss(profiler, end, lost - MIN(lost, told));
+}
+
+static pk_error *follow_rounds(struct profiler *profiler, record_list *rounds)
+{
+    TRY(deep_stacks_read(&profiler->deep, profiler_now(profiler)));
+    for (size_t i = 0; i < rounds->count; i++) {
+        if (rounds->items[i]) {
+            TRY(perf_order_add(&profiler->order, TAKE_POINTER(rounds->items[i])));
+        } else {
+            perf_order_end_round(&profiler->order);
+            TRY(follow_settled(profiler));
+        }
+    }
+    rounds->count = 0;
+    __atomic_store_n(&profiler->pump.is_in_a_hurry, profiler->deep.threads.count > 0,
+                     __ATOMIC_RELAXED);
+    return deep_stacks_read(&profiler->deep, profiler_now(profiler));
+}
+
+static pk_error *publish(struct profiler *profiler, bool is_last)
+{
+    bool is_ready;
+    TRY(contexts_refine(&profiler->contexts, &profiler->made, is_last, &is_ready));
+    if (!is_ready)
+        return NULL;
+    pthread_mutex_lock(&profiler->lock);
+    pk_error *error = outbox_move(&profiler->ready, &profiler->made);
+    bool is_large = profiler->ready.frames.count > MOST_READY_FRAMES;
+    pthread_mutex_unlock(&profiler->lock);
+    /* A new module's symbols take a while to read, and its file may soon be gone. */
+    size_t modules = profiler->tasks.images.modules.count;
+    if (is_large || modules > profiler->modules_published)
+        pool_ring(profiler->pool);
+    profiler->modules_published = modules;
+    return error;
+}
+
+static pk_error *work(struct profiler *profiler)
+{
+    CLEANUP(record_list_deinit) record_list rounds = {0};
+    for (bool is_last = false; !is_last;) {
+        TRY(pump_take(&profiler->pump, &rounds, &is_last));
+        TRY(follow_rounds(profiler, &rounds));
+        TRY(is_last ? close_accounts(profiler) : NULL);
+        TRY(publish(profiler, is_last));
+    }
+    return NULL;
+}
+
+static void *run(void *context)
+{
+    struct profiler *profiler = context;
+    pk_error *error = work(profiler);
+    pthread_mutex_lock(&profiler->lock);
+    profiler->error = error;
+    pthread_mutex_unlock(&profiler->lock);
+    return NULL;
+}
+
+pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, int64_t time)
+{
+    bool is_blocked = procfs_is_blocked(pid, tid);
+    struct perf_record present = {PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, .time = time,
+                                  .pid = pid, .tid = tid};
+    if (!is_blocked)
+        present.type = 0;
+    TRY(follow(profiler, &present));
+    return profiler->counters.options.wants_waits
+               ? peeker_note(&profiler->peeker, pid, tid, time, is_blocked)
+               : NULL;
+}
+
+pk_error *profiler_start(struct profiler *profiler)
+{
+    TRY(pump_start(&profiler->pump));
+    TRY(start_quiet_thread(&profiler->thread, run, profiler));
+    profiler->is_running = true;
+    return NULL;
+}
+
+pk_error *profiler_take(struct profiler *profiler, struct outbox *out)
+{
+    pthread_mutex_lock(&profiler->lock);
+    struct outbox taken = profiler->ready;
+    profiler->ready = *out;
+    *out = taken;
+    pk_error *error = TAKE_POINTER(profiler->error);
+    pthread_mutex_unlock(&profiler->lock);
+    return error;
+}
+
+void profiler_stop(struct profiler *profiler)
+{
+    if (!profiler->is_running)
+        return;
+    profiler->end_time = profiler_now(profiler);
+    counters_stop(&profiler->counters);
+    pump_stop(&profiler->pump);
+    pthread_join(profiler->thread, NULL);
+    profiler->is_running = false;
+}

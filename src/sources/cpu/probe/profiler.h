@@ -1,0 +1,53 @@
+/* Turns a recording's perf records into events with whole stacks, on a thread of its own. */
+#pragma once
+
+#include "record/pool.h"
+#include "sources/cpu/probe/contexts.h"
+#include "sources/cpu/probe/deep.h"
+#include "sources/cpu/probe/ledger.h"
+#include "sources/cpu/probe/peek.h"
+#include "trace/perf/order.h"
+
+/* A zeroed one may be given to profiler_deinit. It must stay at one address. */
+struct profiler {
+    struct counters counters;
+    struct pump pump;
+    struct peeker peeker;
+    int64_t clock_offset;    /* our CLOCK_BOOTTIME, less that of the records */
+    const struct pool *pool; /* it is rung when events should not wait for the next pass */
+    pthread_t thread;
+    bool is_running;
+
+    /* The thread's own, while it runs. */
+    struct perf_order order;
+    struct perf_tasks tasks;
+    struct perf_walker walker;
+    struct deep_stacks deep;
+    struct ledger ledger;
+    struct contexts contexts;
+    size_t modules_published;
+    perf_stack stack;
+    struct outbox made;
+    uint64_t lost[FEEDS]; /* as far as records have told */
+    int64_t last_doubt;   /* when mappings may last have been lost, or 0 */
+    bool was_throttled;
+    int64_t end_time; /* set before the pump is stopped */
+
+    pthread_mutex_t lock; /* for the rest */
+    struct outbox ready;
+    pk_error *error;
+};
+
+/* Add the targets to its counters, and then start it. */
+pk_error *profiler_init(struct profiler *profiler, const struct counter_options *options);
+void profiler_deinit(struct profiler *profiler);
+
+/* For a thread that was there before it was counted, at `time` on the records' clock. */
+pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, int64_t time);
+pk_error *profiler_start(struct profiler *profiler);
+/* Swaps the events made so far with the empty *out. */
+pk_error *profiler_take(struct profiler *profiler, struct outbox *out);
+/* Waits until every record has been made into events. */
+void profiler_stop(struct profiler *profiler);
+
+int64_t profiler_now(const struct profiler *profiler);

@@ -1,0 +1,78 @@
+/* Writes one event for each block that comes or goes. The recorder does the rest. */
+#include "sources/heap/agent/clearing.h"
+
+static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
+                                     const struct pk_caller *caller)
+{
+    if (UNLIKELY(!pk_heap_is_on()))
+        return;
+    if (block)
+        pk_heap_clear((char *)block + known, size - known);
+    /* Slow paths go deeper than pk_wipe_frames, so no register that they save may have the address.
+     */
+    void *volatile kept = block;
+#if defined(__x86_64__)
+    __asm__ volatile("xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r13d, %%r13d;"
+                     "xor %%r14d, %%r14d; xor %%r15d, %%r15d" ::
+                         : "rbx", "r12", "r13", "r14", "r15", "memory");
+#endif
+    pk_stack stack = pk_stack_capture(*caller);
+    /* The clock must not be read before the allocator saw another thread's free of this block. */
+    if (!pk_is_single_threaded())
+        pk_counter_fence();
+    struct pikes_write write;
+    for (unsigned char *to = pk_write_begin_stack(&write, &pk_heap.provider, &pk_heap.events[id],
+                                                  sizeof(struct pk_heap_allocate), stack);
+         to; to = pikes_write_next(&write)) {
+        store_u64(to + offsetof(struct pk_heap_allocate, address), (uintptr_t)kept);
+        store_u64(to + offsetof(struct pk_heap_allocate, size), size);
+    }
+}
+
+static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
+{
+    if (UNLIKELY(!pk_heap_is_on()))
+        return;
+    struct pikes_write write;
+    for (unsigned char *to =
+             pikes_write_begin(&write, &pk_heap.provider, &pk_heap.events[id], sizeof(uint64_t));
+         to; to = pikes_write_next(&write))
+        store_u64(to, (uintptr_t)block);
+}
+
+static void allocated(void *block, size_t size, size_t known, const struct pk_caller *caller)
+{
+    note_block(PK_HEAP_ALLOCATE, block, size, known, caller);
+}
+
+static void freeing(void *block, const struct pk_caller *caller)
+{
+    (void)caller;
+    note_address(PK_HEAP_FREE, block);
+}
+
+static void resizing(void *block, const struct pk_caller *caller)
+{
+    (void)caller;
+    note_address(PK_HEAP_RESIZING, block);
+}
+
+static void resized(void *block, size_t size, size_t known, const struct pk_caller *caller)
+{
+    note_block(PK_HEAP_RESIZED, block, size, known, caller);
+}
+
+static void measured(void *block, size_t size)
+{
+    struct pk_heap_allocate payload = {(uintptr_t)block, size};
+    PK_HEAP_WRITE(PK_HEAP_USABLE, payload, NULL);
+}
+
+static void arena(uintptr_t start, size_t size, bool is_held)
+{
+    struct pk_heap_arena payload = {start, size, is_held};
+    PK_HEAP_WRITE(PK_HEAP_ARENA, payload, NULL);
+}
+
+const struct pk_block_observer pk_heap_observer = {allocated, freeing,  resizing,
+                                                   resized,   measured, arena};

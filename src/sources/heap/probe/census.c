@@ -1,0 +1,132 @@
+/* A census is complete in itself, so that a report need not replay the events before it. */
+#include "sources/heap/probe/census.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    LONGEST_TEXT = 8192,
+    MOST_SPANS = 3,
+    /* With more, each child of a large process would cost a trace as much as that process. */
+    MOST_INHERITED_LISTED = 2000
+};
+
+void census_writer_deinit(struct census_writer *writer)
+{
+    buffer_deinit(&writer->payload);
+    ARRAY_DEINIT(&writer->spans);
+}
+
+static pk_error *define(struct census_writer *writer, enum pk_heap_event id)
+{
+    static const struct pikes_event events[] = {PK_EACH_HEAP_EVENT_OF_RECORDER(PK_AS_EVENT)};
+    struct type_description description = type_description_of(PK_HEAP_PROVIDER, &events[id]);
+    return writer_type(&writer->recorder->writer, &description, &writer->types[id]);
+}
+
+int64_t census_now(const struct census_writer *writer)
+{
+    const struct recorder *recorder = writer->recorder;
+    int64_t floor = MAX(writer->last_time, recorder->writer.last_time) + 1;
+    return MAX(timeline_now(&recorder->timeline).trace, floor);
+}
+
+/* When there are too many spans, the two that are nearest become one. */
+static pk_error *set_time(struct census_writer *writer, int64_t time)
+{
+    range_set *spans = &writer->spans;
+    writer->last_time = time;
+    TRY_ALLOC(ranges_add(spans, (struct range){(uint64_t)time, (uint64_t)time + 1}));
+    if (spans->count <= MOST_SPANS)
+        return NULL;
+    struct range gap = {0, UINT64_MAX};
+    for (size_t i = 1; i < spans->count; i++) {
+        if (spans->items[i].start - spans->items[i - 1].end < gap.end - gap.start)
+            gap = (struct range){spans->items[i - 1].end, spans->items[i].start};
+    }
+    TRY_ALLOC(ranges_add(spans, gap));
+    return NULL;
+}
+
+static pk_error *put(struct census_writer *writer, enum pk_heap_event id, struct origin *origin,
+                     uint32_t stack, struct bytes fixed, const char *text)
+{
+    if (!writer->types[id])
+        TRY(define(writer, id));
+    buffer_clear(&writer->payload);
+    buffer_append(&writer->payload, fixed.data, fixed.size);
+    buffer_append(&writer->payload, text, text ? strnlen(text, LONGEST_TEXT) : 0);
+    if (id != PK_HEAP_INHERITED)
+        buffer_append_byte(&writer->payload, 0);
+    TRY(buffer_check(&writer->payload));
+    struct outgoing_event event = {writer->last_time, writer->types[id], origin,
+                                   .payload = buffer_bytes(&writer->payload), .stack = stack};
+    return writer_event(&writer->recorder->writer, &event);
+}
+
+static void set_thread(struct origin *origin, uint32_t tid)
+{
+    if (origin->tid != tid)
+        origin->place = (struct chunk_place){0};
+    origin->tid = tid;
+}
+
+static bool is_plainly_inherited(const struct heap_block *block, bool is_sorted)
+{
+    return (block->flags & PK_BLOCK_INHERITED) && !(block->flags & PK_BLOCK_PROTECTED) &&
+           (!is_sorted || block->verdict == PK_REACHABLE);
+}
+
+static struct pk_heap_inherited sum_inherited(const struct heap_process *process, bool is_sorted)
+{
+    struct pk_heap_inherited sum = {.verdict = is_sorted ? PK_REACHABLE : PK_UNSORTED};
+    size_t position = 0;
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+        if (is_plainly_inherited(block, is_sorted)) {
+            sum.blocks++;
+            sum.bytes += block->size;
+        }
+    }
+    return sum;
+}
+
+pk_error *census_write(struct census_writer *writer, const struct heap_process *process,
+                       int64_t time, enum pk_census_moment moment, const char *unsorted_because)
+{
+    TRY(set_time(writer, time));
+    struct origin origin = {process->pid};
+    snprintf(origin.process_name, sizeof origin.process_name, "%s", process->name);
+    struct pk_heap_inherited inherited = sum_inherited(process, !unsorted_because);
+    bool is_summed = moment != PK_CENSUS_REQUEST && inherited.blocks > MOST_INHERITED_LISTED;
+    set_thread(&origin, process->pid);
+    if (is_summed)
+        TRY(put(writer, PK_HEAP_INHERITED, &origin, 0, MAP_KEY(inherited), NULL));
+    size_t position = 0;
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+        if (is_summed && is_plainly_inherited(block, !unsorted_because))
+            continue;
+        struct pk_heap_block payload = {block->address,
+                                        block->size,
+                                        (uint64_t)MAX(writer->last_time - block->time, 0),
+                                        unsorted_because ? 0 : block->note,
+                                        unsorted_because ? PK_UNSORTED : block->verdict,
+                                        block->flags};
+        set_thread(&origin, block->tid);
+        TRY(put(writer, PK_HEAP_BLOCK, &origin, (uint32_t)block->stack, MAP_KEY(payload),
+                block->heap));
+    }
+    struct pk_heap_census payload = {process->counts, moment};
+    set_thread(&origin, process->pid);
+    return put(writer, PK_HEAP_CENSUS, &origin, 0, MAP_KEY(payload), unsorted_because);
+}
+
+pk_error *census_writer_finish(struct census_writer *writer)
+{
+    AUTO_BUFFER struct buffer value = {0};
+    for (size_t i = 0; i < writer->spans.count; i++)
+        buffer_printf(&value, "%s%" PRIu64 "-%" PRIu64, i ? " " : "", writer->spans.items[i].start,
+                      writer->spans.items[i].end - 1);
+    struct trace_property property = {PK_HEAP_CENSUS_PROPERTY, buffer_string(&value)};
+    TRY(buffer_check(&value));
+    return writer_session(&writer->recorder->writer, census_now(writer), &property, 1);
+}

@@ -1,0 +1,25 @@
+/* Writes the recorder's own heap events: a process's live blocks, and what could not be observed.
+ */
+#pragma once
+
+#include "record/recorder.h"
+#include "sources/heap/tables/ledger.h"
+
+/* Start it zeroed, with a recorder. */
+struct census_writer {
+    struct recorder *recorder;
+    struct encoder_type *types[PK_HEAP_EVENTS];
+    struct buffer payload;
+    range_set spans; /* of time, that hold its events */
+    int64_t last_time;
+};
+
+void census_writer_deinit(struct census_writer *writer);
+
+/* Later than every event so far. */
+int64_t census_now(const struct census_writer *writer);
+/* `unsorted_because` is NULL if the blocks have verdicts. All the events have one time. */
+pk_error *census_write(struct census_writer *writer, const struct heap_process *process,
+                       int64_t time, enum pk_census_moment moment, const char *unsorted_because);
+/* After the last: tells readers where they are. */
+pk_error *census_writer_finish(struct census_writer *writer);

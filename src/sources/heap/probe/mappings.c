@@ -1,0 +1,165 @@
+/* Parses /proc/PID/smaps, and tells the program's memory from that of devices and of pikes. */
+#include "sources/heap/probe/mappings.h"
+
+#include "base/file.h"
+#include "base/proc.h"
+#include "wire/registry.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+enum {
+    MOST_MAPS_BYTES = 1 << 30,
+    START_BRK_FIELD = 47, /* in /proc/PID/stat */
+    INODE_FIELD = 4,
+    NAME_FIELD = 5,
+};
+
+static const char *skip_fields(const char *at, int count)
+{
+    while (count--) {
+        at += strcspn(at, " \n");
+        at += strspn(at, " ");
+    }
+    return at;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The events in a pool, also in another recorder's, have the address of every block. */
+static bool is_recorders_segment(int id)
+{
+    struct shmid_ds facts;
+    if (shmctl(id, IPC_STAT, &facts) != 0)
+        return false;
+    AUTO_BUFFER struct buffer theirs = {0}, ours = {0};
+    return facts.shm_cpid == getpid() || strcmp(proc_read(&theirs, "/proc/%d/comm", facts.shm_cpid),
+                                                proc_read(&ours, "/proc/self/comm")) == 0;
+}
+
+/* It is sparse, and reading it would fill it. */
+static bool is_registry(const char *name)
+{
+    const char *file = strrchr(name, '/');
+    return file && starts_with(file + 1, PK_REGISTRY_NAME);
+}
+
+static enum mapping_kind kind_of(const char *line, bool is_shared)
+{
+    const char *name = skip_fields(line, NAME_FIELD);
+    bool is_zero = starts_with(name, "/dev/zero");
+    if (starts_with(name, "anon_inode:"))
+        return strstr(name, "io_uring") ? MAPPING_RING : MAPPING_FOREIGN;
+    if (starts_with(name, "/[aio]"))
+        return MAPPING_AIO;
+    if (starts_with(name, "[v") || starts_with(name, "/sys/") || starts_with(name, "socket:") ||
+        (starts_with(name, "/dev/") && !is_zero && !starts_with(name, "/dev/shm/") &&
+         !starts_with(name, "/dev/hugepages/")))
+        return MAPPING_FOREIGN;
+    if (starts_with(name, "/SYSV") &&
+        is_recorders_segment((int)strtol(skip_fields(line, INODE_FIELD), NULL, 10)))
+        return MAPPING_FOREIGN;
+    if (is_shared)
+        return is_registry(name) ? MAPPING_FOREIGN : MAPPING_SHARED;
+    if (*name == '/' && !is_zero)
+        return MAPPING_FILE;
+    if (starts_with(name, "[heap]"))
+        return MAPPING_BREAK;
+    return starts_with(name, "[stack]") ? MAPPING_MAIN_STACK : MAPPING_ANONYMOUS;
+}
+
+static void read_flags(struct mapping *mapping, const char *line)
+{
+    mapping->may_write = strstr(line, " mw") != NULL;
+    if (strstr(line, " io") || strstr(line, " pf"))
+        mapping->kind = MAPPING_FOREIGN;
+    else if (mapping->kind == MAPPING_ANONYMOUS && strstr(line, " nh") && strstr(line, " dd") &&
+             strstr(line, " rr"))
+        mapping->kind = MAPPING_REGION;
+}
+
+static pk_error *read_line(struct mappings *mappings, const char *line)
+{
+    if (*line >= 'A' && *line <= 'Z') {
+        if (starts_with(line, "VmFlags:") && mappings->all.count)
+            read_flags(&mappings->all.items[mappings->all.count - 1], line);
+        return NULL;
+    }
+    char *rights;
+    struct mapping mapping = {{strtoull(line, &rights, 16)}};
+    if (*rights != '-')
+        return NULL;
+    mapping.range.end = strtoull(rights + 1, &rights, 16);
+    if (strlen(rights) < 5)
+        return NULL;
+    mapping.protection = (rights[1] == 'r' ? PROT_READ : 0) | (rights[2] == 'w' ? PROT_WRITE : 0) |
+                         (rights[3] == 'x' ? PROT_EXEC : 0);
+    mapping.may_write = mapping.protection & PROT_WRITE;
+    mapping.kind = kind_of(line, rights[4] == 's');
+    TRY_ALLOC(ARRAY_PUSH(&mappings->all, mapping));
+    return NULL;
+}
+
+pk_error *mappings_read(struct mappings *mappings, pid_t tid)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *name_end = strrchr(proc_read(&text, "/proc/%d/stat", tid), ')');
+    mappings->break_start =
+        name_end ? strtoull(skip_fields(name_end, START_BRK_FIELD - 2), NULL, 10) : 0;
+
+    /* A small kernel has only the list without flags. */
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", tid,
+             access("/proc/self/smaps", F_OK) == 0 ? "smaps" : "maps");
+    buffer_clear(&text);
+    TRY(file_read(path, MOST_MAPS_BYTES, &text));
+    for (char *line = (char *)buffer_string(&text), *end; (end = strchr(line, '\n'));
+         line = end + 1) {
+        *end = 0;
+        TRY(read_line(mappings, line));
+    }
+    return NULL;
+}
+
+void mappings_deinit(struct mappings *mappings)
+{
+    ARRAY_DEINIT(&mappings->all);
+}
+
+static int compare_to_mapping(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct mapping *mapping = item;
+    return (address >= mapping->range.end) - (address < mapping->range.start);
+}
+
+const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
+{
+    if (!mappings->all.count)
+        return NULL;
+    return bsearch(&address, mappings->all.items, mappings->all.count, sizeof *mappings->all.items,
+                   compare_to_mapping);
+}
+
+uint64_t mappings_gapless_end(const struct mappings *mappings, struct range range)
+{
+    const struct mapping *mapping = mappings_find(mappings, range.start);
+    if (!mapping)
+        return range.start;
+    const struct mapping *last = mappings->all.items + mappings->all.count - 1;
+    while (mapping < last && mapping->range.end < range.end &&
+           mapping[1].range.start == mapping->range.end)
+        mapping++;
+    return MIN(range.end, mapping->range.end);
+}
+
+bool mappings_have_file(const struct mappings *mappings, uint64_t address, int protection)
+{
+    const struct mapping *mapping = mappings_find(mappings, address);
+    return mapping && mapping->kind == MAPPING_FILE && (mapping->protection & protection);
+}

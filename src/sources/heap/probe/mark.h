@@ -1,0 +1,11 @@
+/* Follows pointers from the roots, and gives each block of a process its verdict. */
+#pragma once
+
+#include "sources/heap/probe/roots.h"
+
+/*
+ * The process must stand still, and its ledger be up to date. The note of an indirect leak becomes
+ * the address of the definite one that leads to it.
+ */
+pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
+                      const struct held_threads *threads);

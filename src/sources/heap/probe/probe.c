@@ -1,0 +1,285 @@
+/* The hooks keep no table. The recorder's ledger is the only one, and scans are made from here. */
+#include "sources/heap/probe/probe.h"
+
+#include "base/cleanup.h"
+#include "sources/heap/probe/census.h"
+#include "sources/heap/probe/desk.h"
+#include "sources/heap/probe/identity.h"
+#include "sources/heap/probe/requests.h"
+#include "sources/heap/probe/scan.h"
+#include "sources/heap/probe/threads.h"
+#include "record/outcome.h"
+#include "record/preload.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum {
+    /* It counts in the program's resident memory, and the recorder empties it fast enough. */
+    HEAP_BUFFER_SIZE = 4 << 20,
+    TYPE_CACHE_BITS = 8
+};
+
+#define ROLL_CALL_INTERVAL (250 * NS_PER_MS)
+
+struct waiting_exit {
+    uint32_t pid;
+    uint32_t tid;
+    struct pk_heap_exit request;
+};
+
+struct heap_probe {
+    struct probe probe;
+    struct heap_ledger ledger;
+    struct census_writer writer;
+    struct pk_heap_desk *desk;
+    struct request_socket requests;
+    ARRAY(struct waiting_exit) exits;
+    int64_t next_roll_call; /* CLOCK_MONOTONIC */
+    bool has_census;        /* the process that is being ended has just had one */
+    struct {
+        const struct encoder_type *type;
+        unsigned id; /* 0 for another provider's */
+    } types[1 << TYPE_CACHE_BITS];
+};
+
+static struct heap_probe *heap_of(struct probe *probe)
+{
+    return CONTAINER_OF(probe, struct heap_probe, probe);
+}
+
+static NOINLINE unsigned read_id(const struct encoder_type *type)
+{
+    struct type_description description = {0};
+    struct cursor in = cursor_over(type->description, "type", 0);
+    pk_error *error = type_description_read(&in, &description);
+    bool is_ours = !error && strcmp(description.provider_name, PK_HEAP_PROVIDER) == 0;
+    error_destroy(error);
+    unsigned id = description.descriptor.id;
+    return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD || id == PK_HEAP_CLAIM ||
+                       id == PK_HEAP_USABLE)
+               ? id
+               : 0;
+}
+
+static pk_error *follow(void *context, const struct outgoing_event *outgoing)
+{
+    struct heap_probe *heap = context;
+    size_t slot = (uintptr_t)outgoing->type * 0x9e3779b97f4a7c15 >> (64 - TYPE_CACHE_BITS);
+    if (UNLIKELY(heap->types[slot].type != outgoing->type)) {
+        heap->types[slot].type = outgoing->type;
+        heap->types[slot].id = read_id(outgoing->type);
+    }
+    const struct origin *origin = outgoing->origin;
+    struct heap_event event = {heap->types[slot].id, origin->pid,     origin->tid,
+                               outgoing->time,       outgoing->stack, outgoing->payload,
+                               origin->process_name};
+    if (UNLIKELY(event.id >= PK_HEAP_START)) {
+        struct waiting_exit waiting = {event.pid, event.tid};
+        if (event.id == PK_HEAP_EXIT && HEAP_PAYLOAD(event.payload, &waiting.request) &&
+            waiting.request.desk == heap->writer.recorder->session.serial)
+            TRY_ALLOC(ARRAY_PUSH(&heap->exits, waiting));
+    }
+    return heap_ledger_apply(&heap->ledger, &event);
+}
+
+static pk_error *write_last_census(struct heap_probe *heap, const struct heap_process *process,
+                                   int64_t time, enum pk_census_moment moment,
+                                   const char *unsorted_because)
+{
+    /* With no live block, nothing can have leaked. */
+    if (unsorted_because && process->blocks.count)
+        TRY(recorder_note_unobserved(heap->writer.recorder, "heap", process->pid, process->name,
+                                     "%s", unsorted_because));
+    return census_write(&heap->writer, process, time, moment, unsorted_because);
+}
+
+/* The time is that of the next Start with its pid, if any, and the census goes just before that. */
+static pk_error *on_end(void *context, struct heap_process *process, int64_t time)
+{
+    struct heap_probe *heap = context;
+    if (heap->has_census)
+        return NULL;
+    if (process->is_in_exec) {
+        blocks_deinit(&process->blocks);
+        return census_write(&heap->writer, process, time, PK_CENSUS_EXEC, NULL);
+    }
+    const char *reason = SCAN_WAS_KILLED;
+    if (heap->writer.recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
+        reason = "--on-full overwrite keeps only the newest events";
+    return write_last_census(heap, process, time, PK_CENSUS_END, reason);
+}
+
+/* After scan_process. */
+static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_census_moment moment)
+{
+    const char *reason = scan.refusal ? scan.refusal->message : NULL;
+    int64_t now = census_now(&heap->writer);
+    pk_error *error = NULL;
+    if (!scan.process->has_ended)
+        error = moment == PK_CENSUS_REQUEST
+                    ? census_write(&heap->writer, scan.process, now, moment, reason)
+                    : write_last_census(heap, scan.process, now, moment, reason);
+    error_destroy(scan.refusal);
+    if (error || moment == PK_CENSUS_REQUEST)
+        return error;
+    heap->has_census = true;
+    error = heap_ledger_end(&heap->ledger, scan.process, heap->writer.last_time);
+    heap->has_census = false;
+    return error;
+}
+
+static pk_error *take_census(struct heap_probe *heap, struct scan scan,
+                             enum pk_census_moment moment)
+{
+    TRY(scan_process(&scan));
+    return conclude(heap, scan, moment);
+}
+
+static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
+                            struct waiting_exit waiting)
+{
+    struct scan scan = {recorder, heap_ledger_find(&heap->ledger, waiting.pid), waiting.tid};
+    bool is_sent_back = false;
+    if (scan.process && !scan.process->has_ended) {
+        TRY(scan_process(&scan));
+        if ((is_sent_back = scan.needs_holding && !waiting.request.has_held))
+            error_destroy(scan.refusal);
+        else
+            TRY(conclude(heap, scan, PK_CENSUS_EXIT));
+    }
+    desk_serve(heap->desk, waiting.request.ticket, is_sent_back);
+    return NULL;
+}
+
+static pk_error *serve_exits(struct heap_probe *heap, struct recorder *recorder)
+{
+    /* More may come during each scan. */
+    for (size_t i = 0; i < heap->exits.count; i++)
+        TRY(serve_exit(heap, recorder, heap->exits.items[i]));
+    heap->exits.count = 0;
+    return NULL;
+}
+
+static pk_error *serve_request(struct heap_probe *heap, struct recorder *recorder)
+{
+    uint32_t pid;
+    AUTO_CLOSE int connection = request_accept(&heap->requests, &pid);
+    if (connection < 0)
+        return NULL;
+    struct scan scan = {recorder, heap_ledger_find(&heap->ledger, pid)};
+    if (!scan.process || scan.process->has_ended || scan.process->is_in_exec) {
+        link_send_error(connection, error_new("the heap of process %u is not being recorded", pid));
+        return NULL;
+    }
+    if (!recorder->file_failure) {
+        TRY(take_census(heap, scan, PK_CENSUS_REQUEST));
+        TRY(writer_flush(&recorder->writer));
+    }
+    if (recorder->file_failure)
+        link_send_error(connection, error_new("%s; the recording has stopped",
+                                              recorder->file_failure->message));
+    else
+        request_answer(connection, recorder->output.fd, heap->writer.last_time);
+    return NULL;
+}
+
+static pk_error *start(struct probe *probe, struct recorder *recorder,
+                       const struct probe_target *target)
+{
+    struct heap_probe *heap = heap_of(probe);
+    if (!target->command)
+        return error_usage("--heap must see a program from its start: give \"-- COMMAND\"");
+    TRY(preload_add(target->environment, "heap"));
+    /* Before 2.76, GLib cuts its objects from blocks of its own, unless valgrind runs it. */
+    TRY(environment_set(target->environment, "G_SLICE", getenv("G_SLICE") ?: "always-malloc"));
+    TRY(desk_create(&recorder->session, target->environment, &heap->desk));
+    /* A flight recorder reads nothing until the end, so nobody must wait for it. */
+    if (recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
+        heap->desk->recorder = 0;
+    request_socket_init(&heap->requests);
+    heap->writer.recorder = recorder;
+    heap->ledger.observer = (struct heap_ledger_observer){heap, .ended = on_end};
+    recorder->drain.tap = (struct drain_tap){follow, heap};
+    return NULL;
+}
+
+/* A process that is killed says nothing. Its last events are read before its blocks are dropped. */
+static pk_error *end_vanished(struct heap_probe *heap)
+{
+    int64_t now = clock_now(CLOCK_MONOTONIC);
+    if (now < heap->next_roll_call)
+        return NULL;
+    heap->next_roll_call = now + ROLL_CALL_INTERVAL;
+    for (size_t i = 0; i < heap->ledger.processes.count; i++) {
+        struct heap_process *process = heap->ledger.processes.items[i];
+        if (process->has_ended || !process->has_start || identity_is_in_other_namespace(process))
+            continue;
+        if (process->is_missing)
+            TRY(heap_ledger_end(&heap->ledger, process, census_now(&heap->writer)));
+        else
+            process->is_missing = kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
+    }
+    return NULL;
+}
+
+static pk_error *work(struct probe *probe, struct recorder *recorder)
+{
+    TRY(serve_request(heap_of(probe), recorder));
+    TRY(serve_exits(heap_of(probe), recorder));
+    return recorder->full_left ? NULL : end_vanished(heap_of(probe));
+}
+
+/* Those that still run, as when the time is up, are scanned as they are. */
+static pk_error *stop(struct probe *probe, struct recorder *recorder)
+{
+    struct heap_probe *heap = heap_of(probe);
+    request_socket_deinit(&heap->requests);
+    TRY(drain_pass(&recorder->drain, &recorder->full_left));
+    for (size_t i = 0; i < heap->ledger.processes.count; i++) {
+        TRY(serve_exits(heap, recorder));
+        struct scan scan = {recorder, heap->ledger.processes.items[i]};
+        if (!scan.process->has_ended && !scan.process->is_in_exec &&
+            threads_any(identity_find(scan.process)))
+            TRY(take_census(heap, scan, PK_CENSUS_END));
+    }
+    desk_destroy(&heap->desk);
+    return NULL;
+}
+
+static pk_error *finish(struct probe *probe, struct recorder *recorder)
+{
+    (void)recorder;
+    struct heap_probe *heap = heap_of(probe);
+    for (size_t i = 0; i < heap->ledger.processes.count; i++)
+        TRY(heap_ledger_end(&heap->ledger, heap->ledger.processes.items[i],
+                            census_now(&heap->writer)));
+    return census_writer_finish(&heap->writer);
+}
+
+static void destroy(struct probe *probe)
+{
+    struct heap_probe *heap = heap_of(probe);
+    desk_destroy(&heap->desk);
+    request_socket_deinit(&heap->requests);
+    census_writer_deinit(&heap->writer);
+    heap_ledger_deinit(&heap->ledger);
+    ARRAY_DEINIT(&heap->exits);
+    free(heap);
+}
+
+pk_error *heap_probe_create(struct probe **out)
+{
+    struct heap_probe *heap = calloc(1, sizeof *heap);
+    TRY_ALLOC(heap);
+    heap->probe = (struct probe){.provider = PK_HEAP_PROVIDER,
+                                 .buffer_size = HEAP_BUFFER_SIZE,
+                                 .start = start,
+                                 .work = work,
+                                 .stop = stop,
+                                 .finish = finish,
+                                 .destroy = destroy};
+    heap->requests = (struct request_socket){-1, -1};
+    *out = &heap->probe;
+    return NULL;
+}

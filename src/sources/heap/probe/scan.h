@@ -1,0 +1,20 @@
+/* One scan of a process, from outside: stop it, catch up with its events, mark, and let it go. */
+#pragma once
+
+#include "record/recorder.h"
+#include "sources/heap/tables/ledger.h"
+
+#define SCAN_WAS_KILLED "it was killed before it could be scanned"
+
+struct scan {
+    struct recorder *recorder;
+    struct heap_process *process;
+    uint32_t exiting; /* the thread that has asked for it, or 0 */
+
+    bool needs_holding; /* the refusal is only that ptrace may not stop its threads */
+    pk_error *refusal;  /* why the blocks got no verdicts, or NULL. The caller owns it. */
+};
+
+/* It makes passes over the pool, which reach the ledger. An error is the recording's own, and
+ * leaves no refusal. */
+pk_error *scan_process(struct scan *scan);

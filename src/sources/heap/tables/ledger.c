@@ -1,0 +1,396 @@
+/* One function for each kind of event. */
+#include "sources/heap/tables/ledger.h"
+
+#include "wire/owner.h"
+
+enum {
+    /* A fork that fails leaves its copy behind, so the oldest go beyond this. */
+    MOST_FORK_COPIES = 4096
+};
+
+/* What a child inherits, as of the moment before the fork. */
+struct fork_copy {
+    uint32_t parent;
+    uint32_t number;
+    struct heap_process state;
+};
+
+static void process_clear(struct heap_process *process)
+{
+    blocks_deinit(&process->blocks);
+    ARRAY_DEINIT(&process->resizings);
+    ARRAY_DEINIT(&process->waiting);
+    ARRAY_DEINIT(&process->arenas);
+    ARRAY_DEINIT(&process->claimed);
+    process->live_bytes = 0;
+}
+
+void heap_ledger_deinit(struct heap_ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->processes.count; i++)
+        process_clear(ledger->processes.items[i]);
+    for (size_t i = 0; i < ledger->forks.count; i++)
+        process_clear(&ledger->forks.items[i].state);
+    ARRAY_DEINIT(&ledger->processes);
+    ARRAY_DEINIT(&ledger->forks);
+    map_deinit(&ledger->by_pid);
+    map_deinit(&ledger->names);
+    arena_deinit(&ledger->arena);
+}
+
+bool is_heap_event(const struct event_type *type)
+{
+    return type->descriptor.id < PK_HEAP_EVENTS && !strcmp(type->provider_name, PK_HEAP_PROVIDER);
+}
+
+struct bytes heap_payload_text(struct bytes payload, size_t offset)
+{
+    if (offset >= payload.size)
+        return bytes_of_string("");
+    const char *text = (const char *)payload.data + offset;
+    return bytes_of(text, strnlen(text, payload.size - offset));
+}
+
+const char *heap_ledger_name(struct heap_ledger *ledger, struct bytes text)
+{
+    const char *name = map_get(&ledger->names, text);
+    if (name)
+        return name;
+    name = arena_copy(&ledger->arena, text.data, text.size);
+    return name && map_put(&ledger->names, text, name) ? name : NULL;
+}
+
+struct heap_process *heap_ledger_find(const struct heap_ledger *ledger, uint32_t pid)
+{
+    return map_get(&ledger->by_pid, MAP_KEY(pid));
+}
+
+pk_error *heap_ledger_end(struct heap_ledger *ledger, struct heap_process *process, int64_t time)
+{
+    if (process->has_ended)
+        return NULL;
+    process->has_ended = true;
+    const struct heap_ledger_observer *observer = &ledger->observer;
+    pk_error *error = observer->ended ? observer->ended(observer->context, process, time) : NULL;
+    process_clear(process);
+    return error;
+}
+
+static pk_error *tell_freed(struct heap_ledger *ledger, struct heap_process *process,
+                            const struct heap_block *block, int64_t time)
+{
+    const struct heap_ledger_observer *observer = &ledger->observer;
+    process->counts.frees++;
+    process->live_bytes -= block->size;
+    return observer->freed ? observer->freed(observer->context, process, block, time) : NULL;
+}
+
+static pk_error *release(struct heap_ledger *ledger, struct heap_process *process,
+                         struct heap_block *block, int64_t time)
+{
+    if (!block)
+        return NULL;
+    pk_error *error = tell_freed(ledger, process, block, time);
+    blocks_remove(&process->blocks, block);
+    return error;
+}
+
+/* A block that is still there was freed unseen, as through an allocator's own functions. */
+static pk_error *enter(struct heap_ledger *ledger, struct heap_process *process,
+                       const struct heap_event *event, const struct heap_block *block)
+{
+    struct heap_block *entry =
+        blocks_find(&process->blocks, block->address, block->flags & PK_BLOCK_POOLED);
+    TRY(release(ledger, process, entry, event->time));
+    TRY_ALLOC(entry = blocks_add(&process->blocks, block));
+    process->counts.allocations++;
+    process->counts.bytes += block->size;
+    process->live_bytes += block->size;
+    process->counts.peak_bytes = MAX(process->counts.peak_bytes, process->live_bytes);
+    const struct heap_ledger_observer *observer = &ledger->observer;
+    return observer->allocated ? observer->allocated(observer->context, process, entry) : NULL;
+}
+
+static struct heap_block new_block(const struct heap_event *event, uint64_t address, uint64_t size)
+{
+    return (struct heap_block){address,    MIN(size, HEAP_LARGEST_BLOCK), event->time, event->stack,
+                               event->tid, .verdict = PK_UNSORTED};
+}
+
+static struct heap_block *named_block(const struct heap_process *process,
+                                      const struct heap_event *event, bool is_pooled)
+{
+    uint64_t address;
+    return HEAP_PAYLOAD(event->payload, &address)
+               ? blocks_find(&process->blocks, address, is_pooled)
+               : NULL;
+}
+
+static pk_error *on_allocate(struct heap_ledger *ledger, struct heap_process *process,
+                             const struct heap_event *event)
+{
+    struct pk_heap_allocate payload;
+    if (!HEAP_PAYLOAD(event->payload, &payload) || !payload.address)
+        return NULL;
+    struct heap_block block = new_block(event, payload.address, payload.size);
+    return enter(ledger, process, event, &block);
+}
+
+static pk_error *on_usable(struct heap_ledger *ledger, struct heap_process *process,
+                           const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_allocate usable;
+    struct heap_block *block = named_block(process, event, false);
+    if (block && HEAP_PAYLOAD(event->payload, &usable) && usable.size > block->size &&
+        usable.size <= UINT64_MAX - block->address)
+        block->slack = (uint32_t)MIN(usable.size - block->size, UINT32_MAX);
+    return NULL;
+}
+
+static pk_error *on_free(struct heap_ledger *ledger, struct heap_process *process,
+                         const struct heap_event *event)
+{
+    return release(ledger, process, named_block(process, event, false), event->time);
+}
+
+static pk_error *on_resizing(struct heap_ledger *ledger, struct heap_process *process,
+                             const struct heap_event *event)
+{
+    (void)ledger;
+    struct heap_block *block = named_block(process, event, false);
+    if (!block)
+        return NULL;
+    TRY_ALLOC(ARRAY_PUSH(&process->resizings, (struct resizing){event->tid, *block}));
+    blocks_remove(&process->blocks, block);
+    return NULL;
+}
+
+static pk_error *on_resized(struct heap_ledger *ledger, struct heap_process *process,
+                            const struct heap_event *event)
+{
+    struct pk_heap_allocate payload;
+    if (!HEAP_PAYLOAD(event->payload, &payload))
+        return NULL;
+    struct heap_block old = {0};
+    for (size_t i = 0; i < process->resizings.count && !old.address; i++) {
+        struct resizing *resizing = &process->resizings.items[i];
+        if (resizing->tid == event->tid) {
+            old = resizing->block;
+            *resizing = process->resizings.items[--process->resizings.count];
+        }
+    }
+    if (old.address && !payload.address && !blocks_find(&process->blocks, old.address, false)) {
+        TRY_ALLOC(blocks_add(&process->blocks, &old));
+        return NULL;
+    }
+    if (old.address)
+        TRY(tell_freed(ledger, process, &old, event->time));
+    struct heap_block block = new_block(event, payload.address, payload.size);
+    block.heap = old.heap;
+    block.flags = old.flags & PK_BLOCK_PROTECTED;
+    return block.address ? enter(ledger, process, event, &block) : NULL;
+}
+
+static pk_error *on_register(struct heap_ledger *ledger, struct heap_process *process,
+                             const struct heap_event *event)
+{
+    struct pk_heap_register payload;
+    if (!HEAP_PAYLOAD(event->payload, &payload) || !payload.address)
+        return NULL;
+    struct heap_block block = new_block(event, payload.address, payload.size);
+    TRY_ALLOC(block.heap =
+                  heap_ledger_name(ledger, heap_payload_text(event->payload, sizeof payload)));
+    block.flags = payload.flags & PK_BLOCK_PROTECTED;
+    for (int is_pooled = 1; is_pooled >= 0; is_pooled--) {
+        struct heap_block *known = blocks_find(&process->blocks, block.address, is_pooled);
+        if (known && (known->size == block.size || !block.size)) {
+            known->heap = block.heap;
+            known->flags = (known->flags & ~PK_BLOCK_PROTECTED) | block.flags;
+            return NULL;
+        }
+    }
+    block.flags |= PK_BLOCK_POOLED;
+    return enter(ledger, process, event, &block);
+}
+
+static pk_error *on_unregister(struct heap_ledger *ledger, struct heap_process *process,
+                               const struct heap_event *event)
+{
+    struct heap_block *block = named_block(process, event, true);
+    if (block)
+        return release(ledger, process, block, event->time);
+    if ((block = named_block(process, event, false)))
+        block->flags &= ~PK_BLOCK_PROTECTED;
+    return NULL;
+}
+
+static struct heap_process take_fork_copy(struct heap_ledger *ledger, size_t index)
+{
+    struct fork_copy *copy = &ledger->forks.items[index];
+    struct heap_process state = copy->state;
+    memmove(copy, copy + 1, (--ledger->forks.count - index) * sizeof *copy);
+    return state;
+}
+
+static pk_error *on_fork(struct heap_ledger *ledger, struct heap_process *process,
+                         const struct heap_event *event)
+{
+    uint32_t number;
+    if (!HEAP_PAYLOAD(event->payload, &number))
+        return NULL;
+    if (ledger->forks.count == MOST_FORK_COPIES) {
+        struct heap_process oldest = take_fork_copy(ledger, 0);
+        process_clear(&oldest);
+    }
+    TRY_ALLOC(ARRAY_PUSH(&ledger->forks, (struct fork_copy){process->pid, number}));
+    struct heap_process *copy = &ledger->forks.items[ledger->forks.count - 1].state;
+    TRY_ALLOC(blocks_copy(&copy->blocks, &process->blocks) &&
+              ranges_add_all(&copy->arenas, &process->arenas) &&
+              ranges_add_all(&copy->claimed, &process->claimed));
+    copy->has_start = process->has_start;
+    copy->shares_pid = process->shares_pid;
+    size_t position = 0;
+    for (struct heap_block *block; (block = blocks_next(&copy->blocks, &position));) {
+        block->flags |= PK_BLOCK_INHERITED;
+        block->verdict = PK_UNSORTED;
+        copy->live_bytes += block->size;
+    }
+    return NULL;
+}
+
+static pk_error *on_start(struct heap_ledger *ledger, struct heap_process *process,
+                          const struct heap_event *event)
+{
+    struct pk_heap_start start;
+    if (!HEAP_PAYLOAD(event->payload, &start))
+        return NULL;
+    bool shares_pid =
+        process->shares_pid || (process->has_start && !process->has_ended &&
+                                !pk_owner_same_namespace(process->start.owner, start.owner));
+    if (process->has_start || process->counts.allocations)
+        TRY(heap_ledger_end(ledger, process, event->time));
+    process_clear(process);
+    *process = (struct heap_process){.has_start = !start.parent};
+    for (size_t i = ledger->forks.count; start.parent && i--;) {
+        const struct fork_copy *copy = &ledger->forks.items[i];
+        if (copy->parent == start.parent && copy->number == start.fork) {
+            *process = take_fork_copy(ledger, i);
+            break;
+        }
+    }
+    process->pid = event->pid;
+    process->shares_pid |= shares_pid;
+    process->start = start;
+    process->name = heap_ledger_name(ledger, bytes_of_string(event->process_name));
+    TRY_ALLOC(process->name);
+    return NULL;
+}
+
+static pk_error *on_exec(struct heap_ledger *ledger, struct heap_process *process,
+                         const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_exec exec;
+    if (HEAP_PAYLOAD(event->payload, &exec) && exec.pid == process->pid)
+        process->is_in_exec = exec.step == PK_EXEC_TRYING;
+    return NULL;
+}
+
+static pk_error *on_arena(struct heap_ledger *ledger, struct heap_process *process,
+                          const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_arena arena;
+    if (!HEAP_PAYLOAD(event->payload, &arena))
+        return NULL;
+    struct range range = {arena.address, arena.address + arena.size};
+    range_set *set = event->id == PK_HEAP_CLAIM ? &process->claimed : &process->arenas;
+    TRY_ALLOC((arena.is_held ? ranges_add : ranges_remove)(set, range));
+    return NULL;
+}
+
+static pk_error *on_block(struct heap_ledger *ledger, struct heap_process *process,
+                          const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_block payload;
+    struct heap_block *block = HEAP_PAYLOAD(event->payload, &payload)
+                                   ? named_block(process, event, payload.flags & PK_BLOCK_POOLED)
+                                   : NULL;
+    if (block)
+        block->verdict = MIN(payload.verdict, PK_UNSORTED);
+    return NULL;
+}
+
+static pk_error *on_inherited(struct heap_ledger *ledger, struct heap_process *process,
+                              const struct heap_event *event)
+{
+    (void)ledger;
+    struct pk_heap_inherited inherited;
+    if (!HEAP_PAYLOAD(event->payload, &inherited))
+        return NULL;
+    size_t position = 0;
+    for (struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+        if (block->flags & PK_BLOCK_INHERITED)
+            block->verdict = MIN(inherited.verdict, PK_UNSORTED);
+    }
+    return NULL;
+}
+
+static pk_error *on_census(struct heap_ledger *ledger, struct heap_process *process,
+                           const struct heap_event *event)
+{
+    struct pk_heap_census census;
+    if (!HEAP_PAYLOAD(event->payload, &census) || census.moment == PK_CENSUS_REQUEST)
+        return NULL;
+    process->is_in_exec = census.moment == PK_CENSUS_EXEC;
+    return heap_ledger_end(ledger, process, event->time);
+}
+
+/* An Exit starts as a Held does. */
+static pk_error *on_held(struct heap_ledger *ledger, struct heap_process *process,
+                         const struct heap_event *event)
+{
+    (void)ledger;
+    struct waiting_thread thread = {event->tid};
+    if (HEAP_PAYLOAD(event->payload, &thread.held))
+        TRY_ALLOC(ARRAY_PUSH(&process->waiting, thread));
+    return NULL;
+}
+
+static NOINLINE pk_error *switch_process(struct heap_ledger *ledger, const struct heap_event *event)
+{
+    if ((ledger->last = heap_ledger_find(ledger, event->pid)))
+        return NULL;
+    struct heap_process *process = ARENA_NEW(&ledger->arena, struct heap_process, 1);
+    TRY_ALLOC(process && ARRAY_PUSH(&ledger->processes, process));
+    process->pid = event->pid;
+    process->name = heap_ledger_name(ledger, bytes_of_string(event->process_name));
+    TRY_ALLOC(process->name && map_put(&ledger->by_pid, MAP_KEY(event->pid), process));
+    ledger->last = process;
+    return NULL;
+}
+
+pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event *event)
+{
+    static pk_error *(*const handlers[PK_HEAP_EVENTS])(struct heap_ledger *, struct heap_process *,
+                                                       const struct heap_event *) = {
+        [PK_HEAP_ALLOCATE] = on_allocate, [PK_HEAP_FREE] = on_free,
+        [PK_HEAP_RESIZING] = on_resizing, [PK_HEAP_RESIZED] = on_resized,
+        [PK_HEAP_REGISTER] = on_register, [PK_HEAP_UNREGISTER] = on_unregister,
+        [PK_HEAP_START] = on_start,       [PK_HEAP_FORK] = on_fork,
+        [PK_HEAP_EXEC] = on_exec,         [PK_HEAP_ARENA] = on_arena,
+        [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_CENSUS] = on_census,
+        [PK_HEAP_HELD] = on_held,         [PK_HEAP_EXIT] = on_held,
+        [PK_HEAP_CLAIM] = on_arena,       [PK_HEAP_INHERITED] = on_inherited,
+        [PK_HEAP_USABLE] = on_usable,
+    };
+    if (event->id >= PK_HEAP_EVENTS || !handlers[event->id])
+        return NULL;
+    if (UNLIKELY(!ledger->last || ledger->last->pid != event->pid))
+        TRY(switch_process(ledger, event));
+    if (UNLIKELY(ledger->last->has_ended) && event->id != PK_HEAP_START)
+        return NULL;
+    return handlers[event->id](ledger, ledger->last, event);
+}

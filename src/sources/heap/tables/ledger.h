@@ -1,0 +1,102 @@
+/*
+ * Follows the events of Pikes-Heap, and so knows each process's live blocks. The recorder keeps one
+ * to scan with, and readers keep one to replay a trace. Events that make no sense are passed over.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/ranges.h"
+#include "schema/event.h"
+#include "sources/heap/tables/blocks.h"
+
+/* A size beyond any address space is damage, and is cut to this. */
+#define HEAP_LARGEST_BLOCK (UINT64_C(1) << 48)
+
+struct heap_event {
+    unsigned id;
+    uint32_t pid;
+    uint32_t tid;
+    int64_t time;
+    uintptr_t stack;
+    struct bytes payload;
+    const char *process_name;
+};
+
+/* A block that is inside realloc. */
+struct resizing {
+    uint32_t tid;
+    struct heap_block block;
+};
+
+/* A thread that waits for the scan of its exiting process. */
+struct waiting_thread {
+    uint32_t tid;
+    struct pk_heap_held held;
+};
+
+struct heap_process {
+    uint32_t pid;
+    const char *name; /* lives as long as the ledger */
+    bool has_start;   /* without it, blocks from before are unknown */
+    bool has_ended;
+    bool is_in_exec;
+    bool shares_pid; /* with a process in another pid namespace, whose events it may have */
+    bool is_missing; /* for the ledger's user */
+    struct pk_heap_start start;
+    struct block_table blocks;
+    ARRAY(struct resizing) resizings;
+    ARRAY(struct waiting_thread) waiting;
+    range_set arenas;
+    range_set claimed;
+    struct pk_heap_counts counts;
+    uint64_t live_bytes;
+};
+
+/* Any may be NULL. */
+struct heap_ledger_observer {
+    void *context;
+    /* It may set the block's note. */
+    pk_error *(*allocated)(void *context, struct heap_process *process, struct heap_block *block);
+    pk_error *(*freed)(void *context, struct heap_process *process, const struct heap_block *block,
+                       int64_t time);
+    /* Its blocks are still there. With is_in_exec, another program has taken its place. */
+    pk_error *(*ended)(void *context, struct heap_process *process, int64_t time);
+};
+
+/* Start it zeroed, and with an observer. */
+struct heap_ledger {
+    struct heap_ledger_observer observer;
+    ARRAY(struct heap_process *) processes; /* the latest of each pid */
+    struct map by_pid;
+    struct heap_process *last;
+    ARRAY(struct fork_copy) forks; /* whose children have not yet started */
+    struct map names;
+    struct arena arena;
+};
+
+void heap_ledger_deinit(struct heap_ledger *ledger);
+
+pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event *event);
+/* Tells the observer and drops the blocks, unless it has ended. Its later events are ignored. */
+pk_error *heap_ledger_end(struct heap_ledger *ledger, struct heap_process *process, int64_t time);
+/* NULL if it has written no event. */
+struct heap_process *heap_ledger_find(const struct heap_ledger *ledger, uint32_t pid);
+/* A copy that lives as long as the ledger, made once. NULL if memory ran out. */
+const char *heap_ledger_name(struct heap_ledger *ledger, struct bytes text);
+
+bool is_heap_event(const struct event_type *type);
+
+static inline struct heap_event heap_event_of(const struct event *event)
+{
+    return (struct heap_event){
+        event->type->descriptor.id, event->pid,     event->tid,         event->time,
+        (uintptr_t)event->stack,    event->payload, event->process_name};
+}
+
+/* Copies the start of a payload. False if it is too short. */
+#define HEAP_PAYLOAD(payload, out) \
+    ((payload).size >= sizeof *(out) && memcpy(out, (payload).data, sizeof *(out)))
+
+/* The string that follows `offset` bytes, without its NUL. */
+struct bytes heap_payload_text(struct bytes payload, size_t offset);

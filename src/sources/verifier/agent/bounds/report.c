@@ -1,0 +1,45 @@
+/* The rare paths of the hooks that check bounds. */
+#include "sources/verifier/agent/bounds/bounds.h"
+#include "sources/verifier/agent/pool/pool.h"
+#include "runtime/side_call.h"
+
+#include <stdio.h>
+
+struct stray_call {
+    const char *function;
+    uintptr_t address;
+    bool is_write;
+    struct pk_caller caller;
+};
+
+static void report(void *argument)
+{
+    const struct stray_call *call = argument;
+    struct place place = place_of(call->address);
+    size_t room = bounds_room((const void *)call->address);
+    if (!place.span)
+        return;
+    place = room ? place : pool_nearest_block(call->address);
+    pk_stack stack = pk_stack_capture(call->caller);
+    if (place.block->state == BLOCK_UNUSED || !(place.block->module || verifier_is_verified(stack)))
+        return;
+    char by[32];
+    snprintf(by, sizeof by, ", by %s", call->function);
+    report_stray_access(stack, place, call->address + room, call->is_write, by);
+}
+
+/* The allocator's own work beside a block ends here, since it is busy. */
+NOINLINE void bounds_report(const char *function, const void *address, bool is_write)
+{
+    if (verifier_thread.holds_pool || !verifier_enter(PK_CHECK_SPECIAL_POOL))
+        return;
+    pk_side_call(report, &(struct stray_call){function, (uintptr_t)address, is_write, PK_CALLER});
+    verifier_leave();
+}
+
+NOINLINE void *bounds_find_next(struct pk_next_slot *slot)
+{
+    void *found = pk_next(slot->name);
+    STORE_RELAXED(&slot->found, found);
+    return found;
+}

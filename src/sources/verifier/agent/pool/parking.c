@@ -1,0 +1,103 @@
+/*
+ * A faster way round for one-page blocks, in a program that frees a great many. Giving a page back
+ * and getting a new one is half the cost of a guarded block. A parked slot keeps its page and loses
+ * only its access, and one call restores that to most of a span. Parking takes memory and mappings,
+ * so few slots are parked, and they wait less long than those in the quarantine.
+ */
+#include "sources/verifier/agent/pool/pool.h"
+
+#include <sys/mman.h>
+
+enum {
+    FREES_BEFORE_PARKING = 1 << 16,
+    LEAST_WAIT = 2048, /* in parkings */
+    USUAL_PARKED = 2 * LEAST_WAIT,
+    MOST_PARKED = 3 * LEAST_WAIT,
+    LEAST_BUDGET_PAGES = 8 * MOST_PARKED,
+};
+
+static struct {
+    uint64_t frees;
+    uint32_t clock; /* a parked block's `record` is what this was then */
+    uint32_t count;
+    struct queue parked; /* may also have slots that have left */
+    struct queue ready;
+} parking;
+
+bool parking_add(struct place place)
+{
+    if (verifier.settings.guard_mode != PK_GUARD_ALL || place.span->class != 0 ||
+        place.span->is_by_mprotect || place.block->is_nonpaged || !place.block->size ||
+        ++parking.frees < FREES_BEFORE_PARKING || parking.count >= MOST_PARKED ||
+        verifier.settings.guard_budget / verifier.page_size < LEAST_BUDGET_PAGES ||
+        pk_is_sandboxed())
+        return false;
+    /* With its guard page, so that parked neighbours become one mapping. */
+    if (!queue_push(&parking.parked, place) ||
+        mprotect((void *)place_slot(place), place.span->stride, PROT_NONE) != 0)
+        return false;
+    place.block->is_parked = true;
+    place.block->record = ++parking.clock;
+    parking.count++;
+    return true;
+}
+
+static bool has_waited(const struct block *block)
+{
+    return block->is_parked && parking.clock - block->record >= LEAST_WAIT;
+}
+
+/* The program may have given a page of its own some other protection, and so may the traps. */
+static bool keeps_protection(struct place place)
+{
+    const struct block *block = place.block;
+    bool has_page =
+        block->size == verifier.page_size || (!block->offset && !verifier.settings.guard_at_start);
+    return block->is_parked ? !has_waited(block)
+                            : block->state == BLOCK_LIVE && (has_page || traps_hold(place));
+}
+
+static void release_run(struct span *span, uint32_t first, uint32_t end)
+{
+    if (mprotect((void *)place_slot(place_at(span, first)), (end - first) * span->stride,
+                 PROT_READ | PROT_WRITE) != 0)
+        return;
+    for (uint32_t i = first; i < end; i++) {
+        if (span->blocks[i].is_parked) {
+            span->blocks[i].is_parked = false;
+            parking.count--;
+            queue_push(&parking.ready, place_at(span, i));
+        }
+    }
+}
+
+/* A run passes over live slots and those that guards cover: neither changes. */
+static void release_in(struct span *span)
+{
+    uint32_t first = 0, end = 0;
+    for (uint32_t i = 0; i <= span->used; i++) {
+        if (i == span->used || keeps_protection(place_at(span, i))) {
+            if (end)
+                release_run(span, first, end);
+            end = 0;
+        } else if (span->blocks[i].is_parked) {
+            first = end ? first : i;
+            end = i + 1;
+        }
+    }
+}
+
+struct place parking_take(void)
+{
+    while (!parking.ready.count && parking.count >= USUAL_PARKED && parking.parked.count &&
+           !pk_is_sandboxed()) {
+        struct place oldest = queue_take_oldest(&parking.parked);
+        if (has_waited(oldest.block))
+            release_in(oldest.span);
+    }
+    if (!parking.ready.count)
+        return (struct place){0};
+    struct place place = queue_take_oldest(&parking.ready);
+    __builtin_prefetch((char *)place_slot(place) + place.span->stride + verifier.page_size - 64, 1);
+    return place;
+}

@@ -1,0 +1,132 @@
+/* Known bytes beside each block and in each freed one, which show a stray write after the fact. */
+#include "sources/verifier/agent/pool/pool.h"
+#include "base/bytes.h"
+
+enum {
+    MOST_FREED = 128, /* from the block's start */
+};
+
+#define WORD_OF(byte) ((byte)*UINT64_C(0x0101010101010101))
+
+struct stretch {
+    uint8_t *start;
+    size_t size;
+};
+
+/* Not by memset, whose hook would find it out of bounds; so the compiler is not told the byte. */
+static ALWAYS_INLINE void fill(struct stretch stretch, uint8_t byte)
+{
+    uint64_t word = WORD_OF(byte);
+    if (UNLIKELY(stretch.size < 8)) {
+        for (size_t i = 0; i < stretch.size; i++)
+            ((volatile uint8_t *)stretch.start)[i] = byte;
+        return;
+    }
+    __asm__("" : "+r"(word));
+    store_u64(stretch.start, word);
+    for (size_t i = 8; i + 8 < stretch.size; i += 8)
+        store_u64(stretch.start + i, word);
+    store_u64(stretch.start + stretch.size - 8, word);
+}
+
+static ALWAYS_INLINE bool is_filled(struct stretch stretch, uint8_t byte)
+{
+    uint64_t word = WORD_OF(byte), changed = 0;
+    if (stretch.size < 8) {
+        for (size_t i = 0; i < stretch.size; i++)
+            changed |= stretch.start[i] ^ byte;
+        return !changed;
+    }
+    for (size_t i = 0; i + 8 < stretch.size; i += 8)
+        changed |= load_u64(stretch.start + i) ^ word;
+    return !(changed | (load_u64(stretch.start + stretch.size - 8) ^ word));
+}
+
+static ALWAYS_INLINE struct stretch slack_before(struct place place)
+{
+    uintptr_t address = place_address(place);
+    size_t size = place.span->is_guarded ? MIN(address & (verifier.page_size - 1), MOST_SLACK) : 16;
+    return (struct stretch){(uint8_t *)address - size, size};
+}
+
+static ALWAYS_INLINE struct stretch slack_after(struct place place)
+{
+    uintptr_t end = place_address(place) + place.block->size;
+    size_t size = place.span->is_guarded && !place.block->is_aged
+                      ? -end & (verifier.page_size - 1)
+                      : place_slot(place) + place.span->stride - end;
+    return (struct stretch){(uint8_t *)end, MIN(size, MOST_SLACK)};
+}
+
+static struct stretch freed_part(struct place place)
+{
+    return (struct stretch){(uint8_t *)place_address(place),
+                            MIN(((size_t)place.block->size + 15) & ~(size_t)15, MOST_FREED)};
+}
+
+/* Reports the changed byte that is nearest to the block. */
+static NOINLINE void report_change(const struct call *call, struct place place,
+                                   struct stretch stretch, uint8_t byte)
+{
+    if (!call->node || place.block->is_blamed)
+        return;
+    bool is_before = (uintptr_t)stretch.start < place_address(place);
+    const uint8_t *at = is_before ? stretch.start + stretch.size - 1 : stretch.start;
+    for (size_t left = stretch.size; --left && *at == byte;)
+        at += is_before ? -1 : 1;
+    /* Whoever happens to push a freed block out of the quarantine has nothing to do with it. */
+    bool is_at_free = place.block->state == BLOCK_LIVE && call->name;
+    report_access(is_at_free ? call->stack : 0, place, (uintptr_t)at, "write",
+                  is_at_free   ? ", found when it was freed or resized"
+                  : call->name ? ", found later"
+                               : ", found at exit");
+}
+
+void patterns_write(struct place place)
+{
+    fill(slack_before(place), SLACK_BYTE);
+    fill(slack_after(place), SLACK_BYTE);
+}
+
+void patterns_check(const struct call *call, struct place place)
+{
+    if (UNLIKELY(place.span->is_guarded))
+        traps_remove(place);
+    if (UNLIKELY(!is_filled(slack_before(place), SLACK_BYTE)))
+        report_change(call, place, slack_before(place), SLACK_BYTE);
+    if (UNLIKELY(!is_filled(slack_after(place), SLACK_BYTE)))
+        report_change(call, place, slack_after(place), SLACK_BYTE);
+}
+
+/*
+ * A plain block can be read in whole units, since it starts at a multiple of one and so does the
+ * next slot. The first four take no branch on the size, which could not be predicted.
+ */
+#define EACH_UNIT(stretch, step)                                           \
+    do {                                                                   \
+        unit *first_ = (unit *)(stretch).start;                            \
+        size_t last_ = ((stretch).size - !!(stretch).size) / sizeof(unit); \
+        step(first_[0]), step(first_[MIN(last_, 1)]);                      \
+        step(first_[MIN(last_, 2)]), step(first_[MIN(last_, 3)]);          \
+        for (size_t i_ = 4; i_ <= last_; i_++)                             \
+            step(first_[i_]);                                              \
+    } while (0)
+
+typedef uint64_t unit __attribute__((vector_size(16)));
+
+static const unit freed_unit = {WORD_OF(FREED_BYTE), WORD_OF(FREED_BYTE)};
+
+void patterns_write_freed(struct place place)
+{
+#define WRITE(to) ((to) = freed_unit)
+    EACH_UNIT(freed_part(place), WRITE);
+}
+
+void patterns_check_freed(const struct call *call, struct place place)
+{
+    unit changed = {0};
+#define GATHER(from) (changed |= (from) ^ freed_unit)
+    EACH_UNIT(freed_part(place), GATHER);
+    if (UNLIKELY(changed[0] | changed[1]))
+        report_change(call, place, freed_part(place), FREED_BYTE);
+}

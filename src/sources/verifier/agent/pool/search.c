@@ -1,0 +1,171 @@
+/* Other threads keep running and may unmap anything, so all memory is read through the kernel. */
+#include "sources/verifier/agent/pool/search.h"
+
+#include "sources/verifier/agent/pool/pool.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+enum {
+    COPY_SIZE = 64 << 10,
+    LINE_ROOM = 8 << 10,
+    THREAD_AREA = 4 << 10, /* on each side of the thread pointer */
+};
+
+bool search_begin(struct search *search, bool (*follows)(const struct block *block))
+{
+    *search = (struct search){follows, .pending.is_temporary = true, .page_map = -1};
+    search->copy = mmap(NULL, COPY_SIZE + LINE_ROOM, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (search->copy != MAP_FAILED &&
+        !PK_HAS_ANY(&pk_sandbox()->forbidden, SYS_process_vm_readv, SYS_pread64) && pool_lock())
+        return true;
+    if (search->copy != MAP_FAILED)
+        munmap(search->copy, COPY_SIZE + LINE_ROOM);
+    verifier_note_gap(PK_GAP_SEARCH);
+    return false;
+}
+
+void search_end(struct search *search)
+{
+    for (struct place place = {0}; place_next(&place);)
+        place.block->is_marked = false;
+    queue_deinit(&search->pending);
+    pool_unlock();
+    if (search->page_map >= 0)
+        syscall(SYS_close, search->page_map);
+    munmap(search->copy, COPY_SIZE + LINE_ROOM);
+}
+
+static void mark(struct search *search, struct place place)
+{
+    if (!place.span || place.block->is_marked || (search->follows && !search->follows(place.block)))
+        return;
+    place.block->is_marked = true;
+    search->has_failed |= !queue_push(&search->pending, place);
+}
+
+/* Passes over pages that are neither in memory nor swapped out: nothing was ever stored there. */
+static uintptr_t skip_untouched(const struct search *search, uintptr_t start, uintptr_t end)
+{
+    const uint64_t present_or_swapped = BIT(63) | BIT(62);
+    size_t page = verifier.page_size;
+    for (size_t count = 1; search->page_map >= 0 && start + page < end;) {
+        uint64_t *entries = (uint64_t *)search->copy;
+        long got = syscall(SYS_pread64, search->page_map, entries, count * sizeof *entries,
+                           start / page * sizeof *entries);
+        if (got <= 0)
+            break;
+        for (long i = 0; i < got / (long)sizeof *entries; i++, start = (start & -page) + page) {
+            if (entries[i] & present_or_swapped)
+                return start;
+        }
+        count = MIN(count * 8, COPY_SIZE / sizeof *entries);
+    }
+    return start;
+}
+
+static void scan(struct search *search, uintptr_t start, uintptr_t end)
+{
+    start = (start + sizeof start - 1) & -sizeof start;
+    while ((start = skip_untouched(search, start, end)) + sizeof start <= end) {
+        struct iovec to = {search->copy, MIN(end - start, COPY_SIZE)},
+                     from = {(void *)start, to.iov_len};
+        ssize_t got = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+        if (got <= 0 && errno != EFAULT) {
+            search->has_failed = true;
+            return;
+        }
+        for (ssize_t i = 0; i < got / (ssize_t)sizeof start; i++)
+            mark(search, place_holding(search->copy[i]));
+        start = got > 0 ? start + (size_t)got : (start | (verifier.page_size - 1)) + 1;
+    }
+}
+
+static void follow_marks(struct search *search)
+{
+    while (search->pending.count) {
+        struct place place = queue_take_newest(&search->pending);
+        scan(search, place_address(place), place_address(place) + place.block->size);
+    }
+}
+
+void search_from_lost(struct search *search, struct place place)
+{
+    mark(search, place);
+    follow_marks(search);
+    place.block->is_marked = false;
+}
+
+void search_runtime_data(struct search *search)
+{
+    for (uint32_t i = 1; i < verifier.process->module_count && i < PK_VERIFIER_MODULES; i++) {
+        const struct pk_verifier_module *module = verifier_module((uint16_t)i);
+        if (module->role != PK_MODULE_PROGRAM && module->role != PK_MODULE_AGENT &&
+            !module->is_unloaded)
+            scan(search, module->data, module->base + module->size);
+    }
+    uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
+    scan(search, thread - THREAD_AREA, thread + THREAD_AREA);
+    follow_marks(search);
+}
+
+/* Spans may have merged with their neighbours into one mapping. */
+static void scan_outside_spans(struct search *search, uintptr_t start, uintptr_t end)
+{
+    const size_t page = verifier.page_size;
+    for (uintptr_t next = start; start < end; start = next) {
+        const struct span *span = span_near(start);
+        if (span) {
+            next = (span->start + span->length + page - 1) & -page;
+            continue;
+        }
+        bool is_of_traps = traps_stack_holds(start);
+        while (next < end && !span_near(next) && traps_stack_holds(next) == is_of_traps)
+            next += page;
+        if (!is_of_traps || traps_stack_holds((uintptr_t)search))
+            scan(search, start, next);
+    }
+}
+
+/* `line` is one of /proc/self/maps. */
+static void scan_mapping(struct search *search, char *line, bool with_own_stack)
+{
+    uintptr_t start = strtoul(line, &line, 16), end = strtoul(line + 1, &line, 16);
+    uintptr_t here = (uintptr_t)search;
+    if (strncmp(line, " rw", 3) != 0 || line[4] != 'p' || strstr(line, "/libpikes-verifier.so"))
+        return;
+    if (here - start < end - start) {
+        if (!with_own_stack && strstr(line, "[stack]"))
+            return;
+        start = here;
+    }
+    scan_outside_spans(search, start, end);
+}
+
+bool search_all_memory(struct search *search, bool with_own_stack)
+{
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    search->page_map =
+        (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    char *text = (char *)search->copy + COPY_SIZE;
+    size_t used = 0;
+    for (long got; (got = syscall(SYS_read, fd, text + used, LINE_ROOM - used)) > 0;) {
+        used += (size_t)got;
+        char *line = text;
+        for (char *end; (end = memchr(line, '\n', (size_t)(text + used - line))); line = end + 1) {
+            *end = 0;
+            scan_mapping(search, line, with_own_stack);
+        }
+        used -= (size_t)(line - text);
+        memmove(text, line, used);
+    }
+    syscall(SYS_close, fd);
+    follow_marks(search);
+    return !search->has_failed;
+}

@@ -1,0 +1,191 @@
+/*
+ * The allocator's memory. A span is a mapping cut into equal slots, and each slot holds one block.
+ * What is known of a block is kept apart from it, where the program's faults cannot reach.
+ *
+ *     plain      [pattern][block][pattern ...]
+ *     guarded    [... pattern][block][guard page]     with one more guard page before the first
+ */
+#pragma once
+
+#include "sources/verifier/agent/pool/span_map.h"
+
+#pragma GCC visibility push(hidden)
+
+enum block_state {
+    BLOCK_UNUSED,
+    BLOCK_LIVE,
+    BLOCK_FREED
+};
+
+enum family {
+    FAMILY_MALLOC,
+    FAMILY_NEW,
+    FAMILY_NEW_ARRAY
+};
+
+struct block {
+    uint64_t size : 48;
+    uint64_t module : 16; /* its owner, or 0 if that is not verified */
+    pk_stack allocated;
+    pk_stack freed;
+    uint32_t tag;
+    uint32_t record;     /* in the shared list, or 0 */
+    uint32_t offset;     /* in its slot */
+    uint16_t generation; /* of the process that counted it, or 0; a child counts only its own */
+    uint16_t state : 2;
+    uint16_t family : 2;
+    uint16_t growths : 4; /* by realloc, up to 15 */
+    uint16_t is_patterned : 1;
+    uint16_t is_nonpaged : 1;
+    uint16_t is_watched : 1;
+    uint16_t is_parked : 1;
+    uint16_t is_aged : 1;     /* its guard page is accessible */
+    uint16_t is_marked : 1;   /* by a search for pointers */
+    uint16_t is_reported : 1; /* as a leak */
+    uint16_t is_blamed : 1;   /* a stray access was reported as it began, and will leave marks */
+};
+
+struct span {
+    uintptr_t start; /* of the first slot */
+    size_t stride;
+    size_t length; /* of all the slots */
+    uint32_t count;
+    uint32_t used;
+    uint16_t class;
+    bool is_guarded;
+    bool is_by_mprotect;
+    bool is_doomed;            /* it is about to be destroyed */
+    struct span *next, **link; /* in the list of all spans */
+    _Alignas(64) struct block blocks[];
+};
+
+/* A slot, found from any address in it. It is two words, so that it is passed in registers. */
+struct place {
+    struct span *span; /* NULL if the address is in no slot */
+    struct block *block;
+};
+
+enum {
+    OWN_SPAN = 255 /* the class of a block that has a span to itself */
+};
+
+extern struct span *span_list;
+extern size_t span_plain_bytes; /* in the spans of classes that have no guard pages */
+
+static inline struct place place_at(struct span *span, uint32_t index)
+{
+    return (struct place){span, &span->blocks[index]};
+}
+
+static inline uintptr_t place_slot(struct place place)
+{
+    return place.span->start + (size_t)(place.block - place.span->blocks) * place.span->stride;
+}
+
+static ALWAYS_INLINE struct place place_of(uintptr_t address)
+{
+    struct span *span = span_near(address);
+    if (UNLIKELY(!span || address - span->start >= span->length))
+        return (struct place){0};
+    uint32_t offset = (uint32_t)(address - span->start);
+    return place_at(span, span->count == 1 ? 0 : offset / (uint32_t)span->stride);
+}
+
+static inline uintptr_t place_address(struct place place)
+{
+    return place_slot(place) + place.block->offset;
+}
+
+/* Of a guarded block: whether the very next byte on that side is inaccessible. */
+static inline bool place_starts_at_guard(struct place place)
+{
+    bool follows_aged = place.block > place.span->blocks && place.block[-1].is_aged &&
+                        place.block[-1].state == BLOCK_LIVE;
+    return place_address(place) % verifier.page_size == 0 && !follows_aged;
+}
+
+static inline bool place_ends_at_guard(struct place place)
+{
+    return (place_address(place) + place.block->size) % verifier.page_size == 0;
+}
+
+/* The live block that holds the address. */
+static inline struct place place_holding(uintptr_t address)
+{
+    struct place place = place_of(address);
+    bool holds = place.span && place.block->state == BLOCK_LIVE &&
+                 address - place_address(place) < MAX((size_t)place.block->size, 1);
+    return holds ? place : (struct place){0};
+}
+
+/* Steps to the next slot that has been used. Start with a zeroed place; false after the last. */
+bool place_next(struct place *place);
+
+/*
+ * The first spans of a class have fewer slots than `count`. A guarded span starts with none of its
+ * pages accessible. NULL if the system refuses.
+ */
+struct span *span_create(size_t stride, uint32_t count, uint16_t class, bool is_guarded);
+void span_destroy(struct span *span);
+/* Moves or extends the pages of a span with one block, to hold so many bytes from its slot's start.
+ */
+bool span_resize(struct place place, size_t room);
+/* The system has refused memory, so guard pages take no more addresses than they have now. */
+void spans_hold_back(void);
+/* In a child, if another thread held the allocator's lock at the fork. */
+void spans_recover(void);
+
+/* Makes the pages of a guarded block accessible and zero, or takes them away. */
+bool span_open(struct place place);
+void span_close(struct place place);
+/* Makes the guard page after a one-page block accessible too. Set is_aged for span_close. */
+bool span_open_guard(struct place place);
+
+/* Slots, oldest first. A zeroed queue is ready to use. */
+struct queue {
+    uintptr_t *items; /* a span above 16 bits of index */
+    size_t head, count;
+    size_t capacity;   /* 0 or a power of two */
+    bool is_temporary; /* it is gone when the allocator's lock is given up */
+    bool is_listed;
+    struct queue *next; /* of the others */
+};
+
+bool queue_grow(struct queue *queue);
+/* Of a temporary one. */
+void queue_deinit(struct queue *queue);
+/* These two act on all the others. The second empties them. */
+void queues_drop_doomed(void);
+void queues_recover(void);
+
+/* Where there is no memory the slot is just not used again. */
+static inline bool queue_push(struct queue *queue, struct place place)
+{
+    if (UNLIKELY(queue->count == queue->capacity) && !queue_grow(queue))
+        return false;
+    queue->items[(queue->head + queue->count++) & (queue->capacity - 1)] =
+        (uintptr_t)place.span << 16 | (uintptr_t)(place.block - place.span->blocks);
+    return true;
+}
+
+/* The one that follows `skip` others. There must be so many. */
+static inline struct place queue_peek(const struct queue *queue, size_t skip)
+{
+    uintptr_t item = queue->items[(queue->head + skip) & (queue->capacity - 1)];
+    return place_at((struct span *)(item >> 16), (uint16_t)item);
+}
+
+static inline struct place queue_take_oldest(struct queue *queue)
+{
+    struct place place = queue_peek(queue, 0);
+    queue->head++;
+    queue->count--;
+    return place;
+}
+
+static inline struct place queue_take_newest(struct queue *queue)
+{
+    return queue_peek(queue, --queue->count);
+}
+
+#pragma GCC visibility pop

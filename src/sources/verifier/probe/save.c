@@ -1,0 +1,305 @@
+/* Every number and string of the process's is copied and then checked, since it can change them. */
+#include "sources/verifier/probe/save.h"
+
+#include "base/cleanup.h"
+#include "sources/verifier/probe/gaps.h"
+#include "wire/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define END_TEXT(array) ((array)[sizeof(array) - 1] = 0)
+
+struct saver {
+    struct verifier_writer *writer;
+    const struct segment *segment;
+    const struct place *place;
+    const struct pk_verifier_process *process;
+    uint64_t number;
+    int64_t now;
+    uint64_t now_ticks;
+    double tick_length; /* in nanoseconds */
+    struct origin origin;
+
+    struct pk_verifier_module *modules;
+    uint32_t module_count, node_count;
+    uint32_t *stacks;         /* the dictionary's number for each node, or 0 */
+    uint32_t *module_numbers; /* likewise */
+    ARRAY(uint32_t) path;
+};
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static pk_error *number_module(struct saver *saver, uint32_t index, uint32_t *number)
+{
+    index = index < saver->module_count ? index : 0;
+    const struct pk_verifier_module *from = &saver->modules[index];
+    struct code_module module = {
+        .path = from->path,
+        .base = from->base,
+        .size = from->size,
+        .bias = from->bias,
+        .build_id = bytes_of(from->build_id, MIN(from->build_id_size, sizeof from->build_id)),
+        .kind = strncmp(from->path, "linux-vdso", strlen("linux-vdso")) ? MODULE_ELF : MODULE_VDSO};
+    if (index && !saver->module_numbers[index])
+        TRY(dictionary_module(&saver->writer->writer->dictionary, &module,
+                              &saver->module_numbers[index]));
+    *number = saver->module_numbers[index];
+    return NULL;
+}
+
+static pk_error *number_stack(struct saver *saver, uint32_t node, uint32_t *stack)
+{
+    struct dictionary *dictionary = &saver->writer->writer->dictionary;
+    node = node < saver->node_count ? node : 0;
+    while (node && !saver->stacks[node]) {
+        TRY_ALLOC(ARRAY_PUSH(&saver->path, node));
+        uint32_t caller = place_node(saver->place, node).caller;
+        node = caller < node ? caller : 0;
+    }
+    for (*stack = saver->stacks[node]; saver->path.count; saver->stacks[node] = *stack) {
+        node = saver->path.items[--saver->path.count];
+        struct pk_verifier_node frame = place_node(saver->place, node);
+        uint32_t module, location;
+        unsigned flags = (frame.flags & PK_NODE_RETURN ? FRAME_RETURN : 0) |
+                         (frame.flags & PK_NODE_CUT ? FRAME_CUT : 0);
+        TRY(number_module(saver, frame.module, &module));
+        TRY(dictionary_location(dictionary, module, frame.address, flags, &location));
+        TRY(dictionary_push(dictionary, stack, location));
+    }
+    return NULL;
+}
+
+/* When and where something happened. Zeros are now, and the main thread. */
+struct moment {
+    uint64_t ticks;
+    uint32_t tid;
+    uint32_t cpu;
+    uint32_t node;
+};
+
+static pk_error *emit(struct saver *saver, enum pk_verifier_event id, struct moment moment,
+                      const void *fields)
+{
+    uint64_t start = MIN(saver->segment->header->start_ticks, saver->now_ticks);
+    uint64_t ticks =
+        moment.ticks ? MIN(MAX(moment.ticks, start), saver->now_ticks) : saver->now_ticks;
+    struct outgoing_event event = {
+        saver->now - (int64_t)((double)(saver->now_ticks - ticks) * saver->tick_length),
+        .origin = &saver->origin};
+    uint32_t tid = moment.tid ? moment.tid : saver->origin.pid;
+    if (tid != saver->origin.tid || moment.cpu != saver->origin.cpu) {
+        saver->origin.tid = tid;
+        saver->origin.cpu = moment.cpu;
+        saver->origin.place = (struct chunk_place){0};
+    }
+    TRY(number_stack(saver, moment.node, &event.stack));
+    return verifier_write(saver->writer, id, event, fields);
+}
+
+static const char *tag_text(uint32_t tag, char text[sizeof tag + 1])
+{
+    store_u32(text, tag);
+    text[sizeof tag] = 0;
+    return text;
+}
+
+static pk_error *save_log(struct saver *saver, enum pk_log log)
+{
+    uint64_t size = saver->segment->settings.log_size, end = LOAD(&saver->process->logged[log]);
+    for (uint64_t position = end - MIN(end, size); position < end; position++) {
+        const struct pk_log_entry *shared =
+            place_find(saver->place, PK_TABLE_LOGS + log, (uint32_t)(position % size));
+        if (!shared)
+            continue;
+        /* These pair with the stores in log_begin and log_end. */
+        uint64_t before = LOAD_ACQUIRE(&shared->sequence);
+        struct pk_log_entry entry = *shared;
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if (before != position + 1 || LOAD_RELAXED(&shared->sequence) != before)
+            continue;
+        char name[sizeof entry.name + 1] = "";
+        memcpy(name, entry.name, sizeof entry.name);
+        struct pk_log_event event = {saver->number, before,        pk_action_name(entry.action),
+                                     name,          entry.address, entry.size,
+                                     entry.detail};
+        TRY(emit(saver, PK_VERIFIER_FAULT + log,
+                 (struct moment){entry.time, entry.tid, entry.cpu, entry.stack}, &event));
+    }
+    return NULL;
+}
+
+static pk_error *save_finding(struct saver *saver, struct pk_verifier_finding finding, size_t index)
+{
+    if (finding.kind >= PK_FINDING_KINDS)
+        return NULL;
+    END_TEXT(finding.message);
+    struct moment moment = {finding.time, finding.tid, finding.cpu, finding.stack};
+    const char *module =
+        saver->modules[finding.module < saver->module_count ? finding.module : 0].path;
+    struct pk_finding_event event = {saver->number,
+                                     index,
+                                     pk_finding_name(finding.kind).word,
+                                     finding.message,
+                                     MAX(finding.count, 1),
+                                     last_part(module),
+                                     finding.address,
+                                     finding.size,
+                                     tag_text(finding.tag, (char[5]){0}),
+                                     finding.is_fatal != 0,
+                                     finding.key};
+    TRY(emit(saver, PK_VERIFIER_FINDING, moment, &event));
+    for (size_t i = 0; i < PK_VERIFIER_RELATED && *finding.related[i].role; i++) {
+        END_TEXT(finding.related[i].role);
+        moment.node = finding.related[i].stack;
+        TRY(emit(
+            saver, PK_VERIFIER_FINDING_STACK, moment,
+            &(struct pk_finding_stack_event){saver->number, index, i, finding.related[i].role}));
+    }
+    return NULL;
+}
+
+static pk_error *save_modules(struct saver *saver)
+{
+    const struct pk_verifier_settings *settings = &saver->segment->settings;
+    uint64_t matched = 0;
+    uint32_t patterns = MIN(settings->module_count, PK_VERIFIER_PATTERNS);
+    for (uint32_t number = 1; number < saver->module_count; number++) {
+        const struct pk_verifier_module *module = &saver->modules[number];
+        if (!module->is_verified)
+            continue;
+        for (uint32_t i = 0; i < patterns; i++)
+            matched |= pk_module_matches(settings->modules[i], module->path) ? BIT(i) : 0;
+        struct pk_module_event event = {saver->number,
+                                        number,
+                                        last_part(module->path),
+                                        module->path,
+                                        module->is_unloaded ? "unloaded" : "loaded",
+                                        module->base,
+                                        module->paged,
+                                        module->nonpaged};
+        TRY(emit(saver, PK_VERIFIER_MODULE, (struct moment){0}, &event));
+    }
+    for (uint32_t i = 0; i < patterns; i++) {
+        struct pk_module_event event = {saver->number, 0, last_part(settings->modules[i]),
+                                        settings->modules[i], "never loaded"};
+        if (!(matched & BIT(i)))
+            TRY(emit(saver, PK_VERIFIER_MODULE, (struct moment){0}, &event));
+    }
+    return NULL;
+}
+
+static pk_error *save_blocks(struct saver *saver)
+{
+    uint32_t count = MIN(LOAD(&saver->process->block_count), PK_VERIFIER_BLOCKS);
+    for (uint32_t i = 1; i < count; i++) {
+        const struct pk_verifier_block *shared = place_find(saver->place, PK_TABLE_BLOCKS, i);
+        if (!shared)
+            break;
+        /* Pairs with the store in ledger_add_range. */
+        uint64_t address = LOAD_ACQUIRE(&shared->address);
+        struct pk_verifier_block block = *shared;
+        if (!address || block.address != address)
+            continue;
+        struct pk_block_event event = {saver->number,
+                                       block.module,
+                                       address,
+                                       block.size,
+                                       tag_text(block.tag, (char[5]){0}),
+                                       block.is_nonpaged ? "nonpaged" : "paged"};
+        TRY(emit(saver, PK_VERIFIER_BLOCK, (struct moment){.node = block.stack}, &event));
+    }
+    return NULL;
+}
+
+/* A delay is not repeatable, but the number of calls that it let through is. */
+static void append_reproduction(struct buffer *out, const struct saver *saver, uint64_t delayed)
+{
+    const struct pk_verifier_header *header = saver->segment->header;
+    buffer_printf(out, "%.*s", (int)sizeof header->command[0], header->command[0]);
+    if (delayed)
+        buffer_printf(out, " --fail-skip %" PRIu64, delayed);
+    buffer_printf(out, "%.*s", (int)sizeof header->command[1], header->command[1]);
+}
+
+static pk_error *save_summary(struct saver *saver)
+{
+    static const char *const modes[] = {"sample", "all", "none"};
+    const struct pk_verifier_process *process = saver->process;
+    const struct pk_verifier_settings *settings = &saver->segment->settings;
+    bool has_guards = settings->checks & PK_CHECK_SPECIAL_POOL;
+    struct pk_summary_event event = {
+        saver->number,
+        settings->checks,
+        modes[has_guards ? MIN(settings->guard_mode, PK_GUARD_NONE) : PK_GUARD_NONE],
+        process->guard_method || settings->guard_method ? "mprotect" : "madvise",
+        settings->log_size,
+        process->hang.completion_ms,
+        process->hang.cancel_ms,
+        process->hang.force_cancellation,
+        process->statistics,
+        .trap_limit = pk_trap_limit_name(process->trap_limit)};
+    AUTO_BUFFER struct buffer command = {0};
+    append_reproduction(&command, saver, event.statistics.delayed_calls);
+    event.reproduce = buffer_string(&command);
+    return emit(saver, PK_VERIFIER_SUMMARY, (struct moment){0}, &event);
+}
+
+static pk_error *save_all(struct saver *saver)
+{
+    TRY_ALLOC(saver->module_numbers = calloc(saver->module_count + 1, sizeof(uint32_t)));
+    TRY_ALLOC(saver->modules = calloc(saver->module_count + 1, sizeof *saver->modules));
+    /* With room for the nodes that a running process adds meanwhile. */
+    TRY_ALLOC(saver->stacks = calloc(saver->node_count, sizeof *saver->stacks));
+    for (uint32_t i = 1; i < saver->module_count; i++) {
+        const struct pk_verifier_module *module = place_find(saver->place, PK_TABLE_MODULES, i);
+        if (module)
+            saver->modules[i] = *module;
+        END_TEXT(saver->modules[i].path);
+    }
+    bool is_whole = !saver->segment->settings.is_brief;
+    for (enum pk_log log = 0; is_whole && log < PK_LOGS; log++)
+        TRY(save_log(saver, log));
+    uint32_t position = 0;
+    for (const struct pk_verifier_finding *finding;
+         (finding = place_next_finding(saver->place, &position));)
+        TRY(save_finding(saver, *finding, position));
+    if (LOAD(&saver->process->statistics.unlisted_findings))
+        TRY(gaps_note(saver->writer->writer, PK_GAP_FINDINGS, saver->origin.pid,
+                      saver->origin.process_name));
+    TRY(save_modules(saver));
+    TRY(is_whole ? save_blocks(saver) : NULL);
+    return save_summary(saver);
+}
+
+pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment,
+                        const struct place *place, int64_t now)
+{
+    const struct pk_verifier_header *header = segment->header;
+    const struct pk_verifier_process *process = place->process;
+    struct saver saver = {writer,
+                          segment,
+                          place,
+                          process,
+                          ++writer->processes,
+                          now,
+                          pk_clock_read(segment->settings.clock)};
+    int64_t start = MIN(MAX(header->start_time, 0), now);
+    saver.tick_length = (double)(now - start) /
+                        (double)(saver.now_ticks - MIN(header->start_ticks, saver.now_ticks) + 1);
+    saver.module_count = MIN(LOAD_ACQUIRE(&process->module_count), PK_VERIFIER_MODULES);
+    saver.node_count = MIN((uint64_t)LOAD(&process->node_count) + 4096, PK_VERIFIER_NODES);
+    saver.origin.pid = process->pid;
+    snprintf(saver.origin.process_name, sizeof saver.origin.process_name, "%.*s",
+             (int)sizeof process->name, process->name);
+    pk_error *error = save_all(&saver);
+    free(saver.modules);
+    free(saver.module_numbers);
+    free(saver.stacks);
+    ARRAY_DEINIT(&saver.path);
+    return error;
+}
