@@ -59,19 +59,26 @@ void utf8_append_wide(struct buffer *out, struct bytes text, size_t width)
             at += 8;
             continue;
         }
-        uint32_t unit = width == 2 ? load_u16(text.data + at) : load_u32(text.data + at);
-        at += width;
-        if (UNLIKELY(unit >> 10 == 0xd800 >> 10) && width == 2 && text.size - at >= 2 &&
-            load_u16(text.data + at) >> 10 == 0xdc00 >> 10) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (load_u16(text.data + at) & 0x3ff));
-            at += 2;
-        }
+        const uint8_t *next = text.data + at;
+        uint32_t unit = width == 2 ? utf16_next(&next, text.data + text.size) : load_u32(next);
+        at = width == 2 ? (size_t)(next - text.data) : at + width;
         if (LIKELY(unit < 0x80))
             *to++ = (uint8_t)unit;
         else
             to = utf8_store(to, unit);
     }
     buffer_commit(out, at < text.size ? utf8_store(to, UTF8_REPLACEMENT) : to);
+}
+
+bool utf8_is_valid(struct bytes text)
+{
+    for (size_t at = 0; at < text.size;) {
+        const uint8_t *next = text.data + at;
+        if (utf8_next(&next, text.data + text.size) == UTF8_INVALID)
+            return false;
+        at = (size_t)(next - text.data);
+    }
+    return true;
 }
 
 void utf8_append_valid(struct buffer *out, struct bytes text)

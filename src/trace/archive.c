@@ -30,15 +30,14 @@ struct unpacker {
     uint8_t out[BLOCK_SIZE];
 };
 
-static bool starts_with(struct bytes head, const char *mark)
+static bool has_mark(struct bytes head, const char *mark)
 {
     return head.size >= strlen(mark) && memcmp(head.data, mark, strlen(mark)) == 0;
 }
 
 bool is_archive(struct bytes head)
 {
-    return starts_with(head, "\x1f\x8b\x08") || starts_with(head, "PK\3\4") ||
-           starts_with(head, "PK\5\6");
+    return has_mark(head, "\x1f\x8b\x08") || has_mark(head, "PK\3\4") || has_mark(head, "PK\5\6");
 }
 
 static pk_error *start_member(struct unpacker *unpacker)
@@ -178,7 +177,7 @@ pk_error *archive_unpack(const struct trace_file *file, struct bytes head,
     unpacker->file = file;
     unpacker->visitor = visitor;
     unpacker->fd = -1;
-    pk_error *error = starts_with(head, "PK") ? unpack_zip(unpacker, head) : unpack_gzip(unpacker);
+    pk_error *error = has_mark(head, "PK") ? unpack_zip(unpacker, head) : unpack_gzip(unpacker);
     close_descriptor(&unpacker->fd);
     return error;
 }

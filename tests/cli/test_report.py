@@ -245,10 +245,13 @@ def test_presets_of_ones_own(trace, encoding):
 def test_a_mistake_in_a_preset_names_its_line(trace):
     for content, message in [
         ("[a]\n\nwere = 1", 'my.ini:3: unknown setting "were" (did you mean "where"?)'),
+        ("[a]\r\nwhere = process == 'café'", "my.ini:2: the line is not UTF-8"),
+        ("[a]\r\0by = pid", "my.ini:2: it has a NUL character"),
+        ("\xff\xfe[\0\n\0\0\xdc]\0", "my.ini:2: the file cannot be read as UTF-16LE"),
         ("by = pid", 'my.ini:1: expected "[name]"'),
         ("\n[a]\nby = pidd", 'my.ini:2: view "a": --by:'),
     ]:
-        Path("my.ini").write_text(content)
+        Path("my.ini").write_text(content, "latin-1")
         result = report("--presets", "my.ini", "--view", "a", status=None)
         assert result.returncode and message in result.stderr
 

@@ -3,6 +3,7 @@
  * "files", "nothing", or "command N" if a program's name is word N. Each later one is a word, a tab
  * and its description.
  */
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/help.h"
 #include "query/table/table.h"
@@ -15,7 +16,7 @@ static void offer(const char *typed, const char *prefix, const char *word, size_
 {
     char whole[128];
     snprintf(whole, sizeof whole, "%s%.*s", prefix, (int)length, word);
-    if (strncmp(whole, typed, strlen(typed)) == 0)
+    if (starts_with(whole, typed))
         printf("%s\t%.*s\n", whole, (int)strcspn(help, ";\n"), help);
 }
 

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/guid.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/utf8.h"
 #include "cli/core/console.h"
 #include "record/rule.h"
@@ -78,31 +79,12 @@ pk_error *logman_read_provider(struct logman_plan *plan, const struct given_flag
     return given->count > 1 ? read_keywords(installed, given->values[1], &out->any_keywords) : NULL;
 }
 
-/* Takes UTF-8, or UTF-16 in either byte order, with or without a mark. */
-static pk_error *read_text(const char *path, struct buffer *out)
-{
-    AUTO_BUFFER struct buffer file = {0};
-    TRY(windows_path_check(path));
-    TRY(file_read(path, PROVIDER_FILE_MAX, &file));
-    uint16_t first = file.size >= 2 ? load_u16(file.data) : 0x0101;
-    bool is_big_endian = first == 0xfffe || !(first & 0xff);
-    for (size_t i = 0; is_big_endian && i + 1 < file.size; i += 2) {
-        uint16_t unit = __builtin_bswap16(load_u16(file.data + i));
-        memcpy(file.data + i, &unit, sizeof unit);
-    }
-    if (is_big_endian || first == 0xfeff || first < 0x100)
-        utf8_append_wide(out, buffer_bytes(&file), 2);
-    else
-        buffer_append(out, file.data, file.size);
-    return buffer_check(out);
-}
-
 /* Makes plain what editors and word processors put into text. 0 drops the character. */
 static uint32_t plain(uint32_t character)
 {
     static const uint32_t pairs[][2] = {
         {0xfeff, 0},   {0x200b, 0},   {0x1a, 0},     {0xa0, ' '}, {0x202f, ' '},
-        {0x3000, ' '}, {0x201c, '"'}, {0x201d, '"'}, {'\t', ' '}, {'\r', '\n'},
+        {0x3000, ' '}, {0x201c, '"'}, {0x201d, '"'}, {'\t', ' '},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         if (character == pairs[i][0])
@@ -111,21 +93,28 @@ static uint32_t plain(uint32_t character)
     return character;
 }
 
-static pk_error *tidy(struct bytes text, struct buffer *out)
+/* No character grows. */
+static void make_plain(char *line)
 {
-    for (const uint8_t *at = text.data, *end = at + text.size; at < end;) {
-        at += end - at > 1 && at[0] == '\r' && at[1] == '\n';
-        uint8_t bytes[UTF8_MAX];
+    uint8_t *to = (uint8_t *)line;
+    for (const uint8_t *at = to, *end = at + strlen(line); at < end;) {
         uint32_t character = plain(utf8_next(&at, end));
         if (character)
-            buffer_append(out, bytes, (size_t)(utf8_store(bytes, character) - bytes));
+            to = utf8_store(to, character);
     }
-    buffer_append_byte(out, 0);
-    return buffer_check(out);
+    *to = 0;
 }
 
-static pk_error *read_line(struct logman_plan *plan, char *line, size_t *found)
+struct provider_file {
+    struct logman_plan *plan;
+    bool has_provider;
+};
+
+static pk_error *read_line(void *context, char *line, uint32_t number)
 {
+    (void)number;
+    struct provider_file *file = context;
+    make_plain(line);
     const char *words[3];
     struct given_flag given = {&logman_flags[LOGMAN_PROVIDER], false, words};
     while (line && *(line += strspn(line, " ")) && !strchr("#;", *line)) {
@@ -139,28 +128,18 @@ static pk_error *read_line(struct logman_plan *plan, char *line, size_t *found)
     }
     if (!given.count)
         return NULL;
-    if (strstr(words[0], "\xef\xbf\xbd"))
-        return error_new("the name is not UTF-8 or UTF-16");
     if (strpbrk(words[0], ",;"))
         return error_new("put spaces between a provider, its keywords and its level");
-    ++*found;
-    return logman_plan_apply(plan, &given);
+    file->has_provider = true;
+    return logman_plan_apply(file->plan, &given);
 }
 
 pk_error *logman_read_provider_file(struct logman_plan *plan, const char *path)
 {
-    AUTO_BUFFER struct buffer raw = {0};
-    AUTO_BUFFER struct buffer text = {0};
-    TRY(read_text(path, &raw));
-    TRY(tidy(bytes_of(buffer_string(&raw), raw.size), &text));
-    size_t found = 0;
-    char *rest = (char *)text.data;
-    for (size_t number = 1; rest; number++) {
-        pk_error *error = read_line(plan, strsep(&rest, "\n"), &found);
-        /* The file is at fault, and not the command line. */
-        if (error && error->kind == ERROR_KIND_USAGE)
-            error->kind = ERROR_KIND_FAILED;
-        TRY(error_prefix(error, "%s:%zu", path, number));
-    }
-    return found ? NULL : error_new("%s: it names no provider", path);
+    AUTO_BUFFER struct buffer content = {0};
+    TRY(windows_path_check(path));
+    TRY(file_read(path, PROVIDER_FILE_MAX, &content));
+    struct provider_file file = {.plan = plan};
+    TRY(text_read_lines(path, buffer_bytes(&content), read_line, &file));
+    return file.has_provider ? NULL : error_new("%s: it names no provider", path);
 }

@@ -4,6 +4,8 @@
  */
 #include "output/report/page.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 enum {
@@ -90,7 +92,7 @@ static void draw_line(struct tree *tree, const struct group *group, const char *
     page_style(page, NULL);
     const char *module = group->is_frame ? frame_module(group) : "";
     /* A stripped function is named by its module and its offset. */
-    bool is_named = *module && strncmp(group->cells[0].text, module, strlen(module)) == 0;
+    bool is_named = *module && starts_with(group->cells[0].text, module);
     if (*module && module != module_before && !is_named && strlen(module) + 4 <= room) {
         page_style(page, DIM);
         buffer_append_string(page->out, *module == '[' ? "  " : "  [");

@@ -1,6 +1,8 @@
 /* Takes one token at a time from a filter's text. */
 #include "query/filter/scan.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 
 static void move_to(struct scanner *in, const char *end)
@@ -31,7 +33,7 @@ pk_error *(scanner_error)(const struct scanner *in, const char *place, const cha
 
 bool scanner_sees(const struct scanner *in, const char *symbol)
 {
-    return strncmp(in->at, symbol, strlen(symbol)) == 0;
+    return starts_with(in->at, symbol);
 }
 
 bool scanner_take(struct scanner *in, const char *symbol)

@@ -2,7 +2,8 @@
 #include "query/table/presets.h"
 
 #include "base/file.h"
-#include "base/utf8.h"
+#include "base/text.h"
+#include "base/text_file.h"
 
 #include <strings.h>
 
@@ -11,42 +12,11 @@ enum {
     MAX_PRESETS = 2000
 };
 
-/* As UTF-8 with no mark. UTF-16 without a mark shows by the NUL beside its first character. */
-static void decode(struct bytes in, struct buffer *out)
-{
-    bool is_big = in.size >= 2 && (load_u16(in.data) == 0xfffe || !in.data[0]);
-    bool is_little = in.size >= 2 && (load_u16(in.data) == 0xfeff || !in.data[1]);
-    AUTO_BUFFER struct buffer wide = {0};
-    for (size_t i = 0; (is_big || is_little) && i + 1 < in.size; i += 2)
-        buffer_append(&wide, (uint8_t[]){in.data[i + is_big], in.data[i + !is_big]}, 2);
-    if (wide.size)
-        utf8_append_wide(out, buffer_bytes(&wide), 2);
-    else
-        buffer_append(out, in.data, in.size);
-    out->failed |= wide.failed;
-}
-
-/* How many bytes of space are at `at`. A no-break space and a byte order mark count too. */
-static size_t space_size(const char *at)
-{
-    if (*at == ' ' || *at == '\t' || *at == '\x1a')
-        return 1;
-    return strncmp(at, "\xc2\xa0", 2) == 0 ? 2 : strncmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-}
-
-static char *trim(char *text)
-{
-    while (space_size(text))
-        text += space_size(text);
-    char *end = text;
-    for (char *at = text; *at;) {
-        size_t size = space_size(at);
-        at += size ? size : 1;
-        end = size ? end : at;
-    }
-    *end = 0;
-    return text;
-}
+struct preset_file {
+    struct presets *presets;
+    const char *path;
+    struct preset preset; /* the one being read */
+};
 
 /* Takes off quotes that are around the whole value, as one would type them in a shell. */
 static char *unquote(char *value)
@@ -67,8 +37,9 @@ static void cut_comment(char *line)
             at++;
         } else if (quote || *at == '"' || *at == '\'') {
             quote = !quote ? *at : *at == quote ? 0 : quote;
-        } else if (space_size(at) == 2) {
-            at[0] = at[1] = ' ';
+        } else if (starts_with(at, "\u00a0")) {
+            memmove(at, at + 1, strlen(at));
+            *at = ' ';
         } else if (*at == '#' && (at == line || at[-1] == ' ' || at[-1] == '\t')) {
             *at = 0;
             return;
@@ -82,7 +53,7 @@ static pk_error *start_preset(struct presets *presets, char *line, struct preset
     if (line[size - 1] != ']')
         return error_new("expected \"]\" at the end of the line");
     line[size - 1] = 0;
-    const char *name = trim(line + 1);
+    const char *name = text_trim(line + 1);
     if (!*name || strcasecmp(name, "list") == 0)
         return error_new("a view cannot be named \"%s\"", name);
     if (presets->list.count >= MAX_PRESETS)
@@ -93,22 +64,29 @@ static pk_error *start_preset(struct presets *presets, char *line, struct preset
     return NULL;
 }
 
-static pk_error *read_line(struct presets *presets, char *line, struct preset *preset)
+static pk_error *read_line(void *context, char *line, uint32_t number)
 {
-    line = trim(line);
+    struct preset_file *file = context;
+    struct presets *presets = file->presets;
+    struct preset *preset = &file->preset;
     cut_comment(line);
-    line = trim(line);
+    line = text_trim(line);
     if (!*line || *line == ';')
         return NULL;
-    if (*line == '[')
-        return start_preset(presets, line, preset);
+    TRY_ALLOC(line = arena_copy(&presets->arena, line, strlen(line)));
+    if (*line == '[') {
+        TRY(start_preset(presets, line, preset));
+        TRY_ALLOC(preset->origin = arena_printf(&presets->arena, "%s:%u", file->path, number));
+        return NULL;
+    }
     char *mark = strpbrk(line, "=:");
     if (!mark)
         return error_new("expected \"[name]\" or \"key = value\", not \"%.40s\"", line);
     if (!preset->query.name)
         return error_new("expected \"[name]\" before the first setting");
     *mark = 0;
-    const char *key = trim(line), *value = unquote(trim(mark + 1)), *where = preset->query.where;
+    const char *key = text_trim(line), *value = unquote(text_trim(mark + 1)),
+               *where = preset->query.where;
     if (!*value)
         return error_new("%s has no value", key);
     if (where && strcasecmp(key, "where") == 0)
@@ -120,26 +98,9 @@ static pk_error *read_line(struct presets *presets, char *line, struct preset *p
 
 pk_error *presets_add_text(struct presets *presets, const char *path, struct bytes content)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    decode(content, &text);
-    TRY(buffer_check(&text));
-    if (text.size && memchr(text.data, 0, text.size))
-        return error_new("%s: it is not text", path);
-    char *at = arena_copy(&presets->arena, text.data, text.size);
-    TRY_ALLOC(at);
-    struct preset preset = {0};
-    for (size_t number = 1; *at; number++) {
-        char *line = at, *end = at + strcspn(at, "\r\n");
-        at = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
-        *end = 0;
-        pk_error *error = read_line(presets, line, &preset);
-        if (error && error->kind == ERROR_KIND_USAGE)
-            error->kind = ERROR_KIND_FAILED;
-        TRY(error_prefix(error, "%s:%zu", path, number));
-        if (preset.query.name && !preset.origin)
-            TRY_ALLOC(preset.origin = arena_printf(&presets->arena, "%s:%zu", path, number));
-    }
-    return preset.query.name ? presets_put(presets, &preset) : NULL;
+    struct preset_file file = {.presets = presets, .path = path};
+    TRY(text_read_lines(path, content, read_line, &file));
+    return file.preset.query.name ? presets_put(presets, &file.preset) : NULL;
 }
 
 pk_error *presets_add_file(struct presets *presets, const char *path)

@@ -1,6 +1,7 @@
 /* Scans a manifest's text for its tags. */
 #include "schema/edit/outline.h"
 
+#include "base/text.h"
 #include "base/utf8.h"
 #include "schema/edit/items.h"
 #include "schema/manifest/parser.h"
@@ -36,7 +37,7 @@ static uint32_t take_reference(const char **at)
 {
     static const char *const named[] = {"&&amp;", "<&lt;", ">&gt;", "\"&quot;", "'&apos;"};
     for (size_t i = 0; i < COUNT_OF(named); i++) {
-        if (strncmp(*at, named[i] + 1, strlen(named[i] + 1)) == 0) {
+        if (starts_with(*at, named[i] + 1)) {
             *at += strlen(named[i] + 1);
             return (uint8_t)named[i][0];
         }
@@ -87,7 +88,7 @@ static pk_error *take_name(struct scanner *scanner, const char **out)
 static bool take_mark(struct scanner *scanner, const char *mark)
 {
     scanner->at += strspn(scanner->at, XML_BLANKS);
-    bool is_there = strncmp(scanner->at, mark, strlen(mark)) == 0;
+    bool is_there = starts_with(scanner->at, mark);
     scanner->at += is_there ? strlen(mark) : 0;
     return is_there;
 }

@@ -1,6 +1,8 @@
 /* Gives out the header's names, so that none is defined twice or takes one that C needs. */
 #include "schema/header/generator.h"
 
+#include "base/text.h"
+
 struct claim {
     const char *meaning;
     uint32_t line;
@@ -45,7 +47,7 @@ void names_init(struct generator *generator)
 static const struct claim *find_claim(const struct generator *generator, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(reserved_prefixes); i++)
-        if (strncmp(name, reserved_prefixes[i], strlen(reserved_prefixes[i])) == 0)
+        if (starts_with(name, reserved_prefixes[i]))
             return &reserved_claim;
     return map_get(&generator->taken, bytes_of_string(name));
 }

@@ -4,6 +4,9 @@
  */
 #include "schema/manifest/parser.h"
 
+#include "base/text_file.h"
+#include "base/utf8.h"
+
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
 #include <libxml/parserInternals.h>
@@ -209,9 +212,18 @@ static xmlDoc *read_repaired(struct reading *reading, const char *text, size_t s
 xmlDoc *document_parse(struct parser *parser, struct bytes file)
 {
     AUTO_BUFFER struct buffer text = {0};
-    bool is_utf8;
-    encoding_normalize(parser, file, &text, &is_utf8);
+    uint32_t line;
+    pk_error *error = text_decode(file, &text, &line);
+    if (error) {
+        parser->out_of_memory |= error->kind == ERROR_KIND_NO_MEMORY;
+        report_error_at(parser, line, "%s", error->message);
+        error_destroy(error);
+        return NULL;
+    }
+    /* Editors rarely update the declaration, so it counts only for what is not Unicode. */
+    bool is_utf8 = utf8_is_valid(buffer_bytes(&text));
     const char *start = buffer_string(&text);
+    parser->out_of_memory |= text.failed;
     if (text.failed || !check_attribute_counts(parser, buffer_bytes(&text)))
         return NULL;
     struct reading reading = {.parser = parser};

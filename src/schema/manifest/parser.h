@@ -121,14 +121,6 @@ xmlDoc *document_parse(struct parser *parser, struct bytes file);
 uint32_t node_line(const xmlNode *node);
 uint32_t attribute_line(const xmlNode *node, const char *name);
 
-/* encoding.c */
-
-/* Such as "UTF-16LE", or NULL if it is neither UTF-16 nor UTF-32. */
-const char *encoding_find_wide(struct bytes file);
-/* Appends the file as UTF-8, unless only its declaration can tell the encoding: then, as it is. */
-void encoding_normalize(struct parser *parser, struct bytes file, struct buffer *out,
-                        bool *is_utf8);
-
 /* repair.c */
 
 /* Appends the XML with its attribute values escaped. It grows if anything was changed. */

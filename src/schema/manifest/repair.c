@@ -1,6 +1,8 @@
 /* Escapes attribute values, which the tools that dump manifests from binaries often do not. */
 #include "schema/manifest/parser.h"
 
+#include "base/text.h"
+
 #define BLANKS " \t\r\n"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:.-"
 
@@ -28,7 +30,7 @@ static bool starts_reference(const char *at)
 {
     static const char *const starts[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;", "&#"};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        if (strncmp(at, starts[i], strlen(starts[i])) == 0)
+        if (starts_with(at, starts[i]))
             return true;
     }
     return false;

@@ -1,6 +1,8 @@
 /* A name outlasts its process or thread, since some events trail their end. */
 #include "trace/etl/machine.h"
 
+#include "base/text.h"
+
 enum {
     MOST_BYTES = 256 << 20, /* past it, nothing new is learned */
     MOST_MAPPINGS = 8192,   /* in one process */
@@ -80,7 +82,7 @@ static void note_process(struct process *process, const struct fact *fact)
     /* The kernel's own events may cut a name that another event gave whole. */
     const char *name = windows_file_name(fact->name);
     if (is_start || !*process->name ||
-        (fact->role == ROLE_PROCESS && strncmp(process->name, name, strlen(name)) != 0))
+        (fact->role == ROLE_PROCESS && !starts_with(process->name, name)))
         process->name = name;
     process->has_run = true;
 }

@@ -2,6 +2,7 @@
 #include "trace/perf/context.h"
 
 #include "base/macros.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -30,7 +31,7 @@ static const struct {
 enum pk_cpu_context perf_context_of(const char *function)
 {
     for (size_t i = 0; function && i < COUNT_OF(marks); i++) {
-        if (strncmp(function, marks[i].prefix, strlen(marks[i].prefix)) == 0)
+        if (starts_with(function, marks[i].prefix))
             return marks[i].context;
     }
     return PK_CONTEXT_USER;

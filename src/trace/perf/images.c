@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "symbols/elf/file.h"
 #include "symbols/module_file.h"
 #include "symbols/regular_file.h"
@@ -17,11 +18,6 @@ void perf_images_deinit(struct perf_images *images)
     map_deinit(&images->images);
     map_deinit(&images->modules);
     arena_deinit(&images->arena);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* Older versions of perf pad every id to 20 bytes. */

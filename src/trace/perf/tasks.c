@@ -1,6 +1,8 @@
 /* Fork copies an address space, exec empties it, and the last thread's end frees it. */
 #include "trace/perf/tasks.h"
 
+#include "base/text.h"
+
 void perf_tasks_deinit(struct perf_tasks *tasks)
 {
     for (size_t i = 0; i < tasks->processes.count; i++)
@@ -110,7 +112,7 @@ static void follow_name(const struct perf_record *record, struct perf_thread *th
 
 static bool is_loader(const char *name)
 {
-    return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 || strcmp(name, "ld.so") == 0;
+    return starts_with(name, "ld-linux") || strcmp(name, "ld.so") == 0;
 }
 
 /* After "ld.so PROGRAM", the first other file with code is the program. */

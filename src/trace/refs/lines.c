@@ -1,14 +1,11 @@
-/* The encoding is told by a byte order mark, or by the zeros in UTF-16's first characters. */
+/* Reads a log a piece at a time, and converts each piece to UTF-8. */
 #include "trace/refs/lines.h"
-
-#include "base/utf8.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 enum {
-    READ_SIZE = 128 << 10, /* stays in the cache between the read and the scan */
-    ENCODING_SIGN_SIZE = 4
+    READ_SIZE = 128 << 10 /* stays in the cache between the read and the scan */
 };
 
 void text_window_deinit(struct text_window *window)
@@ -39,45 +36,34 @@ static void drop_front(struct buffer *buffer, size_t size)
     buffer->size -= size;
 }
 
-static void find_encoding(struct text_window *window)
+/* Half a character is left for the next time. At the end it is dropped: the log was cut there. */
+static pk_error *convert(struct text_window *window)
 {
-    window->encoding = ENCODING_UTF8;
-    if (window->raw.size < ENCODING_SIGN_SIZE)
-        return;
-    const uint8_t *head = window->raw.data;
-    if (load_u16(head) == 0xfeff || (head[0] && !head[1] && head[2] && !head[3]))
-        window->encoding = ENCODING_UTF16_LITTLE;
-    else if (load_u16(head) == 0xfffe || (!head[0] && head[1] && !head[2] && head[3]))
-        window->encoding = ENCODING_UTF16_BIG;
-}
-
-/* Leaves half a character for the next time. */
-static void convert_utf16(struct text_window *window)
-{
-    struct buffer *raw = &window->raw;
-    bool is_big = window->encoding == ENCODING_UTF16_BIG;
-    size_t size = raw->size & ~(size_t)1;
-    if (size && !window->is_at_end && (raw->data[size - 1 - is_big] & 0xfc) == 0xd8)
-        size -= 2;
-    for (size_t i = 0; is_big && i < size; i += 2)
-        store_u16(raw->data + i, __builtin_bswap16(load_u16(raw->data + i)));
-    utf8_append_wide(&window->text, bytes_of(raw->data, size), 2);
-    drop_front(raw, size);
+    struct bytes rest = buffer_bytes(&window->raw);
+    int errnum = text_convert(&rest, window->wide, "UTF-8", &window->text);
+    window->converted += window->raw.size - rest.size;
+    drop_front(&window->raw, window->raw.size - rest.size);
+    TRY(buffer_check(&window->text));
+    if (!errnum || errnum == EINVAL)
+        return NULL;
+    return error_errno(errnum, "%s: byte %ju cannot be read as %s", window->name,
+                       (uintmax_t)window->converted, window->wide);
 }
 
 pk_error *text_window_advance(struct text_window *window, size_t used)
 {
     drop_front(&window->text, used);
-    struct buffer *to = window->encoding == ENCODING_UTF8 ? &window->text : &window->raw;
+    struct buffer *to = window->knows_encoding && !window->wide ? &window->text : &window->raw;
     /* A pipe gives little at a time, and what was kept is scanned again after each call. */
     size_t wanted = to->size + MAX(window->text.size, ENCODING_SIGN_SIZE);
     TRY(read_at_least(window->fd, window->name, wanted, to));
     window->is_at_end = to->size < wanted;
-    if (window->encoding == ENCODING_UNKNOWN)
-        find_encoding(window);
-    if (window->encoding != ENCODING_UTF8) {
-        convert_utf16(window);
-    } else if (window->raw.size) {
+    if (!window->knows_encoding)
+        window->wide = text_wide_encoding(buffer_bytes(&window->raw));
+    window->knows_encoding = true;
+    if (window->wide)
+        return convert(window);
+    if (window->raw.size) {
         buffer_append(&window->text, window->raw.data, window->raw.size);
         buffer_deinit(&window->raw);
     }

@@ -3,18 +3,6 @@
 
 #include "base/utf8.h"
 
-static uint32_t utf16_next(const uint8_t **at, const uint8_t *end)
-{
-    uint32_t unit = load_u16(*at);
-    *at += 2;
-    if (LIKELY(unit >> 11 != 0xd800 >> 11))
-        return unit;
-    if (unit >= 0xdc00 || end - *at < 2 || load_u16(*at) >> 10 != 0xdc00 >> 10)
-        return UTF8_INVALID;
-    *at += 2;
-    return 0x10000 + ((unit & 0x3ff) << 10 | (load_u16(*at - 2) & 0x3ff));
-}
-
 void wide_append(struct buffer *out, struct bytes text, size_t width)
 {
     size_t units = text.size / width;

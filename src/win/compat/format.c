@@ -1,6 +1,7 @@
 /* Formats strings and characters itself, and hands each number to libc with its true size. */
 #include "win/compat/format.h"
 
+#include "base/text.h"
 #include "base/utf8.h"
 
 #include <errno.h>
@@ -72,7 +73,7 @@ static struct conversion take_conversion(const char **at, va_list *arguments)
         ++*at;
         it.precision = take_number(at, arguments);
     }
-    while (strncmp(*at, it.size->text, strlen(it.size->text)) != 0)
+    while (!starts_with(*at, it.size->text))
         it.size++;
     *at += strlen(it.size->text);
     it.letter = **at;

@@ -2,11 +2,7 @@
 #include "sources/heap/tables/frames.h"
 
 #include "base/macros.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
+#include "base/text.h"
 
 const struct stack *stack_below_allocator(const struct stack *stack)
 {

@@ -1,13 +1,10 @@
 /* Matches stacks against the functions that a user wants left out. */
 #include "sources/refs/tables/names.h"
 
-#include "base/cleanup.h"
+#include "base/file.h"
 #include "base/glob.h"
-#include "trace/refs/lines.h"
+#include "base/text_file.h"
 #include "trace/refs/log_stacks.h"
-
-#include <errno.h>
-#include <fcntl.h>
 
 enum {
     UNASKED,
@@ -37,10 +34,11 @@ pk_error *function_list_add(struct function_list *list, struct bytes name)
 }
 
 /* A line may be a frame pasted from a log, so it is given the spelling of a label. */
-static pk_error *add_line(struct function_list *list, struct bytes line)
+static pk_error *add_line(void *list, char *line, uint32_t number)
 {
+    (void)number;
     struct frame_text text;
-    frame_text_parse(line, &text);
+    frame_text_parse(bytes_of_string(line), &text);
     AUTO_ARENA struct arena arena = {0};
     struct code_module module = {.path = arena_copy(&arena, text.module.data, text.module.size)};
     const char *function = arena_copy(&arena, text.function.data, text.function.size);
@@ -57,25 +55,9 @@ static pk_error *add_line(struct function_list *list, struct bytes line)
 
 pk_error *function_list_load(struct function_list *list, const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(errno, "%s", path);
-    CLEANUP(text_window_deinit) struct text_window window = {fd, path};
-    while (!window.is_at_end) {
-        TRY(text_window_advance(&window, 0));
-        if (window.text.size > LIST_LIMIT)
-            return error_new("%s: a list of functions may have at most 64 MB", path);
-    }
-    buffer_append_byte(&window.text, '\n');
-    TRY(buffer_check(&window.text));
-    for (size_t i = 0; i < window.text.size; i++)
-        window.text.data[i] = window.text.data[i] == '\r' ? '\n' : window.text.data[i];
-    for (struct bytes rest = buffer_bytes(&window.text), line; take_line(&rest, &line);) {
-        line = without_byte_order_mark(line);
-        if (line.size)
-            TRY(add_line(list, line));
-    }
-    return NULL;
+    AUTO_BUFFER struct buffer content = {0};
+    TRY(file_read(path, LIST_LIMIT, &content));
+    return text_read_lines(path, buffer_bytes(&content), add_line, list);
 }
 
 static pk_error *lists_frame(const struct function_list *list, const struct stack_frame *frame,

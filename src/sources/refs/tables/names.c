@@ -3,22 +3,18 @@
 
 #include "base/glob.h"
 #include "base/number.h"
-
-static bool has_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+#include "base/text.h"
 
 struct bytes function_plain_name(const char *function)
 {
     const char *start = function, *at = function;
     for (int depth = 0; *at; at++) {
-        if (!depth && has_prefix(at, "operator") && (at == start || at[-1] == ':')) {
+        if (!depth && starts_with(at, "operator") && (at == start || at[-1] == ':')) {
             at += strlen("operator");
-            at += has_prefix(at, "()") ? 2 : strcspn(at, "(");
+            at += starts_with(at, "()") ? 2 : strcspn(at, "(");
             break;
         }
-        if (!depth && *at == '(' && !has_prefix(at, "(anonymous"))
+        if (!depth && *at == '(' && !starts_with(at, "(anonymous"))
             break;
         depth += (strchr("<({[", *at) != NULL) - (depth && strchr(">)}]", *at));
         if (!depth && *at == ' ' && at[1] && at[1] != '(')
