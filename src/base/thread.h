@@ -5,7 +5,8 @@
 
 #include <pthread.h>
 
-/* The thread takes no signals but the SIGBUS of its own reads (see base/truncation.h). */
+/* The thread takes no signals but the SIGBUS of its own reads, from a mapped file that was cut
+ * short. */
 pk_error *start_quiet_thread(pthread_t *thread, void *(*function)(void *), void *context);
 
 /* Under a tight limit on addresses, makes later threads take less. libc's take 72 MB each. */

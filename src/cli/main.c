@@ -1,11 +1,11 @@
 /* Finds the command, runs it, and turns its error into a message and an exit status. */
 #include "base/buffer.h"
 #include "base/text.h"
-#include "base/truncation.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/core/help.h"
 #include "cli/core/progress.h"
+#include "cli/core/truncation.h"
 #include "record/host.h"
 #include "record/protocol.h"
 

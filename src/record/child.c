@@ -98,32 +98,34 @@ static _Noreturn void become_command(const struct child_options *options, int so
     char go;
     if (read(socket, &go, 1) != 1)
         _exit(126);
-    restore_handlers();
-    if (environment_apply(options->environment))
+    if (state.installed)
+        restore_handlers();
+    if ((!options->prepare || options->prepare(options->context)) &&
+        environment_apply(options->environment))
         execvp(options->command[0], options->command);
     int failure = errno;
     _exit(write(socket, &failure, sizeof failure) < 0 ? 126 : 127);
 }
 
 /* The socket closes at exec, so whatever comes back through it is the reason why that failed. */
-static pk_error *fork_and_exec(struct child *child, const struct child_options *options)
+pk_error *child_spawn(const struct child_options *options, pid_t *pid)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_errno(errno, "cannot run %s", options->command[0]);
-    child->pid = fork();
-    int failure = child->pid < 0 ? errno : 0;
-    close(ends[child->pid != 0]);
-    if (child->pid == 0)
+    *pid = fork();
+    int failure = *pid < 0 ? errno : 0;
+    close(ends[*pid != 0]);
+    if (*pid == 0)
         become_command(options, ends[1]);
-    pk_error *error = failure ? NULL : options->attach(options->context, child->pid);
+    pk_error *error = failure || !options->attach ? NULL : options->attach(options->context, *pid);
     if (!failure && !error && send(ends[0], "", 1, MSG_NOSIGNAL) == 1 &&
         read(ends[0], &failure, sizeof failure) <= 0)
         failure = 0;
     shutdown(ends[0], SHUT_RDWR);
     close(ends[0]);
-    if ((failure || error) && child->pid > 0)
-        waitpid(child->pid, NULL, 0);
+    if ((failure || error) && *pid > 0)
+        waitpid(*pid, NULL, 0);
     return failure ? error_errno(failure, "cannot run %s", options->command[0]) : error;
 }
 
@@ -136,7 +138,7 @@ pk_error *child_start(struct child *child, const struct child_options *options)
     /* Orphans become ours, so that we know when no descendant is left. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     install_handlers();
-    pk_error *error = fork_and_exec(child, options);
+    pk_error *error = child_spawn(options, &child->pid);
     state.target = error ? 0 : child->pid;
     unblock_signals();
     return error;

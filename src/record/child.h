@@ -22,12 +22,17 @@ struct child_options {
     const struct environment *environment;
     /* Called in a signal handler whenever there may be news. */
     void (*wake)(void *context);
-    /* Called while the child waits to call exec. After an error it never does. */
+    /* Called while the child waits to call exec. After an error it never does. It may be NULL. */
     pk_error *(*attach)(void *context, pid_t pid);
+    /* Called in the child just before exec. It sets errno if it fails, and may be NULL. */
+    bool (*prepare)(void *context);
     /* Called by child_poll for the command and for each orphan. `status` is as from wait. */
     void (*collected)(void *context, pid_t pid, int status);
     void *context;
 };
+
+/* Only starts the command, with no signal handling. After an error it has been collected. */
+pk_error *child_spawn(const struct child_options *options, pid_t *pid);
 
 pk_error *child_start(struct child *child, const struct child_options *options);
 /* Puts back the signal handling from before child_start. */

@@ -39,7 +39,7 @@ static pk_error *put(struct chunk_sink *sink, const struct chunk *chunk)
         return NULL;
     host->status.chunks_written += chunk->header.kind == CHUNK_EVENTS;
     if (host->status.settings.is_realtime)
-        TRY(audience_put(&host->audience, chunk));
+        TRY(live_feed_put(&host->live_feed, chunk));
     return host->has_store ? storage_put(&host->store, chunk) : NULL;
 }
 
@@ -69,8 +69,8 @@ static pk_error *start_recorder(struct host *host, const struct start_message *m
         recorder->writer.chunk_size =
             MIN(recorder->writer.chunk_size, settings->size_limit / CHUNKS_IN_LIMITED_FILE);
     recorder->drain.patience = settings->is_realtime ? LIVE_PATIENCE : 0;
-    host->audience.preamble = &host->preamble;
-    host->audience.queue_limit = MAX(settings->buffer_size / 4, LEAST_QUEUE);
+    host->live_feed.preamble = &host->preamble;
+    host->live_feed.queue_limit = MAX(settings->buffer_size / 4, LEAST_QUEUE);
     status->serial = recorder->session.serial;
     status->start = host->preamble.chunks.items[0].header.first_time;
     status->pid = (uint32_t)getpid();
@@ -113,8 +113,8 @@ static pk_error *work(struct host *host, int64_t quiet_for)
     struct recorder *recorder = host->recorder;
     int64_t asked = host->status.settings.flush_ms * NS_PER_MS;
     int64_t usual = asked ? MIN(asked, RECORDER_FLUSH_INTERVAL) : RECORDER_FLUSH_INTERVAL;
-    bool dozes = host->audience.count && quiet_for > DOZE_AFTER && pool_doze(&recorder->pool);
-    recorder->flush_interval = host->audience.count && !dozes ? MIN(usual, LIVE_INTERVAL) : usual;
+    bool dozes = host->live_feed.count && quiet_for > DOZE_AFTER && pool_doze(&recorder->pool);
+    recorder->flush_interval = host->live_feed.count && !dozes ? MIN(usual, LIVE_INTERVAL) : usual;
     return dozes ? recorder_flush(recorder, false) : recorder_work(recorder);
 }
 
@@ -159,7 +159,7 @@ static void stop(struct host *host, pk_error *error)
     close_descriptor(&host->stopper);
     while (host->caller_count)
         close(host->callers[--host->caller_count]);
-    audience_finish(&host->audience, end_time);
+    live_feed_finish(&host->live_feed, end_time);
 }
 
 static void host_destroy(struct host *host)

@@ -1,7 +1,7 @@
 /* A named session as its recorder's process holds it. */
 #pragma once
 
-#include "record/audience.h"
+#include "record/live_feed.h"
 #include "record/recorder.h"
 #include "record/sockets.h"
 #include "record/storage.h"
@@ -18,7 +18,7 @@ struct host {
     struct preamble preamble;
     bool has_store;
     struct storage store;
-    struct audience audience;
+    struct live_feed live_feed;
 
     int callers[MOST_CALLERS]; /* connections whose request has not come */
     size_t caller_count;

@@ -46,9 +46,9 @@ void host_update_status(struct host *host)
     status->events = recorder->writer.written;
     status->lost = recorder->writer.lost;
     status->lost_stacks = recorder->writer.lost_stacks;
-    status->missed = host->audience.missed;
-    status->chunks_missed = host->audience.chunks_missed;
-    status->consumers = (uint32_t)host->audience.count;
+    status->missed = host->live_feed.missed;
+    status->chunks_missed = host->live_feed.chunks_missed;
+    status->consumers = (uint32_t)host->live_feed.count;
     status->buffer_size = pool->shape.chunk_size;
     status->buffers = pool->shape.chunk_count;
     status->free_buffers = 0;
@@ -85,11 +85,11 @@ static pk_error *subscribe(struct host *host, struct request *request)
 {
     if (!host->status.settings.is_realtime)
         return not_in_this_mode(host, "real-time; it would have to be started with --realtime");
-    if (host->audience.count == MOST_CONSUMERS)
+    if (host->live_feed.count == MOST_CONSUMERS)
         return error_with_errnum(error_new("a session has at most %d consumers", MOST_CONSUMERS),
                                  EMFILE);
     host_send_status(host, request->fd);
-    audience_add(&host->audience, take_descriptor(&request->fd));
+    live_feed_add(&host->live_feed, take_descriptor(&request->fd));
     request->is_answered = true;
     return NULL;
 }
@@ -227,7 +227,7 @@ static pk_error *hear_callers(struct host *host)
 
 pk_error *host_serve(struct host *host)
 {
-    audience_serve(&host->audience);
+    live_feed_serve(&host->live_feed);
     TRY(hear_callers(host));
     for (int fd; host->stopper < 0 && (fd = accept4(host->listener.fd, NULL, NULL, 0)) >= 0;) {
         if (link_peer(fd) < 0) {

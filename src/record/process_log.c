@@ -1,21 +1,17 @@
 /* A thread of its own makes room, so that no program waits while the recorder scans or names. */
 #include "record/process_log.h"
 
-#include "base/file.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
 #include "wire/atomic.h"
 #include "wire/hash.h"
+#include "wire/maps.h"
 #include "wire/owner.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
-
-enum {
-    LARGEST_MAPS = 64 << 20
-};
 
 static int compare_messages(const void *first, const void *second)
 {
@@ -133,17 +129,12 @@ bool process_log_has_users(const struct process_log *log)
     return shmctl(log->id, IPC_STAT, &status) == 0 && status.shm_nattch > 1;
 }
 
-/* A segment's id is the inode of its mapping. */
 bool process_log_is_mapped_by(const struct process_log *log, pid_t pid)
 {
-    char path[32], inode[24];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    size_t length = (size_t)snprintf(inode, sizeof inode, " %d ", log->id);
-    AUTO_BUFFER struct buffer maps = {0};
-    error_destroy(file_read(path, LARGEST_MAPS, &maps));
-    for (const char *at = buffer_string(&maps); (at = strstr(at, inode)); at++) {
-        const char *name = at + length + strspn(at + length, " ");
-        if (strncmp(name, "/SYSV", strlen("/SYSV")) == 0)
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    pk_maps_open_process(&mapping, pid);
+    while (pk_maps_next(&mapping)) {
+        if (mapping.inode == (uint64_t)log->id && pk_mapping_is_segment(&mapping))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/timestamp.h"
+#include "wire/maps.h"
 #include "wire/owner.h"
 #include "wire/rules.h"
 
@@ -15,19 +16,15 @@
  */
 bool programs_maps_registry(pid_t pid, bool is_stand_in)
 {
-    enum {
-        LARGEST_MAPS = 64 << 20
-    };
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    AUTO_BUFFER struct buffer maps = {0};
-    pk_error *error = file_read(path, LARGEST_MAPS, &maps);
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    pk_maps_open_process(&mapping, pid);
+    while (pk_maps_next(&mapping)) {
+        if (is_stand_in ? pk_mapping_is_segment(&mapping)
+                        : strstr(mapping.path, "/" PK_REGISTRY_NAME) != NULL)
+            return true;
+    }
     /* One that we may not look into is alive, and so most likely still has it. */
-    bool found =
-        error ? error->errnum == EACCES
-              : strstr(buffer_string(&maps), is_stand_in ? "/SYSV" : "/" PK_REGISTRY_NAME) != NULL;
-    error_destroy(error);
-    return found;
+    return mapping.failure == EACCES;
 }
 
 static void unmap_registry(struct pk_registry **registry)

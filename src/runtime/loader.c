@@ -5,9 +5,9 @@
 #include "runtime/loader.h"
 
 #include "base/macros.h"
-#include "runtime/maps.h"
 #include "runtime/region.h"
 #include "runtime/stack_bounds.h"
+#include "wire/maps.h"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>

@@ -6,10 +6,10 @@
 
 #include "base/macros.h"
 #include "runtime/loader.h"
-#include "runtime/maps.h"
 #include "runtime/region.h"
 #include "runtime/side_call.h"
 #include "wire/hash.h"
+#include "wire/maps.h"
 #include "wire/syscall.h"
 
 #include <errno.h>

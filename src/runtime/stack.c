@@ -10,11 +10,11 @@
 #include <errno.h>
 
 enum {
-    BENCHES = 32
+    WORKSPACES = 32
 };
 
 /* What a capture works in. It is too large for a side stack. */
-struct bench {
+struct workspace {
     struct pk_unwinder unwinder;
     struct pk_registers registers;
     struct pk_trail trail;
@@ -24,15 +24,15 @@ struct bench {
 
 static struct pk_step_cache *steps;
 
-/* Captures beyond this many at once each map a bench of their own. */
-static struct kept_bench {
+/* Captures beyond this many at once each map a workspace of their own. */
+static struct kept_workspace {
     alignas(64) bool is_taken;
-    struct bench *bench; /* NULL until it is first needed */
-} kept[BENCHES];
+    struct workspace *workspace; /* NULL until it is first needed */
+} kept[WORKSPACES];
 
-static struct kept_bench *take_kept(void)
+static struct kept_workspace *take_kept(void)
 {
-    for (struct kept_bench *place = kept; place < kept + BENCHES; place++) {
+    for (struct kept_workspace *place = kept; place < kept + WORKSPACES; place++) {
         /* Pairs with the store in capture_aside. */
         if (!LOAD_RELAXED(&place->is_taken) && !EXCHANGE(&place->is_taken, true))
             return place;
@@ -56,68 +56,69 @@ static bool find_code(void *context, uint64_t address, struct pk_code *out)
 
 static bool reach(struct pk_memory *memory, uint64_t address)
 {
-    CONTAINER_OF(memory, struct bench, unwinder.memory)->trail.is_whole = false;
+    CONTAINER_OF(memory, struct workspace, unwinder.memory)->trail.is_whole = false;
     return pk_reach_stack(memory, address);
 }
 
-static size_t unwind(struct bench *bench, enum pk_ending *ending)
+static size_t unwind(struct workspace *workspace, enum pk_ending *ending)
 {
-    uint64_t sp = bench->registers.value[PK_SP];
+    uint64_t sp = workspace->registers.value[PK_SP];
     bool is_own = pk_stack_is_own(sp);
-    bench->trail.is_whole = is_own;
-    bench->trail.count = 0;
-    bench->unwinder = (struct pk_unwinder){{sp, is_own ? pk_stack_bounds.top : sp, 0, reach},
-                                           find_code,
-                                           &bench->trail,
-                                           steps,
-                                           &bench->trail};
-    return pk_unwind(&bench->unwinder, &bench->registers, bench->frames, PK_STACK_MAX_FRAMES,
-                     ending);
+    workspace->trail.is_whole = is_own;
+    workspace->trail.count = 0;
+    workspace->unwinder = (struct pk_unwinder){{sp, is_own ? pk_stack_bounds.top : sp, 0, reach},
+                                               find_code,
+                                               &workspace->trail,
+                                               steps,
+                                               &workspace->trail};
+    return pk_unwind(&workspace->unwinder, &workspace->registers, workspace->frames,
+                     PK_STACK_MAX_FRAMES, ending);
 }
 
-static pk_stack intern(struct bench *bench, size_t first, size_t count, enum pk_ending ending)
+static pk_stack intern(struct workspace *workspace, size_t first, size_t count,
+                       enum pk_ending ending)
 {
-    return pk_stack_intern(bench->frames + first, count - first, ending != PK_REACHED_ENTRY,
-                           bench->hashes);
+    return pk_stack_intern(workspace->frames + first, count - first, ending != PK_REACHED_ENTRY,
+                           workspace->hashes);
 }
 
 /* For a frame that needs a register which pk_caller lacks. PK_STACK_NONE if it does no better. */
-static NOINLINE pk_stack capture_with_all_registers(struct bench *bench, uint64_t pc)
+static NOINLINE pk_stack capture_with_all_registers(struct workspace *workspace, uint64_t pc)
 {
     enum pk_ending ending;
-    pk_registers_here(&bench->registers);
-    size_t count = unwind(bench, &ending);
+    pk_registers_here(&workspace->registers);
+    size_t count = unwind(workspace, &ending);
     for (size_t i = 0; i < count && ending == PK_REACHED_ENTRY; i++) {
-        if (bench->frames[i].address == pc)
-            return intern(bench, i, count, ending);
+        if (workspace->frames[i].address == pc)
+            return intern(workspace, i, count, ending);
     }
     return PK_STACK_NONE;
 }
 
-static pk_stack capture_on(struct bench *bench, struct pk_caller caller)
+static pk_stack capture_on(struct workspace *workspace, struct pk_caller caller)
 {
-    struct pk_registers *registers = &bench->registers;
+    struct pk_registers *registers = &workspace->registers;
     registers->pc = caller.pc & PK_ADDRESS_BITS;
     registers->is_return = true;
     registers->value[PK_SP] = caller.sp;
     registers->value[PK_FP] = caller.fp;
     registers->known = PK_KNOWN(PK_SP) | PK_KNOWN(PK_FP);
     enum pk_ending ending;
-    size_t count = unwind(bench, &ending);
-    pk_stack stack = intern(bench, 0, count, ending);
+    size_t count = unwind(workspace, &ending);
+    pk_stack stack = intern(workspace, 0, count, ending);
     if (ending == PK_CUT_NO_REGISTER)
-        return capture_with_all_registers(bench, registers->pc) ?: stack;
-    if (bench->trail.is_whole && pk_stack_is_frequent(stack))
-        pk_cache_add(caller, pk_stack_bounds.top - caller.sp, &bench->trail, stack);
+        return capture_with_all_registers(workspace, registers->pc) ?: stack;
+    if (workspace->trail.is_whole && pk_stack_is_frequent(stack))
+        pk_cache_add(caller, pk_stack_bounds.top - caller.sp, &workspace->trail, stack);
     return stack;
 }
 
-static pk_stack capture_context_on(struct bench *bench, const ucontext_t *context)
+static pk_stack capture_context_on(struct workspace *workspace, const ucontext_t *context)
 {
     enum pk_ending ending;
-    pk_registers_from_context(&bench->registers, context);
-    size_t count = unwind(bench, &ending);
-    return intern(bench, 0, count, ending);
+    pk_registers_from_context(&workspace->registers, context);
+    size_t count = unwind(workspace, &ending);
+    return intern(workspace, 0, count, ending);
 }
 
 struct capture {
@@ -130,18 +131,19 @@ static void capture_aside(void *argument)
 {
     struct capture *capture = argument;
     int saved_errno = errno;
-    struct kept_bench *place = take_kept();
-    struct bench *bench = place ? PK_REGION(place->bench) : pk_region_map(sizeof *bench);
-    if (!bench || !PK_REGION(steps))
+    struct kept_workspace *place = take_kept();
+    struct workspace *workspace =
+        place ? PK_REGION(place->workspace) : pk_region_map(sizeof *workspace);
+    if (!workspace || !PK_REGION(steps))
         capture->stack = PK_STACK_LOST;
     else if (capture->context)
-        capture->stack = capture_context_on(bench, capture->context);
+        capture->stack = capture_context_on(workspace, capture->context);
     else
-        capture->stack = capture_on(bench, capture->caller);
+        capture->stack = capture_on(workspace, capture->caller);
     if (place)
         STORE_RELEASE(&place->is_taken, false);
-    else if (bench)
-        pk_region_unmap(bench, sizeof *bench);
+    else if (workspace)
+        pk_region_unmap(workspace, sizeof *workspace);
     errno = saved_errno;
 }
 

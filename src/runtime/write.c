@@ -13,7 +13,7 @@
 #include <errno.h>
 
 /* What pikes_write.internal holds. The sessions still to be written to are in `pending`. */
-struct walk {
+struct session_walk {
     const struct pikes_provider *provider;
     struct pikes_registration *registration;
     struct pikes_event *event;
@@ -28,14 +28,15 @@ struct walk {
     pk_stack stack;
 };
 
-_Static_assert(sizeof(struct walk) <= sizeof((struct pikes_write *)0)->internal, "it must fit");
+_Static_assert(sizeof(struct session_walk) <= sizeof((struct pikes_write *)0)->internal,
+               "it must fit");
 
 _Static_assert(offsetof(struct pk_slot, stamp) == sizeof(uint64_t[PIKES_GATE_LEVELS]),
                "the stamp follows the gate");
 
-static struct walk *walk_of(struct pikes_write *write)
+static struct session_walk *walk_of(struct pikes_write *write)
 {
-    return (struct walk *)write->internal;
+    return (struct session_walk *)write->internal;
 }
 
 /*
@@ -66,7 +67,7 @@ static bool is_running(const struct pk_pool *pool, unsigned index, bool thorough
 }
 
 /* A killed recorder could not close the gates, so each program closes its own. */
-static NOINLINE void leave_session(const struct walk *walk, unsigned index)
+static NOINLINE void leave_session(const struct session_walk *walk, unsigned index)
 {
     int saved_errno = errno;
     struct pk_session *session = &pk_runtime.registry->session[index];
@@ -84,7 +85,7 @@ static NOINLINE void leave_session(const struct walk *walk, unsigned index)
     errno = saved_errno;
 }
 
-static NOINLINE int lose_without_pool(const struct walk *walk, unsigned index)
+static NOINLINE int lose_without_pool(const struct session_walk *walk, unsigned index)
 {
     struct pk_session *session = &pk_runtime.registry->session[index];
     int saved_errno = errno;
@@ -103,7 +104,7 @@ static NOINLINE int lose_without_pool(const struct walk *walk, unsigned index)
 static int reserve_in_pool(struct pikes_write *write, unsigned index, struct pk_pool *pool,
                            uint8_t **payload)
 {
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     if (walk->size > PIKES_MAX_PAYLOAD) {
         pk_count_drop(pool, PK_DROP_TOO_LARGE);
         return EMSGSIZE;
@@ -135,7 +136,7 @@ static int reserve_in_pool(struct pikes_write *write, unsigned index, struct pk_
 /* Returns 0 or the errno for pikes_write.status. *payload stays NULL if there is no room. */
 static int reserve_in(struct pikes_write *write, unsigned index, uint8_t **payload)
 {
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     struct pk_slot *slot = LOAD_RELAXED(&walk->registration->slot);
     if (UNLIKELY(!slot))
         return 0;
@@ -158,7 +159,7 @@ static uint64_t time_of_drop(unsigned index)
 
 unsigned char *pikes_write_continue(struct pikes_write *write)
 {
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     if (UNLIKELY(walk->draft)) {
         write->status = pk_draft_commit(walk->draft);
         write->pending = walk->after_draft;
@@ -190,7 +191,7 @@ static uint64_t sessions_that_want(const struct pk_slot *slot, const struct pike
     return wanting;
 }
 
-static void choose_activities(struct walk *walk, const struct pikes_guid *activity,
+static void choose_activities(struct session_walk *walk, const struct pikes_guid *activity,
                               const struct pikes_guid *related)
 {
     walk->activities[0] = activity ? *activity : pk_thread.activity;
@@ -202,7 +203,7 @@ static void choose_activities(struct walk *walk, const struct pikes_guid *activi
 /* The log comes before the sessions, one of which may make the writer wait. */
 static NOINLINE unsigned char *begin_in_log(struct pikes_write *write)
 {
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     walk->stamp = 0;
     uint8_t *payload = pk_draft_begin(write, walk->registration, walk->event, walk->size,
                                       walk->activities, walk->activity_count, &walk->draft);
@@ -233,7 +234,7 @@ static NOINLINE pk_stack capture_from(const void *origin)
 static NOINLINE unsigned char *lose_everywhere(struct pikes_write *write,
                                                const struct pk_slot *slot)
 {
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     const struct pikes_descriptor *descriptor = &walk->event->descriptor;
     struct pk_channels *channels = &walk->registration->channels;
     uint64_t sessions = sessions_that_want(slot, walk->event, &walk->with_stack);
@@ -251,7 +252,7 @@ static NOINLINE unsigned char *begin_walk(struct pikes_write *write, size_t size
                                           const struct pikes_guid *activity,
                                           const struct pikes_guid *related)
 {
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     const struct pikes_descriptor *descriptor = &walk->event->descriptor;
     write->status = 0;
     write->stamp = 0;
@@ -381,7 +382,7 @@ unsigned char *pk_write_begin_for(struct pikes_write *write, const struct pikes_
     unsigned char *payload;
     if (!activity && !related && begin_short(write, provider, event, size, PK_STACK_NONE, &payload))
         return payload;
-    struct walk *walk = walk_of(write);
+    struct session_walk *walk = walk_of(write);
     walk->provider = provider;
     walk->event = event;
     walk->stack = PK_STACK_NONE;

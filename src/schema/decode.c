@@ -13,7 +13,7 @@ enum {
 };
 
 /* Not a struct cursor: a short payload is common, and must cost no error object. */
-struct walk {
+struct decoding {
     const uint8_t *at;
     const uint8_t *end;
     const struct event_type *type;
@@ -30,12 +30,12 @@ void decoded_deinit(struct decoded *decoded)
     ARRAY_DEINIT(&decoded->values);
 }
 
-static inline size_t left(const struct walk *walk)
+static inline size_t left(const struct decoding *walk)
 {
     return (size_t)(walk->end - walk->at);
 }
 
-static inline bool take(struct walk *walk, uint64_t size, struct bytes *out)
+static inline bool take(struct decoding *walk, uint64_t size, struct bytes *out)
 {
     if (size > left(walk))
         return false;
@@ -44,7 +44,7 @@ static inline bool take(struct walk *walk, uint64_t size, struct bytes *out)
     return true;
 }
 
-static inline bool take_prefix(struct walk *walk, uint64_t *out)
+static inline bool take_prefix(struct decoding *walk, uint64_t *out)
 {
     struct bytes prefix;
     if (!take(walk, 2, &prefix))
@@ -71,7 +71,7 @@ static inline size_t string_size(const uint8_t *text, size_t size, size_t width)
     return size;
 }
 
-static inline bool take_string(struct walk *walk, uint64_t length, struct value *out)
+static inline bool take_string(struct decoding *walk, uint64_t length, struct value *out)
 {
     if (length != NO_LENGTH) {
         if (!take(walk, length * out->width, &out->bytes))
@@ -87,12 +87,12 @@ static inline bool take_string(struct walk *walk, uint64_t length, struct value 
     return true;
 }
 
-static bool take_sid(struct walk *walk, struct bytes *out)
+static bool take_sid(struct decoding *walk, struct bytes *out)
 {
     return left(walk) >= SID_HEADER_SIZE && take(walk, SID_HEADER_SIZE + 4 * walk->at[1], out);
 }
 
-static NOINLINE bool take_wbem(struct walk *walk, enum in_type type, struct value *out)
+static NOINLINE bool take_wbem(struct decoding *walk, enum in_type type, struct value *out)
 {
     struct bytes *bytes = &out->bytes;
     if (type == IN_REVERSED_STRING || type == IN_REVERSED_WIDE_STRING) {
@@ -107,7 +107,7 @@ static NOINLINE bool take_wbem(struct walk *walk, enum in_type type, struct valu
     return take(walk, 2U * walk->type->pointer_size - 4, bytes) && take_sid(walk, bytes);
 }
 
-static ALWAYS_INLINE bool take_scalar(struct walk *walk, const struct schema_field *field,
+static ALWAYS_INLINE bool take_scalar(struct decoding *walk, const struct schema_field *field,
                                       enum value_kind kind, uint64_t length, struct value *out)
 {
     bool is_wide = field->in == IN_WIDE_STRING || field->in == IN_COUNTED_WIDE_STRING;
@@ -149,7 +149,7 @@ struct place {
     size_t index;
 };
 
-static bool take_extent(struct walk *walk, struct schema_extent extent, struct place place,
+static bool take_extent(struct decoding *walk, struct schema_extent extent, struct place place,
                         uint64_t *out)
 {
     if (extent.kind == EXTENT_PREFIXED)
@@ -169,7 +169,7 @@ static bool take_extent(struct walk *walk, struct schema_extent extent, struct p
 }
 
 /* Makes the value at `slot` an array or a struct, and sets *first to its first item. */
-static bool add_items(struct walk *walk, size_t slot, struct value parent, size_t *first)
+static bool add_items(struct decoding *walk, size_t slot, struct value parent, size_t *first)
 {
     struct decoded *out = walk->out;
     *first = out->values.count;
@@ -186,16 +186,16 @@ static bool add_items(struct walk *walk, size_t slot, struct value parent, size_
     return true;
 }
 
-static bool end_items(struct walk *walk, size_t slot)
+static bool end_items(struct decoding *walk, size_t slot)
 {
     struct bytes *bytes = &walk->out->values.items[slot].bytes;
     bytes->size = (size_t)(walk->at - bytes->data);
     return true;
 }
 
-static bool take_field(struct walk *walk, const struct schema_field *field, struct place place);
+static bool take_field(struct decoding *walk, const struct schema_field *field, struct place place);
 
-static bool take_item(struct walk *walk, const struct schema_field *field, struct place place,
+static bool take_item(struct decoding *walk, const struct schema_field *field, struct place place,
                       size_t slot)
 {
     if (field->in != IN_STRUCT) {
@@ -214,7 +214,7 @@ static bool take_item(struct walk *walk, const struct schema_field *field, struc
     return end_items(walk, slot);
 }
 
-static bool take_fixed_items(struct walk *walk, const struct schema_field *field, size_t size,
+static bool take_fixed_items(struct decoding *walk, const struct schema_field *field, size_t size,
                              size_t count, size_t first)
 {
     struct bytes all;
@@ -227,7 +227,7 @@ static bool take_fixed_items(struct walk *walk, const struct schema_field *field
 }
 
 /* An array of characters as one string. NULs at its end are padding; others are content. */
-static bool take_characters(struct walk *walk, const struct schema_field *field, uint64_t count,
+static bool take_characters(struct decoding *walk, const struct schema_field *field, uint64_t count,
                             struct value *out)
 {
     uint32_t width = (uint32_t)in_type_size(field->in, 0);
@@ -240,7 +240,7 @@ static bool take_characters(struct walk *walk, const struct schema_field *field,
     return true;
 }
 
-static bool take_field(struct walk *walk, const struct schema_field *field, struct place place)
+static bool take_field(struct decoding *walk, const struct schema_field *field, struct place place)
 {
     size_t slot = place.list + place.index;
     if (field->count.kind == EXTENT_NONE)
@@ -271,17 +271,17 @@ static inline bool is_simple(const struct schema_field *field)
     return field->count.kind == EXTENT_NONE && field->in != IN_STRUCT && !has_length(field);
 }
 
-static inline struct walk walk_over(const struct event *event)
+static inline struct decoding walk_over(const struct event *event)
 {
     const uint8_t *start = event->payload.data ? event->payload.data : (const uint8_t *)"";
-    return (struct walk){start, start + event->payload.size, event->type};
+    return (struct decoding){start, start + event->payload.size, event->type};
 }
 
 static ALWAYS_INLINE pk_error *decode(const struct event *event, bool keeps_arrays,
                                       struct decoded *out)
 {
     struct schema_fields fields = event_type_fields(event->type);
-    struct walk walk = walk_over(event);
+    struct decoding walk = walk_over(event);
     walk.out = out;
     walk.keeps_arrays = keeps_arrays;
     walk.most_values = fields.count + VALUES_FOR_FREE + VALUES_PER_BYTE * event->payload.size;
@@ -318,8 +318,8 @@ pk_error *decode_event_as_stored(const struct event *event, struct decoded *out)
 }
 
 /* Steps over one field of the commonest shapes. False for others, and if the payload is short. */
-static inline bool pass_field(struct walk *walk, const struct schema_field *fields, size_t index,
-                              const uint8_t *const *starts)
+static inline bool pass_field(struct decoding *walk, const struct schema_field *fields,
+                              size_t index, const uint8_t *const *starts)
 {
     const struct schema_field *field = &fields[index];
     uint64_t size = in_type_size(field->in, walk->type->pointer_size), count = 1;
@@ -352,7 +352,7 @@ bool event_plainly_fits(const struct event *event)
     };
     const uint8_t *starts[MOST_FIELDS];
     struct schema_fields fields = event_type_fields(event->type);
-    struct walk walk = walk_over(event);
+    struct decoding walk = walk_over(event);
     for (size_t i = 0; i < fields.count; i++) {
         if (i == MOST_FIELDS)
             return false;
@@ -398,7 +398,7 @@ bool field_shortcut_init(struct field_shortcut *shortcut, const struct event_typ
 bool field_shortcut_read(const struct field_shortcut *shortcut, const struct event *event,
                          struct value *out)
 {
-    struct walk walk = walk_over(event);
+    struct decoding walk = walk_over(event);
     if (!take(&walk, shortcut->offset, &out->bytes))
         return false;
     for (const struct schema_field *field = shortcut->from; field < shortcut->field; field++) {

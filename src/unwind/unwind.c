@@ -20,7 +20,7 @@ enum {
     START_AGAIN = -2,
 };
 
-struct walk {
+struct unwinding {
     struct pk_unwinder *unwinder;
     struct pk_registers registers;
     struct pk_code code;
@@ -30,30 +30,31 @@ struct walk {
     struct pk_clue fp_clue; /* where the frame pointer came from; it counts only once it is used */
 };
 
-static void spoil_trail(const struct walk *walk)
+static void spoil_trail(const struct unwinding *walk)
 {
     if (walk->unwinder->trail)
         walk->unwinder->trail->is_whole = false;
 }
 
-static void add_clue(const struct walk *walk, struct pk_clue clue)
+static void add_clue(const struct unwinding *walk, struct pk_clue clue)
 {
     if (walk->unwinder->trail)
         pk_trail_add(walk->unwinder->trail, clue);
 }
 
-static struct pk_clue clue_at(const struct walk *walk, uint64_t address, uint64_t word, int kind)
+static struct pk_clue clue_at(const struct unwinding *walk, uint64_t address, uint64_t word,
+                              int kind)
 {
     uint64_t value = (word - (kind ? walk->first_sp : 0)) & PK_ADDRESS_BITS;
     return (struct pk_clue){value, (uint32_t)(address - walk->first_sp), kind};
 }
 
-static bool read_word(const struct walk *walk, uint64_t address, uint64_t *out)
+static bool read_word(const struct unwinding *walk, uint64_t address, uint64_t *out)
 {
     return pk_memory_read(&walk->unwinder->memory, address, out);
 }
 
-static bool read_clue(const struct walk *walk, uint64_t address, int kind, uint64_t *out)
+static bool read_clue(const struct unwinding *walk, uint64_t address, int kind, uint64_t *out)
 {
     if (!read_word(walk, address, out))
         return false;
@@ -66,7 +67,7 @@ static bool is_known(const struct pk_registers *registers, unsigned number)
     return registers->known & PK_KNOWN(number);
 }
 
-static int take_step(struct walk *walk, struct pk_step step)
+static int take_step(struct unwinding *walk, struct pk_step step)
 {
     struct pk_registers *registers = &walk->registers;
     uint64_t sp = registers->value[PK_SP], *fp = &registers->value[PK_FP];
@@ -108,7 +109,8 @@ static int take_step(struct walk *walk, struct pk_step step)
 }
 
 /* *out starts as the register's present value, and stays so if that is still right. */
-static bool recover(const struct walk *walk, struct pk_place place, uint64_t cfa, uint64_t *out)
+static bool recover(const struct unwinding *walk, struct pk_place place, uint64_t cfa,
+                    uint64_t *out)
 {
     const struct pk_registers *registers = &walk->registers;
     uint64_t value = cfa + (uint64_t)place.offset;
@@ -128,7 +130,7 @@ static bool recover(const struct walk *walk, struct pk_place place, uint64_t cfa
     return place.kind != PK_UNDEFINED;
 }
 
-static NOINLINE int follow_row(struct walk *walk, uint64_t address)
+static NOINLINE int follow_row(struct unwinding *walk, uint64_t address)
 {
     struct pk_registers *registers = &walk->registers;
     struct pk_row row;
@@ -164,7 +166,7 @@ static NOINLINE int follow_row(struct walk *walk, uint64_t address)
     return GO_ON;
 }
 
-static bool find_code(const struct walk *walk, uint64_t address, struct pk_code *code)
+static bool find_code(const struct unwinding *walk, uint64_t address, struct pk_code *code)
 {
     if (address - code->start < code->end - code->start)
         return true;
@@ -175,7 +177,7 @@ static bool find_code(const struct walk *walk, uint64_t address, struct pk_code 
     return false;
 }
 
-static bool find_function(const struct walk *walk, uint64_t address, struct pk_bounds *out)
+static bool find_function(const struct unwinding *walk, uint64_t address, struct pk_bounds *out)
 {
     struct pk_code code = walk->code;
     if (!find_code(walk, address, &code) || !code.tables ||
@@ -186,7 +188,7 @@ static bool find_function(const struct walk *walk, uint64_t address, struct pk_b
 }
 
 /* A thread that was interrupted in a stub, or just after a call to nowhere, has no frame yet. */
-static bool seems_just_called(const struct walk *walk)
+static bool seems_just_called(const struct unwinding *walk)
 {
     const struct pk_registers *registers = &walk->registers;
     uint64_t pc = registers->value[PK_LINK];
@@ -196,7 +198,7 @@ static bool seems_just_called(const struct walk *walk)
            find_function(walk, (pc & PK_ADDRESS_BITS) - 1, &caller);
 }
 
-static bool is_entry_code(const struct walk *walk, uint64_t address)
+static bool is_entry_code(const struct unwinding *walk, uint64_t address)
 {
     const struct pk_tables *tables = walk->code.tables;
     if (tables && tables->entry_point &&
@@ -208,7 +210,7 @@ static bool is_entry_code(const struct walk *walk, uint64_t address)
            find_function(walk, address + 1, &next) && next.start == address + 1;
 }
 
-static NOINLINE int leave_without_table(struct walk *walk, uint64_t address)
+static NOINLINE int leave_without_table(struct unwinding *walk, uint64_t address)
 {
     static const struct pk_step stub = {PK_STEP_FROM_SP, PK_HAS_LINK_REGISTER ? 0 : WORD,
                                         PK_HAS_LINK_REGISTER ? 0 : -WORD};
@@ -231,7 +233,7 @@ static NOINLINE int leave_without_table(struct walk *walk, uint64_t address)
     return registers->pc >= LOWEST_CODE ? GO_ON : PK_CUT_NO_RULE;
 }
 
-static int leave_frame(struct walk *walk, uint64_t address)
+static int leave_frame(struct unwinding *walk, uint64_t address)
 {
     const struct pk_code *code = &walk->code;
     struct pk_step step = {PK_STEP_UNKNOWN};
@@ -246,7 +248,8 @@ static int leave_frame(struct walk *walk, uint64_t address)
     return take_step(walk, step);
 }
 
-static int walk_frames(struct walk *walk, struct pk_frame *frames, size_t capacity, size_t *count)
+static int walk_frames(struct unwinding *walk, struct pk_frame *frames, size_t capacity,
+                       size_t *count)
 {
     const struct pk_registers *registers = &walk->registers;
     walk->first_sp = registers->value[PK_SP];
@@ -270,7 +273,7 @@ static int walk_frames(struct walk *walk, struct pk_frame *frames, size_t capaci
 size_t pk_unwind(struct pk_unwinder *unwinder, const struct pk_registers *registers,
                  struct pk_frame *frames, size_t capacity, enum pk_ending *ending)
 {
-    struct walk walk = {unwinder, *registers};
+    struct unwinding walk = {unwinder, *registers};
     size_t count;
     int result = walk_frames(&walk, frames, capacity, &count);
     if (result == START_AGAIN) {

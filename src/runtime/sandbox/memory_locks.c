@@ -2,9 +2,9 @@
 #include "runtime/sandbox/memory_locks.h"
 
 #include "base/macros.h"
-#include "runtime/maps.h"
 #include "runtime/side_call.h"
 #include "runtime/thread.h"
+#include "wire/maps.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -55,14 +55,36 @@ static bool is_served_heap(const struct pk_mapping *mapping)
     return holds && (holds((const void *)mapping->start) || holds((const void *)second));
 }
 
-static void visit_mapping(void *argument, const struct pk_mapping *mapping, const char *flags)
+static void visit_mapping(struct pass *pass, const struct pk_mapping *mapping)
 {
+    const char *flags = mapping->flags;
     bool is_ours = strstr(flags, " rr") && (strstr(flags, " dd") || is_served_heap(mapping));
     /* The kernel locks no device memory, and its own half of the addresses is not the program's. */
     bool is_special = strstr(flags, " io") || strstr(flags, " pf") || (int64_t)mapping->start < 0;
     if (!is_ours && !is_special)
-        visit_rest(argument, (struct pk_range){mapping->start, mapping->end}, strstr(flags, " lo"),
+        visit_rest(pass, (struct pk_range){mapping->start, mapping->end}, strstr(flags, " lo"),
                    pk_sandbox()->unlocked, PK_UNLOCKED_RANGES);
+}
+
+#define OWN_MAPPINGS "/proc/thread-self/smaps"
+
+/* Closes the list. False if it could not be read. */
+static bool visit_listed(struct pass *pass, struct pk_mapping *list)
+{
+    bool has_visited = false;
+    while (pk_maps_next(list)) {
+        if (list->flags)
+            visit_mapping(pass, list);
+        has_visited |= list->flags != NULL;
+    }
+    pk_maps_close(list);
+    return has_visited;
+}
+
+static bool visit_all(struct pass *pass)
+{
+    struct pk_mapping list;
+    return pk_maps_open(&list, OWN_MAPPINGS) && visit_listed(pass, &list);
 }
 
 static void measure(struct pass *pass, struct pk_range range, bool is_locked)
@@ -120,16 +142,17 @@ static void unlock_for_errand(void *argument)
     struct pk_range exempt[MOST_EXEMPT];
     struct pass pass = {.visit = exempt_if_unlocked, .exempt = exempt};
     take_turn();
-    if (pk_mappings_each(visit_mapping, &pass) && pass.exempt_count <= MOST_EXEMPT) {
-        /* Opened ahead, so that nothing can keep the locks from coming back. */
-        int file = pk_mappings_open();
-        if (file >= 0 && PK_SYSCALL(SYS_munlockall) == 0) {
+    /* The list is opened ahead, so that nothing can keep the locks from coming back. */
+    struct pk_mapping list;
+    if (visit_all(&pass) && pass.exempt_count <= MOST_EXEMPT && pk_maps_open(&list, OWN_MAPPINGS)) {
+        if (PK_SYSCALL(SYS_munlockall) == 0) {
             errand->function(errand->argument);
             PK_SYSCALL(SYS_mlockall, asked_flags & ~MCL_CURRENT);
             pass.visit = lock_unless_exempt;
-            pk_mappings_read(file, visit_mapping, &pass);
+            visit_listed(&pass, &list);
+        } else {
+            pk_maps_close(&list);
         }
-        pk_close(file);
     }
     STORE(&turn, 0);
 }
@@ -166,7 +189,7 @@ static void lock_current(void *argument)
     struct request *request = argument;
     struct pass pass = {.visit = measure};
     take_turn();
-    if (!pk_mappings_each(visit_mapping, &pass)) {
+    if (!visit_all(&pass)) {
         request->result = PK_SYSCALL(SYS_mlockall, request->flags);
     } else if ((request->result = check_limit(pass.unlocked_bytes)) == 0) {
         if (request->flags & MCL_FUTURE)
@@ -174,7 +197,7 @@ static void lock_current(void *argument)
         else if (asked_flags & MCL_FUTURE)
             request->result = PK_SYSCALL(SYS_munlockall);
         asked_flags = request->flags;
-        pk_mappings_each(visit_mapping, &(struct pass){.visit = lock_range});
+        visit_all(&(struct pass){.visit = lock_range});
     }
     STORE(&turn, 0);
 }

@@ -10,7 +10,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-struct walk {
+struct entry_walk {
     const char *folder;
     pk_error *(*visit)(const struct log_place *place, void *context);
     void *context;
@@ -38,7 +38,7 @@ static pk_error *unless_absent(const char *path)
                                                                  : error_errno(errno, "%s", path);
 }
 
-static pk_error *visit_channel(const struct walk *walk, DIR *parent, const char *parent_path,
+static pk_error *visit_channel(const struct entry_walk *walk, DIR *parent, const char *parent_path,
                                const char *name)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -51,7 +51,7 @@ static pk_error *visit_channel(const struct walk *walk, DIR *parent, const char 
     return walk->visit(&(struct log_place){dirfd(folder), path, name}, walk->context);
 }
 
-static pk_error *visit_user(const struct walk *walk, const char *logs, uid_t user)
+static pk_error *visit_user(const struct entry_walk *walk, const char *logs, uid_t user)
 {
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "%s/%u", logs, user);
@@ -74,7 +74,7 @@ static pk_error *visit_user(const struct walk *walk, const char *logs, uid_t use
     return NULL;
 }
 
-static pk_error *visit_users(const struct walk *walk, const char *logs)
+static pk_error *visit_users(const struct entry_walk *walk, const char *logs)
 {
     CLEANUP(log_close_folder) DIR *users = opendir(logs);
     if (!users)
@@ -92,7 +92,7 @@ pk_error *log_places_visit(const char *folder, uid_t user,
                            pk_error *(*visit)(const struct log_place *place, void *context),
                            void *context)
 {
-    const struct walk walk = {folder, visit, context};
+    const struct entry_walk walk = {folder, visit, context};
     if (user == LOG_ANY_USER && geteuid() != 0)
         user = geteuid();
     for (enum pk_scope scope = 0; scope < PK_SCOPES; scope++) {

@@ -5,7 +5,7 @@ enum {
     KERNEL_CHAIN_LIMIT = 127 /* kernel.perf_event_max_stack, as it is by default */
 };
 
-struct walk {
+struct stack_walk {
     struct pk_unwinder unwinder;
     struct perf_walker *walker;
     struct perf_process *process;
@@ -47,7 +47,7 @@ static pk_error *add_cut(perf_stack *out)
 
 static bool find_code(void *context, uint64_t address, struct pk_code *out)
 {
-    struct walk *walk = context;
+    struct stack_walk *walk = context;
     struct perf_region *region = NULL;
     if (!walk->error)
         walk->error = find_region(walk->walker->tasks, walk->process, address, &region);
@@ -65,7 +65,7 @@ static bool find_code(void *context, uint64_t address, struct pk_code *out)
 
 static bool reach(struct pk_memory *memory, uint64_t address)
 {
-    struct walk *walk = CONTAINER_OF(memory, struct walk, unwinder.memory);
+    struct stack_walk *walk = CONTAINER_OF(memory, struct stack_walk, unwinder.memory);
     for (size_t i = 0; i < COUNT_OF(walk->parts); i++) {
         const struct perf_memory *part = &walk->parts[i];
         if (part->content.size >= sizeof(uint64_t) &&
@@ -96,7 +96,7 @@ pk_error *perf_walk_user(struct perf_walker *walker, struct perf_process *proces
     if (!walker->frames)
         walker->frames = malloc(MOST_FRAMES * sizeof *walker->frames);
     TRY_ALLOC(walker->cache && walker->frames);
-    struct walk walk = {
+    struct stack_walk walk = {
         {{.reach = reach}, find_code, &walk, walker->cache},
         walker,
         process,

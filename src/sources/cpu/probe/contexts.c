@@ -55,19 +55,19 @@ static pk_error *refine(struct contexts *contexts, const struct perf_frame *fram
     return NULL;
 }
 
-pk_error *contexts_refine(struct contexts *contexts, struct outbox *outbox, bool must_finish,
+pk_error *contexts_refine(struct contexts *contexts, struct event_queue *queue, bool must_finish,
                           bool *is_done)
 {
     *is_done = false;
-    for (size_t i = 0; i < outbox->events.count; i++) {
-        struct posted_event *posted = &outbox->events.items[i];
+    for (size_t i = 0; i < queue->events.count; i++) {
+        struct posted_event *posted = &queue->events.items[i];
         if (posted->event.id != PK_CPU_SAMPLE || !posted->frame_count ||
-            !(outbox->frames.items[posted->first_frame].flags & FRAME_KERNEL))
+            !(queue->frames.items[posted->first_frame].flags & FRAME_KERNEL))
             continue;
         TRY(await_symbols(contexts, must_finish));
         if (contexts->state != SYMBOLS_READ)
             return NULL;
-        TRY(refine(contexts, &outbox->frames.items[posted->first_frame], posted->frame_count,
+        TRY(refine(contexts, &queue->frames.items[posted->first_frame], posted->frame_count,
                    &posted->event.detail));
     }
     *is_done = true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pair_map.h"
-#include "sources/cpu/probe/outbox.h"
+#include "sources/cpu/probe/event_queue.h"
 
 #include <pthread.h>
 
@@ -25,5 +25,5 @@ void contexts_deinit(struct contexts *contexts);
  * Refines the samples whose context is PK_CONTEXT_KERNEL. Unless it `must_finish`, it leaves
  * *is_done false instead of waiting for the symbols.
  */
-pk_error *contexts_refine(struct contexts *contexts, struct outbox *outbox, bool must_finish,
+pk_error *contexts_refine(struct contexts *contexts, struct event_queue *queue, bool must_finish,
                           bool *is_done);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "record/perf/pump.h"
+#include "record/perf/ring_reader.h"
 #include "trace/perf/walk.h"
 
 extern const struct perf_layout peek_layout;

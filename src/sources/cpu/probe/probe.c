@@ -4,10 +4,10 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "sources/cpu/probe/procfs.h"
-#include "sources/cpu/probe/profiler.h"
 #include "record/preload.h"
 #include "record/recorder.h"
+#include "sources/cpu/probe/procfs.h"
+#include "sources/cpu/probe/profiler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,8 +23,8 @@ struct cpu_probe {
     struct warning_sink notes;
     bool uses_perf;
     struct profiler profiler;
-    struct outbox outbox;
-    struct outbox_writer writer;
+    struct event_queue queue;
+    struct event_queue_writer writer;
     thread_list threads;
     struct map attached; /* by thread id */
 };
@@ -125,8 +125,8 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         return fall_back(cpu, target, error);
     cpu->uses_perf = true;
     cpu->profiler.pool = &recorder->pool;
-    cpu->writer = (struct outbox_writer){&recorder->writer,
-                                         recorder->timeline.boot_time + cpu->profiler.clock_offset};
+    cpu->writer = (struct event_queue_writer){&recorder->writer, recorder->timeline.boot_time +
+                                                                     cpu->profiler.clock_offset};
     if (target->command)
         return NULL;
     TRY(wanted.is_system_wide ? attach_system(cpu) : attach_processes(cpu, target));
@@ -150,8 +150,8 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
     struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     if (!cpu->uses_perf)
         return NULL;
-    TRY(profiler_take(&cpu->profiler, &cpu->outbox));
-    return outbox_write(&cpu->outbox, &cpu->writer);
+    TRY(profiler_take(&cpu->profiler, &cpu->queue));
+    return event_queue_write(&cpu->queue, &cpu->writer);
 }
 
 static pk_error *stop(struct probe *probe, struct recorder *recorder)
@@ -176,7 +176,7 @@ static void destroy(struct probe *probe)
 {
     struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     profiler_deinit(&cpu->profiler);
-    outbox_deinit(&cpu->outbox);
+    event_queue_deinit(&cpu->queue);
     ARRAY_DEINIT(&cpu->threads);
     map_deinit(&cpu->attached);
     free(cpu);

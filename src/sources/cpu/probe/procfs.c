@@ -4,6 +4,9 @@
 #include "base/cleanup.h"
 #include "base/proc.h"
 #include "base/timestamp.h"
+#include "wire/maps.h"
+
+#include <sys/mman.h>
 
 #include <dirent.h>
 #include <stdio.h>
@@ -39,21 +42,6 @@ bool procfs_is_blocked(uint32_t pid, uint32_t tid)
     return name_end && name_end[1] && !strchr("RZX", name_end[2]);
 }
 
-/* "start-end rwxp offset device inode   path" */
-static bool parse_mapping(char *line, struct perf_mapping *out)
-{
-    out->start = strtoull(line, &line, 16);
-    out->size = strtoull(line + (*line == '-'), &line, 16) - out->start;
-    if (strnlen(line, 5) < 5 || line[3] != 'x')
-        return false;
-    out->offset = strtoull(line + 5, &line, 16);
-    line += strspn(line, " ");
-    out->inode = strtoull(line + strcspn(line, " "), &line, 10);
-    out->path = line + strspn(line, " ");
-    out->is_code = true;
-    return true;
-}
-
 static void thread_list_deinit(thread_list *list)
 {
     ARRAY_DEINIT(list);
@@ -76,12 +64,22 @@ pk_error *procfs_describe(struct perf_tasks *tasks, struct perf_process *process
         struct perf_record record = {PERF_RECORD_COMM, .pid = pid, .tid = last, .name = name};
         TRY(perf_tasks_follow(tasks, &record, &thread));
     }
-    /* A main thread that has ended lists nothing. */
-    char *rest = proc_read(&text, "/proc/%u/maps", pid);
-    rest = *rest ? rest : proc_read(&text, "/proc/%u/task/%u/maps", pid, last);
-    for (char *line; *rest && (line = strtok_r(NULL, "\n", &rest));) {
-        struct perf_record record = {PERF_RECORD_MMAP2, .pid = pid, .tid = last, .mapping = {0}};
-        if (parse_mapping(line, &record.mapping))
+    /* A main thread that has ended lists nothing, and any other's id names the same memory. */
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    bool has_line = pk_maps_open_process(&mapping, (int)pid) && pk_maps_next(&mapping);
+    if (!has_line) {
+        pk_maps_close(&mapping);
+        has_line = pk_maps_open_process(&mapping, (int)last) && pk_maps_next(&mapping);
+    }
+    for (; has_line; has_line = pk_maps_next(&mapping)) {
+        struct perf_record record = {PERF_RECORD_MMAP2, .pid = pid, .tid = last,
+                                     .mapping = {.start = mapping.start,
+                                                 .size = mapping.end - mapping.start,
+                                                 .offset = mapping.offset,
+                                                 .inode = mapping.inode,
+                                                 .path = mapping.path,
+                                                 .is_code = true}};
+        if (mapping.protection & PROT_EXEC)
             TRY(perf_tasks_follow(tasks, &record, &thread));
     }
     return NULL;

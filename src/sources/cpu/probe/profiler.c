@@ -1,4 +1,5 @@
-/* Takes the pump's rounds, and passes each record in time order to the tasks and the ledger. */
+/* Takes the ring reader's rounds, and passes each record in time order to the tasks and the
+ * threads' times. */
 #include "sources/cpu/probe/profiler.h"
 
 #include "base/cleanup.h"
@@ -16,34 +17,34 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
 {
     pthread_mutex_init(&profiler->lock, NULL);
     TRY(counters_init(&profiler->counters, options));
-    profiler->pump.counters = &profiler->counters;
-    profiler->pump.clock_offset = profiler->clock_offset = procfs_clock_offset();
-    profiler->pump.maker = &profiler->peeker.maker;
+    profiler->ring_reader.counters = &profiler->counters;
+    profiler->ring_reader.clock_offset = profiler->clock_offset = procfs_clock_offset();
+    profiler->ring_reader.maker = &profiler->peeker.maker;
     peeker_init(&profiler->peeker, options->wants_waits && !profiler->counters.sees_kernel,
                 profiler->clock_offset);
     profiler->tasks.images.is_live = true;
     profiler->walker.tasks = &profiler->tasks;
-    profiler->ledger =
-        (struct ledger){&profiler->made, options->is_system_wide ? 0 : (int64_t)options->period,
-                        options->wants_waits, profiler->counters.sees_kernel};
+    profiler->times = (struct thread_times){&profiler->made,
+                                            options->is_system_wide ? 0 : (int64_t)options->period,
+                                            options->wants_waits, profiler->counters.sees_kernel};
     return profiler->counters.sees_kernel ? procfs_describe_kernel(&profiler->tasks) : NULL;
 }
 
 void profiler_deinit(struct profiler *profiler)
 {
     profiler_stop(profiler);
-    pump_deinit(&profiler->pump);
+    ring_reader_deinit(&profiler->ring_reader);
     peeker_deinit(&profiler->peeker);
     counters_deinit(&profiler->counters);
     perf_order_deinit(&profiler->order);
-    ledger_deinit(&profiler->ledger);
+    thread_times_deinit(&profiler->times);
     deep_stacks_deinit(&profiler->deep);
     perf_walker_deinit(&profiler->walker);
     perf_tasks_deinit(&profiler->tasks);
     contexts_deinit(&profiler->contexts);
     ARRAY_DEINIT(&profiler->stack);
-    outbox_deinit(&profiler->made);
-    outbox_deinit(&profiler->ready);
+    event_queue_deinit(&profiler->made);
+    event_queue_deinit(&profiler->ready);
     error_destroy(profiler->error);
 }
 
@@ -62,7 +63,7 @@ static pk_error *follow_tick(struct profiler *profiler, const struct perf_record
                                profiler->counters.options.period, PK_CONTEXT_USER};
     if (perf_record_is_in_kernel(record))
         sample.detail = PK_CONTEXT_KERNEL;
-    return ledger_sample(&profiler->ledger, account, record->sample.id, sample, stack);
+    return thread_times_sample(&profiler->times, account, record->sample.id, sample, stack);
 }
 
 static pk_error *follow_sample(struct profiler *profiler, const struct perf_record *record,
@@ -106,41 +107,41 @@ static pk_error *follow_loss(struct profiler *profiler, const struct perf_record
     /* The wait is still there, with a mark in place of its stack. */
     if (feed == FEED_SWITCHES)
         return NULL;
-    ledger_forget(&profiler->ledger, record->cpu, record->lost);
+    thread_times_forget(&profiler->times, record->cpu, record->lost);
     if (feed == FEED_TASKS || !profiler->counters.ring_sizes[FEED_TASKS])
         doubt_mappings(profiler, record->time);
     return post_loss(profiler, record->time, record->lost);
 }
 
-static pk_error *follow_switch(struct ledger *ledger, const struct perf_record *record,
+static pk_error *follow_switch(struct thread_times *times, const struct perf_record *record,
                                struct account *account)
 {
     /* The idle thread has one number on every processor, and nothing that it waits for. */
     if (!record->pid || record->tid == UINT32_MAX)
         return NULL;
     if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
-        return ledger_run(ledger, account, record->time, record->cpu);
+        return thread_times_run(times, account, record->time, record->cpu);
     bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    return ledger_wait(ledger, account, record->time, record->cpu,
-                       is_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED);
+    return thread_times_wait(times, account, record->time, record->cpu,
+                             is_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED);
 }
 
-static pk_error *follow_life(struct ledger *ledger, const struct perf_record *record,
+static pk_error *follow_life(struct thread_times *times, const struct perf_record *record,
                              struct account *account)
 {
     if (record->type == PERF_RECORD_FORK)
-        return ledger_start(ledger, account, record->time, record->cpu);
+        return thread_times_start(times, account, record->time, record->cpu);
     if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         if (account->state == ACCOUNT_RUNNING)
             return NULL;
-        TRY(ledger_start(ledger, account, record->time, record->cpu));
-        return ledger_run(ledger, account, record->time, record->cpu);
+        TRY(thread_times_start(times, account, record->time, record->cpu));
+        return thread_times_run(times, account, record->time, record->cpu);
     }
     if (record->type != PERF_RECORD_EXIT || account->state == ACCOUNT_CLOSED)
         return NULL;
-    TRY(ledger_close(ledger, account, record->time));
-    return outbox_post(ledger->outbox, account->thread,
-                       (struct cpu_event){PK_CPU_THREAD_END, record->time, record->cpu}, NULL);
+    TRY(thread_times_close(times, account, record->time));
+    return event_queue_post(times->queue, account->thread,
+                            (struct cpu_event){PK_CPU_THREAD_END, record->time, record->cpu}, NULL);
 }
 
 static pk_error *follow(struct profiler *profiler, const struct perf_record *record)
@@ -157,12 +158,12 @@ static pk_error *follow(struct profiler *profiler, const struct perf_record *rec
     if (!thread->process->is_known &&
         (!profiler->counters.options.starts_at_exec || profiler->last_doubt))
         TRY(procfs_describe(&profiler->tasks, thread->process));
-    TRY(ledger_account(&profiler->ledger, thread, &account));
+    TRY(thread_times_account(&profiler->times, thread, &account));
     if (record->type == PERF_RECORD_SAMPLE)
         return follow_sample(profiler, record, account);
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-        return follow_switch(&profiler->ledger, record, account);
-    return follow_life(&profiler->ledger, record, account);
+        return follow_switch(&profiler->times, record, account);
+    return follow_life(&profiler->times, record, account);
 }
 
 static pk_error *follow_settled(struct profiler *profiler)
@@ -180,8 +181,8 @@ static pk_error *close_accounts(struct profiler *profiler)
     perf_order_end(&profiler->order);
     TRY(follow_settled(profiler));
     int64_t end = MAX(profiler->end_time, profiler->order.newest);
-    for (size_t i = 0; i < profiler->ledger.accounts.count; i++)
-        TRY(ledger_close(&profiler->ledger, profiler->ledger.accounts.items[i], end));
+    for (size_t i = 0; i < profiler->times.accounts.count; i++)
+        TRY(thread_times_close(&profiler->times, profiler->times.accounts.items[i], end));
     /* No record tells of what was lost last. */
     uint64_t lost = counters_lost(&profiler->counters, FEED_TASKS) +
                     counters_lost(&profiler->counters, FEED_CLOCK);
@@ -201,7 +202,7 @@ static pk_error *follow_rounds(struct profiler *profiler, record_list *rounds)
         }
     }
     rounds->count = 0;
-    __atomic_store_n(&profiler->pump.is_in_a_hurry, profiler->deep.threads.count > 0,
+    __atomic_store_n(&profiler->ring_reader.is_in_a_hurry, profiler->deep.threads.count > 0,
                      __ATOMIC_RELAXED);
     return deep_stacks_read(&profiler->deep, profiler_now(profiler));
 }
@@ -213,7 +214,7 @@ static pk_error *publish(struct profiler *profiler, bool is_last)
     if (!is_ready)
         return NULL;
     pthread_mutex_lock(&profiler->lock);
-    pk_error *error = outbox_move(&profiler->ready, &profiler->made);
+    pk_error *error = event_queue_move(&profiler->ready, &profiler->made);
     bool is_large = profiler->ready.frames.count > MOST_READY_FRAMES;
     pthread_mutex_unlock(&profiler->lock);
     /* A new module's symbols take a while to read, and its file may soon be gone. */
@@ -228,7 +229,7 @@ static pk_error *work(struct profiler *profiler)
 {
     CLEANUP(record_list_deinit) record_list rounds = {0};
     for (bool is_last = false; !is_last;) {
-        TRY(pump_take(&profiler->pump, &rounds, &is_last));
+        TRY(ring_reader_take(&profiler->ring_reader, &rounds, &is_last));
         TRY(follow_rounds(profiler, &rounds));
         TRY(is_last ? close_accounts(profiler) : NULL);
         TRY(publish(profiler, is_last));
@@ -261,16 +262,16 @@ pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, 
 
 pk_error *profiler_start(struct profiler *profiler)
 {
-    TRY(pump_start(&profiler->pump));
+    TRY(ring_reader_start(&profiler->ring_reader));
     TRY(start_quiet_thread(&profiler->thread, run, profiler));
     profiler->is_running = true;
     return NULL;
 }
 
-pk_error *profiler_take(struct profiler *profiler, struct outbox *out)
+pk_error *profiler_take(struct profiler *profiler, struct event_queue *out)
 {
     pthread_mutex_lock(&profiler->lock);
-    struct outbox taken = profiler->ready;
+    struct event_queue taken = profiler->ready;
     profiler->ready = *out;
     *out = taken;
     pk_error *error = TAKE_POINTER(profiler->error);
@@ -284,7 +285,7 @@ void profiler_stop(struct profiler *profiler)
         return;
     profiler->end_time = profiler_now(profiler);
     counters_stop(&profiler->counters);
-    pump_stop(&profiler->pump);
+    ring_reader_stop(&profiler->ring_reader);
     pthread_join(profiler->thread, NULL);
     profiler->is_running = false;
 }

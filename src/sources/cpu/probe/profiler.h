@@ -4,14 +4,14 @@
 #include "record/pool.h"
 #include "sources/cpu/probe/contexts.h"
 #include "sources/cpu/probe/deep.h"
-#include "sources/cpu/probe/ledger.h"
 #include "sources/cpu/probe/peek.h"
+#include "sources/cpu/probe/thread_times.h"
 #include "trace/perf/order.h"
 
 /* A zeroed one may be given to profiler_deinit. It must stay at one address. */
 struct profiler {
     struct counters counters;
-    struct pump pump;
+    struct ring_reader ring_reader;
     struct peeker peeker;
     int64_t clock_offset;    /* our CLOCK_BOOTTIME, less that of the records */
     const struct pool *pool; /* it is rung when events should not wait for the next pass */
@@ -23,18 +23,18 @@ struct profiler {
     struct perf_tasks tasks;
     struct perf_walker walker;
     struct deep_stacks deep;
-    struct ledger ledger;
+    struct thread_times times;
     struct contexts contexts;
     size_t modules_published;
     perf_stack stack;
-    struct outbox made;
+    struct event_queue made;
     uint64_t lost[FEEDS]; /* as far as records have told */
     int64_t last_doubt;   /* when mappings may last have been lost, or 0 */
     bool was_throttled;
-    int64_t end_time; /* set before the pump is stopped */
+    int64_t end_time; /* set before the ring reader is stopped */
 
     pthread_mutex_t lock; /* for the rest */
-    struct outbox ready;
+    struct event_queue ready;
     pk_error *error;
 };
 
@@ -46,7 +46,7 @@ void profiler_deinit(struct profiler *profiler);
 pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, int64_t time);
 pk_error *profiler_start(struct profiler *profiler);
 /* Swaps the events made so far with the empty *out. */
-pk_error *profiler_take(struct profiler *profiler, struct outbox *out);
+pk_error *profiler_take(struct profiler *profiler, struct event_queue *out);
 /* Waits until every record has been made into events. */
 void profiler_stop(struct profiler *profiler);
 

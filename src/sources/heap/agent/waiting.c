@@ -1,10 +1,10 @@
-/* Takes a ticket at the recorder's desk, and lets only one thread decide how the process ends. */
+/* Takes a ticket at the recorder's queue, and lets only one thread decide how the process ends. */
 #include "sources/heap/agent/waiting.h"
 
 #include "runtime/attach.h"
 #include "runtime/registration.h"
 #include "runtime/thread.h"
-#include "sources/heap/wire/heap_desk.h"
+#include "sources/heap/wire/scan_queue.h"
 #include "wire/owner.h"
 #include "wire/patience.h"
 
@@ -21,7 +21,7 @@ enum {
     DEATH_HEAD_START_NS = 2000 * 1000 * 1000,
 };
 
-static struct pk_heap_desk *desk;
+static struct pk_scan_queue *queue;
 
 /* A fork copies these, so each names its process. */
 static uint64_t first_thread;    /* the pid, whether it is dying, and the tid */
@@ -35,11 +35,11 @@ void pk_heap_find_scanner(void)
     int id = rest ? (int)strtol(rest, &rest, 10) : -1;
     struct shmid_ds status;
     if (!rest || *rest != ':' || shmctl(id, IPC_STAT, &status) != 0 ||
-        status.shm_segsz != sizeof *desk)
+        status.shm_segsz != sizeof *queue)
         return;
-    struct pk_heap_desk *found = shmat(id, NULL, 0);
+    struct pk_scan_queue *found = shmat(id, NULL, 0);
     if (found != MAP_FAILED && found->key == strtoull(rest + 1, NULL, 16))
-        desk = found;
+        queue = found;
     else if (found != MAP_FAILED)
         shmdt(found);
 }
@@ -52,15 +52,15 @@ static bool is_own_process(void)
 /* NULL unless our recorder is there to scan us, and has our events. */
 static struct pk_pool *scanners_pool(void)
 {
-    if (!desk || !pk_runtime.registry || !is_own_process() || !pk_heap_is_on())
+    if (!queue || !pk_runtime.registry || !is_own_process() || !pk_heap_is_on())
         return NULL;
-    unsigned index = desk->session % PK_SESSIONS;
+    unsigned index = queue->session % PK_SESSIONS;
     struct pk_pool *pool = LOAD_ACQUIRE(&pk_pools[index]);
     const struct pk_slot *slot = pk_provider_slot(&pk_heap.provider);
-    bool is_there = pool && pool->shape.serial == desk->key && slot &&
+    bool is_there = pool && pool->shape.serial == queue->key && slot &&
                     (LOAD(&slot->sessions) & BIT(index)) &&
                     pk_session_has_recorder(&pk_runtime.registry->session[index]) &&
-                    !pk_owner_is_dead(LOAD(&desk->recorder), pk_process_owner());
+                    !pk_owner_is_dead(LOAD(&queue->recorder), pk_process_owner());
     return is_there ? pool : NULL;
 }
 
@@ -74,8 +74,8 @@ static bool request_scan(struct pk_heap_held thread, bool has_held)
 {
     if (!scanners_pool())
         return false;
-    struct pk_heap_exit request = {thread, desk->key, ADD(&desk->tickets, 1), has_held};
-    uint32_t *served = &desk->served[request.ticket % PK_DESK_TICKETS];
+    struct pk_heap_exit request = {thread, queue->key, ADD(&queue->tickets, 1), has_held};
+    uint32_t *served = &queue->served[request.ticket % PK_SCAN_TICKETS];
     if (!PK_HEAP_WRITE(PK_HEAP_EXIT, request, NULL))
         return false;
     int64_t nap = FIRST_NAP_NS, slept = 0;
@@ -88,7 +88,7 @@ static bool request_scan(struct pk_heap_held thread, bool has_held)
         pk_futex_ring(&pool->memory->doorbell);
         slept = pk_patient_wait(served, seen, nap);
     }
-    return LOAD(&desk->sent_back[request.ticket % PK_DESK_TICKETS]) == request.ticket;
+    return LOAD(&queue->sent_back[request.ticket % PK_SCAN_TICKETS]) == request.ticket;
 }
 
 static void scan(struct pk_heap_held thread)
@@ -117,7 +117,7 @@ static void give_way(struct pk_heap_held thread, bool to_death)
 
 void pk_heap_await_scan(struct pk_heap_held thread, bool is_dying)
 {
-    if (!desk || !is_own_process())
+    if (!queue || !is_own_process())
         return;
     int saved_errno = errno;
     thread.thread_pointer = (uintptr_t)__builtin_thread_pointer();

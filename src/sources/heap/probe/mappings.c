@@ -1,8 +1,8 @@
 /* Parses /proc/PID/smaps, and tells the program's memory from that of devices and of pikes. */
 #include "sources/heap/probe/mappings.h"
 
-#include "base/file.h"
 #include "base/proc.h"
+#include "wire/maps.h"
 #include "wire/registry.h"
 
 #include <stdio.h>
@@ -11,10 +11,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_MAPS_BYTES = 1 << 30,
-    START_BRK_FIELD = 47, /* in /proc/PID/stat */
-    INODE_FIELD = 4,
-    NAME_FIELD = 5,
+    START_BRK_FIELD = 47 /* in /proc/PID/stat */
 };
 
 static const char *skip_fields(const char *at, int count)
@@ -49,9 +46,9 @@ static bool is_registry(const char *name)
     return file && starts_with(file + 1, PK_REGISTRY_NAME);
 }
 
-static enum mapping_kind kind_of(const char *line, bool is_shared)
+static enum mapping_kind kind_of(const struct pk_mapping *line)
 {
-    const char *name = skip_fields(line, NAME_FIELD);
+    const char *name = line->path;
     bool is_zero = starts_with(name, "/dev/zero");
     if (starts_with(name, "anon_inode:"))
         return strstr(name, "io_uring") ? MAPPING_RING : MAPPING_FOREIGN;
@@ -61,10 +58,9 @@ static enum mapping_kind kind_of(const char *line, bool is_shared)
         (starts_with(name, "/dev/") && !is_zero && !starts_with(name, "/dev/shm/") &&
          !starts_with(name, "/dev/hugepages/")))
         return MAPPING_FOREIGN;
-    if (starts_with(name, "/SYSV") &&
-        is_recorders_segment((int)strtol(skip_fields(line, INODE_FIELD), NULL, 10)))
+    if (pk_mapping_is_segment(line) && is_recorders_segment((int)line->inode))
         return MAPPING_FOREIGN;
-    if (is_shared)
+    if (line->is_shared)
         return is_registry(name) ? MAPPING_FOREIGN : MAPPING_SHARED;
     if (*name == '/' && !is_zero)
         return MAPPING_FILE;
@@ -83,28 +79,6 @@ static void read_flags(struct mapping *mapping, const char *line)
         mapping->kind = MAPPING_REGION;
 }
 
-static pk_error *read_line(struct mappings *mappings, const char *line)
-{
-    if (*line >= 'A' && *line <= 'Z') {
-        if (starts_with(line, "VmFlags:") && mappings->all.count)
-            read_flags(&mappings->all.items[mappings->all.count - 1], line);
-        return NULL;
-    }
-    char *rights;
-    struct mapping mapping = {{strtoull(line, &rights, 16)}};
-    if (*rights != '-')
-        return NULL;
-    mapping.range.end = strtoull(rights + 1, &rights, 16);
-    if (strlen(rights) < 5)
-        return NULL;
-    mapping.protection = (rights[1] == 'r' ? PROT_READ : 0) | (rights[2] == 'w' ? PROT_WRITE : 0) |
-                         (rights[3] == 'x' ? PROT_EXEC : 0);
-    mapping.may_write = mapping.protection & PROT_WRITE;
-    mapping.kind = kind_of(line, rights[4] == 's');
-    TRY_ALLOC(ARRAY_PUSH(&mappings->all, mapping));
-    return NULL;
-}
-
 pk_error *mappings_read(struct mappings *mappings, pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -116,14 +90,19 @@ pk_error *mappings_read(struct mappings *mappings, pid_t tid)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", tid,
              access("/proc/self/smaps", F_OK) == 0 ? "smaps" : "maps");
-    buffer_clear(&text);
-    TRY(file_read(path, MOST_MAPS_BYTES, &text));
-    for (char *line = (char *)buffer_string(&text), *end; (end = strchr(line, '\n'));
-         line = end + 1) {
-        *end = 0;
-        TRY(read_line(mappings, line));
+    CLEANUP(pk_maps_close) struct pk_mapping line;
+    for (pk_maps_open(&line, path); pk_maps_next(&line);) {
+        if (line.flags) {
+            read_flags(&mappings->all.items[mappings->all.count - 1], line.flags);
+            continue;
+        }
+        struct mapping mapping = {.range = {line.start, line.end},
+                                  .protection = line.protection,
+                                  .may_write = line.protection & PROT_WRITE,
+                                  .kind = kind_of(&line)};
+        TRY_ALLOC(ARRAY_PUSH(&mappings->all, mapping));
     }
-    return NULL;
+    return line.failure ? error_errno(line.failure, "%s", path) : NULL;
 }
 
 void mappings_deinit(struct mappings *mappings)

@@ -2,14 +2,14 @@
 #include "sources/heap/probe/probe.h"
 
 #include "base/cleanup.h"
+#include "record/outcome.h"
+#include "record/preload.h"
 #include "sources/heap/probe/census.h"
-#include "sources/heap/probe/desk.h"
 #include "sources/heap/probe/identity.h"
 #include "sources/heap/probe/requests.h"
 #include "sources/heap/probe/scan.h"
+#include "sources/heap/probe/scan_queue.h"
 #include "sources/heap/probe/threads.h"
-#include "record/outcome.h"
-#include "record/preload.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -32,7 +32,7 @@ struct heap_probe {
     struct probe probe;
     struct heap_ledger ledger;
     struct census_writer writer;
-    struct pk_heap_desk *desk;
+    struct pk_scan_queue *queue;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
     int64_t next_roll_call; /* CLOCK_MONOTONIC */
@@ -148,7 +148,7 @@ static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
         else
             TRY(conclude(heap, scan, PK_CENSUS_EXIT));
     }
-    desk_serve(heap->desk, waiting.request.ticket, is_sent_back);
+    scan_queue_serve(heap->queue, waiting.request.ticket, is_sent_back);
     return NULL;
 }
 
@@ -193,10 +193,10 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     TRY(preload_add(target->environment, "heap"));
     /* Before 2.76, GLib cuts its objects from blocks of its own, unless valgrind runs it. */
     TRY(environment_set(target->environment, "G_SLICE", getenv("G_SLICE") ?: "always-malloc"));
-    TRY(desk_create(&recorder->session, target->environment, &heap->desk));
+    TRY(scan_queue_create(&recorder->session, target->environment, &heap->queue));
     /* A flight recorder reads nothing until the end, so nobody must wait for it. */
     if (recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
-        heap->desk->recorder = 0;
+        heap->queue->recorder = 0;
     request_socket_init(&heap->requests);
     heap->writer.recorder = recorder;
     heap->ledger.observer = (struct heap_ledger_observer){heap, .ended = on_end};
@@ -243,7 +243,7 @@ static pk_error *stop(struct probe *probe, struct recorder *recorder)
             threads_any(identity_find(scan.process)))
             TRY(take_census(heap, scan, PK_CENSUS_END));
     }
-    desk_destroy(&heap->desk);
+    scan_queue_destroy(&heap->queue);
     return NULL;
 }
 
@@ -260,7 +260,7 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 static void destroy(struct probe *probe)
 {
     struct heap_probe *heap = heap_of(probe);
-    desk_destroy(&heap->desk);
+    scan_queue_destroy(&heap->queue);
     request_socket_deinit(&heap->requests);
     census_writer_deinit(&heap->writer);
     heap_ledger_deinit(&heap->ledger);

@@ -4,9 +4,9 @@
 #include "base/cleanup.h"
 #include "record/preload.h"
 #include "record/recorder.h"
-#include "sources/refs/probe/desk.h"
-#include "sources/refs/wire/refs_choice.h"
 #include "sources/refs/events.h"
+#include "sources/refs/probe/socket.h"
+#include "sources/refs/wire/refs_choice.h"
 #include "sources/refs/wire/watchpoint.h"
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 struct refs_probe {
     struct probe probe;
     struct refs_options options;
-    struct refs_desk desk;
+    struct refs_socket server;
     struct watch_site site;
     struct warning_sink notes;
 };
@@ -49,7 +49,7 @@ static pk_error *start_watching(struct refs_probe *refs, struct recorder *record
         snprintf(offset, sizeof offset, "%" PRId64, refs->options.offset);
     TRY(check_watchpoints());
     refs->site = (struct watch_site){refs->options.site, *offset};
-    refs->desk.site = &refs->site;
+    refs->server.site = &refs->site;
     struct symbolizer_options symbols = recorder->naming.options;
     symbols.warnings = (struct warning_sink){0};
     TRY(symbolizer_create(&symbols, &refs->site.symbolizer));
@@ -68,7 +68,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     refs->notes = target->notes;
     TRY(environment_set(target->environment, PK_REFS_CLASSES_VARIABLE, refs->options.classes));
     TRY(environment_set(target->environment, PK_REFS_OBJECTS_VARIABLE, refs->options.serials));
-    TRY(refs_desk_open(&refs->desk, target->environment));
+    TRY(refs_socket_open(&refs->server, target->environment));
     if (refs->options.site)
         return start_watching(refs, recorder, target);
     return preload_add(target->environment, "gobject");
@@ -77,7 +77,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
 static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
 {
     (void)recorder, (void)child;
-    return refs_desk_serve(&refs_of(probe)->desk);
+    return refs_socket_serve(&refs_of(probe)->server);
 }
 
 static void explain_site(struct refs_probe *refs)
@@ -100,12 +100,12 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
     (void)recorder;
     struct refs_probe *refs = refs_of(probe);
-    refs_desk_close(&refs->desk);
-    pk_error *error = refs->desk.error;
-    refs->desk.error = NULL;
+    refs_socket_close(&refs->server);
+    pk_error *error = refs->server.error;
+    refs->server.error = NULL;
     TRY(error);
-    const char *notes = (const char *)refs->desk.notes.data;
-    for (size_t at = 0; at < refs->desk.notes.size; at += strlen(notes + at) + 1)
+    const char *notes = (const char *)refs->server.notes.data;
+    for (size_t at = 0; at < refs->server.notes.size; at += strlen(notes + at) + 1)
         warning_send(&refs->notes, "%s", notes + at);
     if (refs->options.site && !refs->site.has_matched)
         explain_site(refs);
@@ -115,7 +115,7 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 static void destroy(struct probe *probe)
 {
     struct refs_probe *refs = refs_of(probe);
-    refs_desk_deinit(&refs->desk);
+    refs_socket_deinit(&refs->server);
     watch_site_deinit(&refs->site);
     free(refs);
 }

@@ -16,7 +16,7 @@ enum purpose {
     PURPOSE_MEMBER /* a constructor's, and so not the object that its caller asked for */
 };
 
-struct walk {
+struct frame_walk {
     enum purpose purpose;
     bool has_left_libraries;
     bool is_at_site;
@@ -96,7 +96,8 @@ static pk_error *note_other(struct watch_site *site, const struct code_place *pl
     return buffer_check(&site->others);
 }
 
-static pk_error *visit(struct watch_site *site, struct walk *walk, const struct code_place *place)
+static pk_error *visit(struct watch_site *site, struct frame_walk *walk,
+                       const struct code_place *place)
 {
     char room[NAME_ROOM];
     const char *name = plain_name(place->function, room);
@@ -119,7 +120,7 @@ static pk_error *visit(struct watch_site *site, struct walk *walk, const struct 
 pk_error *watch_site_judge(struct watch_site *site, enum pk_refs_request kind, struct bytes frames,
                            bool *out)
 {
-    struct walk walk = {kind == PK_REFS_GOBJECT ? PURPOSE_COUNTER : PURPOSE_UNKNOWN};
+    struct frame_walk walk = {kind == PK_REFS_GOBJECT ? PURPOSE_COUNTER : PURPOSE_UNKNOWN};
     const uint8_t *at = frames.data, *end = at + frames.size, *nul;
     while (!walk.is_at_site && end - at > 8 && (nul = memchr(at + 8, 0, (size_t)(end - at - 8)))) {
         const char *path = (const char *)at + 8, *slash = strrchr(path, '/');

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "sources/refs/wire/socket.h"
 #include "symbols/symbolizer.h"
-#include "sources/refs/wire/refs_desk.h"
 
 /* Fill in the first three, and zero the rest. */
 struct watch_site {

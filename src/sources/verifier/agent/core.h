@@ -10,7 +10,7 @@
 #define ANY_CHECK UINT32_MAX
 
 /* Sets verifier.header and verifier.process. False if there is no tool, or no room. */
-bool verifier_take_place(void);
+bool verifier_take_slot(void);
 /* Has the child of a fork take one at once. */
 void verifier_follow_forks(void);
 /* What `ulimit -v` allows, in bytes. */

@@ -24,7 +24,7 @@ static struct {
 
 static bool start_checks(bool is_forked)
 {
-    if (!verifier_take_place() || !modules_start())
+    if (!verifier_take_slot() || !modules_start())
         return false;
     struct pk_verifier_process *process = verifier.process;
     verifier.settings = verifier.header->settings;
@@ -32,7 +32,7 @@ static bool start_checks(bool is_forked)
     process->block_count = 1;
     nodes_start(is_forked);
     injection_start();
-    /* Pairs with the tool's load: the place is ready to be read. */
+    /* Pairs with the tool's load: the slot is ready to be read. */
     STORE_RELEASE(&process->number, ADD(&verifier.header->processes, 1));
     if (!is_forked)
         signals_start();

@@ -14,11 +14,11 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "sources/verifier/agent/table.h"
 #include "base/macros.h"
 #include "runtime/stack.h"
-#include "wire/clock.h"
+#include "sources/verifier/agent/table.h"
 #include "sources/verifier/wire/verifier.h"
+#include "wire/clock.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -32,7 +32,7 @@ struct verifier {
     struct pk_verifier_header *header;
     struct pk_verifier_process *process; /* hang settings are read from here */
     size_t page_size;
-    struct table tables[PK_TABLES]; /* those of its place */
+    struct table tables[PK_TABLES]; /* those of its slot */
 };
 
 struct verifier_thread {
@@ -54,7 +54,7 @@ struct verifier_thread {
 extern struct verifier verifier;
 extern __thread struct verifier_thread verifier_thread;
 
-/* Takes a place in the tool's memory, at first and again after a fork. */
+/* Takes a slot in the tool's memory, at first and again after a fork. */
 void verifier_catch_up(void);
 
 /* True if any of `checks` is on and the call is not the verifier's own. Follow it with leave. */
@@ -96,7 +96,7 @@ static inline bool verifier_checks(uint32_t checks)
 /* Tells the tool, once, that a part of this process goes unchecked. */
 void verifier_note_gap(enum pk_gap gap);
 
-/* ---- The tables of the process's place ---- */
+/* ---- The tables of the process's slot ---- */
 
 void *verifier_grow(enum pk_table table, uint32_t index);
 

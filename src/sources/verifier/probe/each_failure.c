@@ -38,40 +38,41 @@ struct campaign {
     struct attempt attempts[EACH_FAILURE_MOST_JOBS];
 };
 
-static uint64_t key_of(const struct place *place, const struct pk_verifier_finding *finding)
+static uint64_t key_of(const struct process_slot *slot, const struct pk_verifier_finding *finding)
 {
     uint32_t node = finding->stack ? finding->stack : finding->related[0].stack;
-    return pk_hash_word(finding->kind, place_node(place, node).site);
+    return pk_hash_word(finding->kind, process_slot_node(slot, node).site);
 }
 
 /* What the program loses anyway is no finding, but is remembered like one. */
-static pk_error *study_survey(struct campaign *campaign, const struct place *place)
+static pk_error *study_survey(struct campaign *campaign, const struct process_slot *slot)
 {
-    for (uint32_t i = 1; i < MIN(place->process->node_count, PK_VERIFIER_NODES); i++) {
-        struct pk_verifier_node node = place_node(place, i);
+    for (uint32_t i = 1; i < MIN(slot->process->node_count, PK_VERIFIER_NODES); i++) {
+        struct pk_verifier_node node = process_slot_node(slot, i);
         if (!node.calls || map_get(&campaign->known_sites, MAP_KEY(node.site)))
             continue;
         TRY_ALLOC(map_put(&campaign->known_sites, MAP_KEY(node.site), campaign));
         TRY_ALLOC(ARRAY_PUSH(&campaign->sites, node.site));
     }
     uint32_t position = 0;
-    for (struct pk_verifier_finding *finding; (finding = place_next_finding(place, &position));) {
-        uint64_t key = key_of(place, finding);
+    for (struct pk_verifier_finding *finding;
+         (finding = process_slot_next_finding(slot, &position));) {
+        uint64_t key = key_of(slot, finding);
         TRY_ALLOC(map_put(&campaign->usual_findings, MAP_KEY(key), campaign));
         finding->is_ready = finding->kind != PK_FINDING_LEAK_ON_FAILURE;
     }
     return NULL;
 }
 
-static const struct pk_log_entry *failure_in(const struct place *place)
+static const struct pk_log_entry *failure_in(const struct process_slot *slot)
 {
-    return place_find(place, PK_TABLE_LOGS + PK_LOG_FAULTS, 0);
+    return process_slot_find(slot, PK_TABLE_LOGS + PK_LOG_FAULTS, 0);
 }
 
 static void describe_end(const struct campaign *campaign, const struct trial *trial,
-                         const struct place *place, struct pk_verifier_finding *finding)
+                         const struct process_slot *slot, struct pk_verifier_finding *finding)
 {
-    const struct pk_log_entry *failure = failure_in(place);
+    const struct pk_log_entry *failure = failure_in(slot);
     const char *signal_name = sigabbrev_np(trial->ended_by);
     char outcome[64];
     if (trial->is_overdue)
@@ -87,13 +88,13 @@ static void describe_end(const struct campaign *campaign, const struct trial *tr
 
 /* For a run that ended without a word, as by SIGKILL or with no stack left for a handler. */
 static void add_ending(const struct campaign *campaign, const struct trial *trial,
-                       const struct place *place)
+                       const struct process_slot *slot)
 {
-    const struct pk_log_entry *failure = failure_in(place);
+    const struct pk_log_entry *failure = failure_in(slot);
     uint32_t position = 0;
-    for (struct pk_verifier_finding *saved; (saved = place_next_finding(place, &position));)
+    for (struct pk_verifier_finding *saved; (saved = process_slot_next_finding(slot, &position));)
         saved->is_ready = false;
-    struct pk_verifier_finding *finding = place_add_finding(place, 1);
+    struct pk_verifier_finding *finding = process_slot_add_finding(slot, 1);
     if (!finding)
         return;
     *finding =
@@ -101,22 +102,23 @@ static void add_ending(const struct campaign *campaign, const struct trial *tria
                                      .is_ready = true,
                                      .is_fatal = true,
                                      .related = {{failure ? failure->stack : 0, PK_ROLE_FAILED}}};
-    describe_end(campaign, trial, place, finding);
+    describe_end(campaign, trial, slot, finding);
 }
 
 /* Leaves only the findings that the failure caused, and says whether there are any. */
 static bool study_failure(const struct campaign *campaign, struct attempt *attempt,
-                          const struct place *place)
+                          const struct process_slot *slot)
 {
     bool has_any = false;
     uint32_t position = 0;
-    for (struct pk_verifier_finding *finding; (finding = place_next_finding(place, &position));) {
-        uint64_t key = key_of(place, finding);
+    for (struct pk_verifier_finding *finding;
+         (finding = process_slot_next_finding(slot, &position));) {
+        uint64_t key = key_of(slot, finding);
         attempt->has_explained_end |=
             finding->kind != PK_FINDING_LEAK_ON_FAILURE &&
             (!attempt->trial.is_overdue || finding->kind == PK_FINDING_CRASH_ON_FAILURE);
         if (attempt->trial.is_overdue && finding->kind == PK_FINDING_CRASH_ON_FAILURE)
-            describe_end(campaign, &attempt->trial, place, finding);
+            describe_end(campaign, &attempt->trial, slot, finding);
         else
             finding->is_ready = !map_get(&campaign->usual_findings, MAP_KEY(key));
         has_any |= finding->is_ready;
@@ -124,31 +126,32 @@ static bool study_failure(const struct campaign *campaign, struct attempt *attem
     return has_any;
 }
 
-static pk_error *save(struct campaign *campaign, struct attempt *attempt, const struct place *place)
+static pk_error *save(struct campaign *campaign, struct attempt *attempt,
+                      const struct process_slot *slot)
 {
     const struct segment *segment = &attempt->trial.segment;
     attempt->has_finding = true;
     if (!segment->settings.is_survey)
-        place->process->block_count = 0;
-    return verifier_save(&campaign->file.events, segment, place, clock_now(CLOCK_REALTIME));
+        slot->process->block_count = 0;
+    return verifier_save(&campaign->file.events, segment, slot, clock_now(CLOCK_REALTIME));
 }
 
 static pk_error *harvest(struct campaign *campaign, struct attempt *attempt, bool has_ended)
 {
     struct trial *trial = &attempt->trial;
     struct segment *segment = &trial->segment;
-    struct place suspect = {0};
-    for (struct place place = {0}; segment_next_place(segment, &place);) {
-        if (!place_is_ready(&place) || !(has_ended || segment_place_has_ended(segment, &place)))
+    struct process_slot suspect = {0};
+    for (struct process_slot slot = {0}; segment_next_slot(segment, &slot);) {
+        if (!process_slot_is_ready(&slot) || !(has_ended || segment_slot_has_ended(segment, &slot)))
             continue;
         if (segment->settings.is_survey)
-            TRY(study_survey(campaign, &place));
-        if (segment->settings.is_survey || study_failure(campaign, attempt, &place))
-            TRY(save(campaign, attempt, &place));
+            TRY(study_survey(campaign, &slot));
+        if (segment->settings.is_survey || study_failure(campaign, attempt, &slot))
+            TRY(save(campaign, attempt, &slot));
         if (!has_ended)
-            segment_empty_place(segment, &place);
-        else if (!suspect.next || failure_in(&place))
-            suspect = place;
+            segment_empty_slot(segment, &slot);
+        else if (!suspect.next || failure_in(&slot))
+            suspect = slot;
     }
     segment_serve(segment);
     TRY(gaps_save(&campaign->file.writer, segment));
@@ -157,7 +160,7 @@ static pk_error *harvest(struct campaign *campaign, struct attempt *attempt, boo
         return NULL;
     /* Its bank may have been detached since. */
     suspect.next--;
-    if (!segment_next_place(segment, &suspect) || !place_is_ready(&suspect))
+    if (!segment_next_slot(segment, &suspect) || !process_slot_is_ready(&suspect))
         return NULL;
     add_ending(campaign, trial, &suspect);
     return save(campaign, attempt, &suspect);

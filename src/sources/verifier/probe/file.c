@@ -34,16 +34,16 @@ void verifier_file_deinit(struct verifier_file *file)
 pk_error *verifier_snapshot(pid_t pid, const struct pk_hang_settings *hang, const char *path)
 {
     CLEANUP(segment_deinit) struct segment segment;
-    struct place place;
-    TRY(segment_init_from_process(&segment, pid, &place));
+    struct process_slot slot;
+    TRY(segment_init_from_process(&segment, pid, &slot));
     if (hang && !(segment.settings.checks & PK_CHECK_HANG))
         return error_new("process %d was started without the check \"hang\"", pid);
     if (hang)
-        segment_set_hang(&place, *hang);
+        segment_set_hang(&slot, *hang);
     segment.settings.is_brief = false;
     int64_t now = clock_now(CLOCK_REALTIME);
     CLEANUP(verifier_file_deinit) struct verifier_file file;
     TRY(verifier_file_init(&file, path, MIN(MAX(segment.header->start_time, 0), now)));
-    TRY(verifier_save(&file.events, &segment, &place, now));
+    TRY(verifier_save(&file.events, &segment, &slot, now));
     return verifier_file_finish(&file);
 }

@@ -3,7 +3,7 @@
 
 static const char *const reasons[PK_GAPS] = {
     [PK_GAP_NONE] = "the verifier could not check all of it",
-    [PK_GAP_PLACES] = "the verifier had no room for another process",
+    [PK_GAP_SLOTS] = "the verifier had no room for another process",
     [PK_GAP_ADDRESSES] = "its limit on addresses left no room for the verifier",
     [PK_GAP_ACCESS] = "it may not use the verifier's memory",
     [PK_GAP_STACKS] = "there was no room for all of its stacks, so some calls went unchecked",

@@ -41,14 +41,14 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     return segment_export(&self->segment, target->environment);
 }
 
-static pk_error *save_place(struct verifier_probe *self, struct recorder *recorder,
-                            const struct place *place)
+static pk_error *save_slot(struct verifier_probe *self, struct recorder *recorder,
+                           const struct process_slot *slot)
 {
-    if (!place->process)
-        return gaps_note(&recorder->writer, PK_GAP_PLACES, pk_owner_pid(place->owner), "a process");
-    if (!place_is_ready(place))
+    if (!slot->process)
+        return gaps_note(&recorder->writer, PK_GAP_SLOTS, pk_owner_pid(slot->owner), "a process");
+    if (!process_slot_is_ready(slot))
         return NULL;
-    return verifier_save(&self->writer, &self->segment, place,
+    return verifier_save(&self->writer, &self->segment, slot,
                          timeline_now(&recorder->timeline).trace);
 }
 
@@ -60,13 +60,13 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
     if (now >= self->next_check) {
         self->next_check = now + CHECK_INTERVAL;
         hang_watch_pass(&self->hangs, &self->segment);
-        for (struct place place = {0}; segment_next_place(&self->segment, &place);) {
-            if (!place.process || !segment_place_has_ended(&self->segment, &place)) {
+        for (struct process_slot slot = {0}; segment_next_slot(&self->segment, &slot);) {
+            if (!slot.process || !segment_slot_has_ended(&self->segment, &slot)) {
                 self->next_check += INTERVAL_FOR_EACH;
                 continue;
             }
-            TRY(save_place(self, recorder, &place));
-            segment_empty_place(&self->segment, &place);
+            TRY(save_slot(self, recorder, &slot));
+            segment_empty_slot(&self->segment, &slot);
         }
     }
     segment_serve(&self->segment);
@@ -77,8 +77,8 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
     struct verifier_probe *self = own(probe);
     STORE(&self->segment.header->is_closed, true);
-    for (struct place place = {0}; segment_next_place(&self->segment, &place);)
-        TRY(save_place(self, recorder, &place));
+    for (struct process_slot slot = {0}; segment_next_slot(&self->segment, &slot);)
+        TRY(save_slot(self, recorder, &slot));
     TRY(gaps_save(&recorder->writer, &self->segment));
     return NULL;
 }

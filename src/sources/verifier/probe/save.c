@@ -13,7 +13,7 @@
 struct saver {
     struct verifier_writer *writer;
     const struct segment *segment;
-    const struct place *place;
+    const struct process_slot *slot;
     const struct pk_verifier_process *process;
     uint64_t number;
     int64_t now;
@@ -58,12 +58,12 @@ static pk_error *number_stack(struct saver *saver, uint32_t node, uint32_t *stac
     node = node < saver->node_count ? node : 0;
     while (node && !saver->stacks[node]) {
         TRY_ALLOC(ARRAY_PUSH(&saver->path, node));
-        uint32_t caller = place_node(saver->place, node).caller;
+        uint32_t caller = process_slot_node(saver->slot, node).caller;
         node = caller < node ? caller : 0;
     }
     for (*stack = saver->stacks[node]; saver->path.count; saver->stacks[node] = *stack) {
         node = saver->path.items[--saver->path.count];
-        struct pk_verifier_node frame = place_node(saver->place, node);
+        struct pk_verifier_node frame = process_slot_node(saver->slot, node);
         uint32_t module, location;
         unsigned flags = (frame.flags & PK_NODE_RETURN ? FRAME_RETURN : 0) |
                          (frame.flags & PK_NODE_CUT ? FRAME_CUT : 0);
@@ -113,7 +113,7 @@ static pk_error *save_log(struct saver *saver, enum pk_log log)
     uint64_t size = saver->segment->settings.log_size, end = LOAD(&saver->process->logged[log]);
     for (uint64_t position = end - MIN(end, size); position < end; position++) {
         const struct pk_log_entry *shared =
-            place_find(saver->place, PK_TABLE_LOGS + log, (uint32_t)(position % size));
+            process_slot_find(saver->slot, PK_TABLE_LOGS + log, (uint32_t)(position % size));
         if (!shared)
             continue;
         /* These pair with the stores in log_begin and log_end. */
@@ -197,7 +197,7 @@ static pk_error *save_blocks(struct saver *saver)
 {
     uint32_t count = MIN(LOAD(&saver->process->block_count), PK_VERIFIER_BLOCKS);
     for (uint32_t i = 1; i < count; i++) {
-        const struct pk_verifier_block *shared = place_find(saver->place, PK_TABLE_BLOCKS, i);
+        const struct pk_verifier_block *shared = process_slot_find(saver->slot, PK_TABLE_BLOCKS, i);
         if (!shared)
             break;
         /* Pairs with the store in ledger_add_range. */
@@ -256,7 +256,8 @@ static pk_error *save_all(struct saver *saver)
     /* With room for the nodes that a running process adds meanwhile. */
     TRY_ALLOC(saver->stacks = calloc(saver->node_count, sizeof *saver->stacks));
     for (uint32_t i = 1; i < saver->module_count; i++) {
-        const struct pk_verifier_module *module = place_find(saver->place, PK_TABLE_MODULES, i);
+        const struct pk_verifier_module *module =
+            process_slot_find(saver->slot, PK_TABLE_MODULES, i);
         if (module)
             saver->modules[i] = *module;
         END_TEXT(saver->modules[i].path);
@@ -266,7 +267,7 @@ static pk_error *save_all(struct saver *saver)
         TRY(save_log(saver, log));
     uint32_t position = 0;
     for (const struct pk_verifier_finding *finding;
-         (finding = place_next_finding(saver->place, &position));)
+         (finding = process_slot_next_finding(saver->slot, &position));)
         TRY(save_finding(saver, *finding, position));
     if (LOAD(&saver->process->statistics.unlisted_findings))
         TRY(gaps_note(saver->writer->writer, PK_GAP_FINDINGS, saver->origin.pid,
@@ -277,13 +278,13 @@ static pk_error *save_all(struct saver *saver)
 }
 
 pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment,
-                        const struct place *place, int64_t now)
+                        const struct process_slot *slot, int64_t now)
 {
     const struct pk_verifier_header *header = segment->header;
-    const struct pk_verifier_process *process = place->process;
+    const struct pk_verifier_process *process = slot->process;
     struct saver saver = {writer,
                           segment,
-                          place,
+                          slot,
                           process,
                           ++writer->processes,
                           now,

@@ -6,4 +6,4 @@
 
 /* The process may be running. `now` is in the trace's terms. */
 pk_error *verifier_save(struct verifier_writer *writer, const struct segment *segment,
-                        const struct place *place, int64_t now);
+                        const struct process_slot *slot, int64_t now);

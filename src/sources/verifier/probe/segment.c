@@ -1,11 +1,11 @@
 /* Like the pool, each segment is marked for removal at once, so it cannot be left behind. */
 #include "sources/verifier/probe/segment.h"
 
-#include "base/file.h"
 #include "base/timestamp.h"
 #include "record/preload.h"
 #include "record/timeline.h"
 #include "wire/hash.h"
+#include "wire/maps.h"
 #include "wire/owner.h"
 
 #include <errno.h>
@@ -16,15 +16,14 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
-#define MOST_MAPS_BYTES ((size_t)256 << 20)
 /* Beside its logs. It holds all the stacks that a process can have. */
-#define FULL_PLACE ((size_t)512 << 20)
-#define AMPLE_PLACE ((size_t)16 << 20)
+#define FULL_SLOT ((size_t)512 << 20)
+#define AMPLE_SLOT ((size_t)16 << 20)
 #define LARGEST_ACCOUNTED_BANK ((size_t)128 << 20)
 
 enum {
-    PLACES_IN_SMALL_BANK = 16,
-    PLACES_FOR_ONE_FAILURE = 256, /* many such runs go on at once */
+    SLOTS_IN_SMALL_BANK = 16,
+    SLOTS_FOR_ONE_FAILURE = 256, /* many such runs go on at once */
     MOST_BANKS_AT_A_TIME = 16,
 };
 
@@ -63,26 +62,26 @@ static void *create(size_t size, int *id)
     return memory;
 }
 
-static size_t full_place_size(const struct segment *segment)
+static size_t full_slot_size(const struct segment *segment)
 {
     size_t logs = sizeof(struct pk_log_entry) * PK_LOGS * segment->settings.log_size;
-    return FULL_PLACE + (logs & -(size_t)PK_VERIFIER_ALIGNMENT);
+    return FULL_SLOT + (logs & -(size_t)PK_VERIFIER_ALIGNMENT);
 }
 
-/* A small bank has few places, and those are smaller than a process could fill. */
+/* A small bank has few slots, and those are smaller than a process could fill. */
 static struct pk_verifier_bank plan_bank(const struct segment *segment, size_t size)
 {
     const struct bank *last =
         segment->banks.count ? &segment->banks.items[segment->banks.count - 1] : NULL;
     uint32_t first = last ? last->shape.first + last->shape.count : 0;
     size_t room = size - PK_VERIFIER_ALIGNMENT;
-    size_t place_size = MAX(room / PLACES_IN_SMALL_BANK, MIN(room / 2, AMPLE_PLACE));
-    place_size = MAX(MIN(place_size, full_place_size(segment)), PK_VERIFIER_LEAST_PLACE);
-    place_size &= -(size_t)PK_VERIFIER_ALIGNMENT;
-    return (struct pk_verifier_bank){
-        .first = first,
-        .count = (uint32_t)MIN(room / place_size, PK_VERIFIER_PLACES - first),
-        .place_size = place_size};
+    size_t slot_size = MAX(room / SLOTS_IN_SMALL_BANK, MIN(room / 2, AMPLE_SLOT));
+    slot_size = MAX(MIN(slot_size, full_slot_size(segment)), PK_VERIFIER_LEAST_SLOT);
+    slot_size &= -(size_t)PK_VERIFIER_ALIGNMENT;
+    return (struct pk_verifier_bank){.first = first,
+                                     .count =
+                                         (uint32_t)MIN(room / slot_size, PK_VERIFIER_SLOTS - first),
+                                     .slot_size = slot_size};
 }
 
 static void detach(struct bank *bank)
@@ -167,8 +166,8 @@ static size_t address_limit(void)
 
 static bool add_first_bank(struct segment *segment)
 {
-    size_t places = segment->settings.fail_site ? PLACES_FOR_ONE_FAILURE : PK_VERIFIER_PLACES / 2;
-    size_t size = PK_VERIFIER_ALIGNMENT + places * full_place_size(segment);
+    size_t slots = segment->settings.fail_site ? SLOTS_FOR_ONE_FAILURE : PK_VERIFIER_SLOTS / 2;
+    size_t size = PK_VERIFIER_ALIGNMENT + slots * full_slot_size(segment);
     if (forbids_overcommit())
         size = LARGEST_ACCOUNTED_BANK;
     for (size = MIN(size, address_limit() / 8); size >= PK_VERIFIER_LEAST_BANK; size /= 4) {
@@ -263,47 +262,42 @@ static bool attach(struct segment *segment)
     return log_size && log_size <= PK_VERIFIER_MAX_LOG;
 }
 
-static bool next_living_place(struct segment *segment, struct place *place)
+static bool next_living_slot(struct segment *segment, struct process_slot *slot)
 {
-    while (segment_next_place(segment, place)) {
-        if (place_is_ready(place) && !segment_place_has_ended(segment, place))
+    while (segment_next_slot(segment, slot)) {
+        if (process_slot_is_ready(slot) && !segment_slot_has_ended(segment, slot))
             return true;
     }
     return false;
 }
 
 /* The tool's own pid stands for the first process that it still verifies. */
-static bool find_place(struct segment *segment, pid_t pid, struct place *place)
+static bool find_slot(struct segment *segment, pid_t pid, struct process_slot *slot)
 {
     uint32_t first = UINT32_MAX;
     bool is_tool = pk_owner_pid(segment->header->tool) == (uint32_t)pid;
-    for (*place = (struct place){0}; is_tool && next_living_place(segment, place);)
-        first = MIN(first, place->process->number);
-    for (*place = (struct place){0}; next_living_place(segment, place);) {
-        if (is_tool ? place->process->number == first : pk_owner_pid(place->owner) == (uint32_t)pid)
+    for (*slot = (struct process_slot){0}; is_tool && next_living_slot(segment, slot);)
+        first = MIN(first, slot->process->number);
+    for (*slot = (struct process_slot){0}; next_living_slot(segment, slot);) {
+        if (is_tool ? slot->process->number == first : pk_owner_pid(slot->owner) == (uint32_t)pid)
             return true;
     }
     return false;
 }
 
-/* A segment shows in /proc/PID/maps as a file "/SYSV...", with its id for an inode. */
-pk_error *segment_init_from_process(struct segment *segment, pid_t pid, struct place *place)
+pk_error *segment_init_from_process(struct segment *segment, pid_t pid, struct process_slot *slot)
 {
     *segment = (struct segment){0};
     if (kill(pid, 0) != 0 && errno == ESRCH)
         return error_new("there is no process %d", pid);
-    char path[40];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    AUTO_BUFFER struct buffer maps = {0};
-    TRY(file_read(path, MOST_MAPS_BYTES, &maps));
-    char *rest = (char *)buffer_string(&maps);
-    TRY(buffer_check(&maps));
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        int inode = 0;
-        if (!strstr(line, " /SYSV") || sscanf(line, "%*s %*s %*s %*s %n", &inode) < 0)
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    if (!pk_maps_open_process(&mapping, pid))
+        return error_errno(mapping.failure, "/proc/%d/maps", pid);
+    while (pk_maps_next(&mapping)) {
+        if (!pk_mapping_is_segment(&mapping))
             continue;
-        segment->id = (int)strtol(line + inode, NULL, 10);
-        if (attach(segment) && find_place(segment, pid, place))
+        segment->id = (int)mapping.inode;
+        if (attach(segment) && find_slot(segment, pid, slot))
             return NULL;
         segment_deinit(segment);
     }
@@ -311,44 +305,44 @@ pk_error *segment_init_from_process(struct segment *segment, pid_t pid, struct p
         "process %d is not being verified; start it with \"pikes verifier -- COMMAND\"", pid);
 }
 
-bool segment_next_place(struct segment *segment, struct place *place)
+bool segment_next_slot(struct segment *segment, struct process_slot *slot)
 {
-    for (; place->bank < segment->banks.count; place->bank++, place->next = 0) {
-        struct bank *bank = &segment->banks.items[place->bank];
-        uint32_t used = LOAD(&segment->header->banks[place->bank].used);
-        while (place->next < MIN(used, bank->shape.count)) {
-            size_t start = pk_verifier_place_start(bank->shape, place->next);
-            if (!(place->owner = LOAD(&segment->header->owners[bank->shape.first + place->next++])))
+    for (; slot->bank < segment->banks.count; slot->bank++, slot->next = 0) {
+        struct bank *bank = &segment->banks.items[slot->bank];
+        uint32_t used = LOAD(&segment->header->banks[slot->bank].used);
+        while (slot->next < MIN(used, bank->shape.count)) {
+            size_t start = pk_verifier_slot_start(bank->shape, slot->next);
+            if (!(slot->owner = LOAD(&segment->header->owners[bank->shape.first + slot->next++])))
                 continue;
             if (!bank->memory)
                 attach_bank(segment, bank);
-            place->process = bank->memory ? (void *)(bank->memory + start) : NULL;
-            place->size = bank->shape.place_size;
+            slot->process = bank->memory ? (void *)(bank->memory + start) : NULL;
+            slot->size = bank->shape.slot_size;
             return true;
         }
     }
     return false;
 }
 
-bool segment_place_has_ended(const struct segment *segment, const struct place *place)
+bool segment_slot_has_ended(const struct segment *segment, const struct process_slot *slot)
 {
-    return pk_owner_tid(place->owner) || pk_owner_is_dead(place->owner, segment->header->tool);
+    return pk_owner_tid(slot->owner) || pk_owner_is_dead(slot->owner, segment->header->tool);
 }
 
-void segment_empty_place(const struct segment *segment, const struct place *place)
+void segment_empty_slot(const struct segment *segment, const struct process_slot *slot)
 {
-    /* A place that cannot be emptied stays taken, and is only marked as saved. */
-    if (madvise(place->process, place->size, MADV_REMOVE) != 0) {
-        place->process->number = 0;
+    /* A slot that cannot be emptied stays taken, and is only marked as saved. */
+    if (madvise(slot->process, slot->size, MADV_REMOVE) != 0) {
+        slot->process->number = 0;
         return;
     }
-    uint32_t number = segment->banks.items[place->bank].shape.first + place->next - 1;
+    uint32_t number = segment->banks.items[slot->bank].shape.first + slot->next - 1;
     STORE(&segment->header->owners[number], 0);
 }
 
-void segment_set_hang(const struct place *place, struct pk_hang_settings hang)
+void segment_set_hang(const struct process_slot *slot, struct pk_hang_settings hang)
 {
-    struct pk_hang_settings *to = &place->process->hang;
+    struct pk_hang_settings *to = &slot->process->hang;
     STORE(&to->completion_ms, hang.completion_ms);
     STORE(&to->cancel_ms, hang.cancel_ms);
     STORE(&to->force_cancellation, hang.force_cancellation);

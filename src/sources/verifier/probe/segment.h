@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "record/environment.h"
-#include "sources/verifier/probe/place.h"
+#include "sources/verifier/probe/process_slot.h"
 
 #include <sys/types.h>
 
@@ -36,30 +36,30 @@ void verifier_default_settings(struct pk_verifier_settings *settings);
 /* `start_time` is now, in the trace's terms. Call segment_deinit regardless. */
 pk_error *segment_init(struct segment *segment, const struct pk_verifier_settings *settings,
                        struct reproduction reproduction, int64_t start_time);
-/* Of a process that is being verified. *place is its own. */
-pk_error *segment_init_from_process(struct segment *segment, pid_t pid, struct place *place);
+/* Of a process that is being verified. *slot is its own. */
+pk_error *segment_init_from_process(struct segment *segment, pid_t pid, struct process_slot *slot);
 void segment_deinit(struct segment *segment);
 
 /* Has a command load the agent, and find the segment. */
 pk_error *segment_export(const struct segment *segment, struct environment *environment);
 
 /*
- * Steps to the next place that has an owner. Start with a zeroed place; false after the last. A
- * place's memory may be unmapped at the next step.
+ * Steps to the next slot that has an owner. Start with a zeroed slot; false after the last. A
+ * slot's memory may be unmapped at the next step.
  */
-bool segment_next_place(struct segment *segment, struct place *place);
+bool segment_next_slot(struct segment *segment, struct process_slot *slot);
 
 /* Whether its process has filled it in. */
-static inline bool place_is_ready(const struct place *place)
+static inline bool process_slot_is_ready(const struct process_slot *slot)
 {
-    return place->process && LOAD(&place->process->number);
+    return slot->process && LOAD(&slot->process->number);
 }
 
 /* Unless it is known already, finding that out costs a system call. */
-bool segment_place_has_ended(const struct segment *segment, const struct place *place);
+bool segment_slot_has_ended(const struct segment *segment, const struct process_slot *slot);
 /* Frees its memory, for another process to take. */
-void segment_empty_place(const struct segment *segment, const struct place *place);
+void segment_empty_slot(const struct segment *segment, const struct process_slot *slot);
 /* Makes banks for the processes that wait for one. */
 void segment_serve(struct segment *segment);
 
-void segment_set_hang(const struct place *place, struct pk_hang_settings hang);
+void segment_set_hang(const struct process_slot *slot, struct pk_hang_settings hang);

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/timestamp.h"
+#include "record/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,18 +84,21 @@ static int open_input(const struct replay *replay)
     return fd;
 }
 
-/* Returns only if it fails. */
-static void become(char *const *command, const struct environment *environment,
-                   const struct replay *replay, const sigset_t *mask)
+struct start {
+    const struct replay *replay;
+    const sigset_t *mask;
+};
+
+static bool prepare(void *context)
 {
+    const struct start *start = context;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    sigprocmask(SIG_SETMASK, start->mask, NULL);
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (dup2(open_input(replay), STDIN_FILENO) >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0 &&
-        dup2(nowhere, STDERR_FILENO) >= 0 && environment_apply(environment))
-        execvp(command[0], command);
+    return dup2(open_input(start->replay), STDIN_FILENO) >= 0 &&
+           dup2(nowhere, STDOUT_FILENO) >= 0 && dup2(nowhere, STDERR_FILENO) >= 0;
 }
 
 pk_error *trial_start(struct trial *trial, char *const *command, const struct replay *replay,
@@ -103,24 +107,13 @@ pk_error *trial_start(struct trial *trial, char *const *command, const struct re
     CLEANUP(environment_deinit) struct environment environment = {0};
     TRY(segment_export(&trial->segment, &environment));
     TRY(processes_init(&trial->processes, command, &environment, writer));
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_errno(errno, "cannot run %s", command[0]);
-    pid_t pid = fork();
-    int failure = pid < 0 ? errno : 0;
-    if (pid == 0) {
-        become(command, &environment, replay, mask);
-        failure = errno;
-        _exit(write(ends[1], &failure, sizeof failure) < 0 ? 126 : 127);
-    }
-    trial->pid = MAX(pid, 0);
-    close(ends[1]);
-    /* The pipe closes at exec, so whatever comes through it is the reason why that failed. */
-    if (!failure && read(ends[0], &failure, sizeof failure) <= 0)
-        failure = 0;
-    close(ends[0]);
-    return failure ? error_errno(failure, "cannot run %s", command[0])
-                   : processes_add_command(&trial->processes, pid);
+    struct child_options options = {.command = command,
+                                    .environment = &environment,
+                                    .prepare = prepare,
+                                    .context = &(struct start){replay, mask}};
+    pid_t pid;
+    TRY(child_spawn(&options, &pid));
+    return processes_add_command(&trial->processes, trial->pid = pid);
 }
 
 static void send_to_all(const struct trial *trial, int number)

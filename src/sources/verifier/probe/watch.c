@@ -17,7 +17,7 @@
 
 struct pass {
     const struct pk_verifier_settings *settings;
-    const struct place *place;
+    const struct process_slot *slot;
     struct pk_verifier_process *process;
     struct pk_hang_settings limits;
     pid_t pid; /* 0 if it is in another namespace */
@@ -73,7 +73,7 @@ static void log_event(const struct pass *pass, const struct pk_watched *request,
     size_t size = pass->settings->log_size;
     uint64_t position = ADD(&pass->process->logged[PK_LOG_HANGS], 1) - 1;
     struct pk_log_entry *entry =
-        place_reach(pass->place, PK_TABLE_LOGS + PK_LOG_HANGS, (uint32_t)(position % size));
+        process_slot_reach(pass->slot, PK_TABLE_LOGS + PK_LOG_HANGS, (uint32_t)(position % size));
     if (!entry)
         return;
     STORE(&entry->sequence, 0);
@@ -92,9 +92,9 @@ static void log_event(const struct pass *pass, const struct pk_watched *request,
 static void report(const struct pass *pass, const struct pk_watched *request, bool is_cancel)
 {
     struct pk_verifier_process *process = pass->process;
-    struct pk_verifier_node node = place_node(pass->place, request->stack);
-    struct pk_verifier_finding *finding = place_add_finding(
-        pass->place, pk_hash_word(pk_hash_word(PK_FINDING_HANG, is_cancel), node.site) | 1);
+    struct pk_verifier_node node = process_slot_node(pass->slot, request->stack);
+    struct pk_verifier_finding *finding = process_slot_add_finding(
+        pass->slot, pk_hash_word(pk_hash_word(PK_FINDING_HANG, is_cancel), node.site) | 1);
     if (!finding) {
         ADD(&process->statistics.unlisted_findings, 1);
         return;
@@ -197,7 +197,7 @@ static void examine(const struct pass *pass, struct pk_watched *shared)
 static void examine_table(const struct pass *pass, enum pk_table table, uint32_t count)
 {
     struct pk_watched *shared;
-    for (uint32_t i = 0; i < count && (shared = place_find(pass->place, table, i)); i++)
+    for (uint32_t i = 0; i < count && (shared = process_slot_find(pass->slot, table, i)); i++)
         examine(pass, shared);
 }
 
@@ -207,15 +207,15 @@ void hang_watch_pass(struct hang_watch *watch, struct segment *segment)
     if (watch->last_pass && now - watch->last_pass > LONGEST_GAP)
         watch->awake_since = now;
     watch->last_pass = now;
-    for (struct place place = {0};
-         segment->settings.checks & PK_CHECK_HANG && segment_next_place(segment, &place);) {
-        uint64_t owner = place.owner;
-        if (!place_is_ready(&place) || owner == pk_verifier_as_ended(owner))
+    for (struct process_slot slot = {0};
+         segment->settings.checks & PK_CHECK_HANG && segment_next_slot(segment, &slot);) {
+        uint64_t owner = slot.owner;
+        if (!process_slot_is_ready(&slot) || owner == pk_verifier_as_ended(owner))
             continue;
-        struct pk_verifier_process *process = place.process;
+        struct pk_verifier_process *process = slot.process;
         bool is_visible = pk_owner_same_namespace(owner, segment->header->tool);
         struct pass pass = {&segment->settings,
-                            &place,
+                            &slot,
                             process,
                             process->hang,
                             is_visible ? (pid_t)pk_owner_pid(owner) : 0,

@@ -1,18 +1,18 @@
 /*
  * The memory that the tool shares with the processes that it verifies, in System V segments: a
- * header, and sparse banks with a place for each process. The first bank is vast; the tool makes
+ * header, and sparse banks with a slot for each process. The first bank is vast; the tool makes
  * others for processes that cannot attach it under their limit on addresses. A process fills its
- * place with tables; the tool may read it at any time, treats it as untrusted, and saves and
+ * slot with tables; the tool may read it at any time, treats it as untrusted, and saves and
  * empties it once the process has ended. Both sides come from one release, so unlike the events
  * this layout may change.
  */
 #pragma once
 
-#include "wire/atomic.h"
-#include "wire/owner.h"
 #include "sources/verifier/wire/verifier_names.h"
 #include "sources/verifier/wire/verifier_tables.h"
 #include "sources/verifier/wire/verifier_watch.h"
+#include "wire/atomic.h"
+#include "wire/owner.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -24,9 +24,9 @@
 
 enum {
     PK_VERIFIER_BANKS = 1024,
-    PK_VERIFIER_PLACES = 1 << 15,
-    PK_VERIFIER_ALIGNMENT = 1 << 16, /* of a place: the largest page size */
-    PK_VERIFIER_LEAST_PLACE = 512 << 10,
+    PK_VERIFIER_SLOTS = 1 << 15,
+    PK_VERIFIER_ALIGNMENT = 1 << 16, /* of a slot: the largest page size */
+    PK_VERIFIER_LEAST_SLOT = 512 << 10,
     PK_VERIFIER_LEAST_BANK = 1 << 20,
     PK_VERIFIER_GAPS = 512,
     PK_VERIFIER_PATTERNS = 32,
@@ -116,16 +116,16 @@ struct pk_verifier_settings {
 
 struct pk_verifier_bank {
     int32_t id;     /* of its segment */
-    uint32_t first; /* the number of its first place */
+    uint32_t first; /* the number of its first slot */
     uint32_t count;
-    uint32_t used; /* no later place has ever been taken */
-    uint64_t place_size;
+    uint32_t used; /* no later slot has ever been taken */
+    uint64_t slot_size;
 };
 
 /* Why a process was not checked, or not wholly. The words are in record/verifier/gaps.c. */
 enum pk_gap {
     PK_GAP_NONE,
-    PK_GAP_PLACES,
+    PK_GAP_SLOTS,
     PK_GAP_ADDRESSES,
     PK_GAP_ACCESS,
     PK_GAP_STACKS,
@@ -157,7 +157,7 @@ struct pk_verifier_header {
     int64_t start_time; /* the same moment in a trace */
     uint64_t start_ticks;
     char command[2][8192];    /* what reproduces the run: the options, and what follows them */
-    uint32_t processes;       /* how many have had a place */
+    uint32_t processes;       /* how many have had a slot */
     uint32_t user;            /* the tool's, who owns the segments */
     uint32_t is_closed;       /* the tool saves nothing more */
     uint32_t seccomp_filters; /* how many the first process started with, plus 1 */
@@ -165,14 +165,14 @@ struct pk_verifier_header {
     struct pk_verifier_settings settings;
 
     uint64_t largest_bank; /* in bytes, that the tool can make */
-    uint64_t wanted_banks; /* bit N: a process waits for a place in a bank of at most 2^N bytes */
+    uint64_t wanted_banks; /* bit N: a process waits for a slot in a bank of at most 2^N bytes */
     uint32_t offers;       /* a futex that the tool rings when it has answered */
     uint32_t refusals;     /* how often it could make no bank */
     uint32_t bank_count;
     uint32_t unnamed_gaps; /* for which `gaps` had no room */
     struct pk_verifier_bank banks[PK_VERIFIER_BANKS];
     struct pk_gap_note gaps[PK_VERIFIER_GAPS];
-    uint64_t owners[PK_VERIFIER_PLACES]; /* owner words; 0 if free */
+    uint64_t owners[PK_VERIFIER_SLOTS]; /* owner words; 0 if free */
 };
 
 struct pk_pool_use {
@@ -309,9 +309,9 @@ enum pk_table {
     PK_TABLES = PK_TABLE_LOGS + PK_LOGS
 };
 
-/* The start of a place. The parts of its tables follow, in the order in which they were needed. */
+/* The start of a slot. The parts of its tables follow, in the order in which they were needed. */
 struct pk_verifier_process {
-    uint32_t number; /* counts from 1 in the run; 0 until the place is ready */
+    uint32_t number; /* counts from 1 in the run; 0 until the slot is ready */
     uint32_t pid;
     char name[16];
     uint32_t guard_method;
@@ -326,7 +326,7 @@ struct pk_verifier_process {
     uint64_t logged[PK_LOGS]; /* ever */
     struct pk_watch watch;
 
-    _Alignas(64) uint64_t used;                /* bytes of the place */
+    _Alignas(64) uint64_t used;                /* bytes of the slot */
     uint64_t parts[PK_TABLES][PK_TABLE_PARTS]; /* offsets in it, or 0 */
 };
 
@@ -351,40 +351,40 @@ static inline struct pk_table_shape pk_table_shape(enum pk_table table)
 }
 
 /* The offset of so many unused bytes, or 0. The process and the tool both take them. */
-static inline size_t pk_place_take(struct pk_verifier_process *process, size_t place_size,
+static inline size_t pk_place_take(struct pk_verifier_process *process, size_t slot_size,
                                    size_t size)
 {
     for (;;) {
         uint64_t used = LOAD(&process->used);
-        if (used < sizeof *process || used % 64 || used > place_size || size > place_size - used)
+        if (used < sizeof *process || used % 64 || used > slot_size || size > slot_size - used)
             return 0;
         if (SWAP_IF(&process->used, used, used + size))
             return used;
     }
 }
 
-/* The owner word of a place whose process has ended, or has gone on to another program. */
+/* The owner word of a slot whose process has ended, or has gone on to another program. */
 static inline uint64_t pk_verifier_as_ended(uint64_t owner)
 {
     return pk_owner_with_tid(owner, 1);
 }
 
 /* The start of a bank holds nothing, since every process keeps its first page mapped. */
-static inline size_t pk_verifier_place_start(struct pk_verifier_bank bank, size_t index)
+static inline size_t pk_verifier_slot_start(struct pk_verifier_bank bank, size_t index)
 {
-    return PK_VERIFIER_ALIGNMENT + index * bank.place_size;
+    return PK_VERIFIER_ALIGNMENT + index * bank.slot_size;
 }
 
 static inline size_t pk_verifier_bank_size(struct pk_verifier_bank bank)
 {
-    return pk_verifier_place_start(bank, bank.count);
+    return pk_verifier_slot_start(bank, bank.count);
 }
 
 static inline bool pk_verifier_bank_is_sound(struct pk_verifier_bank bank)
 {
-    return (uint64_t)bank.first + bank.count <= PK_VERIFIER_PLACES &&
-           bank.place_size >= PK_VERIFIER_LEAST_PLACE && bank.place_size <= UINT32_MAX &&
-           bank.place_size % PK_VERIFIER_ALIGNMENT == 0;
+    return (uint64_t)bank.first + bank.count <= PK_VERIFIER_SLOTS &&
+           bank.slot_size >= PK_VERIFIER_LEAST_SLOT && bank.slot_size <= UINT32_MAX &&
+           bank.slot_size % PK_VERIFIER_ALIGNMENT == 0;
 }
 
 /* NULL, with errno, unless the segment has that size, and there is room for it. */

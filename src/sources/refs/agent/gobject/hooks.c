@@ -3,7 +3,7 @@
  * that is compared with the real count wherever no other thread can be changing it.
  */
 #include "sources/refs/agent/gobject/library.h"
-#include "sources/refs/agent/gobject/refs_desk.h"
+#include "sources/refs/agent/gobject/socket.h"
 #include "sources/refs/agent/gobject/survivors.h"
 #include "sources/refs/runtime/events.h"
 
@@ -158,7 +158,7 @@ static const struct pk_detour detours[] = {
 
 static bool start(void)
 {
-    return pk_refs_desk_find() && pk_ref_events_start();
+    return pk_refs_socket_find() && pk_ref_events_start();
 }
 
 static void module_loaded(const struct link_map *module)

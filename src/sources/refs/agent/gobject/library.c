@@ -1,7 +1,7 @@
 /* Finds libgobject as it is loaded. The loader's lock keeps these calls apart. */
 #include "sources/refs/agent/gobject/library.h"
 
-#include "sources/refs/agent/gobject/refs_desk.h"
+#include "sources/refs/agent/gobject/socket.h"
 
 #include <dlfcn.h>
 

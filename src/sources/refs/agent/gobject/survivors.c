@@ -2,7 +2,7 @@
 #include "sources/refs/agent/gobject/survivors.h"
 
 #include "sources/refs/agent/gobject/library.h"
-#include "sources/refs/agent/gobject/refs_desk.h"
+#include "sources/refs/agent/gobject/socket.h"
 #include "sources/refs/runtime/events.h"
 
 #include <link.h>

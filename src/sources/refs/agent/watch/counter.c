@@ -2,11 +2,11 @@
 #include "sources/refs/agent/watch/counter.h"
 
 #include "agent/process/forks.h"
+#include "runtime/region.h"
 #include "sources/refs/agent/watch/instruction.h"
 #include "sources/refs/agent/watch/points.h"
 #include "sources/refs/agent/watch/trap.h"
 #include "sources/refs/runtime/events.h"
-#include "runtime/region.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -109,7 +109,7 @@ bool pk_counters_start(void)
 {
     const char *site = secure_getenv(PK_WATCH_SITE_VARIABLE);
     const char *given = secure_getenv(PK_WATCH_OFFSET_VARIABLE);
-    if (!site || !pk_refs_desk_find() || !PK_REGION(memory) || !pk_ref_events_start() ||
+    if (!site || !pk_refs_socket_find() || !PK_REGION(memory) || !pk_ref_events_start() ||
         !(class = pk_ref_class(site)))
         return false;
     pk_trap_take(on_write);

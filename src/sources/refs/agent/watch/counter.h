@@ -1,7 +1,7 @@
 /* Follows the counters of the objects that are made at the watched site. */
 #pragma once
 
-#include "sources/refs/agent/gobject/refs_desk.h"
+#include "sources/refs/agent/gobject/socket.h"
 
 /* False if the program is not being watched. It may be called again, but by one thread only. */
 bool pk_counters_start(void);

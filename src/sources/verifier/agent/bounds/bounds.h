@@ -19,7 +19,7 @@ static ALWAYS_INLINE size_t bounds_room(const void *address)
         return UNBOUNDED;
     if ((uintptr_t)address >> ADDRESS_BITS)
         __builtin_unreachable();
-    /* As place_of does, but the division's remainder saves a dozen instructions. */
+    /* As slot_of does, but the division's remainder saves a dozen instructions. */
     const struct span *span = span_near((uintptr_t)address);
     size_t offset = span ? (uintptr_t)address - span->start : 0;
     if (UNLIKELY(!span || offset >= span->length))

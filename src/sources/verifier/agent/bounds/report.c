@@ -1,7 +1,7 @@
 /* The rare paths of the hooks that check bounds. */
+#include "runtime/side_call.h"
 #include "sources/verifier/agent/bounds/bounds.h"
 #include "sources/verifier/agent/pool/pool.h"
-#include "runtime/side_call.h"
 
 #include <stdio.h>
 
@@ -15,17 +15,17 @@ struct stray_call {
 static void report(void *argument)
 {
     const struct stray_call *call = argument;
-    struct place place = place_of(call->address);
+    struct slot slot = slot_of(call->address);
     size_t room = bounds_room((const void *)call->address);
-    if (!place.span)
+    if (!slot.span)
         return;
-    place = room ? place : pool_nearest_block(call->address);
+    slot = room ? slot : pool_nearest_block(call->address);
     pk_stack stack = pk_stack_capture(call->caller);
-    if (place.block->state == BLOCK_UNUSED || !(place.block->module || verifier_is_verified(stack)))
+    if (slot.block->state == BLOCK_UNUSED || !(slot.block->module || verifier_is_verified(stack)))
         return;
     char by[32];
     snprintf(by, sizeof by, ", by %s", call->function);
-    report_stray_access(stack, place, call->address + room, call->is_write, by);
+    report_stray_access(stack, slot, call->address + room, call->is_write, by);
 }
 
 /* The allocator's own work beside a block ends here, since it is busy. */

@@ -14,42 +14,41 @@ enum {
 static struct queue young;
 static size_t older; /* how many of them were there at the last step */
 
-static bool is_small(struct place place)
+static bool is_small(struct slot slot)
 {
-    return place.block->size <= LARGEST_AGING && place.span->class == 0 && place.block->offset &&
-           !place.block->is_nonpaged;
+    return slot.block->size <= LARGEST_AGING && slot.span->class == 0 && slot.block->offset &&
+           !slot.block->is_nonpaged;
 }
 
-static bool guards_next_start(struct place place)
+static bool guards_next_start(struct slot slot)
 {
-    const struct block *next = place.block + 1;
-    return next < place.span->blocks + place.span->used && next->state == BLOCK_LIVE &&
-           !next->offset;
+    const struct block *next = slot.block + 1;
+    return next < slot.span->blocks + slot.span->used && next->state == BLOCK_LIVE && !next->offset;
 }
 
-void aging_add(struct place place)
+void aging_add(struct slot slot)
 {
     if (verifier.settings.guard_mode == PK_GUARD_SAMPLE && !verifier.settings.guard_at_start &&
-        is_small(place))
-        queue_push(&young, place);
+        is_small(slot))
+        queue_push(&young, slot);
 }
 
 NOINLINE void aging_step(void)
 {
     for (older = MIN(older, young.count); older; older--) {
-        struct place place = queue_take_oldest(&young);
-        if (traps_hold(place)) {
-            queue_push(&young, place);
+        struct slot slot = queue_take_oldest(&young);
+        if (traps_hold(slot)) {
+            queue_push(&young, slot);
             continue;
         }
-        if (place.block->state != BLOCK_LIVE || place.block->is_aged || !is_small(place) ||
-            guards_next_start(place) || !span_open_guard(place))
+        if (slot.block->state != BLOCK_LIVE || slot.block->is_aged || !is_small(slot) ||
+            guards_next_start(slot) || !span_open_guard(slot))
             continue;
-        memset((char *)place_slot(place) + verifier.page_size, SLACK_BYTE, MOST_SLACK);
+        memset((char *)slot_start(slot) + verifier.page_size, SLACK_BYTE, MOST_SLACK);
         /* Last, since another thread may fork at any moment. */
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        place.block->is_aged = true;
-        ledger_change_cover(place, 0, -place_ends_at_guard(place));
+        slot.block->is_aged = true;
+        counters_change_cover(slot, 0, -block_ends_at_guard(slot));
     }
     older = young.count;
 }

@@ -4,13 +4,13 @@
 static const char *const allocators[] = {"malloc", "new", "new[]"};
 static const char *const releasers[] = {"free", "delete", "delete[]"};
 
-struct finding finding_of_block(enum pk_finding_kind kind, pk_stack stack, struct place place)
+struct finding finding_of_block(enum pk_finding_kind kind, pk_stack stack, struct slot slot)
 {
-    const struct block *block = place.block;
+    const struct block *block = slot.block;
     struct finding finding = {kind,
                               stack,
                               {{PK_ROLE_ALLOCATED, block->allocated}},
-                              .address = place_address(place),
+                              .address = block_address(slot),
                               .size = block->size,
                               .tag = block->tag};
     if (block->state == BLOCK_FREED)
@@ -20,15 +20,15 @@ struct finding finding_of_block(enum pk_finding_kind kind, pk_stack stack, struc
     return finding;
 }
 
-NOINLINE void report_access(pk_stack stack, struct place place, uintptr_t address, const char *what,
+NOINLINE void report_access(pk_stack stack, struct slot slot, uintptr_t address, const char *what,
                             const char *when)
 {
-    ptrdiff_t offset = (ptrdiff_t)(address - place_address(place));
-    bool is_freed = place.block->state == BLOCK_FREED;
+    ptrdiff_t offset = (ptrdiff_t)(address - block_address(slot));
+    bool is_freed = slot.block->state == BLOCK_FREED;
     enum pk_finding_kind kind = is_freed     ? PK_FINDING_USE_AFTER_FREE
                                 : offset < 0 ? PK_FINDING_UNDERRUN
                                              : PK_FINDING_OVERRUN;
-    struct finding finding = finding_of_block(kind, stack, place);
+    struct finding finding = finding_of_block(kind, stack, slot);
     verifier_report(&finding, "%s at offset %td of a %s%zu-byte block%s", what, offset,
                     is_freed ? "freed " : "", (size_t)finding.size, when);
 }
@@ -36,27 +36,27 @@ NOINLINE void report_access(pk_stack stack, struct place place, uintptr_t addres
 /* Of this thread's last stray access, which may go on to a guard page. */
 static __thread const struct block *last_strayed;
 
-void report_stray_access(pk_stack stack, struct place place, uintptr_t address, bool is_write,
+void report_stray_access(pk_stack stack, struct slot slot, uintptr_t address, bool is_write,
                          const char *when)
 {
-    report_access(stack, place, address, is_write ? "write" : "read", when);
-    last_strayed = place.block;
+    report_access(stack, slot, address, is_write ? "write" : "read", when);
+    last_strayed = slot.block;
     if (is_write && pool_lock()) {
-        place.block->is_blamed = true;
+        slot.block->is_blamed = true;
         pool_unlock();
     }
 }
 
 void pool_check_buffer(pk_stack stack, const void *buffer, size_t size, bool is_written)
 {
-    struct place place = place_of((uintptr_t)buffer);
-    if (!place.span || place.block->state == BLOCK_UNUSED)
+    struct slot slot = slot_of((uintptr_t)buffer);
+    if (!slot.span || slot.block->state == BLOCK_UNUSED)
         return;
-    uintptr_t first = (uintptr_t)buffer, start = place_address(place);
-    uintptr_t end = start + place.block->size;
-    bool starts_within = place.block->state == BLOCK_LIVE && first >= start && first < end;
+    uintptr_t first = (uintptr_t)buffer, start = block_address(slot);
+    uintptr_t end = start + slot.block->size;
+    bool starts_within = slot.block->state == BLOCK_LIVE && first >= start && first < end;
     if (!starts_within || size > end - first)
-        report_stray_access(stack, place, starts_within ? end : first, is_written,
+        report_stray_access(stack, slot, starts_within ? end : first, is_written,
                             ", asked of the kernel");
 }
 
@@ -66,28 +66,28 @@ bool pool_holds_guard(uintptr_t address)
     if (!span || !span->is_guarded)
         return false;
     /* The program may have protected a block of its own, or tried to run it. */
-    struct place place = place_of(address);
-    if (!place.span || place.block->state != BLOCK_LIVE)
+    struct slot slot = slot_of(address);
+    if (!slot.span || slot.block->state != BLOCK_LIVE)
         return true;
-    uintptr_t page = address & -verifier.page_size, start = place_address(place);
-    return page + verifier.page_size <= start || page >= start + place.block->size;
+    uintptr_t page = address & -verifier.page_size, start = block_address(slot);
+    return page + verifier.page_size <= start || page >= start + slot.block->size;
 }
 
-static size_t distance(struct place place, uintptr_t address)
+static size_t distance(struct slot slot, uintptr_t address)
 {
-    uintptr_t start = place_address(place), end = start + place.block->size;
+    uintptr_t start = block_address(slot), end = start + slot.block->size;
     return address < start ? start - address : address < end ? 0 : address - end + 1;
 }
 
-struct place pool_nearest_block(uintptr_t address)
+struct slot pool_nearest_block(uintptr_t address)
 {
     struct span *span = span_near(address);
     size_t index = address < span->start ? 0 : (address - span->start) / span->stride;
     uint32_t last = (uint32_t)MIN(index + 1, span->used - !!span->used);
-    struct place nearest = place_at(span, last);
+    struct slot nearest = slot_at(span, last);
     for (uint32_t i = last - MIN(last, 2); i < last; i++) {
-        if (distance(place_at(span, i), address) <= distance(nearest, address))
-            nearest = place_at(span, i);
+        if (distance(slot_at(span, i), address) <= distance(nearest, address))
+            nearest = slot_at(span, i);
     }
     return nearest;
 }
@@ -95,9 +95,9 @@ struct place pool_nearest_block(uintptr_t address)
 /* A function of libc that faults may have been reported by its hook already. */
 void pool_explain_fault(uintptr_t address, const char *access, pk_stack stack)
 {
-    struct place place = pool_nearest_block(address);
-    if (place.block != last_strayed || !(verifier_node(stack)->flags & PK_NODE_BY_RUNTIME))
-        report_access(stack, place, address, access, "");
+    struct slot slot = pool_nearest_block(address);
+    if (slot.block != last_strayed || !(verifier_node(stack)->flags & PK_NODE_BY_RUNTIME))
+        report_access(stack, slot, address, access, "");
 }
 
 /* The block that it came from is known only if another register still points there. */
@@ -108,10 +108,10 @@ bool pool_explain_pattern(const uintptr_t *registers, size_t count, pk_stack sta
     bool has_pattern = false;
     for (size_t i = 0; i < count; i++) {
         has_pattern |= registers[i] >> 24 == pattern >> 24;
-        struct place place = place_of(registers[i]);
-        if (place.span && !place.span->is_guarded && place.block->state == BLOCK_FREED &&
-            place.block->is_patterned)
-            finding = finding_of_block(PK_FINDING_USE_AFTER_FREE, stack, place);
+        struct slot slot = slot_of(registers[i]);
+        if (slot.span && !slot.span->is_guarded && slot.block->state == BLOCK_FREED &&
+            slot.block->is_patterned)
+            finding = finding_of_block(PK_FINDING_USE_AFTER_FREE, stack, slot);
     }
     if (has_pattern)
         verifier_report(&finding, "use of a pointer that was read from a freed block; "
@@ -125,10 +125,10 @@ static bool is_tracked(const struct call *call, const struct block *block)
            (call_is_verified(call) || (block && block->module));
 }
 
-NOINLINE void report_bad_free(const struct call *call, struct place place, uintptr_t address)
+NOINLINE void report_bad_free(const struct call *call, struct slot slot, uintptr_t address)
 {
-    bool has_block = place.span && place.block->state != BLOCK_UNUSED;
-    if (!is_tracked(call, has_block ? place.block : NULL))
+    bool has_block = slot.span && slot.block->state != BLOCK_UNUSED;
+    if (!is_tracked(call, has_block ? slot.block : NULL))
         return;
     const char *name = call->family ? releasers[call->family] : call->name;
     if (!has_block) {
@@ -136,20 +136,20 @@ NOINLINE void report_bad_free(const struct call *call, struct place place, uintp
                         "%s of 0x%zx, which is not in the heap", name, (size_t)address);
         return;
     }
-    ptrdiff_t offset = (ptrdiff_t)(address - place_address(place));
-    struct finding finding = finding_of_block(PK_FINDING_DOUBLE_FREE, call->stack, place);
+    ptrdiff_t offset = (ptrdiff_t)(address - block_address(slot));
+    struct finding finding = finding_of_block(PK_FINDING_DOUBLE_FREE, call->stack, slot);
     if (!offset) {
         verifier_report(&finding, "%s of a %zu-byte block that was already freed", name,
                         (size_t)finding.size);
         return;
     }
     /* An array of objects with destructors starts after its count. */
-    bool is_array = place.block->state == BLOCK_LIVE && place.block->family == FAMILY_NEW_ARRAY &&
+    bool is_array = slot.block->state == BLOCK_LIVE && slot.block->family == FAMILY_NEW_ARRAY &&
                     call->family != FAMILY_NEW_ARRAY && (offset == 8 || offset == 16);
     bool is_not_array =
-        call->family == FAMILY_NEW_ARRAY && offset == -8 && place.block->family != FAMILY_NEW_ARRAY;
+        call->family == FAMILY_NEW_ARRAY && offset == -8 && slot.block->family != FAMILY_NEW_ARRAY;
     if (is_array || is_not_array) {
-        report_mismatch(call, place);
+        report_mismatch(call, slot);
         return;
     }
     finding.kind = PK_FINDING_INVALID_FREE;
@@ -157,12 +157,12 @@ NOINLINE void report_bad_free(const struct call *call, struct place place, uintp
                     (size_t)finding.size);
 }
 
-NOINLINE void report_mismatch(const struct call *call, struct place place)
+NOINLINE void report_mismatch(const struct call *call, struct slot slot)
 {
-    if (!is_tracked(call, place.block))
+    if (!is_tracked(call, slot.block))
         return;
-    struct finding finding = finding_of_block(PK_FINDING_MISMATCHED_FREE, call->stack, place);
+    struct finding finding = finding_of_block(PK_FINDING_MISMATCHED_FREE, call->stack, slot);
     verifier_report(&finding, "%s of a %zu-byte block that came from %s",
                     call->family ? releasers[call->family] : call->name, (size_t)finding.size,
-                    allocators[place.block->family]);
+                    allocators[slot.block->family]);
 }

@@ -75,7 +75,7 @@ size_t pk_server_size_of(const void *block)
 
 bool pk_server_holds(const void *address)
 {
-    return place_of((uintptr_t)address).span || spare_size_of(address, &(size_t){0});
+    return slot_of((uintptr_t)address).span || spare_size_of(address, &(size_t){0});
 }
 
 const char *pikes_verifier_set_tag_(const char *tag)

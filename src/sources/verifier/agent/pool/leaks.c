@@ -34,12 +34,12 @@ void pool_module_unloaded(unsigned module, pk_stack stack)
         !search_begin(&search, is_made_by_runtime))
         return;
     search_runtime_data(&search);
-    for (struct place place = {0}; place_next(&place);) {
-        if (place.block->module != module || !is_candidate(place.block))
+    for (struct slot slot = {0}; slot_next(&slot);) {
+        if (slot.block->module != module || !is_candidate(slot.block))
             continue;
-        place.block->is_reported = true;
-        struct finding finding = finding_of_block(PK_FINDING_LEAK_AT_UNLOAD, stack, place);
-        finding.stack = place.block->allocated;
+        slot.block->is_reported = true;
+        struct finding finding = finding_of_block(PK_FINDING_LEAK_AT_UNLOAD, stack, slot);
+        finding.stack = slot.block->allocated;
         finding.related[1] = (struct related_stack){"unloaded", stack};
         finding.module = (uint16_t)module;
         finding.key = finding.tag;
@@ -102,16 +102,16 @@ void leaks_find_after_failure(pk_stack exit_stack)
     if ((!failed && !verifier.settings.is_survey) || !search_begin(&search, NULL))
         return;
     bool is_whole = search_all_memory(&search, is_exit_called_by_program(exit_stack));
-    for (struct place place = {0}; is_whole && place_next(&place);) {
-        if (is_candidate(place.block))
-            search_from_lost(&search, place);
+    for (struct slot slot = {0}; is_whole && slot_next(&slot);) {
+        if (is_candidate(slot.block))
+            search_from_lost(&search, slot);
     }
-    for (struct place place = {0}; is_whole && place_next(&place);) {
-        if (!is_candidate(place.block) || was_given_up(place.block, failed, exit_stack) ||
-            was_lost_by_runtime(place.block, failed))
+    for (struct slot slot = {0}; is_whole && slot_next(&slot);) {
+        if (!is_candidate(slot.block) || was_given_up(slot.block, failed, exit_stack) ||
+            was_lost_by_runtime(slot.block, failed))
             continue;
-        struct finding finding = finding_of_block(PK_FINDING_LEAK_ON_FAILURE, failed, place);
-        finding.stack = place.block->allocated;
+        struct finding finding = finding_of_block(PK_FINDING_LEAK_ON_FAILURE, failed, slot);
+        finding.stack = slot.block->allocated;
         finding.related[1] = (struct related_stack){failed ? PK_ROLE_FAILED : NULL, failed};
         verifier_report(&finding, "a %zu-byte block was lost after %s was made to fail%s",
                         (size_t)finding.size, failed ? name : "nothing",

@@ -20,7 +20,7 @@ static void forget_ranges(const struct call *call, uintptr_t address, size_t siz
 {
     for (size_t i = 0; i < ranges_used; i++) {
         if (ranges[i].address && ranges[i].address - address < size) {
-            ledger_remove_range(call, &ranges[i].block, ranges[i].address);
+            counters_remove_range(call, &ranges[i].block, ranges[i].address);
             ranges[i].address = 0;
         }
     }
@@ -37,7 +37,7 @@ static void add_range(const struct call *call, uintptr_t address, size_t size)
     ranges[i].address = address;
     ranges[i].block = (struct block){size, call->node->owner, call->stack,
                                      .tag = verifier_thread.tag, .is_nonpaged = true};
-    ledger_add_range(call, &ranges[i].block, address);
+    counters_add_range(call, &ranges[i].block, address);
 }
 
 /* Passes on the result of the call that locked or unlocked the range. */
@@ -48,10 +48,10 @@ static int note_change(int result, const void *start, size_t size, bool is_locke
     struct call call = {.stack = verifier_stack()};
     call.node = verifier_node(call.stack);
     if (pool_lock()) {
-        struct place place = place_holding((uintptr_t)start);
+        struct slot slot = slot_holding((uintptr_t)start);
         forget_ranges(&call, (uintptr_t)start, size);
-        if (place.span)
-            ledger_set_nonpaged(place, is_locked);
+        if (slot.span)
+            counters_set_nonpaged(slot, is_locked);
         else if (is_locked && call_is_verified(&call))
             add_range(&call, (uintptr_t)start, size);
         pool_unlock();

@@ -24,20 +24,20 @@ static struct {
     struct queue ready;
 } parking;
 
-bool parking_add(struct place place)
+bool parking_add(struct slot slot)
 {
-    if (verifier.settings.guard_mode != PK_GUARD_ALL || place.span->class != 0 ||
-        place.span->is_by_mprotect || place.block->is_nonpaged || !place.block->size ||
+    if (verifier.settings.guard_mode != PK_GUARD_ALL || slot.span->class != 0 ||
+        slot.span->is_by_mprotect || slot.block->is_nonpaged || !slot.block->size ||
         ++parking.frees < FREES_BEFORE_PARKING || parking.count >= MOST_PARKED ||
         verifier.settings.guard_budget / verifier.page_size < LEAST_BUDGET_PAGES ||
         pk_is_sandboxed())
         return false;
     /* With its guard page, so that parked neighbours become one mapping. */
-    if (!queue_push(&parking.parked, place) ||
-        mprotect((void *)place_slot(place), place.span->stride, PROT_NONE) != 0)
+    if (!queue_push(&parking.parked, slot) ||
+        mprotect((void *)slot_start(slot), slot.span->stride, PROT_NONE) != 0)
         return false;
-    place.block->is_parked = true;
-    place.block->record = ++parking.clock;
+    slot.block->is_parked = true;
+    slot.block->record = ++parking.clock;
     parking.count++;
     return true;
 }
@@ -48,25 +48,25 @@ static bool has_waited(const struct block *block)
 }
 
 /* The program may have given a page of its own some other protection, and so may the traps. */
-static bool keeps_protection(struct place place)
+static bool keeps_protection(struct slot slot)
 {
-    const struct block *block = place.block;
+    const struct block *block = slot.block;
     bool has_page =
         block->size == verifier.page_size || (!block->offset && !verifier.settings.guard_at_start);
     return block->is_parked ? !has_waited(block)
-                            : block->state == BLOCK_LIVE && (has_page || traps_hold(place));
+                            : block->state == BLOCK_LIVE && (has_page || traps_hold(slot));
 }
 
 static void release_run(struct span *span, uint32_t first, uint32_t end)
 {
-    if (mprotect((void *)place_slot(place_at(span, first)), (end - first) * span->stride,
+    if (mprotect((void *)slot_start(slot_at(span, first)), (end - first) * span->stride,
                  PROT_READ | PROT_WRITE) != 0)
         return;
     for (uint32_t i = first; i < end; i++) {
         if (span->blocks[i].is_parked) {
             span->blocks[i].is_parked = false;
             parking.count--;
-            queue_push(&parking.ready, place_at(span, i));
+            queue_push(&parking.ready, slot_at(span, i));
         }
     }
 }
@@ -76,7 +76,7 @@ static void release_in(struct span *span)
 {
     uint32_t first = 0, end = 0;
     for (uint32_t i = 0; i <= span->used; i++) {
-        if (i == span->used || keeps_protection(place_at(span, i))) {
+        if (i == span->used || keeps_protection(slot_at(span, i))) {
             if (end)
                 release_run(span, first, end);
             end = 0;
@@ -87,17 +87,17 @@ static void release_in(struct span *span)
     }
 }
 
-struct place parking_take(void)
+struct slot parking_take(void)
 {
     while (!parking.ready.count && parking.count >= USUAL_PARKED && parking.parked.count &&
            !pk_is_sandboxed()) {
-        struct place oldest = queue_take_oldest(&parking.parked);
+        struct slot oldest = queue_take_oldest(&parking.parked);
         if (has_waited(oldest.block))
             release_in(oldest.span);
     }
     if (!parking.ready.count)
-        return (struct place){0};
-    struct place place = queue_take_oldest(&parking.ready);
-    __builtin_prefetch((char *)place_slot(place) + place.span->stride + verifier.page_size - 64, 1);
-    return place;
+        return (struct slot){0};
+    struct slot slot = queue_take_oldest(&parking.ready);
+    __builtin_prefetch((char *)slot_start(slot) + slot.span->stride + verifier.page_size - 64, 1);
+    return slot;
 }

@@ -1,6 +1,6 @@
 /* Known bytes beside each block and in each freed one, which show a stray write after the fact. */
-#include "sources/verifier/agent/pool/pool.h"
 #include "base/bytes.h"
+#include "sources/verifier/agent/pool/pool.h"
 
 enum {
     MOST_FREED = 128, /* from the block's start */
@@ -42,60 +42,60 @@ static ALWAYS_INLINE bool is_filled(struct stretch stretch, uint8_t byte)
     return !(changed | (load_u64(stretch.start + stretch.size - 8) ^ word));
 }
 
-static ALWAYS_INLINE struct stretch slack_before(struct place place)
+static ALWAYS_INLINE struct stretch slack_before(struct slot slot)
 {
-    uintptr_t address = place_address(place);
-    size_t size = place.span->is_guarded ? MIN(address & (verifier.page_size - 1), MOST_SLACK) : 16;
+    uintptr_t address = block_address(slot);
+    size_t size = slot.span->is_guarded ? MIN(address & (verifier.page_size - 1), MOST_SLACK) : 16;
     return (struct stretch){(uint8_t *)address - size, size};
 }
 
-static ALWAYS_INLINE struct stretch slack_after(struct place place)
+static ALWAYS_INLINE struct stretch slack_after(struct slot slot)
 {
-    uintptr_t end = place_address(place) + place.block->size;
-    size_t size = place.span->is_guarded && !place.block->is_aged
+    uintptr_t end = block_address(slot) + slot.block->size;
+    size_t size = slot.span->is_guarded && !slot.block->is_aged
                       ? -end & (verifier.page_size - 1)
-                      : place_slot(place) + place.span->stride - end;
+                      : slot_start(slot) + slot.span->stride - end;
     return (struct stretch){(uint8_t *)end, MIN(size, MOST_SLACK)};
 }
 
-static struct stretch freed_part(struct place place)
+static struct stretch freed_part(struct slot slot)
 {
-    return (struct stretch){(uint8_t *)place_address(place),
-                            MIN(((size_t)place.block->size + 15) & ~(size_t)15, MOST_FREED)};
+    return (struct stretch){(uint8_t *)block_address(slot),
+                            MIN(((size_t)slot.block->size + 15) & ~(size_t)15, MOST_FREED)};
 }
 
 /* Reports the changed byte that is nearest to the block. */
-static NOINLINE void report_change(const struct call *call, struct place place,
+static NOINLINE void report_change(const struct call *call, struct slot slot,
                                    struct stretch stretch, uint8_t byte)
 {
-    if (!call->node || place.block->is_blamed)
+    if (!call->node || slot.block->is_blamed)
         return;
-    bool is_before = (uintptr_t)stretch.start < place_address(place);
+    bool is_before = (uintptr_t)stretch.start < block_address(slot);
     const uint8_t *at = is_before ? stretch.start + stretch.size - 1 : stretch.start;
     for (size_t left = stretch.size; --left && *at == byte;)
         at += is_before ? -1 : 1;
     /* Whoever happens to push a freed block out of the quarantine has nothing to do with it. */
-    bool is_at_free = place.block->state == BLOCK_LIVE && call->name;
-    report_access(is_at_free ? call->stack : 0, place, (uintptr_t)at, "write",
+    bool is_at_free = slot.block->state == BLOCK_LIVE && call->name;
+    report_access(is_at_free ? call->stack : 0, slot, (uintptr_t)at, "write",
                   is_at_free   ? ", found when it was freed or resized"
                   : call->name ? ", found later"
                                : ", found at exit");
 }
 
-void patterns_write(struct place place)
+void patterns_write(struct slot slot)
 {
-    fill(slack_before(place), SLACK_BYTE);
-    fill(slack_after(place), SLACK_BYTE);
+    fill(slack_before(slot), SLACK_BYTE);
+    fill(slack_after(slot), SLACK_BYTE);
 }
 
-void patterns_check(const struct call *call, struct place place)
+void patterns_check(const struct call *call, struct slot slot)
 {
-    if (UNLIKELY(place.span->is_guarded))
-        traps_remove(place);
-    if (UNLIKELY(!is_filled(slack_before(place), SLACK_BYTE)))
-        report_change(call, place, slack_before(place), SLACK_BYTE);
-    if (UNLIKELY(!is_filled(slack_after(place), SLACK_BYTE)))
-        report_change(call, place, slack_after(place), SLACK_BYTE);
+    if (UNLIKELY(slot.span->is_guarded))
+        traps_remove(slot);
+    if (UNLIKELY(!is_filled(slack_before(slot), SLACK_BYTE)))
+        report_change(call, slot, slack_before(slot), SLACK_BYTE);
+    if (UNLIKELY(!is_filled(slack_after(slot), SLACK_BYTE)))
+        report_change(call, slot, slack_after(slot), SLACK_BYTE);
 }
 
 /*
@@ -116,17 +116,17 @@ typedef uint64_t unit __attribute__((vector_size(16)));
 
 static const unit freed_unit = {WORD_OF(FREED_BYTE), WORD_OF(FREED_BYTE)};
 
-void patterns_write_freed(struct place place)
+void patterns_write_freed(struct slot slot)
 {
 #define WRITE(to) ((to) = freed_unit)
-    EACH_UNIT(freed_part(place), WRITE);
+    EACH_UNIT(freed_part(slot), WRITE);
 }
 
-void patterns_check_freed(const struct call *call, struct place place)
+void patterns_check_freed(const struct call *call, struct slot slot)
 {
     unit changed = {0};
 #define GATHER(from) (changed |= (from) ^ freed_unit)
-    EACH_UNIT(freed_part(place), GATHER);
+    EACH_UNIT(freed_part(slot), GATHER);
     if (UNLIKELY(changed[0] | changed[1]))
-        report_change(call, place, freed_part(place), FREED_BYTE);
+        report_change(call, slot, freed_part(slot), FREED_BYTE);
 }

@@ -34,7 +34,7 @@ static struct {
 
 void pool_start(bool is_forked)
 {
-    ledger_start();
+    counters_start();
     pool_lock_start();
     if (!is_forked)
         sampler.random = verifier.settings.seed;
@@ -69,16 +69,16 @@ static ALWAYS_INLINE bool wants_guard(const struct call *call, const struct requ
     return mode == PK_GUARD_ALL || (mode == PK_GUARD_SAMPLE && is_sampled(call->node));
 }
 
-static NOINLINE struct place take_guarded(const struct request *request, bool *is_zero)
+static NOINLINE struct slot take_guarded(const struct request *request, bool *is_zero)
 {
     bool may = request->is_nonpaged || slots_have_budget();
-    return may ? slots_take_guarded(request, is_zero) : (struct place){0};
+    return may ? slots_take_guarded(request, is_zero) : (struct slot){0};
 }
 
 static ALWAYS_INLINE void begin_life(const struct call *call, const struct request *request,
-                                     struct place place)
+                                     struct slot slot)
 {
-    struct block *block = place.block;
+    struct block *block = slot.block;
     block->state = BLOCK_LIVE;
     block->family = call->family;
     block->growths = request->growths;
@@ -89,24 +89,24 @@ static ALWAYS_INLINE void begin_life(const struct call *call, const struct reque
         return;
     block->module = call->node->owner;
     if (verifier_checks(PK_CHECK_SPECIAL_POOL)) {
-        patterns_write(place);
+        patterns_write(slot);
         /* In this order, since another thread may fork at any moment. */
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
         block->is_patterned = true;
     }
-    ledger_add(call, place);
-    if (UNLIKELY(place.span->is_guarded))
-        traps_add(place);
+    counters_add(call, slot);
+    if (UNLIKELY(slot.span->is_guarded))
+        traps_add(slot);
 }
 
-static ALWAYS_INLINE void end_life(const struct call *call, struct place place)
+static ALWAYS_INLINE void end_life(const struct call *call, struct slot slot)
 {
-    if (UNLIKELY(place.block->family != call->family))
-        report_mismatch(call, place);
-    if (place.block->is_patterned)
-        patterns_check(call, place);
-    if (place.block->module)
-        ledger_remove(call, place);
+    if (UNLIKELY(slot.block->family != call->family))
+        report_mismatch(call, slot);
+    if (slot.block->is_patterned)
+        patterns_check(call, slot);
+    if (slot.block->module)
+        counters_remove(call, slot);
 }
 
 /* Counts the attempt, and says whether it is to fail. */
@@ -128,17 +128,17 @@ static NOINLINE void make_room(const struct call *call)
     slots_trim(true);
 }
 
-static NOINLINE struct place take_last_resort(const struct call *call,
-                                              const struct request *request, bool *is_zero)
+static NOINLINE struct slot take_last_resort(const struct call *call, const struct request *request,
+                                             bool *is_zero)
 {
     /* No room that could be made would do, and programs do ask for the impossible. */
     if (request->size >= verifier_address_limit() || request->size >> (ADDRESS_BITS - 2))
-        return (struct place){0};
+        return (struct slot){0};
     make_room(call);
-    struct place place = slots_take_plain(request, is_zero);
-    if (place.span)
+    struct slot slot = slots_take_plain(request, is_zero);
+    if (slot.span)
         spans_hold_back();
-    return place;
+    return slot;
 }
 
 static bool is_zeros(const char *start, size_t size)
@@ -167,23 +167,23 @@ static ALWAYS_INLINE void *allocate_locked(const struct call *call, const struct
                                            bool is_guarded)
 {
     bool is_zero = true;
-    struct place place = is_guarded ? take_guarded(request, &is_zero) : (struct place){0};
-    if (!place.span)
-        place = slots_take_plain(request, &is_zero);
-    if (UNLIKELY(!place.span))
-        place = take_last_resort(call, request, &is_zero);
-    if (UNLIKELY(!place.span)) {
+    struct slot slot = is_guarded ? take_guarded(request, &is_zero) : (struct slot){0};
+    if (!slot.span)
+        slot = slots_take_plain(request, &is_zero);
+    if (UNLIKELY(!slot.span))
+        slot = take_last_resort(call, request, &is_zero);
+    if (UNLIKELY(!slot.span)) {
         if (call_is_verified(call))
             verifier.process->statistics.failed++;
         pool_unlock();
         return NULL;
     }
-    if (UNLIKELY(is_guarded && !place.span->is_guarded))
+    if (UNLIKELY(is_guarded && !slot.span->is_guarded))
         verifier.process->statistics.over_budget++;
-    begin_life(call, request, place);
-    if (UNLIKELY(place.span->is_guarded))
-        aging_add(place);
-    void *address = (void *)place_address(place);
+    begin_life(call, request, slot);
+    if (UNLIKELY(slot.span->is_guarded))
+        aging_add(slot);
+    void *address = (void *)block_address(slot);
     pool_unlock();
     if (!request->is_zeroed || is_zero)
         return address;
@@ -201,18 +201,18 @@ FLATTEN void *pool_allocate(const struct call *call, const struct request *reque
     return NULL;
 }
 
-static ALWAYS_INLINE bool is_live_block(struct place place, const void *address)
+static ALWAYS_INLINE bool is_live_block(struct slot slot, const void *address)
 {
-    return place.span && place.block->state == BLOCK_LIVE &&
-           place_address(place) == (uintptr_t)address;
+    return slot.span && slot.block->state == BLOCK_LIVE &&
+           block_address(slot) == (uintptr_t)address;
 }
 
 /* Gives up the lock. */
-static NOINLINE void free_watched(const struct call *call, struct place place)
+static NOINLINE void free_watched(const struct call *call, struct slot slot)
 {
-    uintptr_t address = place_address(place);
-    size_t size = place.block->size;
-    place.block->is_watched = false;
+    uintptr_t address = block_address(slot);
+    size_t size = slot.block->size;
+    slot.block->is_watched = false;
     pool_unlock();
     sync_block_freed(address, size);
     pool_free(call, (void *)address);
@@ -222,50 +222,50 @@ FLATTEN void pool_free(const struct call *call, void *address)
 {
     if (UNLIKELY(!pool_lock()))
         return;
-    struct place place = place_of((uintptr_t)address);
-    if (UNLIKELY(!is_live_block(place, address))) {
+    struct slot slot = slot_of((uintptr_t)address);
+    if (UNLIKELY(!is_live_block(slot, address))) {
         if (!spare_size_of(address, &(size_t){0}))
-            report_bad_free(call, place, (uintptr_t)address);
+            report_bad_free(call, slot, (uintptr_t)address);
         pool_unlock();
         return;
     }
-    if (UNLIKELY(place.block->is_watched) && sync_block_freed && call->node) {
-        free_watched(call, place);
+    if (UNLIKELY(slot.block->is_watched) && sync_block_freed && call->node) {
+        free_watched(call, slot);
         return;
     }
-    end_life(call, place);
-    place.block->state = BLOCK_FREED;
-    place.block->freed = call->stack;
-    slots_give_back(call, place);
+    end_life(call, slot);
+    slot.block->state = BLOCK_FREED;
+    slot.block->freed = call->stack;
+    slots_give_back(call, slot);
     pool_unlock();
 }
 
 size_t pool_size_of(const void *address)
 {
     size_t size = 0;
-    struct place place = place_of((uintptr_t)address);
-    if (is_live_block(place, address))
-        return place.block->size;
+    struct slot slot = slot_of((uintptr_t)address);
+    if (is_live_block(slot, address))
+        return slot.block->size;
     spare_size_of(address, &size);
     return size;
 }
 
 /* Its pages may move. False if it keeps its size. */
-static bool resize(const struct call *call, const struct request *request, struct place place,
+static bool resize(const struct call *call, const struct request *request, struct slot slot,
                    bool remaps)
 {
-    end_life(call, place);
-    place.block->is_patterned = false;
+    end_life(call, slot);
+    slot.block->is_patterned = false;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    bool is_done = !remaps || slots_remap(place, request->size);
+    bool is_done = !remaps || slots_remap(slot, request->size);
     if (!is_done && request->size < verifier_address_limit() && !pk_is_forbidden(SYS_mremap)) {
         make_room(call);
-        is_done = slots_remap(place, request->size);
+        is_done = slots_remap(slot, request->size);
     }
-    *place.block =
-        (struct block){is_done ? request->size : place.block->size, .offset = place.block->offset,
-                       .state = BLOCK_LIVE, .is_watched = place.block->is_watched};
-    begin_life(call, request, place);
+    *slot.block =
+        (struct block){is_done ? request->size : slot.block->size, .offset = slot.block->offset,
+                       .state = BLOCK_LIVE, .is_watched = slot.block->is_watched};
+    begin_life(call, request, slot);
     return is_done;
 }
 
@@ -275,22 +275,22 @@ void *pool_reallocate(const struct call *call, void *address, size_t size)
     size_t old_size = pool_size_of(address);
     void *moved;
     if (pool_lock()) {
-        struct place place = place_of((uintptr_t)address);
-        bool is_live = is_live_block(place, address);
+        struct slot slot = slot_of((uintptr_t)address);
+        bool is_live = is_live_block(slot, address);
         if (is_live) {
-            request.tag = place.block->tag ? place.block->tag : request.tag;
-            request.growths = MIN(place.block->growths + (size > old_size), MOST_GUARDED_GROWTHS);
+            request.tag = slot.block->tag ? slot.block->tag : request.tag;
+            request.growths = MIN(slot.block->growths + (size > old_size), MOST_GUARDED_GROWTHS);
         }
         if (is_refused(call, &request)) {
             pool_unlock();
             return NULL;
         }
         bool is_guarded = wants_guard(call, &request);
-        bool remaps = is_live && slots_can_remap(place, size);
-        bool stays = is_live && !is_guarded && slots_can_resize(place, size);
-        if ((remaps && resize(call, &request, place, true)) ||
-            (stays && resize(call, &request, place, false))) {
-            moved = (void *)place_address(place);
+        bool remaps = is_live && slots_can_remap(slot, size);
+        bool stays = is_live && !is_guarded && slots_can_resize(slot, size);
+        if ((remaps && resize(call, &request, slot, true)) ||
+            (stays && resize(call, &request, slot, false))) {
+            moved = (void *)block_address(slot);
             pool_unlock();
             return moved;
         }
@@ -310,9 +310,9 @@ void *pool_reallocate(const struct call *call, void *address, size_t size)
 
 void pool_watch(const void *address)
 {
-    struct place place = place_holding((uintptr_t)address);
-    if (place.span && !place.block->is_watched && pool_lock()) {
-        place.block->is_watched = true;
+    struct slot slot = slot_holding((uintptr_t)address);
+    if (slot.span && !slot.block->is_watched && pool_lock()) {
+        slot.block->is_watched = true;
         pool_unlock();
     }
 }
@@ -323,9 +323,9 @@ void pool_at_exit(pk_stack stack)
     if (!pool_lock())
         return;
     slots_check_freed(&call);
-    for (struct place place = {0}; place_next(&place);) {
-        if (place.block->state == BLOCK_LIVE && place.block->is_patterned)
-            patterns_check(&call, place);
+    for (struct slot slot = {0}; slot_next(&slot);) {
+        if (slot.block->state == BLOCK_LIVE && slot.block->is_patterned)
+            patterns_check(&call, slot);
     }
     pool_unlock();
     if (verifier_checks(PK_CHECK_FAULTS))

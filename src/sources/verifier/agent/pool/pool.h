@@ -62,16 +62,16 @@ bool spare_size_of(const void *address, size_t *size);
 /* ---- slots.c ---- */
 
 /* A slot whose block has its size and offset, and is otherwise zero. *is_zero is of its content. */
-struct place slots_take_plain(const struct request *request, bool *is_zero);
-struct place slots_take_guarded(const struct request *request, bool *is_zero);
+struct slot slots_take_plain(const struct request *request, bool *is_zero);
+struct slot slots_take_guarded(const struct request *request, bool *is_zero);
 /* The slot is used again only after a while. */
-void slots_give_back(const struct call *call, struct place place);
+void slots_give_back(const struct call *call, struct slot slot);
 /* Whether a plain block could have this size where it is. */
-bool slots_can_resize(struct place place, size_t size);
+bool slots_can_resize(struct slot slot, size_t size);
 /* Whether it is better to move a block's pages than to copy it. */
-bool slots_can_remap(struct place place, size_t size);
+bool slots_can_remap(struct slot slot, size_t size);
 /* False if the block is still as it was. */
-bool slots_remap(struct place place, size_t size);
+bool slots_remap(struct slot slot, size_t size);
 /* Destroys the spans that hold no live block; if it is not urgent, only plain ones that none waits
  * in. */
 void slots_trim(bool is_urgent);
@@ -84,61 +84,61 @@ void slots_check_freed(const struct call *call);
 /* ---- parking.c ---- */
 
 /* Takes the access from a freed guarded block, or else returns false. */
-bool parking_add(struct place place);
+bool parking_add(struct slot slot);
 /* An accessible slot of one page that is not zero, if there is one. */
-struct place parking_take(void);
+struct slot parking_take(void);
 
 /* ---- aging.c ---- */
 
 /* For each new guarded block. */
-void aging_add(struct place place);
+void aging_add(struct slot slot);
 /* Ages the blocks that were added before the last call. */
 void aging_step(void);
 
 /* ---- ../traps/ ---- */
 
 /* For each new guarded block: has the accesses to its first and last page trap, if it can. */
-void traps_add(struct place place);
-void traps_remove(struct place place);
-bool traps_hold(struct place place);
+void traps_add(struct slot slot);
+void traps_remove(struct slot slot);
+bool traps_hold(struct slot slot);
 /* Of the stack on which traps have left copies of the program's registers. */
 bool traps_stack_holds(uintptr_t address);
 
 /* ---- patterns.c ---- */
 
-void patterns_write(struct place place);
+void patterns_write(struct slot slot);
 /* At the end of a block's life, or of the process. */
-void patterns_check(const struct call *call, struct place place);
-void patterns_write_freed(struct place place);
-void patterns_check_freed(const struct call *call, struct place place);
+void patterns_check(const struct call *call, struct slot slot);
+void patterns_write_freed(struct slot slot);
+void patterns_check_freed(const struct call *call, struct slot slot);
 
-/* ---- ledger.c: the counters, the list of outstanding blocks and the log ---- */
+/* ---- counters.c: the counters, the list of outstanding blocks and the log ---- */
 
-void ledger_start(void);
-void ledger_add(const struct call *call, struct place place);
-void ledger_remove(const struct call *call, struct place place);
-void ledger_set_nonpaged(struct place place, bool is_nonpaged);
+void counters_start(void);
+void counters_add(const struct call *call, struct slot slot);
+void counters_remove(const struct call *call, struct slot slot);
+void counters_set_nonpaged(struct slot slot, bool is_nonpaged);
 /* Adds to the counts of blocks with an exact start and an exact end. Safe in a signal handler. */
-void ledger_change_cover(struct place place, int start, int end);
+void counters_change_cover(struct slot slot, int start, int end);
 /* The same for locked memory that is not a block. */
-void ledger_add_range(const struct call *call, struct block *range, uintptr_t address);
-void ledger_remove_range(const struct call *call, struct block *range, uintptr_t address);
+void counters_add_range(const struct call *call, struct block *range, uintptr_t address);
+void counters_remove_range(const struct call *call, struct block *range, uintptr_t address);
 
 /* ---- findings.c ---- */
 
 /* With the block's address, size, tag and stacks. */
-struct finding finding_of_block(enum pk_finding_kind kind, pk_stack stack, struct place place);
+struct finding finding_of_block(enum pk_finding_kind kind, pk_stack stack, struct slot slot);
 /* `what` is "write" or the like, and `when` ends the message. */
-void report_access(pk_stack stack, struct place place, uintptr_t address, const char *what,
+void report_access(pk_stack stack, struct slot slot, uintptr_t address, const char *what,
                    const char *when);
 /* For one that is about to be made. What it then leaves in a pattern is no second finding. */
-void report_stray_access(pk_stack stack, struct place place, uintptr_t address, bool is_write,
+void report_stray_access(pk_stack stack, struct slot slot, uintptr_t address, bool is_write,
                          const char *when);
 /* The likeliest block for an address in a span that is in none. */
-struct place pool_nearest_block(uintptr_t address);
+struct slot pool_nearest_block(uintptr_t address);
 /* For an address that is not the start of a live block. */
-void report_bad_free(const struct call *call, struct place place, uintptr_t address);
-void report_mismatch(const struct call *call, struct place place);
+void report_bad_free(const struct call *call, struct slot slot, uintptr_t address);
+void report_mismatch(const struct call *call, struct slot slot);
 
 /* ---- leaks.c ---- */
 

@@ -38,9 +38,9 @@ void queues_drop_doomed(void)
 {
     for (struct queue *queue = lasting; queue; queue = queue->next) {
         for (size_t left = queue->count; left; left--) {
-            struct place place = queue_take_oldest(queue);
-            if (!place.span->is_doomed)
-                queue_push(queue, place);
+            struct slot slot = queue_take_oldest(queue);
+            if (!slot.span->is_doomed)
+                queue_push(queue, slot);
         }
     }
 }

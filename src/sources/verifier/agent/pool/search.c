@@ -2,6 +2,7 @@
 #include "sources/verifier/agent/pool/search.h"
 
 #include "sources/verifier/agent/pool/pool.h"
+#include "wire/maps.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,41 +12,40 @@
 
 enum {
     COPY_SIZE = 64 << 10,
-    LINE_ROOM = 8 << 10,
     THREAD_AREA = 4 << 10, /* on each side of the thread pointer */
 };
 
 bool search_begin(struct search *search, bool (*follows)(const struct block *block))
 {
     *search = (struct search){follows, .pending.is_temporary = true, .page_map = -1};
-    search->copy = mmap(NULL, COPY_SIZE + LINE_ROOM, PROT_READ | PROT_WRITE,
+    search->copy = mmap(NULL, COPY_SIZE + sizeof(struct pk_mapping), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (search->copy != MAP_FAILED &&
         !PK_HAS_ANY(&pk_sandbox()->forbidden, SYS_process_vm_readv, SYS_pread64) && pool_lock())
         return true;
     if (search->copy != MAP_FAILED)
-        munmap(search->copy, COPY_SIZE + LINE_ROOM);
+        munmap(search->copy, COPY_SIZE + sizeof(struct pk_mapping));
     verifier_note_gap(PK_GAP_SEARCH);
     return false;
 }
 
 void search_end(struct search *search)
 {
-    for (struct place place = {0}; place_next(&place);)
-        place.block->is_marked = false;
+    for (struct slot slot = {0}; slot_next(&slot);)
+        slot.block->is_marked = false;
     queue_deinit(&search->pending);
     pool_unlock();
     if (search->page_map >= 0)
         syscall(SYS_close, search->page_map);
-    munmap(search->copy, COPY_SIZE + LINE_ROOM);
+    munmap(search->copy, COPY_SIZE + sizeof(struct pk_mapping));
 }
 
-static void mark(struct search *search, struct place place)
+static void mark(struct search *search, struct slot slot)
 {
-    if (!place.span || place.block->is_marked || (search->follows && !search->follows(place.block)))
+    if (!slot.span || slot.block->is_marked || (search->follows && !search->follows(slot.block)))
         return;
-    place.block->is_marked = true;
-    search->has_failed |= !queue_push(&search->pending, place);
+    slot.block->is_marked = true;
+    search->has_failed |= !queue_push(&search->pending, slot);
 }
 
 /* Passes over pages that are neither in memory nor swapped out: nothing was ever stored there. */
@@ -80,7 +80,7 @@ static void scan(struct search *search, uintptr_t start, uintptr_t end)
             return;
         }
         for (ssize_t i = 0; i < got / (ssize_t)sizeof start; i++)
-            mark(search, place_holding(search->copy[i]));
+            mark(search, slot_holding(search->copy[i]));
         start = got > 0 ? start + (size_t)got : (start | (verifier.page_size - 1)) + 1;
     }
 }
@@ -88,16 +88,16 @@ static void scan(struct search *search, uintptr_t start, uintptr_t end)
 static void follow_marks(struct search *search)
 {
     while (search->pending.count) {
-        struct place place = queue_take_newest(&search->pending);
-        scan(search, place_address(place), place_address(place) + place.block->size);
+        struct slot slot = queue_take_newest(&search->pending);
+        scan(search, block_address(slot), block_address(slot) + slot.block->size);
     }
 }
 
-void search_from_lost(struct search *search, struct place place)
+void search_from_lost(struct search *search, struct slot slot)
 {
-    mark(search, place);
+    mark(search, slot);
     follow_marks(search);
-    place.block->is_marked = false;
+    slot.block->is_marked = false;
 }
 
 void search_runtime_data(struct search *search)
@@ -131,15 +131,15 @@ static void scan_outside_spans(struct search *search, uintptr_t start, uintptr_t
     }
 }
 
-/* `line` is one of /proc/self/maps. */
-static void scan_mapping(struct search *search, char *line, bool with_own_stack)
+static void scan_mapping(struct search *search, const struct pk_mapping *mapping,
+                         bool with_own_stack)
 {
-    uintptr_t start = strtoul(line, &line, 16), end = strtoul(line + 1, &line, 16);
-    uintptr_t here = (uintptr_t)search;
-    if (strncmp(line, " rw", 3) != 0 || line[4] != 'p' || strstr(line, "/libpikes-verifier.so"))
+    uintptr_t start = mapping->start, end = mapping->end, here = (uintptr_t)search;
+    if (~mapping->protection & (PROT_READ | PROT_WRITE) || mapping->is_shared ||
+        strstr(mapping->path, "/libpikes-verifier.so"))
         return;
     if (here - start < end - start) {
-        if (!with_own_stack && strstr(line, "[stack]"))
+        if (!with_own_stack && strstr(mapping->path, "[stack]"))
             return;
         start = here;
     }
@@ -148,24 +148,14 @@ static void scan_mapping(struct search *search, char *line, bool with_own_stack)
 
 bool search_all_memory(struct search *search, bool with_own_stack)
 {
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    struct pk_mapping *mapping = (struct pk_mapping *)((char *)search->copy + COPY_SIZE);
+    if (!pk_maps_open(mapping, "/proc/self/maps"))
         return false;
     search->page_map =
         (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-    char *text = (char *)search->copy + COPY_SIZE;
-    size_t used = 0;
-    for (long got; (got = syscall(SYS_read, fd, text + used, LINE_ROOM - used)) > 0;) {
-        used += (size_t)got;
-        char *line = text;
-        for (char *end; (end = memchr(line, '\n', (size_t)(text + used - line))); line = end + 1) {
-            *end = 0;
-            scan_mapping(search, line, with_own_stack);
-        }
-        used -= (size_t)(line - text);
-        memmove(text, line, used);
-    }
-    syscall(SYS_close, fd);
+    while (pk_maps_next(mapping))
+        scan_mapping(search, mapping, with_own_stack);
+    pk_maps_close(mapping);
     follow_marks(search);
     return !search->has_failed;
 }

@@ -24,6 +24,6 @@ bool search_all_memory(struct search *search, bool with_own_stack);
 
 /* Marks the blocks that only this one leads to, so that a lost structure is reported by its root.
  */
-void search_from_lost(struct search *search, struct place place);
+void search_from_lost(struct search *search, struct slot slot);
 
 #pragma GCC visibility pop

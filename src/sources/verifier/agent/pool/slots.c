@@ -57,8 +57,8 @@ static unsigned plain_class(size_t room, size_t *stride)
     return LINEAR_CLASSES + 4 * (shift - 6) + (unsigned)steps - 4;
 }
 
-static struct place take_unused(struct class *class, unsigned number, size_t stride,
-                                size_t span_size, bool is_guarded)
+static struct slot take_unused(struct class *class, unsigned number, size_t stride,
+                               size_t span_size, bool is_guarded)
 {
     if (!class->span || class->span->used == class->span->count) {
         /* What one size has freed can then serve another. */
@@ -67,7 +67,7 @@ static struct place take_unused(struct class *class, unsigned number, size_t str
         class->span =
             span_create(stride, (uint32_t)MAX(span_size / stride, 1), (uint16_t)number, is_guarded);
     }
-    return class->span ? place_at(class->span, class->span->used++) : (struct place){0};
+    return class->span ? slot_at(class->span, class->span->used++) : (struct slot){0};
 }
 
 static void release_own_spans(size_t keep)
@@ -111,11 +111,11 @@ void slots_recover(void)
     slots.quarantined_bytes = 0;
 }
 
-static NOINLINE struct place take_own_span(size_t stride, bool is_guarded)
+static NOINLINE struct slot take_own_span(size_t stride, bool is_guarded)
 {
-    struct place place = take_unused(&(struct class){0}, OWN_SPAN, stride, 0, is_guarded);
-    if (place.span || !slots.own_spans.count)
-        return place;
+    struct slot slot = take_unused(&(struct class){0}, OWN_SPAN, stride, 0, is_guarded);
+    if (slot.span || !slots.own_spans.count)
+        return slot;
     release_own_spans(0);
     return take_unused(&(struct class){0}, OWN_SPAN, stride, 0, is_guarded);
 }
@@ -125,57 +125,57 @@ static bool is_possible(const struct request *request)
     return request->size <= LARGEST_BLOCK && request->alignment <= LARGEST_ALIGNMENT;
 }
 
-struct place slots_take_plain(const struct request *request, bool *is_zero)
+struct slot slots_take_plain(const struct request *request, bool *is_zero)
 {
     if (UNLIKELY(!is_possible(request)))
-        return (struct place){0};
+        return (struct slot){0};
     size_t alignment = MAX(request->alignment, FRONT), stride;
     size_t room = alignment + request->size + LEAST_BACK;
-    struct place place;
+    struct slot slot;
     *is_zero = true;
     if (UNLIKELY(room > LARGEST_CRAMPED) &&
         (room > LARGEST_PLAIN || verifier_address_limit() != SIZE_MAX)) {
-        place = take_own_span(room, false);
+        slot = take_own_span(room, false);
     } else {
         unsigned number = plain_class(room, &stride);
         struct class *class = &slots.plain[number];
         *is_zero = !class->free.count;
-        place = class->free.count ? queue_take_newest(&class->free)
-                                  : take_unused(class, number, stride, PLAIN_SPAN, false);
+        slot = class->free.count ? queue_take_newest(&class->free)
+                                 : take_unused(class, number, stride, PLAIN_SPAN, false);
     }
-    if (place.span) {
-        uintptr_t address = (place_slot(place) + FRONT + alignment - 1) & -alignment;
-        *place.block =
-            (struct block){request->size, .offset = (uint32_t)(address - place_slot(place))};
+    if (slot.span) {
+        uintptr_t address = (slot_start(slot) + FRONT + alignment - 1) & -alignment;
+        *slot.block =
+            (struct block){request->size, .offset = (uint32_t)(address - slot_start(slot))};
     }
-    return place;
+    return slot;
 }
 
-bool slots_can_resize(struct place place, size_t size)
+bool slots_can_resize(struct slot slot, size_t size)
 {
-    size_t room = place.span->stride - place.block->offset - LEAST_BACK;
-    return !place.span->is_guarded && size <= room && size >= room / 2;
+    size_t room = slot.span->stride - slot.block->offset - LEAST_BACK;
+    return !slot.span->is_guarded && size <= room && size >= room / 2;
 }
 
 /* Moving a guarded block's pages takes its end away from the guard page, so small ones are copied.
  */
-bool slots_can_remap(struct place place, size_t size)
+bool slots_can_remap(struct slot slot, size_t size)
 {
-    size_t least = place.span->is_guarded ? LARGEST_PLAIN : LARGEST_CRAMPED;
-    return place.span->class == OWN_SPAN && MIN(size, (size_t)place.block->size) >= least &&
-           size <= LARGEST_BLOCK && !place.block->is_watched && !place.block->is_nonpaged;
+    size_t least = slot.span->is_guarded ? LARGEST_PLAIN : LARGEST_CRAMPED;
+    return slot.span->class == OWN_SPAN && MIN(size, (size_t)slot.block->size) >= least &&
+           size <= LARGEST_BLOCK && !slot.block->is_watched && !slot.block->is_nonpaged;
 }
 
-bool slots_remap(struct place place, size_t size)
+bool slots_remap(struct slot slot, size_t size)
 {
-    size_t room = place.block->offset + size + (place.span->is_guarded ? 0 : LEAST_BACK);
-    if (span_resize(place, room))
+    size_t room = slot.block->offset + size + (slot.span->is_guarded ? 0 : LEAST_BACK);
+    if (span_resize(slot, room))
         return true;
     release_own_spans(0);
-    return span_resize(place, room);
+    return span_resize(slot, room);
 }
 
-static struct place take_guarded_slot(size_t room)
+static struct slot take_guarded_slot(size_t room)
 {
     size_t page = verifier.page_size, pages = (room + page - 1) / page;
     unsigned number = pages <= 1 ? 0 : 64 - (unsigned)__builtin_clzl(pages - 1);
@@ -184,47 +184,47 @@ static struct place take_guarded_slot(size_t room)
     struct class *class = &slots.guarded[number];
     if (class->free.count > (size_t)GUARDED_QUARANTINE_SLOTS >> number)
         return queue_take_oldest(&class->free);
-    struct place place = take_unused(class, number, (((size_t)1 << number) + 1) * page,
-                                     (GUARDED_SPAN_PAGES - 1) * page, true);
-    return place.span || !class->free.count ? place : queue_take_oldest(&class->free);
+    struct slot slot = take_unused(class, number, (((size_t)1 << number) + 1) * page,
+                                   (GUARDED_SPAN_PAGES - 1) * page, true);
+    return slot.span || !class->free.count ? slot : queue_take_oldest(&class->free);
 }
 
-static void give_back_guarded(struct place place)
+static void give_back_guarded(struct slot slot)
 {
-    if (place.span->class != OWN_SPAN) {
-        queue_push(&slots.guarded[place.span->class].free, place);
+    if (slot.span->class != OWN_SPAN) {
+        queue_push(&slots.guarded[slot.span->class].free, slot);
         return;
     }
-    if (place.span->length > verifier_address_limit() / OWN_SPAN_SHARE ||
-        !queue_push(&slots.own_spans, place))
-        span_destroy(place.span);
+    if (slot.span->length > verifier_address_limit() / OWN_SPAN_SHARE ||
+        !queue_push(&slots.own_spans, slot))
+        span_destroy(slot.span);
     release_own_spans(OWN_SPAN_QUARANTINE);
 }
 
-struct place slots_take_guarded(const struct request *request, bool *is_zero)
+struct slot slots_take_guarded(const struct request *request, bool *is_zero)
 {
     if (!is_possible(request))
-        return (struct place){0};
+        return (struct slot){0};
     size_t page = verifier.page_size;
     size_t alignment = MAX(request->alignment, verifier.settings.alignment);
     size_t room = request->size + (alignment > page ? alignment : 0);
-    struct place place = request->size && room <= page ? parking_take() : (struct place){0};
-    bool is_open = place.span;
+    struct slot slot = request->size && room <= page ? parking_take() : (struct slot){0};
+    bool is_open = slot.span;
     *is_zero = !is_open;
-    place = is_open ? place : take_guarded_slot(room);
-    if (!place.span)
-        return place;
+    slot = is_open ? slot : take_guarded_slot(room);
+    if (!slot.span)
+        return slot;
     uintptr_t address = verifier.settings.guard_at_start
-                            ? place_slot(place) + alignment - 1
-                            : place_slot(place) + place.span->stride - page - request->size;
-    *place.block = (struct block){request->size,
-                                  .offset = (uint32_t)((address & -alignment) - place_slot(place))};
-    if (is_open || span_open(place)) {
+                            ? slot_start(slot) + alignment - 1
+                            : slot_start(slot) + slot.span->stride - page - request->size;
+    *slot.block = (struct block){request->size,
+                                 .offset = (uint32_t)((address & -alignment) - slot_start(slot))};
+    if (is_open || span_open(slot)) {
         slots.guarded_blocks++;
-        return place;
+        return slot;
     }
-    give_back_guarded(place);
-    return (struct place){0};
+    give_back_guarded(slot);
+    return (struct slot){0};
 }
 
 /* Under mprotect a live block takes two mappings. Half of the limit is left to the program. */
@@ -251,51 +251,51 @@ bool slots_have_budget(void)
 }
 
 /* A large block counts for little, or it would push all the others out. */
-static size_t weight_of(struct place place)
+static size_t weight_of(struct slot slot)
 {
-    return MIN(place.span->stride, PLAIN_QUARANTINE_BYTES / 16);
+    return MIN(slot.span->stride, PLAIN_QUARANTINE_BYTES / 16);
 }
 
 static void release_oldest(const struct call *call)
 {
-    struct place place = queue_take_oldest(&slots.quarantine);
-    slots.quarantined_bytes -= weight_of(place);
+    struct slot slot = queue_take_oldest(&slots.quarantine);
+    slots.quarantined_bytes -= weight_of(slot);
     /* The program has had time to push these out of the cache. */
     if (slots.quarantine.count > LOOK_AHEAD) {
-        struct place later = queue_peek(&slots.quarantine, LOOK_AHEAD);
+        struct slot later = queue_peek(&slots.quarantine, LOOK_AHEAD);
         __builtin_prefetch(later.block);
         for (size_t offset = 0; offset < 3 * 64; offset += 64)
-            __builtin_prefetch((char *)place_slot(later) +
+            __builtin_prefetch((char *)slot_start(later) +
                                MIN(offset + FRONT, later.span->stride - 1));
     }
-    patterns_check_freed(call, place);
-    queue_push(&slots.plain[place.span->class].free, place);
+    patterns_check_freed(call, slot);
+    queue_push(&slots.plain[slot.span->class].free, slot);
 }
 
-static NOINLINE void give_back_pages(const struct call *call, struct place place)
+static NOINLINE void give_back_pages(const struct call *call, struct slot slot)
 {
-    if (place.span->is_guarded) {
+    if (slot.span->is_guarded) {
         slots.guarded_blocks--;
-        if (parking_add(place))
+        if (parking_add(slot))
             return;
-        span_close(place);
+        span_close(slot);
     } else {
-        madvise((void *)place_slot(place), place.span->stride, MADV_DONTNEED);
+        madvise((void *)slot_start(slot), slot.span->stride, MADV_DONTNEED);
     }
-    if (call->node && place.block->module)
+    if (call->node && slot.block->module)
         verifier.process->statistics.trims++;
-    give_back_guarded(place);
+    give_back_guarded(slot);
 }
 
-void slots_give_back(const struct call *call, struct place place)
+void slots_give_back(const struct call *call, struct slot slot)
 {
-    if (UNLIKELY(place.span->is_guarded || place.span->class == OWN_SPAN)) {
-        give_back_pages(call, place);
-    } else if (!place.block->is_patterned) {
-        queue_push(&slots.plain[place.span->class].free, place);
-    } else if (queue_push(&slots.quarantine, place)) {
-        patterns_write_freed(place);
-        slots.quarantined_bytes += weight_of(place);
+    if (UNLIKELY(slot.span->is_guarded || slot.span->class == OWN_SPAN)) {
+        give_back_pages(call, slot);
+    } else if (!slot.block->is_patterned) {
+        queue_push(&slots.plain[slot.span->class].free, slot);
+    } else if (queue_push(&slots.quarantine, slot)) {
+        patterns_write_freed(slot);
+        slots.quarantined_bytes += weight_of(slot);
         while (slots.quarantined_bytes > PLAIN_QUARANTINE_BYTES)
             release_oldest(call);
     }

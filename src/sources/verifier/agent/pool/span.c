@@ -1,8 +1,8 @@
 /* Maps spans, and puts guard pages in them: by madvise where the kernel can, else by mprotect. */
 #include "sources/verifier/agent/pool/span.h"
 
-#include "sources/verifier/agent/traps/gate.h"
 #include "runtime/side_call.h"
+#include "sources/verifier/agent/traps/gate.h"
 #include "wire/mapping.h"
 
 #include <sys/mman.h>
@@ -203,9 +203,9 @@ static void set_guards(const struct span *span, uint32_t offset, int protection)
     protect(span->start + span->stride - page, page, protection);
 }
 
-NOINLINE bool span_resize(struct place place, size_t room)
+NOINLINE bool span_resize(struct slot slot, size_t room)
 {
-    struct span *span = place.span;
+    struct span *span = slot.span;
     size_t size = mapping_size(span), front = front_size(span);
     size_t stride = round_up(room, verifier.page_size) + front;
     if (front + stride == size) {
@@ -214,7 +214,7 @@ NOINLINE bool span_resize(struct place place, size_t room)
     }
     if (pk_is_forbidden(SYS_mremap) || !span_map_reserve(front + stride))
         return false;
-    set_guards(span, place.block->offset, PROT_READ | PROT_WRITE);
+    set_guards(span, slot.block->offset, PROT_READ | PROT_WRITE);
     span_map_enter(mapping_start(span), size, NULL);
     long start = PK_SYSCALL(SYS_mremap, mapping_start(span), size, front + stride, MREMAP_MAYMOVE);
     if (!pk_syscall_failed(start)) {
@@ -222,7 +222,7 @@ NOINLINE bool span_resize(struct place place, size_t room)
         span->stride = span->length = stride;
     }
     span_map_enter(mapping_start(span), mapping_size(span), span);
-    set_guards(span, place.block->offset, PROT_NONE);
+    set_guards(span, slot.block->offset, PROT_NONE);
     return !pk_syscall_failed(start);
 }
 
@@ -241,14 +241,14 @@ void spans_recover(void)
     records_recover();
 }
 
-bool place_next(struct place *place)
+bool slot_next(struct slot *slot)
 {
-    struct span *span = place->span ? place->span : span_list;
-    uint32_t index = place->span ? (uint32_t)(place->block - span->blocks) + 1 : 0;
+    struct span *span = slot->span ? slot->span : span_list;
+    uint32_t index = slot->span ? (uint32_t)(slot->block - span->blocks) + 1 : 0;
     for (; span && index >= span->used; index = 0)
         span = span->next;
     if (span)
-        *place = place_at(span, index);
+        *slot = slot_at(span, index);
     return span;
 }
 
@@ -257,11 +257,11 @@ struct pages {
     size_t size;
 };
 
-static struct pages pages_of(struct place place)
+static struct pages pages_of(struct slot slot)
 {
-    uintptr_t address = place_address(place), start = address & -verifier.page_size;
-    size_t size = round_up(address + place.block->size, verifier.page_size) - start;
-    return (struct pages){(void *)start, size + (place.block->is_aged ? verifier.page_size : 0)};
+    uintptr_t address = block_address(slot), start = address & -verifier.page_size;
+    size_t size = round_up(address + slot.block->size, verifier.page_size) - start;
+    return (struct pages){(void *)start, size + (slot.block->is_aged ? verifier.page_size : 0)};
 }
 
 static bool open_pages(const struct span *span, uintptr_t start, size_t size)
@@ -271,26 +271,26 @@ static bool open_pages(const struct span *span, uintptr_t start, size_t size)
     return GATE_SYSCALL(SYS_madvise, start, size, MADV_GUARD_REMOVE) == 0;
 }
 
-bool span_open(struct place place)
+bool span_open(struct slot slot)
 {
-    struct pages pages = pages_of(place);
-    return open_pages(place.span, (uintptr_t)pages.start, pages.size);
+    struct pages pages = pages_of(slot);
+    return open_pages(slot.span, (uintptr_t)pages.start, pages.size);
 }
 
-bool span_open_guard(struct place place)
+bool span_open_guard(struct slot slot)
 {
-    return open_pages(place.span, place_slot(place) + verifier.page_size, verifier.page_size);
+    return open_pages(slot.span, slot_start(slot) + verifier.page_size, verifier.page_size);
 }
 
-void span_close(struct place place)
+void span_close(struct slot slot)
 {
-    struct pages pages = pages_of(place);
-    int advice = place.span->is_by_mprotect ? MADV_DONTNEED : MADV_GUARD_INSTALL;
+    struct pages pages = pages_of(slot);
+    int advice = slot.span->is_by_mprotect ? MADV_DONTNEED : MADV_GUARD_INSTALL;
     /* Neither works on locked pages, and the next block here counts on finding zeros. */
     if (GATE_SYSCALL(SYS_madvise, pages.start, pages.size, advice) != 0 &&
         (pk_is_sandboxed() || syscall(SYS_munlock, pages.start, pages.size) != 0 ||
          madvise(pages.start, pages.size, advice) != 0))
         __builtin_memset(pages.start, 0, pages.size);
-    if (place.span->is_by_mprotect)
+    if (slot.span->is_by_mprotect)
         protect((uintptr_t)pages.start, pages.size, PROT_NONE);
 }

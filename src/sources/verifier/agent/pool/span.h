@@ -60,7 +60,7 @@ struct span {
 };
 
 /* A slot, found from any address in it. It is two words, so that it is passed in registers. */
-struct place {
+struct slot {
     struct span *span; /* NULL if the address is in no slot */
     struct block *block;
 };
@@ -72,54 +72,54 @@ enum {
 extern struct span *span_list;
 extern size_t span_plain_bytes; /* in the spans of classes that have no guard pages */
 
-static inline struct place place_at(struct span *span, uint32_t index)
+static inline struct slot slot_at(struct span *span, uint32_t index)
 {
-    return (struct place){span, &span->blocks[index]};
+    return (struct slot){span, &span->blocks[index]};
 }
 
-static inline uintptr_t place_slot(struct place place)
+static inline uintptr_t slot_start(struct slot slot)
 {
-    return place.span->start + (size_t)(place.block - place.span->blocks) * place.span->stride;
+    return slot.span->start + (size_t)(slot.block - slot.span->blocks) * slot.span->stride;
 }
 
-static ALWAYS_INLINE struct place place_of(uintptr_t address)
+static ALWAYS_INLINE struct slot slot_of(uintptr_t address)
 {
     struct span *span = span_near(address);
     if (UNLIKELY(!span || address - span->start >= span->length))
-        return (struct place){0};
+        return (struct slot){0};
     uint32_t offset = (uint32_t)(address - span->start);
-    return place_at(span, span->count == 1 ? 0 : offset / (uint32_t)span->stride);
+    return slot_at(span, span->count == 1 ? 0 : offset / (uint32_t)span->stride);
 }
 
-static inline uintptr_t place_address(struct place place)
+static inline uintptr_t block_address(struct slot slot)
 {
-    return place_slot(place) + place.block->offset;
+    return slot_start(slot) + slot.block->offset;
 }
 
 /* Of a guarded block: whether the very next byte on that side is inaccessible. */
-static inline bool place_starts_at_guard(struct place place)
+static inline bool block_starts_at_guard(struct slot slot)
 {
-    bool follows_aged = place.block > place.span->blocks && place.block[-1].is_aged &&
-                        place.block[-1].state == BLOCK_LIVE;
-    return place_address(place) % verifier.page_size == 0 && !follows_aged;
+    bool follows_aged = slot.block > slot.span->blocks && slot.block[-1].is_aged &&
+                        slot.block[-1].state == BLOCK_LIVE;
+    return block_address(slot) % verifier.page_size == 0 && !follows_aged;
 }
 
-static inline bool place_ends_at_guard(struct place place)
+static inline bool block_ends_at_guard(struct slot slot)
 {
-    return (place_address(place) + place.block->size) % verifier.page_size == 0;
+    return (block_address(slot) + slot.block->size) % verifier.page_size == 0;
 }
 
 /* The live block that holds the address. */
-static inline struct place place_holding(uintptr_t address)
+static inline struct slot slot_holding(uintptr_t address)
 {
-    struct place place = place_of(address);
-    bool holds = place.span && place.block->state == BLOCK_LIVE &&
-                 address - place_address(place) < MAX((size_t)place.block->size, 1);
-    return holds ? place : (struct place){0};
+    struct slot slot = slot_of(address);
+    bool holds = slot.span && slot.block->state == BLOCK_LIVE &&
+                 address - block_address(slot) < MAX((size_t)slot.block->size, 1);
+    return holds ? slot : (struct slot){0};
 }
 
-/* Steps to the next slot that has been used. Start with a zeroed place; false after the last. */
-bool place_next(struct place *place);
+/* Steps to the next slot that has been used. Start with a zeroed slot; false after the last. */
+bool slot_next(struct slot *slot);
 
 /*
  * The first spans of a class have fewer slots than `count`. A guarded span starts with none of its
@@ -129,17 +129,17 @@ struct span *span_create(size_t stride, uint32_t count, uint16_t class, bool is_
 void span_destroy(struct span *span);
 /* Moves or extends the pages of a span with one block, to hold so many bytes from its slot's start.
  */
-bool span_resize(struct place place, size_t room);
+bool span_resize(struct slot slot, size_t room);
 /* The system has refused memory, so guard pages take no more addresses than they have now. */
 void spans_hold_back(void);
 /* In a child, if another thread held the allocator's lock at the fork. */
 void spans_recover(void);
 
 /* Makes the pages of a guarded block accessible and zero, or takes them away. */
-bool span_open(struct place place);
-void span_close(struct place place);
+bool span_open(struct slot slot);
+void span_close(struct slot slot);
 /* Makes the guard page after a one-page block accessible too. Set is_aged for span_close. */
-bool span_open_guard(struct place place);
+bool span_open_guard(struct slot slot);
 
 /* Slots, oldest first. A zeroed queue is ready to use. */
 struct queue {
@@ -159,31 +159,31 @@ void queues_drop_doomed(void);
 void queues_recover(void);
 
 /* Where there is no memory the slot is just not used again. */
-static inline bool queue_push(struct queue *queue, struct place place)
+static inline bool queue_push(struct queue *queue, struct slot slot)
 {
     if (UNLIKELY(queue->count == queue->capacity) && !queue_grow(queue))
         return false;
     queue->items[(queue->head + queue->count++) & (queue->capacity - 1)] =
-        (uintptr_t)place.span << 16 | (uintptr_t)(place.block - place.span->blocks);
+        (uintptr_t)slot.span << 16 | (uintptr_t)(slot.block - slot.span->blocks);
     return true;
 }
 
 /* The one that follows `skip` others. There must be so many. */
-static inline struct place queue_peek(const struct queue *queue, size_t skip)
+static inline struct slot queue_peek(const struct queue *queue, size_t skip)
 {
     uintptr_t item = queue->items[(queue->head + skip) & (queue->capacity - 1)];
-    return place_at((struct span *)(item >> 16), (uint16_t)item);
+    return slot_at((struct span *)(item >> 16), (uint16_t)item);
 }
 
-static inline struct place queue_take_oldest(struct queue *queue)
+static inline struct slot queue_take_oldest(struct queue *queue)
 {
-    struct place place = queue_peek(queue, 0);
+    struct slot slot = queue_peek(queue, 0);
     queue->head++;
     queue->count--;
-    return place;
+    return slot;
 }
 
-static inline struct place queue_take_newest(struct queue *queue)
+static inline struct slot queue_take_newest(struct queue *queue)
 {
     return queue_peek(queue, --queue->count);
 }

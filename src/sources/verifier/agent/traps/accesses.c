@@ -72,7 +72,7 @@ static bool is_libc_code(const void *pc)
 static bool is_stray(const struct trapped_block *block, uintptr_t address, unsigned width,
                      bool is_write)
 {
-    uintptr_t start = start_of(block), end = start + block->place.block->size;
+    uintptr_t start = start_of(block), end = start + block->slot.block->size;
     if (address >= start && address + width <= end)
         return false;
     bool is_partial_word = address % width == 0 && address < end && address + width > start;
@@ -94,8 +94,8 @@ static void check(struct trapped_block *block, uintptr_t address, unsigned width
     step.open.count = 0;
     uintptr_t first = address < start_of(block)
                           ? address
-                          : MAX(address, start_of(block) + block->place.block->size);
-    report_stray_access(pk_stack_capture_context(context), block->place, first, is_write, "");
+                          : MAX(address, start_of(block) + block->slot.block->size);
+    report_stray_access(pk_stack_capture_context(context), block->slot, first, is_write, "");
     step = outer;
     traps.spent += COST_OF_SIGNAL;
     verifier_leave();
@@ -129,7 +129,7 @@ static void close_pages(struct open_pages *open)
 static void spare_stack(struct trapped_block *block, const ucontext_t *context)
 {
     uintptr_t top = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
-    if (top - start_of(block) <= block->place.block->size)
+    if (top - start_of(block) <= block->slot.block->size)
         pages_give_up(block, PK_TRAPS_SIGNAL);
 }
 
@@ -276,7 +276,7 @@ static size_t room_on_page(uintptr_t address)
     const struct trapped_block *block = pages_find(address);
     if (!block)
         return room;
-    size_t offset = address - start_of(block), size = block->place.block->size;
+    size_t offset = address - start_of(block), size = block->slot.block->size;
     return offset < size ? MIN(room, size - offset) : 0;
 }
 

@@ -24,24 +24,24 @@ static struct {
     struct trapped_block blocks[MOST_BLOCKS];
 } pages;
 
-static uint16_t *index_of(struct place place)
+static uint16_t *index_of(struct slot slot)
 {
-    for (uint64_t hash = pk_hash_word(0, (uintptr_t)place.block);; hash++) {
+    for (uint64_t hash = pk_hash_word(0, (uintptr_t)slot.block);; hash++) {
         uint16_t *number = &pages.index[hash % INDEX_SIZE];
-        if (!*number || pages.blocks[*number - 1].place.block == place.block)
+        if (!*number || pages.blocks[*number - 1].slot.block == slot.block)
             return number;
     }
 }
 
-static struct trapped_block *find(struct place place)
+static struct trapped_block *find(struct slot slot)
 {
-    uint16_t number = place.span && place.span->is_guarded ? *index_of(place) : 0;
+    uint16_t number = slot.span && slot.span->is_guarded ? *index_of(slot) : 0;
     return number && pages.blocks[number - 1].is_trapped ? &pages.blocks[number - 1] : NULL;
 }
 
 struct trapped_block *pages_find(uintptr_t address)
 {
-    return find(place_of(address));
+    return find(slot_of(address));
 }
 
 static uintptr_t first_page(const struct trapped_block *block)
@@ -51,7 +51,7 @@ static uintptr_t first_page(const struct trapped_block *block)
 
 static uintptr_t last_page(const struct trapped_block *block)
 {
-    return (start_of(block) + block->place.block->size - 1) & -verifier.page_size;
+    return (start_of(block) + block->slot.block->size - 1) & -verifier.page_size;
 }
 
 bool pages_cover(const struct trapped_block *block, uintptr_t address)
@@ -74,10 +74,10 @@ static bool protect_block(const struct trapped_block *block, int protection)
            is_done;
 }
 
-static void count_cover(struct place place, int change)
+static void count_cover(struct slot slot, int change)
 {
-    ledger_change_cover(place, change * !place_starts_at_guard(place),
-                        change * !place_ends_at_guard(place));
+    counters_change_cover(slot, change * !block_starts_at_guard(slot),
+                          change * !block_ends_at_guard(slot));
 }
 
 static void note_limit(enum pk_trap_limit why)
@@ -110,7 +110,7 @@ void pages_give_up(struct trapped_block *block, enum pk_trap_limit why)
     if (!block->is_trapped)
         return;
     open_for_good(block);
-    count_cover(block->place, -1);
+    count_cover(block->slot, -1);
     note_limit(why);
 }
 
@@ -197,9 +197,9 @@ void pages_give_up_lent(void)
     end_loans(false);
 }
 
-static void add(struct place place)
+static void add(struct slot slot)
 {
-    uint8_t *earlier = &pages.from_stack[place.block->allocated % STACK_COUNTS];
+    uint8_t *earlier = &pages.from_stack[slot.block->allocated % STACK_COUNTS];
     bool is_rare = *earlier < RARE_BLOCKS;
     if (pages.count == MOST_BLOCKS || !has_budget(is_rare)) {
         note_limit(PK_TRAPS_BUDGET);
@@ -208,40 +208,40 @@ static void add(struct place place)
     *earlier += is_rare;
     traps.spent += COST_OF_BLOCK;
     struct trapped_block *block = &pages.blocks[pages.count++];
-    *block = (struct trapped_block){place, .is_trapped = true, .is_rare = is_rare};
-    *index_of(place) = (uint16_t)pages.count;
-    count_cover(place, 1);
+    *block = (struct trapped_block){slot, .is_trapped = true, .is_rare = is_rare};
+    *index_of(slot) = (uint16_t)pages.count;
+    count_cover(slot, 1);
     if (!protect_block(block, PROT_NONE))
         pages_give_up(block, PK_TRAPS_SYSTEM);
 }
 
-NOINLINE void traps_add(struct place place)
+NOINLINE void traps_add(struct slot slot)
 {
-    if (!place.block->is_patterned || !place.block->size || place.block->is_nonpaged ||
-        (place_address(place) % verifier.page_size == 0 && place_ends_at_guard(place)))
+    if (!slot.block->is_patterned || !slot.block->size || slot.block->is_nonpaged ||
+        (block_address(slot) % verifier.page_size == 0 && block_ends_at_guard(slot)))
         return;
     if (traps.is_on) {
         uint64_t before = traps_block_signals();
         if (traps.is_on)
-            add(place);
+            add(slot);
         traps_restore_signals(before);
     }
     if (!traps.is_on && traps.limit)
         note_limit(traps.limit);
 }
 
-NOINLINE void traps_remove(struct place place)
+NOINLINE void traps_remove(struct slot slot)
 {
-    if (!traps_hold(place))
+    if (!traps_hold(slot))
         return;
     uint64_t before = traps_block_signals();
-    struct trapped_block *block = find(place);
+    struct trapped_block *block = find(slot);
     if (block)
         open_for_good(block);
     traps_restore_signals(before);
 }
 
-bool traps_hold(struct place place)
+bool traps_hold(struct slot slot)
 {
-    return traps.is_on && find(place);
+    return traps.is_on && find(slot);
 }

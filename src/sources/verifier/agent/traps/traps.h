@@ -79,7 +79,7 @@ static inline uint64_t *mask_of(ucontext_t *context)
 
 /* It holds no address of the block, which a search for leaks would take for the program's. */
 struct trapped_block {
-    struct place place;
+    struct slot slot;
     uint64_t spent;
     bool is_trapped;
     bool is_lent;  /* to a system call, and so accessible */
@@ -89,7 +89,7 @@ struct trapped_block {
 
 static inline uintptr_t start_of(const struct trapped_block *block)
 {
-    return place_address(block->place);
+    return block_address(block->slot);
 }
 
 /* The block in whose slot the address is, if it is trapped. */

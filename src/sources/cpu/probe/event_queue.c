@@ -1,18 +1,18 @@
 /* Stacks get their numbers on the writer's thread, which alone may use its dictionary. */
-#include "sources/cpu/probe/outbox.h"
+#include "sources/cpu/probe/event_queue.h"
 
 #include "trace/samples.h"
 
-void outbox_deinit(struct outbox *outbox)
+void event_queue_deinit(struct event_queue *queue)
 {
-    ARRAY_DEINIT(&outbox->events);
-    ARRAY_DEINIT(&outbox->frames);
-    ARRAY_DEINIT(&outbox->losses);
+    ARRAY_DEINIT(&queue->events);
+    ARRAY_DEINIT(&queue->frames);
+    ARRAY_DEINIT(&queue->losses);
 }
 
-static pk_error *add_frames(struct outbox *outbox, const perf_stack *stack)
+static pk_error *add_frames(struct event_queue *queue, const perf_stack *stack)
 {
-    perf_stack *frames = &outbox->frames;
+    perf_stack *frames = &queue->frames;
     if (!stack || !stack->count)
         return NULL;
     TRY_ALLOC(ARRAY_RESERVE(frames, frames->count + stack->count));
@@ -21,25 +21,25 @@ static pk_error *add_frames(struct outbox *outbox, const perf_stack *stack)
     return NULL;
 }
 
-pk_error *outbox_post(struct outbox *outbox, const struct perf_thread *thread,
-                      struct cpu_event event, const perf_stack *stack)
+pk_error *event_queue_post(struct event_queue *queue, const struct perf_thread *thread,
+                           struct cpu_event event, const perf_stack *stack)
 {
     struct posted_event posted = {event, thread->process->pid, thread->tid,
-                                  .first_frame = outbox->frames.count,
+                                  .first_frame = queue->frames.count,
                                   .frame_count = stack ? stack->count : 0};
     memcpy(posted.thread_name, thread->name, TASK_NAME_SIZE);
     memcpy(posted.process_name, thread->process->name, TASK_NAME_SIZE);
-    TRY(add_frames(outbox, stack));
-    TRY_ALLOC(ARRAY_PUSH(&outbox->events, posted));
+    TRY(add_frames(queue, stack));
+    TRY_ALLOC(ARRAY_PUSH(&queue->events, posted));
     return NULL;
 }
 
-static void clear(struct outbox *outbox)
+static void clear(struct event_queue *queue)
 {
-    outbox->events.count = outbox->frames.count = outbox->losses.count = 0;
+    queue->events.count = queue->frames.count = queue->losses.count = 0;
 }
 
-pk_error *outbox_move(struct outbox *to, struct outbox *from)
+pk_error *event_queue_move(struct event_queue *to, struct event_queue *from)
 {
     size_t shift = to->frames.count;
     TRY(add_frames(to, &from->frames));
@@ -53,7 +53,7 @@ pk_error *outbox_move(struct outbox *to, struct outbox *from)
     return NULL;
 }
 
-static pk_error *locate_mark(struct outbox_writer *to, enum mark mark, uint32_t *out)
+static pk_error *locate_mark(struct event_queue_writer *to, enum mark mark, uint32_t *out)
 {
     static const struct code_place places[MARKS] = {
         [MARK_KERNEL] = {"[kernel]"},
@@ -76,7 +76,7 @@ static pk_error *locate_mark(struct outbox_writer *to, enum mark mark, uint32_t 
     return NULL;
 }
 
-static pk_error *locate(struct outbox_writer *to, const struct perf_frame *frame, uint32_t pid,
+static pk_error *locate(struct event_queue_writer *to, const struct perf_frame *frame, uint32_t pid,
                         uint32_t *out)
 {
     struct dictionary *dictionary = &to->writer->dictionary;
@@ -92,8 +92,8 @@ static pk_error *locate(struct outbox_writer *to, const struct perf_frame *frame
     return dictionary_location(dictionary, module, frame->address, frame->flags, out);
 }
 
-static pk_error *write_event(const struct outbox *outbox, const struct posted_event *posted,
-                             struct outbox_writer *to)
+static pk_error *write_event(const struct event_queue *queue, const struct posted_event *posted,
+                             struct event_queue_writer *to)
 {
     _Static_assert(sizeof(struct pk_cpu_sample) == sizeof(struct pk_cpu_wait), "one layout");
     const struct cpu_event *event = &posted->event;
@@ -110,7 +110,7 @@ static pk_error *write_event(const struct outbox *outbox, const struct posted_ev
                                  .payload = bytes_of(&payload, has_payload ? sizeof payload : 0)};
     for (size_t i = posted->frame_count; i--;) {
         uint32_t location;
-        TRY(locate(to, &outbox->frames.items[posted->first_frame + i], posted->pid, &location));
+        TRY(locate(to, &queue->frames.items[posted->first_frame + i], posted->pid, &location));
         TRY(dictionary_push(&to->writer->dictionary, &out.stack, location));
     }
     return writer_event(to->writer, &out);
@@ -124,17 +124,17 @@ static int compare_posted(const void *first, const void *second)
                : COMPARE(a->first_frame + a->frame_count, b->first_frame + b->frame_count);
 }
 
-pk_error *outbox_write(struct outbox *outbox, struct outbox_writer *to)
+pk_error *event_queue_write(struct event_queue *queue, struct event_queue_writer *to)
 {
-    ARRAY_SORT(&outbox->events, compare_posted);
-    for (size_t i = 0; i < outbox->events.count; i++)
-        TRY(write_event(outbox, &outbox->events.items[i], to));
-    for (size_t i = 0; i < outbox->losses.count; i++) {
-        struct trace_loss *loss = &outbox->losses.items[i];
+    ARRAY_SORT(&queue->events, compare_posted);
+    for (size_t i = 0; i < queue->events.count; i++)
+        TRY(write_event(queue, &queue->events.items[i], to));
+    for (size_t i = 0; i < queue->losses.count; i++) {
+        struct trace_loss *loss = &queue->losses.items[i];
         loss->first_time += to->time_offset;
         loss->last_time += to->time_offset;
         TRY(writer_loss(to->writer, loss));
     }
-    clear(outbox);
+    clear(queue);
     return NULL;
 }

@@ -1,5 +1,5 @@
 /* Made-up schedules, in which the true running, system and waiting times are known. */
-#include "sources/cpu/probe/ledger.h"
+#include "sources/cpu/probe/thread_times.h"
 #include "support/check.h"
 
 enum {
@@ -14,7 +14,7 @@ struct totals {
 };
 
 struct schedule {
-    struct ledger ledger;
+    struct thread_times times;
     struct account *account;
     int64_t now;
     int64_t ran[CPUS];
@@ -25,7 +25,7 @@ struct schedule {
 /* A third of the ticks fall in the kernel, and give no sample. */
 static void run_for(struct schedule *schedule, uint32_t cpu, int64_t length)
 {
-    assert_ok(ledger_run(&schedule->ledger, schedule->account, schedule->now, cpu));
+    assert_ok(thread_times_run(&schedule->times, schedule->account, schedule->now, cpu));
     for (int64_t at = PERIOD - schedule->ran[cpu] % PERIOD; at <= length; at += PERIOD) {
         if (!random_below(&schedule->seed, 3)) {
             schedule->truth.kernel_ticks++;
@@ -33,9 +33,9 @@ static void run_for(struct schedule *schedule, uint32_t cpu, int64_t length)
         }
         perf_stack stack = {0};
         struct cpu_event sample = {PK_CPU_SAMPLE, schedule->now + at, cpu, PERIOD};
-        assert_ok(ledger_sample(&schedule->ledger, schedule->account, 1, sample, &stack));
+        assert_ok(thread_times_sample(&schedule->times, schedule->account, 1, sample, &stack));
         /* A thread that is counted twice gives each sample twice. */
-        assert_ok(ledger_sample(&schedule->ledger, schedule->account, 2, sample, &stack));
+        assert_ok(thread_times_sample(&schedule->times, schedule->account, 2, sample, &stack));
     }
     schedule->ran[cpu] += length;
     schedule->now += length;
@@ -44,32 +44,32 @@ static void run_for(struct schedule *schedule, uint32_t cpu, int64_t length)
 
 static void live(struct schedule *schedule, int slices, uint64_t longest)
 {
-    struct ledger *ledger = &schedule->ledger;
+    struct thread_times *times = &schedule->times;
     memset(schedule->ran, 0, sizeof schedule->ran);
-    assert_ok(ledger_start(ledger, schedule->account, schedule->now, 0));
+    assert_ok(thread_times_start(times, schedule->account, schedule->now, 0));
     for (int i = 0; i < slices; i++) {
         uint32_t cpu = (uint32_t)random_below(&schedule->seed, CPUS);
         run_for(schedule, cpu, 1 + (int64_t)random_below(&schedule->seed, longest));
-        assert_ok(ledger_wait(ledger, schedule->account, schedule->now, cpu, PK_WAIT_BLOCKED));
+        assert_ok(thread_times_wait(times, schedule->account, schedule->now, cpu, PK_WAIT_BLOCKED));
         int64_t wait = PERIOD / 10 + (int64_t)random_below(&schedule->seed, PERIOD);
         schedule->now += wait;
         schedule->truth.waiting += wait;
     }
-    assert_ok(ledger_close(ledger, schedule->account, schedule->now));
+    assert_ok(thread_times_close(times, schedule->account, schedule->now));
 }
 
 static void check(int threads, int slices, uint64_t longest)
 {
-    struct outbox outbox = {0};
+    struct event_queue queue = {0};
     struct perf_thread thread = {1, true, &(struct perf_process){1}};
-    struct schedule schedule = {{&outbox, PERIOD, true}, .now = PERIOD, .seed = 7};
-    assert_ok(ledger_account(&schedule.ledger, &thread, &schedule.account));
+    struct schedule schedule = {{&queue, PERIOD, true}, .now = PERIOD, .seed = 7};
+    assert_ok(thread_times_account(&schedule.times, &thread, &schedule.account));
     for (int i = 0; i < threads; i++)
         live(&schedule, slices, longest);
 
     struct totals found = {0};
-    for (size_t i = 0; i < outbox.events.count; i++) {
-        const struct cpu_event *event = &outbox.events.items[i].event;
+    for (size_t i = 0; i < queue.events.count; i++) {
+        const struct cpu_event *event = &queue.events.items[i].event;
         *(event->id == PK_CPU_WAIT ? &found.waiting : &found.running) +=
             (int64_t)event->nanoseconds;
         found.kernel_ticks += event->id == PK_CPU_SAMPLE && event->detail == PK_CONTEXT_KERNEL;
@@ -77,8 +77,8 @@ static void check(int threads, int slices, uint64_t longest)
     assert_int_equal(found.waiting, schedule.truth.waiting);
     assert_true(llabs(found.running - schedule.truth.running) <= PERIOD / 2);
     assert_true(llabs(found.kernel_ticks - schedule.truth.kernel_ticks) <= CPUS);
-    ledger_deinit(&schedule.ledger);
-    outbox_deinit(&outbox);
+    thread_times_deinit(&schedule.times);
+    event_queue_deinit(&queue);
 }
 
 TEST(long_runs_add_up)

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#define PK_REFS_DESK_VARIABLE "PIKES_REFS_DESK"
+#define PK_REFS_SOCKET_VARIABLE "PIKES_REFS_DESK"
 #define PK_WATCH_SITE_VARIABLE "PIKES_WATCH"
 #define PK_WATCH_OFFSET_VARIABLE "PIKES_WATCH_OFFSET"
 
@@ -24,7 +24,7 @@ enum pk_refs_request {
     PK_REFS_GOBJECT = 'g', /* is this GObject? */
 };
 
-static inline socklen_t pk_refs_desk_address(const char *name, struct sockaddr_un *out)
+static inline socklen_t pk_refs_socket_address(const char *name, struct sockaddr_un *out)
 {
     size_t length = strnlen(name, sizeof out->sun_path - 1);
     *out = (struct sockaddr_un){AF_UNIX};

@@ -9,7 +9,7 @@ static struct {
     uint32_t first_free; /* record */
 } ledger;
 
-void ledger_start(void)
+void counters_start(void)
 {
     ledger.generation = (uint16_t)(ledger.generation % UINT16_MAX + 1);
     ledger.first_free = 0;
@@ -69,7 +69,7 @@ static ALWAYS_INLINE struct pk_verifier_block *take_record(uint32_t *number)
     return record;
 }
 
-void ledger_add_range(const struct call *call, struct block *range, uintptr_t address)
+void counters_add_range(const struct call *call, struct block *range, uintptr_t address)
 {
     range->generation = ledger.generation;
     count(range, use_more);
@@ -91,7 +91,7 @@ static ALWAYS_INLINE struct pk_verifier_block *record_of(const struct block *blo
     return block->record ? verifier_find(PK_TABLE_BLOCKS, block->record) : NULL;
 }
 
-void ledger_remove_range(const struct call *call, struct block *range, uintptr_t address)
+void counters_remove_range(const struct call *call, struct block *range, uintptr_t address)
 {
     if (call->node)
         log_block(call, PK_ACTION_FREE, range, address);
@@ -106,34 +106,34 @@ void ledger_remove_range(const struct call *call, struct block *range, uintptr_t
     }
 }
 
-void ledger_add(const struct call *call, struct place place)
+void counters_add(const struct call *call, struct slot slot)
 {
     struct pk_verifier_statistics *statistics = &verifier.process->statistics;
     statistics->succeeded++;
-    statistics->special += place.span->is_guarded;
-    statistics->untagged += !place.block->tag;
-    ledger_add_range(call, place.block, place_address(place));
-    if (UNLIKELY(place.span->is_guarded) && place.block->is_patterned)
-        ledger_change_cover(place, place_starts_at_guard(place), place_ends_at_guard(place));
+    statistics->special += slot.span->is_guarded;
+    statistics->untagged += !slot.block->tag;
+    counters_add_range(call, slot.block, block_address(slot));
+    if (UNLIKELY(slot.span->is_guarded) && slot.block->is_patterned)
+        counters_change_cover(slot, block_starts_at_guard(slot), block_ends_at_guard(slot));
 }
 
-void ledger_change_cover(struct place place, int start, int end)
+void counters_change_cover(struct slot slot, int start, int end)
 {
     /* A forked child has its parent's counts until it has started. */
-    if (!*verifier.generation || place.block->generation != ledger.generation)
+    if (!*verifier.generation || slot.block->generation != ledger.generation)
         return;
     verifier.process->statistics.exact_start += (uint64_t)start;
     verifier.process->statistics.exact_end += (uint64_t)end;
 }
 
-void ledger_remove(const struct call *call, struct place place)
+void counters_remove(const struct call *call, struct slot slot)
 {
-    ledger_remove_range(call, place.block, place_address(place));
+    counters_remove_range(call, slot.block, block_address(slot));
 }
 
-void ledger_set_nonpaged(struct place place, bool is_nonpaged)
+void counters_set_nonpaged(struct slot slot, bool is_nonpaged)
 {
-    struct block *block = place.block;
+    struct block *block = slot.block;
     if (block->generation != ledger.generation || block->is_nonpaged == is_nonpaged)
         return;
     count(block, use_less);
@@ -150,11 +150,10 @@ void pool_at_abrupt_end(void)
     if (!pool_lock())
         return;
     slots_check_freed(&call);
-    for (struct place place = {0};
-         verifier.process->statistics.paged.blocks && place_next(&place);) {
-        if (place.block->state == BLOCK_LIVE && place.block->is_patterned &&
-            place.block->generation == ledger.generation)
-            patterns_check(&call, place);
+    for (struct slot slot = {0}; verifier.process->statistics.paged.blocks && slot_next(&slot);) {
+        if (slot.block->state == BLOCK_LIVE && slot.block->is_patterned &&
+            slot.block->generation == ledger.generation)
+            patterns_check(&call, slot);
     }
     pool_unlock();
 }

@@ -1,5 +1,5 @@
 /* Like the pool, it is marked for removal at once, so that it cannot be left behind. */
-#include "sources/heap/probe/desk.h"
+#include "sources/heap/probe/scan_queue.h"
 
 #include "wire/owner.h"
 
@@ -9,25 +9,25 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-pk_error *desk_create(const struct session *session, struct environment *environment,
-                      struct pk_heap_desk **out)
+pk_error *scan_queue_create(const struct session *session, struct environment *environment,
+                            struct pk_scan_queue **out)
 {
     int id = shmget(IPC_PRIVATE, sizeof **out, IPC_CREAT | 0600);
-    struct pk_heap_desk *desk = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
+    struct pk_scan_queue *queue = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
     int failure = errno;
     if (id >= 0)
         shmctl(id, IPC_RMID, NULL);
-    *out = desk == MAP_FAILED ? NULL : desk;
+    *out = queue == MAP_FAILED ? NULL : queue;
     if (!*out)
         return error_errno(failure, "cannot get shared memory for --heap");
-    *desk = (struct pk_heap_desk){session->serial, pk_owner_self(),
-                                  (uint32_t)(session->entry - session->registry->session)};
+    *queue = (struct pk_scan_queue){session->serial, pk_owner_self(),
+                                    (uint32_t)(session->entry - session->registry->session)};
     char value[48];
     snprintf(value, sizeof value, "%d:%" PRIx64, id, session->serial);
     return environment_set(environment, PK_HEAP_VARIABLE, value);
 }
 
-void desk_destroy(struct pk_heap_desk **address)
+void scan_queue_destroy(struct pk_scan_queue **address)
 {
     if (!*address)
         return;
@@ -37,11 +37,11 @@ void desk_destroy(struct pk_heap_desk **address)
     *address = NULL;
 }
 
-void desk_serve(struct pk_heap_desk *desk, uint32_t ticket, bool is_sent_back)
+void scan_queue_serve(struct pk_scan_queue *queue, uint32_t ticket, bool is_sent_back)
 {
     if (is_sent_back)
-        STORE(&desk->sent_back[ticket % PK_DESK_TICKETS], ticket);
-    uint32_t *word = &desk->served[ticket % PK_DESK_TICKETS];
+        STORE(&queue->sent_back[ticket % PK_SCAN_TICKETS], ticket);
+    uint32_t *word = &queue->served[ticket % PK_SCAN_TICKETS];
     STORE(word, ticket);
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }

@@ -1,6 +1,6 @@
 /* Files that are cut short while they are mapped. */
 #include "base/thread.h"
-#include "base/truncation.h"
+#include "cli/core/truncation.h"
 #include "support/check.h"
 
 #include <signal.h>

@@ -38,27 +38,27 @@ struct posted_event {
 };
 
 /* A zeroed one is ready to use. */
-struct outbox {
+struct event_queue {
     ARRAY(struct posted_event) events;
     perf_stack frames;
     ARRAY(struct trace_loss) losses;
 };
 
-void outbox_deinit(struct outbox *outbox);
+void event_queue_deinit(struct event_queue *queue);
 
 /* `stack` may be NULL. */
-pk_error *outbox_post(struct outbox *outbox, const struct perf_thread *thread,
-                      struct cpu_event event, const perf_stack *stack);
+pk_error *event_queue_post(struct event_queue *queue, const struct perf_thread *thread,
+                           struct cpu_event event, const perf_stack *stack);
 /* Empties `from` into `to`. */
-pk_error *outbox_move(struct outbox *to, struct outbox *from);
+pk_error *event_queue_move(struct event_queue *to, struct event_queue *from);
 
 /* Zeroed and given its first three members, it is ready to use. */
-struct outbox_writer {
+struct event_queue_writer {
     struct writer *writer;
     int64_t time_offset; /* trace time, less the events' */
     struct encoder_type *types[PK_CPU_THREAD_END + 1];
     uint32_t marks[MARKS];
 };
 
-/* Empties the outbox. */
-pk_error *outbox_write(struct outbox *outbox, struct outbox_writer *to);
+/* Empties the queue. */
+pk_error *event_queue_write(struct event_queue *queue, struct event_queue_writer *to);

@@ -1,5 +1,5 @@
 /* System calls are made directly, since malloc must not become a point of cancellation. */
-#include "sources/refs/agent/gobject/refs_desk.h"
+#include "sources/refs/agent/gobject/socket.h"
 
 #include "base/bytes.h"
 #include "runtime/region.h"
@@ -10,14 +10,14 @@
 #include <stdlib.h>
 #include <sys/uio.h>
 
-static struct sockaddr_un desk;
-static socklen_t desk_size;
+static struct sockaddr_un server;
+static socklen_t server_size;
 
-bool pk_refs_desk_find(void)
+bool pk_refs_socket_find(void)
 {
-    const char *name = secure_getenv(PK_REFS_DESK_VARIABLE);
+    const char *name = secure_getenv(PK_REFS_SOCKET_VARIABLE);
     if (name)
-        desk_size = pk_refs_desk_address(name, &desk);
+        server_size = pk_refs_socket_address(name, &server);
     return name;
 }
 
@@ -29,7 +29,7 @@ static bool exchange(const void *request, size_t size)
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return false;
-    if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &desk, desk_size)) == 0 &&
+    if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &server, server_size)) == 0 &&
         TEMP_FAILURE_RETRY(syscall(SYS_sendto, fd, request, size, MSG_NOSIGNAL, NULL, 0)) > 0)
         TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &answer, 1));
     syscall(SYS_close, fd);

@@ -1,5 +1,5 @@
 /* Queues chunks, and sends them in pieces as the sockets take them. */
-#include "record/audience.h"
+#include "record/live_feed.h"
 
 #include "base/cleanup.h"
 #include "trace/live/link.h"
@@ -42,23 +42,23 @@ static struct queued *dequeue(struct consumer *consumer)
     return first;
 }
 
-static pk_error *miss(struct audience *audience, struct consumer *consumer, struct queued *taken)
+static pk_error *miss(struct live_feed *live_feed, struct consumer *consumer, struct queued *taken)
 {
     AUTO_FREE struct queued *chunk = taken;
     if (chunk->header.kind == CHUNK_EVENTS) {
-        audience->missed += chunk->header.count;
-        audience->chunks_missed++;
+        live_feed->missed += chunk->header.count;
+        live_feed->chunks_missed++;
     }
     struct chunk view = {chunk->header, bytes_of(chunk->stored, chunk->header.stored_size)};
     return tally_add(&consumer->missed, &view, LOSS_SLOW_CONSUMER);
 }
 
-static pk_error *enqueue(struct audience *audience, struct consumer *consumer,
+static pk_error *enqueue(struct live_feed *live_feed, struct consumer *consumer,
                          const struct chunk *chunk)
 {
     size_t size = chunk_stored_size(&chunk->header);
-    while (consumer->first && consumer->queued_size + size > audience->queue_limit)
-        TRY(miss(audience, consumer, dequeue(consumer)));
+    while (consumer->first && consumer->queued_size + size > live_feed->queue_limit)
+        TRY(miss(live_feed, consumer, dequeue(consumer)));
     struct queued *copy = copy_chunk(chunk);
     TRY_ALLOC(copy);
     *(consumer->first ? &consumer->last->next : &consumer->first) = copy;
@@ -123,11 +123,11 @@ static void empty(struct consumer *consumer)
         free(dequeue(consumer));
 }
 
-static void remove_consumer(struct audience *audience, size_t index)
+static void remove_consumer(struct live_feed *live_feed, size_t index)
 {
-    empty(&audience->consumers[index]);
-    close(audience->consumers[index].fd);
-    audience->consumers[index] = audience->consumers[--audience->count];
+    empty(&live_feed->consumers[index]);
+    close(live_feed->consumers[index].fd);
+    live_feed->consumers[index] = live_feed->consumers[--live_feed->count];
 }
 
 static void set_room(int fd, int size)
@@ -135,64 +135,64 @@ static void set_room(int fd, int size)
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
 }
 
-void audience_add(struct audience *audience, int fd)
+void live_feed_add(struct live_feed *live_feed, int fd)
 {
     set_room(fd, SOCKET_ROOM);
-    audience->backlog.fd = fd;
-    audience->consumers[audience->count++] = audience->backlog;
-    audience->backlog = (struct consumer){0};
+    live_feed->backlog.fd = fd;
+    live_feed->consumers[live_feed->count++] = live_feed->backlog;
+    live_feed->backlog = (struct consumer){0};
 }
 
-void audience_serve(struct audience *audience)
+void live_feed_serve(struct live_feed *live_feed)
 {
-    for (size_t i = audience->count; i--;) {
-        struct pollfd hangup = {audience->consumers[i].fd};
-        int failure = pump(audience->preamble, &audience->consumers[i]);
+    for (size_t i = live_feed->count; i--;) {
+        struct pollfd hangup = {live_feed->consumers[i].fd};
+        int failure = pump(live_feed->preamble, &live_feed->consumers[i]);
         if ((failure && failure != EAGAIN) || poll(&hangup, 1, 0) > 0)
-            remove_consumer(audience, i);
+            remove_consumer(live_feed, i);
     }
 }
 
-pk_error *audience_put(struct audience *audience, const struct chunk *chunk)
+pk_error *live_feed_put(struct live_feed *live_feed, const struct chunk *chunk)
 {
     enum chunk_kind kind = chunk->header.kind;
     if (kind != CHUNK_EVENTS && kind != CHUNK_LOSSES && kind != CHUNK_LOST_STACKS)
         return NULL;
-    audience_serve(audience);
-    if (!audience->count)
-        return enqueue(audience, &audience->backlog, chunk);
-    for (size_t i = 0; i < audience->count; i++) {
-        TRY(enqueue(audience, &audience->consumers[i], chunk));
-        pump(audience->preamble, &audience->consumers[i]);
+    live_feed_serve(live_feed);
+    if (!live_feed->count)
+        return enqueue(live_feed, &live_feed->backlog, chunk);
+    for (size_t i = 0; i < live_feed->count; i++) {
+        TRY(enqueue(live_feed, &live_feed->consumers[i], chunk));
+        pump(live_feed->preamble, &live_feed->consumers[i]);
     }
     return NULL;
 }
 
-static void end_stream(struct audience *audience, size_t index, int64_t end_time)
+static void end_stream(struct live_feed *live_feed, size_t index, int64_t end_time)
 {
-    struct consumer *consumer = &audience->consumers[index];
+    struct consumer *consumer = &live_feed->consumers[index];
     if (consumer->sending)
-        error_destroy(miss(audience, consumer, TAKE_POINTER(consumer->sending)));
+        error_destroy(miss(live_feed, consumer, TAKE_POINTER(consumer->sending)));
     while (consumer->first)
-        error_destroy(miss(audience, consumer, dequeue(consumer)));
+        error_destroy(miss(live_feed, consumer, dequeue(consumer)));
     set_room(consumer->fd, 4 * SOCKET_ROOM);
     tell_missed(consumer);
     send_message(consumer, LINK_END, bytes_of(&end_time, sizeof end_time));
-    remove_consumer(audience, index);
+    remove_consumer(live_feed, index);
 }
 
-void audience_finish(struct audience *audience, int64_t end_time)
+void live_feed_finish(struct live_feed *live_feed, int64_t end_time)
 {
-    for (bool is_patient = true; audience->count;) {
+    for (bool is_patient = true; live_feed->count;) {
         struct pollfd waiting[MOST_CONSUMERS];
         nfds_t count = 0;
-        for (size_t i = audience->count; i--;) {
-            if (pump(audience->preamble, &audience->consumers[i]) == EAGAIN && is_patient)
-                waiting[count++] = (struct pollfd){audience->consumers[i].fd, POLLOUT};
+        for (size_t i = live_feed->count; i--;) {
+            if (pump(live_feed->preamble, &live_feed->consumers[i]) == EAGAIN && is_patient)
+                waiting[count++] = (struct pollfd){live_feed->consumers[i].fd, POLLOUT};
             else
-                end_stream(audience, i, end_time);
+                end_stream(live_feed, i, end_time);
         }
         is_patient = count && poll(waiting, count, LINGER_MS) != 0;
     }
-    empty(&audience->backlog);
+    empty(&live_feed->backlog);
 }

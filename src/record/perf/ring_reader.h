@@ -11,7 +11,7 @@ typedef ARRAY(struct perf_record *) record_list;
 
 void record_list_deinit(record_list *list);
 
-/* Makes records of its own beside the kernel's, on the pump's thread. */
+/* Makes records of its own beside the kernel's, on the ring reader's thread. */
 struct record_maker {
     pk_error *(*note)(struct record_maker *maker, const struct perf_record *record);
     /* *out is for free(), or NULL if there is none now. */
@@ -20,7 +20,7 @@ struct record_maker {
 };
 
 /* Zeroed and given its counters, it is ready. It must stay at one address. */
-struct pump {
+struct ring_reader {
     struct counters *counters;
     struct record_maker *maker; /* or NULL */
     int64_t clock_offset;       /* of CLOCK_BOOTTIME from the records' times */
@@ -42,10 +42,10 @@ struct pump {
     pk_error *error;
 };
 
-pk_error *pump_start(struct pump *pump);
+pk_error *ring_reader_start(struct ring_reader *ring_reader);
 /* Waits for its last round. */
-void pump_stop(struct pump *pump);
-void pump_deinit(struct pump *pump);
+void ring_reader_stop(struct ring_reader *ring_reader);
+void ring_reader_deinit(struct ring_reader *ring_reader);
 
 /* Waits for rounds, and swaps them with the empty list *out. *is_last: no more will come. */
-pk_error *pump_take(struct pump *pump, record_list *out, bool *is_last);
+pk_error *ring_reader_take(struct ring_reader *ring_reader, record_list *out, bool *is_last);

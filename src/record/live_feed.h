@@ -21,7 +21,7 @@ struct consumer {
 };
 
 /* Set the first two members, and zero the rest. */
-struct audience {
+struct live_feed {
     const struct preamble *preamble;
     size_t queue_limit; /* bytes */
     struct consumer consumers[MOST_CONSUMERS];
@@ -32,10 +32,10 @@ struct audience {
 };
 
 /* Takes over the descriptor. There must be room. */
-void audience_add(struct audience *audience, int fd);
+void live_feed_add(struct live_feed *live_feed, int fd);
 /* For chunks that are not in the preamble. */
-pk_error *audience_put(struct audience *audience, const struct chunk *chunk);
+pk_error *live_feed_put(struct live_feed *live_feed, const struct chunk *chunk);
 /* Sends what can be sent at once, and forgets consumers that have left. */
-void audience_serve(struct audience *audience);
+void live_feed_serve(struct live_feed *live_feed);
 /* Sends the rest to consumers for as long as they take it, ends their streams, and frees all. */
-void audience_finish(struct audience *audience, int64_t end_time);
+void live_feed_finish(struct live_feed *live_feed, int64_t end_time);

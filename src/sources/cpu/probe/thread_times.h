@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sources/cpu/probe/outbox.h"
+#include "sources/cpu/probe/event_queue.h"
 
 /* A thread's timer on one processor. */
 struct timer_share {
@@ -40,8 +40,8 @@ struct account {
 };
 
 /* Zeroed and given its first four members, it is ready to use. */
-struct ledger {
-    struct outbox *outbox;
+struct thread_times {
+    struct event_queue *queue;
     int64_t period; /* 0 if there are no samples, or if they have no thread's own timer */
     bool wants_waits;
     bool sees_kernel;
@@ -52,18 +52,21 @@ struct ledger {
     perf_stack scratch;
 };
 
-void ledger_deinit(struct ledger *ledger);
-pk_error *ledger_account(struct ledger *ledger, struct perf_thread *thread, struct account **out);
+void thread_times_deinit(struct thread_times *times);
+pk_error *thread_times_account(struct thread_times *times, struct perf_thread *thread,
+                               struct account **out);
 
 /* All of these come in time order. */
-pk_error *ledger_start(struct ledger *ledger, struct account *account, int64_t time, uint32_t cpu);
-pk_error *ledger_run(struct ledger *ledger, struct account *account, int64_t time, uint32_t cpu);
-pk_error *ledger_wait(struct ledger *ledger, struct account *account, int64_t time, uint32_t cpu,
-                      enum pk_wait_reason reason);
+pk_error *thread_times_start(struct thread_times *times, struct account *account, int64_t time,
+                             uint32_t cpu);
+pk_error *thread_times_run(struct thread_times *times, struct account *account, int64_t time,
+                           uint32_t cpu);
+pk_error *thread_times_wait(struct thread_times *times, struct account *account, int64_t time,
+                            uint32_t cpu, enum pk_wait_reason reason);
 /* Takes over the content of *stack. A repeat is dropped. */
-pk_error *ledger_sample(struct ledger *ledger, struct account *account, uint64_t event_id,
-                        struct cpu_event sample, perf_stack *stack);
+pk_error *thread_times_sample(struct thread_times *times, struct account *account,
+                              uint64_t event_id, struct cpu_event sample, perf_stack *stack);
 /* Ends a wait that is open, and settles what is owed. */
-pk_error *ledger_close(struct ledger *ledger, struct account *account, int64_t time);
+pk_error *thread_times_close(struct thread_times *times, struct account *account, int64_t time);
 /* `count` records of that processor were lost, so what its threads did meanwhile is unknown. */
-void ledger_forget(struct ledger *ledger, uint32_t cpu, uint64_t count);
+void thread_times_forget(struct thread_times *times, uint32_t cpu, uint64_t count);

@@ -1,14 +1,14 @@
 /*
- * Finds the tool's memory, takes a place in it, and maps as much of that place as is in use.
+ * Finds the tool's memory, takes a slot in it, and maps as much of that slot as is in use.
  *
  * A bank can be attached only whole, and only by the tool's user. But mremap makes a second view of
  * memory that is already mapped, which may reach further. So a process keeps small windows only,
  * and goes on from them also after it has changed its user or its root.
  */
-#include "sources/verifier/agent/core.h"
-#include "sources/verifier/agent/sync/sync.h"
 #include "runtime/process_name.h"
 #include "runtime/side_call.h"
+#include "sources/verifier/agent/core.h"
+#include "sources/verifier/agent/sync/sync.h"
 #include "wire/mapping.h"
 #include "wire/owner.h"
 #include "wire/syscall.h"
@@ -22,15 +22,15 @@ enum {
     LEAST_WINDOW = 256 << 10,
     MOST_WINDOWS = 64,
     SWEEP_INTERVAL = 256, /* in processes */
-    PLACE_WAITS = 100,
-    PLACE_WAIT_NS = 100 * 1000 * 1000,
+    SLOT_WAITS = 100,
+    SLOT_WAIT_NS = 100 * 1000 * 1000,
     /* Under a limit on addresses, lists and logs may take this fraction of it. */
     OPTIONAL_SHARE = 32,
 };
 
 struct window {
     char *memory;
-    size_t offset; /* in the place */
+    size_t offset; /* in the slot */
     size_t size;
 };
 
@@ -40,14 +40,14 @@ static struct {
     uint32_t gaps; /* a bit for each that has been told */
 
     struct pk_verifier_bank bank;
-    size_t start; /* of the place, in its bank */
+    size_t start; /* of the slot, in its bank */
     char *door;   /* the bank's first page, from which a child finds a place of its own */
 
     struct latch latch; /* for what follows */
     struct window windows[MOST_WINDOWS];
     unsigned window_count;
     uint32_t stuck_tables; /* a bit for each optional one that can grow no more */
-} place;
+} slot;
 
 size_t verifier_address_limit(void)
 {
@@ -61,12 +61,12 @@ size_t verifier_address_limit(void)
 void verifier_note_gap(enum pk_gap gap)
 {
     struct pk_verifier_header *header = verifier.header;
-    if (LOAD_RELAXED(&place.gaps) & BIT(gap) || SET_BITS(&place.gaps, BIT(gap)) & BIT(gap))
+    if (LOAD_RELAXED(&slot.gaps) & BIT(gap) || SET_BITS(&slot.gaps, BIT(gap)) & BIT(gap))
         return;
     for (struct pk_gap_note *note = header->gaps; note < header->gaps + PK_VERIFIER_GAPS; note++) {
-        if (LOAD(&note->pid) || !SWAP_IF(&note->pid, 0, pk_owner_pid(place.self)))
+        if (LOAD(&note->pid) || !SWAP_IF(&note->pid, 0, pk_owner_pid(slot.self)))
             continue;
-        memcpy(note->name, place.name, sizeof note->name);
+        memcpy(note->name, slot.name, sizeof note->name);
         /* Pairs with the tool's load. */
         STORE_RELEASE(&note->gap, gap);
         return;
@@ -145,41 +145,41 @@ static char *add_window(char *memory, size_t offset, size_t size)
 {
     if (memory) {
         pk_mark_own(memory, size);
-        place.windows[place.window_count] = (struct window){memory, offset, size};
+        slot.windows[slot.window_count] = (struct window){memory, offset, size};
         /* Another thread may fork at any moment. */
-        STORE_RELEASE(&place.window_count, place.window_count + 1);
+        STORE_RELEASE(&slot.window_count, slot.window_count + 1);
     }
     return memory;
 }
 
-/* Each call is for a later part of the place than the one before. */
+/* Each call is for a later part of the slot than the one before. */
 static char *view(size_t offset, size_t size)
 {
-    const struct window *last = &place.windows[place.window_count - 1];
+    const struct window *last = &slot.windows[slot.window_count - 1];
     size_t page = verifier.page_size, start = offset & -page;
-    if (offset < last->offset || offset + size > place.bank.place_size)
+    if (offset < last->offset || offset + size > slot.bank.slot_size)
         return NULL;
     if (offset + size <= last->offset + last->size)
         return last->memory + (offset - last->offset);
-    if (place.window_count == MOST_WINDOWS)
+    if (slot.window_count == MOST_WINDOWS)
         return NULL;
     size_t length = MAX((offset + size - start + page - 1) & -page, LEAST_WINDOW);
-    length = MIN(length, place.bank.place_size - start);
+    length = MIN(length, slot.bank.slot_size - start);
     size_t from = MIN(start - last->offset, last->size - page);
     char *memory = map_after(last->memory + from, start - last->offset - from, length);
     if (!memory && !are_new_mappings_locked())
-        memory = map_by_attaching(place.bank, place.start + start, length, NULL);
+        memory = map_by_attaching(slot.bank, slot.start + start, length, NULL);
     return add_window(memory, start, length) ? memory + (offset - start) : NULL;
 }
 
 /*
  * A call that a signal handler interrupted to fork may still write there, and must not reach the
- * parent's place.
+ * parent's slot.
  */
-static void leave_parents_place(void)
+static void leave_parents_slot(void)
 {
-    for (unsigned i = 0; i < place.window_count; i++) {
-        const struct window *window = &place.windows[i];
+    for (unsigned i = 0; i < slot.window_count; i++) {
+        const struct window *window = &slot.windows[i];
         if (verifier_thread.interrupted_hooks)
             PK_SYSCALL(SYS_mmap, window->memory, window->size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
@@ -187,7 +187,7 @@ static void leave_parents_place(void)
             unmap(window->memory, window->size);
     }
     memset(verifier.tables, 0, sizeof verifier.tables);
-    place.window_count = place.stuck_tables = place.gaps = place.latch.state = 0;
+    slot.window_count = slot.stuck_tables = slot.gaps = slot.latch.state = 0;
 }
 
 /* ---- Tables ---- */
@@ -203,9 +203,9 @@ static void add_part(enum pk_table table, unsigned part)
     size_t size = pk_table_part_size(pk_table_shape(table), part);
     size_t end = LOAD(&process->used) + size;
     if (is_optional(table) && end > LEAST_WINDOW &&
-        (end > place.bank.place_size / 4 * 3 || end > verifier_address_limit() / OPTIONAL_SHARE))
+        (end > slot.bank.slot_size / 4 * 3 || end > verifier_address_limit() / OPTIONAL_SHARE))
         return;
-    size_t offset = pk_place_take(process, place.bank.place_size, size);
+    size_t offset = pk_place_take(process, slot.bank.slot_size, size);
     char *memory = offset ? view(offset, size) : NULL;
     if (!memory) {
         SWAP_IF(&process->used, offset + size, offset);
@@ -225,23 +225,23 @@ static void grow(void *argument)
 {
     const struct growth *growth = argument;
     char **part = &verifier.tables[growth->table].parts[growth->part];
-    latch_enter(&place.latch);
-    if (!*part && place.window_count)
+    latch_enter(&slot.latch);
+    if (!*part && slot.window_count)
         add_part(growth->table, growth->part);
     if (!*part && is_optional(growth->table))
-        SET_BITS(&place.stuck_tables, BIT(growth->table));
-    latch_exit(&place.latch);
+        SET_BITS(&slot.stuck_tables, BIT(growth->table));
+    latch_exit(&slot.latch);
 }
 
 NOINLINE void *verifier_grow(enum pk_table table, uint32_t index)
 {
     struct pk_table_shape shape = pk_table_shape(table);
-    if (!(LOAD_RELAXED(&place.stuck_tables) & BIT(table)))
+    if (!(LOAD_RELAXED(&slot.stuck_tables) & BIT(table)))
         pk_side_call(grow, &(struct growth){table, pk_table_part_of(shape, index)});
     return table_find(&verifier.tables[table], shape, index);
 }
 
-/* ---- Taking a place ---- */
+/* ---- Taking a slot ---- */
 
 static struct pk_verifier_header *attach_header(void)
 {
@@ -267,35 +267,35 @@ static bool read_bank(size_t number, struct pk_verifier_bank *out)
     return pk_verifier_bank_is_sound(*out);
 }
 
-/* A place that has this pid was that of the program before an exec, or of a process long gone. */
-static void end_earlier_places(bool looks_for_the_dead)
+/* A slot that has this pid was that of the program before an exec, or of a process long gone. */
+static void end_earlier_slots(bool looks_for_the_dead)
 {
     struct pk_verifier_header *header = verifier.header;
     struct pk_verifier_bank bank;
     for (size_t number = 0; read_bank(number, &bank); number++) {
         for (size_t i = bank.first; i < bank.first + bank.used; i++) {
             uint64_t owner = LOAD_RELAXED(&header->owners[i]);
-            if (owner == place.self || (owner && !pk_owner_tid(owner) && looks_for_the_dead &&
-                                        pk_owner_is_dead(owner, place.self)))
+            if (owner == slot.self || (owner && !pk_owner_tid(owner) && looks_for_the_dead &&
+                                       pk_owner_is_dead(owner, slot.self)))
                 SWAP_IF(&header->owners[i], owner, pk_verifier_as_ended(owner));
         }
     }
 }
 
-static bool map_place(struct pk_verifier_bank bank, size_t index, bool is_by_door)
+static bool map_slot(struct pk_verifier_bank bank, size_t index, bool is_by_door)
 {
-    size_t start = pk_verifier_place_start(bank, index), page = verifier.page_size;
+    size_t start = pk_verifier_slot_start(bank, index), page = verifier.page_size;
     char *door = NULL;
-    char *memory = is_by_door ? map_after(place.door, start, LEAST_WINDOW)
+    char *memory = is_by_door ? map_after(slot.door, start, LEAST_WINDOW)
                               : map_by_attaching(bank, start, LEAST_WINDOW, &door);
     if (!memory)
         return false;
     if (door) {
-        unmap(place.door, place.door ? page : 0);
-        place.door = bring_near(door, page);
+        unmap(slot.door, slot.door ? page : 0);
+        slot.door = bring_near(door, page);
     }
-    place.bank = bank;
-    place.start = start;
+    slot.bank = bank;
+    slot.start = start;
     verifier.process = (void *)add_window(bring_near(memory, LEAST_WINDOW), 0, LEAST_WINDOW);
     return true;
 }
@@ -311,12 +311,12 @@ static enum outcome take_in(size_t number, struct pk_verifier_bank bank, bool is
     struct pk_verifier_header *header = verifier.header;
     for (uint32_t i = 0; i < bank.count; i++) {
         uint64_t *owner = &header->owners[bank.first + i];
-        if (LOAD_RELAXED(owner) || !SWAP_IF(owner, 0, place.self))
+        if (LOAD_RELAXED(owner) || !SWAP_IF(owner, 0, slot.self))
             continue;
         uint32_t *used = &header->banks[number].used;
         for (uint32_t seen; (seen = LOAD(used)) <= i && !SWAP_IF(used, seen, i + 1);)
             continue;
-        if (map_place(bank, i, is_by_door))
+        if (map_slot(bank, i, is_by_door))
             return TAKEN;
         STORE(owner, 0);
         return OUT_OF_REACH;
@@ -326,7 +326,7 @@ static enum outcome take_in(size_t number, struct pk_verifier_bank bank, bool is
 
 /* Lowers *room, the size of the largest bank to try, when one does not fit. 0 means none will do.
  */
-static bool take_free_place(size_t *room)
+static bool take_free_slot(size_t *room)
 {
     struct pk_verifier_bank bank;
     for (size_t number = 0; *room && read_bank(number, &bank); number++) {
@@ -340,45 +340,45 @@ static bool take_free_place(size_t *room)
         if (outcome == OUT_OF_REACH)
             *room = errno == EACCES || errno == EPERM ? 0 : size / 16;
     }
-    for (size_t number = 0; place.door && read_bank(number, &bank); number++) {
-        if (bank.id == place.bank.id)
+    for (size_t number = 0; slot.door && read_bank(number, &bank); number++) {
+        if (bank.id == slot.bank.id)
             return take_in(number, bank, true) == TAKEN;
     }
     return false;
 }
 
-/* It waits only if no bank has a place that it can reach, and only until the tool has made one. */
-static enum pk_gap claim_place(void)
+/* It waits only if no bank has a slot that it can reach, and only until the tool has made one. */
+static enum pk_gap claim_slot(void)
 {
     struct pk_verifier_header *header = verifier.header;
     size_t room = verifier_address_limit() / 3;
-    for (int waits = 0; waits < PLACE_WAITS; waits++) {
+    for (int waits = 0; waits < SLOT_WAITS; waits++) {
         uint32_t offers = LOAD(&header->offers), refusals = LOAD(&header->refusals);
-        if (take_free_place(&room))
+        if (take_free_slot(&room))
             return PK_GAP_NONE;
         if (room < PK_VERIFIER_LEAST_BANK)
             return room ? PK_GAP_ADDRESSES : PK_GAP_ACCESS;
-        if (LOAD(&header->is_closed) || pk_owner_is_dead(header->tool, place.self))
+        if (LOAD(&header->is_closed) || pk_owner_is_dead(header->tool, slot.self))
             break;
-        end_earlier_places(true);
+        end_earlier_slots(true);
         SET_BITS(&header->wanted_banks, BIT(63 - __builtin_clzl(room)));
-        pk_futex_wait(&header->offers, offers, PLACE_WAIT_NS);
+        pk_futex_wait(&header->offers, offers, SLOT_WAIT_NS);
         if (LOAD(&header->refusals) != refusals)
-            return take_free_place(&room) ? PK_GAP_NONE : PK_GAP_PLACES;
+            return take_free_slot(&room) ? PK_GAP_NONE : PK_GAP_SLOTS;
     }
-    return PK_GAP_PLACES;
+    return PK_GAP_SLOTS;
 }
 
 /* A child that can see its parent is in the same pid namespace, even where /proc cannot say so. */
 static uint64_t find_self(void)
 {
-    uint32_t parent = pk_owner_pid(place.self);
+    uint32_t parent = pk_owner_pid(slot.self);
     if (!parent || PK_SYSCALL(SYS_getppid) != parent)
         return pk_owner_self();
-    return pk_owner_with_pid(place.self, (uint32_t)getpid());
+    return pk_owner_with_pid(slot.self, (uint32_t)getpid());
 }
 
-/* Otherwise the first hook could be in a vfork child of its own, whose place would end at exec. */
+/* Otherwise the first hook could be in a vfork child of its own, whose slot would end at exec. */
 static void start_child(void)
 {
     if (verifier_enter(ANY_CHECK))
@@ -390,24 +390,24 @@ void verifier_follow_forks(void)
     pthread_atfork(NULL, NULL, start_child);
 }
 
-bool verifier_take_place(void)
+bool verifier_take_slot(void)
 {
     if (!verifier.header && !(verifier.header = attach_header()))
         return false;
-    memcpy(place.name, pk_process_name(), strnlen(pk_process_name(), sizeof place.name - 1));
-    place.self = find_self();
-    leave_parents_place();
+    memcpy(slot.name, pk_process_name(), strnlen(pk_process_name(), sizeof slot.name - 1));
+    slot.self = find_self();
+    leave_parents_slot();
     /* The tool cannot see the end of a process in another pid namespace, but its neighbours can. */
-    end_earlier_places(!pk_owner_same_namespace(place.self, verifier.header->tool) &&
-                       !pk_owner_same_namespace(place.self, 0) &&
-                       LOAD(&verifier.header->processes) % SWEEP_INTERVAL == 0);
-    enum pk_gap gap = claim_place();
+    end_earlier_slots(!pk_owner_same_namespace(slot.self, verifier.header->tool) &&
+                      !pk_owner_same_namespace(slot.self, 0) &&
+                      LOAD(&verifier.header->processes) % SWEEP_INTERVAL == 0);
+    enum pk_gap gap = claim_slot();
     if (gap) {
         verifier_note_gap(gap);
         return false;
     }
-    verifier.process->pid = pk_owner_pid(place.self);
-    memcpy(verifier.process->name, place.name, sizeof place.name);
+    verifier.process->pid = pk_owner_pid(slot.self);
+    memcpy(verifier.process->name, slot.name, sizeof slot.name);
     verifier.process->used = sizeof *verifier.process;
     /* These lie in the first window, so there is room for a finding whatever happens later. */
     add_part(PK_TABLE_MODULES, 0);
