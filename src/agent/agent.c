@@ -1,8 +1,8 @@
 /* Starts the agents that are on, and tells them of new modules and of the process's end. */
 #include "agent/agent.h"
 
-#include "agent/process/children.h"
 #include "agent/patch/detour.h"
+#include "agent/process/children.h"
 #include "agent/process/environment.h"
 #include "agent/process/forks.h"
 #include "agent/process/process_log.h"
@@ -19,6 +19,7 @@
 
 __thread bool pk_busy;
 bool pk_are_agents_quiet;
+bool pk_is_libc_freed;
 
 /* The linker defines these. */
 extern const struct pk_agent __start_pk_agents[], __stop_pk_agents[];

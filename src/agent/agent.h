@@ -64,6 +64,12 @@ extern __thread bool pk_busy;
  */
 extern bool pk_are_agents_quiet;
 
+/*
+ * Set once libc is asked to free its own blocks, as the process ends. The loader then forgets or
+ * unloads libraries that the program has left open.
+ */
+extern bool pk_is_libc_freed;
+
 /* It does nothing the second time, or before libc knows the environment. */
 void pk_agents_start(void);
 void pk_agents_before_exit(int status);

@@ -210,6 +210,11 @@ def test_an_unloaded_library_is_reported_with_tags_and_callers(host):
     assert twin["result"].stdout == run(host, "unload", "fixed").stdout
 
 
+@pytest.mark.release_only
+def test_a_library_that_is_left_open_is_not_unloaded_by_the_scan_for_leaks(host):
+    assert_clean("--heap", "--", host, "leave-open")
+
+
 @pytest.mark.parametrize("name", ["libplugin.so", "plugin", "./libplugin.so", "libpl*"])
 def test_module_limits_the_checks_to_a_library_that_is_loaded_later(host, name):
     findings = verify("--module", name, "--", host, "unload", 5)["findings"]

@@ -3,6 +3,7 @@
 #include "planted.h"
 
 #include <dlfcn.h>
+#include <locale.h>
 
 static void call(void *plugin, const char *name)
 {
@@ -27,9 +28,18 @@ static APART int unload(void)
     return 0;
 }
 
+static int leave_open(void)
+{
+    void *plugin = dlopen("./libplugin.so", RTLD_NOW);
+    if (!plugin || !setlocale(LC_ALL, "C.UTF-8"))
+        return 1;
+    call(plugin, "plugin_start");
+    return 0;
+}
+
 int main(int count, char **words)
 {
-    static const struct planted cases[] = {{"unload", "leak-at-unload", unload},
-                                           {NULL, NULL, NULL}};
+    static const struct planted cases[] = {
+        {"unload", "leak-at-unload", unload}, {"leave-open", "", leave_open}, {NULL, NULL, NULL}};
     return run_planted(cases, count, words);
 }

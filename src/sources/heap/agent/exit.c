@@ -1,7 +1,7 @@
 /* The ways in which a process ends, at each of which it is scanned: exit, _exit and a signal. */
+#include "runtime/side_call.h"
 #include "sources/heap/agent/context.h"
 #include "sources/heap/agent/waiting.h"
-#include "runtime/side_call.h"
 #include "wire/atomic.h"
 #include "wire/syscall.h"
 
@@ -66,6 +66,7 @@ static void await_scan_from(void *stack)
 static void free_library_blocks(void *unused)
 {
     (void)unused;
+    pk_is_libc_freed = true;
     if (libc.free_cxx)
         libc.free_cxx();
     if (libc.free_libc)

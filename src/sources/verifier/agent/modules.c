@@ -3,10 +3,10 @@
  * lock is never taken: its holder may be waiting for a lock that the program holds around malloc,
  * and in the child of a fork it may be held for ever.
  */
-#include "sources/verifier/agent/pool/pool.h"
-#include "sources/verifier/agent/sync/sync.h"
 #include "runtime/loader.h"
 #include "runtime/side_call.h"
+#include "sources/verifier/agent/pool/pool.h"
+#include "sources/verifier/agent/sync/sync.h"
 #include "wire/hash.h"
 
 #include <dlfcn.h>
@@ -283,7 +283,7 @@ static void refresh(void *unused)
 void modules_refresh(void)
 {
     verifier_thread.has_loaded = false;
-    if (!pool_lock())
+    if (pk_is_libc_freed || !pool_lock())
         return;
     pk_side_call(refresh, NULL);
     pool_unlock();
