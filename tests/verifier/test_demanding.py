@@ -86,8 +86,13 @@ def test_an_order_outlasts_many_locks_that_come_and_go(demanding):
 
 
 def test_locks_that_are_not_followed_are_no_pass(demanding):
-    result = run(PIKES, "verifier", "--", demanding, "many-locks-held", status=4)
-    assert "more than 48 locks" in result.stdout + result.stderr
+    result = run(PIKES, "verifier", "--", demanding, "many-locks-held", "5000", status=4)
+    assert "held too many locks" in result.stdout + result.stderr
+
+
+def test_hundreds_of_locks_may_be_held_at_once(demanding):
+    assert counts(checked("--", demanding, "many-locks-held", "200")) == [("lock-order", 1)]
+    assert not checked("--", demanding, "all-locks-for-fork")["findings"]
 
 
 def test_a_gate_within_many_locks_is_no_false_finding(demanding):

@@ -350,9 +350,29 @@ static int deep_gate(void)
 
 static int many_locks_held(void)
 {
-    static pthread_mutex_t locks[100];
-    for (int i = 0; i < 100; i++)
+    static pthread_mutex_t locks[5000];
+    for (long i = 0; i < numbers[0]; i++)
         pthread_mutex_lock(&locks[i]);
+    for (long i = 0; i < numbers[0]; i++)
+        pthread_mutex_unlock(&locks[i]);
+    pthread_mutex_lock(&locks[numbers[0] - 1]);
+    pthread_mutex_lock(&locks[numbers[0] - 2]);
+    return 0;
+}
+
+/* As jemalloc does: it takes all its locks for a fork, and the child makes them anew. */
+static int all_locks_for_fork(void)
+{
+    static pthread_mutex_t locks[600];
+    for (int i = 0; i < 599; i++)
+        EXPECT(pthread_mutex_trylock(&locks[i]) == 0);
+    pthread_mutex_lock(&locks[599]);
+    int is_child = fork() == 0;
+    for (int i = 0; i < 600; i++)
+        EXPECT((is_child ? pthread_mutex_init(&locks[i], NULL) : pthread_mutex_unlock(&locks[i])) ==
+               0);
+    take_two_locks();
+    collect_children();
     return 0;
 }
 
@@ -520,7 +540,8 @@ int main(int count, char **words)
         {"careless-handlers", "unsafe-in-signal", careless_handlers},
         {"flood-then-crash", "use-after-free", flood_then_crash},
         {"locks-come-and-go", "lock-order", locks_come_and_go},
-        {"many-locks-held", "", many_locks_held},
+        {"many-locks-held", "lock-order", many_locks_held},
+        {"all-locks-for-fork", "", all_locks_for_fork},
         {"small", "", small},
         {"barely-touched", "overrun", barely_touched},
         {"phases", "", phases},

@@ -14,7 +14,8 @@ struct waiter {
     uint32_t tid; /* 0 if it is free */
     uint16_t number;
     struct lock_use wanted;
-    struct held_locks held;
+    uint32_t held_count;
+    struct lock_use held[USUALLY_HELD]; /* the first of them */
 };
 
 #define WAITER_TABLE ((struct pk_table_shape){sizeof(struct waiter), 4})
@@ -48,8 +49,8 @@ static struct waiter *waiter_numbered(uint32_t number)
 
 static bool blocks(const struct waiter *holder, const struct lock_use *wanted)
 {
-    for (uint32_t i = 0; LOAD(&holder->tid) && i < holder->held.count; i++) {
-        if (lock_uses_conflict(&holder->held.locks[i], wanted))
+    for (uint32_t i = 0; LOAD(&holder->tid) && i < holder->held_count; i++) {
+        if (lock_uses_conflict(&holder->held[i], wanted))
             return true;
     }
     return false;
@@ -89,8 +90,8 @@ static void list(const struct wait *wait)
     waiter_count = MAX(waiter_count, index + 1);
     own->number = (uint16_t)index;
     own->wanted = *wait->wanted;
-    own->held.count = wait->held->count;
-    memcpy(own->held.locks, wait->held->locks, own->held.count * sizeof *own->held.locks);
+    own->held_count = MIN(wait->held->count, USUALLY_HELD);
+    memcpy(own->held, wait->held->locks, own->held_count * sizeof *own->held);
     STORE(&own->tid, verifier_thread.tid);
 }
 

@@ -6,9 +6,12 @@
  */
 #include "sources/verifier/agent/sync/locks.h"
 
+#include "runtime/region.h"
+#include "runtime/side_call.h"
 #include "sources/verifier/agent/io/requests.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <threads.h>
 
 #define LOCK_CHECKS (PK_CHECK_LOCKS | PK_CHECK_IRQL)
@@ -31,6 +34,7 @@ enum {
 };
 
 static __thread struct held_locks held;
+static __thread struct lock_use usual_locks[USUALLY_HELD];
 static uint64_t stamps;
 
 void sync_start(bool is_forked)
@@ -70,11 +74,41 @@ static ALWAYS_INLINE struct lock_use *find_held(const void *lock)
     return NULL;
 }
 
+static void map_longer_list(void *unused)
+{
+    (void)unused;
+    struct lock_use *locks = pk_region_map(MOST_HELD * sizeof *locks);
+    if (!locks)
+        return;
+    held.locks = memcpy(locks, usual_locks, sizeof usual_locks);
+    held.room = MOST_HELD;
+}
+
+/* For an empty list. */
+static void use_usual_list(void *unused)
+{
+    (void)unused;
+    if (held.room == MOST_HELD)
+        pk_region_unmap(held.locks, MOST_HELD * sizeof *held.locks);
+    held.locks = usual_locks;
+    held.room = USUALLY_HELD;
+}
+
+static NOINLINE bool make_room(void)
+{
+    if (!held.room)
+        use_usual_list(NULL);
+    else if (held.room < MOST_HELD && order_has_room_for_many())
+        pk_side_call(map_longer_list, NULL);
+    return held.count < held.room;
+}
+
 static ALWAYS_INLINE void drop(struct lock_use *use)
 {
     for (; use + 1 < held.locks + held.count; use++)
         use[0] = use[1];
-    held.count--;
+    if (--held.count == 0 && UNLIKELY(held.room == MOST_HELD))
+        pk_side_call(use_usual_list, NULL);
 }
 
 static bool is_owner(const pthread_mutex_t *mutex)
@@ -149,7 +183,7 @@ static ALWAYS_INLINE int note_result(void *lock, enum lock_type type, int result
     if (type == SPIN && verifier_checks(PK_CHECK_IRQL))
         level_spin_lock(lock, true, verifier_stack());
     if (verifier_checks(PK_CHECK_LOCKS)) {
-        if (LIKELY(held.count < MOST_HELD))
+        if (LIKELY(held.count < held.room) || make_room())
             held.locks[held.count++] = use_of(lock, type);
         else
             held.untracked++;

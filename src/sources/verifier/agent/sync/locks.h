@@ -6,7 +6,9 @@
 #pragma GCC visibility push(hidden)
 
 enum {
-    MOST_HELD = 48
+    USUALLY_HELD = 48,
+    /* An allocator such as jemalloc takes hundreds of locks around a fork. */
+    MOST_HELD = 4096,
 };
 
 /* A lock that a thread holds or wants. Its memory may be gone, so it is never read through this. */
@@ -18,9 +20,9 @@ struct lock_use {
 };
 
 struct held_locks {
-    uint32_t count;
-    uint32_t untracked; /* beyond MOST_HELD */
-    struct lock_use locks[MOST_HELD];
+    uint32_t count, room;
+    uint32_t untracked; /* for which there was no room */
+    struct lock_use *locks;
 };
 
 static inline bool lock_uses_conflict(const struct lock_use *a, const struct lock_use *b)
@@ -34,6 +36,8 @@ bool order_is_known(const struct held_locks *held, const struct lock_use *wanted
 /* Adds an edge from each held lock, and reports the cycles that they close. */
 void order_add(const struct held_locks *held, const struct lock_use *wanted, bool is_after_wait,
                pk_stack stack);
+/* Whether there is still room for the edges of threads that hold more locks than usual. */
+bool order_has_room_for_many(void);
 /* The locks in a range of addresses have ceased to be. */
 void order_forget(uintptr_t address, size_t size);
 

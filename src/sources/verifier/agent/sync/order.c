@@ -3,9 +3,9 @@
  * Nodes and edges are numbered from 1. When either runs out, what is still alive moves to new
  * arrays.
  */
+#include "runtime/side_call.h"
 #include "sources/verifier/agent/core.h"
 #include "sources/verifier/agent/sync/locks.h"
-#include "runtime/side_call.h"
 #include "wire/hash.h"
 
 #include <stdio.h>
@@ -21,6 +21,8 @@ enum {
     /* The steps that searches may take: at first, and more for each edge. */
     FIRST_CREDIT = 1 << 21,
     EDGE_CREDIT = 16,
+    /* Of threads that hold more locks than usual: to wait for n in a row makes n * n / 2. */
+    MOST_DEEP_EDGES = 1 << 17,
 };
 
 struct node {
@@ -55,6 +57,7 @@ static struct graph {
 } * graph;
 
 static struct latch latch;
+static uint32_t deep_edges;
 static uint32_t epoch; /* changes when a lock with no stamp is forgotten */
 
 /* A child keeps its parent's graph, unless another thread was changing it. */
@@ -379,18 +382,18 @@ static void move_survivors(const struct node *nodes, uint32_t node_count, const 
     }
 }
 
-/* For the nodes and edges of one more wait. Where the graph cannot grow, it starts anew. */
-static bool make_room(void)
+/* For one more wait with so many locks held. Where the graph cannot grow, it starts anew. */
+static bool make_room(uint32_t held)
 {
     uint32_t node_count = graph->node_count, edge_count = graph->edge_count;
-    if (node_count + MOST_HELD + 1 < graph->node_room && edge_count + MOST_HELD < graph->edge_room)
+    if (node_count + held + 1 < graph->node_room && edge_count + held < graph->edge_room)
         return true;
     struct node *nodes = graph->nodes;
     struct edge *edges = graph->edges;
     uint32_t node_room = 0, edge_room = 0;
     count_survivors(&node_room, &edge_room);
-    node_room = 2 * node_room + LEAST_ROOM;
-    edge_room = 2 * edge_room + LEAST_ROOM;
+    node_room = 2 * node_room + held + LEAST_ROOM;
+    edge_room = 2 * edge_room + held + LEAST_ROOM;
     struct node *moved = MAX(node_room, edge_room) <= MOST_ROOM
                              ? pk_region_map(arrays_size(node_room, edge_room))
                              : NULL;
@@ -426,11 +429,9 @@ static void add_edges(const struct wait *wait, struct cycle *cycle)
 {
     const struct held_locks *held = wait->held;
     const struct lock_use *wanted = wait->wanted;
-    uint32_t nodes[MOST_HELD], count = held->count, to = node_of(wanted);
-    for (uint32_t i = 0; i < count; i++)
-        nodes[i] = node_of(&held->locks[i]);
+    uint32_t count = held->count, to = node_of(wanted);
     for (uint32_t i = count; i--;) {
-        struct edge edge = {nodes[i],
+        struct edge edge = {node_of(&held->locks[i]),
                             to,
                             .tid = verifier_thread.tid,
                             .stack = wait->stack,
@@ -438,11 +439,12 @@ static void add_edges(const struct wait *wait, struct cycle *cycle)
                             .wants_shared = wanted->is_shared,
                             .is_after_wait = wait->is_after_wait};
         for (uint32_t j = 0, gates = 0; j < count && !edge.has_more_gates; j++) {
-            if (nodes[j] == nodes[i] || nodes[j] == to)
+            uint32_t gate = node_of(&held->locks[j]);
+            if (gate == edge.from || gate == to)
                 continue;
             edge.has_more_gates = gates == GATES;
             if (gates < GATES)
-                edge.gates[gates++] = nodes[j] * 2 + held->locks[j].is_shared;
+                edge.gates[gates++] = gate * 2 + held->locks[j].is_shared;
         }
         uint32_t added = edge.from != to ? add_edge(edge) : 0;
         if (added && !cycle->length)
@@ -450,20 +452,34 @@ static void add_edges(const struct wait *wait, struct cycle *cycle)
     }
 }
 
-static void add_and_report(void *wait)
+static void add_and_report(void *argument)
 {
+    const struct wait *wait = argument;
     struct cycle cycle = {0};
     latch_enter(&latch);
-    if (graph && make_room())
+    if (graph && make_room(wait->held->count)) {
+        uint32_t before = graph->edge_count;
         add_edges(wait, &cycle);
+        if (wait->held->count > USUALLY_HELD)
+            ADD(&deep_edges, graph->edge_count - before);
+    }
     latch_exit(&latch);
     if (cycle.length)
         report(&cycle);
 }
 
+bool order_has_room_for_many(void)
+{
+    return LOAD_RELAXED(&deep_edges) < MOST_DEEP_EDGES;
+}
+
 void order_add(const struct held_locks *held, const struct lock_use *wanted, bool is_after_wait,
                pk_stack stack)
 {
+    if (held->count > USUALLY_HELD && !order_has_room_for_many()) {
+        verifier_note_gap(PK_GAP_HELD_LOCKS);
+        return;
+    }
     pool_watch((const void *)wanted->address);
     for (uint32_t i = 0; i < held->count; i++)
         pool_watch((const void *)held->locks[i].address);
