@@ -116,7 +116,7 @@ static uint64_t hash_of(const struct event *event)
     const uint32_t ids[] = {event->pid, event->tid, event->cpu};
     uint64_t hash = XXH3_64bits(ids, sizeof ids);
     /* Converting a Windows trace gives its samples another form. */
-    if (cpu_source_has_samples(cpu_source_of(type)))
+    if (cpu_kind_has_samples(cpu_kind_of(type)))
         return hash;
     const struct bytes pieces[] = {
         bytes_of(&type->provider_guid, sizeof type->provider_guid),

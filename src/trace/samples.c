@@ -15,17 +15,17 @@ static bool is_kernel_event(const struct event_type *type, uint8_t group, uint8_
            guid_equal(&type->provider_guid, kernel_group_guid(group));
 }
 
-enum cpu_source cpu_source_of(const struct event_type *type)
+enum cpu_kind cpu_kind_of(const struct event_type *type)
 {
     if (is_kernel_event(type, 0x0f, 46))
-        return CPU_SOURCE_WINDOWS_SAMPLE;
+        return CPU_KIND_WINDOWS_SAMPLE;
     if (is_kernel_event(type, 0x05, 36))
-        return CPU_SOURCE_WINDOWS_SWITCH;
+        return CPU_KIND_WINDOWS_SWITCH;
     if (strcmp(type->provider_name, PK_CPU_PROVIDER) != 0)
-        return CPU_SOURCE_NONE;
-    return type->descriptor.id == PK_CPU_SAMPLE ? CPU_SOURCE_SAMPLE
-           : type->descriptor.id == PK_CPU_WAIT ? CPU_SOURCE_WAIT
-                                                : CPU_SOURCE_NONE;
+        return CPU_KIND_NONE;
+    return type->descriptor.id == PK_CPU_SAMPLE ? CPU_KIND_SAMPLE
+           : type->descriptor.id == PK_CPU_WAIT ? CPU_KIND_WAIT
+                                                : CPU_KIND_NONE;
 }
 
 /* The payload is the address, the thread, a count and, since Windows 8, flags. */
@@ -46,25 +46,25 @@ static bool read_windows_sample(const struct event *event, struct sample *out)
     return true;
 }
 
-bool sample_read(enum cpu_source kind, const struct event *event, struct sample *out)
+bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *out)
 {
     struct pk_cpu_sample stored;
-    if (kind == CPU_SOURCE_SAMPLE && event->payload.size >= sizeof stored) {
+    if (kind == CPU_KIND_SAMPLE && event->payload.size >= sizeof stored) {
         memcpy(&stored, event->payload.data, sizeof stored);
         out->count = 1;
         out->weight_ns = stored.weight_ns;
         out->context = stored.context <= PK_CONTEXT_HARDIRQ ? stored.context : PK_CONTEXT_KERNEL;
-    } else if (kind != CPU_SOURCE_WINDOWS_SAMPLE || !read_windows_sample(event, out)) {
+    } else if (kind != CPU_KIND_WINDOWS_SAMPLE || !read_windows_sample(event, out)) {
         return false;
     }
     out->is_idle = event->pid == 0 && out->context < PK_CONTEXT_SOFTIRQ;
     return true;
 }
 
-bool wait_read(enum cpu_source kind, const struct event *event, struct wait *out)
+bool wait_read(enum cpu_kind kind, const struct event *event, struct wait *out)
 {
     struct pk_cpu_wait stored;
-    if (kind == CPU_SOURCE_WAIT && event->payload.size >= sizeof stored) {
+    if (kind == CPU_KIND_WAIT && event->payload.size >= sizeof stored) {
         memcpy(&stored, event->payload.data, sizeof stored);
         *out =
             (struct wait){event->time, stored.duration_ns,
@@ -72,7 +72,7 @@ bool wait_read(enum cpu_source kind, const struct event *event, struct wait *out
         return true;
     }
     const struct windows_record *windows = event->windows;
-    if (kind != CPU_SOURCE_WINDOWS_SWITCH || !windows || !windows->duration_ns)
+    if (kind != CPU_KIND_WINDOWS_SWITCH || !windows || !windows->duration_ns)
         return false;
     *out = (struct wait){event->time - (int64_t)windows->duration_ns, windows->duration_ns,
                          windows->was_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED};

@@ -9,25 +9,25 @@
 #include "sources/cpu/events.h"
 #include "trace/catalog.h"
 
-enum cpu_source {
-    CPU_SOURCE_NONE,
-    CPU_SOURCE_SAMPLE,
-    CPU_SOURCE_WAIT,
-    CPU_SOURCE_WINDOWS_SAMPLE,
-    CPU_SOURCE_WINDOWS_SWITCH,
+enum cpu_kind {
+    CPU_KIND_NONE,
+    CPU_KIND_SAMPLE,
+    CPU_KIND_WAIT,
+    CPU_KIND_WINDOWS_SAMPLE,
+    CPU_KIND_WINDOWS_SWITCH,
 };
 
 /* What events of a type are. Ask once for each type. */
-enum cpu_source cpu_source_of(const struct event_type *type);
+enum cpu_kind cpu_kind_of(const struct event_type *type);
 
-static inline bool cpu_source_has_samples(enum cpu_source kind)
+static inline bool cpu_kind_has_samples(enum cpu_kind kind)
 {
-    return kind == CPU_SOURCE_SAMPLE || kind == CPU_SOURCE_WINDOWS_SAMPLE;
+    return kind == CPU_KIND_SAMPLE || kind == CPU_KIND_WINDOWS_SAMPLE;
 }
 
-static inline bool cpu_source_has_waits(enum cpu_source kind)
+static inline bool cpu_kind_has_waits(enum cpu_kind kind)
 {
-    return kind == CPU_SOURCE_WAIT || kind == CPU_SOURCE_WINDOWS_SWITCH;
+    return kind == CPU_KIND_WAIT || kind == CPU_KIND_WINDOWS_SWITCH;
 }
 
 #define IDLE_PROCESS_NAME "Idle"
@@ -46,8 +46,8 @@ struct wait {
 };
 
 /* These are false if the event is not one, or is too short. */
-bool sample_read(enum cpu_source kind, const struct event *event, struct sample *out);
-bool wait_read(enum cpu_source kind, const struct event *event, struct wait *out);
+bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *out);
+bool wait_read(enum cpu_kind kind, const struct event *event, struct wait *out);
 
 /* "user", "kernel", "softirq" or "hardirq" */
 const char *sample_context_name(enum pk_cpu_context context);

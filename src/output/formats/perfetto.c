@@ -233,7 +233,7 @@ static pk_error *take_instant(struct row_consumer *consumer, const union cell *r
     if (part->table->role != ROLE_EVENTS)
         return append_event(document, packets_thread_track(&document->packets, row), INSTANT,
                             label_of(part, row), row, part->table->shows_events ? event : NULL);
-    if (!document->job->table && cpu_source_of(event->type) != CPU_SOURCE_NONE)
+    if (!document->job->table && cpu_kind_of(event->type) != CPU_KIND_NONE)
         return NULL;
     const struct type_names *names;
     TRY(event_text_names(&document->text, event, &names));

@@ -191,7 +191,7 @@ pk_error *copier_add(struct copier *copier, const struct event *event)
     if (event->stack)
         TRY(find_stack(copier, event->stack, &copy.stack));
 
-    enum cpu_source input = event->windows ? cpu_source_of(event->type) : CPU_SOURCE_NONE;
+    enum cpu_kind input = event->windows ? cpu_kind_of(event->type) : CPU_KIND_NONE;
     struct sample sample;
     if (sample_read(input, event, &sample)) {
         struct pk_cpu_sample stored = {sample.weight_ns, sample.context};

@@ -1,6 +1,6 @@
 /* The table cpu: a row for each sample of a processor. */
 #include "query/table/table.h"
-#include "sources/cpu/tables/cpu_source_cache.h"
+#include "sources/cpu/tables/kind_cache.h"
 
 enum {
     CPU_WEIGHT = ROW_OWN,
@@ -11,14 +11,14 @@ enum {
 
 static bool wants(const struct event_type *type)
 {
-    return cpu_source_has_samples(cpu_source_of(type));
+    return cpu_kind_has_samples(cpu_kind_of(type));
 }
 
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
 {
-    struct cpu_source_cache *cache = state;
+    struct cpu_kind_cache *cache = state;
     struct sample sample;
-    if (!sample_read(cpu_source_cached(cache, event->type), event, &sample))
+    if (!sample_read(cpu_kind_cached(cache, event->type), event, &sample))
         return NULL;
     union cell row[CPU_CELLS];
     TRY(row_from_event(sink, event, row));
@@ -102,7 +102,7 @@ const struct table table_cpu = {
     .tracks = tracks,
     .presets = presets,
     .overview = overview,
-    .state_size = sizeof(struct cpu_source_cache),
+    .state_size = sizeof(struct cpu_kind_cache),
     .wants = wants,
     .add = add,
 };

@@ -39,7 +39,7 @@ static const struct query overview[] = {
 static bool is_plain(const struct event_type *type)
 {
     return strncmp(type->provider_name, "Pikes-", 6) != 0 &&
-           !cpu_source_has_samples(cpu_source_of(type));
+           !cpu_kind_has_samples(cpu_kind_of(type));
 }
 
 static bool is_error(const struct event_type *type)

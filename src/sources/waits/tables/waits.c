@@ -1,6 +1,6 @@
 /* The table waits: a row for each time that a thread was off the processor. */
 #include "query/table/table.h"
-#include "sources/cpu/tables/cpu_source_cache.h"
+#include "sources/cpu/tables/kind_cache.h"
 
 enum {
     WAIT_REASON = ROW_OWN,
@@ -10,13 +10,13 @@ enum {
 
 static bool wants(const struct event_type *type)
 {
-    return cpu_source_has_waits(cpu_source_of(type));
+    return cpu_kind_has_waits(cpu_kind_of(type));
 }
 
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
 {
     struct wait wait;
-    if (!wait_read(cpu_source_cached(state, event->type), event, &wait))
+    if (!wait_read(cpu_kind_cached(state, event->type), event, &wait))
         return NULL;
     union cell row[WAIT_CELLS];
     TRY(row_from_event(sink, event, row));
@@ -80,7 +80,7 @@ const struct table table_waits = {
     .tracks = tracks,
     .presets = presets,
     .overview = overview,
-    .state_size = sizeof(struct cpu_source_cache),
+    .state_size = sizeof(struct cpu_kind_cache),
     .wants = wants,
     .add = add,
 };
