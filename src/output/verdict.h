@@ -1,21 +1,41 @@
 /* The part of a report that every command shares. See docs/statuses.md. */
 #pragma once
 
+#include "base/json.h"
 #include "query/verdict/verdict.h"
+#include "sources/source.h"
+
+struct sarif;
+
+/* How a source writes what its check found. */
+struct check_output {
+    const char *command; /* that reports on it */
+    const char *key;     /* in another command's JSON */
+    const char *heading; /* in another command's text */
+    /* Part of a line: "100 bytes in 1 block leaked". */
+    void (*defects)(struct buffer *out, const void *state);
+    void (*text)(struct buffer *out, const void *state);
+    void (*json)(struct buffer *out, const void *state);
+    void (*sarif_rules)(struct sarif *log);
+    void (*sarif_results)(struct sarif *log, const void *state);
+};
+
+static inline const struct check_output *check_output_of(const struct verdict *verdict,
+                                                         const struct check_run *run)
+{
+    return verdict->sources[run - verdict->runs]->check_output;
+}
 
 /* One line, without its end and not escaped: "./tool (process 12): it is linked statically". */
 void note_append_message(struct buffer *out, const struct trace_note *note);
-/* The same for the defects of one check: "100 bytes were lost in 1 block". */
-void verdict_append_defects(struct buffer *out, const struct verdict *verdict, enum check check);
 
-/* `others` are the checks to report on, beside what the command has already put in `out`. */
-void verdict_append_reports(struct buffer *out, const struct verdict *verdict, unsigned others);
+/* The reports of the judged checks, but for the subject, which the command has put in `out`. */
+void verdict_append_reports(struct buffer *out, const struct verdict *verdict);
 /* A line for each thing that was not checked and each child that a signal ended. */
 void verdict_append_notes(struct buffer *out, const struct verdict *verdict, bool with_files);
 /* The same for what a recorder's notes say was not checked. */
 void unobserved_append_lines(struct buffer *out, const struct note_set *notes);
-/* Adds keys to the object that `out` ends with. */
-void verdict_extend_json(struct buffer *out, const struct verdict *verdict, unsigned others);
-/* A whole log, of every check that was judged. The first of `subject` names the tool. */
-void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, unsigned subject,
-                          int status);
+/* Adds keys to the object that `out` ends with; with `has_reports`, also for those reports. */
+void verdict_extend_json(struct buffer *out, const struct verdict *verdict, bool has_reports);
+/* A whole log, of every check that was judged. The subject names the tool. */
+void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, int status);

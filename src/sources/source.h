@@ -10,6 +10,8 @@
 
 struct ability;
 struct arguments;
+struct check;
+struct check_output;
 struct command;
 struct option_spec;
 struct probe;
@@ -34,6 +36,9 @@ struct source {
 
     const struct table *const *tables;
     const struct table *const *last_tables; /* these follow the `tables` of all sources */
+    /* For a source that can find defects: how it does so, and how it reports them. */
+    const struct check *check;
+    const struct check_output *check_output;
     const struct command *const *commands;
     const struct route *routes; /* of the viewer */
     /* The module that exports its `tab`, as "sources/NAME/page/FILE.js". */

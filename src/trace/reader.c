@@ -15,6 +15,7 @@ struct reader {
     struct merge merge;
     struct repeats repeats;
     struct late_names names;
+    const struct suppressions *suppressions;
     struct trace_stream *live; /* one of the streams, or NULL */
     /* While it is true, reader_next takes the long way: for a range, copies, or a watch that is
      * due. */
@@ -75,6 +76,7 @@ pk_error *reader_create(const struct reader_options *options, struct reader **ou
     TRY_ALLOC(reader);
     reader->context.warnings = options->warnings;
     reader->context.watch = options->watch;
+    reader->suppressions = options->suppressions;
     reader_set_range(reader, INT64_MIN, INT64_MAX);
     pk_error *error = open_all(reader, options);
     if (error)
@@ -121,6 +123,16 @@ void reader_cancel(struct reader *reader)
 {
     if (reader->live)
         live_stream_cancel(reader->live);
+}
+
+void reader_set_suppressions(struct reader *reader, const struct suppressions *suppressions)
+{
+    reader->suppressions = suppressions;
+}
+
+const struct suppressions *reader_suppressions(const struct reader *reader)
+{
+    return reader->suppressions;
 }
 
 void reader_skip_stacks(struct reader *reader)

@@ -11,6 +11,7 @@
 struct late_names;
 struct reader;
 struct stream_sink;
+struct suppressions;
 struct symbolizer_options;
 struct watch;
 
@@ -41,6 +42,7 @@ struct reader_options {
     struct watch *watch; /* or NULL */
     /* `providers` also replace a trace's own schema, for events whose fields lie alike. */
     bool prefers_providers;
+    const struct suppressions *suppressions; /* it only carries them to its tables; or NULL */
 };
 
 pk_error *reader_create(const struct reader_options *options, struct reader **out);
@@ -50,6 +52,8 @@ void reader_destroy(struct reader *reader);
 void reader_set_range(struct reader *reader, int64_t from, int64_t to);
 /* Replaces the watch that it was opened with. */
 void reader_set_watch(struct reader *reader, struct watch *watch);
+void reader_set_suppressions(struct reader *reader, const struct suppressions *suppressions);
+const struct suppressions *reader_suppressions(const struct reader *reader);
 /* Allows events to come without their stacks, which is faster. Before any is read. */
 void reader_skip_stacks(struct reader *reader);
 

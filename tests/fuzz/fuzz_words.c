@@ -1,14 +1,14 @@
 /* The input is read as each kind of value that an option takes, and as each kind of list. */
 #include "target.h"
 
-#include "sources/refs/tables/choice.h"
-#include "sources/refs/tables/names.h"
-#include "sources/verifier/tables/suppress.h"
 #include "base/glob.h"
 #include "base/guid.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "query/verdict/suppressions.h"
 #include "record/rule.h"
+#include "sources/refs/tables/choice.h"
+#include "sources/refs/tables/names.h"
 #include "symbols/windows/symbol_path.h"
 #include "symbols/windows/undecorate.h"
 
@@ -42,9 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_values(buffer_string(&text));
     glob_matches(bytes_of(data, size / 2), bytes_of(data + size / 2, size - size / 2));
 
-    CLEANUP(leak_suppressions_deinit) struct leak_suppressions suppressions = {0};
-    verifier_suppressions_init(&suppressions);
-    error_destroy(leak_suppressions_parse(&suppressions, bytes_of(data, size), "input"));
+    CLEANUP(suppressions_deinit) struct suppressions suppressions = {0};
+    error_destroy(suppressions_parse(&suppressions, bytes_of(data, size), "input"));
     CLEANUP(function_list_deinit) struct function_list functions = {0};
     error_destroy(function_list_load(&functions, fuzz_file(bytes_of(data, size))));
     return 0;

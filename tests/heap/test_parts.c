@@ -1,8 +1,8 @@
 /* Ranges, the table of blocks and patterns against plain models, and the ledger's hard orders. */
-#include "sources/heap/tables/suppressions.h"
 #include "base/buffer.h"
-#include "support/check.h"
+#include "query/verdict/suppressions.h"
 #include "sources/heap/tables/ledger.h"
+#include "support/check.h"
 
 #include <fnmatch.h>
 
@@ -65,7 +65,7 @@ TEST(a_pattern_matches_as_a_glob_with_loose_ends_does)
         AUTO_BUFFER struct buffer pattern = {0}, glob = {0};
         buffer_printf(&pattern, "%s%s%s", round & 1 ? "^" : "", middle, round & 2 ? "$" : "");
         buffer_printf(&glob, "%s%s%s", round & 1 ? "" : "*", middle, round & 2 ? "" : "*");
-        assert_int_equal(leak_pattern_matches(buffer_string(&pattern), text),
+        assert_int_equal(suppression_pattern_matches(buffer_string(&pattern), text),
                          fnmatch(buffer_string(&glob), text, 0) == 0);
     }
 }

@@ -66,15 +66,10 @@ BORROWED = {
 
 # What still breaks the rules. Add nothing to these two.
 STILL_USED = {
-    "query/verdict/": "sources/",
     "query/sql/": "output/",
-    "output/verdict/": "sources/",
-    "viewer/": "sources/heap/tables/",
-    "cli/core/judging.c": "sources/heap/tables/",
-    "sources/verifier/tables/": "sources/heap/tables/suppressions.",
 }
 STILL_NAMING_TABLES = """
-    query/verdict/ output/verdict/ query/table/scan.c query/table/tap.c output/formats/
+    query/table/scan.c query/table/tap.c output/formats/
     viewer/routes/ viewer/saved/ viewer/store/ viewer/page/ cli/commands/report_
 """
 

@@ -149,6 +149,7 @@ static pk_error *open_new(struct reading *reading, const struct arguments *given
 static pk_error *read_side(struct reading *reading, enum side side)
 {
     struct input *input = reading->inputs[side];
+    input_set_suppressions(input, &reading->judging.suppressions);
     struct time_range range;
     input_range(input, false, &range.from, &range.to);
     struct reader_totals totals = reader_totals(input_reader(input));

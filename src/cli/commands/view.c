@@ -104,6 +104,7 @@ static pk_error *open_side(struct viewing *viewing, const struct arguments *give
         }
     }
     TRY(input_create(own, &viewing->inputs[side]));
+    input_set_suppressions(viewing->inputs[side], &viewing->judging.suppressions);
     viewing->viewer.sources[side] = input_reader_options(viewing->inputs[side]);
     return NULL;
 }

@@ -99,6 +99,12 @@ void input_on_idle(struct input *input, pk_error *(*idle)(void *context), void *
     input->live.context = context;
 }
 
+void input_set_suppressions(struct input *input, const struct suppressions *suppressions)
+{
+    input->opened.suppressions = suppressions;
+    reader_set_suppressions(input->reader, suppressions);
+}
+
 void input_accept_unnamed_frames(struct input *input)
 {
     input->accepts_unnamed_frames = true;

@@ -22,6 +22,9 @@ void input_destroy(struct input **address);
 /* For a live session: has idle(context) called before each wait for events. */
 void input_on_idle(struct input *input, pk_error *(*idle)(void *context), void *context);
 
+/* For the tables of defects, in this reader and in those that are opened later. */
+void input_set_suppressions(struct input *input, const struct suppressions *suppressions);
+
 /* Leaves out the warning of missing symbols, for a command whose subject is not the stacks. */
 void input_accept_unnamed_frames(struct input *input);
 

@@ -16,30 +16,37 @@ const struct option_spec judging_options[] = {
 pk_error *judging_init(struct judging *judging, const struct arguments *arguments)
 {
     *judging = (struct judging){.arguments = arguments};
-    verdict_init(&judging->verdict);
+    TRY(verdict_init(&judging->verdict));
+    judging->verdict.scope.suppressions = &judging->suppressions;
     size_t position = 0;
     for (const char *path; (path = arguments_next(arguments, "suppressions", &position));)
-        TRY(leak_suppressions_read(&judging->verdict.suppressions, path));
+        TRY(suppressions_read(&judging->suppressions, path));
     return NULL;
 }
 
 void judging_deinit(struct judging *judging)
 {
     verdict_deinit(&judging->verdict);
+    suppressions_deinit(&judging->suppressions);
     if (judging->own_reader)
         reader_destroy(judging->own_reader);
 }
 
-pk_error *judging_begin(struct judging *judging, struct input *input, enum check subject,
-                        bool is_query)
+void *judging_choose(struct judging *judging, const struct check *subject)
+{
+    judging->verdict.subject = verdict_run_of(&judging->verdict, subject);
+    return judging->verdict.subject->state;
+}
+
+pk_error *judging_begin(struct judging *judging, struct input *input, bool is_query)
 {
     struct verdict *verdict = &judging->verdict;
     judging->input = input;
-    judging->subject = verdict->filtered = BIT(subject);
     judging->is_query = is_query;
-    TRY(verdict_begin(verdict, input_reader(input), judging->subject));
-    if (is_query || verdict->pid)
-        verdict->judged = judging->subject;
+    input_set_suppressions(input, &judging->suppressions);
+    TRY(verdict_begin(verdict, input_reader(input)));
+    FOR_EACH_RUN(run, verdict)
+        run->is_judged &= run == verdict->subject || !(is_query || verdict->scope.pid);
     return NULL;
 }
 
@@ -50,25 +57,25 @@ static pk_error *test(void *input, const struct event *event, bool *is_wanted)
 
 pk_error *judging_read(struct judging *judging)
 {
+    struct verdict *verdict = &judging->verdict;
     struct reader *reader = input_reader(judging->input);
-    TRY(verdict_read(&judging->verdict, reader, (struct event_test){test, judging->input}));
-    if (progress_was_interrupted())
-        judging->verdict.heap.if_unscanned = "the reading was interrupted before its scan";
-    return verdict_finish(&judging->verdict, reader);
+    struct event_test where = {.test = test, .context = judging->input};
+    TRY(checks_read(verdict->runs, verdict->count, reader, where));
+    verdict->was_interrupted = progress_was_interrupted();
+    return verdict_finish(verdict, reader);
 }
 
 pk_error *judging_run_aside(struct judging *judging, struct input *input)
 {
     struct verdict *verdict = &judging->verdict;
-    judging->input = input;
-    judging->is_query = !judging->arguments->program;
-    TRY(verdict_begin(verdict, input_reader(input), 0));
-    if (judging->is_query)
-        verdict->judged = 0;
-    if (!verdict->judged)
+    TRY(judging_begin(judging, input, !judging->arguments->program));
+    bool has_any = false;
+    FOR_EACH_RUN(run, verdict)
+        has_any |= run->is_judged;
+    if (!has_any)
         return verdict_finish(verdict, input_reader(input));
     TRY(input_open_again(input, &judging->own_reader));
-    TRY(verdict_read(verdict, judging->own_reader, (struct event_test){0}));
+    TRY(checks_read(verdict->runs, verdict->count, judging->own_reader, (struct event_test){0}));
     return verdict_finish(verdict, judging->own_reader);
 }
 
@@ -99,17 +106,17 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
 {
     const struct verdict *verdict = &judging->verdict;
     const char *format = arguments_value(judging->arguments, "format", "text");
-    unsigned others = verdict->judged & ~judging->subject;
     if (strcmp(format, "json") == 0) {
-        verdict_extend_json(out, verdict, others);
+        verdict_extend_json(out, verdict, true);
     } else if (strcmp(format, "sarif") == 0) {
-        verdict_append_sarif(out, verdict, judging->subject, judging_status(judging));
+        verdict_append_sarif(out, verdict, judging_status(judging));
     } else {
         judging->is_written = strcmp(arguments_value(judging->arguments, "report", "-"), "-") == 0;
         /* A command that has just run was spoken of when it ended. */
         bool is_ending_told = judging->is_written && judging->arguments->program;
         /* The first screen of `report` has sections of its own for them. */
-        verdict_append_reports(out, verdict, judging->subject ? others : 0);
+        if (verdict->subject)
+            verdict_append_reports(out, verdict);
         AUTO_BUFFER struct buffer notes = {0};
         if (verdict_command_status(verdict) && !is_ending_told)
             append_ending(&notes, verdict);
@@ -124,11 +131,12 @@ void judging_tell(const struct judging *judging)
 {
     const struct verdict *verdict = &judging->verdict;
     AUTO_BUFFER struct buffer text = {0};
-    for (enum check check = 0; check < CHECKS; check++) {
-        if (!verdict->defects[check] || (judging->subject & BIT(check)))
+    FOR_EACH_RUN(run, verdict) {
+        if (!run->defects || run == verdict->subject)
             continue;
-        verdict_append_defects(&text, verdict, check);
-        console_note("%s", buffer_string(&text));
+        const struct check_output *output = check_output_of(verdict, run);
+        output->defects(&text, run->state);
+        console_note("%s; \"pikes %s\" says where", buffer_string(&text), output->command);
         buffer_clear(&text);
     }
     if (!judging->is_written && !judging->is_query && !judging->arguments->program &&

@@ -20,12 +20,12 @@ extern const struct option_spec judging_options[];
 /* Declare it after the input, so that it is destroyed first. It must not be moved. */
 struct judging {
     struct verdict verdict;
+    struct suppressions suppressions;
     const struct arguments *arguments;
     struct input *input;
     struct reader *own_reader;
-    unsigned subject; /* the checks that the command itself reports on */
-    bool is_query;    /* about a part of a saved trace: only the subject's defects count */
-    bool is_written;  /* the notes are in a report on standard output, as text */
+    bool is_query;   /* about a part of a saved trace: only the subject's defects count */
+    bool is_written; /* the notes are in a report on standard output, as text */
 };
 
 /* Call it before anything is run, so that a bad file fails at once; and judging_deinit regardless.
@@ -34,11 +34,11 @@ pk_error *judging_init(struct judging *judging, const struct arguments *argument
 void judging_deinit(struct judging *judging);
 
 /*
- * For `leaks`, `verifier` and `refs`, whose subject is one check. Between the two calls the verdict
- * may be adjusted. A query leaves the other checks out.
+ * For a command whose subject is one check. Its state and the verdict's scope may be set between
+ * the first two calls. A query leaves the other checks out.
  */
-pk_error *judging_begin(struct judging *judging, struct input *input, enum check subject,
-                        bool is_query);
+void *judging_choose(struct judging *judging, const struct check *subject);
+pk_error *judging_begin(struct judging *judging, struct input *input, bool is_query);
 pk_error *judging_read(struct judging *judging);
 
 /*

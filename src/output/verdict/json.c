@@ -1,5 +1,5 @@
 /* A verdict as more keys of a report's object. */
-#include "output/verdict/checks.h"
+#include "output/verdict.h"
 
 #include "base/escape.h"
 
@@ -30,16 +30,16 @@ static void open_process(struct buffer *out, const struct trace_note *note)
         buffer_append_string(out, ",\"signal\":null");
 }
 
-void verdict_extend_json(struct buffer *out, const struct verdict *verdict, unsigned others)
+void verdict_extend_json(struct buffer *out, const struct verdict *verdict, bool has_reports)
 {
     drop_final(out, '\n');
     drop_final(out, '}');
     buffer_append_string(out, out->size && out->data[out->size - 1] == '{' ? "" : ",");
-    for (enum check check = 0; check < CHECKS; check++) {
-        if (!(others & BIT(check)))
+    FOR_EACH_RUN(run, verdict) {
+        if (!has_reports || !run->is_judged || run == verdict->subject)
             continue;
-        buffer_printf(out, "\"%s\":", check_outputs[check].key);
-        check_outputs[check].json(out, verdict);
+        buffer_printf(out, "\"%s\":", check_output_of(verdict, run)->key);
+        check_output_of(verdict, run)->json(out, run->state);
         drop_final(out, '\n');
         buffer_append_byte(out, ',');
     }

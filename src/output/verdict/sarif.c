@@ -2,7 +2,7 @@
 #include "output/verdict/sarif.h"
 
 #include "base/escape.h"
-#include "output/verdict/checks.h"
+#include "output/verdict.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -115,8 +115,8 @@ static void append_notification(struct buffer *out, const char *id, const char *
     AUTO_BUFFER struct buffer message = {0};
     note_append_message(&message, note);
     begin_item(out);
-    buffer_printf(out, "{\"descriptor\":{\"id\":\"%s\"},\"level\":\"%s\",\"message\":{\"text\":", id,
-                  level);
+    buffer_printf(
+        out, "{\"descriptor\":{\"id\":\"%s\"},\"level\":\"%s\",\"message\":{\"text\":", id, level);
     escape_json_string(out, buffer_string(&message));
     buffer_append_string(out, "}}");
     out->failed |= message.failed;
@@ -126,7 +126,8 @@ static void append_notification(struct buffer *out, const char *id, const char *
 static void append_invocation(struct buffer *out, const struct verdict *verdict, int status)
 {
     const struct note_set *unobserved = &verdict->unobserved, *signalled = &verdict->signalled;
-    buffer_printf(out, "{\"executionSuccessful\":%s,\"exitCode\":%d,\"toolExecutionNotifications\":[",
+    buffer_printf(out,
+                  "{\"executionSuccessful\":%s,\"exitCode\":%d,\"toolExecutionNotifications\":[",
                   unobserved->notes.count ? "false" : "true", status);
     for (size_t i = 0; i < unobserved->notes.count; i++)
         append_notification(out, "unobserved", "error", &unobserved->notes.items[i]);
@@ -137,25 +138,27 @@ static void append_invocation(struct buffer *out, const struct verdict *verdict,
     buffer_append_string(out, "]}");
 }
 
-void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, unsigned subject, int status)
+void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, int status)
 {
     struct sarif log = {out};
     if (!getcwd(log.root, sizeof log.root))
         *log.root = 0;
-    buffer_printf(out,
-             "{\"$schema\":\"https://json.schemastore.org/sarif-2.1.0.json\",\"version\":\"2.1.0\","
-             "\"runs\":[{\"tool\":{\"driver\":{\"name\":\"pikes %s\",\"version\":"
-             "\"" PIKES_VERSION "\",\"rules\":[", check_outputs[__builtin_ctz(subject)].command);
-    for (enum check check = 0; check < CHECKS; check++) {
-        if (verdict->judged & BIT(check))
-            check_outputs[check].sarif_rules(&log);
+    buffer_printf(
+        out,
+        "{\"$schema\":\"https://json.schemastore.org/sarif-2.1.0.json\",\"version\":\"2.1.0\","
+        "\"runs\":[{\"tool\":{\"driver\":{\"name\":\"pikes %s\",\"version\":"
+        "\"" PIKES_VERSION "\",\"rules\":[",
+        check_output_of(verdict, verdict->subject)->command);
+    FOR_EACH_RUN(run, verdict) {
+        if (run->is_judged)
+            check_output_of(verdict, run)->sarif_rules(&log);
     }
     buffer_append_string(out, "]}},\"invocations\":[");
     append_invocation(out, verdict, status);
     buffer_append_string(out, "],\"results\":[");
-    for (enum check check = 0; check < CHECKS; check++) {
-        if (verdict->judged & BIT(check))
-            check_outputs[check].sarif_results(&log, verdict);
+    FOR_EACH_RUN(run, verdict) {
+        if (run->is_judged)
+            check_output_of(verdict, run)->sarif_results(&log, run->state);
     }
     buffer_append_string(out, "]}]}\n");
 }

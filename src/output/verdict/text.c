@@ -1,5 +1,5 @@
 /* A verdict for people. */
-#include "output/verdict/checks.h"
+#include "output/verdict.h"
 
 #include "base/escape.h"
 #include "base/text.h"
@@ -31,20 +31,15 @@ void note_append_message(struct buffer *out, const struct trace_note *note)
         append_signal(out, note->number);
 }
 
-void verdict_append_defects(struct buffer *out, const struct verdict *verdict, enum check check)
+void verdict_append_reports(struct buffer *out, const struct verdict *verdict)
 {
-    check_outputs[check].defects(out, verdict);
-    buffer_printf(out, "; \"pikes %s\" says where", check_outputs[check].command);
-}
-
-void verdict_append_reports(struct buffer *out, const struct verdict *verdict, unsigned others)
-{
-    for (enum check check = 0; check < CHECKS; check++) {
-        if (!(others & BIT(check)))
+    FOR_EACH_RUN(run, verdict) {
+        if (!run->is_judged || run == verdict->subject)
             continue;
+        const struct check_output *output = check_output_of(verdict, run);
         AUTO_BUFFER struct buffer report = {0};
-        check_outputs[check].text(&report, verdict);
-        buffer_printf(out, "%s== %s ==\n", out->size ? "\n" : "", check_outputs[check].heading);
+        output->text(&report, run->state);
+        buffer_printf(out, "%s== %s ==\n", out->size ? "\n" : "", output->heading);
         buffer_append(out, report.data, report.size);
         out->failed |= report.failed;
     }

@@ -3,6 +3,15 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* What --from and --to keep. Both ends are included. */
+struct time_range {
+    int64_t from;
+    int64_t to;
+};
+
+#define ALL_TIME ((struct time_range){INT64_MIN, INT64_MAX})
 
 enum drawing {
     DRAW_TABLE,

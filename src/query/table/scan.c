@@ -2,6 +2,7 @@
 #include "query/table/scan.h"
 
 #include "query/table/columns.h"
+#include "query/verdict/check.h"
 
 struct own_pipeline {
     struct plan plan;
@@ -16,7 +17,9 @@ void scan_deinit(struct scan *scan)
         free(scan->own_pipelines.items[i]);
     }
     for (struct scanned_table *one = scan->tables; one < scan->tables + scan->table_count; one++) {
-        if (one->table->deinit)
+        if (one->table->check)
+            one->table->check->deinit(one->state);
+        else if (one->table->deinit)
             one->table->deinit(one->state);
         free(one->state);
         ARRAY_DEINIT(&one->pipelines);
@@ -94,7 +97,7 @@ pk_error *scan_add_table(struct scan *scan, const struct table *table, struct sc
         return NULL;
     if (scan->table_count == SCAN_MAX_TABLES)
         return error_new("more than %d tables at once", SCAN_MAX_TABLES);
-    void *state = calloc(1, MAX(table->state_size, 1));
+    void *state = calloc(1, MAX(table->check ? table->check->state_size : table->state_size, 1));
     TRY_ALLOC(state);
     *out = &scan->tables[scan->table_count++];
     **out = (struct scanned_table){
@@ -143,6 +146,10 @@ pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range
     for (struct scanned_table *one = scan->tables; one < scan->tables + scan->table_count; one++) {
         one->sink.start = totals.start;
         one->sink.end = totals.end;
+        struct check_scope scope = {
+            .suppressions = reader_suppressions(reader), .range = range, .is_by_process = true};
+        if (one->table->check)
+            TRY(one->table->check->begin(one->state, reader, scope));
         /* A row that lasts, such as a region, may come from events outside the range. */
         needed = one->table->span == SPAN_INSTANT ? needed : ALL_TIME;
         for (size_t i = 0; i < one->pipelines.count; i++)
@@ -172,6 +179,8 @@ static pk_error *finish(struct scan *scan)
     scan->has_ended = true;
     struct scanned_table *end = scan->tables + scan->table_count;
     for (struct scanned_table *one = scan->tables; one < end; one++) {
+        if (one->table->check)
+            TRY(one->table->check->finish(&(struct check_run){.state = one->state}, false));
         if (one->table->finish)
             TRY(one->table->finish(one->state, &one->sink));
     }

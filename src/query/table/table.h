@@ -10,6 +10,8 @@
 #include "query/table/query.h"
 #include "schema/event.h"
 
+struct check;
+
 enum aggregate_function {
     AGGREGATE_COUNT, /* of rows. A table whose rows stand for several things sums a column. */
     AGGREGATE_SUM,
@@ -111,6 +113,12 @@ struct table {
     const struct query *presets; /* the first is the table's default */
     /* Its sections of the overview, in a report with no options and on the page; or NULL. */
     const struct query *overview;
+
+    /*
+     * For a table of defects: the check whose state is the table's, in place of `state_size` and
+     * `deinit`. It is given the range and the suppressions, and ends before `finish`.
+     */
+    const struct check *check;
 
     /* Any of the following may be NULL but `add`. The state starts zeroed. */
     size_t state_size;

@@ -3,14 +3,6 @@
 
 #include "query/table/plan.h"
 
-/* What --from and --to keep. Both ends are included. */
-struct time_range {
-    int64_t from;
-    int64_t to;
-};
-
-#define ALL_TIME ((struct time_range){INT64_MIN, INT64_MAX})
-
 /* The part of a trace that a view covers, cut into equal intervals. */
 struct time_axis {
     int64_t origin; /* the start of the trace, which times are shown from */

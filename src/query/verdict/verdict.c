@@ -1,17 +1,26 @@
 /* Gives the events to each check in one pass, and adds what the traces say of themselves. */
-#include "query/verdict/checks.h"
+#include "query/verdict/verdict.h"
 
-#include "sources/verifier/tables/suppress.h"
+#include "base/buffer.h"
 #include "base/text.h"
+#include "sources/source.h"
 
-void verdict_init(struct verdict *verdict)
+#include <assert.h>
+
+pk_error *verdict_init(struct verdict *verdict)
 {
-    *verdict = (struct verdict){0};
-    verifier_suppressions_init(&verdict->suppressions);
-    verdict->heap.report = (struct leak_report){.survivors = &verdict->heap.survivors,
-                                                .suppressions = &verdict->suppressions,
-                                                .allocated_from = INT64_MIN};
-    verdict->heap.if_unscanned = "the trace ends before its scan";
+    *verdict = (struct verdict){.scope.range = ALL_TIME};
+    for (const struct source *const *source = all_sources; *source; source++) {
+        const struct check *check = (*source)->check;
+        if (!check)
+            continue;
+        assert(verdict->count < MOST_CHECKS);
+        void *state = calloc(1, check->state_size);
+        TRY_ALLOC(state);
+        verdict->sources[verdict->count] = *source;
+        verdict->runs[verdict->count++] = (struct check_run){.check = check, .state = state};
+    }
+    return NULL;
 }
 
 void verdict_deinit(struct verdict *verdict)
@@ -19,53 +28,56 @@ void verdict_deinit(struct verdict *verdict)
     note_set_deinit(&verdict->unobserved);
     note_set_deinit(&verdict->accepted);
     note_set_deinit(&verdict->signalled);
-    blame_deinit(&verdict->refs.blame);
-    ref_ledger_deinit(&verdict->refs.ledger);
-    verifier_run_deinit(&verdict->verifier);
-    ranges_deinit(&verdict->heap.spans);
-    leak_report_deinit(&verdict->heap.report);
-    survivors_deinit(&verdict->heap.survivors);
-    leak_suppressions_deinit(&verdict->suppressions);
-}
-
-static unsigned checks_of(const struct trace_summary *trace)
-{
-    /* Before format 1.2, only the heap's recorder said that it was on. */
-    unsigned checks = *trace_property(trace, PK_HEAP_CENSUS_PROPERTY) ? BIT(CHECK_HEAP) : 0;
-    for (const struct trace_note *note = trace->notes;
-         note && note < trace->notes + trace->note_count; note++) {
-        for (enum check check = 0; note->kind == NOTE_SOURCE && check < CHECKS; check++)
-            checks |= strcmp(note->source, check_rules[check].source) == 0 ? BIT(check) : 0;
+    FOR_EACH_RUN(run, verdict) {
+        run->check->deinit(run->state);
+        free(run->state);
     }
-    return checks;
 }
 
-pk_error *verdict_begin(struct verdict *verdict, const struct reader *reader, unsigned also)
+struct check_run *verdict_run_of(struct verdict *verdict, const struct check *check)
 {
-    for (size_t i = 0; i < reader_trace_count(reader); i++)
-        verdict->on |= checks_of(reader_trace(reader, i));
-    verdict->judged = verdict->on | also;
-    struct heap_check *heap = &verdict->heap;
-    heap->survivors.until = reader_totals(reader).end;
-    heap->survivors.replays = !survivors_find_censuses(reader, &heap->spans);
-    if (heap->survivors.replays)
-        TRY_ALLOC(ranges_add(&heap->spans, (struct range){0, INT64_MAX}));
+    struct check_run *run = verdict->runs;
+    while (run->check != check)
+        run++;
+    return run;
+}
+
+static bool was_on(const struct source *source, const struct trace_summary *trace)
+{
+    for (size_t i = 0; i < trace->note_count; i++) {
+        if (trace->notes[i].kind == NOTE_SOURCE && !strcmp(trace->notes[i].source, source->name))
+            return true;
+    }
+    return source->check->property && *trace_property(trace, source->check->property);
+}
+
+pk_error *verdict_begin(struct verdict *verdict, const struct reader *reader)
+{
+    FOR_EACH_RUN(run, verdict) {
+        for (size_t i = 0; i < reader_trace_count(reader); i++)
+            run->is_on |= was_on(verdict->sources[run - verdict->runs], reader_trace(reader, i));
+        run->is_filtered = run == verdict->subject;
+        run->is_judged = run->is_on || run->is_filtered;
+        struct check_scope scope = verdict->scope;
+        scope.range = run->is_filtered ? scope.range : ALL_TIME;
+        TRY(run->check->begin(run->state, reader, scope));
+    }
     return NULL;
 }
 
-pk_error *verdict_add(struct verdict *verdict, const struct event *event, bool is_wanted)
+pk_error *checks_add(struct check_run *runs, size_t count, const struct event *event,
+                     bool is_wanted)
 {
-    for (enum check check = 0; verdict->judged >> check; check++) {
-        if (verdict->judged & BIT(check))
-            TRY(check_rules[check].add(verdict, event,
-                                       is_wanted || !(verdict->filtered & BIT(check))));
+    for (struct check_run *run = runs; run < runs + count; run++) {
+        if (run->is_judged)
+            TRY(run->check->add(run->state, event, is_wanted || !run->is_filtered));
     }
     return NULL;
 }
 
 /* *last is the first event at or after `end`, or NULL if the trace has none. */
-static pk_error *read_until(struct verdict *verdict, struct reader *reader, struct event_test test,
-                            int64_t end, const struct event **last)
+static pk_error *read_until(struct check_run *runs, size_t count, struct reader *reader,
+                            struct event_test test, int64_t end, const struct event **last)
 {
     do {
         bool is_wanted = true;
@@ -74,22 +86,26 @@ static pk_error *read_until(struct verdict *verdict, struct reader *reader, stru
             return NULL;
         if (test.test)
             TRY(test.test(test.context, *last, &is_wanted));
-        TRY(verdict_add(verdict, *last, is_wanted));
+        TRY(checks_add(runs, count, *last, is_wanted));
     } while (end == INT64_MAX || (*last)->time < end);
     return NULL;
 }
 
-pk_error *verdict_read(struct verdict *verdict, struct reader *reader, struct event_test test)
+pk_error *checks_read(struct check_run *runs, size_t count, struct reader *reader,
+                      struct event_test test)
 {
+    while (count && !runs[count - 1].is_judged)
+        count--;
+    for (; count && !runs->is_judged; count--)
+        runs++;
     const struct event *event;
-    if (verdict->judged != BIT(CHECK_HEAP))
-        return verdict->judged ? read_until(verdict, reader, test, INT64_MAX, &event) : NULL;
-    /* The leak checker alone needs only the recorder's scans, and not the events between them. */
-    const range_set *spans = &verdict->heap.spans;
+    if (count != 1 || !runs->check->spans)
+        return count ? read_until(runs, count, reader, test, INT64_MAX, &event) : NULL;
+    const range_set *spans = runs->check->spans(runs->state);
     for (size_t i = 0; i < spans->count; i = ranges_search(spans, (uint64_t)event->time)) {
         reader_set_range(reader, (int64_t)spans->items[i].start,
                          (int64_t)(spans->items[spans->count - 1].end - 1));
-        TRY(read_until(verdict, reader, test, (int64_t)MIN(spans->items[i].end, INT64_MAX),
+        TRY(read_until(runs, 1, reader, test, (int64_t)MIN(spans->items[i].end, INT64_MAX),
                        &event));
         if (!event)
             break;
@@ -99,12 +115,13 @@ pk_error *verdict_read(struct verdict *verdict, struct reader *reader, struct ev
 
 static bool is_accepted(const struct verdict *verdict, const struct trace_note *note)
 {
+    const struct suppressions *suppressions = verdict->scope.suppressions;
     const char *path = *note->program ? note->program : note->reason;
-    for (size_t i = 0; i < verdict->suppressions.list.count; i++) {
-        const struct leak_suppression *rule = &verdict->suppressions.list.items[i];
-        if (rule->kind && strcmp(rule->kind, SUPPRESSION_OF_UNOBSERVED) == 0 &&
-            (leak_pattern_matches(rule->pattern, path) ||
-             leak_pattern_matches(rule->pattern, basename(path))))
+    for (size_t i = 0; suppressions && i < suppressions->list.count; i++) {
+        const struct suppression *rule = &suppressions->list.items[i];
+        if (strcmp(rule->kind, SUPPRESSION_OF_UNOBSERVED) == 0 &&
+            (suppression_pattern_matches(rule->pattern, path) ||
+             suppression_pattern_matches(rule->pattern, basename(path))))
             return true;
     }
     return false;
@@ -156,11 +173,13 @@ pk_error *verdict_add_file_gap(struct verdict *verdict, const char *name, const 
                                                                   .reason = reason});
 }
 
-static uint64_t needed_losses(unsigned checks, const struct trace_summary *trace)
+static uint64_t needed_losses(const struct verdict *verdict, const struct trace_summary *trace)
 {
-    for (enum check check = 0; check < CHECKS; check++) {
-        if ((checks & BIT(check)) && check_rules[check].needs_every_event)
+    bool checks = false;
+    FOR_EACH_RUN(run, verdict) {
+        if ((run->is_on || run->is_judged) && run->check->needs_every_event)
             return trace->lost;
+        checks |= run->is_on || run->is_judged;
     }
     uint64_t count = 0;
     for (size_t i = 0; checks && i < trace->loss_count; i++)
@@ -176,10 +195,10 @@ static pk_error *add_trace(struct verdict *verdict, const struct trace_summary *
         const struct trace_note *note = &trace->notes[i];
         has_sources |= note->kind == NOTE_SOURCE;
         has_ending |= note->kind >= NOTE_EXITED;
-        if (!verdict->pid || note->pid == verdict->pid)
+        if (!verdict->scope.pid || note->pid == verdict->scope.pid)
             TRY(add_note(verdict, *note));
     }
-    uint64_t lost = needed_losses(verdict->on | verdict->judged, trace);
+    uint64_t lost = needed_losses(verdict, trace);
     AUTO_BUFFER struct buffer reason = {0};
     buffer_printf(&reason, "%s event%s lost while recording",
                   format_count(lost, (char[QUANTITY_TEXT_SIZE]){0}), lost == 1 ? " was" : "s were");
@@ -206,17 +225,18 @@ pk_error *verdict_finish(struct verdict *verdict, const struct reader *reader)
     }
     if (!has_damaged && !verdict->is_still_open && reader_totals(reader).damaged)
         TRY(verdict_add_file_gap(verdict, "", "a file could not be read, and was skipped"));
-    for (enum check check = 0; check < CHECKS; check++) {
-        if (verdict->judged & BIT(check))
-            TRY(check_rules[check].finish(verdict, &verdict->defects[check]));
+    FOR_EACH_RUN(run, verdict) {
+        if (run->is_judged)
+            TRY(run->check->finish(run, verdict->was_interrupted));
+        if (run->is_judged && run->check->add_unobserved)
+            TRY(run->check->add_unobserved(run, verdict));
     }
     /* A check that saw nothing is no pass, even if the recorder knew of no reason. */
     bool is_explained = verdict->unobserved.notes.count || verdict->accepted.notes.count;
-    for (enum check check = 0; check < CHECKS && !is_explained; check++) {
-        const struct check_rules *rules = &check_rules[check];
-        if ((verdict->judged & BIT(check)) && !rules->has_seen_any(verdict))
+    FOR_EACH_RUN(run, verdict) {
+        if (run->is_judged && !run->has_seen_any && !is_explained)
             TRY(verdict_add_unobserved(verdict, 0, verdict->ending.program ?: "", "%s",
-                                       rules->if_none_seen));
+                                       run->check->if_none_seen));
     }
     return NULL;
 }
@@ -224,8 +244,8 @@ pk_error *verdict_finish(struct verdict *verdict, const struct reader *reader)
 bool verdict_has_defects(const struct verdict *verdict)
 {
     bool has_any = false;
-    for (enum check check = 0; check < CHECKS; check++)
-        has_any |= verdict->defects[check] != 0;
+    FOR_EACH_RUN(run, verdict)
+        has_any |= run->defects != 0;
     return has_any;
 }
 

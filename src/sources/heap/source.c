@@ -6,7 +6,9 @@
 #include "sources/heap/viewer/routes.h"
 #include "viewer/server/routes.h"
 
-extern const struct table table_heap;
+extern const struct table table_heap, table_leaks;
+extern const struct check leak_check;
+extern const struct check_output leak_output;
 extern const struct command command_leaks;
 
 static const struct option_spec options[] = {
@@ -24,7 +26,9 @@ const struct source source_heap = {
     .summary = "Every allocation with its stack, and the blocks that leaked.",
     .options = options,
     .create_probe = create,
-    .tables = LIST_OF(table, &table_heap),
+    .tables = LIST_OF(table, &table_heap, &table_leaks),
+    .check = &leak_check,
+    .check_output = &leak_output,
     .commands = LIST_OF(command, &command_leaks),
     .routes = leak_routes,
     .tab = "sources/heap/page/leaks_tab.js",

@@ -6,12 +6,14 @@
 #include "record/abilities.h"
 #include "sources/refs/probe/probe.h"
 #include "sources/refs/viewer/routes.h"
-#include "viewer/server/routes.h"
 #include "sources/refs/wire/refs_choice.h"
+#include "viewer/server/routes.h"
 
 #include <linux/hw_breakpoint.h>
 
-extern const struct table table_refs;
+extern const struct table table_refs, table_blame;
+extern const struct check blame_check;
+extern const struct check_output blame_output;
 extern const struct command command_refs;
 
 static const struct option_spec options[] = {
@@ -96,7 +98,9 @@ const struct source source_refs = {
     .detailed_options = detailed_options,
     .create_probe = create,
     .abilities = abilities,
-    .tables = LIST_OF(table, &table_refs),
+    .tables = LIST_OF(table, &table_refs, &table_blame),
+    .check = &blame_check,
+    .check_output = &blame_output,
     .commands = LIST_OF(command, &command_refs),
     .routes = refs_routes,
     .tab = "sources/refs/page/refs_tab.js",

@@ -3,11 +3,11 @@
 
 #include "cli/core/command.h"
 #include "record/abilities.h"
-#include "sources/verifier/probe/probe.h"
 #include "sources/verifier/commands/verifier_options.h"
+#include "sources/verifier/events.h"
+#include "sources/verifier/probe/probe.h"
 #include "sources/verifier/viewer/routes.h"
 #include "viewer/server/routes.h"
-#include "sources/verifier/events.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -16,6 +16,8 @@
 extern const struct table table_verifier_findings, table_verifier_summary, table_verifier_modules,
     table_verifier_blocks, table_verifier_faults, table_verifier_levels, table_verifier_hangs,
     table_verifier_pending, table_verifier_pool, table_verifier_requests;
+extern const struct check verifier_check;
+extern const struct check_output verifier_output;
 extern const struct command command_verifier;
 
 static const struct option_spec options[] = {
@@ -66,6 +68,8 @@ const struct source source_verifier = {
                       &table_verifier_modules, &table_verifier_blocks, &table_verifier_faults,
                       &table_verifier_levels, &table_verifier_hangs, &table_verifier_pending,
                       &table_verifier_pool, &table_verifier_requests),
+    .check = &verifier_check,
+    .check_output = &verifier_output,
     .commands = LIST_OF(command, &command_verifier),
     .routes = verifier_routes,
     .tab = "sources/verifier/page/verifier_tab.js",

@@ -245,7 +245,9 @@ pk_error *table_request_run(const struct table_request *asked, struct viewer *vi
         axis = time_axis_of((struct time_range){store->start, store->end}, asked->ranges[each],
                             axis.step, TIME_INTERVALS);
     }
-    if (!pipeline_needs(pipeline).content) {
+    /* A check's rows are sums over its range, so the stored ones serve only for the whole trace. */
+    bool is_whole = asked->ranges[side].from == INT64_MIN && asked->ranges[side].to == INT64_MAX;
+    if (!pipeline_needs(pipeline).content && (is_whole || !plan->table->check)) {
         TRY(pipeline_begin(pipeline, &axis, asked->ranges[side], &run->scan.texts));
         return store_supply(store, pipeline, asked->kept_threads[side]);
     }

@@ -1,8 +1,14 @@
-/* The leaks, the verifier's findings and what was not checked, which one pass gives to three routes. */
+/* Runs the sources' checks for their tabs. */
 #pragma once
 
-#include "query/verdict/verdict.h"
-#include "viewer/server/viewer.h"
+#include "query/verdict/check.h"
+#include "viewer/server/routes.h"
 
-/* The first call reads the trace again, if it has either source. */
-pk_error *viewer_verdict(struct viewer *viewer, const struct verdict **out);
+/*
+ * Gives the check's state, for the request's range and the viewer's filter and suppressions. It
+ * reads the trace again unless the range is that of the last call, and lasts until the next.
+ */
+pk_error *viewer_check(struct viewer *viewer, const struct request *request,
+                       const struct check *check, void **out);
+/* Writes the key "narrowed", which says that such a result is not about the whole trace. */
+void put_narrowed(struct json *out, const struct viewer *viewer, const struct request *request);

@@ -54,7 +54,8 @@ pk_error *saving_put(struct saving *saving, const char *route, const struct requ
                      int rows, const char *title)
 {
     const char *count = rows ? saving_text(saving, "%d", MAX(rows / saving->thinning, 1)) : NULL;
-    return put_entry(saving, route, request, REQUEST({"count", count}), title);
+    return put_entry(saving, route, request,
+                     REQUEST({"count", count}, {"from", saving->from}, {"to", saving->to}), title);
 }
 
 static pk_error *put_cards(struct saving *saving, const struct table *table)

@@ -76,48 +76,26 @@ static pk_error *read_options(const struct arguments *arguments, struct leak_rep
     return NULL;
 }
 
-/* --growth, and --to before the end, ask about moments that the recorder made no scan at. */
-static pk_error *plan_reading(struct judging *judging, const struct running *running,
-                              struct input *input)
+/* A report about a moment at which the recorder made no scan judges nothing. */
+static pk_error *read_report(struct judging *judging, const struct running *running,
+                             struct input *input)
 {
     const struct arguments *arguments = judging->arguments;
     struct verdict *verdict = &judging->verdict;
-    struct heap_check *heap = &verdict->heap;
-    int64_t from, to;
-    input_span(input, &from, &to);
-    bool is_growth = heap->report.is_growth;
-    bool ends_early = arguments_has(arguments, "to") && to < reader_totals(input_reader(input)).end;
-    verdict->pid = heap->survivors.pid = running->pid;
-    verdict->is_still_open = running->pid;
-    TRY(judging_begin(judging, input, CHECK_HEAP,
-                      !arguments->program && (is_growth || ends_early)));
-    /* --from chooses among the blocks. The reading starts at the beginning. */
-    reader_set_range(input_reader(input), INT64_MIN, ends_early ? to : INT64_MAX);
-    heap->survivors.until = running->pid ? running->time : to;
-    heap->survivors.baseline = is_growth ? from : 0;
-    if (arguments_has(arguments, "from") && !is_growth)
-        heap->report.allocated_from = from;
-    if (arguments_has(arguments, "to"))
-        heap->if_unscanned = "it had not yet been scanned at the time of --to";
-    if (!is_growth && !ends_early && !running->pid)
-        return NULL;
-    heap->survivors.replays = is_growth || ends_early;
-    uint64_t end = running->pid || ends_early ? (uint64_t)heap->survivors.until : INT64_MAX;
-    heap->spans.count = 0;
-    TRY_ALLOC(ranges_add(&heap->spans, (struct range){heap->survivors.replays ? 0 : end, end + 1}));
-    return NULL;
-}
-
-/* Where --heap was on and saw nothing, the verdict says so. */
-static pk_error *check_recorded(const struct judging *judging)
-{
-    const struct verdict *verdict = &judging->verdict;
-    const struct survivors *survivors = &verdict->heap.survivors;
-    if (survivors->processes.count || survivors->unobserved.count ||
-        ((verdict->on & BIT(CHECK_HEAP)) && !judging->is_query))
+    struct leak_report *report = verdict->subject->state;
+    input_range(input, true, &verdict->scope.range.from, &verdict->scope.range.to);
+    verdict->scope.pid = running->pid;
+    verdict->is_still_open = running->pid != 0;
+    report->scan_time = running->time;
+    bool ends_early = verdict->scope.range.to < reader_totals(input_reader(input)).end;
+    TRY(judging_begin(judging, input, !arguments->program && (report->is_growth || ends_early)));
+    TRY(judging_read(judging));
+    /* Where --heap was on and saw nothing, the verdict says so. */
+    if (verdict->subject->has_seen_any || report->survivors.unobserved.count ||
+        (verdict->subject->is_on && !judging->is_query))
         return NULL;
     return error_new("there are no heap events%s; \"pikes record --heap -- COMMAND\" records them",
-                     arguments_has(judging->arguments, "to") ? " before --to" : " in the trace");
+                     arguments_has(arguments, "to") ? " before --to" : " in the trace");
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
@@ -127,16 +105,14 @@ static pk_error *run(const struct arguments *arguments, int *status)
     CLEANUP(judging_deinit) struct judging judging = {0};
     CLEANUP(report_file_deinit) struct report_file file = {0};
     TRY(judging_init(&judging, arguments));
-    struct leak_report *report = &judging.verdict.heap.report;
+    struct leak_report *report = judging_choose(&judging, &leak_check);
     const char *format = arguments_value(arguments, "format", "text");
     struct leaks_layout layout = {0};
     TRY(read_options(arguments, report, &layout, strcmp(format, "text") == 0));
     TRY(report_file_init(&file, arguments));
     TRY(open_input(arguments, &running, &input));
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
-    TRY(plan_reading(&judging, &running, input));
-    TRY(judging_read(&judging));
-    TRY(check_recorded(&judging));
+    TRY(read_report(&judging, &running, input));
     *status = judging_status(&judging);
 
     AUTO_BUFFER struct buffer out = {0};

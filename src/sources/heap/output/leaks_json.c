@@ -56,7 +56,7 @@ static void append_process(struct buffer *out, const struct surveyed_process *pr
 
 void leaks_append_json(struct buffer *out, const struct leak_report *report, size_t limit)
 {
-    const struct survivors *survivors = report->survivors;
+    const struct survivors *survivors = &report->survivors;
     buffer_append_byte(out, '{');
     if (report->is_growth)
         append_amount(out, "growth", report->growth);
@@ -67,7 +67,8 @@ void leaks_append_json(struct buffer *out, const struct leak_report *report, siz
         buffer_append_string(out, i ? ",\n" : "\n");
         append_site(out, &report->sites.items[i], report->is_growth);
     }
-    buffer_printf(out, "],\n\"sites_left_out\":%zu,\"processes\":[", report->sites.count - MIN(report->sites.count, limit));
+    buffer_printf(out, "],\n\"sites_left_out\":%zu,\"processes\":[",
+                  report->sites.count - MIN(report->sites.count, limit));
     for (size_t i = 0; i < survivors->processes.count; i++) {
         buffer_append_string(out, i ? ",\n" : "\n");
         append_process(out, &survivors->processes.items[i]);

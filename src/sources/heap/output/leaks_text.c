@@ -1,10 +1,12 @@
-/* Each site starts with its file and line, as a compiler's message does, and totals come last. */
+/* A leak report in words, for text and SARIF. A site starts as a compiler's message does. */
 #include "sources/heap/output/leaks.h"
 
-#include "sources/heap/tables/frames.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "output/verdict.h"
+#include "output/verdict/sarif.h"
+#include "sources/heap/tables/frames.h"
 #include "symbols/symbolizer.h"
 
 #include <inttypes.h>
@@ -109,7 +111,7 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     }
     if (shows_age)
         buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
-    if (site->process && report->survivors->processes.count > 1) {
+    if (site->process && report->survivors.processes.count > 1) {
         buffer_append_string(out, ", in ");
         append_process(out, site->process);
     }
@@ -150,8 +152,8 @@ static void append_total(struct buffer *out, const char *name, struct heap_amoun
 static void append_totals(struct buffer *out, const struct leak_report *report)
 {
     bool has_sorted = false, has_unsorted = false;
-    for (size_t i = 0; i < report->survivors->processes.count; i++) {
-        const struct surveyed_process *process = &report->survivors->processes.items[i];
+    for (size_t i = 0; i < report->survivors.processes.count; i++) {
+        const struct surveyed_process *process = &report->survivors.processes.items[i];
         has_unsorted |= process->unsorted_because != NULL;
         has_sorted |= !process->unsorted_because && process->moment != PK_CENSUS_EXEC;
     }
@@ -161,14 +163,13 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     }
     if (report->is_growth)
         append_total(out, "growth", report->growth, true);
-    for (size_t i = 0; i < report->suppressions->list.count; i++) {
-        const struct leak_suppression *used = &report->suppressions->list.items[i];
-        if (!used->blocks)
+    for (size_t i = 0; i < report->by_suppression.count; i++) {
+        const struct suppression *used = &report->scope.suppressions->list.items[i];
+        if (!report->by_suppression.items[i].blocks)
             continue;
         buffer_printf(out, "%16s: ", "suppressed");
-        append_amount(out, (struct heap_amount){(int64_t)used->blocks, (int64_t)used->bytes},
-                      false);
-        buffer_printf(out, " by %s:", used->kind ?: "leak");
+        append_amount(out, report->by_suppression.items[i], false);
+        buffer_printf(out, " by %s:", used->kind);
         append_text(out, used->pattern);
         buffer_append_byte(out, '\n');
     }
@@ -191,3 +192,64 @@ void leaks_append_text(struct buffer *out, const struct leak_report *report,
         buffer_printf(out, "Unsorted blocks were not scanned, and need not be leaks%s.\n",
                       layout.shows_unsorted ? "" : "; --reachable lists them");
 }
+
+static void defects(struct buffer *out, const void *report)
+{
+    append_amount(out, leak_report_lost(report), false);
+    buffer_append_string(out, " leaked");
+}
+
+static void text(struct buffer *out, const void *report)
+{
+    leaks_append_text(out, report, (struct leaks_layout){.limit = LEAKS_TEXT_SITES});
+}
+
+static void json(struct buffer *out, const void *report)
+{
+    leaks_append_json(out, report, SIZE_MAX);
+}
+
+static const struct {
+    const char *id, *level, *description;
+} rules[] = {
+    [PK_DEFINITE] = {"definite-leak", "error", "Nothing points to a block"},
+    [PK_INDIRECT] = {"indirect-leak", "error", "Only lost blocks point to a block"},
+    [PK_POSSIBLE] = {"possible-leak", "warning", "Pointers lead only into the middle of a block"},
+};
+
+static void sarif_rules(struct sarif *log)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        sarif_add_rule(log, rules[i].id, rules[i].description);
+}
+
+static void sarif_results(struct sarif *log, const void *state)
+{
+    const struct leak_report *report = state;
+    for (size_t i = 0; i < report->sites.count; i++) {
+        const struct leak_site *site = &report->sites.items[i];
+        if (site->verdict >= COUNT_OF(rules))
+            continue;
+        AUTO_BUFFER struct buffer message = {0};
+        append_amount(&message, site->amount, false);
+        buffer_printf(&message, " %s", verdict_words[site->verdict]);
+        sarif_begin_result(log, &(struct sarif_result){.rule = rules[site->verdict].id,
+                                                       .level = rules[site->verdict].level,
+                                                       .message = buffer_string(&message),
+                                                       .count = (uint64_t)site->amount.blocks,
+                                                       .place = stack_culprit(site->stack)});
+        sarif_add_stack(log, "allocated", site->stack);
+        sarif_end_result(log);
+    }
+}
+
+const struct check_output leak_output = {
+    .command = "leaks",
+    .key = "leaks",
+    .heading = "Leaks",
+    .defects = defects,
+    .text = text,
+    .json = json,
+    .sarif_rules = sarif_rules,
+    .sarif_results = sarif_results,
+};

@@ -10,7 +10,7 @@ import {
 } from '../../../viewer/page/core/parts.js';
 import {stackView} from '../../../viewer/page/core/stack.js';
 import {get, update} from '../../../viewer/page/core/state.js';
-import {qualified} from '../../../viewer/page/core/verdict.js';
+import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} Site
@@ -82,12 +82,14 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Heap'),
 
   async headlines({damaged}) {
-    const {totals, total, allocations} = await ask('leaks', {count: 0});
+    const answer = await ask('leaks', {count: 0});
+    const {totals, total, allocations} = answer;
     const blocks = totals.definite.blocks + totals.indirect.blocks;
     const bytes = totals.definite.bytes + totals.indirect.bytes;
     const text = blocks ? `${formatBytes(bytes)} leaked in ${plural(blocks, 'block')}` :
       total ? `${plural(total, 'site')} that may leak` :
-        damaged || !allocations ? 'Not all allocations were recorded' : await qualified('No leaks');
+        damaged || !allocations ? 'Not all allocations were recorded' :
+          await qualified('No leaks', answer);
     return [{text, link: {tab: 'leaks'}, isBad: blocks > 0}];
   },
 
@@ -106,15 +108,17 @@ export const tab = {
       columns: COLUMNS,
       async load(start, count) {
         const kind = get('leak-kind');
-        const answer = await ask('leaks', {start, count, kind, search: get('leak-search')});
+        const answer = await ask('leaks',
+          {start, count, kind, search: get('leak-search'), ...range()});
         fillChoices(kinds, choicesOf(answer.totals), kind,
           (id) => update({'leak-kind': id, leak: ''}));
-        fill(notes, cutNote(answer));
-        fill(status, `${plural(answer.total, 'site')}. The whole run: `,
+        fill(notes, cutNote(answer), narrowedNote(answer));
+        fill(status, `${plural(answer.total, 'site')}. In all: `,
           `${plural(answer.allocations, 'allocation')}, ${plural(answer.frees, 'free')}, `,
           `a peak of ${formatBytes(answer.peak_bytes)}.`);
         side.hidden = !answer.total;
-        ifEmpty = answer.allocations ? await qualified('No leaks') : 'No allocations were recorded';
+        ifEmpty = answer.allocations ? await qualified('No leaks', answer) :
+          'No allocations were recorded';
         return answer;
       },
       onSelect(site, index) {
@@ -127,7 +131,7 @@ export const tab = {
       h('div', {class: 'split'}, grid.element, side), status);
     return () => {
       box.sync();
-      if (changed(get('leak-kind'), get('leak-search'))) {
+      if (changed(get('leak-kind'), get('leak-search'), range())) {
         grid.refresh({reset: true, select: Number(get('leak')) || 0});
       }
     };

@@ -229,8 +229,6 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {"heap-leaks", "Leaks", .by = "function,state", .where = LEAKED, .only_on = SCREEN_PAGE,
-     .is_bad = true},
     {.title = "Heap blocks", .by = "state", .show = "count,bytes"},
     {.title = "Heap at its peak", .by = "function", .where = "at_peak == 1", SHARES, .limit = 5},
     {NULL},

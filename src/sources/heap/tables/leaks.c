@@ -1,8 +1,9 @@
-/* Filters, suppresses, counts a block that several processes inherited once, and groups. */
+/* The leak check: filters and suppresses the live blocks, and groups them into sites. */
 #include "sources/heap/tables/leaks.h"
 
-#include "sources/heap/tables/frames.h"
 #include "base/buffer.h"
+#include "query/verdict/verdict.h"
+#include "sources/heap/tables/frames.h"
 
 const char *const verdict_names[PK_VERDICTS] = {"definite", "indirect", "possible", "reachable",
                                                 "unsorted"};
@@ -10,7 +11,7 @@ const char *const verdict_names[PK_VERDICTS] = {"definite", "indirect", "possibl
 /* What is worked out once for each stack. */
 struct stack_facts {
     uint32_t place; /* equal for stacks that read the same, as in two runs of a program; from 1 */
-    struct leak_suppression *suppression;
+    const struct suppression *suppression;
 };
 
 struct grouping {
@@ -27,11 +28,6 @@ static void grouping_deinit(struct grouping *grouping)
     map_deinit(&grouping->sites);
     map_deinit(&grouping->suppressed_leaders);
     buffer_deinit(&grouping->key);
-}
-
-void leak_report_deinit(struct leak_report *report)
-{
-    ARRAY_DEINIT(&report->sites);
 }
 
 static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
@@ -58,8 +54,9 @@ static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
         place = grouping->places.count + 1;
         TRY_ALLOC(map_put(&grouping->places, buffer_bytes(&grouping->key), (void *)place));
     }
-    *out = (struct stack_facts){(uint32_t)place,
-                                leak_suppressions_match(grouping->report->suppressions, stack)};
+    *out = (struct stack_facts){
+        .place = (uint32_t)place,
+        .suppression = suppressions_match(grouping->report->scope.suppressions, "leak", stack)};
     grouping->facts.items[id] = *out;
     return NULL;
 }
@@ -67,7 +64,7 @@ static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
 /* What a suppressed block leads to is suppressed with it, as LeakSanitizer has it. */
 static pk_error *find_suppressed_leaders(struct grouping *grouping, const survivor_list *blocks)
 {
-    for (size_t i = 0; i < blocks->count && grouping->report->suppressions->list.count; i++) {
+    for (size_t i = 0; i < blocks->count && grouping->report->by_suppression.count; i++) {
         const struct survivor *block = &blocks->items[i];
         struct stack_facts facts;
         TRY(facts_of(grouping, block->stack, &facts));
@@ -90,12 +87,14 @@ static pk_error *site_for(struct grouping *grouping, const struct survivor *bloc
     struct leak_report *report = grouping->report;
     enum pk_verdict verdict = report->is_growth ? PK_UNSORTED : block->verdict;
     const char *heap = block->heap && *block->heap ? block->heap : NULL;
-    uint64_t key[] = {place, verdict, (uintptr_t)heap};
+    uint64_t key[] = {place, verdict, (uintptr_t)heap,
+                      report->scope.is_by_process ? block->process : 0};
     uintptr_t number = (uintptr_t)map_get(&grouping->sites, MAP_KEY(key));
     if (!number) {
-        TRY_ALLOC(
-            ARRAY_PUSH(&report->sites,
-                       (struct leak_site){verdict, stack_below_allocator(block->stack), heap}));
+        TRY_ALLOC(ARRAY_PUSH(&report->sites,
+                             (struct leak_site){.verdict = verdict,
+                                                .stack = stack_below_allocator(block->stack),
+                                                .heap = heap}));
         number = report->sites.count;
         TRY_ALLOC(map_put(&grouping->sites, MAP_KEY(key), (void *)number));
     }
@@ -109,7 +108,8 @@ static pk_error *add_block(struct grouping *grouping, const struct survivor *blo
 {
     struct leak_report *report = grouping->report;
     int64_t age = process ? (int64_t)((uint64_t)process->time - (uint64_t)block->time) : 0;
-    if (block->time < report->allocated_from || (report->least_age && age < report->least_age))
+    if ((!report->is_growth && block->time < report->scope.range.from) ||
+        (report->least_age && age < report->least_age))
         return NULL;
     struct stack_facts facts;
     TRY(facts_of(grouping, block->stack, &facts));
@@ -121,8 +121,8 @@ static pk_error *add_block(struct grouping *grouping, const struct survivor *blo
     if (is_repeat || (facts.suppression && !process))
         return NULL;
     if (facts.suppression) {
-        facts.suppression->blocks++;
-        facts.suppression->bytes += block->size;
+        ptrdiff_t rule = facts.suppression - report->scope.suppressions->list.items;
+        count_in(&report->by_suppression.items[rule], block, 1);
         count_in(&report->suppressed, block, 1);
         return NULL;
     }
@@ -175,10 +175,13 @@ static int compare_sites(const void *first, const void *second)
     return COMPARE(b->oldest, a->oldest);
 }
 
-pk_error *leak_report_build(struct leak_report *report)
+static pk_error *group_into_sites(struct leak_report *report)
 {
-    struct survivors *survivors = report->survivors;
-    CLEANUP(grouping_deinit) struct grouping grouping = {report};
+    struct survivors *survivors = &report->survivors;
+    CLEANUP(grouping_deinit) struct grouping grouping = {.report = report};
+    size_t rules = report->scope.suppressions ? report->scope.suppressions->list.count : 0;
+    TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules));
+    report->by_suppression.count = rules;
     TRY(find_suppressed_leaders(&grouping, &survivors->blocks));
     TRY(add_blocks(&grouping, &survivors->blocks, survivors->processes.items));
     TRY(add_blocks(&grouping, &survivors->at_baseline, NULL));
@@ -199,3 +202,109 @@ pk_error *leak_report_build(struct leak_report *report)
     }
     return NULL;
 }
+
+static void deinit(void *state)
+{
+    struct leak_report *report = state;
+    ARRAY_DEINIT(&report->sites);
+    ARRAY_DEINIT(&report->by_suppression);
+    ranges_deinit(&report->spans);
+    survivors_deinit(&report->survivors);
+}
+
+/* The recorder's scans are enough, unless the question is about a moment at which it made none. */
+static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
+{
+    struct leak_report *report = state;
+    struct survivors *survivors = &report->survivors;
+    struct reader_totals totals = reader_totals(reader);
+    int64_t from = MIN(MAX(totals.start, scope.range.from), totals.end);
+    int64_t to = MAX(MIN(totals.end, scope.range.to), from);
+    bool ends_early = to < totals.end;
+    report->scope = scope;
+    survivors->pid = scope.pid;
+    survivors->until = scope.pid ? report->scan_time : to;
+    survivors->last = scope.pid || ends_early ? survivors->until : INT64_MAX;
+    survivors->baseline = report->is_growth ? from : 0;
+    survivors->replays = report->is_growth || ends_early ||
+                         (!scope.pid && !survivors_find_censuses(reader, &report->spans));
+    uint64_t last = (uint64_t)survivors->last;
+    if (survivors->replays || scope.pid)
+        TRY_ALLOC(ranges_add(&report->spans, (struct range){.start = survivors->replays ? 0 : last,
+                                                            .end = last + 1}));
+    return NULL;
+}
+
+static const range_set *spans(const void *state)
+{
+    return &((const struct leak_report *)state)->spans;
+}
+
+static pk_error *add(void *state, const struct event *event, bool is_wanted)
+{
+    return survivors_add(&((struct leak_report *)state)->survivors, event, is_wanted);
+}
+
+static pk_error *finish(struct check_run *run, bool was_interrupted)
+{
+    struct leak_report *report = run->state;
+    const char *if_unscanned = report->scope.range.to == INT64_MAX
+                                   ? "the trace ends before its scan"
+                                   : "it had not yet been scanned at the time of --to";
+    TRY(survivors_finish(&report->survivors, was_interrupted
+                                                 ? "the reading was interrupted before its scan"
+                                                 : if_unscanned));
+    TRY(group_into_sites(report));
+    run->defects = report->is_growth ? 0 : (uint64_t)leak_report_lost(report).blocks;
+    run->has_seen_any = report->survivors.processes.count;
+    return NULL;
+}
+
+static bool is_among(const struct trace_note *notes, size_t count, const char *program,
+                     const char *reason)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(notes[i].program, program) == 0 && strcmp(notes[i].reason, reason) == 0)
+            return true;
+    }
+    return false;
+}
+
+static pk_error *add_unobserved(const struct check_run *run, struct verdict *verdict)
+{
+    const struct leak_report *report = run->state;
+    const struct survivors *survivors = &report->survivors;
+    /* Traces before format 1.2 have these as events, with the program's name in the message. */
+    for (size_t i = 0; i < survivors->unobserved.count; i++)
+        TRY(verdict_add_unobserved(verdict, 0, "", "%s", survivors->unobserved.items[i]));
+    /* The recorder notes a scan that it could not make, but not one that the trace lacks. */
+    size_t noted = verdict->unobserved.notes.count;
+    for (size_t i = 0; i < survivors->processes.count && !report->is_growth; i++) {
+        const struct surveyed_process *process = &survivors->processes.items[i];
+        const char *reason = process->unsorted_because ?: "it was not scanned";
+        if (process->totals[PK_UNSORTED].blocks &&
+            !is_among(verdict->unobserved.notes.items, noted, process->name, reason))
+            TRY(verdict_add_unobserved(verdict, process->pid, process->name, "%s", reason));
+    }
+    return NULL;
+}
+
+static const char *suppression_kind(size_t index)
+{
+    return index ? NULL : "leak";
+}
+
+const struct check leak_check = {
+    .provider = PK_HEAP_PROVIDER,
+    .property = PK_HEAP_CENSUS_PROPERTY,
+    .if_none_seen = "the allocations of no process were recorded",
+    .needs_every_event = true,
+    .suppression_kind = suppression_kind,
+    .state_size = sizeof(struct leak_report),
+    .deinit = deinit,
+    .begin = begin,
+    .spans = spans,
+    .add = add,
+    .finish = finish,
+    .add_unobserved = add_unobserved,
+};

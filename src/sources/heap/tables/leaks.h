@@ -1,7 +1,7 @@
 /* The leak report: surviving blocks, grouped by where they were allocated. */
 #pragma once
 
-#include "sources/heap/tables/suppressions.h"
+#include "query/verdict/check.h"
 #include "sources/heap/tables/survivors.h"
 
 struct leak_site {
@@ -13,17 +13,21 @@ struct leak_site {
     const struct surveyed_process *process; /* the first that has it, or NULL */
 };
 
-/* Set the first members, and zero the rest. */
+/* The state of leak_check. The first members may be set before it begins. */
 struct leak_report {
-    struct survivors *survivors;
-    struct leak_suppressions *suppressions;
-    int64_t allocated_from; /* blocks from before this time are left out */
-    int64_t least_age;      /* and so are younger ones */
-    bool is_growth;
+    int64_t least_age; /* younger blocks are left out */
+    int64_t scan_time; /* when the running process of scope.pid was scanned */
+    bool is_growth;    /* between the two ends of the range */
+
+    /* Blocks from before its range are left out, and the report is about the range's end. */
+    struct check_scope scope;
+    range_set spans;
+    struct survivors survivors;
 
     ARRAY(struct leak_site) sites; /* the worst kind first, and in each kind the largest */
     struct heap_amount totals[PK_VERDICTS];
     struct heap_amount suppressed;
+    ARRAY(struct heap_amount) by_suppression;
     struct heap_amount growth;
     struct pk_heap_counts counts; /* the peak is the highest of any one process */
 };
@@ -31,5 +35,12 @@ struct leak_report {
 /* "definite", "indirect", "possible", "reachable" and "unsorted". */
 extern const char *const verdict_names[PK_VERDICTS];
 
-pk_error *leak_report_build(struct leak_report *report);
-void leak_report_deinit(struct leak_report *report);
+extern const struct check leak_check;
+
+/* What is a defect: the blocks that are definitely or indirectly lost. */
+static inline struct heap_amount leak_report_lost(const struct leak_report *report)
+{
+    struct heap_amount a = report->totals[PK_DEFINITE], b = report->totals[PK_INDIRECT];
+    return (struct heap_amount){.blocks = a.blocks + b.blocks,
+                                .bytes = (int64_t)((uint64_t)a.bytes + (uint64_t)b.bytes)};
+}

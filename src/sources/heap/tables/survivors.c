@@ -169,7 +169,7 @@ static pk_error *add_unobserved(struct survivors *survivors, const struct event 
 
 pk_error *survivors_add(struct survivors *survivors, const struct event *event, bool is_wanted)
 {
-    if (!is_heap_event(event->type))
+    if (!is_heap_event(event->type) || event->time > survivors->last)
         return NULL;
     if (UNLIKELY(survivors->baseline) && event->time > survivors->baseline)
         TRY(note_baseline(survivors));

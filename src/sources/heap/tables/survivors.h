@@ -42,6 +42,7 @@ struct survivors {
     bool replays;
     uint32_t pid;     /* only this process, and its census on request at `until`; or 0 */
     int64_t until;    /* the end of what is read */
+    int64_t last;     /* later events are passed over */
     int64_t baseline; /* a moment at which to note what is live, or 0. It needs replaying. */
 
     survivor_list blocks; /* without the protected ones */

@@ -1,5 +1,6 @@
 /* The route of the leak report. */
 #include "sources/heap/tables/frames.h"
+#include "sources/heap/tables/leaks.h"
 #include "sources/heap/viewer/routes.h"
 #include "viewer/routes/verdict.h"
 #include "viewer/saved/saved.h"
@@ -43,9 +44,9 @@ static bool passes_through(const struct stack *stack, const char *search)
 static pk_error *answer_leaks(struct viewer *viewer, const struct request *request,
                               struct json *out)
 {
-    const struct verdict *judged;
-    TRY(viewer_verdict(viewer, &judged));
-    const struct leak_report *report = &judged->heap.report;
+    void *state;
+    TRY(viewer_check(viewer, request, &leak_check, &state));
+    const struct leak_report *report = state;
     const char *kind = request_text(request, "kind", NULL);
     const char *search = request_text(request, "search", NULL);
     struct listing listing;
@@ -58,6 +59,7 @@ static pk_error *answer_leaks(struct viewer *viewer, const struct request *reque
             put_site(out, site, i);
     }
     listing_end(&listing, out);
+    put_narrowed(out, viewer, request);
     put_object(out, "totals");
     for (size_t verdict = 0; verdict < PK_VERDICTS; verdict++) {
         put_object(out, verdict_names[verdict]);

@@ -6,6 +6,7 @@
 #include "cli/core/console.h"
 #include "cli/core/recording.h"
 #include "cli/core/symbols.h"
+#include "sources/refs/tables/check.h"
 #include "trace/archive.h"
 #include "trace/etl/stream.h"
 #include "trace/foreign.h"
@@ -153,6 +154,7 @@ static pk_error *explain_no_counts(const struct arguments *arguments)
 
 static pk_error *read_events(struct refs_input *input, struct ref_sink *sink, uint64_t *count)
 {
+    struct verdict *verdict = &input->judging.verdict;
     struct ref_event_reader reader = {0};
     for (;;) {
         const struct event *event;
@@ -162,7 +164,7 @@ static pk_error *read_events(struct refs_input *input, struct ref_sink *sink, ui
         if (!event)
             return NULL;
         TRY(input_test(input->traces, event, &is_wanted));
-        TRY(verdict_add(&input->judging.verdict, event, is_wanted));
+        TRY(checks_add(verdict->runs, verdict->count, event, true));
         if (is_wanted && ref_event_read(&reader, event, &record)) {
             ++*count;
             TRY(sink->record(sink, &record));
@@ -192,12 +194,12 @@ static pk_error *read_traces(struct refs_input *input, const struct arguments *a
     }
     TRY(input_create(&chosen, &input->traces));
     struct judging *judging = &input->judging;
-    TRY(judging_begin(judging, input->traces, CHECK_REFS, input->is_query && !arguments->program));
+    struct check_run *own = judging->verdict.subject;
+    TRY(judging_begin(judging, input->traces, input->is_query && !arguments->program));
+    own->is_on = true;
     /* The subcommand says what a defect is. One that only shows leaves that to blame's rule. */
-    if (input->is_query && arguments->program)
-        judging->subject = judging->verdict.filtered = 0;
-    judging->verdict.judged &= ~judging->subject;
-    judging->verdict.on |= BIT(CHECK_REFS);
+    own->is_judged = input->is_query && arguments->program;
+    judging->verdict.subject = own->is_judged ? NULL : own;
     uint64_t count = 0;
     TRY(read_events(input, sink, &count));
     TRY(verdict_finish(&judging->verdict, input_reader(input->traces)));
@@ -247,7 +249,6 @@ static pk_error *read_logs(struct refs_input *input, const struct arguments *arg
     TRY(symbol_options_read(arguments, &input->arena, &options));
     TRY(late_names_init(&input->names, &options));
     input->judging.is_query = input->is_query;
-    input->judging.subject = BIT(CHECK_REFS);
     input->stacks.table.namer = &input->names.namer;
     uint64_t count = 0;
     for (size_t i = 0; i < input->files.count; i++) {
@@ -275,6 +276,7 @@ pk_error *refs_input_read(struct refs_input *input, const struct arguments *argu
                           struct ref_sink *sink)
 {
     TRY(judging_init(&input->judging, arguments));
+    judging_choose(&input->judging, &blame_check);
     if (arguments->program && arguments_has(arguments, "comptrs"))
         return error_usage(
             "a recording has its own holders, so --comptrs is not for \"-- COMMAND\"");

@@ -1,13 +1,13 @@
 /* Each subcommand reads its input into a ledger, asks one thing of it, and prints the answer. */
 #include "sources/refs/commands/refs_run.h"
 
-#include "sources/refs/tables/ownership.h"
 #include "base/spill.h"
 #include "base/text.h"
 #include "cli/core/console.h"
-#include "sources/refs/commands/refs_input.h"
 #include "cli/core/report_file.h"
+#include "sources/refs/commands/refs_input.h"
 #include "sources/refs/output/refs.h"
+#include "sources/refs/tables/ownership.h"
 
 #include <inttypes.h>
 
@@ -104,7 +104,8 @@ static pk_error *job_write(struct job *job)
 static pk_error *job_finish(struct job *job, uint64_t defects, int *status)
 {
     struct judging *judging = &job->input.judging;
-    judging->verdict.defects[CHECK_REFS] += defects;
+    if (defects)
+        judging->verdict.subject->defects = defects;
     *status = judging_status(judging);
     if (job->is_prose || job->format == &refs_json)
         judging_complete_report(judging, &job->out);
@@ -173,7 +174,8 @@ pk_error *refs_run_filter(const struct arguments *arguments, int *status)
 {
     if (!arguments_has(arguments, "object"))
         return error_usage("name an object with --object ADDRESS or --object CLASS:SERIAL");
-    AUTO_JOB struct job job = {{keep_record}, .input.is_query = true, .ledger.without_tallies = true};
+    AUTO_JOB struct job job = {
+        {keep_record}, .input.is_query = true, .ledger.without_tallies = true};
     const struct ref_object *object;
     TRY(job_read(&job, arguments));
     TRY(choose_one(&job, &object));
@@ -248,7 +250,8 @@ pk_error *refs_run_comptrs(const struct arguments *arguments, int *status)
 
 pk_error *refs_run_bloat(const struct arguments *arguments, int *status)
 {
-    AUTO_JOB struct job job = {{add_record, add_bloat}, .is_prose = true, .ledger.without_tallies = true};
+    AUTO_JOB struct job job = {
+        {add_record, add_bloat}, .is_prose = true, .ledger.without_tallies = true};
     struct class_census *rows;
     size_t count;
     TRY(job_read(&job, arguments));

@@ -1,6 +1,11 @@
 /* The report of `pikes refs blame`: one section for each way that objects went wrong. */
 #include "sources/refs/output/common.h"
 
+#include "base/text.h"
+#include "output/verdict.h"
+#include "output/verdict/sarif.h"
+#include "sources/refs/tables/check.h"
+
 #include <inttypes.h>
 
 enum {
@@ -16,11 +21,6 @@ static const char *const headings[FAULT_KINDS] = {
     [FAULT_UNEXPLAINED] = "Alive by calls that were not recorded",
     [FAULT_HELD] = "Held by another object that leaked",
 };
-
-const char *refs_fault_heading(enum fault_kind kind)
-{
-    return headings[kind];
-}
 
 static void append_suspect(struct buffer *out, const struct fault *fault,
                            const struct suspect *suspect)
@@ -76,14 +76,19 @@ static void append_other_suspects(struct buffer *out, const struct fault *fault)
     }
 }
 
+static void append_heading(struct buffer *out, const struct fault_group *group)
+{
+    buffer_printf(out, "%s: %zu object%s of ", headings[group->faults->kind], group->count,
+                  group->count == 1 ? "" : "s");
+    escape_terminal(out, bytes_of_string(group->faults->object->class->name));
+}
+
 static void append_group(struct buffer *out, const struct fault_group *group)
 {
     const struct fault *fault = group->faults;
     for (size_t i = 1; i < group->count && !fault->is_certain; i++)
         fault = group->faults[i].is_certain ? &group->faults[i] : fault;
-    buffer_printf(out, "%s: %zu object%s of ", headings[fault->kind], group->count,
-                  group->count == 1 ? "" : "s");
-    escape_terminal(out, bytes_of_string(fault->object->class->name));
+    append_heading(out, group);
     buffer_append_byte(out, '\n');
     if (fault->suspect_count)
         append_suspect(out, fault, fault->suspects);
@@ -122,3 +127,60 @@ void refs_append_blame_text(struct buffer *out, const struct blame *blame)
     append_total(out, blame->gap_count, "whose calls do not add up to the real count");
     buffer_append_string(out, ".\n");
 }
+
+static const struct blame *blame_of(const void *state)
+{
+    return &((const struct blame_run *)state)->blame;
+}
+
+static void defects(struct buffer *out, const void *state)
+{
+    size_t count = blame_of(state)->faults.count;
+    buffer_printf(out, "the references to %s object%s do not balance",
+                  format_count(count, (char[QUANTITY_TEXT_SIZE]){0}), count == 1 ? "" : "s");
+}
+
+static void text(struct buffer *out, const void *state)
+{
+    refs_text.blame(out, blame_of(state));
+}
+
+static void json(struct buffer *out, const void *state)
+{
+    refs_json.blame(out, blame_of(state));
+}
+
+#define RULE "reference-count"
+
+static void sarif_rules(struct sarif *log)
+{
+    sarif_add_rule(log, RULE, "The references to an object do not balance");
+}
+
+static void sarif_results(struct sarif *log, const void *state)
+{
+    for (size_t i = 0; i < blame_of(state)->groups.count; i++) {
+        const struct fault_group *group = &blame_of(state)->groups.items[i];
+        const struct stack *site = fault_site(group->faults);
+        AUTO_BUFFER struct buffer message = {0};
+        append_heading(&message, group);
+        sarif_begin_result(log, &(struct sarif_result){.rule = RULE,
+                                                       .level = "error",
+                                                       .message = buffer_string(&message),
+                                                       .count = group->count,
+                                                       .place = site ? site->frame : NULL});
+        sarif_add_stack(log, fault_kind_name(group->faults->kind), site);
+        sarif_end_result(log);
+    }
+}
+
+const struct check_output blame_output = {
+    .command = "refs blame",
+    .key = "refs",
+    .heading = "Reference counts",
+    .defects = defects,
+    .text = text,
+    .json = json,
+    .sarif_rules = sarif_rules,
+    .sarif_results = sarif_results,
+};

@@ -16,5 +16,3 @@ void refs_append_frames(struct buffer *out, const struct stack *stack, const cha
 void refs_append_reason(struct buffer *out, const struct fault *fault,
                         const struct suspect *suspect, enum escape_style style);
 void refs_append_blame_text(struct buffer *out, const struct blame *blame);
-/* "A Release too many" */
-const char *refs_fault_heading(enum fault_kind kind);

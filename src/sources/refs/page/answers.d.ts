@@ -1,7 +1,8 @@
 // What the source's routes answer.
 
 interface Answers {
-  objects: List<import('./refs_tab.js').Counted> & {faults: number, objects: number};
+  objects: List<import('./refs_tab.js').Counted> & {narrowed: boolean,
+    faults: number, objects: number};
   object: import('./refs_tab.js').Counted & {adds_up: boolean, certain: boolean, calls: number,
     history: import('./count_chart.js').Point[],
     created: import('../../../viewer/page/core/stack.js').Frame[],

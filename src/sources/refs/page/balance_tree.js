@@ -5,6 +5,7 @@ import {formatAmount, formatCount} from '../../../viewer/page/core/format.js';
 import {Grid, treeCell} from '../../../viewer/page/core/grid.js';
 import {changeDetector} from '../../../viewer/page/core/parts.js';
 import {get, update} from '../../../viewer/page/core/state.js';
+import {range} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} BalanceNode
@@ -123,7 +124,7 @@ export function balanceTree() {
   /** @param {number} object */
   function refresh(object) {
     SWITCHES.forEach(([name], at) => boxes[at].checked = Boolean(get(name)));
-    question = {object, exclude: get('exclude'),
+    question = {object, exclude: get('exclude'), ...range(),
       ...Object.fromEntries(SWITCHES.map(([name]) => [name, get(name)]))};
     if (!changed(question)) return;
     fill(excluded, excludedNames().map((name) => button(`${name} ×`,

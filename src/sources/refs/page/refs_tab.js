@@ -10,7 +10,7 @@ import {
 } from '../../../viewer/page/core/parts.js';
 import {stackView} from '../../../viewer/page/core/stack.js';
 import {get, update} from '../../../viewer/page/core/state.js';
-import {qualified} from '../../../viewer/page/core/verdict.js';
+import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} Counted
@@ -56,7 +56,7 @@ function suspectView({reason, message, stack}, rank) {
 
 /** @param {number} number */
 async function objectDetail(number) {
-  const object = await ask('object', {object: number});
+  const object = await ask('object', {object: number, ...range()});
   return [
     h('h2', {}, `${object.class}:${object.serial}`),
     h('div', {class: object.kind ? 'bad' : 'good'}, FAULTS[object.kind || ''] || 'Not at fault'),
@@ -77,9 +77,10 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Refs'),
 
   async headlines() {
-    const {faults} = await ask('objects', {count: 0});
+    const answer = await ask('objects', {count: 0});
+    const {faults} = answer;
     const text = faults ? `${plural(faults, 'object')} with a wrong count` :
-      await qualified('All counts balance');
+      await qualified('All counts balance', answer);
     return [{text, link: {tab: 'refs'}, isBad: faults > 0}];
   },
 
@@ -98,11 +99,12 @@ export const tab = {
       columns: COLUMNS,
       async load(start, count) {
         const all = get('all-objects');
-        const answer = await ask('objects', {start, count, all, search: get('object-search')});
+        const answer = await ask('objects',
+          {start, count, all, search: get('object-search'), ...range()});
         fillChoices(scopes, [{id: '', label: `At fault ${formatCount(answer.faults)}`},
           {id: '1', label: `All objects ${formatCount(answer.objects)}`}], all,
         (id) => update({'all-objects': id, object: ''}));
-        fill(notes, cutNote(answer));
+        fill(notes, cutNote(answer), narrowedNote(answer));
         const at = answer.rows.findIndex((row) => String(row.number) === get('object'));
         if (grid.selected < 0 && (at >= 0 || !get('object'))) {
           grid.wantedRow = start + Math.max(at, 0);
@@ -122,8 +124,9 @@ export const tab = {
       box.sync();
       const isElsewhere = grid.selected >= 0 &&
         String(grid.rowAt(grid.selected)?.number) !== object;
-      const hasNewObject = objectChanged(object);
-      if (listChanged(get('all-objects'), get('object-search')) || (hasNewObject && isElsewhere)) {
+      const hasNewObject = objectChanged(object, range());
+      if (listChanged(get('all-objects'), get('object-search'), range()) ||
+          (hasNewObject && isElsewhere)) {
         grid.refresh({reset: true});
       }
       side.hidden = tree.element.hidden = !object;

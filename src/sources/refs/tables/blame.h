@@ -75,6 +75,12 @@ void blame_deinit(struct blame *blame);
 pk_error *blame_init(struct blame *blame, const struct ref_ledger *ledger,
                      const struct blame_options *options);
 
+/* That of the likeliest suspect, or NULL. */
+static inline const struct stack *fault_site(const struct fault *fault)
+{
+    return fault->suspect_count ? fault->suspects->site : NULL;
+}
+
 /* "leak" */
 const char *fault_kind_name(enum fault_kind kind);
 /* "holder" */

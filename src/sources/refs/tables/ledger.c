@@ -136,7 +136,8 @@ static pk_error *object_of(struct ref_ledger *ledger, const struct ref_record *r
                                   record->serial ? record->serial : class->object_count,
                                   record->pid,
                                   .last_count = REFS_COUNT_UNKNOWN,
-                                  .style = record->style};
+                                  .style = record->style,
+                                  .time = record->time};
     TRY_ALLOC(ARRAY_PUSH(&ledger->objects, object));
     return index_object(ledger, object, record->serial);
 }

@@ -51,6 +51,7 @@ struct ref_object {
     bool is_destroyed;
     bool has_unknown_counts;
     bool has_gap; /* known before the end: see ref_object_adds_up */
+    int64_t time; /* of its first record */
     const struct stack *created;
     const struct ref_profile *profile; /* shared; NULL while it is `open` */
     struct open_profile *open;

@@ -1,10 +1,11 @@
 /* The routes of reference-counted objects: their list, one's blame and history, and its tree. */
 #include "base/spill.h"
 #include "sources/refs/output/common.h"
+#include "sources/refs/tables/check.h"
 #include "sources/refs/viewer/routes.h"
+#include "viewer/routes/verdict.h"
 #include "viewer/saved/saved.h"
 #include "viewer/server/listing.h"
-#include "viewer/server/rereading.h"
 
 enum {
     STEPS_PER_BATCH = 4096,
@@ -27,10 +28,9 @@ struct entry {
     const struct fault *fault; /* or NULL */
 };
 
+/* The state of a check that adds the history of every count to blame_check. */
 struct counted {
-    struct rereading pass;
-    struct ref_ledger ledger;
-    struct blame blame;
+    struct blame_run run;
     ARRAY(struct entry) entries; /* those at fault first */
     struct spill steps;          /* in whole batches */
     struct step batch[STEPS_PER_BATCH];
@@ -40,14 +40,10 @@ struct counted {
 static void deinit(void *state)
 {
     struct counted *counted = state;
-    blame_deinit(&counted->blame);
-    ref_ledger_deinit(&counted->ledger);
+    blame_check.deinit(&counted->run);
     ARRAY_DEINIT(&counted->entries);
     spill_deinit(&counted->steps);
-    rereading_deinit(&counted->pass);
 }
-
-static const struct viewer_part part = {sizeof(struct counted), deinit};
 
 static pk_error *save_batch(struct counted *counted)
 {
@@ -57,11 +53,18 @@ static pk_error *save_batch(struct counted *counted)
     return NULL;
 }
 
-static pk_error *add_record(struct counted *counted, const struct ref_record *record)
+static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
 {
-    struct ref_object *object;
-    TRY(ref_ledger_add(&counted->ledger, record, &object));
-    if (!ref_record_balance(record))
+    return blame_check.begin(state, reader, scope);
+}
+
+static pk_error *add(void *state, const struct event *event, bool is_wanted)
+{
+    struct counted *counted = state;
+    TRY(blame_check.add(state, event, is_wanted));
+    const struct ref_object *object = counted->run.object;
+    const struct ref_record *record = &counted->run.record;
+    if (!object || !ref_record_balance(record))
         return NULL;
     counted->batch[counted->batch_count++] =
         (struct step){object, record->time, record->value, ref_record_balance(record)};
@@ -71,14 +74,14 @@ static pk_error *add_record(struct counted *counted, const struct ref_record *re
 static pk_error *order_objects(struct counted *counted)
 {
     AUTO_MAP struct map at_fault = {0};
-    for (size_t i = 0; i < counted->blame.faults.count; i++) {
-        const struct fault *fault = &counted->blame.faults.items[i];
+    for (size_t i = 0; i < counted->run.blame.faults.count; i++) {
+        const struct fault *fault = &counted->run.blame.faults.items[i];
         uintptr_t key = (uintptr_t)fault->object;
         TRY_ALLOC(ARRAY_PUSH(&counted->entries, (struct entry){fault->object, fault}) &&
                   map_put(&at_fault, MAP_KEY(key), fault));
     }
-    for (size_t i = 0; i < counted->ledger.objects.count; i++) {
-        const struct ref_object *object = counted->ledger.objects.items[i];
+    for (size_t i = 0; i < counted->run.ledger.objects.count; i++) {
+        const struct ref_object *object = counted->run.ledger.objects.items[i];
         uintptr_t key = (uintptr_t)object;
         TRY_ALLOC(map_get(&at_fault, MAP_KEY(key)) ||
                   ARRAY_PUSH(&counted->entries, (struct entry){object}));
@@ -86,37 +89,32 @@ static pk_error *order_objects(struct counted *counted)
     return NULL;
 }
 
-static pk_error *analyse(struct rereading *pass, struct viewer *viewer)
+static pk_error *finish(struct check_run *run, bool was_interrupted)
 {
-    (void)viewer;
-    struct counted *counted = CONTAINER_OF(pass, struct counted, pass);
-    struct ref_event_reader reader = {0};
-    for (;;) {
-        const struct event *event;
-        struct ref_record record;
-        TRY(reader_next(pass->reader, &event));
-        if (!event)
-            break;
-        if (ref_event_read(&reader, event, &record))
-            TRY(add_record(counted, &record));
-    }
-    TRY(save_batch(counted));
-    TRY(ref_ledger_finish(&counted->ledger));
-    TRY(blame_init(&counted->blame, &counted->ledger, &(struct blame_options){0}));
-    return order_objects(counted);
+    TRY(save_batch(run->state));
+    TRY(blame_check.finish(run, was_interrupted));
+    return order_objects(run->state);
 }
 
-static pk_error *find_counted(struct viewer *viewer, struct counted **out)
+static pk_error *find_counted(struct viewer *viewer, const struct request *request,
+                              struct counted **out)
 {
-    TRY_ALLOC(*out = viewer_part(viewer, &part));
-    return rereading_once(&(*out)->pass, viewer, analyse);
+    static const struct check check = {.state_size = sizeof(struct counted),
+                                       .deinit = deinit,
+                                       .begin = begin,
+                                       .add = add,
+                                       .finish = finish};
+    void *state = NULL;
+    pk_error *error = viewer_check(viewer, request, &check, &state);
+    *out = state;
+    return error;
 }
 
 static pk_error *find_entry(struct viewer *viewer, const struct request *request,
                             struct counted **counted, size_t *out)
 {
     int64_t number = INT64_MAX;
-    TRY(find_counted(viewer, counted));
+    TRY(find_counted(viewer, request, counted));
     TRY(request_integer(request, "object", 0, INT64_MAX, &number));
     *out = (size_t)number;
     return *out < (*counted)->entries.count ? NULL : error_usage("there is no such object");
@@ -127,7 +125,7 @@ static void open_entry(struct json *out, const struct counted *counted, size_t n
     const struct entry *entry = &counted->entries.items[number];
     const struct ref_object *object = entry->object;
     const struct fault *fault = entry->fault;
-    const struct stack *site = fault && fault->suspect_count ? fault->suspects[0].site : NULL;
+    const struct stack *site = fault ? fault_site(fault) : NULL;
     put_object(out, NULL);
     put_integer(out, "number", (int64_t)number);
     put_text(out, "class", object->class->name);
@@ -143,14 +141,14 @@ static pk_error *answer_objects(struct viewer *viewer, const struct request *req
                                 struct json *out)
 {
     struct counted *counted;
-    TRY(find_counted(viewer, &counted));
+    TRY(find_counted(viewer, request, &counted));
     const char *search = request_text(request, "search", NULL);
     struct object_choice choice = {0};
     pk_error *is_no_choice = search ? object_choice_parse(search, &choice) : NULL;
     bool has_choice = !is_no_choice;
     error_destroy(is_no_choice);
     size_t count = request_flag(request, "all") || search ? counted->entries.count
-                                                          : counted->blame.faults.count;
+                                                          : counted->run.blame.faults.count;
     struct listing listing;
     put_object(out, NULL);
     TRY(listing_begin(&listing, request, out));
@@ -164,8 +162,9 @@ static pk_error *answer_objects(struct viewer *viewer, const struct request *req
         }
     }
     listing_end(&listing, out);
+    put_narrowed(out, viewer, request);
     put_integer(out, "objects", (int64_t)counted->entries.count);
-    put_integer(out, "faults", (int64_t)counted->blame.faults.count);
+    put_integer(out, "faults", (int64_t)counted->run.blame.faults.count);
     end_object(out);
     return NULL;
 }
@@ -317,8 +316,9 @@ pk_error *save_objects(struct saving *saving)
     TRY(saving_put(saving, "objects", &(struct request){0}, SAVED_OBJECTS, "Objects at fault"));
     /* Those at fault are numbered from 0. */
     struct counted *counted;
-    TRY(find_counted(saving->viewer, &counted));
-    size_t count = counted->blame.faults.count;
+    TRY(find_counted(saving->viewer, REQUEST({"from", saving->from}, {"to", saving->to}),
+                     &counted));
+    size_t count = counted->run.blame.faults.count;
     for (size_t i = 0; i < MIN(count, (size_t)MAX(SAVED_OBJECTS / saving->thinning, 1)); i++) {
         const char *number = saving_text(saving, "%zu", i);
         TRY(saving_put(saving, "object", REQUEST({"object", number}), 0, NULL));

@@ -6,12 +6,12 @@
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
 #include "cli/core/scratch_trace.h"
-#include "sources/verifier/probe/each_failure.h"
-#include "sources/verifier/probe/file.h"
 #include "sources/source.h"
 #include "sources/verifier/commands/verifier_options.h"
 #include "sources/verifier/commands/verifier_outcome.h"
 #include "sources/verifier/commands/verifier_query.h"
+#include "sources/verifier/probe/each_failure.h"
+#include "sources/verifier/probe/file.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -44,6 +44,7 @@ struct job {
     bool has_totals;
     struct input *input;
     struct judging judging;
+    struct verifier_run *run; /* the verdict's */
 };
 
 static void job_deinit(struct job *job)
@@ -207,25 +208,26 @@ static pk_error *read_run(struct job *job)
 {
     const struct verifier_query *query = &job->operands.query;
     struct verdict *verdict = &job->judging.verdict;
-    verdict->pid = (uint32_t)job->pid;
-    verdict->verifier.keeps_blocks = query->sections & SECTION_BLOCKS;
+    verdict->scope.pid = (uint32_t)job->pid;
+    input_range(job->input, true, &verdict->scope.range.from, &verdict->scope.range.to);
+    job->run = judging_choose(&job->judging, &verifier_check);
+    job->run->keeps_blocks = query->sections & SECTION_BLOCKS;
     for (enum pk_log log = 0; log < PK_LOGS; log++)
-        verdict->verifier.kept_logs |= query->sections & section_of_log(log) ? 1u << log : 0;
+        job->run->kept_logs |= query->sections & section_of_log(log) ? 1u << log : 0;
     bool is_query = !job->arguments->program && job->operands.has_flags;
-    TRY(judging_begin(&job->judging, job->input, CHECK_VERIFIER, is_query));
+    TRY(judging_begin(&job->judging, job->input, is_query));
     TRY(judging_read(&job->judging));
     /* A query does not show the findings. */
     if (is_query)
-        verdict->defects[CHECK_VERIFIER] = 0;
+        verdict->subject->defects = 0;
     return NULL;
 }
 
 static pk_error *check_run(const struct job *job)
 {
     const struct verifier_query *query = &job->operands.query;
-    const struct verdict *verdict = &job->judging.verdict;
-    const struct verifier_run *run = &verdict->verifier;
-    bool was_on = job->arguments->program || (verdict->on & BIT(CHECK_VERIFIER));
+    const struct verifier_run *run = job->run;
+    bool was_on = job->arguments->program || job->judging.verdict.subject->is_on;
     /* Where the verifier was on and saw nothing, the verdict says so. */
     if (!run->processes.count && was_on && !job->pid && !job->judging.is_query)
         return NULL;
@@ -247,7 +249,7 @@ static pk_error *check_run(const struct job *job)
 static pk_error *print_report(struct job *job)
 {
     const char *format = arguments_value(job->arguments, "format", "text");
-    const struct verifier_run *run = &job->judging.verdict.verifier;
+    const struct verifier_run *run = job->run;
     AUTO_BUFFER struct buffer out = {0};
     if (strcmp(format, "json") == 0) {
         verifier_append_json(&out, run, &job->operands.query,

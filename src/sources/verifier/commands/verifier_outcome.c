@@ -52,7 +52,7 @@ static void tell_trap_limits(const struct verifier_run *run)
 
 void verifier_tell_outcome(const struct verdict *verdict, const struct failure_totals *totals)
 {
-    const struct verifier_run *run = &verdict->verifier;
+    const struct verifier_run *run = verdict->subject->state;
     size_t count = run->findings.count;
     struct pk_verifier_statistics all = {0};
     bool has_mprotect = add_up(run, &all);

@@ -58,7 +58,7 @@ static void append_finding(struct buffer *out, const struct verified_finding *fi
     begin_item(out);
     append_fields(out, PK_VERIFIER_FINDING, &finding->fields);
     append_identity(out, finding->process);
-    append_origin(out, finding->time, finding->tid);
+    append_origin(out, finding->event.time, finding->event.tid);
     append_key(out, "reproduce");
     escape_json_string(out, finding->process->summary.reproduce);
     append_stack(out, "stack", finding->stack);

@@ -1,5 +1,6 @@
 // What the source's routes answer.
 
 interface Answers {
-  verifier: List<import('./verifier_tab.js').Item> & {counts: Record<string, number>};
+  verifier: List<import('./verifier_tab.js').Item> & {narrowed: boolean,
+    counts: Record<string, number>};
 }

@@ -8,7 +8,7 @@ import {
 } from '../../../viewer/page/core/parts.js';
 import {stackView} from '../../../viewer/page/core/stack.js';
 import {get, update} from '../../../viewer/page/core/state.js';
-import {qualified} from '../../../viewer/page/core/verdict.js';
+import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
 
 /** @typedef {import('../../../viewer/page/core/stack.js').Frame} Frame */
 
@@ -115,8 +115,9 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Verifier'),
 
   async headlines() {
-    const {total} = await ask('verifier', {list: 'findings', count: 0});
-    const text = total ? plural(total, 'verifier finding') : await qualified(NO_FINDINGS);
+    const answer = await ask('verifier', {list: 'findings', count: 0});
+    const {total} = answer;
+    const text = total ? plural(total, 'verifier finding') : await qualified(NO_FINDINGS, answer);
     return [{text, link: {tab: 'verifier'}, isBad: total > 0}];
   },
 
@@ -134,7 +135,8 @@ export const tab = {
       columns: [],
       async load(start, count) {
         const [list, address] = [currentList(), get('address').trim()];
-        const answer = await ask('verifier', {start, count, list, address}).catch((error) => {
+        const params = {start, count, list, address, ...range()};
+        const answer = await ask('verifier', params).catch((error) => {
           side.hidden = true;
           throw error;
         });
@@ -142,8 +144,8 @@ export const tab = {
           .filter(([id]) => answer.counts[id] || id === list || id === 'findings')
           .map(([id, {title}]) => ({id, label: `${title} ${formatCount(answer.counts[id])}`}));
         fillChoices(lists, choices, list, (id) => update({list: id, item: ''}));
-        fill(notes, cutNote(answer));
-        ifEmpty = list === 'findings' ? await qualified(NO_FINDINGS) : 'Nothing here';
+        fill(notes, cutNote(answer), narrowedNote(answer));
+        ifEmpty = list === 'findings' ? await qualified(NO_FINDINGS, answer) : 'Nothing here';
         grid.setColumns(columnsOf(list));
         side.hidden = !answer.total;
         return answer;
@@ -160,7 +162,7 @@ export const tab = {
       h('div', {class: 'split'}, grid.element, side));
     return () => {
       box.sync();
-      if (changed(currentList(), get('address'))) {
+      if (changed(currentList(), get('address'), range())) {
         grid.refresh({reset: true, select: Number(get('item')) || 0});
       }
     };

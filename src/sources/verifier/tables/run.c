@@ -89,9 +89,21 @@ static pk_error *add_finding(struct verifier_run *run, const struct verified_pro
     }
     TRY_ALLOC(finding->fields.kind || ARRAY_PUSH(&run->findings, finding));
     finding->fields = fields->finding;
-    finding->time = event->time;
-    finding->tid = event->tid;
     finding->stack = stack;
+    struct arena *arena = &run->decoder.arena;
+    finding->event = (struct event){
+        .time = event->time,
+        .type = event->type,
+        .pid = event->pid,
+        .tid = event->tid,
+        .cpu = event->cpu,
+        .process_name = arena_strdup(arena, event->process_name),
+        .thread_name = arena_strdup(arena, event->thread_name),
+        .payload = bytes_of(arena_copy(arena, event->payload.data, event->payload.size),
+                            event->payload.size),
+        .stack = event->stack};
+    TRY_ALLOC(finding->event.process_name && finding->event.thread_name &&
+              finding->event.payload.data);
     return NULL;
 }
 
@@ -105,6 +117,11 @@ pk_error *verifier_run_add(struct verifier_run *run, const struct event *event)
     struct verified_process *process;
     TRY(verifier_decode(&run->decoder, event, &fields));
     TRY(find_process(run, event, fields.process, &process));
+    /* The statistics, modules and blocks are those at the end, whatever the range. */
+    bool is_final =
+        id == PK_VERIFIER_SUMMARY || id == PK_VERIFIER_MODULE || id == PK_VERIFIER_BLOCK;
+    if (!is_final && !check_scope_holds(&run->scope, event))
+        return NULL;
     const struct stack *stack = stack_without_header(event->stack);
     switch (id) {
     case PK_VERIFIER_SUMMARY:
@@ -205,5 +222,5 @@ pk_error *verifier_run_finish(struct verifier_run *run)
         for (enum pk_log log = 0; log < PK_LOGS; log++)
             ARRAY_SORT(&process->logs[log], compare_entries);
     }
-    return merge_findings(run);
+    return run->scope.is_by_process ? NULL : merge_findings(run);
 }

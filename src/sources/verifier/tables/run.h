@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "query/verdict/check.h"
 #include "sources/verifier/tables/fields.h"
 
 struct verified_block {
@@ -20,8 +21,7 @@ struct verified_entry {
 struct verified_finding {
     struct pk_finding_event fields;
     const struct verified_process *process;
-    int64_t time;
-    uint32_t tid;
+    struct event event; /* a lasting copy */
     const struct stack *stack;
     struct {
         const char *role; /* NULL if there is none here */
@@ -39,11 +39,12 @@ struct verified_process {
     ARRAY(struct verified_entry) logs[PK_LOGS];
 };
 
-/* Start it zeroed, but for what to keep. */
+/* The state of verifier_check. What to keep may be set before it begins. */
 struct verifier_run {
     bool keeps_blocks;
     unsigned kept_logs; /* a bit for each */
 
+    struct check_scope scope;
     ARRAY(struct verified_process *) processes;
     /* After verifier_run_finish: oldest first, and the same one in several processes only once. */
     ARRAY(struct verified_finding *) findings;
@@ -52,6 +53,8 @@ struct verifier_run {
     struct verifier_decoder decoder;
     struct map by_number;
 };
+
+extern const struct check verifier_check;
 
 void verifier_run_deinit(struct verifier_run *run);
 

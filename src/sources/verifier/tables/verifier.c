@@ -15,17 +15,15 @@ static void deinit(void *state)
     verifier_decoder_deinit(state);
 }
 
-static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
+static pk_error *emit(const struct event *event, const void *fields, struct row_sink *sink)
 {
-    union verifier_fields fields;
     union cell row[MOST_CELLS] = {{0}};
-    TRY(verifier_decode(state, event, &fields));
     TRY(row_from_event(sink, event, row));
     row[ROW_STACK].stack = stack_without_header(event->stack);
     union cell *cell = &row[CELL(0)];
     for (const struct verifier_field *field = verifier_layout(event->type->descriptor.id)->fields;
          field->name && cell < row + MOST_CELLS; field++, cell++) {
-        const void *member = (const char *)&fields + field->offset;
+        const void *member = (const char *)fields + field->offset;
         const char *const *text = member;
         if (field->type != VERIFIER_STRING)
             cell->bits = load_u64(member);
@@ -33,6 +31,33 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
             TRY_ALLOC(cell->text = row_text(sink, bytes_of_string(*text)));
     }
     return row_emit(sink, row, event);
+}
+
+static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
+{
+    union verifier_fields fields;
+    TRY(verifier_decode(state, event, &fields));
+    return emit(event, &fields, sink);
+}
+
+static bool wants_findings(const struct event_type *type)
+{
+    enum pk_verifier_event id = verifier_event_id(type);
+    return id == PK_VERIFIER_FINDING || id == PK_VERIFIER_FINDING_STACK;
+}
+
+static pk_error *add_finding(void *state, const struct event *event, struct row_sink *sink)
+{
+    (void)sink;
+    return verifier_run_add(state, event);
+}
+
+static pk_error *emit_findings(void *state, struct row_sink *sink)
+{
+    const struct verifier_run *run = state;
+    for (size_t i = 0; i < run->findings.count; i++)
+        TRY(emit(&run->findings.items[i]->event, &run->findings.items[i]->fields, sink));
+    return NULL;
 }
 
 #define COLUMNS(...)                         \
@@ -82,7 +107,9 @@ static const struct query findings_overview[] = {
 };
 
 /* clang-format off */
-TABLE(findings, PK_VERIFIER_FINDING,
+const struct table table_verifier_findings = {
+    .hint = "record with --verify", .cell_count = MOST_CELLS, .check = &verifier_check,
+    .wants = wants_findings, .add = add_finding, .finish = emit_findings,
     .name = "findings", .summary = "The verifier's findings", .row_name = "finding",
     COLUMNS({"kind", CELL_TEXT, CELL(2), "such as use-after-free"},
             {"message", CELL_TEXT, CELL(3), "what happened the first time"},
@@ -93,7 +120,7 @@ TABLE(findings, PK_VERIFIER_FINDING,
             {"tag", CELL_TEXT, CELL(8), "of the block"}),
     AGGREGATES(SUM("times", "Times")), .show = "count,times", .measure = "count",
     PRESETS({"findings", "Verifier findings by kind and stack", .by = "kind,message,stack"}),
-    .overview = findings_overview);
+    .overview = findings_overview};
 
 TABLE(summary, PK_VERIFIER_SUMMARY,
     .name = "verifier", .summary = "The verifier's statistics", .row_name = "verified program",

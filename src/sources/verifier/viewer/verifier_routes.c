@@ -1,7 +1,7 @@
 /* The route of the verifier's lists. A row's keys are the fields of the event behind it. */
 #include "base/text.h"
-#include "sources/verifier/tables/layouts.h"
 #include "sources/verifier/output/verifier.h"
+#include "sources/verifier/tables/layouts.h"
 #include "sources/verifier/viewer/routes.h"
 #include "viewer/routes/verdict.h"
 #include "viewer/saved/saved.h"
@@ -58,7 +58,7 @@ static void list_findings(struct search *search, const struct verifier_run *run,
             !listing_takes(&search->listing))
             continue;
         open_row(out, finding->process, PK_VERIFIER_FINDING, &finding->fields);
-        put_origin(search, finding->time, finding->tid);
+        put_origin(search, finding->event.time, finding->event.tid);
         put_text(out, "reproduce", finding->process->summary.reproduce);
         put_stack(out, "stack", stack_without_header(finding->stack));
         put_array(out, "related");
@@ -178,19 +178,20 @@ static pk_error *answer_verifier(struct viewer *viewer, const struct request *re
         if (++list == lists + COUNT_OF(lists))
             return error_usage("the verifier has no list \"%s\"", name);
     }
-    const struct verdict *verdict;
-    TRY(viewer_verdict(viewer, &verdict));
+    void *run;
+    TRY(viewer_check(viewer, request, &verifier_check, &run));
     struct search search = {
         {.count = UINT64_MAX, .has_count = true}, .origin = viewer_origin(viewer), .out = out};
     TRY(read_address(request, &search.query));
     put_object(out, NULL);
     TRY(listing_begin(&search.listing, request, out));
-    run_list(&search, &verdict->verifier, list);
+    run_list(&search, run, list);
     listing_end(&search.listing, out);
+    put_narrowed(out, viewer, request);
     put_object(out, "counts");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         search.listing = (struct listing){0};
-        run_list(&search, &verdict->verifier, &lists[i]);
+        run_list(&search, run, &lists[i]);
         put_integer(out, lists[i].name, search.listing.total);
     }
     end_object(out);

@@ -1,13 +1,26 @@
 // The notice, above every tab, of what was not checked and of programs that ended badly.
 import {ask} from './api.js';
 import {errorBox, fill, h} from './dom.js';
+import {pick} from './state.js';
 
 /**
  * Words for a list with nothing in it, which must not claim more than was checked.
  * @param {string} text
+ * @param {{narrowed: boolean}} answer
  */
-export async function qualified(text) {
+export async function qualified(text, {narrowed}) {
+  if (narrowed) return `${text} in the part that is selected`;
   return (await ask('verdict')).unobserved.length ? `${text} in the part that was checked` : text;
+}
+
+/** What a check takes of the selection, as parameters for its route. */
+export function range() {
+  return pick(['from', 'to']);
+}
+
+/** @param {{narrowed: boolean}} answer */
+export function narrowedNote({narrowed}) {
+  return narrowed && h('div', {}, 'This is only for the selected range and the filter.');
 }
 
 /** @param {Answers['verdict']} verdict */

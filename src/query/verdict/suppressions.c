@@ -1,8 +1,10 @@
-/* Reads the files as editors save them, and matches their patterns. */
-#include "sources/heap/tables/suppressions.h"
+/* Reads suppression files as editors save them, and matches their patterns. */
+#include "query/verdict/suppressions.h"
 
 #include "base/file.h"
 #include "base/utf8.h"
+#include "query/verdict/check.h"
+#include "sources/source.h"
 
 #include <strings.h>
 
@@ -11,7 +13,7 @@ enum {
     QUOTED_BYTES = 60
 };
 
-void leak_suppressions_deinit(struct leak_suppressions *suppressions)
+void suppressions_deinit(struct suppressions *suppressions)
 {
     ARRAY_DEINIT(&suppressions->list);
     arena_deinit(&suppressions->arena);
@@ -57,41 +59,45 @@ static bool is_word(struct bytes text, const char *word)
     return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
 }
 
-static const char *find_other_kind(const struct leak_suppressions *suppressions, struct bytes text)
+static const char *find_kind(struct bytes text)
 {
+    for (const struct source *const *source = all_sources; *source; source++) {
+        const struct check *check = (*source)->check;
+        const char *kind;
+        for (size_t i = 0; check && check->suppression_kind && (kind = check->suppression_kind(i));
+             i++) {
+            if (is_word(text, kind))
+                return kind;
+        }
+    }
     if (is_word(text, SUPPRESSION_OF_UNOBSERVED))
         return SUPPRESSION_OF_UNOBSERVED;
-    const char *kind = NULL;
-    for (size_t i = 0; suppressions->other_kind && (kind = suppressions->other_kind(i)); i++) {
-        if (is_word(text, kind))
-            break;
-    }
-    return kind;
+    return is_word(text, "*") ? "*" : NULL;
 }
 
-static pk_error *parse_line(struct leak_suppressions *suppressions, struct bytes line)
+static pk_error *parse_line(struct suppressions *suppressions, struct bytes line)
 {
     if (!line.size || line.data[0] == '#')
         return NULL;
     const uint8_t *colon = memchr(line.data, ':', line.size);
-    struct bytes kind = trim(bytes_of(line.data, colon ? (size_t)(colon - line.data) : 0));
-    const char *other = find_other_kind(suppressions, kind);
-    if (!other && !is_word(kind, "leak"))
-        return error_new("expected \"leak:PATTERN\", \"unobserved:PROGRAM\" or a finding's kind and a pattern, as in \"overrun:parse\", not \"%.*s\"%s",
+    const char *kind =
+        find_kind(trim(bytes_of(line.data, colon ? (size_t)(colon - line.data) : 0)));
+    if (!kind)
+        return error_new("expected \"leak:PATTERN\", \"unobserved:PROGRAM\" or a finding's kind "
+                         "and a pattern, as in \"overrun:parse\", not \"%.*s\"%s",
                          (int)MIN(line.size, QUOTED_BYTES), line.data,
                          line.data[0] == '{' ? "; valgrind's form is not read" : "");
     struct bytes pattern = trim(bytes_of(colon + 1, (size_t)(line.data + line.size - colon - 1)));
     if (!pattern.size)
-        return error_new("\"%s:\" has no pattern; \"%s:*\" matches everything",
-                         other ? other : "leak", other ? other : "leak");
+        return error_new("\"%s:\" has no pattern; \"%s:*\" matches everything", kind, kind);
     const char *copy = arena_copy(&suppressions->arena, pattern.data, pattern.size);
     TRY_ALLOC(copy &&
-              ARRAY_PUSH(&suppressions->list, (struct leak_suppression){copy, .kind = other}));
+              ARRAY_PUSH(&suppressions->list, (struct suppression){.kind = kind, .pattern = copy}));
     return NULL;
 }
 
-pk_error *leak_suppressions_parse(struct leak_suppressions *suppressions, struct bytes content,
-                                  const char *name)
+pk_error *suppressions_parse(struct suppressions *suppressions, struct bytes content,
+                             const char *name)
 {
     AUTO_BUFFER struct buffer text = {0};
     append_as_utf8(&text, content);
@@ -108,14 +114,14 @@ pk_error *leak_suppressions_parse(struct leak_suppressions *suppressions, struct
     return NULL;
 }
 
-pk_error *leak_suppressions_read(struct leak_suppressions *suppressions, const char *path)
+pk_error *suppressions_read(struct suppressions *suppressions, const char *path)
 {
     AUTO_BUFFER struct buffer content = {0};
     TRY(file_read(path, MOST_FILE_BYTES, &content));
-    return leak_suppressions_parse(suppressions, buffer_bytes(&content), path);
+    return suppressions_parse(suppressions, buffer_bytes(&content), path);
 }
 
-bool leak_pattern_matches(const char *pattern, const char *text)
+bool suppression_pattern_matches(const char *pattern, const char *text)
 {
     bool is_tied = *pattern == '^';
     const char *end = text + strlen(text);
@@ -133,19 +139,19 @@ bool leak_pattern_matches(const char *pattern, const char *text)
     }
 }
 
-struct leak_suppression *leak_suppressions_match(const struct leak_suppressions *suppressions,
-                                                 const struct stack *stack)
+const struct suppression *suppressions_match(const struct suppressions *suppressions,
+                                             const char *kind, const struct stack *stack)
 {
-    for (; stack && suppressions->list.count; stack = stack->caller) {
+    for (; stack && suppressions && suppressions->list.count; stack = stack->caller) {
         const struct stack_frame *frame = stack->frame;
         const char *names[] = {frame->function, frame->file,
                                frame->module ? frame->module->path : NULL};
         for (size_t i = 0; i < suppressions->list.count; i++) {
-            struct leak_suppression *suppression = &suppressions->list.items[i];
-            if (suppression->kind && strcmp(suppression->kind, "*") != 0)
+            const struct suppression *suppression = &suppressions->list.items[i];
+            if (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0)
                 continue;
             for (size_t name = 0; name < COUNT_OF(names); name++) {
-                if (names[name] && leak_pattern_matches(suppression->pattern, names[name]))
+                if (names[name] && suppression_pattern_matches(suppression->pattern, names[name]))
                     return suppression;
             }
         }
