@@ -42,6 +42,8 @@ ALLOWED = {
     "record/": RECORDER,
     "win/": f"{RECORDER} win/",
     # These are only in the tool.
+    # SQL's rows are the typed rows of the sqlite and parquet exports.
+    "query/sql/": f"{QUERY} output/relation output/datum.h output/event_text. output/stack_keys.",
     "query/": QUERY,
     "output/sessions": f"{OUTPUT} record/",
     "output/": OUTPUT,
@@ -64,20 +66,14 @@ BORROWED = {
     "sources/waits/": "sources/cpu/tables/",  # one probe records both
 }
 
-# What still breaks the rules. Add nothing to these two.
-STILL_USED = {
-    "query/sql/": "output/",
-}
-STILL_NAMING_TABLES = """
-    query/table/scan.c query/table/tap.c output/formats/
-    viewer/routes/ viewer/saved/ viewer/store/ viewer/page/ cli/commands/report_
-"""
-
 # Where a table's name is a word for something else.
 OTHER_MEANINGS = {
     "query/filter/parse.c": {"cpu"},  # the column
     "query/table/columns.c": {"cpu"},
     "output/sessions_json.c": {"events"},  # a count
+    "viewer/page/tabs/table_tab.js": {"cpu"},  # the column
+    "viewer/page/tabs/events_tab.js": {"events"},  # the tab
+    "viewer/routes/event_routes.c": {"events"},  # the route
 }
 
 
@@ -89,8 +85,8 @@ def is_under(path, starts):
 def allowed_for(path):
     rows = [row for folder, row in ALLOWED.items() if is_under(path, folder)]
     assert rows, f"{path} is in no folder of the table"
-    more = [*BORROWED.items(), *STILL_USED.items()]
-    starts = " ".join([rows[0], *(row for folder, row in more if is_under(path, folder))])
+    borrowed = [row for folder, row in BORROWED.items() if is_under(path, folder)]
+    starts = " ".join([rows[0], *borrowed])
     return starts.replace("OWN", "/".join(path.split("/")[:2]))
 
 
@@ -190,9 +186,7 @@ def test_only_a_source_names_its_tables():
     comment_or_json_key = re.compile(r'/\*.*?\*/|\b(put|json)_\w+\([^,()]+,\s*"\w+"', re.S)
     found = set()
     for name, text in files(".c", ".h", ".js", ".html").items():
-        if is_under(name, "query/ output/ viewer/ cli/") and not is_under(
-            name, STILL_NAMING_TABLES
-        ):
+        if is_under(name, "query/ output/ viewer/ cli/"):
             named = {"".join(match) for match in mention.findall(comment_or_json_key.sub("", text))}
             found |= {(name, table) for table in named - OTHER_MEANINGS.get(name, set())}
     assert sorted(found) == []
