@@ -5,10 +5,32 @@
 #include "base/array.h"
 #include "base/error.h"
 
+/* Each has the agents of those before it too. */
+enum preloaded_library {
+    LIBRARY_BASIC,
+    LIBRARY_HEAP, /* with the allocator's hooks */
+    LIBRARY_VERIFIER,
+};
+
+/* What the recorder needs to know of an agent. A probe defines it, and gives it to preload_add. */
+struct preloaded_agent {
+    const char *name;   /* that of its PK_AGENT */
+    const char *source; /* which has missed a process that the agent is not in */
+    enum preloaded_library library;
+    bool checks_to_the_end; /* so the recording waits for daemons and for a shutdown */
+    bool has_macros;        /* with which a program needs no preloading */
+};
+
+struct agent_list {
+    const struct preloaded_agent *items[16];
+    size_t count;
+};
+
 /* A zeroed one is ready to use. */
 struct environment {
     ARRAY(char *) changes; /* "NAME=value", one for each name */
     const char *library;   /* to be preloaded, or NULL; see record/preload.h */
+    struct agent_list agents;
     struct arena arena;
 };
 

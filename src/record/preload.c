@@ -78,33 +78,27 @@ static pk_error *avoid_separators(char path[PATH_MAX], const char *library)
     return NULL;
 }
 
-/* Each library has the agents of those before it too. */
-static const char *library_for(const char *agents)
+pk_error *preload_add(struct environment *environment, const struct preloaded_agent *agent)
 {
-    static const struct {
-        const char *agent, *library;
-    } needs[] = {{"verifier", "verifier"}, {"heap", "heap"}, {"watch", "heap"}};
-    for (size_t i = 0; i < COUNT_OF(needs); i++) {
-        if (strstr(agents, needs[i].agent))
-            return needs[i].library;
+    static const char *const libraries[] = {
+        [LIBRARY_BASIC] = "basic", [LIBRARY_HEAP] = "heap", [LIBRARY_VERIFIER] = "verifier"};
+    struct agent_list *agents = &environment->agents;
+    if (agents->count == COUNT_OF(agents->items))
+        return error_new("more than %zu agents at once", agents->count);
+    agents->items[agents->count++] = agent;
+    enum preloaded_library needed = LIBRARY_BASIC;
+    AUTO_BUFFER struct buffer names = {0};
+    for (size_t i = 0; i < agents->count; i++) {
+        buffer_printf(&names, "%s%s", i ? "," : "", agents->items[i]->name);
+        needed = MAX(needed, agents->items[i]->library);
     }
-    return "basic";
-}
-
-pk_error *preload_add(struct environment *environment, const char *agent)
-{
-    const char *earlier = environment_get(environment, PK_AGENTS_VARIABLE);
-    bool is_first = earlier == getenv(PK_AGENTS_VARIABLE);
-    AUTO_BUFFER struct buffer value = {0};
-    buffer_printf(&value, "%s%s%s", is_first ? "" : earlier, is_first ? "" : ",", agent);
-    TRY(environment_set(environment, PK_AGENTS_VARIABLE, buffer_string(&value)));
+    TRY(environment_set(environment, PK_AGENTS_VARIABLE, buffer_string(&names)));
 
     char path[PATH_MAX];
-    const char *library = library_for(buffer_string(&value));
-    TRY(find_library(library, path));
-    TRY(avoid_separators(path, library));
+    TRY(find_library(libraries[needed], path));
+    TRY(avoid_separators(path, libraries[needed]));
     TRY_ALLOC(environment->library = arena_strdup(&environment->arena, path));
-    return buffer_check(&value);
+    return buffer_check(&names);
 }
 
 pk_error *preload_export(struct environment *environment)

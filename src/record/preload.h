@@ -6,7 +6,7 @@
 #include "wire/program.h"
 
 /* Chooses the one library that has all the agents that are added. */
-pk_error *preload_add(struct environment *environment, const char *agent);
+pk_error *preload_add(struct environment *environment, const struct preloaded_agent *agent);
 
 /* The rest are for record/processes.h, once an agent has been added. */
 

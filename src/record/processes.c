@@ -30,19 +30,6 @@ struct process {
     } exec;
 };
 
-static const struct agent {
-    const char *name;
-    const char *source;
-    bool checks_to_the_end;
-    bool has_macros; /* with which a program needs no preloading */
-} agents[] = {
-    {"heap", "heap", .checks_to_the_end = true},
-    {"verifier", "verifier", .checks_to_the_end = true},
-    {"cpu", "cpu"},
-    {"watch", "refs"},
-    {"gobject", "refs", .has_macros = true},
-};
-
 static const char *const reasons[PK_OBSTACLES] = {
     [PK_OBSTACLE_NONE] = "pikes' library never started in it; the loader may have failed",
     [PK_OBSTACLE_STATIC] = "it is linked statically",
@@ -64,10 +51,7 @@ pk_error *processes_init(struct processes *processes, char *const *command,
     if (!environment->library)
         return NULL;
     *processes = (struct processes){.writer = writer, .self = pk_owner_self()};
-    for (size_t i = 0; i < COUNT_OF(agents); i++) {
-        if (strstr(environment_get(environment, PK_AGENTS_VARIABLE), agents[i].name))
-            processes->agents |= (uint32_t)BIT(i);
-    }
+    processes->agents = environment->agents;
     enum {
         VARIABLE_SIZE = sizeof PK_PROCESS_LOG_VARIABLE "=2147483647:ffffffffffffffff"
     };
@@ -145,8 +129,8 @@ static pk_error *note_unreached(struct processes *processes, struct process *pro
         reason = "it has file capabilities";
     bool can_use_macros = obstacle == PK_OBSTACLE_STATIC || obstacle == PK_OBSTACLE_MUSL ||
                           obstacle == PK_OBSTACLE_32_BIT;
-    for (uint64_t left = processes->agents; left && reason;) {
-        const struct agent *agent = &agents[pk_take_bit(&left)];
+    for (size_t i = 0; i < processes->agents.count && reason; i++) {
+        const struct preloaded_agent *agent = processes->agents.items[i];
         if (!(agent->has_macros && can_use_macros))
             TRY(note(
                 processes, process,
@@ -292,8 +276,8 @@ pk_error *processes_finish(struct processes *processes)
 
 bool processes_are_checked(const struct processes *processes)
 {
-    for (uint64_t left = processes->agents; left;) {
-        if (agents[pk_take_bit(&left)].checks_to_the_end)
+    for (size_t i = 0; i < processes->agents.count; i++) {
+        if (processes->agents.items[i]->checks_to_the_end)
             return true;
     }
     return false;

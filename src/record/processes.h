@@ -11,8 +11,8 @@ struct processes {
     struct process_log log;
     struct writer *writer; /* gets the notes */
     uint64_t self;         /* an owner word */
-    uint32_t agents;       /* a bit for each of those that processes.c lists */
-    bool is_ending_them;   /* so SIGTERM and SIGKILL are our own doing */
+    struct agent_list agents;
+    bool is_ending_them; /* so SIGTERM and SIGKILL are our own doing */
     const char *command;
     enum pk_obstacle command_obstacle;
 

@@ -23,6 +23,7 @@
 #define PK_MEMBER_GROUP(name, tag, FIELDS) struct tag name;
 #define PK_MEMBER(type, ...) PK_MEMBER_##type(__VA_ARGS__)
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a tag is no expression */
 #define PK_EVENT_STRUCT(tag, FIELDS)     \
     struct __attribute__((packed)) tag { \
         FIELDS(PK_MEMBER)                \

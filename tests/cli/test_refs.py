@@ -224,7 +224,7 @@ def test_names_stay_text():
 
 
 def test_a_trace_gives_the_same_answers_as_its_log():
-    program = build("nodes", "refs_events.c", flags=["-O0"])
+    program = build("nodes", "refs_events.c", flags=["-O0", f"-I{ROOT}/src"])
     pikes("record", "--stacks", "--", program)
     result = json.loads(pikes("refs", "blame", "--format=json", status=3).stdout)
     found = [(o["serial"], o["kind"]) for o in result["objects"]]

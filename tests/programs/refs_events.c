@@ -1,6 +1,6 @@
 /* Writes the events of Pikes-Refs by hand: one leak, one cycle, and one object that a global holds.
  */
-#include "../../src/sources/refs/events.h"
+#include "sources/refs/events.h"
 
 #include <pikes/provider.h>
 

@@ -38,7 +38,8 @@ static pk_error *use_timers(const struct cpu_probe *cpu, const struct probe_targ
 {
     char frequency[16];
     snprintf(frequency, sizeof frequency, "%u", cpu->options.frequency);
-    TRY(preload_add(target->environment, "cpu"));
+    static const struct preloaded_agent agent = {.name = "cpu", .source = "cpu"};
+    TRY(preload_add(target->environment, &agent));
     return environment_set(target->environment, "PIKES_CPU_HZ", frequency);
 }
 

@@ -190,7 +190,9 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     struct heap_probe *heap = heap_of(probe);
     if (!target->command)
         return error_usage("--heap must see a program from its start: give \"-- COMMAND\"");
-    TRY(preload_add(target->environment, "heap"));
+    static const struct preloaded_agent agent = {
+        .name = "heap", .source = "heap", .library = LIBRARY_HEAP, .checks_to_the_end = true};
+    TRY(preload_add(target->environment, &agent));
     /* Before 2.76, GLib cuts its objects from blocks of its own, unless valgrind runs it. */
     TRY(environment_set(target->environment, "G_SLICE", getenv("G_SLICE") ?: "always-malloc"));
     TRY(scan_queue_create(&recorder->session, target->environment, &heap->queue));

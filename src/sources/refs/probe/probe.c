@@ -55,7 +55,9 @@ static pk_error *start_watching(struct refs_probe *refs, struct recorder *record
     TRY(symbolizer_create(&symbols, &refs->site.symbolizer));
     TRY(environment_set(target->environment, PK_WATCH_SITE_VARIABLE, refs->options.site));
     TRY(environment_set(target->environment, PK_WATCH_OFFSET_VARIABLE, offset));
-    return preload_add(target->environment, "watch");
+    static const struct preloaded_agent agent = {
+        .name = "watch", .source = "refs", .library = LIBRARY_HEAP};
+    return preload_add(target->environment, &agent);
 }
 
 static pk_error *start(struct probe *probe, struct recorder *recorder,
@@ -71,7 +73,9 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     TRY(refs_socket_open(&refs->server, target->environment));
     if (refs->options.site)
         return start_watching(refs, recorder, target);
-    return preload_add(target->environment, "gobject");
+    static const struct preloaded_agent agent = {
+        .name = "gobject", .source = "refs", .has_macros = true};
+    return preload_add(target->environment, &agent);
 }
 
 static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)

@@ -242,7 +242,11 @@ pk_error *segment_export(const struct segment *segment, struct environment *envi
     char value[48];
     snprintf(value, sizeof value, "%d:%" PRIu64, segment->id, segment->header->nonce);
     TRY(environment_set(environment, PK_VERIFIER_VARIABLE, value));
-    return preload_add(environment, "verifier");
+    static const struct preloaded_agent agent = {.name = "verifier",
+                                                 .source = "verifier",
+                                                 .library = LIBRARY_VERIFIER,
+                                                 .checks_to_the_end = true};
+    return preload_add(environment, &agent);
 }
 
 static bool attach(struct segment *segment)
