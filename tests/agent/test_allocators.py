@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, pikes, run
+from harness import PROGRAMS, compile_once, pikes, run
 
 pytestmark = pytest.mark.release_only
 
@@ -20,8 +20,7 @@ ALLOCATORS = {
 
 
 def build(*flags):
-    run("g++", "-O1", "-g", "-w", "-pthread", SOURCES / "blocks.cpp", *flags, "-o", "app")
-    return Path("app").resolve()
+    return compile_once("app", "g++", "-O1", "-g", "-w", "-pthread", SOURCES / "blocks.cpp", *flags)
 
 
 def check(command, *words, status):

@@ -1,7 +1,7 @@
 """The timers' samples add up to the time used, and the program cannot tell that they are taken."""
 
 import pytest
-from harness import BUILD, PROGRAMS, events, pikes, run
+from harness import BUILD, PROGRAMS, events, record, run
 
 pytestmark = pytest.mark.release_only
 
@@ -14,14 +14,14 @@ def burn(tmp_path_factory):
     return output
 
 
-def record(burn, way):
+def record_sampled(burn, way):
     agent = f"LD_PRELOAD={BUILD}/agents/libpikes-basic.so"
-    return pikes("record", "--", "env", "PIKES_AGENTS=cpu", "PIKES_CPU_HZ=1000", agent, burn, way)
+    return record("env", "PIKES_AGENTS=cpu", "PIKES_CPU_HZ=1000", agent, burn, way)
 
 
 def sample(burn, way):
     """The samples, once their total is known to be the time that the kernel charged."""
-    result = record(burn, way)
+    result = record_sampled(burn, way)
     samples = [event for event in events() if event["event"] == "Sample"]
     assert weight(samples) == pytest.approx(
         int(result.stdout.split()[-1]) * 1000, rel=0.05, abs=2e7
@@ -58,7 +58,7 @@ def test_fork_and_exec(burn):
 
 
 def test_no_signal_is_pending_after_exec(burn):
-    record(burn, "execs")
+    record_sampled(burn, "execs")
     assert [event["event"] for event in events()].count("ThreadStart") == 201
 
 

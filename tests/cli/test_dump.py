@@ -15,8 +15,8 @@ from datetime import datetime, timedelta
 from xml.etree import ElementTree
 
 import pytest
-from harness import PIKES, corpus, events, pikes, run
-from replay import GUID, data, manifest, program, record, script
+from harness import PIKES, corpus, events, pikes, program, run
+from replay import GUID, data, manifest, record_events, script
 
 NS = {"": "http://schemas.microsoft.com/win/2004/08/events/event"}
 
@@ -81,7 +81,7 @@ def test_random_values_of_every_type_read_back_in_every_format():
     rng = random.Random(1)
     written = [list(random_values(rng)) for _ in range(400)]
     option = manifest("".join(data(f"f{i}", *value[:2]) for i, value in enumerate(written[0])))
-    record(*((1, b"".join(value[2] for value in values)) for values in written))
+    record_events(*((1, b"".join(value[2] for value in values)) for values in written))
     expected = [{f"f{i}": value[3] for i, value in enumerate(values)} for values in written]
 
     assert [event["fields"] for event in events(option)] == expected
@@ -102,7 +102,9 @@ def request_event():
     template += data("status", "Int32", "win:HResult") + data("n", "UInt8")
     template += f"""<struct name="parts" count="n">
         {data("verbs", "UInt8", map="Verbs")}{data("ratio", "Float")}</struct>"""
-    record((1, b"/a b\0" + struct.pack("<IIBBfBf", 1, 0x80070005, 2, 3, 0.1, 4, float("inf")), 3))
+    record_events(
+        (1, b"/a b\0" + struct.pack("<IIBBfBf", 1, 0x80070005, 2, 3, 0.1, 4, float("inf")), 3)
+    )
     return manifest(template, messages=["%2 %1%nfailed: %3%n"])
 
 
@@ -161,19 +163,19 @@ def test_user_data_is_filled_in_and_values_stay_text():
         '<UserData><R xmlns="urn:x%41" a="%1"><!-- %1 --><P><![CDATA[<%1>]]></P></R></UserData>'
     )
     value = '--> ]]> "<b>'
-    record((1, value.encode() + b"\0"))
+    record_events((1, value.encode() + b"\0"))
     root = elements(manifest(data("s", "AnsiString") + layout))[0].find("UserData/{urn:x%41}R", NS)
     assert (root.get("a"), root[0].text) == (value, f"<{value}>")
 
 
 def test_csv_cells_are_never_formulas():
-    record(*((1, text + b"\0") for text in (b"=1+1", b"@x", b"-2", b"a=b")))
+    record_events(*((1, text + b"\0") for text in (b"=1+1", b"@x", b"-2", b"a=b")))
     messages = [row["message"] for row in rows(manifest(data("s", "AnsiString"), messages=["%1"]))]
     assert messages == ["'=1+1", "'@x", "'-2", "a=b"]
 
 
 def test_bytes_that_no_schema_explains_are_kept():
-    record((1, b"\1\2\3"), (1, b"\1\2\3\4\5\6"), (9, b"\xab"))
+    record_events((1, b"\1\2\3"), (1, b"\1\2\3\4\5\6"), (9, b"\xab"))
     option = manifest(data("a", "UInt8") + data("b", "UInt32"))
     found = events(option)
     assert [(e["event"], e["fields"], e["payload"], e["message"]) for e in found] == [
@@ -198,14 +200,16 @@ def test_random_payloads_under_real_manifests_give_valid_output(name, tmp_path):
     (tmp_path / "real.man").write_text(text, encoding="utf-8")
     rng = random.Random(3)
     ids = [event["id"] for event in provider["events"] if event["id"] and not event["version"]] * 8
-    record(*((n, bytes(rng.choices(b"\0\0\0\0\0\1\2<\xff", k=rng.randrange(120)))) for n in ids))
+    record_events(
+        *((n, bytes(rng.choices(b"\0\0\0\0\0\1\2<\xff", k=rng.randrange(120)))) for n in ids)
+    )
     option = "--manifest=real.man"
     assert any(event["fields"] for event in events(option))
     assert {len(read(option)) for read in (events, rows, elements, lines)} == {len(ids)}
 
 
 def test_an_empty_trace_gives_valid_documents():
-    record()
+    record_events()
     assert lines() == events() == rows() == elements() == []
 
 
@@ -220,14 +224,14 @@ def on_terminal(**environment):
 
 
 def test_colour_is_only_for_a_terminal():
-    record((1, b""))
+    record_events((1, b""))
     assert b"\x1b[" in on_terminal()
     assert b"\x1b" not in on_terminal(NO_COLOR="1") + on_terminal(TERM="dumb")
     assert "\x1b" not in lines()[0]
 
 
 def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not():
-    record(*[(1, bytes(100))] * 5000)
+    record_events(*[(1, bytes(100))] * 5000)
     result = run("bash", "-c", 'set -o pipefail; "$0" dump | head -1', PIKES)
     assert (result.stdout.count("\n"), result.stderr) == (1, "")
     result = run("sh", "-c", '"$0" dump >/dev/full', PIKES, status=1)
@@ -236,7 +240,7 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not():
 
 def test_a_command_is_recorded_first_and_leaves_no_file(tmp_path, monkeypatch):
     command = ["dump", "--format=jsonl", "--report=out", "--", "sh", "-c", '"$0"; echo hi; exit 4']
-    command.append(program())
+    command.append(program("replay.c"))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "out").write_text("old" * 1000)
     result = pikes(*command, input=script((5, b"")), encoding=None, status=4)
@@ -247,7 +251,7 @@ def test_a_command_is_recorded_first_and_leaves_no_file(tmp_path, monkeypatch):
 
 
 def test_options_that_cannot_be_meant_are_refused():
-    record((1, b""))
+    record_events((1, b""))
     assert "write over an input" in pikes("dump", "--report=./trace.pikes", status=2).stderr
     assert "--where filters a trace" in pikes("dump", "--provider=Replay", status=2).stderr
     assert "not both" in pikes("dump", "trace.pikes", "--", "true", status=2).stderr

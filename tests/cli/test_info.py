@@ -5,11 +5,11 @@ from datetime import datetime
 from pathlib import Path
 
 from harness import events, info, pikes
-from replay import GUID, data, manifest, record
+from replay import GUID, data, manifest, record_events
 
 
 def test_counts_by_provider_and_kind():
-    record((1, b"\1"), (1, b"\2"), (1, b""), (7, b""))
+    record_events((1, b"\1"), (1, b"\2"), (1, b""), (7, b""))
     option = manifest(data("a", "UInt8"))
     summary = info(option)
     assert (summary["events"], summary["lost"], summary["damaged"]) == (4, 0, False)
@@ -27,7 +27,7 @@ def test_counts_by_provider_and_kind():
 
 
 def test_losses_are_listed_and_warned_of():
-    record((0, b""), (1, b""), (0, b""))
+    record_events((0, b""), (1, b""), (0, b""))
     summary = info()
     assert (summary["events"], summary["lost"]) == (1, 2)
     assert [(loss["events"], loss["cause"]) for loss in summary["losses"]] == [(2, "too_large")]
@@ -41,7 +41,7 @@ def nanoseconds(text):
 
 
 def test_from_and_to_take_times_and_offsets():
-    record(*((number, b"") for number in range(1, 9)))
+    record_events(*((number, b"") for number in range(1, 9)))
     found = events()
     first, last = found[2]["time"], found[5]["time"]
     expected = [event for event in found if first <= event["time"] <= last]
@@ -55,8 +55,8 @@ def test_from_and_to_take_times_and_offsets():
 
 
 def test_files_merge_by_time():
-    record((1, b""), output="a b.pikes")
-    record((2, b""), output="c.pikes")
+    record_events((1, b""), output="a b.pikes")
+    record_events((2, b""), output="c.pikes")
     assert [event["id"] for event in events("c.pikes", "a b.pikes")] == [1, 2]
     assert [provider["events"] for provider in info("c.pikes", "a b.pikes")["providers"]] == [2]
 
@@ -71,7 +71,7 @@ def test_missing_inputs_are_named():
 
 
 def test_a_folder_of_imperfect_manifests_still_decodes():
-    record((1, b"\5"))
+    record_events((1, b"\5"))
     os.mkdir("schemas")
     manifest(data("a", "UInt8", map="Undefined"), path="schemas/REPLAY.MAN")
     Path("schemas/other.xml").write_text("<other/>")
@@ -81,7 +81,7 @@ def test_a_folder_of_imperfect_manifests_still_decodes():
 
 
 def test_damage_fails_only_under_strict():
-    record((1, b""))
+    record_events((1, b""))
     pikes("dump", "--strict")
     os.truncate("trace.pikes", os.path.getsize("trace.pikes") - 1)
     assert "warning" in pikes("dump").stderr and info()["damaged"]

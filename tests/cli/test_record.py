@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PIKES, events, info, pikes, run
-from recording import program, recorded_obey, steered
+from harness import PIKES, events, info, pikes, program, run
+from recording import recorded_obey, steered
 
 
 def test_it_ends_with_one_line_that_says_how_to_read_the_trace():
-    result = pikes("record", "-o", "my trace.pikes", program("counter"), 1, 3)
+    result = pikes("record", "-o", "my trace.pikes", program("runtime/counter.c"), 1, 3)
     assert re.fullmatch(
         r"pikes: 3 events, 0 lost, \d+ B; read with: pikes dump 'my trace.pikes'\n", result.stderr
     )
@@ -25,7 +25,7 @@ def test_times_are_the_wall_clocks():
         return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time()))
 
     before = stamp()
-    pikes("record", "--", program("fields"))
+    pikes("record", "--", program("runtime/fields.c"))
     found = info()
     times = [before, found["start"], *(e["time"] for e in events()), found["end"], stamp() + "~"]
     assert times == sorted(times)
@@ -39,7 +39,7 @@ def test_the_status_and_the_standard_streams_are_the_commands():
 
 def test_an_existing_trace_is_kept_as_old():
     for count in (1, 2):
-        pikes("record", "--", program("counter"), 1, count)
+        pikes("record", "--", program("runtime/counter.c"), 1, count)
     result = pikes("record", "--", "./missing", status=1)
     assert result.stderr == "pikes: cannot run ./missing: No such file or directory\n"
     assert (info("trace.pikes.old")["events"], info()["events"]) == (1, 2)
@@ -50,20 +50,31 @@ def test_an_output_that_is_a_link_stays_one():
     Path("disk").mkdir()
     Path("disk/real.pikes").write_text("before")
     Path("trace.pikes").symlink_to("disk/real.pikes")
-    pikes("record", "--", program("counter"), 1, 2)
+    pikes("record", "--", program("runtime/counter.c"), 1, 2)
     assert Path("trace.pikes").is_symlink() and info("disk/real.pikes")["events"] == 2
     assert Path("disk/real.pikes.old").read_text() == "before"
 
 
 def test_with_standard_error_closed_no_note_lands_in_the_trace():
     outliving = '(echo "write 3"; sleep 0.6) | "$0" &'
-    run("sh", "-c", 'exec "$@" 2>&-', "sh", PIKES, "record", "sh", "-c", outliving, program("obey"))
+    run(
+        "sh",
+        "-c",
+        'exec "$@" 2>&-',
+        "sh",
+        PIKES,
+        "record",
+        "sh",
+        "-c",
+        outliving,
+        program("runtime/obey.c"),
+    )
     assert info("--strict")["events"] == 3
 
 
 def test_a_relative_runtime_directory_holds_after_a_change_of_folder():
     Path("below").mkdir()
-    command = ["sh", "-c", 'cd below && "$0" 1 2', program("counter")]
+    command = ["sh", "-c", 'cd below && "$0" 1 2', program("runtime/counter.c")]
     run("env", "PIKES_RUNTIME_DIR=meeting", PIKES, "record", "--", *command)
     assert info()["events"] == 2
 
@@ -124,12 +135,12 @@ def test_a_descendant_with_no_provider_is_not_waited_for():
 
 def test_recordings_nest_each_with_its_own_filter():
     inner = [PIKES, "record", "-o", "inner.pikes", "--provider", "Acme-Shop::2", "--"]
-    pikes("record", "--", *inner, program("fields"))
+    pikes("record", "--", *inner, program("runtime/fields.c"))
     assert (info()["events"], info("inner.pikes")["events"]) == (9, 2)
 
 
 def test_a_provider_that_never_appears_is_pointed_out():
-    result = pikes("record", "--provider", "Acme-Shoop", "--", program("fields"))
+    result = pikes("record", "--provider", "Acme-Shoop", "--", program("runtime/fields.c"))
     assert 'Acme-Shoop matched no provider (did you mean "Acme-Shop"?)' in result.stderr
 
 

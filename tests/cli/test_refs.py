@@ -11,7 +11,7 @@ import pytest
 from harness import PIKES, PROGRAMS, ROOT, build, pikes, run
 
 
-def record(header, *frames):
+def log_entry(header, *frames):
     """The frames are innermost first."""
     return f"\n{header}\n" + "".join(f"#{n:02}: {frame}\n" for n, frame in enumerate(frames, 1))
 
@@ -27,14 +27,14 @@ def tree(text, *options):
 
 FOO = "<Foo> 0x00253ab0 1"
 WORK = "DoSomethingWithFooAndReturnItToo"
-BORN = record(f"{FOO} AddRef 1", "NS_NewFoo", WORK, "main")
-LEAKY = BORN + record(f"{FOO} AddRef 2", WORK, "main") + record(f"{FOO} Release 1", "main")
+BORN = log_entry(f"{FOO} AddRef 1", "NS_NewFoo", WORK, "main")
+LEAKY = BORN + log_entry(f"{FOO} AddRef 2", WORK, "main") + log_entry(f"{FOO} Release 1", "main")
 LEAKY_TREE = [".root: bal=1", "  main: bal=1", f"    {WORK}: bal=2", "      NS_NewFoo: bal=1"]
 
 
 def test_the_classic_example_gives_its_two_trees():
     assert tree(LEAKY, "--object", "0x00253ab0") == LEAKY_TREE
-    fixed = tree(BORN + record(f"{FOO} Release 0", "main"), "--object", "Foo:1")
+    fixed = tree(BORN + log_entry(f"{FOO} Release 0", "main"), "--object", "Foo:1")
     assert fixed == [".root: bal=0", "  main: bal=0", f"    {WORK}: bal=1", LEAKY_TREE[3]]
     assert refs("leakers", LEAKY, status=3).stdout == "0x00253ab0 (1) @ Foo\n"
     assert refs("blame", LEAKY, status=3).stdout.splitlines()[1].strip() == WORK
@@ -65,7 +65,7 @@ def test_logs_read_the_same_however_they_were_saved(form):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_long_log_streams_through_a_pipe(encoding):
     text = "".join(
-        record(f"<Bär😀> {0x10 * n:#x} {n} {call}", "f😀" * (n % 50 + 1), "main")
+        log_entry(f"<Bär😀> {0x10 * n:#x} {n} {call}", "f😀" * (n % 50 + 1), "main")
         for n in range(1, 4000)
         for call in ("AddRef 1", "Release 0")[: 1 + (n % 1000 > 0)]
     )
@@ -94,7 +94,7 @@ def test_a_long_log_streams_through_a_pipe(encoding):
     ],
 )
 def test_each_form_of_frame(frame, function, file, line):
-    for text in (record(f"{FOO} AddRef 1", frame), f"{FOO} AddRef 1\n{frame}\nall done\n"):
+    for text in (log_entry(f"{FOO} AddRef 1", frame), f"{FOO} AddRef 1\n{frame}\nall done\n"):
         (found,) = json.loads(refs("blame", text, "--format=json").stdout)["objects"]
         (only,) = found["suspects"][0]["stack"]
         assert (only["function"], only["file"], only["line"]) == (function, file, line)
@@ -105,7 +105,7 @@ def test_raw_frames_are_named():
     run("gcc", "-g", "-O0", "-shared", "-fPIC", "lib.c", "-o", "my lib.so")
     code = run("objdump", "-d", "--disassemble=take", "my lib.so").stdout
     after_call = re.search(r"\t(?:call|bl)\b.*\n *([0-9a-f]+):", code)[1]
-    text = record(f"{FOO} AddRef 1", f"???[{Path('my lib.so').resolve()} +0x{after_call}]")
+    text = log_entry(f"{FOO} AddRef 1", f"???[{Path('my lib.so').resolve()} +0x{after_call}]")
     assert re.fullmatch(r"  take \(.*lib\.c:4\): bal=1", tree(text)[1])
 
 
@@ -113,7 +113,7 @@ def test_damage_is_told_with_its_line():
     text = (
         LEAKY
         + "\n<Foo> 0x00253ab0 1 Rel\n"
-        + record("<Bar> 0x10 1 AddRef 1", "a", "b")
+        + log_entry("<Bar> 0x10 1 AddRef 1", "a", "b")
         + "#01: c\n"
     )
     result = refs("leakers", text, status=3)
@@ -128,8 +128,8 @@ def test_damage_is_told_with_its_line():
 
 def test_a_reused_address_never_mixes_two_objects():
     name = "ns::Map<int, Foo*> const"
-    first = record("<Foo> 0x10 1 AddRef 1", "one") + record("<Foo> 0x10 1 Release 0", "two")
-    second = record(f"<{name}> 0x10 1 AddRef 1", "three")
+    first = log_entry("<Foo> 0x10 1 AddRef 1", "one") + log_entry("<Foo> 0x10 1 Release 0", "two")
+    second = log_entry(f"<{name}> 0x10 1 AddRef 1", "three")
     for text in (first + second, (first + second).replace("0x10 1", "0x10 0")):
         assert tree(text, "--object=0x10") == [".root: bal=1", "  three: bal=1"]
         assert tree(text, "--object=Foo:1") == [".root: bal=0", "  one: bal=1", "  two: bal=-1"]
@@ -143,9 +143,9 @@ def test_a_reused_address_never_mixes_two_objects():
 
 
 SHAPES = (
-    record(f"{FOO} AddRef 1", "A::Make(int)+0x10", "main+0x1")
-    + record(f"{FOO} AddRef 2", "A::Use()+0x10", "B::Run()+0x4", "main+0x2")
-    + record(f"{FOO} Release 1", "A::Use()+0x20", "B::Run()+0x4", "main+0x2")
+    log_entry(f"{FOO} AddRef 1", "A::Make(int)+0x10", "main+0x1")
+    + log_entry(f"{FOO} AddRef 2", "A::Use()+0x10", "B::Run()+0x4", "main+0x2")
+    + log_entry(f"{FOO} Release 1", "A::Use()+0x20", "B::Run()+0x4", "main+0x2")
 )
 
 
@@ -173,7 +173,7 @@ def test_exclusions_drop_whole_stacks(entry):
 
 def test_holders_are_listed_and_subtracted():
     holders = "".join(
-        record(f"<?> 0x00253ab0 1 nsCOMPtr{call} 1 {holder}", *frames)
+        log_entry(f"<?> 0x00253ab0 1 nsCOMPtr{call} 1 {holder}", *frames)
         for call, holder, *frames in (
             ("AddRef", "0x70", WORK, "main"),
             ("AddRef", "0x80", "main"),
@@ -194,8 +194,8 @@ def test_holders_are_listed_and_subtracted():
 
 
 def test_bloat_counts_records_and_reads_tables():
-    text = "".join(record(f"<A b> {n}0 {n} Ctor (24)") for n in (1, 2, 3))
-    text += record("<A b> 20 2 Dtor (24)") + LEAKY
+    text = "".join(log_entry(f"<A b> {n}0 {n} Ctor (24)") for n in (1, 2, 3))
+    text += log_entry("<A b> 20 2 Dtor (24)") + LEAKY
     text += "\n   0 |TOTAL   |  40  80|  9  2|\n   1 |nsFoo<int>  |  40  80|  9  2|\n"
     rows = json.loads(refs("bloat", text, "--format=json", status=3).stdout)["classes"]
     assert [
@@ -217,7 +217,7 @@ def test_leakers_agree_with_the_last_counts():
 
 
 def test_names_stay_text():
-    text = record('<A\x1b"> 0x10 1 AddRef 1', 'f\x1b[2J"')
+    text = log_entry('<A\x1b"> 0x10 1 AddRef 1', 'f\x1b[2J"')
     for command in ("leakers", "tree", "blame", "bloat"):
         assert "\x1b" not in refs(command, text).stdout
         assert json.loads(refs(command, text, "--format=json").stdout)

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from harness import PIKES, ROOT, build, pikes, run
+from harness import PIKES, ROOT, build, pikes, record, run
 from heap import leaks
 from second_reader import chunks, make_chunk
 
@@ -47,8 +47,8 @@ def static(tmp_path_factory):
     return path
 
 
-def record(app, *words):
-    pikes("record", *ALL_SOURCES, "--", app, *words, status=None)
+def record_all(app, *words):
+    record(app, *words, options=ALL_SOURCES, status=None)
     leaks()  # skips the test where no scan is allowed
 
 
@@ -77,7 +77,7 @@ def add_notes(*notes):
 @pytest.mark.parametrize("source", PLANTED)
 def test_every_judge_counts_and_shows_the_defect_of_every_source(app, source):
     function, key, rule = PLANTED[source]
-    record(app, source, 7)
+    record_all(app, source, 7)
     for own, judge in JUDGES.items():
         assert function in pikes(*judge, status=3).stdout
         found = report(*judge, status=3)
@@ -95,7 +95,7 @@ def test_every_judge_counts_and_shows_the_defect_of_every_source(app, source):
 
 @pytest.mark.parametrize(("word", "status"), [(0, 0), (7, 7), ("term", 143), ("kill", 137)])
 def test_without_a_defect_a_run_and_its_trace_give_the_programs_status(app, word, status):
-    record(app, word)
+    record_all(app, word)
     for judge in JUDGES.values():
         assert ("Command: " in pikes(*judge, status=status).stdout) == bool(status)
         pikes(*judge, "--keep-status", "--", app, word, status=status)
@@ -103,7 +103,7 @@ def test_without_a_defect_a_run_and_its_trace_give_the_programs_status(app, word
 
 @pytest.mark.parametrize("command", SHOWING, ids=lambda command: command[0])
 def test_a_command_that_only_shows_has_the_same_rule_for_a_program(app, static, command):
-    record(app)
+    record_all(app)
     assert "100 bytes in 1 block" in pikes(*command, "--heap", "--", app, "heap", status=3).stderr
     pikes(*command, "--", app, 7, status=7)
     unchecked = "--heap", "--", "sh", "-c", f"{app}; {static}; true"
@@ -122,14 +122,14 @@ def test_a_command_out_of_reach_is_run_and_named(static, judge):
 
 
 def test_the_end_of_the_duration_is_no_failure(app):
-    record(app)
+    record_all(app)
     command = "--duration=300ms", "--keep-status", "--format=json", "--", app, "wait"
     ending = json.loads(pikes("leaks", *command).stdout)["ending"]
     assert (ending["status"], ending["message"]) == (0, f"{app} was ended after --duration")
 
 
 def test_a_closed_pipe_does_not_hide_the_status(app):
-    record(app, "heap")
+    record_all(app, "heap")
     reading, writing = os.pipe()
     os.close(reading)
     for judge in JUDGES.values():
@@ -139,7 +139,7 @@ def test_a_closed_pipe_does_not_hide_the_status(app):
 
 def test_every_form_names_what_was_not_checked_once_and_as_text(app):
     name, reason = '/opt/<b>"x\x1b[2J', "it is <i>static</i>"
-    record(app)
+    record_all(app)
     add_notes(
         *[(UNOBSERVED, 0, pid, name, reason) for pid in range(1000, 1300)],
         (CHILD_KILLED, 6, 77, "worker", ""),
@@ -169,7 +169,7 @@ def test_every_form_names_what_was_not_checked_once_and_as_text(app):
 
 
 def test_a_long_list_says_that_it_is_cut(app):
-    record(app)
+    record_all(app)
     add_notes(*[(UNOBSERVED, 0, 1000 + i, f"tool{i}", "why") for i in range(5000)])
     assert re.search(r"Not checked: \d+ more", pikes("leaks", status=4).stdout)
     assert "other programs" in report("leaks", status=4)["unobserved"][-1]
@@ -184,7 +184,7 @@ def test_a_long_list_says_that_it_is_cut(app):
     ],
 )
 def test_a_suppression_accepts_the_programs_that_it_names(app, lines, left):
-    record(app)
+    record_all(app)
     add_notes((UNOBSERVED, 0, 0, "/bin/one", "why"), (UNOBSERVED, 0, 0, "/bin/two", "why"))
     Path("known.supp").write_text(lines)
     for judge in JUDGES.values():
@@ -195,10 +195,10 @@ def test_a_suppression_accepts_the_programs_that_it_names(app, lines, left):
 
 def test_accepting_a_program_hides_no_defect_and_no_damage(app):
     Path("known.supp").write_text("unobserved:*")
-    record(app, "heap", "verifier")
+    record_all(app, "heap", "verifier")
     found = report("leaks", "--suppressions=known.supp", status=3)
     assert found["definite"]["blocks"] == len(found["verifier"]["findings"]) == 1
-    record(app)
+    record_all(app)
     Path("trace.pikes").write_bytes(Path("trace.pikes").read_bytes()[:-10])
     for judge in JUDGES.values():
         (gap,) = report(*judge, "--suppressions=known.supp", status=4)["unobserved"]
@@ -220,7 +220,7 @@ def test_a_trace_of_version_1_1_says_that_it_lost_an_event_and_has_no_ending():
 
 
 def test_the_manuals_commands(app, monkeypatch):
-    record(app)
+    record_all(app)
     Path("tests").symlink_to(app)
     monkeypatch.setenv("PATH", f"{PIKES.parent}:{os.environ['PATH']}")
     text = (ROOT / "docs" / "statuses.md").read_text()

@@ -5,7 +5,7 @@ import struct
 from fnmatch import fnmatchcase
 
 from harness import events, pikes
-from replay import data, manifest, record
+from replay import data, manifest, record_events
 
 INTEGERS = {"a": "Int8", "b": "UInt16", "c": "Int32", "d": "UInt64", "e": "Int64"}
 EDGES = [0, 1, -1, 2, 127, -128, 255, 65535, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63), 2**64 - 1]
@@ -69,7 +69,7 @@ def test_random_expressions_agree_with_python():
             (layout + 1, [packed + end, end + packed, b"xx" + packed + end][layout], level)
         )
         values.append(dict(zip(INTEGERS, struct.unpack("<bHiQq", packed)), s=text, level=level))
-    record(*written)
+    record_events(*written)
     everything = events(option)
     selective = 0
     for _ in range(120):
@@ -82,7 +82,7 @@ def test_random_expressions_agree_with_python():
 
 
 def test_repeated_filters_must_all_match():
-    record((1, b""), (2, b""), (3, b""))
+    record_events((1, b""), (2, b""), (3, b""))
     assert [event["id"] for event in events("--where=id > 1", "--where=id < 3")] == [2]
 
 
@@ -92,7 +92,7 @@ def test_a_mistake_is_a_usage_error_before_any_file_is_read():
 
 
 def test_a_field_that_no_event_has_gets_a_warning():
-    record((1, b"\1"))
+    record_events((1, b"\1"))
     result = pikes("dump", manifest(data("count", "UInt8")), "--where", "fields.cuont == 1")
     assert result.stdout == ""
     assert 'no event has fields.cuont (did you mean "count"?)' in result.stderr

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import perf_data as perf
 import pytest
-from harness import events, pikes, run
-from profiling import inside, milliseconds, only, own_cgroup, program
+from harness import events, pikes, program, run
+from profiling import inside, milliseconds, only, own_cgroup
 
 
 @contextlib.contextmanager
@@ -22,7 +22,7 @@ def test_a_recording_runs_in_the_background_until_it_is_saved():
     words = ["-on", "PROC_THREAD+LOADER+profile+CSWITCH", "-stackwalk", "Profile"]
     with own_cgroup() as cgroup, started(cgroup, *words, "-SetProfInt", 20000):
         assert "already" in pikes("xperf", *words, "-cgroup", cgroup, status=1).stderr
-        run(*inside(cgroup), program("busy"), "naps")
+        run(*inside(cgroup), program("cpu/busy.c"), "naps")
         assert "still in" in pikes("xperf", "-d", "no/such.etl", status=1).stderr
         assert "wrote my trace.etl" in pikes("xperf", "-d", "my trace.etl").stderr
         assert "nothing is being recorded" in pikes("xperf", "-stop", status=1).stderr

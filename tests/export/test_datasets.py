@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 from exporting import duckdb, export, mixed
-from harness import BUILD, PIKES, corpus, events, info, pikes, run, wait_until
+from harness import BUILD, PIKES, corpus, events, info, pikes, program, run, wait_until
 from planted import MS, Trace
-from recording import program
 from reports import rows
 
 COLUMNS = {
@@ -92,7 +91,7 @@ def test_rows_go_to_their_own_day_and_a_stack_has_one_id_everywhere():
 def test_exporting_again_adds_nothing_and_other_traces_are_added():
     Path("traces").mkdir()
     for name in "ab":
-        pikes("record", "-o", f"traces/{name}.pikes", program("counter"), 1, 50)
+        pikes("record", "-o", f"traces/{name}.pikes", program("runtime/counter.c"), 1, 50)
     export("parquet", "traces/a.pikes", output="out/")
     first = files()
     export("parquet", "traces/a.pikes", output="out/")
@@ -119,7 +118,7 @@ def test_a_folder_may_hold_an_archive_of_one_trace():
 @pytest.mark.release_only
 def test_the_numbered_files_of_a_session_are_all_kept():
     Path("parts").mkdir()
-    counter = program("counter")
+    counter = program("runtime/counter.c")
     pikes("session", "start", "s", "*", "-o", "parts/s.pikes", "--new-file", "64K")
     try:
         run(counter, 1, 300_000)
@@ -133,7 +132,7 @@ def test_the_numbered_files_of_a_session_are_all_kept():
 
 @pytest.mark.release_only
 def test_a_killed_export_leaves_no_file():
-    pikes("record", "--on-full", "wait", program("counter"), 1, 5_000_000)
+    pikes("record", "--on-full", "wait", program("runtime/counter.c"), 1, 5_000_000)
     with subprocess.Popen([PIKES, "export", "--as", "parquet", "-o", "out"]) as process:
         wait_until(Path("out/events").exists)
         process.kill()
@@ -141,7 +140,7 @@ def test_a_killed_export_leaves_no_file():
 
 
 def test_own_format_cuts_and_merges_with_stacks_and_schemas():
-    pikes("record", "--stacks", "-o", "a.pikes", program("fields"))
+    pikes("record", "--stacks", "-o", "a.pikes", program("runtime/fields.c"))
     mixed(path="b.pikes")
     assert events("--strict", export("pikes", "a.pikes", "b.pikes")) == events("a.pikes", "b.pikes")
     filters = ["b.pikes", "--from", "20ms", "--to", "90ms", "--where", "tid == 11"]

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 from exporting import export, mixed
-from harness import ROOT, pikes
-from recording import program
+from harness import ROOT, pikes, program
 from reports import figures
 
 START = 1_700_000_000_000_000_000
@@ -85,7 +84,18 @@ def test_text_stays_text_in_every_format():
 
 def test_a_command_is_recorded_once_and_can_be_read_twice():
     query = "select (select count(*) from events) a, (select max(fields ->> 'n') from events) b"
-    pikes("sql", "--format", "csv", "--report", "found", query, "--", program("counter"), 1, 40)
+    pikes(
+        "sql",
+        "--format",
+        "csv",
+        "--report",
+        "found",
+        query,
+        "--",
+        program("runtime/counter.c"),
+        1,
+        40,
+    )
     assert Path("found").read_text() == "a,b\n40,39\n"
     piped = {"input": Path(mixed()).read_bytes(), "encoding": None}
     assert sql("select count(*) n from cpu", "-", **piped) == [{"n": 300}]

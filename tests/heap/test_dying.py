@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, run
-from heap import NOTHING, amount, leaks, program, totals
+from harness import PIKES, program, run
+from heap import NOTHING, amount, leaks, totals
 
 LOST = [(100, 1), NOTHING]
 DEATHS = {
@@ -30,7 +30,7 @@ DEATHS = {
 
 def dying():
     # Binding at first use would leave registers on the stack, and needs more than a small one.
-    return program("dying.c", "-O2", "-Wl,-z,now")
+    return program("heap/dying.c", "-O2", "-Wl,-z,now")
 
 
 def ending_in_shell(how):
@@ -56,7 +56,7 @@ def test_a_signal_amid_reallocs_gives_no_false_leak():
 @pytest.mark.release_only
 @pytest.mark.parametrize("how", ["together", "busy"])
 def test_without_ptrace_a_dying_process_holds_its_own_threads(how):
-    command = [program("confined.c"), PIKES, "record", "--heap", "--", *ending_in_shell(how)]
+    command = [program("heap/confined.c"), PIKES, "record", "--heap", "--", *ending_in_shell(how)]
     if run(*command, status=None).returncode == 77:
         pytest.skip("this machine has no seccomp")
     report = leaks()
@@ -85,20 +85,20 @@ def test_each_process_of_a_group_that_is_ended_is_scanned(number):
 
 
 def test_a_child_that_is_killed_takes_one_line_and_gives_status_4():
-    script = f"{program('planted.c')} killed; true"
+    script = f"{program('heap/planted.c')} killed; true"
     result = run(PIKES, "leaks", "--", "sh", "-c", script, status=4)
     assert result.stdout.count("it was killed before it could be scanned") == 1
     assert "planted.c" not in result.stdout
 
 
 def test_the_parent_that_daemon_ends_is_scanned():
-    report = leaks("--", program("planted.c"), "in_background")
+    report = leaks("--", program("heap/planted.c"), "in_background")
     assert [process["unsorted_because"] for process in report["processes"]] == [None, None]
     assert totals(report)[:2] == LOST
 
 
 @pytest.mark.release_only
 def test_a_librarys_exit_handler_runs_before_libc_frees_its_blocks():
-    library = program("late_handler.c", "-shared", "-fPIC", name="liblate.so")
-    planted = program("planted.c", "-Wl,--no-as-needed", library)
+    library = program("heap/late_handler.c", "-shared", "-fPIC", name="liblate.so")
+    planted = program("heap/planted.c", "-Wl,--no-as-needed", library)
     assert leaks("--", planted, "clean")["output"] == "clean\nstill set\n"

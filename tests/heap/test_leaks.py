@@ -10,17 +10,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, ROOT, events, pikes, run, wait_until
-from heap import NOTHING, amount, leaks, planted_line, program, totals
+from harness import PIKES, PROGRAMS, ROOT, events, pikes, program, record, run, wait_until
+from heap import NOTHING, amount, leaks, planted_line, totals
 
 
-def record(case):
-    pikes("record", "--heap", "--", program("planted.c"), case, status=None)
+def record_planted(case):
+    record(program("heap/planted.c"), case, options=["--heap"], status=None)
     leaks()  # skips the test where no scan is allowed
 
 
 def test_the_text_starts_with_the_file_and_line():
-    record("simple")
+    record_planted("simple")
     lines = pikes("leaks", status=3).stdout.splitlines()
     place = f"{PROGRAMS}/heap/planted.c:{planted_line('planted.c')}"
     assert lines[:2] == [f"{place}: 100 bytes in 1 block definitely lost", f"    simple  {place}"]
@@ -29,20 +29,20 @@ def test_the_text_starts_with_the_file_and_line():
 
 
 def test_a_site_is_the_programs_own_line_and_not_libcs():
-    sites = leaks("--", program("planted.c"), "family")["sites"]
+    sites = leaks("--", program("heap/planted.c"), "family")["sites"]
     assert len(sites) == 11
     assert all(site["file"].endswith("planted.c") for site in sites)
 
 
 def test_the_programs_output_and_status_are_its_own():
-    planted = program("planted.c")
+    planted = program("heap/planted.c")
     assert leaks("--", planted, "clean")["output"] == "clean\n"
     assert leaks("--", planted, "loader_error")["output"] == run(planted, "loader_error").stdout
     pikes("record", "--heap", "--", planted, "no-such-case", status=2)
 
 
 def test_after_a_kill_the_live_blocks_are_unsorted():
-    record("killed")
+    record_planted("killed")
     assert amount(leaks(), "unsorted") == (107, 2)
     text = pikes("leaks", status=137).stdout
     assert "live, unsorted: 107 bytes in 2 blocks" in text
@@ -54,7 +54,7 @@ def test_after_a_kill_the_live_blocks_are_unsorted():
 
 @pytest.mark.parametrize("case", ["forked", "replaced", "cycles", "killed"])
 def test_a_trace_without_its_end_gives_the_same(case):
-    record(case)
+    record_planted(case)
     whole = leaks()
     data = Path("trace.pikes").read_bytes()
     Path("cut.pikes").write_bytes(data[:-10])
@@ -62,7 +62,7 @@ def test_a_trace_without_its_end_gives_the_same(case):
 
 
 def test_lost_events_give_no_false_leaks():
-    report = leaks("--on-full", "overwrite", "--", program("planted.c"), "lists")
+    report = leaks("--on-full", "overwrite", "--", program("heap/planted.c"), "lists")
     assert totals(report) == [NOTHING] * 4
     assert amount(report, "unsorted") == (480, 15)
 
@@ -72,7 +72,7 @@ def test_a_process_that_cannot_be_read_is_no_clean_report():
     before = [] if os.geteuid() else ["setpriv", "--bounding-set=-sys_ptrace"]
     if before and (not shutil.which("setpriv") or run(*before, "true", status=None).returncode):
         pytest.skip("root cannot drop its capabilities here")
-    result = run(*before, PIKES, "leaks", "--", program("planted.c"), "private", status=None)
+    result = run(*before, PIKES, "leaks", "--", program("heap/planted.c"), "private", status=None)
     if "definitely lost: 100 bytes" in result.stdout:
         pytest.skip("this user may read any process")
     assert result.returncode == 4
@@ -80,14 +80,14 @@ def test_a_process_that_cannot_be_read_is_no_clean_report():
 
 
 def test_where_and_several_traces():
-    record("family")
+    record_planted("family")
     assert amount(leaks("--where", "fields.size == 300"), "definite") == (300, 1)
-    pikes("record", "--heap", "-o", "other.pikes", "--", program("planted.c"), "simple")
+    pikes("record", "--heap", "-o", "other.pikes", "--", program("heap/planted.c"), "simple")
     assert amount(leaks("trace.pikes", "other.pikes"), "definite") == (1054398, 12)
 
 
 def test_the_same_site_in_several_runs_is_one():
-    planted = program("planted.c")
+    planted = program("heap/planted.c")
     report = leaks("--", "sh", "-c", f"{planted} simple; {planted} simple; true")
     lost = [site for site in report["sites"] if site["kind"] == "definite"]
     assert [(site["bytes"], site["blocks"]) for site in lost] == [(200, 2)]
@@ -96,7 +96,7 @@ def test_the_same_site_in_several_runs_is_one():
 
 @pytest.mark.parametrize("starter", ["shell", "spawn"])
 def test_a_child_that_cannot_be_observed_is_named_in_the_trace(starter):
-    static = program("planted.c", "-static")
+    static = program("heap/planted.c", "-static")
     Path("Makefile").write_text(f"all:\n\t{static} simple\n")
     command = ["sh", "-c", f"{static} simple; true"] if starter == "shell" else ["make"]
     assert "is linked statically" in pikes("record", "--heap", "--", *command).stderr
@@ -106,7 +106,7 @@ def test_a_child_that_cannot_be_observed_is_named_in_the_trace(starter):
 
 @pytest.mark.release_only
 def test_a_recorder_inside_a_recording_has_its_own_scans():
-    report = leaks("--", PIKES, "leaks", "--", program("planted.c"), "simple")
+    report = leaks("--", PIKES, "leaks", "--", program("heap/planted.c"), "simple")
     assert "100 bytes in 1 block definitely lost" in report["output"]
     ours = [process for process in report["processes"] if process["name"] == "pikes"]
     assert {process["unsorted_because"] for process in ours} == {None}
@@ -133,7 +133,7 @@ def test_mistakes_are_explained():
     ],
 )
 def test_suppressions_match_functions_files_and_modules(text, encoding, is_suppressed):
-    record("cycles")
+    record_planted("cycles")
     Path("known.supp").write_bytes(text.encode(encoding))
     report = leaks("--suppressions", "known.supp")
     assert amount(report, "suppressed") == ((288, 9) if is_suppressed else NOTHING)
@@ -141,7 +141,7 @@ def test_suppressions_match_functions_files_and_modules(text, encoding, is_suppr
 
 
 def test_what_a_suppressed_block_leads_to_goes_with_it():
-    record("owned")
+    record_planted("owned")
     Path("known.supp").write_text("leak:make_owner\n")
     report = leaks("--suppressions", "known.supp")
     assert (report["status"], amount(report, "suppressed")) == (0, (128, 4))
@@ -150,7 +150,7 @@ def test_what_a_suppressed_block_leads_to_goes_with_it():
 @contextlib.contextmanager
 def service(*options):
     """Gives its pid, its recorder, and a function that has it do things."""
-    command = [PIKES, "record", "--heap", *options, "--", program("service.c")]
+    command = [PIKES, "record", "--heap", *options, "--", program("heap/service.c")]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as recorder:
 
@@ -223,7 +223,7 @@ def table(*arguments):
 
 
 def test_the_table_has_a_row_for_each_allocation():
-    record("forked")
+    record_planted("forked")
     states = {"definite": (150, 2), "freed": (400, 1), "reachable": (200, 1)}
     assert table("--table", "heap", "--by", "state") == states
     assert table("--view", "heap-leaks", "--by", "size") == {"100": (100, 1), "50": (50, 1)}
@@ -240,7 +240,7 @@ def test_the_peak_is_what_was_live_at_once():
 
 @pytest.mark.release_only
 def test_the_manuals_commands_run(monkeypatch):
-    program("planted.c")
+    program("heap/planted.c", folder=".")
     for name in "app", "server":
         Path(name).write_text("#!/bin/sh\nexec ./planted simple\n")
         Path(name).chmod(0o755)

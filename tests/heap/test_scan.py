@@ -4,8 +4,8 @@ import os
 
 import pytest
 from counting import build_unmodified, line_of
-from harness import BUILD, PIKES, ROOT, corpus, events, pikes, run
-from heap import NOTHING, amount, counts, leaks, planted_line, program, totals, valgrind
+from harness import BUILD, PIKES, ROOT, corpus, events, pikes, program, run
+from heap import NOTHING, amount, counts, leaks, planted_line, totals, valgrind
 
 # (bytes, blocks) that are definite, indirect, possible and reachable.
 PLANTED = {
@@ -31,7 +31,7 @@ OBJECTS = [(234, 5), NOTHING, NOTHING, (80, 2)]
 
 @pytest.mark.parametrize("case", PLANTED)
 def test_planted_blocks_are_sorted(case):
-    report = leaks("--", program("planted.c"), case)
+    report = leaks("--", program("heap/planted.c"), case)
     assert totals(report) == PLANTED[case]
     assert report["status"] == (3 if report["definite"]["blocks"] else 0)
     assert amount(report, "unsorted") == NOTHING
@@ -40,20 +40,22 @@ def test_planted_blocks_are_sorted(case):
 @pytest.mark.release_only
 @pytest.mark.parametrize("case", ["simple", "lists", "interior", "ended_thread", "exit_inside"])
 def test_optimized_programs_leave_no_pointers_behind(case):
-    assert totals(leaks("--", program("planted.c", "-O2"), case)) == PLANTED[case]
+    assert totals(leaks("--", program("heap/planted.c", "-O2"), case)) == PLANTED[case]
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("case", ["clean", "lists", "cycles", "interior", "mapped", "objects"])
 def test_totals_and_counts_equal_valgrinds(case):
-    command = [program("objects.cpp")] if case == "objects" else [program("planted.c"), case]
+    command = (
+        [program("heap/objects.cpp")] if case == "objects" else [program("heap/planted.c"), case]
+    )
     report = leaks("--", *command)
     assert [(totals(report), counts(report))] == valgrind(*command)
 
 
 @pytest.mark.release_only
 def test_threads_hold_blocks_as_they_do_for_valgrind():
-    command = [program("planted.c"), "running_thread"]
+    command = [program("heap/planted.c"), "running_thread"]
     [(theirs, _)] = valgrind(*command)
     ours = totals(leaks("--", *command))
     # What is possibly lost is libc's table of each thread's variables.
@@ -73,13 +75,13 @@ def test_a_small_run_of_each_workload_equals_valgrinds(workload):
 
 @pytest.mark.release_only
 def test_each_process_of_a_fork_equals_valgrinds():
-    command = [program("planted.c"), "forked"]
+    command = [program("heap/planted.c"), "forked"]
     ours = [totals(process) for process in leaks("--", *command)["processes"]]
     assert ours == [sorted_blocks for sorted_blocks, _ in valgrind(*command)]
 
 
 def test_a_leak_from_before_a_fork_counts_once():
-    report = leaks("--", program("planted.c"), "forked")
+    report = leaks("--", program("heap/planted.c"), "forked")
     child, parent = report["processes"]
     assert totals(child) == [(150, 2), NOTHING, NOTHING, (400, 1)]
     assert totals(parent) == [(100, 1), NOTHING, NOTHING, (200, 1)]
@@ -90,13 +92,13 @@ def test_a_leak_from_before_a_fork_counts_once():
     ("case", "lost"), [("forked_from_threads", (55, 2)), ("main_ends_first", (100, 1))]
 )
 def test_threads_that_are_gone_cause_no_false_leaks(case, lost):
-    assert totals(leaks("--", program("planted.c"), case))[:2] == [lost, NOTHING]
+    assert totals(leaks("--", program("heap/planted.c"), case))[:2] == [lost, NOTHING]
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("allocator", ["c", "jemalloc", "mimalloc"])
 def test_every_new_and_delete_is_seen(allocator):
-    report = leaks("--", program("objects.cpp", "-Wl,--no-as-needed", f"-l{allocator}"))
+    report = leaks("--", program("heap/objects.cpp", "-Wl,--no-as-needed", f"-l{allocator}"))
     assert totals(report) == OBJECTS
     site = next(site for site in report["sites"] if site["bytes"] == 8)
     assert site["line"] == site["stack"][0]["line"] == planted_line("objects.cpp")
@@ -106,23 +108,23 @@ def test_every_new_and_delete_is_seen(allocator):
 @pytest.mark.parametrize("allocator", ["jemalloc", "mimalloc"])
 @pytest.mark.parametrize("case", ["cycles", "interior", "mapped", "ended_thread"])
 def test_another_allocators_memory_holds_no_roots(allocator, case):
-    planted = program("planted.c", "-Wl,--no-as-needed", f"-l{allocator}")
+    planted = program("heap/planted.c", "-Wl,--no-as-needed", f"-l{allocator}")
     assert totals(leaks("--", planted, case)) == PLANTED[case]
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("allocator", ["c", "jemalloc"])
 def test_a_new_that_fails_still_throws(allocator):
-    objects = program("objects.cpp", "-Wl,--no-as-needed", f"-l{allocator}")
+    objects = program("heap/objects.cpp", "-Wl,--no-as-needed", f"-l{allocator}")
     report = leaks("--", objects, env=os.environ | {"FAIL_TO_ALLOCATE": "1"})
     assert totals(report) == OBJECTS
 
 
 @pytest.mark.release_only
 def test_a_closed_plugin_in_cxx_is_named_in_a_c_program():
-    program("objects.cpp", "-shared", "-fPIC", name="plugin.so")
+    program("heap/objects.cpp", "-shared", "-fPIC", name="plugin.so", folder=".")
     environment = os.environ | {"FAIL_TO_ALLOCATE": "1"}
-    report = leaks("--", program("planted.c"), "plugin", env=environment)
+    report = leaks("--", program("heap/planted.c"), "plugin", env=environment)
     assert totals(report)[:2] == OBJECTS[:2]
     frame = next(site for site in report["sites"] if site["bytes"] == 8)["stack"][0]
     assert (frame["module"], frame["line"]) == ("plugin.so", planted_line("objects.cpp"))
@@ -132,7 +134,7 @@ def test_a_closed_plugin_in_cxx_is_named_in_a_c_program():
 def test_threads_that_reuse_each_others_blocks_are_in_order():
     # With one arena and no cache, a block that one thread frees is the next that another gets.
     tunables = "glibc.malloc.arena_max=1:glibc.malloc.tcache_count=0"
-    churn = program("churn.c", "-O2")
+    churn = program("heap/churn.c", "-O2")
     pikes("record", "--heap", "--", churn, env=os.environ | {"GLIBC_TUNABLES": tunables})
     report = leaks()
     assert totals(report) == [NOTHING] * 4
@@ -150,7 +152,7 @@ def test_threads_that_reuse_each_others_blocks_are_in_order():
 
 @pytest.mark.parametrize("allocator", ["c", "jemalloc"])
 def test_threads_that_are_busy_at_exit_lose_nothing(allocator):
-    churn = program("churn.c", "-O2", "-Wl,--no-as-needed", f"-l{allocator}")
+    churn = program("heap/churn.c", "-O2", "-Wl,--no-as-needed", f"-l{allocator}")
     report = leaks("--", churn, "endless")
     assert totals(report)[:2] == [NOTHING, NOTHING]
     assert report["reachable"]["blocks"]
@@ -162,9 +164,9 @@ def test_threads_that_are_busy_at_exit_lose_nothing(allocator):
     [["planted.c", "running_thread"], ["planted.c", "main_ends_first"], ["churn.c", "endless"]],
 )
 def test_without_ptrace_a_process_holds_its_own_threads(command):
-    command = [program(command[0], "-O2"), command[1]]
+    command = [program(f"heap/{command[0]}", "-O2"), command[1]]
     expected = totals(leaks("--", *command))
-    recording = [program("confined.c"), PIKES, "record", "--heap", "--", *command]
+    recording = [program("heap/confined.c"), PIKES, "record", "--heap", "--", *command]
     if run(*recording, status=None).returncode == 77:
         pytest.skip("this machine has no seccomp")
     assert "cannot be" not in pikes("leaks", status=None).stdout
@@ -183,7 +185,7 @@ def test_glibs_slices_are_blocks(tmp_path):
 @pytest.mark.release_only
 @pytest.mark.parametrize("other", [["--cpu"], ["--verify", "standard"], ["--stacks"]])
 def test_other_sources_share_the_recording(other):
-    assert totals(leaks(*other, "--", program("planted.c"), "lists")) == PLANTED["lists"]
+    assert totals(leaks(*other, "--", program("heap/planted.c"), "lists")) == PLANTED["lists"]
 
 
 @pytest.mark.parametrize("linking", ["shared", "static"])
@@ -192,7 +194,7 @@ def test_blocks_of_a_programs_own_pools(linking):
     flags = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lpikes"]
     if linking == "static":
         flags = ["-no-pie", "-fno-pic", BUILD / "libpikes.a"]
-    report = leaks("--", program("pools.c", f"-I{ROOT}/include", *flags))
+    report = leaks("--", program("heap/pools.c", f"-I{ROOT}/include", *flags))
     assert {(site["kind"], site["heap"], site["bytes"]) for site in report["sites"]} == {
         ("definite", "fixed", 32),
         ("definite", "grown", 32),

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 from exporting import mixed
-from harness import PIKES, ROOT, pikes
+from harness import PIKES, ROOT, pikes, program
 from heap import amount, leaks
-from recording import program
 
 pytestmark = pytest.mark.release_only
 
@@ -28,7 +27,14 @@ done
 
 def workload():
     mixed()
-    return ["sh", "-ec", SCRIPT, PIKES, program("counter"), ROOT / "examples/hello/hello.man"]
+    return [
+        "sh",
+        "-ec",
+        SCRIPT,
+        PIKES,
+        program("runtime/counter.c"),
+        ROOT / "examples/hello/hello.man",
+    ]
 
 
 def test_nothing_leaks():

@@ -10,7 +10,19 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PIKES, PROGRAMS, ROOT, corpus, events, info, pikes, run, wait_until
+from harness import (
+    BUILD,
+    PIKES,
+    PROGRAMS,
+    ROOT,
+    corpus,
+    events,
+    info,
+    pikes,
+    program,
+    run,
+    wait_until,
+)
 from profiling import (
     CUT,
     functions,
@@ -22,7 +34,6 @@ from profiling import (
     ordinary_user,
     own_cgroup,
     perf_record,
-    program,
     run_profiler,
     shares,
 )
@@ -32,14 +43,14 @@ USER, KERNEL, SOFTIRQ = 0, 1, 2
 BLOCKED, PREEMPTED = 0, 1
 
 
-def record(*words, prefix=()):
+def run_recorder(*words, prefix=()):
     return run_profiler(*prefix, PIKES, "record", *words)
 
 
 def profile(*arguments, options=("--cpu",), flags=(), prefix=()):
     """The events, the milliseconds that the kernel charged, and what the recorder said."""
-    busy = program("busy", *flags)
-    result = record(*options, "--", busy, *arguments, prefix=prefix)
+    busy = program("cpu/busy.c", *flags)
+    result = run_recorder(*options, "--", busy, *arguments, prefix=prefix)
     return events(), float(result.stdout.split()[-1]), result.stderr
 
 
@@ -99,7 +110,7 @@ def test_timers_take_over_where_perf_events_are_refused(tmp_path):
     assert_called_from(recorded, "in_handler", "main")
     result = run(*refusing, PIKES, "record", "--waits", "true", status=1)
     assert "perf events are refused" in result.stderr
-    result = run(*refusing, PIKES, "record", "--cpu", program("busy", "-static"))
+    result = run(*refusing, PIKES, "record", "--cpu", program("cpu/busy.c", "-static"))
     assert "it is linked statically" in result.stderr
 
 
@@ -154,7 +165,7 @@ def test_stacks_go_through_the_vdso():
 
 def test_libraries_that_take_each_others_place_keep_their_names():
     names = ["first_plugin", "second_plugin"]
-    plugins = [program("plugin", "-shared", "-fPIC", f"-DNAME={name}") for name in names]
+    plugins = [program("cpu/plugin.c", "-shared", "-fPIC", f"-DNAME={name}") for name in names]
     samples = sampled("plugins", *plugins)
     for name in names:
         assert_called_from(samples, name, "enter", "plugins", "main")
@@ -233,7 +244,7 @@ def test_running_and_waiting_add_up_to_a_threads_life(is_ordinary, flags):
 def test_threads_that_share_a_processor_are_preempted():
     need_perf_events()
     one = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    record("--waits", "--", *one, program("busy"), "family")
+    run_recorder("--waits", "--", *one, program("cpu/busy.c"), "family")
     recorded = events()
     preempted = [wait for wait in only("Wait", recorded) if wait["fields"]["reason"] == PREEMPTED]
     assert milliseconds(preempted) > 50 and not only("Sample", recorded)
@@ -269,7 +280,7 @@ def record_server(server, *options):
 
 def test_a_running_process_is_recorded_with_old_and_new_threads():
     need_perf_events()
-    with steered(program("busy"), "serve") as server:
+    with steered(program("cpu/busy.c"), "serve") as server:
         waits = only("Wait", record_server(server, "-p", server.pid))
     reading = [wait for wait in waits if "serve" in functions(wait)]
     if not reading and os.geteuid():
@@ -280,7 +291,7 @@ def test_a_running_process_is_recorded_with_old_and_new_threads():
 
 
 def test_everything_in_a_cgroup_is_recorded():
-    with own_cgroup() as cgroup, steered(*inside(cgroup), program("busy"), "serve") as server:
+    with own_cgroup() as cgroup, steered(*inside(cgroup), program("cpu/busy.c"), "serve") as server:
         record_server(server, "-a", "--cgroup", cgroup)
 
 
@@ -299,7 +310,7 @@ def test_real_programs_have_whole_stacks_and_perfs_shares(name):
     script = folder / ("orders.sql" if name == "sqlite3" else "records.jq")
     words = [":memory:", f".read '{script}'"] if name == "sqlite3" else ["-n", "-f", script]
     # Both watch the same run, since runs differ by more than the tolerance.
-    record("--cpu=2003", "--", *perf_record("-F", 2999, "--", name, *words))
+    run_recorder("--cpu=2003", "--", *perf_record("-F", 2999, "--", name, *words))
     own = f'process == "{name}"'
     assert weights(f'{own} && stack ~ "*__libc_start_main*"').total() >= 0.99 * weights(own).total()
     # Without the right to see the kernel, perf leaves its time out.

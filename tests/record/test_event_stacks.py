@@ -14,7 +14,7 @@ def compiled(folder, *flags, **options):
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
+def app(tmp_path_factory):
     return compiled(tmp_path_factory.mktemp("events"))
 
 
@@ -26,34 +26,34 @@ def check(found, count=None):
         assert event["fields"].get("line") in (None, event["stack"][0]["line"])
 
 
-def test_stacks_start_at_the_macro_also_after_fork(program):
-    pikes("record", "--stacks", "--", program, 10, "fork")
+def test_stacks_start_at_the_macro_also_after_fork(app):
+    pikes("record", "--stacks", "--", app, 10, "fork")
     check(events(), 11 * EACH_ROUND)
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize(("compiler", "flag"), [("gcc", "-O0"), ("gcc", "-static")])
 def test_other_builds(tmp_path, compiler, flag):
-    program = compiled(tmp_path, flag, compiler=compiler, static=True)
-    pikes("record", "--stacks", "--", program, 2)
+    app = compiled(tmp_path, flag, compiler=compiler, static=True)
+    pikes("record", "--stacks", "--", app, 2)
     check(events(), 2 * EACH_ROUND)
 
 
-def test_stacks_survive_overwriting_and_a_kill(program):
+def test_stacks_survive_overwriting_and_a_kill(app):
     options = ["--stacks", "--on-full", "overwrite", "--buffer", "256K"]
-    pikes("record", *options, "--", program, 3000, "kill", status=137)
+    pikes("record", *options, "--", app, 3000, "kill", status=137)
     found = events()
     assert len(found) < 3000 * EACH_ROUND
     check(found)
 
 
-def test_only_the_sessions_and_providers_that_ask_get_stacks(program):
+def test_only_the_sessions_and_providers_that_ask_get_stacks(app):
     try:
         pikes("session", "start", "plain", "*", "-o", "plain.pikes")
         pikes("session", "start", "some", "Native", "--stacks", "--memory", "--buffer", "1M")
         pikes("session", "enable", "some", "Logging")
         pikes("session", "enable", "some", "Generated", "--stacks")
-        run(program, 3)
+        run(app, 3)
         pikes("session", "snapshot", "some", "-o", "some.pikes")
     finally:
         for name in ("plain", "some"):
@@ -65,9 +65,9 @@ def test_only_the_sessions_and_providers_that_ask_get_stacks(program):
 
 
 @pytest.mark.release_only
-def test_stacks_that_find_no_room_are_counted(program):
+def test_stacks_that_find_no_room_are_counted(app):
     """The program has the buffer, and then allows itself no further mapping."""
-    command = [program, 3, "no-room"]
+    command = [app, 3, "no-room"]
     count = 3 * EACH_ROUND
     try:
         for name, mode in (("file", "--realtime"), ("memory", "--memory")):

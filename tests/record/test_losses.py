@@ -10,8 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PIKES, events, info, pikes, run, wait_until
-from recording import program, recorded_obey, steered
+from harness import PIKES, events, info, pikes, program, run, wait_until
+from recording import recorded_obey, steered
 from second_reader import chunks
 
 
@@ -32,7 +32,7 @@ def counts():
 @pytest.mark.parametrize("threads, each", [(1, 200_000), (4, 50_000), (1000, 200)])
 @pytest.mark.parametrize("mode", ["drop", "wait", "overwrite"])
 def test_the_counts_balance_in_a_small_buffer(mode, threads, each):
-    command = [program("counter"), threads, each]
+    command = [program("runtime/counter.c"), threads, each]
     result = pikes("record", "--on-full", mode, "--buffer", "512K", "--", *command)
     kept, dropped = map(int, result.stdout.split())
     read, lost = counts()
@@ -51,7 +51,7 @@ def test_the_counts_balance_in_a_small_buffer(mode, threads, each):
 @pytest.mark.release_only
 @pytest.mark.parametrize("threads", [1, 8])
 def test_a_flood_loses_nothing_by_default(threads):
-    pikes("record", "--", program("counter"), threads, 6_000_000 // threads)
+    pikes("record", "--", program("runtime/counter.c"), threads, 6_000_000 // threads)
     assert counts() == (6_000_000, 0)
 
 
@@ -86,7 +86,17 @@ def test_an_exit_does_not_wait_for_a_stopped_recorder_and_is_no_pass():
 @pytest.mark.release_only
 def test_nobody_waits_for_a_recorder_that_is_blocked_on_a_pipe():
     os.mkfifo("pipe")
-    command = [PIKES, "record", "-o", "pipe", "--buffer", "1M", program("counter"), "2", "1000000"]
+    command = [
+        PIKES,
+        "record",
+        "-o",
+        "pipe",
+        "--buffer",
+        "1M",
+        program("runtime/counter.c"),
+        "2",
+        "1000000",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder, open("pipe", "rb") as pipe:
         _, dropped = map(int, recorder.stdout.readline().split())
         Path("trace.pikes").write_bytes(pipe.read())
@@ -94,7 +104,7 @@ def test_nobody_waits_for_a_recorder_that_is_blocked_on_a_pipe():
 
 
 def test_a_thousand_threads_fit_in_as_little_as_their_events():
-    result = pikes("record", "--buffer", "2M", "--", program("counter"), 1000, 20)
+    result = pikes("record", "--buffer", "2M", "--", program("runtime/counter.c"), 1000, 20)
     assert result.stdout == "20000 0\n"
     assert len(numbers_by_thread()) == 1000
 
@@ -102,7 +112,17 @@ def test_a_thousand_threads_fit_in_as_little_as_their_events():
 @pytest.mark.parametrize("ending, status", [("kill", 137), ("segv", 139), ("_exit", 7)])
 @pytest.mark.parametrize("mode", ["drop", "overwrite"])
 def test_a_sudden_end_loses_nothing(mode, ending, status):
-    pikes("record", "--on-full", mode, "--", program("counter"), 3, 1000, ending, status=status)
+    pikes(
+        "record",
+        "--on-full",
+        mode,
+        "--",
+        program("runtime/counter.c"),
+        3,
+        1000,
+        ending,
+        status=status,
+    )
     assert counts() == (3000, 0)
 
 
@@ -119,7 +139,7 @@ def test_a_kill_in_mid_stream_keeps_every_write_that_returned():
 
 def test_writers_killed_in_a_write_do_not_use_up_the_buffer():
     script = 'for i in 1 2 3 4 5 6; do "$0"; done; "$1" 1 100000'
-    command = ["sh", "-c", script, program("obey"), program("counter")]
+    command = ["sh", "-c", script, program("runtime/obey.c"), program("runtime/counter.c")]
     with recorded_obey("--on-full", "wait", "--buffer", "256K", *command) as recorder:
         for _ in range(6):
             pid = int(recorder.ask("pid"))
@@ -132,7 +152,7 @@ def test_writers_killed_in_a_write_do_not_use_up_the_buffer():
 
 def test_a_write_that_stalls_keeps_its_time_and_holds_up_no_other():
     script = 'exec 3<&0; "$0" <&3 & until [ -e go ]; do sleep 0.01; done; "$1" 1 100000; wait'
-    command = ["sh", "-c", script, program("obey"), program("counter")]
+    command = ["sh", "-c", script, program("runtime/obey.c"), program("runtime/counter.c")]
     with recorded_obey("--on-full", "wait", "--buffer", "512K", *command) as recorder:
         assert recorder.ask("stall") == "stalled"
         Path("go").touch()
@@ -177,7 +197,7 @@ def test_the_program_outlives_a_killed_recorder(mode):
     assert counts()[0] == 1000
     assert "killed" in pikes("info").stderr
     pikes("info", "--strict", status=1)
-    pikes("record", "--", program("counter"), 1, 5)
+    pikes("record", "--", program("runtime/counter.c"), 1, 5)
     assert counts() == (5, 0)
 
 
@@ -186,7 +206,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(mode):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    command = [program("counter"), 2, 1_000_000]
+    command = [program("runtime/counter.c"), 2, 1_000_000]
     result = pikes("record", "--on-full", mode, "--", *command, preexec_fn=limit, status=1)
     assert "trace.pikes: File too large" in result.stderr
     read, lost = counts()
@@ -208,7 +228,7 @@ def test_the_count_is_stored_on_a_disk_that_something_else_has_filled(mode):
         if [ "$2" = record ]; then "$0" record -o disk/t.pikes -- sh -c '{work}' sh "$1"
         else "$0" session start s '*' -o disk/t.pikes $2; {work}; "$0" session stop s; fi
         status=$?; rm disk/filler; cp -r disk saved; exit $status"""
-    result = run(*unshare, "sh", "-c", script, PIKES, program("counter"), mode, status=1)
+    result = run(*unshare, "sh", "-c", script, PIKES, program("runtime/counter.c"), mode, status=1)
     found = info("--strict", "saved")
     assert "No space left" in result.stderr and found["lost"]
     assert found["events"] + found["lost"] == 250_000
@@ -219,7 +239,7 @@ def test_a_leak_scan_is_refused_at_once_on_a_full_disk():
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
-    words = [PIKES, "record", "--heap", "--", program("obey")]
+    words = [PIKES, "record", "--heap", "--", program("runtime/obey.c")]
     with steered(*words, preexec_fn=limit) as recorder:
         recorder.ask("write 500000")
         result = pikes("leaks", "-p", recorder.ask("pid"), status=1)
@@ -230,7 +250,7 @@ def test_a_leak_scan_is_refused_at_once_on_a_full_disk():
 
 def test_a_file_that_only_just_holds_its_events_has_room_to_count_them():
     # In this mode the events are one chunk, however the recorder is scheduled.
-    words = ["record", "--on-full", "overwrite", "--", program("counter"), 1, 5000]
+    words = ["record", "--on-full", "overwrite", "--", program("runtime/counter.c"), 1, 5000]
     pikes(*words)
     chunk = next(c for c in chunks(Path("trace.pikes").read_bytes()) if c.kind == 3)
 
@@ -254,18 +274,28 @@ def test_a_program_that_writes_over_the_buffer_cannot_harm_the_recorder(mode):
     for seed in range(4):
         script = f"write 5000\nscribble {seed}\nwrite 30000\nscribble {seed + 50}\nwrite 5000\n"
         options = ["--on-full", mode, "--buffer", "1M"]
-        result = run(PIKES, "record", *options, "--", program("obey"), input=script)
+        result = run(PIKES, "record", *options, "--", program("runtime/obey.c"), input=script)
         assert result.stdout.endswith("5000\n")
         assert f"pikes: {info()['events']} event" in result.stderr
 
 
 def test_a_thousand_threads_take_turns_at_the_smallest_buffer():
-    pikes("record", "--on-full", "wait", "--buffer", "64K", "--", program("counter"), 1000, 5000)
+    pikes(
+        "record",
+        "--on-full",
+        "wait",
+        "--buffer",
+        "64K",
+        "--",
+        program("runtime/counter.c"),
+        1000,
+        5000,
+    )
     assert counts() == (5_000_000, 0)
 
 
 def test_handlers_find_room_when_every_writer_is_interrupted():
-    pikes("record", "--on-full", "wait", "--buffer", "64K", "--", program("nested"), 8)
+    pikes("record", "--on-full", "wait", "--buffer", "64K", "--", program("runtime/nested.c"), 8)
     assert counts() == (16, 0)
 
 

@@ -5,15 +5,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, info, pikes, run
-from recording import program, recorded_obey
+from harness import PIKES, info, pikes, program, record, run
+from recording import recorded_obey
 from sessions import session
 
 pytestmark = pytest.mark.release_only
 
 
-def record(count, path):
-    pikes("record", "-o", path, "--", program("counter"), 1, count)
+def record_counter(count, path):
+    record(program("runtime/counter.c"), 1, count, output=path)
 
 
 def writers(path):
@@ -32,7 +32,7 @@ def writers(path):
 
 
 def test_a_file_that_is_being_written_is_refused_under_every_name(start):
-    record(1, "in.pikes")
+    record_counter(1, "in.pikes")
     start("flight", "--memory")
     with recorded_obey("-o", "busy") as recorder:
         recorder.ask("write 10")
@@ -48,7 +48,7 @@ def test_a_file_that_is_being_written_is_refused_under_every_name(start):
 @pytest.mark.parametrize("mode", [[], ["--circular", "64K"], ["--memory"]])
 def test_the_file_of_a_session_is_refused(start, mode):
     start("s", "*", "-o", "s.pikes", *mode)
-    run(program("counter"), 1, 100_000)
+    run(program("runtime/counter.c"), 1, 100_000)
     session("flush", "s")
     pikes("record", "-o", "s.pikes", "--", "true", status=1)
     session("stop", "s")
@@ -57,7 +57,7 @@ def test_the_file_of_a_session_is_refused(start, mode):
 
 
 def test_a_file_that_is_being_written_is_not_replaced_as_the_old_one():
-    record(1, "t")
+    record_counter(1, "t")
     with recorded_obey("-o", "t.old") as recorder:
         recorder.ask("write 10")
         pikes("record", "-o", "t", "--", "true", status=1)
@@ -78,11 +78,11 @@ def test_of_recorders_that_start_together_one_runs():
 @pytest.mark.parametrize("name, fifth", [("n.pikes", "n-0005.pikes"), ("n%d", "n5")])
 def test_numbered_files_go_on_after_those_of_earlier_runs(start, name, fifth):
     Path("d").mkdir()
-    record(7, f"d/{fifth}")
+    record_counter(7, f"d/{fifth}")
     for _ in range(3):
         before = {path: path.read_bytes() for path in Path("d").iterdir()}
         start("s", "*", "-o", f"d/{name}", "--new-file", "64K")
-        run(program("counter"), 1, 70_000)
+        run(program("runtime/counter.c"), 1, 70_000)
         session("stop", "s")
         assert all(path.read_bytes() == content for path, content in before.items())
     assert not Path("d", fifth.replace("5", "1")).exists()
@@ -92,25 +92,25 @@ def test_numbered_files_go_on_after_those_of_earlier_runs(start, name, fifth):
 def test_a_session_in_memory_saves_snapshots_to_its_own_file(start):
     start("s", "*", "--memory", "-o", "s.pikes")
     for count in 10, 20:
-        run(program("counter"), 1, 10)
+        run(program("runtime/counter.c"), 1, 10)
         session("snapshot", "s", "-o", "s.pikes")
         assert info("--strict", "s.pikes")["events"] == count
-    run(program("counter"), 1, 10)
+    run(program("runtime/counter.c"), 1, 10)
     session("stop", "s")
     assert info("--strict", "s.pikes")["events"] == 30
 
 
 def test_a_folder_is_read_without_its_old_files():
     Path("d").mkdir()
-    record(5, "d/t.pikes")
-    record(7, "d/t.pikes")
+    record_counter(5, "d/t.pikes")
+    record_counter(7, "d/t.pikes")
     assert (info("d")["events"], info("d/t.pikes.old")["events"]) == (7, 5)
 
 
 def test_an_input_is_never_an_output():
     Path("d").mkdir()
-    record(5, "d/t")
-    record(7, "d/t")
+    record_counter(5, "d/t")
+    record_counter(7, "d/t")
     pikes("dump", "d", "--report", "d/t", status=2)
     pikes("view", "d/t", "--html", "d/t", status=2)
     pikes("export", "--as", "pikes", "-o", "d/t", "d/t.old", status=2)
@@ -121,5 +121,5 @@ def test_an_input_is_never_an_output():
 
 def test_a_link_to_a_file_that_is_not_there_yet_stays_a_link():
     os.symlink("real.pikes", "link.pikes")
-    record(3, "link.pikes")
+    record_counter(3, "link.pikes")
     assert Path("link.pikes").is_symlink() and info("real.pikes")["events"] == 3

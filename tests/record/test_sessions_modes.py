@@ -6,8 +6,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import PIKES, events, info, run, wait_until
-from recording import program, steered
+from harness import PIKES, events, info, program, run, wait_until
+from recording import steered
 from sessions import consumer, is_running, service, session, status
 
 
@@ -80,7 +80,7 @@ def test_snapshots_leave_the_session_as_it_was(start):
 
 def test_a_snapshot_of_a_busy_program_has_no_gap(start):
     start("s", "*", "--memory", "--buffer", "512K")
-    with steered(program("obey")) as writer:
+    with steered(program("runtime/obey.c")) as writer:
         writer.ask("write 1")
         writer.send("forever count")
         for _ in range(3):

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, build, events, info, pikes, run
-from recording import program, recorded_obey, steered
+from harness import BUILD, PROGRAMS, build, events, info, pikes, program, run
+from recording import recorded_obey, steered
 
 GUID = "01020304-0506-0708-090a-0b0c0d0e0f10"
 PICKY = ["-Wshadow", "-Wconversion", "-Wcast-qual", "-Wundef"]
@@ -49,7 +49,7 @@ def test_every_field_type_comes_back(compiler):
 @pytest.mark.parametrize("clock", ["best", "monotonic"])
 def test_a_scope_lasts_from_its_start_event_to_its_stop_event(clock, monkeypatch):
     monkeypatch.setenv("PIKES_CLOCK", clock)
-    pikes("record", "--", program("fields"))
+    pikes("record", "--", program("runtime/fields.c"))
     start, stop = (e for e in events() if e["event"] == "Outer")
     between = (int(stop["time"][-10:-1]) - int(start["time"][-10:-1])) % 10**9
     assert stop["fields"]["duration_ns"] >= 20_000_000
@@ -78,25 +78,27 @@ def test_cpp_strings_and_temporaries(compiler):
 )
 def test_only_wanted_events_are_written_or_evaluated(providers, expected, output):
     options = [f"--provider={provider}" for provider in providers]
-    assert pikes("record", *options, "--", program("fields")).stdout.strip() == output
+    assert pikes("record", *options, "--", program("runtime/fields.c")).stdout.strip() == output
     assert [e["event"] for e in events()] == expected.split()
 
 
 @pytest.mark.parametrize("folder", [".runtime", "/proc/none", "/dev/null"])
 def test_a_program_runs_as_if_untraced_without_a_recorder(folder, monkeypatch):
     monkeypatch.setenv("PIKES_RUNTIME_DIR", folder)
-    result = run(program("fields"))
+    result = run(program("runtime/fields.c"))
     assert (result.stdout, result.stderr) == ("0 0\n", "")
-    pikes("record", "--", program("fields"))
+    pikes("record", "--", program("runtime/fields.c"))
     assert info()["events"] == 9
 
 
 def test_a_limit_on_file_size_does_not_kill_a_program():
-    assert run("sh", "-c", 'ulimit -f 8; exec "$0"', program("fields")).stdout == "0 0\n"
+    assert run("sh", "-c", 'ulimit -f 8; exec "$0"', program("runtime/fields.c")).stdout == "0 0\n"
 
 
 def test_a_handler_may_interrupt_a_write():
-    result = pikes("record", "--on-full", "wait", "--buffer", "1M", "--", program("handler"))
+    result = pikes(
+        "record", "--on-full", "wait", "--buffer", "1M", "--", program("runtime/handler.c")
+    )
     written, handled = map(int, result.stdout.split())
     assert (info()["events"], info()["lost"]) == (written + handled, 0)
     signals = events("--where", 'event == "Signal"')
@@ -119,13 +121,23 @@ def test_every_descendant_is_recorded_under_its_own_ids(static):
 
 def test_a_descendant_with_a_cleared_environment_is_recorded():
     folders = [f"{name}={os.environ[name]}" for name in ("PIKES_RUNTIME_DIR", "PIKES_DATA_DIR")]
-    pikes("record", "--", "env", "-i", *folders, "sh", "-c", '"$0" 1 5; true', program("counter"))
+    pikes(
+        "record",
+        "--",
+        "env",
+        "-i",
+        *folders,
+        "sh",
+        "-c",
+        '"$0" 1 5; true',
+        program("runtime/counter.c"),
+    )
     assert info()["events"] == 5
 
 
 def test_the_processor_is_recorded():
     for cpu in sorted(os.sched_getaffinity(0))[-2:]:
-        pikes("record", "--", "taskset", "-c", cpu, program("fields"))
+        pikes("record", "--", "taskset", "-c", cpu, program("runtime/fields.c"))
         assert {event["cpu"] for event in events()} == {cpu}
 
 
@@ -144,7 +156,7 @@ def test_the_library_keeps_no_descriptor_and_starts_no_thread():
 @pytest.mark.release_only
 def test_writing_makes_no_system_calls_of_its_own():
     def calls(count):
-        pikes("record", "--", "strace", "-f", "-o", "calls", program("counter"), 1, count)
+        pikes("record", "--", "strace", "-f", "-o", "calls", program("runtime/counter.c"), 1, count)
         return len(Path("calls").read_text().splitlines())
 
     assert calls(500_000) - calls(1) < 500
@@ -154,29 +166,29 @@ def test_writing_makes_no_system_calls_of_its_own():
 def test_a_library_may_be_loaded_and_unloaded(static):
     flags = ["-shared", "-fPIC"]
     library = build("plugin.so", "runtime/plugin.c", flags=flags, static=static)
-    pikes("record", "--", program("host"), library)
+    pikes("record", "--", program("runtime/host.c"), library)
     assert Counter(e["event"] for e in events()) == {"Changed": 20, "Loaded": 20, "Unloading": 20}
 
 
 @pytest.mark.release_only
 def test_the_callback_thread_does_not_keep_a_process_alive():
     library = build("plugin.so", "runtime/plugin.c", flags=["-shared", "-fPIC"])
-    assert run(program("host"), library, "pthread_exit", timeout=20).returncode == 0
+    assert run(program("runtime/host.c"), library, "pthread_exit", timeout=20).returncode == 0
 
 
 def test_dead_processes_do_not_use_up_the_registry():
     for _ in range(40):
-        run(program("counter"), 1, 1, "kill", status=-9)
+        run(program("runtime/counter.c"), 1, 1, "kill", status=-9)
     registry = next(Path(".runtime").glob("registry-*"))
     assert registry.stat().st_blocks * 512 <= 16384
     assert Path(".runtime").stat().st_mode & 0o777 == 0o700
 
 
 def test_a_recording_is_private_to_its_command():
-    with steered(program("obey")) as outsider, recorded_obey() as recorder:
+    with steered(program("runtime/obey.c")) as outsider, recorded_obey() as recorder:
         assert recorder.ask("enabled") == "1"
         assert outsider.ask("enabled") == "0"
-        assert run(program("counter"), 1, 10).stdout == "0 0\n"
+        assert run(program("runtime/counter.c"), 1, 10).stdout == "0 0\n"
         recorder.finish()
     assert info()["events"] == 0
 

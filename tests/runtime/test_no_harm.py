@@ -8,8 +8,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import PIKES, ROOT, build, events, info, pikes, run
-from recording import FOLDER, program, steered
+from harness import FOLDER, PIKES, ROOT, build, events, info, pikes, program, run
+from recording import steered
 
 pytestmark = pytest.mark.release_only
 
@@ -37,11 +37,11 @@ def first_number(result):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_kilobyte_of_stack_is_enough(source):
-    assert first_number(under(source, program("frugal"), "stack")) <= 1024
+    assert first_number(under(source, program("runtime/frugal.c"), "stack")) <= 1024
 
 
 def test_a_handler_needs_no_more_and_keeps_its_stacks():
-    assert first_number(under("stacks", program("frugal"), "signal")) <= 1024
+    assert first_number(under("stacks", program("runtime/frugal.c"), "signal")) <= 1024
     assert "main" in [frame["function"] for frame in events()[0]["stack"]]
 
 
@@ -58,7 +58,7 @@ def test_text_logs_and_clang_need_no_more(monkeypatch):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_most_of_a_limit_on_addresses_is_left_to_the_program(source):
-    limited = ["sh", "-c", 'ulimit -v 100000; exec "$0" size', program("frugal")]
+    limited = ["sh", "-c", 'ulimit -v 100000; exec "$0" size', program("runtime/frugal.c")]
     words = [word for word in SOURCES[source] if word not in SMALL]
     result = pikes(*words, "--", *limited)
     assert first_number(result) < 30000
@@ -75,7 +75,7 @@ def as_ordinary_user():
 
 @pytest.mark.parametrize("source", [None, *SOURCES])
 def test_mlockall_locks_the_program_and_nothing_else(source):
-    command = [*as_ordinary_user(), program("frugal"), "lock"]
+    command = [*as_ordinary_user(), program("runtime/frugal.c"), "lock"]
     locked = first_number(under(source, *command) if source else run(*command))
     assert 5000 < locked < 7000
     if source in ("events", "stacks"):
@@ -84,7 +84,7 @@ def test_mlockall_locks_the_program_and_nothing_else(source):
 
 def test_a_program_that_has_locked_its_memory_can_be_joined(monkeypatch):
     monkeypatch.setenv("WAIT", "1")
-    with steered(*as_ordinary_user(), program("frugal"), "lock") as locked:
+    with steered(*as_ordinary_user(), program("runtime/frugal.c"), "lock") as locked:
         assert locked.stdout.readline() == "locked\n"
         pikes("session", "start", "s", "Test-Frugal", "--stacks", "-o", "trace.pikes")
         try:
@@ -102,7 +102,7 @@ def address_space(pid):
 
 
 def test_ended_sessions_are_given_back():
-    with steered(program("obey")) as service:
+    with steered(program("runtime/obey.c")) as service:
         service.ask("write 1")
         untraced = address_space(service.pid)
         after = []
@@ -120,7 +120,7 @@ def test_ended_sessions_are_given_back():
 
 
 def test_a_write_may_outlast_its_session():
-    with steered(program("obey")) as service:
+    with steered(program("runtime/obey.c")) as service:
         pikes("session", "start", "s", "*", "-o", "trace.pikes")
         assert service.ask("stall") == "stalled"
         pikes("session", "stop", "s")
@@ -130,13 +130,15 @@ def test_a_write_may_outlast_its_session():
 
 
 def test_writes_that_are_left_unfinished_do_not_use_up_the_buffer():
-    pikes("record", "--", program("jumper"))
+    pikes("record", "--", program("runtime/jumper.c"))
     assert [event["fields"]["i"] for event in events()] == list(range(1000))
     assert info()["lost"] == 0
 
 
 def test_the_tool_too_works_under_a_limit_on_addresses():
-    result = run("prlimit", f"--as={150 << 20}", PIKES, "leaks", "--", program("frugal"), "size")
+    result = run(
+        "prlimit", f"--as={150 << 20}", PIKES, "leaks", "--", program("runtime/frugal.c"), "size"
+    )
     assert "definitely lost: 0 bytes" in result.stdout
 
 
@@ -164,7 +166,7 @@ LOADING_CALLS = "openat read newfstatat fstat mmap munmap mprotect close".split(
 
 def confined(how, calls):
     numbers = [call_numbers()[name] for name in calls if name in call_numbers()]
-    return [program("confined"), how, *numbers]
+    return [program("runtime/confined.c"), how, *numbers]
 
 
 def test_writing_needs_only_the_listed_calls():

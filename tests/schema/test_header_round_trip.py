@@ -10,7 +10,14 @@ from xml.sax.saxutils import quoteattr
 import calls
 import pytest
 from harness import SANITIZE, build, corpus, info, run
-from providers import STRICTER, check_syntax, compile_manifest, provider, record, write_manifest
+from providers import (
+    STRICTER,
+    check_syntax,
+    compile_manifest,
+    provider,
+    recorded_events,
+    write_manifest,
+)
 
 CORPUS = """AdvancedProvider ClrEtwAll ETWClrProfiler HTTP_Server ImportChannels Large MsQuicEtw
     ReferenceChannels SimpleProvider SystemEvents TaskOpcodes TypeMangling chrome_events_win
@@ -20,7 +27,7 @@ AWKWARD_NAMES += ["*/ x /*", "a\\", "why??/", "größe", "APP", "E1", "_Arg0", '
 
 
 def check_trace(program, expected):
-    found = [(e["provider"], e["id"], e["version"], e["fields"]) for e in record(program)]
+    found = [(e["provider"], e["id"], e["version"], e["fields"]) for e in recorded_events(program)]
     assert len(found) == len(expected)
     for wanted, event in zip(expected, found):
         assert wanted == event
@@ -119,7 +126,7 @@ def messages_of(name, body):
     header = compile_manifest(corpus(f"manifests/{name}.man"))
     source = Path("main.c").resolve()
     source.write_text(f'#include <netinet/in.h>\n#include "{header}"\nint main(void) {{{body}}}\n')
-    return record(build("main", source))
+    return recorded_events(build("main", source))
 
 
 def test_msquic_events_have_their_messages():

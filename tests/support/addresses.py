@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, PROGRAMS, run
+from harness import BUILD, PROGRAMS, compile_once, run
 
 SOURCES = PROGRAMS / "symbols"
 NAMER = BUILD / "tests" / "name_addresses"
@@ -20,7 +20,7 @@ def tool(name):
 
 def compile_c(output="app", *flags, compiler="gcc"):
     sources = SOURCES / "main.c", SOURCES / "library.c"
-    run(compiler, "-O2", "-g", *flags, *sources, "-o", output)
+    compile_once(output, compiler, "-O2", "-g", *flags, *sources)
     return output
 
 

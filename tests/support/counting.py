@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import PROGRAMS, pikes, run
+from harness import PROGRAMS, compile_once, pikes, run
 
 
 def line_of(source, mark):
@@ -23,8 +23,9 @@ def build_unmodified(folder, source, *flags):
             pytest.skip("GLib's headers are not installed")
         flags += tuple(found.stdout.split())
     compiler = "gcc" if source.endswith(".c") else "g++"
-    run(compiler, "-g", "-O2", "-pthread", PROGRAMS / "refs" / source, *flags, "-o", output)
-    return output
+    return compile_once(
+        output, compiler, "-g", "-O2", "-pthread", PROGRAMS / "refs" / source, *flags
+    )
 
 
 def blame(*arguments, status=3, **options):

@@ -120,7 +120,7 @@ def uncompressed(trace):
 
 
 def pikes_seeds():
-    replay.record(*((number % 3, b"payload"[:number]) for number in range(40)))
+    replay.record_events(*((number % 3, b"payload"[:number]) for number in range(40)))
     traces = [Path("trace.pikes").read_bytes()]
     hello = ROOT / "examples" / "hello"
     pikes("manifest", "compile", hello / "hello.man", "-o", ".")

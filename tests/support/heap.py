@@ -1,4 +1,4 @@
-"""Builds the planted programs as a user's would be, and reads leak reports."""
+"""Reads leak reports, of pikes and of valgrind."""
 
 import json
 import re
@@ -10,20 +10,6 @@ from harness import PROGRAMS, pikes, run
 
 KINDS = ("definite", "indirect", "possible", "reachable")
 NOTHING = (0, 0)
-_built: dict[tuple, Path] = {}
-
-
-def program(source, *flags, name=None):
-    """Puts the program in the current folder. It is never sanitized, and compiled only once."""
-    key = (source, *flags)
-    output = Path(name or Path(source).stem).resolve()
-    if key in _built:
-        shutil.copy(_built[key], output)
-    else:
-        compiler = ["g++", "-std=c++17"] if source.endswith(".cpp") else ["gcc", "-fno-builtin"]
-        run(*compiler, "-g", "-w", "-pthread", PROGRAMS / "heap" / source, *flags, "-o", output)
-        _built[key] = Path(shutil.copy(output, f"{output}.built"))
-    return output
 
 
 def planted_line(source):

@@ -1,8 +1,7 @@
-"""Programs to profile, the ways to run the recorder, and sums over what it recorded."""
+"""The ways to run the recorder, and sums over what it recorded."""
 
 import collections
 import contextlib
-import functools
 import os
 import re
 import shutil
@@ -10,20 +9,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, STRICT, run, wait_until
+from harness import PIKES, run, wait_until
 
-FOLDER = tempfile.TemporaryDirectory()
-os.chmod(FOLDER.name, 0o755)
 CUT = "[incomplete]"
-
-
-@functools.cache
-def program(name, *flags):
-    """Never sanitized: it stands for a program as it was shipped."""
-    output = Path(tempfile.mkdtemp(dir=FOLDER.name)) / name
-    output.parent.chmod(0o755)
-    run("gcc", "-O2", "-pthread", *STRICT, PROGRAMS / "cpu" / f"{name}.c", *flags, "-o", output)
-    return output
 
 
 REFUSALS = {}

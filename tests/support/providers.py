@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import ROOT, STRICT, events, pikes, run
+from harness import ROOT, STRICT, events, pikes, record, run
 
 GUID = "0a1b2c3d-4e5f-6071-8293-a4b5c6d7e8f9"
 COMPILERS = {
@@ -43,6 +43,6 @@ def check_syntax(source, *flags, compilers=COMPILERS):
         run(*COMPILERS[name], *options, input=source + "\n")
 
 
-def record(*command, options=()):
-    pikes("record", "-o", "t.pikes", "--on-full", "wait", *options, "--", *command)
+def recorded_events(*command, options=()):
+    record(*command, options=["--on-full", "wait", *options], output="t.pikes")
     return events("t.pikes")

@@ -1,19 +1,9 @@
-"""The programs in tests/programs/runtime, and a recording that a test steers while it runs."""
+"""A recording that a test steers while it runs."""
 
 import contextlib
-import functools
 import subprocess
-import tempfile
-from pathlib import Path
 
-from harness import PIKES, build
-
-FOLDER = tempfile.TemporaryDirectory()
-
-
-@functools.cache
-def program(name):
-    return build(Path(FOLDER.name) / name, f"runtime/{name}.c")
+from harness import PIKES, program
 
 
 class Steered(subprocess.Popen):
@@ -42,5 +32,5 @@ def steered(*command, **options):
 
 def recorded_obey(*words, **options):
     """Records `obey`, unless the words after the options name a shell command."""
-    command = [] if "sh" in words else ["--", program("obey")]
+    command = [] if "sh" in words else ["--", program("runtime/obey.c")]
     return steered(PIKES, "record", *words, *command, **options)

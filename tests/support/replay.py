@@ -1,20 +1,12 @@
 """Records events with chosen bytes, and writes the manifest that explains them."""
 
-import functools
 import struct
-import tempfile
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
-from harness import build, pikes
+from harness import program, record
 
 GUID = "12345678-0001-0002-0304-05060708090a"
-FOLDER = tempfile.TemporaryDirectory()
-
-
-@functools.cache
-def program():
-    return build(Path(FOLDER.name) / "replay", "replay.c")
 
 
 def script(*events):
@@ -25,9 +17,11 @@ def script(*events):
     )
 
 
-def record(*events, output="trace.pikes"):
-    command = ["record", "--on-full", "wait", "-o", output, "--", program()]
-    pikes(*command, input=script(*events), encoding=None)
+def record_events(*events, output="trace.pikes"):
+    options = ["--on-full", "wait"]
+    record(
+        program("replay.c"), options=options, output=output, input=script(*events), encoding=None
+    )
 
 
 def data(name, in_type, out_type=None, **attributes):

@@ -4,8 +4,8 @@ import contextlib
 import json
 from pathlib import Path
 
-from harness import PIKES, pikes
-from recording import program, steered
+from harness import PIKES, pikes, program
+from recording import steered
 
 
 def session(*words, **options):
@@ -28,7 +28,7 @@ def is_running(pid):
 
 @contextlib.contextmanager
 def service(*words, **options):
-    with steered(program("service"), *words, **options) as process:
+    with steered(program("runtime/service.c"), *words, **options) as process:
         process.ask("sync")
         yield process
 

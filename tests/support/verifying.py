@@ -3,16 +3,7 @@
 import json
 from pathlib import Path
 
-from harness import PROGRAMS, ROOT, STRICT, pikes, run
-
-
-def build(folder, source, *flags, name=None):
-    """Never sanitized, and with no library of ours: <pikes/verifier.h> needs none."""
-    output = Path(folder).resolve() / (name or Path(source).stem)
-    compiler = ["g++", "-std=c++17"] if source.endswith(".cpp") else ["gcc", "-std=c11"]
-    options = ["-O1", "-g", "-pthread", *STRICT, f"-I{ROOT}/include", *flags]
-    run(*compiler, *options, PROGRAMS / "verifier" / source, "-o", output)
-    return output
+from harness import pikes
 
 
 def verify(*arguments, **options):

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 from exporting import duckdb
-from harness import PIKES, info, pikes, run
-from recording import program
+from harness import PIKES, info, pikes, program, run
 from sessions import session
 
 pytestmark = pytest.mark.release_only
@@ -46,7 +45,7 @@ def copies(mode, *bursts):
     session("start", "s", "*", *mode)
     try:
         for number, count in enumerate(bursts):
-            run(program("counter"), 1, count)
+            run(program("runtime/counter.c"), 1, count)
             if "--memory" in mode:
                 session("snapshot", "s", "-o", f"{number}.pikes")
             else:
@@ -87,7 +86,7 @@ def test_exports_of_copies_at_the_same_time_take_turns():
 
 def test_a_file_counts_once_beside_itself_its_cuts_and_its_merges():
     shutil.copy(DATA / "format-1.0.pikes", "a")
-    pikes("record", "-o", "b", program("counter"), 2, 50)
+    pikes("record", "-o", "b", program("runtime/counter.c"), 2, 50)
     pikes("export", "--as", "pikes", "-o", "ab", "a", "b")
     pikes("export", "--as", "pikes", "-o", "cut", "--where", "fields.n > 20", "b")
     read, lost = counts("a")
@@ -109,7 +108,7 @@ def test_copies_in_format_1_1_count_once():
 def test_two_sessions_that_took_the_same_events_both_keep_them():
     for name in "ab":
         session("start", name, "*", "-o", name)
-    run(program("counter"), 1, 20000)
+    run(program("runtime/counter.c"), 1, 20000)
     for name in "ab":
         session("stop", name)
     assert counts("a", "b") == dataset_counts("a", "b") == (40000, 0)

@@ -10,8 +10,7 @@ import fuzz_seeds
 import histories
 import planted
 import pytest
-from harness import BUILD, ROOT, SANITIZE, pikes, run
-from recording import program
+from harness import BUILD, ROOT, SANITIZE, pikes, program, run
 
 EXPORTS = ["perfetto", "pprof", "folded", "speedscope", "pikes"]
 COMMANDS = [
@@ -82,6 +81,6 @@ def test_each_failure_gives_an_error_or_the_right_result(inputs, command):
 
 @pytest.mark.release_only
 def test_recording_and_finding_leaks():
-    check("record", "--buffer", "256K", "-o", os.devnull, "--", program("counter"), 1, 10)
-    pikes("record", "--heap", "--", program("counter"), 1, 10)
+    check("record", "--buffer", "256K", "-o", os.devnull, "--", program("runtime/counter.c"), 1, 10)
+    pikes("record", "--heap", "--", program("runtime/counter.c"), 1, 10)
     check("leaks", "--reachable", "--format", "json")

@@ -314,6 +314,6 @@ def test_a_dumped_manifest_may_not_escape_its_texts(text):
 
 
 def test_it_merges_with_a_pikes_trace():
-    replay.record((1, b"now"))
+    replay.record_events((1, b"now"))
     found = events("trace.pikes", save(log(buffer(event(1, 2, b"then")))))
     assert [bytes.fromhex(item["payload"]) for item in found[1:]] == [b"then", b"now"]

@@ -174,7 +174,7 @@ def test_every_trace_of_a_zip_or_a_folder_is_read():
     assert info(save(zipped({"a.etl": WHOLE, "b.kernel.etl": WHOLE})))["events"] == 82
     folder = Path("my logs")
     (folder / "inner.etl").mkdir(parents=True)
-    replay.record((1, b""), output=folder / "trace.pikes")
+    replay.record_events((1, b""), output=folder / "trace.pikes")
     others = {
         "notes.txt": b"hello",
         "empty": b"",

@@ -6,18 +6,9 @@ from pathlib import Path
 
 import perf_data as perf
 import pytest
-from harness import events, info, pikes, run
+from harness import events, info, pikes, program, run
 from perf_data import IN_KERNEL, IN_USER, ROUND
-from profiling import (
-    functions,
-    milliseconds,
-    need_perf,
-    only,
-    perf_record,
-    program,
-    run_profiler,
-    shares,
-)
+from profiling import functions, milliseconds, need_perf, only, perf_record, run_profiler, shares
 
 
 def samples_of(content):
@@ -119,7 +110,7 @@ def user_functions(names):
 @pytest.mark.parametrize("words", [["-g"], ["--call-graph=dwarf", "-z"]])
 def test_samples_and_stacks_agree_with_perf_script(words):
     need_perf("-g")
-    run_profiler(*perf_record(*words, "--", program("busy", "-O0"), "family"))
+    run_profiler(*perf_record(*words, "--", program("cpu/busy.c", "-O0"), "family"))
     ours = only("Sample", events("perf.data"))
     theirs = script("-F", "tid,period,ip,sym").strip().split("\n\n")
     assert len(ours) == len(theirs) > 100
@@ -134,7 +125,7 @@ def test_samples_and_stacks_agree_with_perf_script(words):
 @pytest.mark.release_only
 def test_a_pipe_gives_the_shares_of_perf_report():
     need_perf("-g")
-    words = perf_record("--call-graph=dwarf", "--", program("busy"), "clocks", output="-")
+    words = perf_record("--call-graph=dwarf", "--", program("cpu/busy.c"), "clocks", output="-")
     Path("perf.data").write_bytes(run_profiler(*words, encoding=None).stdout)
     samples = only("Sample", events("perf.data"))
     ours = shares(samples, lambda sample: sample["stack"][0]["module"])
@@ -151,10 +142,10 @@ def test_a_pipe_gives_the_shares_of_perf_report():
 @pytest.mark.release_only
 def test_a_rebuilt_program_is_not_used():
     need_perf("-g")
-    Path("busy").write_bytes(program("busy").read_bytes())
+    Path("busy").write_bytes(program("cpu/busy.c").read_bytes())
     Path("busy").chmod(0o755)
     run_profiler(*perf_record("--call-graph=dwarf", "--", "./busy", "signalled"))
     assert milliseconds(events("perf.data"), "in_handler", "main") > 50
-    Path("busy").write_bytes(program("busy", "-O0").read_bytes())
+    Path("busy").write_bytes(program("cpu/busy.c", "-O0").read_bytes())
     names = {name for event in events("perf.data") for name in functions(event)}
     assert not names & {"in_handler", "handler", "sixty", "thirty", "ten"}

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from harness import ROOT, build, events, info, pikes
+from harness import ROOT, build, events, info, pikes, program
 from heap import amount, leaks
-from recording import program
 from reports import figures
 from second_reader import chunks, make_chunk, read_events
 
@@ -22,7 +21,7 @@ def iso(time):
 
 @pytest.fixture
 def trace():
-    pikes("record", "--on-full", "wait", "--", program("counter"), 2, 80_000)
+    pikes("record", "--on-full", "wait", "--", program("runtime/counter.c"), 2, 80_000)
     return Path("trace.pikes").read_bytes()
 
 
@@ -79,7 +78,15 @@ def test_a_second_reader_gets_the_same_stacks():
 
 
 def test_a_second_reader_gets_the_same_from_the_specification():
-    pikes("record", "--", "sh", "-c", '"$0"; "$1" 3 500', program("fields"), program("counter"))
+    pikes(
+        "record",
+        "--",
+        "sh",
+        "-c",
+        '"$0"; "$1" 3 500',
+        program("runtime/fields.c"),
+        program("runtime/counter.c"),
+    )
     theirs, ours = read_events(Path("trace.pikes").read_bytes()), events()
     assert len(ours) == 1509
     assert [(iso(e.time), e.pid, e.tid, e.cpu, e.process, e.provider) for e in theirs] == [

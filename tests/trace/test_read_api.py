@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import etl
 import pytest
 from harness import BUILD, PROGRAMS, ROOT, STRICT, build, events, pikes, run
-from replay import data, manifest, record
+from replay import data, manifest, record_events
 
 HEADER = ROOT / "include" / "pikes" / "read.h"
 LINK = ["-lpikes-read"]
@@ -44,7 +44,7 @@ def test_every_accessor(name):
         template + f'<struct name="s" count="2">{data("x", "Int8")}</struct>', messages=["%2!"]
     )
     payload = struct.pack("<QI2IQ2b", 2**64 - 1, 2, ord("é"), 0, 116444736000000001, -3, 0)
-    record((1, payload), (0, b""), (9, b"a"))
+    record_events((1, payload), (0, b""), (9, b"a"))
     places = [f"replay/replay pid={e['pid']} tid={e['tid']} cpu={e['cpu']}" for e in events()]
     assert run(program, "trace.pikes", "replay.man").stdout.split("\n") == [
         "error: pikes_reader_create: options.size must be the size of the options",

@@ -4,16 +4,16 @@ import os
 import signal
 
 import pytest
-from harness import PIKES, run
+from harness import PIKES, program, run
 from verifying import assert_clean, only_finding, verify
 
 pytestmark = pytest.mark.release_only
 
 
 @pytest.fixture
-def demanding(program):
+def demanding():
     # The loader's lazy binding would itself need more than a small stack has.
-    return program("demanding.c", "-Wl,-z,now")
+    return program("verifier/demanding.c", "-Wl,-z,now")
 
 
 def checked(*arguments):

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from harness import program
 from verifying import assert_clean, functions, only_finding, verify
 
 MEMORY = "--fail-calls=memory"
@@ -23,8 +24,8 @@ def options_of(command):
         ("free-again", "double-free"),
     ],
 )
-def test_each_failure_finds_the_path_and_says_how_to_take_it_again(program, case, kind):
-    report = verify("--each-failure", "--", program("failures.c"), case)
+def test_each_failure_finds_the_path_and_says_how_to_take_it_again(case, kind):
+    report = verify("--each-failure", "--", program("verifier/failures.c"), case)
     (finding,) = report["findings"]
     assert finding["kind"] == kind
     assert functions(finding["failed"])[:2] == ["make", case.replace("-", "_")]
@@ -35,24 +36,27 @@ def test_each_failure_finds_the_path_and_says_how_to_take_it_again(program, case
     again = only_finding(*options_of(finding["reproduce"]))
     assert again["kind"] == kind
     assert [f["line"] for f in again["failed"]] == [f["line"] for f in finding["failed"]]
-    assert verify("--each-failure", "--", program("failures.c"), case, "fixed")["findings"] == []
+    assert (
+        verify("--each-failure", "--", program("verifier/failures.c"), case, "fixed")["findings"]
+        == []
+    )
 
 
 @pytest.mark.release_only
-def test_a_run_that_passes_its_time_limit_is_a_hang_with_its_stack(program):
-    finding = only_finding("--each-failure", "--", program("failures.c"), "wait-for-ever")
+def test_a_run_that_passes_its_time_limit_is_a_hang_with_its_stack():
+    finding = only_finding("--each-failure", "--", program("verifier/failures.c"), "wait-for-ever")
     assert finding["kind"] == "hang"
     assert "wait_for_ever" in functions(finding["stack"]) and finding["failed"]
 
 
-def test_reporting_a_failure_and_exiting_passes(program):
-    totals = assert_clean("--each-failure", "-j3", "--", program("failures.c"), "give-up")
+def test_reporting_a_failure_and_exiting_passes():
+    totals = assert_clean("--each-failure", "-j3", "--", program("verifier/failures.c"), "give-up")
     assert totals["each_failure"] == {"sites": 3, "runs": 3, "passed": 3}
 
 
 @pytest.mark.release_only
-def test_each_run_gets_standard_input(program):
-    command = ["--each-failure", MEMORY, "--", program("failures.c"), "after-input"]
+def test_each_run_gets_standard_input():
+    command = ["--each-failure", MEMORY, "--", program("verifier/failures.c"), "after-input"]
     assert only_finding(*command, input="go\n")["kind"] == "crash-on-failure"
     Path("input").write_text("no\ngo\n")
     with open("input", "rb", buffering=0) as file:
@@ -62,9 +66,11 @@ def test_each_run_gets_standard_input(program):
 
 
 @pytest.mark.release_only
-def test_failures_follow_the_seed_the_probability_and_the_tag(program):
+def test_failures_follow_the_seed_the_probability_and_the_tag():
     def failures(*options):
-        report = assert_clean(MEMORY, *options, "--", program("failures.c"), "show-failures")
+        report = assert_clean(
+            MEMORY, *options, "--", program("verifier/failures.c"), "show-failures"
+        )
         shown = report["result"].stdout
         assert report["processes"][0]["failed_deliberately"] == shown.count("x")
         return shown
@@ -81,8 +87,8 @@ def test_failures_follow_the_seed_the_probability_and_the_tag(program):
 
 
 @pytest.mark.release_only
-def test_a_delay_is_reproduced_as_a_count_of_calls(program):
+def test_a_delay_is_reproduced_as_a_count_of_calls():
     options = [MEMORY, "--fail-probability=0.5", "--fail-delay=300ms"]
-    first = verify(*options, "--", program("failures.c"), "show-failures", 400)
+    first = verify(*options, "--", program("verifier/failures.c"), "show-failures", 400)
     again = verify(*options_of(first["processes"][0]["reproduce"]))
     assert "x" in first["result"].stdout and first["result"].stdout == again["result"].stdout

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, pikes, run, wait_until
+from harness import PIKES, pikes, program, run, wait_until
 from verifying import assert_clean, functions, only_finding, verify
 
 pytestmark = pytest.mark.release_only
@@ -15,8 +15,8 @@ LIBRARY = ("-Wl,--no-as-needed", "-luring", "-Wno-pedantic")
 
 
 @pytest.fixture
-def requests(program):
-    return program("requests.c", *LIBRARY)
+def requests():
+    return program("verifier/requests.c", *LIBRARY)
 
 
 def skip_without_rings(requests, case):
@@ -155,8 +155,8 @@ def results(binary, *options, handler=0):
 
 
 @pytest.mark.parametrize("flags", [(), ("-D_FORTIFY_SOURCE=3", "-D_FILE_OFFSET_BITS=64")])
-def test_pending_gives_only_what_each_descriptor_allows(program, flags):
-    binary = program("requests.c", *LIBRARY, *flags, name=f"pending{len(flags)}")
+def test_pending_gives_only_what_each_descriptor_allows(flags):
+    binary = program("verifier/requests.c", *LIBRARY, *flags, name=f"pending{len(flags)}")
     always = {"pipe read short", "long-pipe read short", "long-pipe write short"}
     interrupted = set()
     for call in ("read", "write"):

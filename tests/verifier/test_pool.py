@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import PIKES, run
+from harness import PIKES, program, run
 from verifying import assert_clean, functions, only_finding, verify
 
 pytestmark = pytest.mark.release_only
@@ -23,8 +23,8 @@ pytestmark = pytest.mark.release_only
         ("free-inside", "invalid-free", "at offset 16 of a 48-byte block", "drop"),
     ],
 )
-def test_standard_finds_the_fault_with_its_stacks(program, case, kind, message, where):
-    memory = program("memory.c")
+def test_standard_finds_the_fault_with_its_stacks(case, kind, message, where):
+    memory = program("verifier/memory.c")
     finding = only_finding("--", memory, case)
     assert (finding["kind"], finding["module"]) == (kind, "memory")
     assert message in finding["message"]
@@ -46,17 +46,17 @@ def test_standard_finds_the_fault_with_its_stacks(program, case, kind, message, 
         ("free-local", "invalid-free", "not in the heap"),
     ],
 )
-def test_patterns_alone_find_writes_and_bad_frees(program, case, kind, message):
-    finding = only_finding("--guard=none", "--", program("memory.c"), case)
+def test_patterns_alone_find_writes_and_bad_frees(case, kind, message):
+    finding = only_finding("--guard=none", "--", program("verifier/memory.c"), case)
     assert finding["kind"] == kind and message in finding["message"]
-    assert_clean("--guard=none", "--", program("memory.c"), case, "fixed")
+    assert_clean("--guard=none", "--", program("verifier/memory.c"), case, "fixed")
 
 
 @pytest.mark.parametrize(
     ("size", "alignment"),
     [(1, 0), (24, 0), (100, 64), (4096, 0), (4097, 0), (5000, 8192), (300_001, 0), (5 << 20, 0)],
 )
-def test_off_by_one_at_each_size_and_alignment(program, size, alignment):
+def test_off_by_one_at_each_size_and_alignment(size, alignment):
     runs = [
         (["--guard-side=start"], "read-before", -1),
         (["--checks=special-pool"], "write-before", -1),
@@ -64,7 +64,7 @@ def test_off_by_one_at_each_size_and_alignment(program, size, alignment):
         (["--guard-align=1"], "write-past" if alignment else "read-past", size),
     ]
     for options, case, offset in runs:
-        finding = only_finding(*options, "--", program("memory.c"), case, size, alignment)
+        finding = only_finding(*options, "--", program("verifier/memory.c"), case, size, alignment)
         assert finding["kind"] == ("underrun" if offset < 0 else "overrun")
         assert f"at offset {offset} of a {size}-byte block" in finding["message"]
 
@@ -72,51 +72,64 @@ def test_off_by_one_at_each_size_and_alignment(program, size, alignment):
 @pytest.mark.parametrize(
     ("case", "offset"), [("write-past-odd", 13), ("write-past-old", 32), ("write-before", -1)]
 )
-def test_without_traps_a_pattern_shows_a_write_at_the_free(program, case, offset):
-    finding = only_finding("--trap-budget=0", "--", program("memory.c"), case)
+def test_without_traps_a_pattern_shows_a_write_at_the_free(case, offset):
+    finding = only_finding("--trap-budget=0", "--", program("verifier/memory.c"), case)
     assert re.match(f"write at offset {offset} of .*, found when it was freed", finding["message"])
     assert functions(finding["stack"])[0] == "drop"
 
 
-def test_an_old_block_gets_its_guard_page_back_when_it_is_freed(program):
-    finding = only_finding("--trap-budget=0", "--", program("memory.c"), "write-past-old", 1)
+def test_an_old_block_gets_its_guard_page_back_when_it_is_freed():
+    finding = only_finding(
+        "--trap-budget=0", "--", program("verifier/memory.c"), "write-past-old", 1
+    )
     assert (finding["kind"], functions(finding["stack"])[0]) == ("use-after-free", "peek")
 
 
-def test_a_repeated_finding_is_shown_once_with_its_count(program):
-    command = f"{program('memory.c')} free-twice 5"
+def test_a_repeated_finding_is_shown_once_with_its_count():
+    command = f"{program('verifier/memory.c')} free-twice 5"
     assert only_finding("--", "sh", "-c", f"{command}; {command}")["count"] == 10
 
 
-def test_with_every_block_guarded_a_long_run_still_stops_at_the_access(program):
-    finding = only_finding("--checks=special-pool", "--", program("memory.c"), "read-freed-rare")
+def test_with_every_block_guarded_a_long_run_still_stops_at_the_access():
+    finding = only_finding(
+        "--checks=special-pool", "--", program("verifier/memory.c"), "read-freed-rare"
+    )
     assert functions(finding["stack"])[0] == "peek" and functions(finding["freed"])[0] == "drop"
-    assert_clean("--checks=special-pool", "--", program("healthy.c"), "threads-and-forks", 70_000)
+    assert_clean(
+        "--checks=special-pool", "--", program("verifier/healthy.c"), "threads-and-forks", 70_000
+    )
 
 
-def test_mprotect_serves_up_to_the_budget_and_then_patterns_do(program):
+def test_mprotect_serves_up_to_the_budget_and_then_patterns_do():
     fallback = ["--checks=special-pool", "--guard-method=mprotect"]
-    finding = only_finding(*fallback, "--", program("memory.c"), "read-freed")
+    finding = only_finding(*fallback, "--", program("verifier/memory.c"), "read-freed")
     assert functions(finding["stack"])[0] == "peek"
-    report = assert_clean(*fallback, "--guard-budget=4M", "--", program("healthy.c"), "hold", 5000)
+    report = assert_clean(
+        *fallback, "--guard-budget=4M", "--", program("verifier/healthy.c"), "hold", 5000
+    )
     (process,) = report["processes"]
     assert process["guard_method"] == "mprotect"
     assert 0 < process["special"] <= 1024 and process["special"] + process["over_budget"] == 5000
     assert f"{process['over_budget']:,} blocks got only patterns" in report["result"].stderr
     none_left = [*fallback, "--guard-budget=0"]
-    assert only_finding(*none_left, "--", program("memory.c"), "write-past")["kind"] == "overrun"
+    assert (
+        only_finding(*none_left, "--", program("verifier/memory.c"), "write-past")["kind"]
+        == "overrun"
+    )
 
 
 @pytest.mark.parametrize("method", ["madvise", "mprotect"])
-def test_more_blocks_than_a_process_may_have_mappings(program, method):
+def test_more_blocks_than_a_process_may_have_mappings(method):
     options = ["--checks=special-pool", f"--guard-method={method}"]
-    (process,) = assert_clean(*options, "--", program("healthy.c"), "hold", 70_000)["processes"]
+    (process,) = assert_clean(*options, "--", program("verifier/healthy.c"), "hold", 70_000)[
+        "processes"
+    ]
     assert process["special"] + process["over_budget"] == process["peak_paged_blocks"] == 70_000
     assert process["guard_method"] == "mprotect" or process["over_budget"] == 0
 
 
-def test_under_a_limit_on_addresses_it_guards_fewer_blocks(program):
-    hold = f"{program('healthy.c')} hold 30000"
+def test_under_a_limit_on_addresses_it_guards_fewer_blocks():
+    hold = f"{program('verifier/healthy.c')} hold 30000"
     tool = f"{PIKES} verifier --checks=special-pool --keep-status"
     for script in (
         f"ulimit -v 900000; {tool} -- {hold}",
@@ -124,12 +137,12 @@ def test_under_a_limit_on_addresses_it_guards_fewer_blocks(program):
     ):
         notes = run("sh", "-c", script).stderr
         assert "blocks got only patterns" in notes and "no room" not in notes
-    fault = f"ulimit -v 900000; {program('memory.c')} read-freed | cat"
+    fault = f"ulimit -v 900000; {program('verifier/memory.c')} read-freed | cat"
     assert only_finding("--", "sh", "-c", fault)["kind"] == "use-after-free"
 
 
-def test_the_first_new_leaves_the_text_of_dlerror_alone(program):
-    assert_clean("--", program("operators.cpp"), "loader-error")
+def test_the_first_new_leaves_the_text_of_dlerror_alone():
+    assert_clean("--", program("verifier/operators.cpp"), "loader-error")
 
 
 @pytest.mark.parametrize("guard", ["all", "none"])
@@ -140,25 +153,25 @@ def test_the_first_new_leaves_the_text_of_dlerror_alone(program):
         ("receive-past", "overrun", "write at offset 13 of a 13-byte block"),
     ],
 )
-def test_a_buffer_that_goes_to_the_kernel_is_checked(program, guard, case, kind, message):
-    findings = verify(f"--guard={guard}", "--", program("memory.c"), case)["findings"]
+def test_a_buffer_that_goes_to_the_kernel_is_checked(guard, case, kind, message):
+    findings = verify(f"--guard={guard}", "--", program("verifier/memory.c"), case)["findings"]
     (finding,) = (found for found in findings if "asked of the kernel" in found["message"])
     assert finding["kind"] == kind and message in finding["message"]
     assert functions(finding["stack"])[0] == case.replace("-", "_")
-    assert_clean(f"--guard={guard}", "--", program("memory.c"), case, "fixed")
+    assert_clean(f"--guard={guard}", "--", program("verifier/memory.c"), case, "fixed")
 
 
 @pytest.mark.parametrize("guard", ["all", "none"])
 @pytest.mark.parametrize("case", ["threads-and-forks", "edges"])
-def test_the_allocator_behaves_as_libcs_does(program, case, guard):
-    run(program("healthy.c"), case)
-    assert_clean(f"--guard={guard}", "--", program("healthy.c"), case)
+def test_the_allocator_behaves_as_libcs_does(case, guard):
+    run(program("verifier/healthy.c"), case)
+    assert_clean(f"--guard={guard}", "--", program("verifier/healthy.c"), case)
 
 
-def test_the_programs_handler_gets_its_own_faults_and_not_the_verifiers(program):
-    report = assert_clean("--", program("healthy.c"), "own-handler")
+def test_the_programs_handler_gets_its_own_faults_and_not_the_verifiers():
+    report = assert_clean("--", program("verifier/healthy.c"), "own-handler")
     assert report["result"].stdout == "handled\nwent on\n"
-    report = verify("--", program("healthy.c"), "own-handler", 1)
+    report = verify("--", program("verifier/healthy.c"), "own-handler", 1)
     assert [finding["kind"] for finding in report["findings"]] == ["use-after-free"]
     assert report["result"].stdout == "handled\n"
 
@@ -173,26 +186,30 @@ def test_the_programs_handler_gets_its_own_faults_and_not_the_verifiers(program)
         ("delete-malloc", "delete of a 4-byte block that came from malloc"),
     ],
 )
-def test_new_and_delete(program, case, message):
-    finding = only_finding("--", program("operators.cpp"), case)
+def test_new_and_delete(case, message):
+    finding = only_finding("--", program("verifier/operators.cpp"), case)
     assert finding["kind"] == ("overrun" if case == "write-past-array" else "mismatched-free")
     assert re.search(message, finding["message"])
     for stack in finding["stack"], finding["allocated"]:
         assert functions(stack)[0].startswith(case.replace("-", "_"))
-    assert_clean("--", program("operators.cpp"), case, "fixed")
+    assert_clean("--", program("verifier/operators.cpp"), case, "fixed")
 
 
-def test_new_throws_and_a_programs_own_operators_are_used(program):
-    assert_clean("--", program("operators.cpp"), "run-out")
-    replaced = program("operators.cpp", "-DREPLACED", "-Wno-sized-deallocation", name="replaced")
+def test_new_throws_and_a_programs_own_operators_are_used():
+    assert_clean("--", program("verifier/operators.cpp"), "run-out")
+    replaced = program(
+        "verifier/operators.cpp", "-DREPLACED", "-Wno-sized-deallocation", name="replaced"
+    )
     assert assert_clean("--", replaced)["result"].stdout == run(replaced).stdout
 
 
 @pytest.fixture
-def host(program, monkeypatch):
+def host(monkeypatch):
     monkeypatch.setenv("RUN_OUT", "1")
-    shutil.copy(program("plugin.cpp", "-shared", "-fPIC", "-fno-gnu-unique"), "libplugin.so")
-    return program("host.c")
+    shutil.copy(
+        program("verifier/plugin.cpp", "-shared", "-fPIC", "-fno-gnu-unique"), "libplugin.so"
+    )
+    return program("verifier/host.c")
 
 
 def test_an_unloaded_library_is_reported_with_tags_and_callers(host):

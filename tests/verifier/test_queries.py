@@ -10,8 +10,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, events, pikes, run
-from verifying import build, only_finding, verify
+from harness import PIKES, events, pikes, program, run
+from verifying import only_finding, verify
 
 SUMMARY = """\
 Verify Level 103b ... enabled options are:
@@ -48,15 +48,15 @@ def ask(*arguments, **options):
 
 
 @contextlib.contextmanager
-def serving(program, *options):
+def serving(app, *options):
     """Gives the pid and two blocks' addresses. The program ends when its input does."""
-    command = [PIKES, "record", "--verify=standard", *options, "--", program, "serve"]
+    command = [PIKES, "record", "--verify=standard", *options, "--", app, "serve"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tool:
         yield tool.stdout.readline().decode().split()
 
 
-def test_a_running_process_and_its_trace_after_a_kill_give_the_same_answers(program):
-    with serving(program("healthy.c")) as (pid, kept, gone):
+def test_a_running_process_and_its_trace_after_a_kill_give_the_same_answers():
+    with serving(program("verifier/healthy.c")) as (pid, kept, gone):
         inside = f"{int(gone, 16) + 0x88:x}"
         queries = [["0"], ["3"], ["80", inside]]
         live = [ask("-p", pid, *query) for query in queries]
@@ -80,7 +80,7 @@ def test_a_running_process_and_its_trace_after_a_kill_give_the_same_answers(prog
         assert re.match(first + r"[0-9a-f]+ healthy!serve\+0x[0-9a-f]+ \(", entry)
     address, offset = re.search(r"(\w+) healthy!serve\+0x(\w+)", freed).groups()
     base = re.search(r"^(\w+) Loaded", everything, re.M)[1]
-    start = re.search(r"^(\w+) t serve$", run("nm", program("healthy.c")).stdout, re.M)[1]
+    start = re.search(r"^(\w+) t serve$", run("nm", program("verifier/healthy.c")).stdout, re.M)[1]
     assert int(address, 16) == int(base, 16) + int(start, 16) + int(offset, 16)
     assert ask("pool-log", "--address", inside) == live[2]
     assert ask("80", "2").count("Pool block") == 2
@@ -95,8 +95,8 @@ def test_a_running_process_and_its_trace_after_a_kill_give_the_same_answers(prog
         pikes("report", "--view", view)
 
 
-def test_hang_settings_change_in_the_running_process(program):
-    with serving(program("healthy.c")) as (pid, _, _):
+def test_hang_settings_change_in_the_running_process():
+    with serving(program("verifier/healthy.c")) as (pid, _, _):
         assert "CompletionTime:     0x2710 (10000 ms)\n" in ask("-p", pid, "20")
         ask("-p", pid, "20", "0x7530", "0", "1")
         shown = ask("-p", pid, "hang-log")
@@ -105,13 +105,18 @@ def test_hang_settings_change_in_the_running_process(program):
     assert "running process" in pikes("verifier", "20", "1", "1", "0", status=2).stderr
 
 
-def test_a_log_keeps_only_its_newest_entries(program):
-    report = verify("--log-size=8", "pool-log", "--", program("healthy.c"), "serve", 1000)
+def test_a_log_keeps_only_its_newest_entries():
+    report = verify("--log-size=8", "pool-log", "--", program("verifier/healthy.c"), "serve", 1000)
     sequences = [entry["sequence"] for entry in report["processes"][0]["pool_log"]]
     assert sequences == list(range(2005, 1997, -1))
     for count, expected in ([], 4), (["7"], 7):
         shown = ask(
-            "--fail-probability=1", "4", *count, "--", program("failures.c"), "show-failures"
+            "--fail-probability=1",
+            "4",
+            *count,
+            "--",
+            program("verifier/failures.c"),
+            "show-failures",
         )
         assert shown.count("ENOMEM") == expected
 
@@ -150,11 +155,13 @@ def test_help_lists_the_flags():
     assert "pool-log [N | ADDRESS]" in ask("?")
 
 
-def test_text_and_sarif(program):
-    text = ask("-o", "trace.pikes", "--", program("memory.c"), "read-freed", status=3)
+def test_text_and_sarif():
+    text = ask("-o", "trace.pikes", "--", program("verifier/memory.c"), "read-freed", status=3)
     assert re.match(r"use-after-free: .*\n  in memory .*\n    memory!peek \(memory.c:\d+\)\n", text)
     assert "  allocated:\n    memory!make " in text and "  freed:\n    memory!drop " in text
-    assert text.endswith(f"  reproduce: pikes verifier -- {program('memory.c')} read-freed\n")
+    assert text.endswith(
+        f"  reproduce: pikes verifier -- {program('verifier/memory.c')} read-freed\n"
+    )
     assert text in ask(status=3)
 
     (sarif,) = json.loads(ask("--format=sarif", status=3))["runs"]
@@ -175,9 +182,9 @@ def test_text_and_sarif(program):
         (b"overrun:drop\nleak:drop\ndouble-free:^dro$\n", False),
     ],
 )
-def test_suppressions(program, content, is_suppressed):
+def test_suppressions(content, is_suppressed):
     Path("known").write_bytes(content)
-    report = verify("--suppressions=known", "--", program("memory.c"), "free-twice")
+    report = verify("--suppressions=known", "--", program("verifier/memory.c"), "free-twice")
     assert (len(report["findings"]), report["suppressed"]) == (1 - is_suppressed, is_suppressed)
 
 
@@ -187,9 +194,15 @@ def test_a_bad_suppression_is_named_by_its_line():
 
 
 @pytest.mark.release_only
-def test_the_verifier_shares_a_trace_with_the_heap_and_samples(program):
+def test_the_verifier_shares_a_trace_with_the_heap_and_samples():
     pikes(
-        "record", "--verify=standard", "--heap", "--cpu", "--", program("memory.c"), "free-inside"
+        "record",
+        "--verify=standard",
+        "--heap",
+        "--cpu",
+        "--",
+        program("verifier/memory.c"),
+        "free-inside",
     )
     assert only_finding("trace.pikes")["stack"][0]["function"] == "drop"
     assert {"Pikes-Verifier", "Pikes-Heap"} <= {event["provider"] for event in events()}
@@ -200,5 +213,5 @@ def test_the_verifier_shares_a_trace_with_the_heap_and_samples(program):
 @pytest.mark.release_only
 @pytest.mark.parametrize("flags", [["-no-pie", "-fno-pie"], ["-O0"]])
 def test_the_header_reaches_the_verifier_from_any_executable(flags):
-    report = verify("--", build(".", "healthy.c", *flags), "serve")
+    report = verify("--", program("verifier/healthy.c", *flags), "serve")
     assert report["processes"][0]["untagged"] == 0

@@ -4,7 +4,7 @@ import graphlib
 import json
 
 import pytest
-from harness import pikes
+from harness import pikes, program
 from verifying import assert_clean, functions, only_finding, verify
 
 pytestmark = pytest.mark.release_only
@@ -27,34 +27,34 @@ def query(*arguments):
         ("in-real-time", "take_mutex", "in_real_time"),
     ],
 )
-def test_blocking_at_level_2(program, case, caller, raiser):
-    finding = only_finding("--", program("levels.c"), case)
+def test_blocking_at_level_2(case, caller, raiser):
+    finding = only_finding("--", program("verifier/levels.c"), case)
     assert (finding["kind"], finding["count"]) == ("blocking-at-raised-level", 1)
     assert functions(finding["stack"])[0] == caller
     assert raiser in functions(finding["related"][0]["stack"])
-    assert_clean("--", program("levels.c"), case, "fixed")
+    assert_clean("--", program("verifier/levels.c"), case, "fixed")
 
 
 @pytest.mark.parametrize(
     ("case", "handler", "count"),
     [("signal-allocate", "allocating_handler", 2), ("signal-print", "printing_handler", 1)],
 )
-def test_an_unsafe_call_in_a_handler_is_one_finding(program, case, handler, count):
-    finding = only_finding("--", program("levels.c"), case)
+def test_an_unsafe_call_in_a_handler_is_one_finding(case, handler, count):
+    finding = only_finding("--", program("verifier/levels.c"), case)
     assert (finding["kind"], finding["count"]) == ("unsafe-in-signal", count)
     assert handler in functions(finding["stack"])
     assert "SIGALRM" in finding["message"]
-    assert_clean("--", program("levels.c"), case, "fixed")
+    assert_clean("--", program("verifier/levels.c"), case, "fixed")
 
 
 @pytest.mark.parametrize("case", ["jump-out", "suspend", "same-action"])
-def test_correct_handlers_are_clean(program, case):
-    assert_clean("--checks=standard,hang", "--", program("levels.c"), case)
+def test_correct_handlers_are_clean(case):
+    assert_clean("--checks=standard,hang", "--", program("verifier/levels.c"), case)
 
 
 @pytest.mark.parametrize(("case", "level"), [("spin-nap", 2), ("jump-out", 3)])
-def test_the_log_has_each_change_of_level(program, case, level):
-    assert_clean("-o", "run.pikes", "--", program("levels.c"), case, "fixed")
+def test_the_log_has_each_change_of_level(case, level):
+    assert_clean("-o", "run.pikes", "--", program("verifier/levels.c"), case, "fixed")
     (process,) = query("run.pikes", "8")["processes"]
     changes = {(entry["old"], entry["new"]) for entry in process["irql_log"]}
     assert changes == {(0, level), (level, 0)}
@@ -65,12 +65,12 @@ def test_the_log_has_each_change_of_level(program, case, level):
     ("case", "edges"),
     [("mutexes", 2), ("rwlocks", 2), ("spin-locks", 2), ("c11", 2), ("three", 3), ("gated", 2)],
 )
-def test_a_cycle_is_reported_with_each_edge(program, case, edges):
-    finding = only_finding("--", program("locks.cpp"), case)
+def test_a_cycle_is_reported_with_each_edge(case, edges):
+    finding = only_finding("--", program("verifier/locks.cpp"), case)
     assert finding["kind"] == "lock-order"
     assert has(finding["stack"], "backward")
     assert [has(other["stack"], "forward") for other in finding["related"]] == [True] * (edges - 1)
-    assert_clean("--", program("locks.cpp"), case, "fixed")
+    assert_clean("--", program("verifier/locks.cpp"), case, "fixed")
 
 
 @pytest.mark.parametrize(
@@ -82,22 +82,22 @@ def test_a_cycle_is_reported_with_each_edge(program, case, edges):
         ("not-locked", "bad-unlock", "release"),
     ],
 )
-def test_deadlocks_end_the_run_and_bad_unlocks_are_found(program, case, kind, function):
-    finding = only_finding("--", program("locks.cpp"), case)
+def test_deadlocks_end_the_run_and_bad_unlocks_are_found(case, kind, function):
+    finding = only_finding("--", program("verifier/locks.cpp"), case)
     assert finding["kind"] == kind
     assert has(finding["stack"], function)
-    assert_clean("--", program("locks.cpp"), case, "fixed")
+    assert_clean("--", program("verifier/locks.cpp"), case, "fixed")
 
 
 @pytest.mark.parametrize("case", ["scoped", "readers", "condition", "reuse", "freed-between"])
-def test_orders_that_cannot_deadlock_are_clean(program, case):
-    assert_clean("--", program("locks.cpp"), case)
+def test_orders_that_cannot_deadlock_are_clean(case):
+    assert_clean("--", program("verifier/locks.cpp"), case)
 
 
-def test_cycles_in_random_orders_agree_with_graphlib(program):
+def test_cycles_in_random_orders_agree_with_graphlib():
     answers = set()
     for seed in range(1, 17):
-        report = verify("--", program("locks.cpp"), "pairs", seed)
+        report = verify("--", program("verifier/locks.cpp"), "pairs", seed)
         graph = graphlib.TopologicalSorter()
         for line in report["result"].stdout.splitlines():
             graph.add(*line.split())
@@ -111,6 +111,6 @@ def test_cycles_in_random_orders_agree_with_graphlib(program):
     assert answers == {False, True}
 
 
-def test_other_modules_are_left_alone(program):
-    assert_clean("--module=libm", "--", program("locks.cpp"), "mutexes")
-    assert_clean("--module=libm", "--", program("levels.c"), "spin-nap")
+def test_other_modules_are_left_alone():
+    assert_clean("--module=libm", "--", program("verifier/locks.cpp"), "mutexes")
+    assert_clean("--module=libm", "--", program("verifier/levels.c"), "spin-nap")

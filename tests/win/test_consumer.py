@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from etw import scenario
 from harness import BUILD, corpus, events, info, run
-from replay import record
+from replay import record_events
 from second_reader import chunks, make_chunk
 
 
@@ -14,7 +14,7 @@ from second_reader import chunks, make_chunk
 def trace(request):
     if request.param == "etl":
         return corpus("etl/gcevents.etl")
-    record(*[(1, b"x")] * 3000)
+    record_events(*[(1, b"x")] * 3000)
     return "trace.pikes"
 
 
@@ -33,12 +33,12 @@ def test_open_trace_says_why_it_fails():
 
 
 def test_the_header_counts_lost_events():
-    record((1, b""), (0, b""), (0, b""))
+    record_events((1, b""), (0, b""), (0, b""))
     assert scenario("process", "header_and_buffers", "trace.pikes") == [" 2"]
 
 
 def test_the_classic_callback_and_a_wide_file_name():
-    record((1, b"one", 2), (2, b"two", 5), output="é.pikes")
+    record_events((1, b"one", 2), (2, b"two", 5), output="é.pikes")
     pid = events("é.pikes")[0]["pid"]
     wanted = ["68fdd900 0 0 ", f"12345678 {pid} 2 one", f"12345678 {pid} 5 two"]
     assert scenario("process", "classic") == wanted
@@ -55,14 +55,14 @@ def as_from_host(path, host):
 
 
 def test_copies_of_one_recording_give_each_event_once():
-    record(*[(1, b"x")] * 50)
+    record_events(*[(1, b"x")] * 50)
     assert len(scenario("process", "merge", "trace.pikes", shutil.copy("trace.pikes", "b"))) == 50
 
 
 @pytest.mark.parametrize("count", [3, 64])
 def test_files_are_merged_oldest_first(count):
     for number in range(3):
-        record(
+        record_events(
             *[(9 if i == 50 else 1, bytes([i]) * i) for i in range(100 * number)],
             output=f"{number}.pikes",
         )
@@ -75,7 +75,7 @@ def test_files_are_merged_oldest_first(count):
 
 
 def test_etl_and_pikes_files_merge():
-    record((1, b""))
+    record_events((1, b""))
     windows = corpus("etl/WindowsUpdate.etl")
     numbers = [line.split()[1] for line in scenario("process", "merge", "trace.pikes", windows)]
     assert numbers == ["1"] * (info(windows)["events"] - 1) + ["0"]

@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from etw import EXAMPLES, program, scenario
+from etw import EXAMPLES, scenario, windows_program
 from harness import build, pikes, run
 
 
@@ -30,7 +30,10 @@ def start(*command):
 def test_a_running_service_is_watched_and_its_last_error_is_logged():
     pikes("manifest", "compile", EXAMPLES / "service.man")
     pikes("manifest", "install", EXAMPLES / "service.man")
-    controller, consumer = program(EXAMPLES / "controller.c"), program(EXAMPLES / "consumer.c")
+    controller, consumer = (
+        windows_program(EXAMPLES / "controller.c"),
+        windows_program(EXAMPLES / "consumer.c"),
+    )
     with start(build("service", EXAMPLES / "service.c", flags=["-I."])) as service:
 
         def order(item):

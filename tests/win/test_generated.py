@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, build, events, info, pikes, run
-from providers import GUID, compile_manifest, record
+from providers import GUID, compile_manifest, recorded_events
 
 MANIFEST = PROGRAMS / "win" / "app.man"
 
@@ -47,24 +47,26 @@ def test_a_private_callback_is_called_and_can_write():
 
 
 def test_registering_and_unregistering_in_any_order(macros):
-    found = record(macros, "lifetime")
+    found = recorded_events(macros, "lifetime")
     assert texts(found) == ["once", "plain", "again", "spelled out", "by guid"]
     assert [event["provider_guid"][:8] for event in found[-2:]] == [GUID[:8], "11111111"]
 
 
 def test_threads_that_register_together_lose_nothing(macros):
-    assert len(record(macros, "threads")) == 200
+    assert len(recorded_events(macros, "threads")) == 200
 
 
 def test_an_event_that_is_too_large_is_refused_and_counted(macros):
-    assert [event["fields"]["size"] for event in record(macros, "limits")] == [65531]
+    assert [event["fields"]["size"] for event in recorded_events(macros, "limits")] == [65531]
     assert info("t.pikes")["lost"] == 2
 
 
 @pytest.mark.parametrize("flags", [[], ["-fshort-wchar"]])
 def test_null_pointers_and_wide_strings(flags):
     compile_manifest(MANIFEST)
-    nulls, wide, string = record(build("macros", "win/macros.c", flags=["-I.", *flags]), "pointers")
+    nulls, wide, string = recorded_events(
+        build("macros", "win/macros.c", flags=["-I.", *flags]), "pointers"
+    )
     zeros = "00000000-0000-0000-0000-000000000000"
     assert list(nulls["fields"].values()) == ["NULL", "NULL", zeros, "S-0-0", [0, 0]]
     assert list(wide["fields"].values())[:3] == ["", "café 😀", GUID]
@@ -103,7 +105,7 @@ def test_each_module_has_one_provider_however_many_files_include_the_header():
     parts = [build_part("a", "c"), build_part("b", "cpp"), build_part("c", "cpp")]
     sources = [Path(name).resolve() for name in ("main.c", "libc.c")]
     program = build("main", *sources, *parts, one, two, flags=["-I.", "-lstdc++"])
-    assert texts(record(program)) == ["loaded", "one", "a", "b", "c", "unloading"]
+    assert texts(recorded_events(program)) == ["loaded", "one", "a", "b", "c", "unloading"]
     assert program.read_bytes().count(b"%1 #%2") == 1
     assert "Note" not in run("nm", "-D", one).stdout
 
@@ -111,5 +113,5 @@ def test_each_module_has_one_provider_however_many_files_include_the_header():
 def test_a_plugin_may_be_unloaded_without_unregistering():
     compile_manifest(MANIFEST)
     plugin = build("plugin.so", "win/plugin.c", flags=["-I.", "-fPIC", "-shared"])
-    found = record(build("host", "win/host.c"), plugin)
+    found = recorded_events(build("host", "win/host.c"), plugin)
     assert texts(found) == ["loaded", "unloading"] * 2100 + ["after"]

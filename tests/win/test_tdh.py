@@ -5,9 +5,9 @@ import struct
 import uuid
 
 import pytest
-from etw import EXAMPLES, program, scenario
+from etw import EXAMPLES, scenario, windows_program
 from harness import corpus, events, pikes, run
-from replay import data, manifest, record
+from replay import data, manifest, record_events
 
 GUID = uuid.UUID("0a1b2c3d-4e5f-6071-8293-a4b5c6d7e8f9")
 SHAPES = "etw/shapes.c"
@@ -33,7 +33,9 @@ def test_values_are_formatted_as_in_windows():
         ),
     ]
     manifest(*[template for template, _, _ in cases])
-    record(*[(i, payload) for i, (_, payload, _) in enumerate(cases, 1)], (1, b"x"), (99, b""))
+    record_events(
+        *[(i, payload) for i, (_, payload, _) in enumerate(cases, 1)], (1, b"x"), (99, b"")
+    )
     wanted = [f" {text} fits" for _, _, text in cases] + [" misfit", " unknown"]
     assert scenario("decode", "copies", "trace.pikes", "replay.man") == wanted
 
@@ -57,7 +59,7 @@ def test_utf16_becomes_wchar_in_user_data_or_else_in_tdh(monkeypatch):
         for _ in range(100)
     ]
     cases += [["x" * 20000, "full", ""]]
-    record(*[(1 + i % 2, wide_payload("utf-16-le", texts)) for i, texts in enumerate(cases)])
+    record_events(*[(1 + i % 2, wide_payload("utf-16-le", texts)) for i, texts in enumerate(cases)])
     shown = [f" a={a} b={b} c={c} d=7 fits" for a, b, c in cases]
     encodings = ["utf-32-le"] * 100 + ["utf-16-le"]
     assert scenario("decode", "user_data", "trace.pikes", "replay.man") == [
@@ -80,7 +82,7 @@ def test_errors_and_unloading():
 
 
 def test_tracelogging_events_and_their_extended_data():
-    pikes("record", "--", program(SHAPES))
+    pikes("record", "--", windows_program(SHAPES))
     assert scenario("decode", "copies", "trace.pikes") == [
         " n=7 fits",
         " list.Count=2 list=-1 list=2 text=hé bytes=0xAB fits",
@@ -92,7 +94,7 @@ def test_tracelogging_events_and_their_extended_data():
 
 
 def test_activities():
-    record((9, b""), (1, b""))
+    record_events((9, b""), (1, b""))
     assert scenario("decode", "extended", "trace.pikes") == ["0", "a 1:0b" + "00" * 15, "0"]
 
 
@@ -125,7 +127,7 @@ def test_what_dump_decodes_in_an_etl_file_can_be_walked(name):
 
 def test_the_example_consumer_prints_windows_update():
     path = corpus("etl/WindowsUpdate.etl")
-    lines = run(program(EXAMPLES / "consumer.c"), path).stdout.split("\n")
+    lines = run(windows_program(EXAMPLES / "consumer.c"), path).stdout.split("\n")
     assert lines[0].startswith("Windows Kernel/Header BufferSize=")
     wanted = [
         f"{event['provider']}/{event['event']} Info={event['fields']['Info']}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, ROOT, SANITIZE, build, run
-from providers import COMPILERS, STRICTER, check_syntax, record
+from providers import COMPILERS, STRICTER, check_syntax, recorded_events
 
 FOLDER = ROOT / "include" / "pikes" / "win"
 GUID = "3970f9cf-2c0c-4f11-b1cc-e3a1e9958833"
@@ -158,7 +158,7 @@ def test_every_field_round_trips(suffix, clang):
     path = Path(f"fields.{suffix}").resolve()
     path.write_text(source)
     # Optimizing this much is slow. The other tests do optimize.
-    found = record(build("fields", path, flags=[*STRICTER, "-O0", "-g0"]))
+    found = recorded_events(build("fields", path, flags=[*STRICTER, "-O0", "-g0"]))
     assert [event["fields"] for event in found] == expected
     assert {(event["provider"], event["provider_guid"]) for event in found} == {("Acme-Shop", GUID)}
 
@@ -181,7 +181,7 @@ def test_settings_names_and_evaluation(suffix, clang):
     check_syntax(path.read_text(), f"-I{FOLDER}", compilers=[clang])
     assert run(program).stdout == "evaluated 0, enabled 0, called back 0\n"
 
-    found = {event["event"]: event for event in record(program)}
+    found = {event["event"]: event for event in recorded_events(program)}
     assert list(found) == ["Plain", "Set", "Names", "Once", "Related", "Most", "Shared", "Again"]
 
     def settings(name):
@@ -197,7 +197,7 @@ def test_settings_names_and_evaluation(suffix, clang):
     assert found["Shared"]["provider"] == "Other"
     assert found["Again"]["fields"] == {"called": 1}
 
-    chosen = record(program, options=["--provider", "Acme-Shop:0x4:2"])
+    chosen = recorded_events(program, options=["--provider", "Acme-Shop:0x4:2"])
     assert [event["event"] for event in chosen] == ["Set"]
 
 
@@ -206,7 +206,7 @@ def test_activities():
     source = (PROGRAMS / "win" / "tlg_activities.cpp").read_text()
     check_syntax(source, f"-I{FOLDER}", compilers=["clang++"])
     run(program)
-    found = record(program)
+    found = recorded_events(program)
     letters = {}
 
     def letter(guid):
@@ -266,7 +266,7 @@ def test_a_library_may_unload_while_registered():
     Path("plugin.c").write_text(library)
     Path("host.c").write_text(host.replace("0x3970f9cf", "1"))
     build("plugin.so", Path("plugin.c").resolve(), flags=["-shared", "-fPIC"])
-    found = record(build("host", Path("host.c").resolve(), flags=["-rdynamic"]))
+    found = recorded_events(build("host", Path("host.c").resolve(), flags=["-rdynamic"]))
     assert [(event["provider"], event["event"]) for event in found] == [
         *[("Acme-Shop", "Load"), ("Acme-Shop", "Unload")] * 2,
         ("Host", "End"),
