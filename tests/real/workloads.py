@@ -14,7 +14,8 @@ from pathlib import Path
 
 from harness import run, wait_until
 
-# A spread of the scripts that git declares free of leaks. PIKES_GIT_SCRIPTS replaces it.
+# A spread of the scripts that git declares free of leaks. PIKES_GIT_SCRIPTS takes other numbers or
+# globs, such as "t*" for all; confirmed.toml has only the reports of these.
 GIT_SCRIPTS = """t0002 t0005 t0061 t1007 t1305 t1800 t2020 t3700 t4012 t4116 t5308 t5503 t6403
     t7503 t9302"""
 
@@ -109,7 +110,8 @@ def each_part(command):
 def git(setting):
     tests = setting.root / "source" / "t"
     patterns = os.environ.get("PIKES_GIT_SCRIPTS", GIT_SCRIPTS).split()
-    names = sorted({path.name for each in patterns for path in tests.glob(f"{each}-*.sh")})
+    names = sorted(path.name for path in tests.glob("t[0-9][0-9][0-9][0-9]-*.sh"))
+    names = [name for name in names if any(fnmatch.fnmatch(name[:5], each) for each in patterns)]
     # --with-dashes runs git where it is now, and not through wrappers that know where it was built.
     script = each_part(f"sh ./$0 --with-dashes --root={Path.cwd()}")
     return suite_outcome(setting.run_suite(f"cd {tests}; {script}", *names))
