@@ -30,7 +30,7 @@ extern const struct export_format export_perfetto, export_pprof, export_folded, 
     export_parquet, export_sqlite, export_pikes;
 
 /*
- * Has `add` put the job's table in the flow, or else each table in turn. It passes over those for
+ * Has `add` put the job's table in the scan, or else each table in turn. It passes over those for
  * which `add` gives a usage error, as it does if a filter names a column of another table.
  */
 pk_error *export_each_table(const struct export_job *job,

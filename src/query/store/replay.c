@@ -65,6 +65,17 @@ static ALWAYS_INLINE pk_error *send_directly(struct replay *replay, const struct
     return NULL;
 }
 
+/* The usual case has a loop of its own, with no test for a consumer in it. */
+static NOINLINE pk_error *send_to_view(struct replay *replay, const struct block *block)
+{
+    return send_directly(replay, block, NULL);
+}
+
+static NOINLINE pk_error *send_to_consumer(struct replay *replay, const struct block *block)
+{
+    return send_directly(replay, block, replay->pipeline->consumer);
+}
+
 static pk_error *send_with_events(struct replay *replay, const struct block *block, uint64_t cells,
                                   pk_error *(*add)(struct pipeline *, const union cell *,
                                                    const struct event *))
@@ -106,8 +117,7 @@ static pk_error *send_block(struct replay *replay, const struct block *block)
         return NULL;
     if (!pipeline->held_cells && !pipeline->filters.count && !pipeline->plan->computed_count &&
         block->first >= pipeline->range.from && block->last <= pipeline->range.to)
-        return pipeline->consumer ? send_directly(replay, block, pipeline->consumer)
-                                  : send_directly(replay, block, NULL);
+        return pipeline->consumer ? send_to_consumer(replay, block) : send_to_view(replay, block);
     bool is_rejected;
     TRY(rejects_block(pipeline, block, &is_rejected));
     return is_rejected ? NULL

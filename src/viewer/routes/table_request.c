@@ -94,7 +94,7 @@ static pk_error *choose_section(struct table_request *asked, const struct reques
     while (asked->table->overview && asked->table->overview[count].title)
         count++;
     TRY(request_integer(request, "section", 0, count - 1, &index));
-    if (index >= 0) {
+    if (count && index >= 0) {
         asked->query = asked->table->overview[index];
         asked->query.flat = true;
     }

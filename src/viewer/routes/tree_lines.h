@@ -1,8 +1,8 @@
 /* The parts of the route tree's answer, which the saved page's tables share. */
 #pragma once
 
-#include "viewer/routes/outline.h"
 #include "base/json.h"
+#include "viewer/routes/outline.h"
 
 /* Adds keys to the object that is being written. */
 void put_headings(struct json *out, const struct cached_result *answer);

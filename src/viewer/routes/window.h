@@ -1,9 +1,9 @@
 /* What the routes that draw over time share. */
 #pragma once
 
+#include "base/json.h"
 #include "query/store/series.h"
 #include "query/store/store.h"
-#include "base/json.h"
 #include "viewer/server/request.h"
 
 /* From the parameters start, end and width. By default it is the whole trace. */

@@ -1,6 +1,7 @@
 /* A table's largest lines, for the saved page. */
 #include "viewer/saved/saved.h"
 
+#include "base/cleanup.h"
 #include "viewer/routes/tree_lines.h"
 
 /* Lines above `size` are kept, and so many that are equal to it. */
@@ -51,13 +52,6 @@ static bool keeps(struct cut *cut, struct line line)
     return is_tie || size_of(line) > cut->size;
 }
 
-static void put_hot(struct json *out, const struct result *result, const struct group *group)
-{
-    const struct group *next = hot_path_next(result, group);
-    if (next)
-        put_integer(out, "hot", next->mark);
-}
-
 pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
                          size_t most)
 {
@@ -68,9 +62,12 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
     TRY(cached_result_of_request(viewer, request, &answer));
     TRY(outline_init(&outline, answer, ""));
     TRY(find_cut(&outline, most, &cut));
+    /* By depth: where the hot path goes from the last line above. */
+    AUTO_FREE const struct group **hot = calloc(most + 1, sizeof(const struct group *));
+    TRY_ALLOC(hot);
+    hot[0] = hot_path_next(&answer->result, answer->result.root);
     put_object(out, NULL);
     put_headings(out, answer);
-    put_hot(out, &answer->result, answer->result.root);
     put_array(out, "rows");
     size_t gap_depth = SIZE_MAX;
     int64_t kept = 0;
@@ -81,7 +78,9 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
         if (keeps(&cut, line)) {
             put_object(out, NULL);
             put_line_keys(out, &outline, line, &text);
-            put_hot(out, &answer->result, line.group);
+            if (line.group == hot[line.depth])
+                put_bool(out, "is_hot", true);
+            hot[line.depth + 1] = hot_path_next(&answer->result, line.group);
             end_object(out);
             gap_depth = SIZE_MAX;
             kept++;

@@ -1,4 +1,5 @@
-/* The files of src/viewer/page and src/sources/NAME/page, which cmake/EmbedPage.cmake builds into the tool. */
+/* The files of src/viewer/page and src/sources/NAME/page, which cmake/EmbedPage.cmake builds into
+ * the tool. */
 #pragma once
 
 #include <stddef.h>

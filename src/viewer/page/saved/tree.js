@@ -2,7 +2,7 @@
 
 /**
  * @typedef {import('../tabs/table_tab.js').Line &
- *   {parent?: Node, children: Node[], hot?: number}} Node
+ *   {parent?: Node, children: Node[], is_hot?: boolean}} Node
  */
 
 /**
@@ -12,7 +12,7 @@
 function rootOf(tree) {
   if (tree.root) return tree.root;
   /** @type {any[]} */
-  const path = [tree.root = {id: 0, depth: -1, forks: 0, hot: tree.hot, children: []}];
+  const path = [tree.root = {id: 0, depth: -1, forks: 0, children: []}];
   const words = '(smaller rows were left out)';
   for (const row of tree.rows) {
     const parent = path[row.gap ?? row.depth];
@@ -90,7 +90,7 @@ export function answerTree(tree, params) {
  * @returns {Node}
  */
 function endOfHotPath(node) {
-  const next = node.children.find(({id}) => id === node.hot);
+  const next = node.children.find((child) => child.is_hot);
   return next ? endOfHotPath(next) : node;
 }
 

@@ -1,10 +1,10 @@
-// The flame graph of the table's question, with callers above the functions that they call.
+// The flame graph of the table's tableQuery, with callers above the functions that they call.
 import {ask, oneAtATime, queryOf} from '../core/api.js';
 import {addTooltip, drawFitted, hashOf, prepare} from '../core/canvas.js';
 import {button, emptyState, errorBox, fill, h, isTyping} from '../core/dom.js';
 import {formatAmount, formatPercent} from '../core/format.js';
 import {createFunctionPane, paneButtons} from './function_pane.js';
-import {createQueryBar, question, searchBox} from './query_bar.js';
+import {createQueryBar, tableQuery, searchBox} from './query_bar.js';
 import {get, update} from '../core/state.js';
 import {colour, isDark} from '../core/theme.js';
 
@@ -94,7 +94,7 @@ class Flame {
 
   async fetchBoxes() {
     const params = {
-      ...question(), stacks: true, zoom: get('zoom'), search: get('search'),
+      ...tableQuery(), stacks: true, zoom: get('zoom'), search: get('search'),
       width: Math.max(this.scroller.clientWidth, 100),
     };
     if (queryOf(params) === this.asked) return;

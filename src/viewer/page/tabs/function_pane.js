@@ -3,7 +3,7 @@ import {ask, oneAtATime, queryOf} from '../core/api.js';
 import {button, emptyState, errorBox, fill, h} from '../core/dom.js';
 import {formatAmount} from '../core/format.js';
 import {Grid, treeCell} from '../core/grid.js';
-import {question} from './query_bar.js';
+import {tableQuery} from './query_bar.js';
 import {get, update} from '../core/state.js';
 
 /** @typedef {import('./table_tab.js').Line} Line */
@@ -53,7 +53,7 @@ function callTree(title, invert = 'no') {
     ],
     async load(start, count) {
       const answer = await ask('tree', {
-        ...question(), by: 'stack', list: '', sort: '', focus: get('fn'), invert,
+        ...tableQuery(), by: 'stack', list: '', sort: '', focus: get('fn'), invert,
         toggled, start, count,
       });
       unit = answer.unit;
@@ -93,7 +93,7 @@ export function createFunctionPane(panel) {
   let shown = '';
 
   async function fillPane() {
-    const key = queryOf({...question(), fn: get('fn'), pane: get('pane')});
+    const key = queryOf({...tableQuery(), fn: get('fn'), pane: get('pane')});
     if (key === shown || !get('pane')) return;
     shown = key;
     const heading = h('div', {class: 'toolbar'}, h('strong', {class: 'grow'}, get('fn')),
@@ -106,7 +106,7 @@ export function createFunctionPane(panel) {
       fill(element, heading, grids.map((grid) => grid.element));
       await Promise.all(grids.map((grid) => grid.refresh()));
     } else {
-      fill(element, heading, await ask('source', {...question(), function: get('fn')})
+      fill(element, heading, await ask('source', {...tableQuery(), function: get('fn')})
         .then(sourceListing, errorBox));
       const hottest = element.querySelector('.hottest');
       if (hottest) hottest.scrollIntoView({block: 'center', inline: 'start'});

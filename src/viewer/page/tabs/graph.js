@@ -4,7 +4,7 @@ import {addTooltip, prepare} from '../core/canvas.js';
 import {fill, h} from '../core/dom.js';
 import {formatAmount, formatPercent, formatTime} from '../core/format.js';
 import {fillSeries} from '../core/lane_picture.js';
-import {question} from './query_bar.js';
+import {tableQuery} from './query_bar.js';
 import {colour} from '../core/theme.js';
 import {addGestures, drawSelection, onViewportChange, timeAt, viewport} from '../core/viewport.js';
 
@@ -21,7 +21,7 @@ export class Graph {
     this.span = viewport();
     this.unit = '';
     this.asked = '';
-    this.question = '';
+    this.query = '';
     this.legend = h('div', {class: 'legend'});
     this.canvas = h('canvas', {role: 'img', 'aria-label': 'The largest groups over time'});
     this.holder = h('div', {class: 'grow'}, this.canvas);
@@ -41,18 +41,18 @@ export class Graph {
 
   params() {
     const width = Math.min(Math.ceil(this.holder.clientWidth / PIXELS_PER_COLUMN), 4096);
-    return {...question(), ...viewport(), width};
+    return {...tableQuery(), ...viewport(), width};
   }
 
-  /** A new question waits a moment: it is costly, and the table matters more. */
+  /** A new query waits a moment: it is costly, and the table matters more. */
   async fetchSeries() {
     const params = this.params();
     if (queryOf(params) === this.asked) return;
-    if (queryOf(question()) !== this.question) {
+    if (queryOf(tableQuery()) !== this.query) {
       await whileBusy(new Promise((resolve) => setTimeout(resolve, PAUSE_MS)));
       if (queryOf(params) !== queryOf(this.params())) return;
     }
-    this.question = queryOf(question());
+    this.query = queryOf(tableQuery());
     this.asked = queryOf(params);
     // The table shows the error.
     const answer = await ask('graph', params).catch(() => ({unit: '', series: []}));

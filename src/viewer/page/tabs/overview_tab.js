@@ -2,7 +2,7 @@
 import {ask, queryOf} from '../core/api.js';
 import {emptyState, errorBox, fill, h} from '../core/dom.js';
 import {formatAmount, formatDuration, plural} from '../core/format.js';
-import {newQuestion, quoted, tableWithRole} from './query_bar.js';
+import {newTableQuery, quoted, tableWithRole} from './query_bar.js';
 import {linkTo, selection} from '../core/state.js';
 
 /** @typedef {import('../core/api.js').Params} Params */
@@ -14,7 +14,7 @@ import {linkTo, selection} from '../core/state.js';
 const LINES = 7;
 
 /** @type {(settings: Params) => Params} */
-const inTable = (settings) => newQuestion({tab: 'table', ...settings});
+const inTable = (settings) => newTableQuery({tab: 'table', ...settings});
 
 /**
  * A line's name and its detail. A thread is named before its process.
@@ -115,6 +115,7 @@ export function createOverview(panel, summary, tabs, savedNote) {
   const headlines = h('div', {class: 'headlines'});
   const shown = Object.entries(summary.tables)
     .flatMap(([table, {rows, cards}]) => rows ? cards.map((card) => ({...card, table})) : [])
+    .sort((a, b) => Number(b.is_bad) - Number(a.is_bad))
     .map((card) => ({
       card, element: h('section', {class: 'card', 'aria-label': card.title, hidden: true}),
       /** @type {Promise<Answers['tree']> | null} */

@@ -1,4 +1,4 @@
-// The question that the table and the flame graph share, and the controls that change it.
+// The query that the table and the flame graph share, and the controls that change it.
 import {button, fill, h, isTyping} from '../core/dom.js';
 import {get, pick, selection, update} from '../core/state.js';
 import {removableChip} from '../core/timeline_bar.js';
@@ -19,15 +19,15 @@ export function tableWithRole({tables}, role) {
 }
 
 /** As parameters for a route. */
-export function question() {
+export function tableQuery() {
   return {...pick([...SETTINGS, 'diff']), ...selection()};
 }
 
 /**
- * The changes of state that ask a new question.
+ * The changes of state that ask a new query.
  * @param {import('../core/api.js').Params} settings
  */
-export function newQuestion(settings) {
+export function newTableQuery(settings) {
   const cleared = [...SETTINGS, 'toggled', 'row', 'zoom'].map((name) => [name, '']);
   return {...Object.fromEntries(cleared), ...settings};
 }
@@ -61,7 +61,7 @@ function presetChooser(summary) {
       optionsOf(summary.presets.filter((preset) => preset.table === name))));
   const chooser = h('select', {
     'aria-label': 'View', class: 'presets',
-    onchange: () => update(newQuestion({view: chooser.value})),
+    onchange: () => update(newTableQuery({view: chooser.value})),
     // It keeps the focus after a choice. A letter is then a shortcut, and picks no other view.
     onkeydown(/** @type {KeyboardEvent} */ event) {
       if (/^\S$/.test(event.key) && !isTyping(event)) event.preventDefault();

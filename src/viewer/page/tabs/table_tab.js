@@ -6,7 +6,7 @@ import {formatAmount, formatCount, plural} from '../core/format.js';
 import {createFunctionPane, paneButtons, toggledWith} from './function_pane.js';
 import {Graph} from './graph.js';
 import {Grid, treeCell} from '../core/grid.js';
-import {createQueryBar, question, searchBox} from './query_bar.js';
+import {createQueryBar, tableQuery, searchBox} from './query_bar.js';
 import {get, update} from '../core/state.js';
 
 /**
@@ -85,7 +85,7 @@ class Pivot {
     /** @type {Tree | null} */
     this.tree = null;
     /** What the grid was last made to show. */
-    this.shown = {question: '', toggled: '', fn: '', headings: ''};
+    this.shown = {query: '', toggled: '', fn: '', headings: ''};
     this.matches = h('span', {class: 'muted'});
     const search = searchBox(debounced(() => this.search(0)));
     search.addEventListener('keydown', ({key}) => {
@@ -115,7 +115,7 @@ class Pivot {
       isTree: true,
       columns: [],
       load: async (start, count) => {
-        const tree = await ask('tree', {...question(), toggled: get('toggled'), start, count});
+        const tree = await ask('tree', {...tableQuery(), toggled: get('toggled'), start, count});
         this.showHeadings(tree);
         return tree;
       },
@@ -219,11 +219,11 @@ class Pivot {
    * @param {import('../core/api.js').Params} wanted
    */
   async reveal(wanted) {
-    const asked = queryOf(question());
+    const asked = queryOf(tableQuery());
     // The grid shows the error.
-    const found = await ask('reveal', {...question(), toggled: get('toggled'), ...wanted})
+    const found = await ask('reveal', {...tableQuery(), toggled: get('toggled'), ...wanted})
       .catch(() => ({index: -1, matches: 0, toggled: ''}));
-    if (found.index >= 0 && asked === queryOf(question())) {
+    if (found.index >= 0 && asked === queryOf(tableQuery())) {
       this.shown.toggled = found.toggled;
       update({toggled: found.toggled}, {replace: true});
       await this.grid.refresh({select: found.index});
@@ -243,7 +243,7 @@ class Pivot {
   }
 
   async copy() {
-    const {text, rows} = await ask('csv', question());
+    const {text, rows} = await ask('csv', tableQuery());
     await navigator.clipboard.writeText(text);
     toast(`Copied ${plural(rows, 'row')}.`);
   }
@@ -251,11 +251,11 @@ class Pivot {
   refresh() {
     const before = this.shown;
     this.shown =
-      {...before, question: queryOf(question()), toggled: get('toggled'), fn: get('fn')};
+      {...before, query: queryOf(tableQuery()), toggled: get('toggled'), fn: get('fn')};
     this.bar.refresh();
     this.pane.refresh();
     this.graph.element.hidden = Boolean(get('graph'));
-    const isNew = before.question !== this.shown.question || !this.tree;
+    const isNew = before.query !== this.shown.query || !this.tree;
     if (isNew || before.toggled !== this.shown.toggled) this.grid.refresh({reset: isNew});
     if (!this.tree && get('row')) this.reveal({at: get('row')});
     else if (get('fn') && before.fn !== get('fn')) this.reveal({function: get('fn')});
