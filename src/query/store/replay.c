@@ -8,7 +8,7 @@
 #define THREAD_CELLS (BIT(ROW_PID) | BIT(ROW_TID) | BIT(ROW_PROCESS) | BIT(ROW_THREAD))
 
 struct replay {
-    const struct store *store;
+    const struct named_thread *threads;
     struct pipeline *pipeline;
     const bool *kept_threads;
     uint64_t cells;
@@ -36,7 +36,7 @@ static void unpack(struct replay *replay, const struct block *block, uint64_t ce
 static ALWAYS_INLINE bool fill_row(const struct replay *replay, size_t at, union cell *row)
 {
     int64_t index = replay->values[COLUMN_THREAD][at];
-    const struct named_thread *named = &replay->store->threads.items[index];
+    const struct named_thread *named = &replay->threads[index];
     row[ROW_PID].number = named->pid;
     row[ROW_TID].number = named->tid;
     row[ROW_PROCESS].text = named->process;
@@ -53,11 +53,12 @@ static ALWAYS_INLINE pk_error *send_directly(struct replay *replay, const struct
     struct pipeline *pipeline = replay->pipeline;
     union cell row[ROW_MAX_CELLS] = {0};
     unpack(replay, block, replay->cells, row);
-    unsigned idle_cell = pipeline->idle_cell;
+    static const union cell never_idle = {0};
+    const union cell *idle = pipeline->idle_cell ? &row[pipeline->idle_cell] : &never_idle;
     for (size_t at = 0; at < block->count; at++) {
         if (!fill_row(replay, at, row))
             continue;
-        if (idle_cell && row[idle_cell].number)
+        if (idle->number)
             pipeline->idle_count++;
         else
             TRY(consumer ? consumer->take(consumer, row, NULL) : view_add(&pipeline->view, row));
@@ -135,7 +136,7 @@ pk_error *store_supply(const struct store *store, struct pipeline *pipeline,
     const struct stored_table *stored = store_table(store, pipeline->plan->table);
     AUTO_FREE struct replay *replay = malloc(sizeof *replay);
     TRY_ALLOC(replay);
-    replay->store = store;
+    replay->threads = store->threads.items;
     replay->pipeline = pipeline;
     replay->kept_threads = kept_threads;
     replay->cells =
