@@ -28,6 +28,7 @@ static inline const struct check_output *check_output_of(const struct verdict *v
 
 /* One line, without its end and not escaped: "./tool (process 12): it is linked statically". */
 void note_append_message(struct buffer *out, const struct trace_note *note);
+void note_put_message(struct json *out, const char *key, const struct trace_note *note);
 
 /* The reports of the judged checks, but for the subject, which the command has put in `out`. */
 void verdict_append_reports(struct buffer *out, const struct verdict *verdict);

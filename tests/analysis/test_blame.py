@@ -94,6 +94,13 @@ def test_the_site_is_beyond_the_machinery(machinery):
     ]
 
 
+@pytest.mark.parametrize("counter", ["packet_ref", "dialog_ref", "Catalog::ref()", "foo_ref"])
+@pytest.mark.parametrize("caller", ["cache_ref", "pk_client_hold", "MaybeAddRef"])
+def test_only_the_innermost_function_with_a_counters_name_is_passed_over(caller, counter):
+    (found,) = Log().call(1, f"+main>>{caller}>>{counter}>>pikes_ref_log").blame()
+    assert sites(found) == [caller]
+
+
 LAMBDAS = ["Async(Foo*)::{lambda()#1}", "Async::{unnamed type}", "Async(Foo*)::$_0"]
 
 

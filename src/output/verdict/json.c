@@ -1,66 +1,59 @@
 /* A verdict as more keys of a report's object. */
 #include "output/verdict.h"
 
-#include "base/escape.h"
-
 static void drop_final(struct buffer *out, uint8_t byte)
 {
     if (out->size && out->data[out->size - 1] == byte)
         out->size--;
 }
 
-static void append_message(struct buffer *out, const struct trace_note *note)
+void note_put_message(struct json *out, const char *key, const struct trace_note *note)
 {
-    AUTO_BUFFER struct buffer message = {0};
-    note_append_message(&message, note);
-    escape_json_string(out, buffer_string(&message));
-    out->failed |= message.failed;
+    note_append_message(begin_text(out, key), note);
+    end_text(out);
 }
 
-/* Leaves the object open. */
-static void open_process(struct buffer *out, const struct trace_note *note)
+static void open_process(struct json *out, const char *key, const struct trace_note *note)
 {
-    buffer_append_string(out, "{\"program\":");
-    escape_json_string(out, note->program);
-    buffer_printf(out, ",\"pid\":%u,\"message\":", note->pid);
-    append_message(out, note);
-    if (note->kind == NOTE_KILLED || note->kind == NOTE_CHILD_KILLED)
-        buffer_printf(out, ",\"signal\":%u", note->number);
-    else
-        buffer_append_string(out, ",\"signal\":null");
+    put_object(out, key);
+    put_text(out, "program", note->program);
+    put_unsigned(out, "pid", note->pid);
+    note_put_message(out, "message", note);
+    bool was_killed = note->kind == NOTE_KILLED || note->kind == NOTE_CHILD_KILLED;
+    put_nonzero(out, "signal", was_killed ? note->number : 0);
 }
 
-void verdict_extend_json(struct buffer *out, const struct verdict *verdict, bool has_reports)
+void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, bool has_reports)
 {
-    drop_final(out, '\n');
-    drop_final(out, '}');
-    buffer_append_string(out, out->size && out->data[out->size - 1] == '{' ? "" : ",");
-    FOR_EACH_RUN(run, verdict) {
+    drop_final(buffer, '\n');
+    drop_final(buffer, '}');
+    bool is_empty = buffer->size && buffer->data[buffer->size - 1] == '{';
+    struct json *out = &(struct json){.buffer = buffer, .needs_comma = !is_empty};
+    FOR_EACH_RUN (run, verdict) {
         if (!has_reports || !run->is_judged || run == verdict->subject)
             continue;
-        buffer_printf(out, "\"%s\":", check_output_of(verdict, run)->key);
-        check_output_of(verdict, run)->json(out, run->state);
-        drop_final(out, '\n');
-        buffer_append_byte(out, ',');
+        const struct check_output *output = check_output_of(verdict, run);
+        output->json(put_raw(out, output->key), run->state);
+        drop_final(buffer, '\n');
     }
-    buffer_append_string(out, "\"unobserved\":[");
-    for (size_t i = 0; i < verdict->unobserved.notes.count; i++) {
-        buffer_append_string(out, i ? "," : "");
-        append_message(out, &verdict->unobserved.notes.items[i]);
-    }
-    buffer_printf(out, "],\"accepted\":%zu,\"signalled\":[", verdict->accepted.notes.count);
+    put_array(out, "unobserved");
+    for (size_t i = 0; i < verdict->unobserved.notes.count; i++)
+        note_put_message(out, NULL, &verdict->unobserved.notes.items[i]);
+    end_array(out);
+    put_unsigned(out, "accepted", verdict->accepted.notes.count);
+    put_array(out, "signalled");
     for (size_t i = 0; i < verdict->signalled.notes.count; i++) {
-        const struct trace_note *note = &verdict->signalled.notes.items[i];
-        buffer_append_string(out, i ? "," : "");
-        open_process(out, note);
-        buffer_printf(out, ",\"processes\":%u}", note->processes);
+        open_process(out, NULL, &verdict->signalled.notes.items[i]);
+        put_unsigned(out, "processes", verdict->signalled.notes.items[i].processes);
+        end_object(out);
     }
-    buffer_append_string(out, "],\"ending\":");
+    end_array(out);
     if (verdict->ending.kind) {
-        open_process(out, &verdict->ending);
-        buffer_printf(out, ",\"status\":%d}", verdict_command_status(verdict));
+        open_process(out, "ending", &verdict->ending);
+        put_integer(out, "status", verdict_command_status(verdict));
+        end_object(out);
     } else {
-        buffer_append_string(out, "null");
+        put_null(out, "ending");
     }
-    buffer_append_string(out, "}\n");
+    end_document(out);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sources/heap/tables/leaks.h"
-#include "base/buffer.h"
+#include "base/json.h"
 
 enum {
     LEAKS_TEXT_SITES = 50 /* the usual limit */
@@ -21,3 +21,7 @@ void leaks_append_text(struct buffer *out, const struct leak_report *report,
                        struct leaks_layout layout);
 /* It has every kind of site, up to `limit` of them. */
 void leaks_append_json(struct buffer *out, const struct leak_report *report, size_t limit);
+/* Parts of that, which the viewer's route shares. A site's object is left open. */
+void leaks_open_site(struct json *out, const struct leak_site *site, bool is_growth);
+void leaks_put_amounts(struct json *out, const struct heap_amount totals[PK_VERDICTS]);
+void leaks_put_counts(struct json *out, const struct pk_heap_counts *counts);

@@ -1,77 +1,74 @@
-/* One object, with a site or a process on each line. */
-#include "output/dump/format.h"
+/* A leak report as JSON: one object, with a site or a process on each line. */
 #include "sources/heap/output/leaks.h"
 
+#include "output/stack.h"
 #include "sources/heap/tables/frames.h"
 
-#include <inttypes.h>
-
-static void append_amount(struct buffer *out, const char *name, struct heap_amount amount)
+static void put_amount(struct json *out, const char *key, struct heap_amount amount)
 {
-    buffer_printf(out, "\"%s\":{\"blocks\":%" PRId64 ",\"bytes\":%" PRId64 "},", name,
-                  amount.blocks, amount.bytes);
+    put_object(out, key);
+    put_integer(out, "blocks", amount.blocks);
+    put_integer(out, "bytes", amount.bytes);
+    end_object(out);
 }
 
-static void append_totals(struct buffer *out, const struct heap_amount totals[PK_VERDICTS],
-                          const struct pk_heap_counts *counts)
+void leaks_put_amounts(struct json *out, const struct heap_amount totals[PK_VERDICTS])
 {
     for (size_t verdict = 0; verdict < PK_VERDICTS; verdict++)
-        append_amount(out, verdict_names[verdict], totals[verdict]);
-    buffer_printf(out,
-                  "\"allocations\":%" PRIu64 ",\"frees\":%" PRIu64 ",\"allocated_bytes\":%" PRIu64
-                  ",\"peak_bytes\":%" PRIu64,
-                  counts->allocations, counts->frees, counts->bytes, counts->peak_bytes);
+        put_amount(out, verdict_names[verdict], totals[verdict]);
 }
 
-static void append_site(struct buffer *out, const struct leak_site *site, bool is_growth)
+void leaks_put_counts(struct json *out, const struct pk_heap_counts *counts)
+{
+    put_unsigned(out, "allocations", counts->allocations);
+    put_unsigned(out, "frees", counts->frees);
+    put_unsigned(out, "allocated_bytes", counts->bytes);
+    put_unsigned(out, "peak_bytes", counts->peak_bytes);
+}
+
+void leaks_open_site(struct json *out, const struct leak_site *site, bool is_growth)
 {
     const struct stack_frame *culprit = stack_culprit(site->stack);
-    buffer_append_string(out, "{\"file\":");
-    escape_json_string(out, culprit ? culprit->file : NULL);
-    if (culprit && culprit->line)
-        buffer_printf(out, ",\"line\":%u", culprit->line);
-    else
-        buffer_append_string(out, ",\"line\":null");
-    buffer_printf(out,
-                  ",\"kind\":\"%s\",\"blocks\":%" PRId64 ",\"bytes\":%" PRId64
-                  ",\"oldest_ns\":%" PRId64 ",\"heap\":",
-                  is_growth ? "growth" : verdict_names[site->verdict], site->amount.blocks,
-                  site->amount.bytes, site->oldest);
-    escape_json_string(out, site->heap);
-    buffer_append_string(out, ",\"stack\":");
-    json_append_stack(out, &(struct event){.stack = site->stack});
-    buffer_append_byte(out, '}');
+    put_object(out, NULL);
+    put_text(out, "file", culprit ? culprit->file : NULL);
+    put_nonzero(out, "line", culprit ? culprit->line : 0);
+    put_text(out, "kind", is_growth ? "growth" : verdict_names[site->verdict]);
+    put_integer(out, "blocks", site->amount.blocks);
+    put_integer(out, "bytes", site->amount.bytes);
+    put_integer(out, "oldest_ns", site->oldest);
+    put_text(out, "heap", site->heap);
+    put_stack(out, "stack", site->stack);
 }
 
-static void append_process(struct buffer *out, const struct surveyed_process *process)
+void leaks_append_json(struct buffer *buffer, const struct leak_report *report, size_t limit)
 {
-    buffer_printf(out, "{\"pid\":%u,\"name\":", process->pid);
-    escape_json_string(out, process->name);
-    buffer_append_string(out, ",\"unsorted_because\":");
-    escape_json_string(out, process->unsorted_because);
-    buffer_append_byte(out, ',');
-    append_totals(out, process->totals, &process->counts);
-    buffer_append_byte(out, '}');
-}
-
-void leaks_append_json(struct buffer *out, const struct leak_report *report, size_t limit)
-{
-    const struct survivors *survivors = &report->survivors;
-    buffer_append_byte(out, '{');
+    struct json *out = &(struct json){.buffer = buffer};
+    put_object(out, NULL);
     if (report->is_growth)
-        append_amount(out, "growth", report->growth);
-    append_amount(out, "suppressed", report->suppressed);
-    append_totals(out, report->totals, &report->counts);
-    buffer_append_string(out, ",\n\"sites\":[");
+        put_amount(out, "growth", report->growth);
+    put_amount(out, "suppressed", report->suppressed);
+    leaks_put_amounts(out, report->totals);
+    leaks_put_counts(out, &report->counts);
+    put_array(out, "sites");
     for (size_t i = 0; i < MIN(report->sites.count, limit); i++) {
-        buffer_append_string(out, i ? ",\n" : "\n");
-        append_site(out, &report->sites.items[i], report->is_growth);
+        out->needs_line = true;
+        leaks_open_site(out, &report->sites.items[i], report->is_growth);
+        end_object(out);
     }
-    buffer_printf(out, "],\n\"sites_left_out\":%zu,\"processes\":[",
-                  report->sites.count - MIN(report->sites.count, limit));
-    for (size_t i = 0; i < survivors->processes.count; i++) {
-        buffer_append_string(out, i ? ",\n" : "\n");
-        append_process(out, &survivors->processes.items[i]);
+    end_array(out);
+    put_unsigned(out, "sites_left_out", report->sites.count - MIN(report->sites.count, limit));
+    put_array(out, "processes");
+    for (size_t i = 0; i < report->survivors.processes.count; i++) {
+        const struct surveyed_process *process = &report->survivors.processes.items[i];
+        out->needs_line = true;
+        put_object(out, NULL);
+        put_unsigned(out, "pid", process->pid);
+        put_text(out, "name", process->name);
+        put_text(out, "unsorted_because", process->unsorted_because);
+        leaks_put_amounts(out, process->totals);
+        leaks_put_counts(out, &process->counts);
+        end_object(out);
     }
-    buffer_append_string(out, "]}\n");
+    end_array(out);
+    end_document(out);
 }

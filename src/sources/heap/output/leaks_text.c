@@ -4,12 +4,10 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "output/stack.h"
 #include "output/verdict.h"
 #include "output/verdict/sarif.h"
 #include "sources/heap/tables/frames.h"
-#include "symbols/symbolizer.h"
-
-#include <inttypes.h>
 
 enum {
     MOST_FRAMES = 32
@@ -42,65 +40,12 @@ static void append_amount(struct buffer *out, struct heap_amount amount, bool ha
     append_change(out, amount.blocks, "block", has_sign);
 }
 
-/* "app.c:12", or without a file "libc.so.6+0x2d31". */
-static void append_place(struct buffer *out, const struct stack_frame *frame)
-{
-    if (frame->file) {
-        append_text(out, frame->file);
-        if (frame->line)
-            buffer_printf(out, ":%u", frame->line);
-    } else if (frame->module) {
-        append_text(out, frame->module->name);
-        buffer_printf(out, "+0x%" PRIx64, frame->address - frame->module->base);
-    } else {
-        buffer_printf(out, "0x%" PRIx64, frame->address);
-    }
-}
-
-static void append_frame(struct buffer *out, const struct stack_frame *frame)
-{
-    if (frame->flags & FRAME_CUT) {
-        buffer_append_string(out, CUT_FRAME_NAME);
-        return;
-    }
-    if (!function_is_unnamed(frame->module, frame->function)) {
-        append_text(out, frame->function);
-        buffer_append_string(out, "  ");
-    }
-    append_place(out, frame);
-}
-
-/* What is outside main is the same in every program. */
-static void append_stack(struct buffer *out, const struct stack *stack)
-{
-    for (size_t shown = 0; stack; stack = stack->caller, shown++) {
-        const struct stack_frame *frame = stack->frame;
-        if (shown == MOST_FRAMES) {
-            buffer_append_string(out, "    ... ");
-            append_count(out, stack->depth, "more frame");
-            buffer_append_byte(out, '\n');
-            return;
-        }
-        buffer_append_string(out, "    ");
-        append_frame(out, frame);
-        buffer_append_byte(out, '\n');
-        if (frame->function && strcmp(frame->function, "main") == 0)
-            return;
-    }
-}
-
-static void append_process(struct buffer *out, const struct surveyed_process *process)
-{
-    append_text(out, process->name);
-    buffer_printf(out, " (%u)", process->pid);
-}
-
 static void append_site(struct buffer *out, const struct leak_report *report,
                         const struct leak_site *site, bool shows_age)
 {
     const struct stack_frame *culprit = stack_culprit(site->stack);
     if (culprit)
-        append_place(out, culprit);
+        frame_append_location(out, culprit);
     buffer_append_string(out, culprit ? ": " : "no stack: ");
     append_amount(out, site->amount, report->is_growth);
     if (!report->is_growth)
@@ -113,10 +58,11 @@ static void append_site(struct buffer *out, const struct leak_report *report,
         buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
     if (site->process && report->survivors.processes.count > 1) {
         buffer_append_string(out, ", in ");
-        append_process(out, site->process);
+        append_text(out, site->process->name);
+        buffer_printf(out, " (%u)", site->process->pid);
     }
     buffer_append_byte(out, '\n');
-    append_stack(out, site->stack);
+    stack_append_lines(out, site->stack, STYLE_COMPILER, MOST_FRAMES);
     buffer_append_byte(out, '\n');
 }
 

@@ -17,7 +17,7 @@ import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.
  * @property {string} kind
  * @property {number} blocks
  * @property {number} bytes
- * @property {number} oldest
+ * @property {number} oldest_ns
  * @property {string | null} heap
  * @property {string | null} process
  * @property {number} site the index of the program's own frame
@@ -54,7 +54,7 @@ const COLUMNS = [
 ];
 
 /** @param {Site} site */
-function detailOf({kind, blocks, bytes, oldest, heap, process, stack}) {
+function detailOf({kind, blocks, bytes, oldest_ns: oldest, heap, process, stack}) {
   return [
     h('h2', {}, `${KINDS[kind].words}: ${formatBytes(bytes)} in ${plural(blocks, 'block')}`),
     h('p', {class: 'message'}, KINDS[kind].meaning),

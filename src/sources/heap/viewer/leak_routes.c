@@ -1,27 +1,20 @@
 /* The route of the leak report. */
+#include "sources/heap/output/leaks.h"
 #include "sources/heap/tables/frames.h"
-#include "sources/heap/tables/leaks.h"
 #include "sources/heap/viewer/routes.h"
 #include "viewer/routes/verdict.h"
 #include "viewer/saved/saved.h"
 #include "viewer/server/listing.h"
 
-static void put_site(struct json *out, const struct leak_site *site, size_t number)
+static void put_site(struct json *out, const struct leak_site *site)
 {
     const struct stack_frame *culprit = stack_culprit(site->stack);
     int64_t depth = 0;
     for (const struct stack *at = site->stack; at && at->frame != culprit; at = at->caller)
         depth++;
-    put_object(out, NULL);
-    put_integer(out, "number", (int64_t)number);
-    put_text(out, "kind", verdict_names[site->verdict]);
-    put_integer(out, "blocks", site->amount.blocks);
-    put_integer(out, "bytes", site->amount.bytes);
-    put_integer(out, "oldest", site->oldest);
-    put_text(out, "heap", site->heap);
+    leaks_open_site(out, site, false);
     put_text(out, "process", site->process ? site->process->name : NULL);
     put_integer(out, "site", depth);
-    put_stack(out, "stack", site->stack);
     end_object(out);
 }
 
@@ -56,21 +49,14 @@ static pk_error *answer_leaks(struct viewer *viewer, const struct request *reque
         const struct leak_site *site = &report->sites.items[i];
         if ((kind ? !strcmp(kind, verdict_names[site->verdict]) : site->verdict != PK_REACHABLE) &&
             (!search || passes_through(site->stack, search)) && listing_takes(&listing))
-            put_site(out, site, i);
+            put_site(out, site);
     }
     listing_end(&listing, out);
     put_narrowed(out, viewer, request);
     put_object(out, "totals");
-    for (size_t verdict = 0; verdict < PK_VERDICTS; verdict++) {
-        put_object(out, verdict_names[verdict]);
-        put_integer(out, "blocks", report->totals[verdict].blocks);
-        put_integer(out, "bytes", report->totals[verdict].bytes);
-        end_object(out);
-    }
+    leaks_put_amounts(out, report->totals);
     end_object(out);
-    put_integer(out, "allocations", (int64_t)report->counts.allocations);
-    put_integer(out, "frees", (int64_t)report->counts.frees);
-    put_integer(out, "peak_bytes", (int64_t)report->counts.peak_bytes);
+    leaks_put_counts(out, &report->counts);
     end_object(out);
     return NULL;
 }

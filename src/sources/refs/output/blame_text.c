@@ -1,5 +1,5 @@
 /* The report of `pikes refs blame`: one section for each way that objects went wrong. */
-#include "sources/refs/output/common.h"
+#include "sources/refs/output/refs.h"
 
 #include "base/text.h"
 #include "output/verdict.h"
@@ -25,9 +25,11 @@ static const char *const headings[FAULT_KINDS] = {
 static void append_suspect(struct buffer *out, const struct fault *fault,
                            const struct suspect *suspect)
 {
-    refs_append_frames(out, suspect->site, "    ");
+    refs_append_frames(out, suspect->site);
     buffer_append_string(out, "  ");
-    refs_append_reason(out, fault, suspect, ESCAPE_TERMINAL);
+    size_t start = out->size;
+    refs_append_reason(out, fault, suspect);
+    escape_in_place(out, start, ESCAPE_TERMINAL);
     if (llabs(suspect->balance) > 1)
         buffer_printf(out, " That happened %lld times.", llabs(suspect->balance));
     buffer_append_byte(out, '\n');
@@ -35,17 +37,19 @@ static void append_suspect(struct buffer *out, const struct fault *fault,
 
 static void append_members(struct buffer *out, const struct fault_group *group)
 {
+    size_t start = out->size;
     buffer_append_string(out, group->count == 1 ? "  Object: " : "  Objects: ");
     for (size_t i = 0; i < MIN(group->count, LISTED_OBJECTS); i++) {
         const struct fault *fault = &group->faults[i];
         buffer_append_string(out, i ? ", " : "");
-        refs_append_object_name(out, fault->object, ESCAPE_TERMINAL);
+        refs_append_object_name(out, fault->object);
         if (group->count == 1) {
             buffer_append_string(out, " at ");
             refs_append_address(out, fault->object->address, fault->object->style);
         }
         buffer_printf(out, " (count %" PRId64 ")", fault->balance);
     }
+    escape_in_place(out, start, ESCAPE_TERMINAL);
     if (group->count > LISTED_OBJECTS)
         buffer_printf(out, " and %zu more", group->count - LISTED_OBJECTS);
     buffer_append_byte(out, '\n');

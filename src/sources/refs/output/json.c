@@ -1,171 +1,183 @@
-/* Each result is one JSON object on one line. */
-#include "sources/refs/output/common.h"
+/* The results of `pikes refs` as JSON. Each is one object on one line. */
+#include "sources/refs/output/refs.h"
 
-#include "output/dump/format.h"
-
-#include <inttypes.h>
-
-static const char *boolean(bool value)
+static void put_styled(struct json *out, const char *key, uint64_t address,
+                       const struct ref_object *object)
 {
-    return value ? "true" : "false";
+    refs_append_address(begin_text(out, key), address, object->style);
+    end_text(out);
 }
 
-static void append_stack(struct buffer *out, const char *key, const struct stack *stack)
+void refs_open_object(struct json *out, const char *key, const struct ref_object *object)
 {
-    buffer_printf(out, ",\"%s\":", key);
-    json_append_stack(out, &(struct event){.stack = stack});
-}
-
-static void append_address_key(struct buffer *out, const char *key, uint64_t address,
-                               struct address_style style)
-{
-    buffer_printf(out, ",\"%s\":\"", key);
-    refs_append_address(out, address, style);
-    buffer_append_byte(out, '"');
-}
-
-/* Leaves the object open for more keys. */
-static void open_object(struct buffer *out, const struct ref_object *object, bool is_first)
-{
-    buffer_append_string(out, is_first ? "{\"class\":" : ",{\"class\":");
-    escape_json_string(out, object->class->name);
-    buffer_printf(out, ",\"serial\":%" PRIu64, object->serial);
-    append_address_key(out, "address", object->address, object->style);
+    put_object(out, key);
+    put_text(out, "class", object->class->name);
+    put_unsigned(out, "serial", object->serial);
+    put_styled(out, "address", object->address, object);
     if (object->pid)
-        buffer_printf(out, ",\"pid\":%" PRIu32, object->pid);
+        put_unsigned(out, "pid", object->pid);
 }
 
-static void append_leakers(struct buffer *out, struct object_list objects)
+static struct json open_list(struct buffer *buffer, const char *key)
 {
-    buffer_append_string(out, "{\"objects\":[");
+    struct json out = {.buffer = buffer};
+    put_object(&out, NULL);
+    put_array(&out, key);
+    return out;
+}
+
+static void end_list(struct json *out)
+{
+    end_array(out);
+    end_document(out);
+}
+
+static void append_leakers(struct buffer *buffer, struct object_list objects)
+{
+    struct json out = open_list(buffer, "objects");
     for (size_t i = 0; i < objects.count; i++) {
-        const struct ref_object *object = objects.items[i];
-        open_object(out, object, !i);
-        buffer_printf(out, ",\"balance\":%" PRId64 ",\"adds_up\":%s}", ref_object_count(object),
-                      boolean(ref_object_adds_up(object)));
+        refs_open_object(&out, NULL, objects.items[i]);
+        put_integer(&out, "balance", ref_object_count(objects.items[i]));
+        put_bool(&out, "adds_up", ref_object_adds_up(objects.items[i]));
+        end_object(&out);
     }
-    buffer_append_string(out, "]}\n");
+    end_list(&out);
 }
 
-static void append_holders(struct buffer *out, struct holder_list holders)
+static void append_holders(struct buffer *buffer, struct holder_list holders)
 {
-    buffer_append_string(out, "{\"holders\":[");
+    struct json out = open_list(buffer, "holders");
     for (size_t i = 0; i < holders.count; i++) {
         const struct ref_holder *holder = holders.items[i];
-        open_object(out, holder->object, !i);
-        append_address_key(out, "holder", holder->address, holder->object->style);
-        append_stack(out, "stack", holder->stack);
-        buffer_append_byte(out, '}');
+        refs_open_object(&out, NULL, holder->object);
+        put_styled(&out, "holder", holder->address, holder->object);
+        put_stack(&out, "stack", holder->stack);
+        end_object(&out);
     }
-    buffer_append_string(out, "]}\n");
+    end_list(&out);
 }
 
-static void append_bloat(struct buffer *out, const struct class_census *rows, size_t count)
+static void append_bloat(struct buffer *buffer, const struct class_census *rows, size_t count)
 {
-    buffer_append_string(out, "{\"classes\":[");
-    for (size_t i = 0; i < count; i++) {
-        const struct class_census *row = &rows[i];
-        buffer_append_string(out, i ? ",{\"class\":" : "{\"class\":");
-        escape_json_string(out, row->class->name);
-        buffer_printf(out, ",\"created\":%" PRIu64 ",\"alive\":%" PRIu64, row->created, row->alive);
+    struct json out = open_list(buffer, "classes");
+    for (const struct class_census *row = rows; row < rows + count; row++) {
+        put_object(&out, NULL);
+        put_text(&out, "class", row->class->name);
+        put_unsigned(&out, "created", row->created);
+        put_unsigned(&out, "alive", row->alive);
+        put_nonzero(&out, "size", row->class->size);
         if (row->class->size)
-            buffer_printf(out, ",\"size\":%" PRIu64 ",\"bytes\":%" PRIu64 "}", row->class->size,
-                          row->bytes);
+            put_unsigned(&out, "bytes", row->bytes);
         else
-            buffer_append_string(out, ",\"size\":null,\"bytes\":null}");
+            put_null(&out, "bytes");
+        end_object(&out);
     }
-    buffer_append_string(out, "]}\n");
+    end_list(&out);
 }
 
-static void append_node(struct buffer *out, const struct balance_node *node)
+void refs_open_node(struct json *out, const char *key, const struct balance_node *node)
 {
-    buffer_append_string(out, "{\"name\":");
-    escape_json_string(out, node->label);
-    buffer_printf(out,
-                  ",\"balance\":%" PRId64 ",\"addrefs\":%" PRIu64 ",\"releases\":%" PRIu64
-                  ",\"children\":[",
-                  node->balance, node->addrefs, node->releases);
-    for (const struct balance_node *child = node->child; child; child = child->next) {
-        buffer_append(out, ",", child != node->child);
-        append_node(out, child);
-    }
-    buffer_append_string(out, "]}");
+    put_object(out, key);
+    put_text(out, "name", node->label);
+    put_integer(out, "balance", node->balance);
+    put_unsigned(out, "addrefs", node->addrefs);
+    put_unsigned(out, "releases", node->releases);
 }
 
-static void append_tree(struct buffer *out, const struct ref_object *object,
+static void put_node(struct json *out, const char *key, const struct balance_node *node)
+{
+    refs_open_node(out, key, node);
+    put_array(out, "children");
+    for (const struct balance_node *child = node->child; child; child = child->next)
+        put_node(out, NULL, child);
+    end_array(out);
+    end_object(out);
+}
+
+static void append_tree(struct buffer *buffer, const struct ref_object *object,
                         const struct balance_node *root)
 {
-    open_object(out, object, true);
-    buffer_append_string(out, ",\"tree\":");
-    append_node(out, root);
-    buffer_append_string(out, "}\n");
+    struct json out = {.buffer = buffer};
+    refs_open_object(&out, NULL, object);
+    put_node(&out, "tree", root);
+    end_document(&out);
 }
 
-static void append_suspect(struct buffer *out, const struct fault *fault,
-                           const struct suspect *suspect)
+void refs_open_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
 {
-    buffer_printf(out, "{\"balance\":%" PRId64 ",\"reason\":\"%s\",\"message\":\"",
-                  suspect->balance, suspect_reason_name(suspect->reason));
-    refs_append_reason(out, fault, suspect, ESCAPE_JSON);
-    buffer_printf(out, "\",\"site\":%zu", stack_depth(suspect->stack) - stack_depth(suspect->site));
-    append_stack(out, "stack", suspect->stack);
+    put_object(out, NULL);
+    put_integer(out, "balance", suspect->balance);
+    put_text(out, "reason", suspect_reason_name(suspect->reason));
+    refs_append_reason(begin_text(out, "message"), fault, suspect);
+    end_text(out);
+}
+
+static void put_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
+{
+    refs_open_suspect(out, fault, suspect);
+    put_unsigned(out, "site", stack_depth(suspect->stack) - stack_depth(suspect->site));
+    put_stack(out, "stack", suspect->stack);
     if (suspect->partner)
-        append_stack(out, "partner", suspect->partner);
+        put_stack(out, "partner", suspect->partner);
     if (suspect->reason == REASON_HOLDER)
-        append_address_key(out, "holder", suspect->holder, fault->object->style);
+        put_styled(out, "holder", suspect->holder, fault->object);
     if (suspect->owner) {
-        buffer_append_string(out, ",\"owner\":");
-        open_object(out, suspect->owner, true);
-        buffer_append_byte(out, '}');
+        refs_open_object(out, "owner", suspect->owner);
+        end_object(out);
     }
-    buffer_append_byte(out, '}');
+    end_object(out);
 }
 
-static void append_blame(struct buffer *out, const struct blame *blame)
+static void append_blame(struct buffer *buffer, const struct blame *blame)
 {
-    buffer_append_string(out, "{\"objects\":[");
+    struct json out = open_list(buffer, "objects");
     for (size_t i = 0; i < blame->faults.count; i++) {
         const struct fault *fault = &blame->faults.items[i];
-        open_object(out, fault->object, !i);
-        buffer_printf(out,
-                      ",\"balance\":%" PRId64 ",\"kind\":\"%s\",\"group\":%zu,\"certain\":%s,"
-                      "\"adds_up\":%s,\"suspects\":[",
-                      fault->balance, fault_kind_name(fault->kind), fault->group,
-                      boolean(fault->is_certain), boolean(fault->adds_up));
-        for (size_t j = 0; j < fault->suspect_count; j++) {
-            buffer_append(out, ",", j != 0);
-            append_suspect(out, fault, &fault->suspects[j]);
-        }
-        buffer_append_string(out, "]}");
+        refs_open_object(&out, NULL, fault->object);
+        put_integer(&out, "balance", fault->balance);
+        put_text(&out, "kind", fault_kind_name(fault->kind));
+        put_unsigned(&out, "group", fault->group);
+        put_bool(&out, "certain", fault->is_certain);
+        put_bool(&out, "adds_up", fault->adds_up);
+        put_array(&out, "suspects");
+        for (size_t j = 0; j < fault->suspect_count; j++)
+            put_suspect(&out, fault, &fault->suspects[j]);
+        end_array(&out);
+        end_object(&out);
     }
-    buffer_printf(out,
-                  "],\"total\":%" PRIu64 ",\"kept\":%" PRIu64 ",\"older\":%" PRIu64
-                  ",\"gaps\":%" PRIu64 "}\n",
-                  blame->object_count, blame->kept_count, blame->older_count, blame->gap_count);
+    end_array(&out);
+    put_unsigned(&out, "total", blame->object_count);
+    put_unsigned(&out, "kept", blame->kept_count);
+    put_unsigned(&out, "older", blame->older_count);
+    put_unsigned(&out, "gaps", blame->gap_count);
+    end_document(&out);
 }
 
-static void append_record(struct buffer *out, const struct ref_record *record,
+static void append_record(struct buffer *buffer, const struct ref_record *record,
                           const struct ref_object *object)
 {
+    struct json out = {.buffer = buffer};
     enum refs_operation operation = record->operation;
-    open_object(out, object, true);
-    buffer_printf(out, ",\"operation\":\"%s\",\"thread\":%" PRIu64, refs_operation_name(operation),
-                  record->thread);
+    refs_open_object(&out, NULL, object);
+    put_text(&out, "operation", refs_operation_name(operation));
+    put_unsigned(&out, "thread", record->thread);
     if (operation == REFS_TAKE || operation == REFS_DROP)
-        append_address_key(out, "holder", record->holder, object->style);
+        put_styled(&out, "holder", record->holder, object);
     else if (operation < REFS_ADDREF && record->value)
-        buffer_printf(out, ",\"size\":%" PRId32, record->value);
+        put_integer(&out, "size", record->value);
     else if (operation >= REFS_ADDREF && operation != REFS_KEEP &&
              record->value != REFS_COUNT_UNKNOWN)
-        buffer_printf(out, ",\"count\":%" PRId32, record->value);
-    append_stack(out, "stack", record->stack);
-    buffer_append_byte(out, '}');
+        put_integer(&out, "count", record->value);
+    put_stack(&out, "stack", record->stack);
+    end_object(&out);
 }
 
-const struct refs_format refs_json = {append_leakers,
-                                      append_holders,
-                                      append_bloat,
-                                      append_tree,
-                                      append_blame,
-                                      append_record,
-                                      {"{\"records\":[", ",", "]}\n"}};
+const struct refs_format refs_json = {
+    .leakers = append_leakers,
+    .holders = append_holders,
+    .bloat = append_bloat,
+    .tree = append_tree,
+    .blame = append_blame,
+    .record = append_record,
+    .record_marks = {"{\"records\":[", ",", "]}\n"},
+};

@@ -1,6 +1,8 @@
 /* The results of `pikes refs`, as text and as JSON. Each appends to `out`. */
 #pragma once
 
+#include "base/escape.h"
+#include "output/stack.h"
 #include "sources/refs/tables/blame.h"
 #include "sources/refs/tables/tree.h"
 
@@ -28,3 +30,20 @@ struct refs_format {
 };
 
 extern const struct refs_format refs_text, refs_json;
+
+/* What the formats share. These three are not escaped. */
+void refs_append_address(struct buffer *out, uint64_t address, struct address_style style);
+/* "Widget:3" */
+void refs_append_object_name(struct buffer *out, const struct ref_object *object);
+/* Why the call is suspected, as a sentence. */
+void refs_append_reason(struct buffer *out, const struct fault *fault, const struct suspect *suspect);
+
+/* For a terminal, with frames as Firefox's logs spell them. */
+void refs_append_frame_line(struct buffer *out, const struct stack_frame *frame);
+void refs_append_frames(struct buffer *out, const struct stack *stack);
+void refs_append_blame_text(struct buffer *out, const struct blame *blame);
+
+/* For JSON and the viewer's routes. Each leaves its object open. */
+void refs_open_object(struct json *out, const char *key, const struct ref_object *object);
+void refs_open_node(struct json *out, const char *key, const struct balance_node *node);
+void refs_open_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect);

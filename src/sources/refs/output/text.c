@@ -1,5 +1,5 @@
 /* Text in the forms that Firefox and its scripts write. */
-#include "sources/refs/output/common.h"
+#include "sources/refs/output/refs.h"
 
 #include <inttypes.h>
 
@@ -32,7 +32,7 @@ static void append_holders(struct buffer *out, struct holder_list holders)
         buffer_append_string(out, " never let go of ");
         append_object(out, holder->object);
         buffer_append_byte(out, '\n');
-        refs_append_frames(out, holder->stack, "    ");
+        refs_append_frames(out, holder->stack);
     }
 }
 
@@ -131,12 +131,17 @@ static void append_record(struct buffer *out, const struct ref_record *record,
     for (const struct stack *at = record->stack; at; at = at->caller) {
         if (!record->has_bare_frames)
             buffer_printf(out, "#%02u: ", ++number);
-        refs_append_frame(out, at->frame, ESCAPE_TERMINAL);
-        buffer_append_byte(out, '\n');
+        refs_append_frame_line(out, at->frame);
     }
     buffer_append_byte(out, '\n');
 }
 
-const struct refs_format refs_text = {append_leakers, append_holders,         append_bloat,
-                                      append_tree,    refs_append_blame_text, append_record,
-                                      {"", "", ""}};
+const struct refs_format refs_text = {
+    .leakers = append_leakers,
+    .holders = append_holders,
+    .bloat = append_bloat,
+    .tree = append_tree,
+    .blame = refs_append_blame_text,
+    .record = append_record,
+    .record_marks = {"", "", ""},
+};

@@ -27,7 +27,7 @@ enum suspect_reason {
 
 struct suspect {
     const struct stack *stack;
-    const struct stack *site; /* the part of it beyond the counting machinery */
+    const struct stack *site; /* the part of it beyond AddRef itself and its helpers */
     int64_t balance;
     enum suspect_reason reason;
     const struct stack *partner; /* the site that usually undoes it, or NULL */

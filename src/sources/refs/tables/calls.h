@@ -1,4 +1,4 @@
-/* Stacks as the pairing sees them: without the counting machinery, and by source line. */
+/* Stacks as the pairing sees them: from their sites outwards, and by source line. */
 #pragma once
 
 #include "sources/refs/tables/ledger.h"

@@ -1,4 +1,4 @@
-/* Takes C and C++ function names apart, and knows those of the counting machinery. */
+/* Takes C and C++ function names apart, and knows those that only count references. */
 #include "sources/refs/tables/names.h"
 
 #include "base/glob.h"
@@ -94,63 +94,53 @@ void frame_append_label(struct buffer *out, const struct stack_frame *frame,
     }
 }
 
-/* Globs over names without their parameters and template arguments. */
-static const char *const machinery_functions[] = {
-    "NS_Log*",
-    "nsTraceRefcnt*",
-    "pikes_ref*",
-    "pikes::*",
-    "pk_*",
-    "*AddRef",
-    "*::Release",
-    "Release",
-    "*::AddRefImpl",
-    "ns_if_addref",
-    "NS_ADDREF",
-    "NS_RELEASE",
-    "do_AddRef",
-    "*RefPtr::*",
-    "*RefPtrTraits::*",
-    "nsCOMPtr*",
-    "*ComPtr::*",
-    "*RefCounted::*",
-    "*RefCnt::*",
-    "scoped_refptr::*",
-    "sk_sp::*",
-    "*intrusive_ptr*",
-    "boost::shared_ptr::*",
-    "boost::detail::*",
-    "std::*",
-    "__gnu_cxx::*",
-    "g_object_ref*",
-    "g_object_unref",
-    "g_object_new*",
-    "g_type_create_instance",
-    "g_clear_object",
-    "g_set_object",
-    "g_clear_pointer",
-    "glib_auto*",
-};
-/* These are also what programs call their own functions, so they count only at the very start. */
+/*
+ * A site is the innermost frame that decided to take or drop a reference. These lists say which
+ * frames only carry that out. Each is of globs, and a function's name has no arguments.
+ */
+
+/* They write the record, and so lie inside the function that changed the count. */
+static const char *const recording_functions[] = {
+    "NS_Log*", "nsTraceRefcnt*", /* Firefox's */
+    "pikes_ref_*", "pk_ref_*",  /* pikes' own, where libpikes is linked statically */
+    NULL};
+static const char *const recording_modules[] = {"libpikes*", NULL};
+
+/* Wherever they are, they act for their caller. */
+static const char *const helper_functions[] = {
+    /* The methods of COM and XPCOM, and Firefox's helpers for them. */
+    "*::AddRef", "*::Release", "AddRef", "Release", "*::AddRefImpl", "ns_if_addref", "do_AddRef",
+    "NS_ADDREF", "NS_RELEASE",
+    /* The smart pointers and counting bases of Firefox, WebKit, Windows, Chromium and Skia. */
+    "*RefPtr::*", "*RefPtrTraits::*", "nsCOMPtr*", "*ComPtr::*", "*RefCounted::*", "*RefCnt::*",
+    "scoped_refptr::*", "sk_sp::*",
+    /* Those of Boost and the standard library, with the containers that copy them. */
+    "*intrusive_ptr*", "boost::shared_ptr::*", "boost::detail::*", "std::*", "__gnu_cxx::*",
+    /* GLib's, which a log may give without their module, or a program may have inlined. */
+    "g_object_ref*", "g_object_unref", "g_object_new*", "g_type_create_instance", "g_clear_object",
+    "g_set_object", "g_clear_pointer", "glib_auto*",
+    NULL};
+/* Inlined templates keep their header's name, where their own has lost its namespace. */
+static const char *const helper_files[] = {"*/include/c++/*", "*/include/pikes/*", NULL};
+/* A user cannot mend these, and GLib calls closures through libffi. */
+static const char *const helper_modules[] = {"libgobject-2.0.*", "libglib-2.0.*", "libgio-2.0.*",
+                                             "libffi.*", "libstdc++.*", NULL};
+
+/*
+ * The usual names of the function that changes a count. Its callers may have such names too, as a
+ * cache_ref that calls packet_ref does, so only the innermost is passed over.
+ */
 static const char *const counting_functions[] = {
-    "*::[Rr]ef",  "*::[Uu]nref", "*::[Dd]eref", "*::[Rr]etain", "*::release",
-    "*::add_ref", "*::addRef",   "*_ref",       "*_unref",      "*_addref",
-    "*_add_ref",  "*_incref",    "*_decref",
-};
-static const char *const machinery_files[] = {"*/include/c++/*", "*/include/pikes/*"};
-static const char *const machinery_modules[] = {"libgobject-2.0.*", "libglib-2.0.*", "libgio-2.0.*",
-                                                "libffi.*",         "libpikes*",     "libstdc++.*"};
+    "*::[Rr]ef", "*::[Uu]nref", "*::[Dd]eref", "*::[Rr]etain", "*::release", "*::add_ref",
+    "*::addRef", "*AddRef", "*_ref", "*_unref", "*_addref", "*_add_ref", "*_incref", "*_decref",
+    NULL};
 
-static bool matches_any(const char *const *patterns, size_t count, struct bytes text)
+static bool matches(const char *const *patterns, struct bytes text)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (glob_matches(bytes_of_string(patterns[i]), text))
-            return true;
-    }
-    return false;
+    while (*patterns && !glob_matches(bytes_of_string(*patterns), text))
+        patterns++;
+    return *patterns;
 }
-
-#define MATCHES(patterns, text) matches_any(patterns, COUNT_OF(patterns), text)
 
 enum {
     NAME_ROOM = 256
@@ -178,16 +168,16 @@ const struct stack *stack_site(const struct stack *stack)
         const struct stack_frame *frame = stack->frame;
         uint8_t room[NAME_ROOM];
         struct bytes name = without_arguments(frame->function, room);
+        struct bytes module = bytes_of_string(frame->module ? frame->module->name : "");
+        if (matches(recording_functions, name) || matches(recording_modules, module))
+            continue;
         /* A compiler may split a function, and then both parts have its name. */
-        bool counts =
-            (!has_counted || frame->function == inner) && MATCHES(counting_functions, name);
-        inner = frame->function;
-        if (!counts && !MATCHES(machinery_functions, name) &&
-            !(frame->file && MATCHES(machinery_files, bytes_of_string(frame->file))) &&
-            !(frame->module && MATCHES(machinery_modules, bytes_of_string(frame->module->name))))
+        bool counts = (!has_counted || frame->function == inner) && matches(counting_functions, name);
+        if (!counts && !matches(helper_functions, name) && !matches(helper_modules, module) &&
+            !matches(helper_files, bytes_of_string(frame->file ? frame->file : "")))
             break;
-        has_counted |= !glob_matches(bytes_of_string("*[Ll]og*"), name) &&
-                       !glob_matches(bytes_of_string("p*k*_*"), name);
+        has_counted = true;
+        inner = frame->function;
     }
     return stack;
 }

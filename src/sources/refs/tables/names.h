@@ -1,4 +1,4 @@
-/* What the names in a stack say: labels, owners, and where the counting machinery ends. */
+/* What the names in a stack say: labels, owners, and which frames only count references. */
 #pragma once
 
 #include "base/array.h"

@@ -1,6 +1,6 @@
 /* The routes of reference-counted objects: their list, one's blame and history, and its tree. */
 #include "base/spill.h"
-#include "sources/refs/output/common.h"
+#include "sources/refs/output/refs.h"
 #include "sources/refs/tables/check.h"
 #include "sources/refs/viewer/routes.h"
 #include "viewer/routes/verdict.h"
@@ -126,12 +126,8 @@ static void open_entry(struct json *out, const struct counted *counted, size_t n
     const struct ref_object *object = entry->object;
     const struct fault *fault = entry->fault;
     const struct stack *site = fault ? fault_site(fault) : NULL;
-    put_object(out, NULL);
-    put_integer(out, "number", (int64_t)number);
-    put_text(out, "class", object->class->name);
-    put_integer(out, "serial", (int64_t)object->serial);
-    put_address(out, "address", object->address);
-    put_integer(out, "pid", object->pid);
+    refs_open_object(out, NULL, object);
+    put_unsigned(out, "number", number);
     put_integer(out, "balance", fault ? fault->balance : ref_object_count(object));
     put_text(out, "kind", fault ? fault_kind_name(fault->kind) : NULL);
     put_text(out, "function", site ? site->frame->function : NULL);
@@ -224,18 +220,6 @@ static pk_error *put_history(struct json *out, struct counted *counted,
     return NULL;
 }
 
-static void put_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
-{
-    put_object(out, NULL);
-    put_integer(out, "balance", suspect->balance);
-    put_text(out, "reason", suspect_reason_name(suspect->reason));
-    buffer_append_byte(put_raw(out, "message"), '"');
-    refs_append_reason(out->buffer, fault, suspect, ESCAPE_JSON);
-    buffer_append_byte(out->buffer, '"');
-    put_stack(out, "stack", suspect->site);
-    end_object(out);
-}
-
 static pk_error *answer_object(struct viewer *viewer, const struct request *request,
                                struct json *out)
 {
@@ -249,8 +233,11 @@ static pk_error *answer_object(struct viewer *viewer, const struct request *requ
     put_bool(out, "certain", !fault || fault->is_certain);
     put_array(out, "suspects");
     for (size_t i = 0; fault && i < MIN(fault->suspect_count, MOST_SUSPECTS); i++) {
-        if (!fault->is_certain || fault->suspects[i].reason != REASON_ALTERNATIVE)
-            put_suspect(out, fault, &fault->suspects[i]);
+        if (fault->is_certain && fault->suspects[i].reason == REASON_ALTERNATIVE)
+            continue;
+        refs_open_suspect(out, fault, &fault->suspects[i]);
+        put_stack(out, "stack", fault->suspects[i].site);
+        end_object(out);
     }
     end_array(out);
     put_stack(out, "created", entry->object->created);
@@ -263,13 +250,9 @@ static void put_nodes(struct json *out, const struct balance_node *node, int dep
                       struct listing *listing)
 {
     if (listing_takes(listing)) {
-        put_object(out, NULL);
+        refs_open_node(out, NULL, node);
         put_integer(out, "depth", depth);
-        put_text(out, "name", node->label);
         put_text(out, "function", node->frame ? node->frame->function : NULL);
-        put_integer(out, "balance", node->balance);
-        put_integer(out, "addrefs", (int64_t)node->addrefs);
-        put_integer(out, "releases", (int64_t)node->releases);
         end_object(out);
     }
     for (const struct balance_node *child = node->child; child; child = child->next)

@@ -11,52 +11,6 @@ enum {
     MOST_FRAMES = 64
 };
 
-void verifier_append_frame(struct buffer *out, const struct stack_frame *frame, bool with_offset)
-{
-    if (frame->flags & FRAME_CUT) {
-        buffer_append_string(out, CUT_FRAME_NAME);
-        return;
-    }
-    const char *module = frame->module ? frame->module->name : "";
-    size_t length = strlen(module);
-    append_safely(out, module);
-    /* A function with no symbol is named by its module and offset. */
-    if (frame->function &&
-        (strncmp(frame->function, module, length) != 0 || frame->function[length] != '+')) {
-        buffer_append_byte(out, '!');
-        append_safely(out, frame->function);
-        if (with_offset && frame->into && !(frame->flags & FRAME_INLINED))
-            buffer_printf(out, "+0x%x", frame->into - !(frame->flags & FRAME_RETURN));
-    } else {
-        buffer_printf(out, "+0x%" PRIx64,
-                      frame->address - (frame->module ? frame->module->bias : 0));
-    }
-    if (!frame->file)
-        return;
-    const char *slash = strrchr(frame->file, '/');
-    buffer_append_string(out, " (");
-    append_safely(out, slash ? slash + 1 : frame->file);
-    buffer_printf(out, ":%u)", frame->line);
-}
-
-static bool is_main(const struct stack_frame *frame)
-{
-    return frame->function && strcmp(frame->function, "main") == 0;
-}
-
-static void append_stack(struct buffer *out, const struct stack *stack)
-{
-    for (size_t shown = 0; stack; stack = is_main(stack->frame) ? NULL : stack->caller) {
-        if (shown++ == MOST_FRAMES) {
-            buffer_printf(out, "    ... and %zu more frames\n", stack_depth(stack));
-            return;
-        }
-        buffer_append_string(out, "    ");
-        verifier_append_frame(out, stack->frame, false);
-        buffer_append_byte(out, '\n');
-    }
-}
-
 static void append_finding(struct buffer *out, const struct verified_finding *finding)
 {
     append_safely(out, finding->fields.kind);
@@ -72,14 +26,14 @@ static void append_finding(struct buffer *out, const struct verified_finding *fi
     buffer_append_byte(out, '\n');
     /* A leak's own stack is the one that allocated it. */
     if (finding->stack != finding_related(finding, PK_ROLE_ALLOCATED))
-        append_stack(out, finding->stack);
+        stack_append_lines(out, finding->stack, STYLE_DEBUGGER, MOST_FRAMES);
     for (size_t i = 0; i < PK_VERIFIER_RELATED; i++) {
         if (!finding->related[i].role || !finding->related[i].stack)
             continue;
         buffer_append_string(out, "  ");
         append_safely(out, finding->related[i].role);
         buffer_append_string(out, ":\n");
-        append_stack(out, finding->related[i].stack);
+        stack_append_lines(out, finding->related[i].stack, STYLE_DEBUGGER, MOST_FRAMES);
     }
     buffer_append_string(out, "  reproduce: ");
     append_safely(out, finding->process->summary.reproduce);

@@ -1,158 +1,145 @@
 /* Findings and queries as JSON. The keys of an object are the fields of the event behind it. */
-#include "base/timestamp.h"
-#include "output/dump/format.h"
 #include "sources/verifier/output/verifier.h"
 
-#include <inttypes.h>
-
-static void append_key(struct buffer *out, const char *key)
+void verifier_put_fields(struct json *out, enum pk_verifier_event id, const void *fields)
 {
-    bool is_first = out->size && strchr("{[", out->data[out->size - 1]);
-    buffer_printf(out, "%s\"%s\":", is_first ? "" : ",", key);
-}
-
-static void begin_item(struct buffer *out)
-{
-    buffer_append_string(out, out->size && out->data[out->size - 1] == '[' ? "\n{" : ",\n{");
-}
-
-static void append_stack(struct buffer *out, const char *key, const struct stack *stack)
-{
-    append_key(out, key);
-    json_append_stack(out, &(struct event){.stack = stack});
-}
-
-static void append_fields(struct buffer *out, enum pk_verifier_event id, const void *fields)
-{
-    /* The first is the process, which the object is in or names otherwise. */
+    /* The first is the process's number, which means nothing to a user. */
     for (const struct verifier_field *field = verifier_layout(id)->fields + 1; field->name;
          field++) {
         const void *member = (const char *)fields + field->offset;
-        append_key(out, field->name);
         if (field->type == VERIFIER_STRING)
-            escape_json_string(out, *(const char *const *)member);
+            put_text(out, field->name, *(const char *const *)member);
         else if (field->type == VERIFIER_HEX)
-            buffer_printf(out, "\"0x%" PRIx64 "\"", load_u64(member));
+            put_address(out, field->name, load_u64(member));
         else if (field->type == VERIFIER_SIGNED)
-            append_signed(out, (int64_t)load_u64(member));
+            put_integer(out, field->name, (int64_t)load_u64(member));
         else
-            append_unsigned(out, load_u64(member));
+            put_unsigned(out, field->name, load_u64(member));
     }
 }
 
-static void append_origin(struct buffer *out, int64_t time, uint32_t tid)
+static void open_item(struct json *out, enum pk_verifier_event id, const void *fields)
 {
-    buffer_printf(out, ",\"time\":\"%s\",\"tid\":%u",
-                  timestamp_format(time, (char[TIMESTAMP_TEXT_SIZE]){0}), tid);
+    out->needs_line = true;
+    put_object(out, NULL);
+    verifier_put_fields(out, id, fields);
 }
 
-static void append_identity(struct buffer *out, const struct verified_process *process)
+void verifier_put_related(struct json *out, const struct verified_finding *finding,
+                          const char *const *left_out)
 {
-    append_key(out, "process");
-    escape_json_string(out, process->name);
-    buffer_printf(out, ",\"pid\":%u", process->pid);
-}
-
-static void append_finding(struct buffer *out, const struct verified_finding *finding)
-{
-    begin_item(out);
-    append_fields(out, PK_VERIFIER_FINDING, &finding->fields);
-    append_identity(out, finding->process);
-    append_origin(out, finding->event.time, finding->event.tid);
-    append_key(out, "reproduce");
-    escape_json_string(out, finding->process->summary.reproduce);
-    append_stack(out, "stack", finding->stack);
-    static const char *const roles[] = {PK_ROLE_ALLOCATED, PK_ROLE_FREED, PK_ROLE_FAILED};
-    for (size_t i = 0; i < COUNT_OF(roles); i++)
-        append_stack(out, roles[i], finding_related(finding, roles[i]));
-    buffer_append_string(out, ",\"related\":[");
+    put_array(out, "related");
     for (size_t i = 0; i < PK_VERIFIER_RELATED; i++) {
-        bool is_other = finding->related[i].role;
-        for (size_t r = 0; is_other && r < COUNT_OF(roles); r++)
-            is_other = strcmp(finding->related[i].role, roles[r]) != 0;
-        if (!is_other)
+        const char *role = finding->related[i].role;
+        for (const char *const *other = left_out; role && other && *other; other++)
+            role = strcmp(role, *other) == 0 ? NULL : role;
+        if (!role)
             continue;
-        begin_item(out);
-        append_key(out, "role");
-        escape_json_string(out, finding->related[i].role);
-        append_stack(out, "stack", finding->related[i].stack);
-        buffer_append_byte(out, '}');
+        put_object(out, NULL);
+        put_text(out, "role", role);
+        put_stack(out, "stack", finding->related[i].stack);
+        end_object(out);
     }
-    buffer_append_string(out, "]}");
+    end_array(out);
 }
 
-static void append_module(struct buffer *out, const struct verified_process *process,
-                          const struct pk_module_event *module, bool with_blocks)
+static void put_finding(struct json *out, const struct verified_finding *finding)
 {
-    begin_item(out);
-    append_fields(out, PK_VERIFIER_MODULE, module);
-    buffer_append_string(out, with_blocks ? ",\"blocks\":[" : "");
-    for (size_t i = 0; with_blocks && i < process->blocks.count; i++) {
-        const struct verified_block *block = &process->blocks.items[i];
-        if (block->fields.module != module->module)
-            continue;
-        begin_item(out);
-        append_fields(out, PK_VERIFIER_BLOCK, &block->fields);
-        append_stack(out, "stack", block->stack);
-        buffer_append_byte(out, '}');
-    }
-    buffer_append_string(out, with_blocks ? "]}" : "}");
+    static const char *const roles[] = {PK_ROLE_ALLOCATED, PK_ROLE_FREED, PK_ROLE_FAILED, NULL};
+    open_item(out, PK_VERIFIER_FINDING, &finding->fields);
+    put_text(out, "process", finding->process->name);
+    put_unsigned(out, "pid", finding->process->pid);
+    put_timestamp(out, "time", finding->event.time);
+    put_unsigned(out, "tid", finding->event.tid);
+    put_text(out, "reproduce", finding->process->summary.reproduce);
+    put_stack(out, "stack", finding->stack);
+    for (const char *const *role = roles; *role; role++)
+        put_stack(out, *role, finding_related(finding, *role));
+    verifier_put_related(out, finding, roles);
+    end_object(out);
 }
 
-static void append_log(struct buffer *out, const struct verified_process *process, enum pk_log log,
-                       const struct verifier_query *query)
+static void put_blocks(struct json *out, const struct verified_process *process, uint64_t module)
+{
+    put_array(out, "blocks");
+    for (size_t i = 0; i < process->blocks.count; i++) {
+        const struct verified_block *block = &process->blocks.items[i];
+        if (block->fields.module != module)
+            continue;
+        open_item(out, PK_VERIFIER_BLOCK, &block->fields);
+        put_stack(out, "stack", block->stack);
+        end_object(out);
+    }
+    end_array(out);
+}
+
+static void put_modules(struct json *out, const struct verified_process *process,
+                        const struct verifier_query *query)
+{
+    put_array(out, "modules");
+    for (size_t i = 0; i < process->modules.count; i++) {
+        const struct pk_module_event *module = &process->modules.items[i];
+        if (!query_wants_module(query, module))
+            continue;
+        open_item(out, PK_VERIFIER_MODULE, module);
+        if (query->sections & SECTION_BLOCKS)
+            put_blocks(out, process, module->module);
+        end_object(out);
+    }
+    end_array(out);
+}
+
+static void put_log(struct json *out, const struct verified_process *process, enum pk_log log,
+                    const struct verifier_query *query)
 {
     static const char *const keys[PK_LOGS] = {"fault_log",   "irql_log", "hang_log",
                                               "pending_log", "pool_log", "request_log"};
-    buffer_printf(out, ",\"%s\":[", keys[log]);
+    put_array(out, keys[log]);
     struct log_cursor cursor = {0};
     for (const struct verified_entry *entry;
          (entry = query_next_entry(query, process, log, &cursor));) {
-        begin_item(out);
-        append_fields(out, PK_VERIFIER_FAULT + log, &entry->fields);
-        append_origin(out, entry->time, entry->tid);
+        open_item(out, PK_VERIFIER_FAULT + log, &entry->fields);
+        put_timestamp(out, "time", entry->time);
+        put_unsigned(out, "tid", entry->tid);
         if (log != PK_LOG_POOL)
-            buffer_printf(out, ",\"cpu\":%u", entry->cpu);
-        append_stack(out, "stack", entry->stack);
-        buffer_append_byte(out, '}');
+            put_unsigned(out, "cpu", entry->cpu);
+        put_stack(out, "stack", entry->stack);
+        end_object(out);
     }
-    buffer_append_byte(out, ']');
+    end_array(out);
 }
 
-static void append_process(struct buffer *out, const struct verified_process *process,
-                           const struct verifier_query *query)
-{
-    begin_item(out);
-    append_identity(out, process);
-    append_fields(out, PK_VERIFIER_SUMMARY, &process->summary);
-    if (query->sections & SECTION_MODULES) {
-        buffer_append_string(out, ",\"modules\":[");
-        for (size_t i = 0; i < process->modules.count; i++) {
-            if (query_wants_module(query, &process->modules.items[i]))
-                append_module(out, process, &process->modules.items[i],
-                              query->sections & SECTION_BLOCKS);
-        }
-        buffer_append_byte(out, ']');
-    }
-    for (enum pk_log log = 0; log < PK_LOGS; log++) {
-        if (query->sections & section_of_log(log))
-            append_log(out, process, log, query);
-    }
-    buffer_append_byte(out, '}');
-}
-
-void verifier_append_json(struct buffer *out, const struct verifier_run *run,
+void verifier_append_json(struct buffer *buffer, const struct verifier_run *run,
                           const struct verifier_query *query, const struct failure_totals *totals)
 {
-    buffer_append_string(out, "{\"findings\":[");
+    struct json *out = &(struct json){.buffer = buffer};
+    put_object(out, NULL);
+    put_array(out, "findings");
     for (size_t i = 0; i < run->findings.count; i++)
-        append_finding(out, run->findings.items[i]);
-    buffer_printf(out, "],\n\"suppressed\":%zu,", run->suppressed);
-    if (totals)
-        buffer_printf(out, "\"each_failure\":{\"sites\":%zu,\"runs\":%zu,\"passed\":%zu},",
-                      totals->sites, totals->runs, totals->passed);
-    buffer_append_string(out, "\"processes\":[");
-    for (size_t i = 0; i < run->processes.count; i++)
-        append_process(out, run->processes.items[i], query);
-    buffer_append_string(out, "]}\n");
+        put_finding(out, run->findings.items[i]);
+    end_array(out);
+    put_unsigned(out, "suppressed", run->suppressed);
+    if (totals) {
+        put_object(out, "each_failure");
+        put_unsigned(out, "sites", totals->sites);
+        put_unsigned(out, "runs", totals->runs);
+        put_unsigned(out, "passed", totals->passed);
+        end_object(out);
+    }
+    put_array(out, "processes");
+    for (size_t i = 0; i < run->processes.count; i++) {
+        const struct verified_process *process = run->processes.items[i];
+        open_item(out, PK_VERIFIER_SUMMARY, &process->summary);
+        put_text(out, "process", process->name);
+        put_unsigned(out, "pid", process->pid);
+        if (query->sections & SECTION_MODULES)
+            put_modules(out, process, query);
+        for (enum pk_log log = 0; log < PK_LOGS; log++) {
+            if (query->sections & section_of_log(log))
+                put_log(out, process, log, query);
+        }
+        end_object(out);
+    }
+    end_array(out);
+    end_document(out);
 }

@@ -77,7 +77,7 @@ static void append_block(struct buffer *out, const struct verified_block *block,
     buffer_printf(out, "%*s %08" PRIx64 " ", (int)(9 - MIN(out->size - start, 9)), "",
                   caller ? caller->address : 0);
     if (caller)
-        verifier_append_frame(out, caller, true);
+        frame_append_text(out, caller, STYLE_OFFSET);
     buffer_append_byte(out, '\n');
 }
 
@@ -263,7 +263,7 @@ static void append_log(struct buffer *out, const struct verified_process *proces
         for (const struct stack *at = entry->stack; at; at = at->caller) {
             buffer_printf(out, logs[log].title ? "    %016" PRIX64 " " : "%08" PRIx64 " ",
                           at->frame->address);
-            verifier_append_frame(out, at->frame, true);
+            frame_append_text(out, at->frame, STYLE_OFFSET);
             buffer_append_byte(out, '\n');
         }
     }

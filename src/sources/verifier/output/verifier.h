@@ -1,6 +1,7 @@
 /* The verifier's reports. */
 #pragma once
 
+#include "output/stack.h"
 #include "sources/verifier/tables/run.h"
 
 /* The bits of `pikes verifier FLAGS`. */
@@ -50,8 +51,10 @@ void verifier_append_query(struct buffer *out, const struct verifier_run *run,
 void verifier_append_json(struct buffer *out, const struct verifier_run *run,
                           const struct verifier_query *query, const struct failure_totals *totals);
 
-/* "libplug.so!run (plug.c:12)", or "libplug.so+0x1139". Safe for a terminal. */
-void verifier_append_frame(struct buffer *out, const struct stack_frame *frame, bool with_offset);
+/* Parts of that, which the viewer's route shares. `left_out` is NULL, or roles and then NULL. */
+void verifier_put_fields(struct json *out, enum pk_verifier_event id, const void *fields);
+void verifier_put_related(struct json *out, const struct verified_finding *finding,
+                          const char *const *left_out);
 
 static inline void append_safely(struct buffer *out, const char *text)
 {

@@ -57,7 +57,6 @@ struct verifier_run {
 extern const struct check verifier_check;
 
 void verifier_run_deinit(struct verifier_run *run);
-
 /* It passes over the events of other providers. */
 pk_error *verifier_run_add(struct verifier_run *run, const struct event *event);
 pk_error *verifier_run_finish(struct verifier_run *run);

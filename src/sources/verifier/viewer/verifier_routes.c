@@ -14,7 +14,7 @@ struct search {
     struct json *out;
 };
 
-/* Leaves the row open. The first field is the process's number, which means nothing to a user. */
+/* Leaves the row open. */
 static void open_row(struct json *out, const struct verified_process *process,
                      enum pk_verifier_event id, const void *fields)
 {
@@ -22,18 +22,7 @@ static void open_row(struct json *out, const struct verified_process *process,
     put_text(out, "process", process->name);
     put_integer(out, "pid", process->pid);
     put_object(out, "fields");
-    for (const struct verifier_field *field = verifier_layout(id)->fields + 1; field->name;
-         field++) {
-        const void *member = (const char *)fields + field->offset;
-        if (field->type == VERIFIER_STRING)
-            put_text(out, field->name, *(const char *const *)member);
-        else if (field->type == VERIFIER_HEX)
-            put_address(out, field->name, load_u64(member));
-        else if (field->type == VERIFIER_SIGNED)
-            put_integer(out, field->name, (int64_t)load_u64(member));
-        else
-            append_unsigned(put_raw(out, field->name), load_u64(member));
-    }
+    verifier_put_fields(out, id, fields);
     end_object(out);
 }
 
@@ -60,17 +49,8 @@ static void list_findings(struct search *search, const struct verifier_run *run,
         open_row(out, finding->process, PK_VERIFIER_FINDING, &finding->fields);
         put_origin(search, finding->event.time, finding->event.tid);
         put_text(out, "reproduce", finding->process->summary.reproduce);
-        put_stack(out, "stack", stack_without_header(finding->stack));
-        put_array(out, "related");
-        for (size_t k = 0; k < PK_VERIFIER_RELATED; k++) {
-            if (!finding->related[k].role)
-                continue;
-            put_object(out, NULL);
-            put_text(out, "role", finding->related[k].role);
-            put_stack(out, "stack", stack_without_header(finding->related[k].stack));
-            end_object(out);
-        }
-        end_array(out);
+        put_stack(out, "stack", finding->stack);
+        verifier_put_related(out, finding, NULL);
         end_object(out);
     }
 }
@@ -109,7 +89,7 @@ static void list_blocks(struct search *search, const struct verified_process *pr
             if (process->modules.items[k].module == block->fields.module)
                 put_text(search->out, "module", process->modules.items[k].name);
         }
-        put_stack(search->out, "stack", stack_without_header(block->stack));
+        put_stack(search->out, "stack", block->stack);
         end_object(search->out);
     }
 }
@@ -123,7 +103,7 @@ static void list_log(struct search *search, const struct verified_process *proce
             continue;
         open_row(search->out, process, PK_VERIFIER_FAULT + log, &entry->fields);
         put_origin(search, entry->time, entry->tid);
-        put_stack(search->out, "stack", stack_without_header(entry->stack));
+        put_stack(search->out, "stack", entry->stack);
         end_object(search->out);
     }
 }
