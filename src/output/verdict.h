@@ -36,7 +36,7 @@ void verdict_append_reports(struct buffer *out, const struct verdict *verdict);
 void verdict_append_notes(struct buffer *out, const struct verdict *verdict, bool with_files);
 /* The same for what a recorder's notes say was not checked. */
 void unobserved_append_lines(struct buffer *out, const struct note_set *notes);
-/* Adds keys to the object that `out` ends with; with `has_reports`, also for those reports. */
-void verdict_extend_json(struct buffer *out, const struct verdict *verdict, bool has_reports);
+/* Adds keys to the object that `buffer` ends with; with `has_reports`, also for those reports. */
+void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, bool has_reports);
 /* A whole log, of every check that was judged. The subject names the tool. */
-void verdict_append_sarif(struct buffer *out, const struct verdict *verdict, int status);
+void verdict_append_sarif(struct buffer *buffer, const struct verdict *verdict, int status);

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct leak_report report = {
         .is_growth = size % 2,
         .scope = {.suppressions = &suppressions, .range = ALL_TIME},
-        .survivors = {.replays = true, .last = INT64_MAX, .baseline = size % 2 ? 4 : 0}};
+        .live = {.replays = true, .last = INT64_MAX, .baseline = size % 2 ? 4 : 0}};
     add_events(&report, bytes_of(data, size));
     REQUIRE(!leak_check.finish(&(struct check_run){.state = &report}, false));
     AUTO_BUFFER struct buffer out = {0};

@@ -9,7 +9,7 @@
 
 struct run {
     struct ref_sink sink;
-    struct ref_ledger ledger;
+    struct ref_tracker tracker;
     struct buffer out;
 };
 
@@ -19,14 +19,14 @@ static pk_error *add_record(struct ref_sink *sink, const struct ref_record *reco
 {
     struct run *run = CONTAINER_OF(sink, struct run, sink);
     struct ref_object *object;
-    TRY(ref_ledger_add(&run->ledger, record, &object));
+    TRY(ref_tracker_add(&run->tracker, record, &object));
     formats[record->time % 2]->record(&run->out, record, object);
     return NULL;
 }
 
 static pk_error *add_bloat(struct ref_sink *sink, const struct bloat_row *row)
 {
-    return ref_ledger_add_bloat(&CONTAINER_OF(sink, struct run, sink)->ledger, row);
+    return ref_tracker_add_bloat(&CONTAINER_OF(sink, struct run, sink)->tracker, row);
 }
 
 static void draw_tree(struct run *run, const struct ref_object *object, size_t choice)
@@ -45,18 +45,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(log_stacks_deinit) struct log_stacks stacks = {0};
     struct run run = {{add_record, add_bloat}};
     struct ref_log log = {nothing, "input", bytes_of(data, size), &stacks};
-    REQUIRE(!ref_log_read(&log, &run.sink) && !ref_ledger_finish(&run.ledger));
-    for (size_t i = 0; i < MIN(run.ledger.objects.count, 4); i++)
-        draw_tree(&run, run.ledger.objects.items[i], size + i);
+    REQUIRE(!ref_log_read(&log, &run.sink) && !ref_tracker_finish(&run.tracker));
+    for (size_t i = 0; i < MIN(run.tracker.objects.count, 4); i++)
+        draw_tree(&run, run.tracker.objects.items[i], size + i);
     struct blame blame;
-    struct class_census *rows;
+    struct class_totals *rows;
     size_t count;
-    REQUIRE(!blame_init(&blame, &run.ledger, &(struct blame_options){0}));
-    REQUIRE(!ref_ledger_census(&run.ledger, &blame.arena, &rows, &count));
+    REQUIRE(!blame_init(&blame, &run.tracker, &(struct blame_options){0}));
+    REQUIRE(!ref_tracker_totals(&run.tracker, &blame.arena, &rows, &count));
     formats[size % 2]->blame(&run.out, &blame);
     formats[size % 2]->bloat(&run.out, rows, count);
     blame_deinit(&blame);
-    ref_ledger_deinit(&run.ledger);
+    ref_tracker_deinit(&run.tracker);
     buffer_deinit(&run.out);
     return 0;
 }

@@ -1,7 +1,7 @@
-/* Ranges, the table of blocks and patterns against plain models, and the ledger's hard orders. */
+/* Ranges, the table of blocks and patterns against plain models, and the tracker's hard orders. */
 #include "base/buffer.h"
 #include "query/verdict/suppressions.h"
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 #include "support/check.h"
 
 #include <fnmatch.h>
@@ -70,28 +70,28 @@ TEST(a_pattern_matches_as_a_glob_with_loose_ends_does)
     }
 }
 
-static void apply(struct heap_ledger *ledger, unsigned id, uint32_t tid, uint64_t address,
+static void apply(struct heap_tracker *tracker, unsigned id, uint32_t tid, uint64_t address,
                   uint64_t size)
 {
     struct pk_heap_allocate payload = {address, size};
     struct heap_event event = {id, 1, tid, .payload = MAP_KEY(payload), .process_name = "app"};
-    assert_ok(heap_ledger_apply(ledger, &event));
+    assert_ok(heap_tracker_apply(tracker, &event));
 }
 
 TEST(another_thread_may_reuse_a_block_before_realloc_returns)
 {
-    CLEANUP(heap_ledger_deinit) struct heap_ledger ledger = {0};
-    apply(&ledger, PK_HEAP_ALLOCATE, 1, 0x100, 10);
-    apply(&ledger, PK_HEAP_ALLOCATE, 2, 0x200, 20);
-    apply(&ledger, PK_HEAP_ALLOCATE, 3, 0x300, 30);
-    apply(&ledger, PK_HEAP_RESIZING, 1, 0x100, 0);
-    apply(&ledger, PK_HEAP_RESIZING, 3, 0x300, 0);
-    apply(&ledger, PK_HEAP_FREE, 2, 0x200, 0);
-    apply(&ledger, PK_HEAP_ALLOCATE, 2, 0x100, 5);
-    apply(&ledger, PK_HEAP_RESIZED, 1, 0x200, 15);
-    apply(&ledger, PK_HEAP_RESIZED, 3, 0, 999);
+    CLEANUP(heap_tracker_deinit) struct heap_tracker tracker = {0};
+    apply(&tracker, PK_HEAP_ALLOCATE, 1, 0x100, 10);
+    apply(&tracker, PK_HEAP_ALLOCATE, 2, 0x200, 20);
+    apply(&tracker, PK_HEAP_ALLOCATE, 3, 0x300, 30);
+    apply(&tracker, PK_HEAP_RESIZING, 1, 0x100, 0);
+    apply(&tracker, PK_HEAP_RESIZING, 3, 0x300, 0);
+    apply(&tracker, PK_HEAP_FREE, 2, 0x200, 0);
+    apply(&tracker, PK_HEAP_ALLOCATE, 2, 0x100, 5);
+    apply(&tracker, PK_HEAP_RESIZED, 1, 0x200, 15);
+    apply(&tracker, PK_HEAP_RESIZED, 3, 0, 999);
 
-    const struct heap_process *process = heap_ledger_find(&ledger, 1);
+    const struct heap_process *process = heap_tracker_find(&tracker, 1);
     assert_non_null(process);
     assert_int_equal(process->blocks.count, 3);
     assert_int_equal(process->live_bytes, 5 + 15 + 30);

@@ -105,6 +105,8 @@ def test_a_report_has_the_planted_functions(trace):
     assert "lose_block" in pikes("report", "--view=leaks", trace).stdout
     assert "keep_order" in pikes("report", "--view=blame", trace).stdout
     Path("hidden").write_text(HIDDEN)
-    assert "lose_block" not in pikes("report", "--view=leaks", "--suppressions=hidden", trace).stdout
+    assert (
+        "lose_block" not in pikes("report", "--view=leaks", "--suppressions=hidden", trace).stdout
+    )
     where = "--where", "fields.kind == 'double-close'"
     assert "close_twice" in pikes("report", "--view=findings", *where, trace).stdout

@@ -29,7 +29,7 @@ void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, b
     drop_final(buffer, '}');
     bool is_empty = buffer->size && buffer->data[buffer->size - 1] == '{';
     struct json *out = &(struct json){.buffer = buffer, .needs_comma = !is_empty};
-    FOR_EACH_RUN (run, verdict) {
+    FOR_EACH_RUN(run, verdict) {
         if (!has_reports || !run->is_judged || run == verdict->subject)
             continue;
         const struct check_output *output = check_output_of(verdict, run);

@@ -173,7 +173,7 @@ void verdict_append_sarif(struct buffer *buffer, const struct verdict *verdict, 
     put_format(out, "name", "pikes %s", check_output_of(verdict, verdict->subject)->command);
     put_text(out, "version", PIKES_VERSION);
     put_array(out, "rules");
-    FOR_EACH_RUN (run, verdict) {
+    FOR_EACH_RUN(run, verdict) {
         if (run->is_judged)
             check_output_of(verdict, run)->sarif_rules(&log);
     }
@@ -182,7 +182,7 @@ void verdict_append_sarif(struct buffer *buffer, const struct verdict *verdict, 
     end_object(out);
     put_invocations(&log, verdict, status);
     put_array(out, "results");
-    FOR_EACH_RUN (run, verdict) {
+    FOR_EACH_RUN(run, verdict) {
         if (run->is_judged)
             check_output_of(verdict, run)->sarif_results(&log, run->state);
     }

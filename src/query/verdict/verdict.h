@@ -29,7 +29,7 @@ struct verdict {
 };
 
 #define FOR_EACH_RUN(run, verdict) \
-    for (__auto_type run = &(verdict)->runs[0]; (run) < (verdict)->runs + (verdict)->count; (run)++)
+    for (__auto_type(run) = &(verdict)->runs[0]; (run) < (verdict)->runs + (verdict)->count; (run)++)
 
 /* The `source` of an entry of `unobserved` that is about a file. The others have none. */
 #define UNOBSERVED_IN_FILE "file"

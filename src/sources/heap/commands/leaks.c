@@ -91,7 +91,7 @@ static pk_error *read_report(struct judging *judging, const struct running *runn
     TRY(judging_begin(judging, input, !arguments->program && (report->is_growth || ends_early)));
     TRY(judging_read(judging));
     /* Where --heap was on and saw nothing, the verdict says so. */
-    if (verdict->subject->has_seen_any || report->survivors.unobserved.count ||
+    if (verdict->subject->has_seen_any || report->live.unobserved.count ||
         (verdict->subject->is_on && !judging->is_query))
         return NULL;
     return error_new("there are no heap events%s; \"pikes record --heap -- COMMAND\" records them",

@@ -1,8 +1,8 @@
 /* A leak report as text or JSON. */
 #pragma once
 
-#include "sources/heap/tables/leaks.h"
 #include "base/json.h"
+#include "sources/heap/tables/leaks.h"
 
 enum {
     LEAKS_TEXT_SITES = 50 /* the usual limit */

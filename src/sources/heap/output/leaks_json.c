@@ -58,8 +58,8 @@ void leaks_append_json(struct buffer *buffer, const struct leak_report *report, 
     end_array(out);
     put_unsigned(out, "sites_left_out", report->sites.count - MIN(report->sites.count, limit));
     put_array(out, "processes");
-    for (size_t i = 0; i < report->survivors.processes.count; i++) {
-        const struct surveyed_process *process = &report->survivors.processes.items[i];
+    for (size_t i = 0; i < report->live.processes.count; i++) {
+        const struct scanned_process *process = &report->live.processes.items[i];
         out->needs_line = true;
         put_object(out, NULL);
         put_unsigned(out, "pid", process->pid);

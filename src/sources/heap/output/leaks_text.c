@@ -56,7 +56,7 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     }
     if (shows_age)
         buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
-    if (site->process && report->survivors.processes.count > 1) {
+    if (site->process && report->live.processes.count > 1) {
         buffer_append_string(out, ", in ");
         append_text(out, site->process->name);
         buffer_printf(out, " (%u)", site->process->pid);
@@ -98,8 +98,8 @@ static void append_total(struct buffer *out, const char *name, struct heap_amoun
 static void append_totals(struct buffer *out, const struct leak_report *report)
 {
     bool has_sorted = false, has_unsorted = false;
-    for (size_t i = 0; i < report->survivors.processes.count; i++) {
-        const struct surveyed_process *process = &report->survivors.processes.items[i];
+    for (size_t i = 0; i < report->live.processes.count; i++) {
+        const struct scanned_process *process = &report->live.processes.items[i];
         has_unsorted |= process->unsorted_because != NULL;
         has_sorted |= !process->unsorted_because && process->moment != PK_CENSUS_EXEC;
     }

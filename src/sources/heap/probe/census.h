@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/recorder.h"
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 
 /* Start it zeroed, with a recorder. */
 struct census_writer {

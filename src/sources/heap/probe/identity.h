@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 
 #include <sys/types.h>
 

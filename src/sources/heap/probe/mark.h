@@ -4,7 +4,7 @@
 #include "sources/heap/probe/roots.h"
 
 /*
- * The process must stand still, and its ledger be up to date. The note of an indirect leak becomes
+ * The process must stand still, and its tracker be up to date. The note of an indirect leak becomes
  * the address of the definite one that leads to it.
  */
 pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,

@@ -1,4 +1,4 @@
-/* The hooks keep no table. The recorder's ledger is the only one, and scans are made from here. */
+/* The hooks keep no table. The recorder's tracker is the only one, and scans are made from here. */
 #include "sources/heap/probe/probe.h"
 
 #include "base/cleanup.h"
@@ -30,7 +30,7 @@ struct waiting_exit {
 
 struct heap_probe {
     struct probe probe;
-    struct heap_ledger ledger;
+    struct heap_tracker tracker;
     struct census_writer writer;
     struct pk_scan_queue *queue;
     struct request_socket requests;
@@ -80,7 +80,7 @@ static pk_error *follow(void *context, const struct outgoing_event *outgoing)
             waiting.request.desk == heap->writer.recorder->session.serial)
             TRY_ALLOC(ARRAY_PUSH(&heap->exits, waiting));
     }
-    return heap_ledger_apply(&heap->ledger, &event);
+    return heap_tracker_apply(&heap->tracker, &event);
 }
 
 static pk_error *write_last_census(struct heap_probe *heap, const struct heap_process *process,
@@ -124,7 +124,7 @@ static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_cen
     if (error || moment == PK_CENSUS_REQUEST)
         return error;
     heap->has_census = true;
-    error = heap_ledger_end(&heap->ledger, scan.process, heap->writer.last_time);
+    error = heap_tracker_end(&heap->tracker, scan.process, heap->writer.last_time);
     heap->has_census = false;
     return error;
 }
@@ -139,7 +139,7 @@ static pk_error *take_census(struct heap_probe *heap, struct scan scan,
 static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
                             struct waiting_exit waiting)
 {
-    struct scan scan = {recorder, heap_ledger_find(&heap->ledger, waiting.pid), waiting.tid};
+    struct scan scan = {recorder, heap_tracker_find(&heap->tracker, waiting.pid), waiting.tid};
     bool is_sent_back = false;
     if (scan.process && !scan.process->has_ended) {
         TRY(scan_process(&scan));
@@ -167,7 +167,7 @@ static pk_error *serve_request(struct heap_probe *heap, struct recorder *recorde
     AUTO_CLOSE int connection = request_accept(&heap->requests, &pid);
     if (connection < 0)
         return NULL;
-    struct scan scan = {recorder, heap_ledger_find(&heap->ledger, pid)};
+    struct scan scan = {recorder, heap_tracker_find(&heap->tracker, pid)};
     if (!scan.process || scan.process->has_ended || scan.process->is_in_exec) {
         link_send_error(connection, error_new("the heap of process %u is not being recorded", pid));
         return NULL;
@@ -201,7 +201,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         heap->queue->recorder = 0;
     request_socket_init(&heap->requests);
     heap->writer.recorder = recorder;
-    heap->ledger.observer = (struct heap_ledger_observer){heap, .ended = on_end};
+    heap->tracker.observer = (struct heap_tracker_observer){heap, .ended = on_end};
     recorder->drain.tap = (struct drain_tap){follow, heap};
     return NULL;
 }
@@ -213,12 +213,12 @@ static pk_error *end_vanished(struct heap_probe *heap)
     if (now < heap->next_roll_call)
         return NULL;
     heap->next_roll_call = now + ROLL_CALL_INTERVAL;
-    for (size_t i = 0; i < heap->ledger.processes.count; i++) {
-        struct heap_process *process = heap->ledger.processes.items[i];
+    for (size_t i = 0; i < heap->tracker.processes.count; i++) {
+        struct heap_process *process = heap->tracker.processes.items[i];
         if (process->has_ended || !process->has_start || identity_is_in_other_namespace(process))
             continue;
         if (process->is_missing)
-            TRY(heap_ledger_end(&heap->ledger, process, census_now(&heap->writer)));
+            TRY(heap_tracker_end(&heap->tracker, process, census_now(&heap->writer)));
         else
             process->is_missing = kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
     }
@@ -238,9 +238,9 @@ static pk_error *stop(struct probe *probe, struct recorder *recorder)
     struct heap_probe *heap = heap_of(probe);
     request_socket_deinit(&heap->requests);
     TRY(drain_pass(&recorder->drain, &recorder->full_left));
-    for (size_t i = 0; i < heap->ledger.processes.count; i++) {
+    for (size_t i = 0; i < heap->tracker.processes.count; i++) {
         TRY(serve_exits(heap, recorder));
-        struct scan scan = {recorder, heap->ledger.processes.items[i]};
+        struct scan scan = {recorder, heap->tracker.processes.items[i]};
         if (!scan.process->has_ended && !scan.process->is_in_exec &&
             threads_any(identity_find(scan.process)))
             TRY(take_census(heap, scan, PK_CENSUS_END));
@@ -253,9 +253,9 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
     (void)recorder;
     struct heap_probe *heap = heap_of(probe);
-    for (size_t i = 0; i < heap->ledger.processes.count; i++)
-        TRY(heap_ledger_end(&heap->ledger, heap->ledger.processes.items[i],
-                            census_now(&heap->writer)));
+    for (size_t i = 0; i < heap->tracker.processes.count; i++)
+        TRY(heap_tracker_end(&heap->tracker, heap->tracker.processes.items[i],
+                             census_now(&heap->writer)));
     return census_writer_finish(&heap->writer);
 }
 
@@ -265,7 +265,7 @@ static void destroy(struct probe *probe)
     scan_queue_destroy(&heap->queue);
     request_socket_deinit(&heap->requests);
     census_writer_deinit(&heap->writer);
-    heap_ledger_deinit(&heap->ledger);
+    heap_tracker_deinit(&heap->tracker);
     ARRAY_DEINIT(&heap->exits);
     free(heap);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/recorder.h"
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 
 #define SCAN_WAS_KILLED "it was killed before it could be scanned"
 
@@ -15,6 +15,6 @@ struct scan {
     pk_error *refusal;  /* why the blocks got no verdicts, or NULL. The caller owns it. */
 };
 
-/* It makes passes over the pool, which reach the ledger. An error is the recording's own, and
+/* It makes passes over the pool, which reach the tracker. An error is the recording's own, and
  * leaves no refusal. */
 pk_error *scan_process(struct scan *scan);

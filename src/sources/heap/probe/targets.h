@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sources/heap/probe/memory.h"
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 
 struct target {
     struct range range; /* an empty block has one byte here, so that it can be pointed to */

@@ -15,7 +15,7 @@ struct heap_block {
     uint8_t flags;    /* pk_block_flag */
     uint8_t verdict;
     uint32_t slack; /* past its size, where the program was told that it may write */
-    uint64_t note;  /* for the ledger's user */
+    uint64_t note;  /* for the tracker's user */
 };
 
 /*

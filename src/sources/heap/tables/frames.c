@@ -1,4 +1,4 @@
-/* Judges frames by their names. */
+/* Tells a program's own frames from the libraries' by their names. */
 #include "sources/heap/tables/frames.h"
 
 #include "base/macros.h"

@@ -29,7 +29,7 @@ struct ended_block {
 typedef ARRAY(struct ended_block) ended_list;
 
 struct heap_rows {
-    struct heap_ledger ledger;
+    struct heap_tracker tracker;
     struct row_sink *sink;
     const struct event *event;
     struct map thread_names;
@@ -51,7 +51,7 @@ struct heap_rows {
 static void deinit(void *state)
 {
     struct heap_rows *rows = state;
-    heap_ledger_deinit(&rows->ledger);
+    heap_tracker_deinit(&rows->tracker);
     map_deinit(&rows->thread_names);
     map_deinit(&rows->lost);
     ARRAY_DEINIT(&rows->at_peak);
@@ -152,7 +152,7 @@ static pk_error *on_ended(void *context, struct heap_process *process, int64_t t
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
 {
     struct heap_rows *rows = state;
-    rows->ledger.observer = (struct heap_ledger_observer){rows, on_allocated, on_freed, on_ended};
+    rows->tracker.observer = (struct heap_tracker_observer){rows, on_allocated, on_freed, on_ended};
     rows->sink = sink;
     rows->event = event;
     if (UNLIKELY(event->type->descriptor.id == PK_HEAP_UNOBSERVED)) {
@@ -160,14 +160,14 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
         buffer_printf(&rows->unobserved, "%.*s\n", (int)message.size, message.data);
     }
     struct heap_event heap_event = heap_event_of(event);
-    return heap_ledger_apply(&rows->ledger, &heap_event);
+    return heap_tracker_apply(&rows->tracker, &heap_event);
 }
 
 static pk_error *finish(void *state, struct row_sink *sink)
 {
     struct heap_rows *rows = state;
-    for (size_t i = 0; i < rows->ledger.processes.count; i++)
-        TRY(heap_ledger_end(&rows->ledger, rows->ledger.processes.items[i], sink->end));
+    for (size_t i = 0; i < rows->tracker.processes.count; i++)
+        TRY(heap_tracker_end(&rows->tracker, rows->tracker.processes.items[i], sink->end));
     for (size_t i = 0; i < rows->lost_copies.count; i++) {
         const struct ended_block *copy = &rows->lost_copies.items[i];
         if (map_get(&rows->lost, MAP_KEY(copy->block.note)))

@@ -62,10 +62,10 @@ static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
 }
 
 /* What a suppressed block leads to is suppressed with it, as LeakSanitizer has it. */
-static pk_error *find_suppressed_leaders(struct grouping *grouping, const survivor_list *blocks)
+static pk_error *find_suppressed_leaders(struct grouping *grouping, const live_block_list *blocks)
 {
     for (size_t i = 0; i < blocks->count && grouping->report->by_suppression.count; i++) {
-        const struct survivor *block = &blocks->items[i];
+        const struct live_block *block = &blocks->items[i];
         struct stack_facts facts;
         TRY(facts_of(grouping, block->stack, &facts));
         uint64_t key[] = {block->process, block->address};
@@ -75,14 +75,15 @@ static pk_error *find_suppressed_leaders(struct grouping *grouping, const surviv
     return NULL;
 }
 
-static void count_in(struct heap_amount *amount, const struct survivor *block, int sign)
+static void count_in(struct heap_amount *amount, const struct live_block *block, int sign)
 {
     amount->blocks += sign;
     amount->bytes = (int64_t)((uint64_t)amount->bytes + (uint64_t)sign * block->size);
 }
 
-static pk_error *site_for(struct grouping *grouping, const struct survivor *block, uint32_t place,
-                          struct leak_site **out)
+/* NULL if memory ran out. */
+static struct leak_site *site_for(struct grouping *grouping, const struct live_block *block,
+                                  uint32_t place)
 {
     struct leak_report *report = grouping->report;
     enum pk_verdict verdict = report->is_growth ? PK_UNSORTED : block->verdict;
@@ -90,21 +91,18 @@ static pk_error *site_for(struct grouping *grouping, const struct survivor *bloc
     uint64_t key[] = {place, verdict, (uintptr_t)heap,
                       report->scope.is_by_process ? block->process : 0};
     uintptr_t number = (uintptr_t)map_get(&grouping->sites, MAP_KEY(key));
-    if (!number) {
-        TRY_ALLOC(ARRAY_PUSH(&report->sites,
-                             (struct leak_site){.verdict = verdict,
-                                                .stack = stack_below_allocator(block->stack),
-                                                .heap = heap}));
-        number = report->sites.count;
-        TRY_ALLOC(map_put(&grouping->sites, MAP_KEY(key), (void *)number));
-    }
-    *out = &report->sites.items[number - 1];
-    return NULL;
+    if (number)
+        return &report->sites.items[number - 1];
+    struct leak_site site = {
+        .verdict = verdict, .stack = stack_below_allocator(block->stack), .heap = heap};
+    bool is_added = ARRAY_PUSH(&report->sites, site) &&
+                    map_put(&grouping->sites, MAP_KEY(key), (void *)report->sites.count);
+    return is_added ? &report->sites.items[report->sites.count - 1] : NULL;
 }
 
 /* `process` is NULL for a block of the baseline, which counts against the rest. */
-static pk_error *add_block(struct grouping *grouping, const struct survivor *block,
-                           struct surveyed_process *process, bool is_repeat)
+static pk_error *add_block(struct grouping *grouping, const struct live_block *block,
+                           struct scanned_process *process, bool is_repeat)
 {
     struct leak_report *report = grouping->report;
     int64_t age = process ? (int64_t)((uint64_t)process->time - (uint64_t)block->time) : 0;
@@ -126,8 +124,8 @@ static pk_error *add_block(struct grouping *grouping, const struct survivor *blo
         count_in(&report->suppressed, block, 1);
         return NULL;
     }
-    struct leak_site *site;
-    TRY(site_for(grouping, block, facts.place, &site));
+    struct leak_site *site = site_for(grouping, block, facts.place);
+    TRY_ALLOC(site);
     count_in(&site->amount, block, process ? 1 : -1);
     count_in(&report->growth, block, process ? 1 : -1);
     site->oldest = MAX(site->oldest, age);
@@ -140,7 +138,7 @@ static pk_error *add_block(struct grouping *grouping, const struct survivor *blo
 /* The copies of one allocation come together: the worst first, and among equals the original. */
 static int compare_copies(const void *first, const void *second)
 {
-    const struct survivor *a = first, *b = second;
+    const struct live_block *a = first, *b = second;
     if (a->time != b->time)
         return COMPARE(a->time, b->time);
     if (a->address != b->address)
@@ -148,8 +146,8 @@ static int compare_copies(const void *first, const void *second)
     return a->verdict != b->verdict ? COMPARE(a->verdict, b->verdict) : COMPARE(a->flags, b->flags);
 }
 
-static pk_error *add_blocks(struct grouping *grouping, survivor_list *blocks,
-                            struct surveyed_process *processes)
+static pk_error *add_blocks(struct grouping *grouping, live_block_list *blocks,
+                            struct scanned_process *processes)
 {
     bool has_copies = false;
     for (size_t i = 0; i < blocks->count; i++)
@@ -157,7 +155,7 @@ static pk_error *add_blocks(struct grouping *grouping, survivor_list *blocks,
     if (has_copies)
         ARRAY_SORT(blocks, compare_copies);
     for (size_t i = 0; i < blocks->count; i++) {
-        const struct survivor *block = &blocks->items[i];
+        const struct live_block *block = &blocks->items[i];
         bool is_repeat =
             has_copies && i && block[-1].time == block->time && block[-1].address == block->address;
         TRY(add_block(grouping, block, processes ? &processes[block->process] : NULL, is_repeat));
@@ -177,14 +175,14 @@ static int compare_sites(const void *first, const void *second)
 
 static pk_error *group_into_sites(struct leak_report *report)
 {
-    struct survivors *survivors = &report->survivors;
+    struct live_blocks *live = &report->live;
     CLEANUP(grouping_deinit) struct grouping grouping = {.report = report};
     size_t rules = report->scope.suppressions ? report->scope.suppressions->list.count : 0;
     TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules));
     report->by_suppression.count = rules;
-    TRY(find_suppressed_leaders(&grouping, &survivors->blocks));
-    TRY(add_blocks(&grouping, &survivors->blocks, survivors->processes.items));
-    TRY(add_blocks(&grouping, &survivors->at_baseline, NULL));
+    TRY(find_suppressed_leaders(&grouping, &live->blocks));
+    TRY(add_blocks(&grouping, &live->blocks, live->processes.items));
+    TRY(add_blocks(&grouping, &live->at_baseline, NULL));
 
     size_t kept = 0;
     for (size_t i = 0; i < report->sites.count; i++) {
@@ -193,8 +191,8 @@ static pk_error *group_into_sites(struct leak_report *report)
     }
     report->sites.count = kept;
     ARRAY_SORT(&report->sites, compare_sites);
-    for (size_t i = 0; i < survivors->processes.count; i++) {
-        const struct pk_heap_counts *counts = &survivors->processes.items[i].counts;
+    for (size_t i = 0; i < live->processes.count; i++) {
+        const struct pk_heap_counts *counts = &live->processes.items[i].counts;
         report->counts.allocations += counts->allocations;
         report->counts.frees += counts->frees;
         report->counts.bytes += counts->bytes;
@@ -209,29 +207,29 @@ static void deinit(void *state)
     ARRAY_DEINIT(&report->sites);
     ARRAY_DEINIT(&report->by_suppression);
     ranges_deinit(&report->spans);
-    survivors_deinit(&report->survivors);
+    live_blocks_deinit(&report->live);
 }
 
 /* The recorder's scans are enough, unless the question is about a moment at which it made none. */
 static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
 {
     struct leak_report *report = state;
-    struct survivors *survivors = &report->survivors;
+    struct live_blocks *live = &report->live;
     struct reader_totals totals = reader_totals(reader);
     int64_t from = MIN(MAX(totals.start, scope.range.from), totals.end);
     int64_t to = MAX(MIN(totals.end, scope.range.to), from);
     bool ends_early = to < totals.end;
     report->scope = scope;
-    survivors->pid = scope.pid;
-    survivors->until = scope.pid ? report->scan_time : to;
-    survivors->last = scope.pid || ends_early ? survivors->until : INT64_MAX;
-    survivors->baseline = report->is_growth ? from : 0;
-    survivors->replays = report->is_growth || ends_early ||
-                         (!scope.pid && !survivors_find_censuses(reader, &report->spans));
-    uint64_t last = (uint64_t)survivors->last;
-    if (survivors->replays || scope.pid)
-        TRY_ALLOC(ranges_add(&report->spans, (struct range){.start = survivors->replays ? 0 : last,
-                                                            .end = last + 1}));
+    live->pid = scope.pid;
+    live->until = scope.pid ? report->scan_time : to;
+    live->last = scope.pid || ends_early ? live->until : INT64_MAX;
+    live->baseline = report->is_growth ? from : 0;
+    live->replays = report->is_growth || ends_early ||
+                    (!scope.pid && !live_blocks_find_scans(reader, &report->spans));
+    uint64_t last = (uint64_t)live->last;
+    if (live->replays || scope.pid)
+        TRY_ALLOC(ranges_add(&report->spans,
+                             (struct range){.start = live->replays ? 0 : last, .end = last + 1}));
     return NULL;
 }
 
@@ -242,7 +240,7 @@ static const range_set *spans(const void *state)
 
 static pk_error *add(void *state, const struct event *event, bool is_wanted)
 {
-    return survivors_add(&((struct leak_report *)state)->survivors, event, is_wanted);
+    return live_blocks_add(&((struct leak_report *)state)->live, event, is_wanted);
 }
 
 static pk_error *finish(struct check_run *run, bool was_interrupted)
@@ -251,12 +249,12 @@ static pk_error *finish(struct check_run *run, bool was_interrupted)
     const char *if_unscanned = report->scope.range.to == INT64_MAX
                                    ? "the trace ends before its scan"
                                    : "it had not yet been scanned at the time of --to";
-    TRY(survivors_finish(&report->survivors, was_interrupted
-                                                 ? "the reading was interrupted before its scan"
-                                                 : if_unscanned));
+    TRY(live_blocks_finish(&report->live, was_interrupted
+                                              ? "the reading was interrupted before its scan"
+                                              : if_unscanned));
     TRY(group_into_sites(report));
     run->defects = report->is_growth ? 0 : (uint64_t)leak_report_lost(report).blocks;
-    run->has_seen_any = report->survivors.processes.count;
+    run->has_seen_any = report->live.processes.count;
     return NULL;
 }
 
@@ -273,14 +271,14 @@ static bool is_among(const struct trace_note *notes, size_t count, const char *p
 static pk_error *add_unobserved(const struct check_run *run, struct verdict *verdict)
 {
     const struct leak_report *report = run->state;
-    const struct survivors *survivors = &report->survivors;
+    const struct live_blocks *live = &report->live;
     /* Traces before format 1.2 have these as events, with the program's name in the message. */
-    for (size_t i = 0; i < survivors->unobserved.count; i++)
-        TRY(verdict_add_unobserved(verdict, 0, "", "%s", survivors->unobserved.items[i]));
+    for (size_t i = 0; i < live->unobserved.count; i++)
+        TRY(verdict_add_unobserved(verdict, 0, "", "%s", live->unobserved.items[i]));
     /* The recorder notes a scan that it could not make, but not one that the trace lacks. */
     size_t noted = verdict->unobserved.notes.count;
-    for (size_t i = 0; i < survivors->processes.count && !report->is_growth; i++) {
-        const struct surveyed_process *process = &survivors->processes.items[i];
+    for (size_t i = 0; i < live->processes.count && !report->is_growth; i++) {
+        const struct scanned_process *process = &live->processes.items[i];
         const char *reason = process->unsorted_because ?: "it was not scanned";
         if (process->totals[PK_UNSORTED].blocks &&
             !is_among(verdict->unobserved.notes.items, noted, process->name, reason))

@@ -1,16 +1,16 @@
-/* The leak report: surviving blocks, grouped by where they were allocated. */
+/* The leak report: live blocks, grouped by where they were allocated. */
 #pragma once
 
 #include "query/verdict/check.h"
-#include "sources/heap/tables/survivors.h"
+#include "sources/heap/tables/live_blocks.h"
 
 struct leak_site {
     enum pk_verdict verdict;
     const struct stack *stack;
-    const char *heap;                       /* or NULL */
-    struct heap_amount amount;              /* in a report of growth, the change */
-    int64_t oldest;                         /* the age of its oldest block */
-    const struct surveyed_process *process; /* the first that has it, or NULL */
+    const char *heap;                      /* or NULL */
+    struct heap_amount amount;             /* in a report of growth, the change */
+    int64_t oldest;                        /* the age of its oldest block */
+    const struct scanned_process *process; /* the first that has it, or NULL */
 };
 
 /* The state of leak_check. The first members may be set before it begins. */
@@ -22,7 +22,7 @@ struct leak_report {
     /* Blocks from before its range are left out, and the report is about the range's end. */
     struct check_scope scope;
     range_set spans;
-    struct survivors survivors;
+    struct live_blocks live;
 
     ARRAY(struct leak_site) sites; /* the worst kind first, and in each kind the largest */
     struct heap_amount totals[PK_VERDICTS];

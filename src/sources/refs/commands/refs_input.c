@@ -1,4 +1,4 @@
-/* A file's first bytes say whether it is a trace. Anything else is read as a log. */
+/* Reads the input of `pikes refs`. A file that does not start as a trace does is a log. */
 #include "sources/refs/commands/refs_input.h"
 #include "cli/core/progress.h"
 

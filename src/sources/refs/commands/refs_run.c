@@ -1,4 +1,5 @@
-/* Each subcommand reads its input into a ledger, asks one thing of it, and prints the answer. */
+/* Each subcommand tracks the objects in its input, asks one thing of them, and prints the answer.
+ */
 #include "sources/refs/commands/refs_run.h"
 
 #include "base/spill.h"
@@ -23,7 +24,7 @@ struct job {
     struct function_list excluded;
     struct report_file report;
     struct refs_input input;
-    struct ref_ledger ledger;
+    struct ref_tracker tracker;
     struct spill kept; /* for `filter`: a struct kept_record and its text, for each record */
     struct buffer out;
     struct arena arena;
@@ -38,7 +39,7 @@ struct kept_record {
 
 static void job_deinit(struct job *job)
 {
-    ref_ledger_deinit(&job->ledger);
+    ref_tracker_deinit(&job->tracker);
     refs_input_deinit(&job->input);
     function_list_deinit(&job->excluded);
     report_file_deinit(&job->report);
@@ -50,12 +51,12 @@ static void job_deinit(struct job *job)
 static pk_error *add_record(struct ref_sink *sink, const struct ref_record *record)
 {
     struct ref_object *object;
-    return ref_ledger_add(&CONTAINER_OF(sink, struct job, sink)->ledger, record, &object);
+    return ref_tracker_add(&CONTAINER_OF(sink, struct job, sink)->tracker, record, &object);
 }
 
 static pk_error *add_bloat(struct ref_sink *sink, const struct bloat_row *row)
 {
-    return ref_ledger_add_bloat(&CONTAINER_OF(sink, struct job, sink)->ledger, row);
+    return ref_tracker_add_bloat(&CONTAINER_OF(sink, struct job, sink)->tracker, row);
 }
 
 /* Which object at an address is meant is known only at the end. */
@@ -63,7 +64,7 @@ static pk_error *keep_record(struct ref_sink *sink, const struct ref_record *rec
 {
     struct job *job = CONTAINER_OF(sink, struct job, sink);
     struct ref_object *object;
-    TRY(ref_ledger_add(&job->ledger, record, &object));
+    TRY(ref_tracker_add(&job->tracker, record, &object));
     if (!object_choice_takes(&job->choice, object))
         return NULL;
     job->format->record(&job->out, record, object);
@@ -87,10 +88,10 @@ static pk_error *job_read(struct job *job, const struct arguments *arguments)
         TRY(function_list_load(&job->excluded, path));
     TRY(report_file_init(&job->report, arguments));
     TRY(refs_input_read(&job->input, arguments, &job->sink));
-    TRY(ref_ledger_finish(&job->ledger));
+    TRY(ref_tracker_finish(&job->tracker));
     const struct ref_object *found;
     if (object)
-        TRY(object_choice_resolve(&job->choice, &job->ledger, &found, &position));
+        TRY(object_choice_resolve(&job->choice, &job->tracker, &found, &position));
     return report_file_begin(&job->report);
 }
 
@@ -117,7 +118,7 @@ static pk_error *job_finish(struct job *job, uint64_t defects, int *status)
 static pk_error *choose_one(const struct job *job, const struct ref_object **out)
 {
     size_t matches;
-    TRY(object_choice_resolve(&job->choice, &job->ledger, out, &matches));
+    TRY(object_choice_resolve(&job->choice, &job->tracker, out, &matches));
     const struct ref_object *object = *out;
     if (matches > 1 && !job->choice.text)
         console_note("this is %s:%" PRIu64 "; --object chooses another", object->class->name,
@@ -144,14 +145,14 @@ static int compare_serials(const void *left, const void *right)
 
 pk_error *refs_run_leakers(const struct arguments *arguments, int *status)
 {
-    AUTO_JOB struct job job = {{add_record}, .ledger.without_tallies = true};
+    AUTO_JOB struct job job = {{add_record}, .tracker.without_tallies = true};
     TRY(job_read(&job, arguments));
     const struct ref_object **alive =
-        ARENA_NEW(&job.arena, const struct ref_object *, job.ledger.objects.count);
+        ARENA_NEW(&job.arena, const struct ref_object *, job.tracker.objects.count);
     TRY_ALLOC(alive);
     size_t count = 0, overdrawn = 0, gaps = 0;
-    for (size_t i = 0; i < job.ledger.objects.count; i++) {
-        const struct ref_object *object = job.ledger.objects.items[i];
+    for (size_t i = 0; i < job.tracker.objects.count; i++) {
+        const struct ref_object *object = job.tracker.objects.items[i];
         if (!object_choice_takes(&job.choice, object))
             continue;
         if (ref_object_is_alive(object))
@@ -175,7 +176,7 @@ pk_error *refs_run_filter(const struct arguments *arguments, int *status)
     if (!arguments_has(arguments, "object"))
         return error_usage("name an object with --object ADDRESS or --object CLASS:SERIAL");
     AUTO_JOB struct job job = {
-        {keep_record}, .input.is_query = true, .ledger.without_tallies = true};
+        {keep_record}, .input.is_query = true, .tracker.without_tallies = true};
     const struct ref_object *object;
     TRY(job_read(&job, arguments));
     TRY(choose_one(&job, &object));
@@ -233,13 +234,13 @@ pk_error *refs_run_tree(const struct arguments *arguments, int *status)
 
 pk_error *refs_run_comptrs(const struct arguments *arguments, int *status)
 {
-    AUTO_JOB struct job job = {{add_record}, .ledger.without_tallies = true};
+    AUTO_JOB struct job job = {{add_record}, .tracker.without_tallies = true};
     TRY(job_read(&job, arguments));
-    if (!job.ledger.holders.count)
+    if (!job.tracker.holders.count)
         console_warning("no holder took a reference; XPCOM_MEM_COMPTR_LOG logs those that do");
     const struct ref_holder **holders;
     size_t total, count = 0;
-    TRY(ref_ledger_open_holders(&job.ledger, &job.arena, &holders, &total));
+    TRY(ref_tracker_open_holders(&job.tracker, &job.arena, &holders, &total));
     for (size_t i = 0; i < total; i++) {
         if (object_choice_takes(&job.choice, holders[i]->object))
             holders[count++] = holders[i];
@@ -251,11 +252,11 @@ pk_error *refs_run_comptrs(const struct arguments *arguments, int *status)
 pk_error *refs_run_bloat(const struct arguments *arguments, int *status)
 {
     AUTO_JOB struct job job = {
-        {add_record, add_bloat}, .is_prose = true, .ledger.without_tallies = true};
-    struct class_census *rows;
+        {add_record, add_bloat}, .is_prose = true, .tracker.without_tallies = true};
+    struct class_totals *rows;
     size_t count;
     TRY(job_read(&job, arguments));
-    TRY(ref_ledger_census(&job.ledger, &job.arena, &rows, &count));
+    TRY(ref_tracker_totals(&job.tracker, &job.arena, &rows, &count));
     job.format->bloat(&job.out, rows, count);
     uint64_t alive = 0;
     for (size_t i = 0; i < count; i++)
@@ -268,7 +269,7 @@ pk_error *refs_run_blame(const struct arguments *arguments, int *status)
     AUTO_JOB struct job job = {{add_record}, .is_prose = true};
     TRY(job_read(&job, arguments));
     CLEANUP(blame_deinit) struct blame blame = {0};
-    TRY(blame_init(&blame, &job.ledger, &(struct blame_options){job.choice, &job.excluded}));
+    TRY(blame_init(&blame, &job.tracker, &(struct blame_options){job.choice, &job.excluded}));
     job.format->blame(&job.out, &blame);
     return job_finish(&job, blame.faults.count, status);
 }

@@ -57,10 +57,10 @@ static void append_holders(struct buffer *buffer, struct holder_list holders)
     end_list(&out);
 }
 
-static void append_bloat(struct buffer *buffer, const struct class_census *rows, size_t count)
+static void append_bloat(struct buffer *buffer, const struct class_totals *rows, size_t count)
 {
     struct json out = open_list(buffer, "classes");
-    for (const struct class_census *row = rows; row < rows + count; row++) {
+    for (const struct class_totals *row = rows; row < rows + count; row++) {
         put_object(&out, NULL);
         put_text(&out, "class", row->class->name);
         put_unsigned(&out, "created", row->created);

@@ -19,7 +19,7 @@ struct holder_list {
 struct refs_format {
     void (*leakers)(struct buffer *out, struct object_list objects);
     void (*holders)(struct buffer *out, struct holder_list holders);
-    void (*bloat)(struct buffer *out, const struct class_census *rows, size_t count);
+    void (*bloat)(struct buffer *out, const struct class_totals *rows, size_t count);
     void (*tree)(struct buffer *out, const struct ref_object *object,
                  const struct balance_node *root);
     void (*blame)(struct buffer *out, const struct blame *blame);
@@ -36,7 +36,8 @@ void refs_append_address(struct buffer *out, uint64_t address, struct address_st
 /* "Widget:3" */
 void refs_append_object_name(struct buffer *out, const struct ref_object *object);
 /* Why the call is suspected, as a sentence. */
-void refs_append_reason(struct buffer *out, const struct fault *fault, const struct suspect *suspect);
+void refs_append_reason(struct buffer *out, const struct fault *fault,
+                        const struct suspect *suspect);
 
 /* For a terminal, with frames as Firefox's logs spell them. */
 void refs_append_frame_line(struct buffer *out, const struct stack_frame *frame);

@@ -36,7 +36,7 @@ static void append_holders(struct buffer *out, struct holder_list holders)
     }
 }
 
-static void append_bloat_row(struct buffer *out, const struct class_census *row, uint64_t size,
+static void append_bloat_row(struct buffer *out, const struct class_totals *row, uint64_t size,
                              const char *name)
 {
     if (size)
@@ -52,9 +52,9 @@ static void append_bloat_row(struct buffer *out, const struct class_census *row,
     buffer_append_byte(out, '\n');
 }
 
-static void append_bloat(struct buffer *out, const struct class_census *rows, size_t count)
+static void append_bloat(struct buffer *out, const struct class_totals *rows, size_t count)
 {
-    struct class_census total = {0};
+    struct class_totals total = {0};
     buffer_printf(out, "%8s %12s %12s %14s  Class\n", "Size", "Created", "Alive", "Bytes leaked");
     for (size_t i = 0; i < count; i++) {
         append_bloat_row(out, &rows[i], rows[i].class->size, rows[i].class->name);

@@ -71,8 +71,8 @@ struct blame {
 };
 
 void blame_deinit(struct blame *blame);
-/* The ledger must be finished, and outlive the result. Call blame_deinit also if it fails. */
-pk_error *blame_init(struct blame *blame, const struct ref_ledger *ledger,
+/* The tracker must be finished, and outlive the result. Call blame_deinit also if it fails. */
+pk_error *blame_init(struct blame *blame, const struct ref_tracker *tracker,
                      const struct blame_options *options);
 
 /* That of the likeliest suspect, or NULL. */

@@ -1,5 +1,5 @@
 /* Puts objects that went wrong in the same way together, and the likeliest cause first. */
-#include "sources/refs/tables/inquiry.h"
+#include "sources/refs/tables/blame_context.h"
 
 #include "base/cleanup.h"
 

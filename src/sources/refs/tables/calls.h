@@ -1,7 +1,7 @@
 /* Stacks as the pairing sees them: from their sites outwards, and by source line. */
 #pragma once
 
-#include "sources/refs/tables/ledger.h"
+#include "sources/refs/tables/tracker.h"
 
 enum {
     CALL_LEVELS = 4
@@ -50,7 +50,7 @@ bool calls_share_function(const struct call *a, const struct call *b);
 unsigned calls_meeting(const struct call *a, const struct call *b);
 
 /* What one site did to an object, on balance. */
-struct posting {
+struct net_site {
     const struct call *call;
     const struct stack *stack; /* whole */
     uint64_t count;
@@ -68,15 +68,15 @@ enum side {
     SIDE_RELEASES
 };
 
-struct account {
-    ARRAY(struct posting) sides[2];
+struct net_calls {
+    ARRAY(struct net_site) sides[2];
     int64_t balance;
 };
 
-void account_deinit(struct account *account);
+void net_calls_deinit(struct net_calls *net);
 /*
  * Nets a profile by site. With `by_holder`, a Take counts as a Release and a Drop as an AddRef,
- * which leaves the references that no holder answers for. A large account is made coarser.
+ * which leaves the references that no holder answers for. Many sites are made coarser.
  */
-pk_error *account_init(struct account *account, struct call_table *calls,
-                       const struct ref_profile *profile, bool by_holder);
+pk_error *net_calls_init(struct net_calls *net, struct call_table *calls,
+                         const struct ref_profile *profile, bool by_holder);

@@ -7,7 +7,7 @@ static void deinit(void *state)
 {
     struct blame_run *run = state;
     blame_deinit(&run->blame);
-    ref_ledger_deinit(&run->ledger);
+    ref_tracker_deinit(&run->tracker);
     map_deinit(&run->process_names);
 }
 
@@ -24,7 +24,7 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
     run->object = NULL;
     return is_wanted && check_scope_holds(&run->scope, event) &&
                    ref_event_read(&run->reader, event, &run->record)
-               ? ref_ledger_add(&run->ledger, &run->record, &run->object)
+               ? ref_tracker_add(&run->tracker, &run->record, &run->object)
                : NULL;
 }
 
@@ -32,10 +32,10 @@ static pk_error *finish(struct check_run *check, bool was_interrupted)
 {
     (void)was_interrupted;
     struct blame_run *run = check->state;
-    TRY(ref_ledger_finish(&run->ledger));
-    TRY(blame_init(&run->blame, &run->ledger, &(struct blame_options){0}));
+    TRY(ref_tracker_finish(&run->tracker));
+    TRY(blame_init(&run->blame, &run->tracker, &(struct blame_options){0}));
     check->defects = run->blame.faults.count;
-    check->has_seen_any = run->ledger.record_count;
+    check->has_seen_any = run->tracker.record_count;
     return NULL;
 }
 

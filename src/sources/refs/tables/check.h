@@ -8,7 +8,7 @@
 struct blame_run {
     struct check_scope scope;
     struct ref_event_reader reader;
-    struct ref_ledger ledger;
+    struct ref_tracker tracker;
     struct blame blame;
     struct map process_names; /* by pid; only its table fills them in */
     /* Of the latest event. The object is NULL if that had no record. */

@@ -1,4 +1,4 @@
-/* Picks objects from a ledger, and counts them by class. */
+/* Picks objects from those that were tracked, and counts them by class. */
 #include "sources/refs/tables/choice.h"
 
 #include "base/text.h"
@@ -36,13 +36,13 @@ bool object_choice_takes(const struct object_choice *choice, const struct ref_ob
 }
 
 static pk_error *explain_absence(const struct object_choice *choice,
-                                 const struct ref_ledger *ledger)
+                                 const struct ref_tracker *tracker)
 {
     AUTO_ARENA struct arena arena = {0};
     struct suggestion near = {arena_copy(&arena, choice->text, choice->class_name.size)};
     TRY_ALLOC(near.typed);
-    for (size_t i = 0; *near.typed && i < ledger->classes.count; i++)
-        suggestion_offer(&near, ledger->classes.items[i]->name);
+    for (size_t i = 0; *near.typed && i < tracker->classes.count; i++)
+        suggestion_offer(&near, tracker->classes.items[i]->name);
     if (near.best && strcmp(near.best, near.typed) != 0)
         return error_new("there is no object %s (did you mean the class \"%s\"?)", choice->text,
                          near.best);
@@ -50,13 +50,14 @@ static pk_error *explain_absence(const struct object_choice *choice,
                      choice->text);
 }
 
-pk_error *object_choice_resolve(const struct object_choice *choice, const struct ref_ledger *ledger,
-                                const struct ref_object **out, size_t *matches)
+pk_error *object_choice_resolve(const struct object_choice *choice,
+                                const struct ref_tracker *tracker, const struct ref_object **out,
+                                size_t *matches)
 {
     bool has_faulty = false;
     *matches = 0;
-    for (size_t i = 0; i < ledger->objects.count; i++) {
-        const struct ref_object *object = ledger->objects.items[i];
+    for (size_t i = 0; i < tracker->objects.count; i++) {
+        const struct ref_object *object = tracker->objects.items[i];
         if (!object_choice_takes(choice, object))
             continue;
         bool is_faulty = ref_object_is_alive(object) || ref_object_count(object) < 0;
@@ -65,35 +66,35 @@ pk_error *object_choice_resolve(const struct object_choice *choice, const struct
         has_faulty |= is_faulty;
         ++*matches;
     }
-    return *matches ? NULL : explain_absence(choice, ledger);
+    return *matches ? NULL : explain_absence(choice, tracker);
 }
 
 static int compare_names(const void *a, const void *b)
 {
-    return strcmp(((const struct class_census *)a)->class->name,
-                  ((const struct class_census *)b)->class->name);
+    return strcmp(((const struct class_totals *)a)->class->name,
+                  ((const struct class_totals *)b)->class->name);
 }
 
-pk_error *ref_ledger_census(const struct ref_ledger *ledger, struct arena *arena,
-                            struct class_census **out, size_t *count)
+pk_error *ref_tracker_totals(const struct ref_tracker *tracker, struct arena *arena,
+                             struct class_totals **out, size_t *count)
 {
-    struct class_census *rows = *out =
-        ARENA_NEW(arena, struct class_census, ledger->classes.count + 1);
+    struct class_totals *rows = *out =
+        ARENA_NEW(arena, struct class_totals, tracker->classes.count + 1);
     TRY_ALLOC(rows);
-    for (size_t i = 0; i < ledger->objects.count; i++) {
-        const struct ref_object *object = ledger->objects.items[i];
-        struct class_census *row = &rows[object->class->index];
+    for (size_t i = 0; i < tracker->objects.count; i++) {
+        const struct ref_object *object = tracker->objects.items[i];
+        struct class_totals *row = &rows[object->class->index];
         bool is_alive = ref_object_is_alive(object);
         row->created++;
         row->alive += is_alive;
         row->bytes += is_alive ? ref_object_size(object) : 0;
     }
     *count = 0;
-    for (size_t i = 0; i < ledger->classes.count; i++) {
-        const struct ref_class *class = rows[i].class = ledger->classes.items[i];
+    for (size_t i = 0; i < tracker->classes.count; i++) {
+        const struct ref_class *class = rows[i].class = tracker->classes.items[i];
         /* A bloat log covers every object, where other logs may cover a few. */
         if (class->listed_created)
-            rows[i] = (struct class_census){class, class->listed_created, class->listed_alive,
+            rows[i] = (struct class_totals){class, class->listed_created, class->listed_alive,
                                             class->listed_alive * class->size};
         if (rows[i].created)
             rows[(*count)++] = rows[i];

@@ -1,7 +1,7 @@
-/* The objects that a user names, and the counts of the whole ledger by class. */
+/* The objects that a user names, and the counts of all objects by class. */
 #pragma once
 
-#include "sources/refs/tables/ledger.h"
+#include "sources/refs/tables/tracker.h"
 
 /* A zeroed one takes every object. */
 struct object_choice {
@@ -19,10 +19,11 @@ bool object_choice_takes(const struct object_choice *choice, const struct ref_ob
  * released too often, or else the last. *matches says how many there were. It is an error if there
  * is none.
  */
-pk_error *object_choice_resolve(const struct object_choice *choice, const struct ref_ledger *ledger,
-                                const struct ref_object **out, size_t *matches);
+pk_error *object_choice_resolve(const struct object_choice *choice,
+                                const struct ref_tracker *tracker, const struct ref_object **out,
+                                size_t *matches);
 
-struct class_census {
+struct class_totals {
     const struct ref_class *class;
     uint64_t created;
     uint64_t alive;
@@ -30,5 +31,5 @@ struct class_census {
 };
 
 /* One for each class that has objects, by name. */
-pk_error *ref_ledger_census(const struct ref_ledger *ledger, struct arena *arena,
-                            struct class_census **out, size_t *count);
+pk_error *ref_tracker_totals(const struct ref_tracker *tracker, struct arena *arena,
+                             struct class_totals **out, size_t *count);

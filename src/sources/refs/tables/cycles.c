@@ -1,5 +1,5 @@
-/* Tarjan's strongly connected components, without recursion: a chain of holders may be long. */
-#include "sources/refs/tables/cycles.h"
+/* Finds objects that hold each other, by Tarjan's algorithm. A chain may be too long to recurse. */
+#include "sources/refs/tables/ownership.h"
 
 #include "base/cleanup.h"
 
@@ -12,7 +12,7 @@ struct visit {
 };
 
 struct walk {
-    struct live_object *survivors;
+    struct live_object *live_objects;
     struct visit *visits;
     struct visit *top;
     size_t count;
@@ -24,7 +24,7 @@ static void close_component(struct walk *walk, const struct visit *first)
     bool is_kept = false, is_cycle = walk->top != first;
     const struct visit *end = first->below;
     for (const struct visit *visit = walk->top; visit != end; visit = visit->below) {
-        const struct live_object *member = &walk->survivors[visit - walk->visits];
+        const struct live_object *member = &walk->live_objects[visit - walk->visits];
         is_kept |= member->is_kept;
         for (size_t i = 0; i < member->hold_count; i++) {
             const struct hold *hold = &member->holds[i];
@@ -34,7 +34,7 @@ static void close_component(struct walk *walk, const struct visit *first)
     }
     size_t cycle = is_cycle ? first->number : 0;
     for (; walk->top != end; walk->top = walk->top->below) {
-        struct live_object *member = &walk->survivors[walk->top - walk->visits];
+        struct live_object *member = &walk->live_objects[walk->top - walk->visits];
         member->is_kept = is_kept;
         member->cycle = cycle;
         walk->top->number = SIZE_MAX;
@@ -51,10 +51,10 @@ static struct visit *enter(struct walk *walk, struct visit *visit, struct visit 
 static void walk_from(struct walk *walk, struct visit *start)
 {
     for (struct visit *at = enter(walk, start, NULL); at;) {
-        const struct live_object *survivor = &walk->survivors[at - walk->visits];
-        if (at->next_hold < survivor->hold_count) {
-            const struct live_object *owner = survivor->holds[at->next_hold++].owner;
-            struct visit *next = owner ? &walk->visits[owner - walk->survivors] : NULL;
+        const struct live_object *live = &walk->live_objects[at - walk->visits];
+        if (at->next_hold < live->hold_count) {
+            const struct live_object *owner = live->holds[at->next_hold++].owner;
+            struct visit *next = owner ? &walk->visits[owner - walk->live_objects] : NULL;
             if (next && !next->number)
                 at = enter(walk, next, at);
             else if (next)
@@ -69,11 +69,11 @@ static void walk_from(struct walk *walk, struct visit *start)
     }
 }
 
-pk_error *cycles_mark(struct live_object *survivors, size_t count)
+pk_error *cycles_mark(struct live_object *live_objects, size_t count)
 {
     AUTO_FREE struct visit *visits = calloc(count + 1, sizeof *visits);
     TRY_ALLOC(visits);
-    struct walk walk = {survivors, visits};
+    struct walk walk = {live_objects, visits};
     for (size_t i = 0; i < count; i++) {
         if (!visits[i].number)
             walk_from(&walk, &visits[i]);

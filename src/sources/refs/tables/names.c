@@ -102,7 +102,7 @@ void frame_append_label(struct buffer *out, const struct stack_frame *frame,
 /* They write the record, and so lie inside the function that changed the count. */
 static const char *const recording_functions[] = {
     "NS_Log*", "nsTraceRefcnt*", /* Firefox's */
-    "pikes_ref_*", "pk_ref_*",  /* pikes' own, where libpikes is linked statically */
+    "pikes_ref_*", "pk_ref_*",   /* pikes' own, where libpikes is linked statically */
     NULL};
 static const char *const recording_modules[] = {"libpikes*", NULL};
 
@@ -118,22 +118,21 @@ static const char *const helper_functions[] = {
     "*intrusive_ptr*", "boost::shared_ptr::*", "boost::detail::*", "std::*", "__gnu_cxx::*",
     /* GLib's, which a log may give without their module, or a program may have inlined. */
     "g_object_ref*", "g_object_unref", "g_object_new*", "g_type_create_instance", "g_clear_object",
-    "g_set_object", "g_clear_pointer", "glib_auto*",
-    NULL};
+    "g_set_object", "g_clear_pointer", "glib_auto*", NULL};
 /* Inlined templates keep their header's name, where their own has lost its namespace. */
 static const char *const helper_files[] = {"*/include/c++/*", "*/include/pikes/*", NULL};
 /* A user cannot mend these, and GLib calls closures through libffi. */
 static const char *const helper_modules[] = {"libgobject-2.0.*", "libglib-2.0.*", "libgio-2.0.*",
-                                             "libffi.*", "libstdc++.*", NULL};
+                                             "libffi.*",         "libstdc++.*",   NULL};
 
 /*
  * The usual names of the function that changes a count. Its callers may have such names too, as a
  * cache_ref that calls packet_ref does, so only the innermost is passed over.
  */
 static const char *const counting_functions[] = {
-    "*::[Rr]ef", "*::[Uu]nref", "*::[Dd]eref", "*::[Rr]etain", "*::release", "*::add_ref",
-    "*::addRef", "*AddRef", "*_ref", "*_unref", "*_addref", "*_add_ref", "*_incref", "*_decref",
-    NULL};
+    "*::[Rr]ef",  "*::[Uu]nref", "*::[Dd]eref", "*::[Rr]etain", "*::release",
+    "*::add_ref", "*::addRef",   "*AddRef",     "*_ref",        "*_unref",
+    "*_addref",   "*_add_ref",   "*_incref",    "*_decref",     NULL};
 
 static bool matches(const char *const *patterns, struct bytes text)
 {
@@ -172,7 +171,8 @@ const struct stack *stack_site(const struct stack *stack)
         if (matches(recording_functions, name) || matches(recording_modules, module))
             continue;
         /* A compiler may split a function, and then both parts have its name. */
-        bool counts = (!has_counted || frame->function == inner) && matches(counting_functions, name);
+        bool counts =
+            (!has_counted || frame->function == inner) && matches(counting_functions, name);
         if (!counts && !matches(helper_functions, name) && !matches(helper_modules, module) &&
             !matches(helper_files, bytes_of_string(frame->file ? frame->file : "")))
             break;

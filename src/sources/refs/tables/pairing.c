@@ -6,9 +6,9 @@
  */
 #include "sources/refs/tables/pairing.h"
 
-#include "sources/refs/tables/habits.h"
+#include "sources/refs/tables/equal_counts.h"
+#include "sources/refs/tables/pair_model.h"
 #include "sources/refs/tables/transport.h"
-#include "sources/refs/tables/twins.h"
 
 #include <math.h>
 
@@ -33,33 +33,33 @@ static const float certain_margin = 2.0F, listed_margin = 3.0F;
 
 struct session {
     const struct pairing *pairing;
-    struct habits habits;
+    struct pair_model model;
     struct pair_map votes; /* (path, side) → how many cases would leave it over, in VOTE_UNITs */
     struct pair_map next_votes;
     /* (path, side) → in how many cases the site's calls are as many as those left over */
     struct pair_map fits;
     size_t voters;
     uint64_t leftover; /* calls, in all those cases */
-    struct twins twins;
+    struct equal_counts equals;
 };
 
 static void session_deinit(struct session *session)
 {
-    habits_deinit(&session->habits);
-    twins_deinit(&session->twins);
+    pair_model_deinit(&session->model);
+    equal_counts_deinit(&session->equals);
     pair_map_deinit(&session->votes);
     pair_map_deinit(&session->next_votes);
     pair_map_deinit(&session->fits);
 }
 
 struct candidate {
-    const struct posting *posting;
+    const struct net_site *netted;
     uint64_t unmatched;
     float margin; /* how much worse it is to leave it over */
 };
 
 struct plan {
-    struct account account;
+    struct net_calls net;
     enum side side;               /* that has calls left over */
     struct candidate *candidates; /* the best first */
     size_t count;
@@ -68,7 +68,7 @@ struct plan {
 
 static void plan_deinit(struct plan *plan)
 {
-    account_deinit(&plan->account);
+    net_calls_deinit(&plan->net);
     arena_deinit(&plan->arena);
 }
 
@@ -83,21 +83,21 @@ static bool explains_all(const struct session *session, const struct call *call,
     for (size_t level = 0; level < 2; level++) {
         uint64_t path = call->path[level];
         if (pair_map_get(&session->fits, path, side) == session->voters &&
-            !pair_map_get(&session->habits.seen, path, side))
+            !pair_map_get(&session->model.seen, path, side))
             return true;
     }
     return false;
 }
 
-static float leftover_cost(const struct session *session, const struct posting *posting,
+static float leftover_cost(const struct session *session, const struct net_site *netted,
                            enum side side)
 {
-    float cost = posting->is_birth ? birth_cost : 0;
-    cost += posting->is_holders ? holder_cost : 0;
-    if (explains_all(session, posting->call, side))
+    float cost = netted->is_birth ? birth_cost : 0;
+    cost += netted->is_holders ? holder_cost : 0;
+    if (explains_all(session, netted->call, side))
         cost -= fit_gain * (float)MIN(session->leftover, FIT_LIMIT);
     for (size_t level = 0; level < 2; level++) {
-        uint64_t votes = pair_map_get(&session->votes, posting->call->path[level], side);
+        uint64_t votes = pair_map_get(&session->votes, netted->call->path[level], side);
         /* One vote is the case's own. */
         cost -= vote_weight * logf(MAX((float)votes / VOTE_UNIT, 1));
     }
@@ -106,27 +106,27 @@ static float leftover_cost(const struct session *session, const struct posting *
 
 /* Whether the site that undoes it in balanced objects never ran on this one. */
 static bool is_widowed(const struct session *session, const struct plan *plan,
-                       const struct posting *posting)
+                       const struct net_site *netted)
 {
-    const struct call *partner = habits_partner(&session->habits, posting->call, plan->side).call;
-    for (size_t i = 0; partner && i < plan->account.sides[!plan->side].count; i++) {
-        if (plan->account.sides[!plan->side].items[i].call->path[0] == partner->path[0])
+    const struct call *partner = pair_model_partner(&session->model, netted->call, plan->side).call;
+    for (size_t i = 0; partner && i < plan->net.sides[!plan->side].count; i++) {
+        if (plan->net.sides[!plan->side].items[i].call->path[0] == partner->path[0])
             return false;
     }
     return partner && plan->side == SIDE_ADDS;
 }
 
-static int32_t pair_cost(const struct session *session, const struct posting *add,
-                         const struct posting *release)
+static int32_t pair_cost(const struct session *session, const struct net_site *add,
+                         const struct net_site *release)
 {
-    return to_cost(habits_cost(&session->habits, add, release) -
-                   twins_evidence(&session->twins, add->call, release->call));
+    return to_cost(pair_model_cost(&session->model, add, release) -
+                   equal_counts_evidence(&session->equals, add->call, release->call));
 }
 
 static void pose(const struct session *session, const struct plan *plan, struct transport *problem)
 {
-    const struct posting *rows = plan->account.sides[plan->side].items;
-    const struct posting *others = plan->account.sides[!plan->side].items;
+    const struct net_site *rows = plan->net.sides[plan->side].items;
+    const struct net_site *others = plan->net.sides[!plan->side].items;
     size_t last = problem->columns - 1;
     for (size_t i = 0; i < problem->rows; i++) {
         int32_t *costs = &problem->costs[i * problem->columns];
@@ -141,7 +141,7 @@ static void pose(const struct session *session, const struct plan *plan, struct 
     }
     for (size_t j = 0; j < last; j++)
         problem->amounts[problem->rows + j] = others[j].count;
-    problem->amounts[problem->rows + last] = (uint64_t)llabs(plan->account.balance);
+    problem->amounts[problem->rows + last] = (uint64_t)llabs(plan->net.balance);
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -151,18 +151,17 @@ static int compare_candidates(const void *left, const void *right)
         return COMPARE(b->unmatched, a->unmatched);
     if (a->margin != b->margin)
         return COMPARE(a->margin, b->margin);
-    return COMPARE(b->posting, a->posting);
+    return COMPARE(b->netted, a->netted);
 }
 
 static pk_error *plan_init(struct plan *plan, const struct session *session,
                            const struct pairing_case *item)
 {
-    TRY(account_init(&plan->account, session->pairing->calls, item->profile, item->by_holder));
-    if (!plan->account.balance)
+    TRY(net_calls_init(&plan->net, session->pairing->calls, item->profile, item->by_holder));
+    if (!plan->net.balance)
         return NULL;
-    plan->side = plan->account.balance < 0 ? SIDE_RELEASES : SIDE_ADDS;
-    size_t rows = plan->account.sides[plan->side].count,
-           last = plan->account.sides[!plan->side].count;
+    plan->side = plan->net.balance < 0 ? SIDE_RELEASES : SIDE_ADDS;
+    size_t rows = plan->net.sides[plan->side].count, last = plan->net.sides[!plan->side].count;
     struct transport problem;
     TRY(transport_init(&problem, rows, last + 1, &plan->arena));
     TRY_ALLOC(plan->candidates = ARENA_NEW(&plan->arena, struct candidate, rows));
@@ -172,7 +171,7 @@ static pk_error *plan_init(struct plan *plan, const struct session *session,
     for (size_t i = 0; i < rows; i++) {
         uint64_t unmatched = problem.flows[i * problem.columns + last];
         plan->candidates[plan->count++] =
-            (struct candidate){&plan->account.sides[plan->side].items[i], unmatched,
+            (struct candidate){&plan->net.sides[plan->side].items[i], unmatched,
                                unmatched ? 0 : (float)regrets[i] / COST_UNIT};
     }
     qsort(plan->candidates, rows, sizeof *plan->candidates, compare_candidates);
@@ -187,18 +186,18 @@ static pk_error *add_to(struct pair_map *sums, uint64_t path, enum side side, ui
 
 static pk_error *note_fits(struct session *session, const struct pairing_case *item)
 {
-    CLEANUP(account_deinit) struct account account = {0};
+    CLEANUP(net_calls_deinit) struct net_calls net = {0};
     CLEANUP(pair_map_deinit) struct pair_map totals = {0};
-    TRY(account_init(&account, session->pairing->calls, item->profile, item->by_holder));
-    enum side side = account.balance < 0 ? SIDE_RELEASES : SIDE_ADDS;
-    session->leftover += (uint64_t)llabs(account.balance);
-    for (size_t i = 0; i < 2 * account.sides[side].count; i++) {
-        const struct posting *posting = &account.sides[side].items[i / 2];
-        TRY(add_to(&totals, posting->call->path[i % 2], side, posting->count));
+    TRY(net_calls_init(&net, session->pairing->calls, item->profile, item->by_holder));
+    enum side side = net.balance < 0 ? SIDE_RELEASES : SIDE_ADDS;
+    session->leftover += (uint64_t)llabs(net.balance);
+    for (size_t i = 0; i < 2 * net.sides[side].count; i++) {
+        const struct net_site *netted = &net.sides[side].items[i / 2];
+        TRY(add_to(&totals, netted->call->path[i % 2], side, netted->count));
     }
     for (size_t i = 0; i < totals.capacity; i++) {
         const struct pair_entry *total = &totals.entries[i];
-        if (total->value && total->value == (uint64_t)llabs(account.balance))
+        if (total->value && total->value == (uint64_t)llabs(net.balance))
             TRY(add_to(&session->fits, total->first, side, 1));
     }
     return NULL;
@@ -213,7 +212,7 @@ static pk_error *vote(struct session *session, const struct pairing_case *item)
         total += expf(-plan.candidates[i].margin);
     for (size_t i = 0; i < 2 * plan.count; i++) {
         const struct candidate *candidate = &plan.candidates[i / 2];
-        uint64_t path = candidate->posting->call->path[i % 2];
+        uint64_t path = candidate->netted->call->path[i % 2];
         uint64_t votes = (uint64_t)(VOTE_UNIT * expf(-candidate->margin) / total);
         TRY(add_to(&session->next_votes, path, plan.side, votes));
     }
@@ -223,16 +222,16 @@ static pk_error *vote(struct session *session, const struct pairing_case *item)
 static struct suspect describe(const struct session *session, const struct plan *plan,
                                const struct candidate *candidate)
 {
-    const struct call *call = candidate->posting->call;
-    struct usual_partner partner = habits_partner(&session->habits, call, plan->side);
+    const struct call *call = candidate->netted->call;
+    struct usual_partner partner = pair_model_partner(&session->model, call, plan->side);
     enum suspect_reason reason = partner.call                       ? REASON_HABIT
                                  : session->pairing->balanced_count ? REASON_NOVEL
                                                                     : REASON_SCOPE;
     /* A factory's or a helper's reference is its caller's to give back. */
     unsigned frames = partner.call ? calls_meeting(call, partner.call) : 0;
     int64_t amount = (int64_t)MAX(candidate->unmatched, 1);
-    return (struct suspect){.stack = candidate->posting->stack,
-                            .site = stack_site(candidate->posting->stack),
+    return (struct suspect){.stack = candidate->netted->stack,
+                            .site = stack_site(candidate->netted->stack),
                             .balance = plan->side == SIDE_ADDS ? amount : -amount,
                             .reason = candidate->unmatched ? reason : REASON_ALTERNATIVE,
                             .partner = stack_site(partner.stack),
@@ -274,10 +273,10 @@ static pk_error *decide(const struct session *session, struct pairing_case *item
 
 static pk_error *offer(struct session *session, const struct pairing_case *item)
 {
-    CLEANUP(account_deinit) struct account account = {0};
-    TRY(account_init(&account, session->pairing->calls, item->profile, item->by_holder));
-    TRY(twins_add(&session->twins, &account));
-    return account.balance ? NULL : habits_offer(&session->habits, &account, item->objects);
+    CLEANUP(net_calls_deinit) struct net_calls net = {0};
+    TRY(net_calls_init(&net, session->pairing->calls, item->profile, item->by_holder));
+    TRY(equal_counts_add(&session->equals, &net));
+    return net.balance ? NULL : pair_model_offer(&session->model, &net, item->objects);
 }
 
 pk_error *pairing_run(const struct pairing *pairing)
@@ -288,8 +287,8 @@ pk_error *pairing_run(const struct pairing *pairing)
         TRY(offer(&session, pairing->balanced[i]));
     for (size_t i = 0; i < pairing->faulty_count; i++)
         TRY(offer(&session, pairing->faulty[i]));
-    TRY(twins_find(&session.twins));
-    TRY(habits_learn(&session.habits));
+    TRY(equal_counts_find(&session.equals));
+    TRY(pair_model_learn(&session.model));
     session.voters = MIN(pairing->faulty_count, VOTER_LIMIT);
     for (size_t i = 0; i < session.voters; i++)
         TRY(note_fits(&session, pairing->faulty[i]));

@@ -1,4 +1,4 @@
-/* Successive shortest paths. Nodes are the rows and then the columns. */
+/* Solves a transport problem by successive shortest paths. Nodes are the rows, then the columns. */
 #include "sources/refs/tables/transport.h"
 
 #define FAR INT64_MAX

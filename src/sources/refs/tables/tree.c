@@ -1,4 +1,4 @@
-/* Frames with the same label under the same node are one node. */
+/* Builds a balance tree. Frames with the same label under the same node are one node. */
 #include "sources/refs/tables/tree.h"
 
 #include "base/cleanup.h"

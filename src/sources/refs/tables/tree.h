@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "sources/refs/tables/ledger.h"
 #include "sources/refs/tables/names.h"
+#include "sources/refs/tables/tracker.h"
 
 struct balance_options {
     struct function_list *excluded; /* stacks through these are left out; or NULL */
@@ -37,7 +37,7 @@ struct balance_tree {
 };
 
 void balance_tree_deinit(struct balance_tree *tree);
-/* The object's ledger must be finished. */
+/* The object's tracker must be finished. */
 pk_error *balance_tree_add(struct balance_tree *tree, const struct ref_object *object);
 /* Sorts and prunes. Call it once, after the last object. */
 pk_error *balance_tree_finish(struct balance_tree *tree);

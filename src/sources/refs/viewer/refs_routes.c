@@ -80,8 +80,8 @@ static pk_error *order_objects(struct counted *counted)
         TRY_ALLOC(ARRAY_PUSH(&counted->entries, (struct entry){fault->object, fault}) &&
                   map_put(&at_fault, MAP_KEY(key), fault));
     }
-    for (size_t i = 0; i < counted->run.ledger.objects.count; i++) {
-        const struct ref_object *object = counted->run.ledger.objects.items[i];
+    for (size_t i = 0; i < counted->run.tracker.objects.count; i++) {
+        const struct ref_object *object = counted->run.tracker.objects.items[i];
         uintptr_t key = (uintptr_t)object;
         TRY_ALLOC(map_get(&at_fault, MAP_KEY(key)) ||
                   ARRAY_PUSH(&counted->entries, (struct entry){object}));

@@ -1,4 +1,4 @@
-/* Flags and addresses are hexadecimal, as in the debugger. Counts and times are so only with 0x. */
+/* Parses a query. Flags and addresses are hexadecimal, as in the debugger; counts only with 0x. */
 #include "sources/verifier/commands/verifier_query.h"
 
 #include "base/text.h"

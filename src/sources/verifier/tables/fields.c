@@ -1,4 +1,4 @@
-/* Fields are taken by position, since a later release only adds to them. */
+/* Decodes the verifier's events. Fields go by position, since a later release only adds to them. */
 #include "sources/verifier/tables/fields.h"
 
 void verifier_decoder_deinit(struct verifier_decoder *decoder)

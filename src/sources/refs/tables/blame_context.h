@@ -1,11 +1,11 @@
-/* What the steps of `blame` share. */
+/* The state and the functions that the steps of blame share. */
 #pragma once
 
 #include "sources/refs/tables/ownership.h"
 #include "sources/refs/tables/pairing.h"
 
-struct inquiry {
-    const struct ref_ledger *ledger;
+struct blame_context {
+    const struct ref_tracker *tracker;
     const struct blame_options *options;
     struct blame *blame;
     struct ownership ownership;
@@ -21,20 +21,20 @@ struct inquiry {
 };
 
 /* Pairs the calls of every object that is not balanced. */
-pk_error *inquiry_pair(struct inquiry *inquiry);
+pk_error *blame_pair(struct blame_context *context);
 /* NULL if the object had nothing to pair. */
-const struct pairing_case *inquiry_case(const struct inquiry *inquiry,
-                                        const struct ref_object *object);
-/* Notes what inquiry_likely_owner needs. Call it once the survivors are known. */
-pk_error *inquiry_index_owners(struct inquiry *inquiry);
+const struct pairing_case *blame_case(const struct blame_context *context,
+                                      const struct ref_object *object);
+/* Notes what blame_likely_owner needs. Call it once the live objects are known. */
+pk_error *blame_index_owners(struct blame_context *context);
 /* A class with a leaked object that seems to own the suspect's reference, or NULL. */
-const struct ref_class *inquiry_likely_owner(const struct inquiry *inquiry,
-                                             const struct ref_object *object,
-                                             const struct suspect *suspect);
+const struct ref_class *blame_likely_owner(const struct blame_context *context,
+                                           const struct ref_object *object,
+                                           const struct suspect *suspect);
 /* A leaked class of which a library function made the call, as g_list_store_append is GListStore's.
  */
-const struct ref_class *inquiry_container(const struct inquiry *inquiry,
-                                          const struct ref_object *object,
-                                          const struct suspect *suspect);
+const struct ref_class *blame_container(const struct blame_context *context,
+                                        const struct ref_object *object,
+                                        const struct suspect *suspect);
 /* Sorts the faults and finds their groups. */
 pk_error *blame_group(struct blame *blame);

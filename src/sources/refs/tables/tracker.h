@@ -68,7 +68,7 @@ struct ref_holder {
 };
 
 /* A zeroed one is ready to use. The records' stacks must outlive it. */
-struct ref_ledger {
+struct ref_tracker {
     ARRAY(struct ref_class *) classes;
     ARRAY(struct ref_object *) objects; /* in the order of their first records */
     ARRAY(struct ref_holder) holders;
@@ -82,14 +82,14 @@ struct ref_ledger {
     struct holder_index *holder_index;
 };
 
-void ref_ledger_deinit(struct ref_ledger *ledger);
+void ref_tracker_deinit(struct ref_tracker *tracker);
 
 /* Gives the record's object, which stays at one address. */
-pk_error *ref_ledger_add(struct ref_ledger *ledger, const struct ref_record *record,
-                         struct ref_object **out);
-pk_error *ref_ledger_add_bloat(struct ref_ledger *ledger, const struct bloat_row *row);
+pk_error *ref_tracker_add(struct ref_tracker *tracker, const struct ref_record *record,
+                          struct ref_object **out);
+pk_error *ref_tracker_add_bloat(struct ref_tracker *tracker, const struct bloat_row *row);
 /* Gives every object its `profile`. */
-pk_error *ref_ledger_finish(struct ref_ledger *ledger);
+pk_error *ref_tracker_finish(struct ref_tracker *tracker);
 
 /* Whether the recorded calls account for the real counts that were recorded with them. */
 bool ref_object_adds_up(const struct ref_object *object);

@@ -1,5 +1,5 @@
 /* Sums an object's calls by stack. */
-#include "sources/refs/tables/ledger_parts.h"
+#include "sources/refs/tables/tracker_parts.h"
 
 #include <xxhash.h>
 
@@ -70,7 +70,7 @@ pk_error *ref_profile_add(struct ref_object *object, const struct ref_record *re
     return NULL;
 }
 
-pk_error *ref_profile_close(struct ref_ledger *ledger, struct ref_object *object)
+pk_error *ref_profile_close(struct ref_tracker *tracker, struct ref_object *object)
 {
     static const struct ref_profile empty = {0};
     if (!object->open) {
@@ -81,14 +81,14 @@ pk_error *ref_profile_close(struct ref_ledger *ledger, struct ref_object *object
     const struct ref_tally *tallies = object->open->tallies.items;
     size_t count = object->open->tallies.count;
     XXH128_hash_t hash = XXH3_128bits(tallies, count * sizeof *tallies);
-    object->profile = (const void *)pair_map_get(&ledger->profiles, hash.low64, hash.high64);
+    object->profile = (const void *)pair_map_get(&tracker->profiles, hash.low64, hash.high64);
     if (!object->profile) {
-        struct ref_profile made = {arena_copy(&ledger->arena, tallies, count * sizeof *tallies),
+        struct ref_profile made = {arena_copy(&tracker->arena, tallies, count * sizeof *tallies),
                                    count};
-        object->profile = arena_copy(&ledger->arena, &made, sizeof made);
+        object->profile = arena_copy(&tracker->arena, &made, sizeof made);
         TRY_ALLOC(
             made.tallies && object->profile &&
-            pair_map_put(&ledger->profiles, hash.low64, hash.high64, (uintptr_t)object->profile));
+            pair_map_put(&tracker->profiles, hash.low64, hash.high64, (uintptr_t)object->profile));
     }
     ref_profile_discard(object);
     return NULL;

@@ -1,11 +1,13 @@
 /*
+ * Learns which sites go together.
+ *
  * Nothing says which Release undid which AddRef, but a balanced object's counts must add up. So
  * each round shares out every object's references by the present beliefs, with its counts as
  * constraints (Sinkhorn's scaling), and the shares are the next beliefs (expectation-maximization).
  * Beliefs are kept for the innermost one to four frames at once: a shared helper is told apart by
  * its callers, and a new path to a known site is still known.
  */
-#include "sources/refs/tables/habits.h"
+#include "sources/refs/tables/pair_model.h"
 
 #include <math.h>
 
@@ -24,7 +26,7 @@ static const float own_reference_gain = 0.5F, maker_gain = 2.0F, handed_to_glib_
 static const float half_trust_objects = 2;
 static const float odd_scope_cost = 6.0F;
 
-struct habit {
+struct site_pair {
     float share;
     float next_share;
     float evidence; /* from `share`, in nats */
@@ -40,7 +42,7 @@ struct cell {
     float share;
 };
 
-struct lesson {
+struct training_case {
     size_t rows, columns;
     float weight;
     float *counts;  /* the rows', then the columns' */
@@ -48,18 +50,18 @@ struct lesson {
     struct cell *cells;
 };
 
-void habits_deinit(struct habits *habits)
+void pair_model_deinit(struct pair_model *model)
 {
-    pair_map_deinit(&habits->index);
-    pair_map_deinit(&habits->seen);
-    pair_map_deinit(&habits->partners);
-    ARRAY_DEINIT(&habits->pairs);
-    ARRAY_DEINIT(&habits->lessons);
-    arena_deinit(&habits->arena);
+    pair_map_deinit(&model->index);
+    pair_map_deinit(&model->seen);
+    pair_map_deinit(&model->partners);
+    ARRAY_DEINIT(&model->pairs);
+    ARRAY_DEINIT(&model->cases);
+    arena_deinit(&model->arena);
 }
 
 /* Whoever gave GLib a reference to keep, or to call back with, may have been anywhere. */
-static float distance_of(const struct posting *add, const struct posting *release)
+static float distance_of(const struct net_site *add, const struct net_site *release)
 {
     bool is_local = add->call->caller == release->call->caller &&
                     add->call->function == release->call->function;
@@ -76,7 +78,7 @@ static float distance_of(const struct posting *add, const struct posting *releas
            (is_local && add->is_opening ? own_reference_gain : 0);
 }
 
-static float prior_cost(const struct posting *add, const struct posting *release)
+static float prior_cost(const struct net_site *add, const struct net_site *release)
 {
     bool has_same_count = add->count == release->count && add->count > 1;
     return distance_of(add, release) + (add->start >= release->horizon ? backwards_cost : 0) -
@@ -88,185 +90,184 @@ static float evidence_of(float share, size_t level)
     return level_weights[level] * logf(1 + MAX(share, 0) / unseen_share);
 }
 
-float habits_cost(const struct habits *habits, const struct posting *add,
-                  const struct posting *release)
+float pair_model_cost(const struct pair_model *model, const struct net_site *add,
+                      const struct net_site *release)
 {
-    float cost = prior_cost(add, release), lessons = (float)habits->object_count;
+    float cost = prior_cost(add, release), objects = (float)model->object_count;
     /* A few objects fit many pairings, and the one that was learnt may be chance. */
-    float trust = lessons / (lessons + half_trust_objects);
+    float trust = objects / (objects + half_trust_objects);
     /* A site's references either end in the function that took them or outlive it, seldom both. */
-    const struct call *usual = habits_partner(habits, add->call, SIDE_ADDS).call;
+    const struct call *usual = pair_model_partner(model, add->call, SIDE_ADDS).call;
     if (usual &&
         calls_share_function(add->call, usual) != calls_share_function(add->call, release->call))
         cost += trust * odd_scope_cost;
     for (size_t level = 0; level < CALL_LEVELS; level++) {
         size_t found =
-            pair_map_get(&habits->index, add->call->path[level], release->call->path[level]);
+            pair_map_get(&model->index, add->call->path[level], release->call->path[level]);
         if (!found)
             break;
-        cost -= trust * habits->pairs.items[found - 1].evidence;
+        cost -= trust * model->pairs.items[found - 1].evidence;
     }
     return cost;
 }
 
-static pk_error *fill_cell(struct habits *habits, const struct posting *add,
-                           const struct posting *release, struct cell *cell)
+static pk_error *fill_cell(struct pair_model *model, const struct net_site *add,
+                           const struct net_site *release, struct cell *cell)
 {
     cell->prior = prior_cost(add, release);
     for (size_t level = 0; level < CALL_LEVELS; level++) {
         uint64_t from = add->call->path[level], to = release->call->path[level];
-        size_t found = pair_map_get(&habits->index, from, to);
+        size_t found = pair_map_get(&model->index, from, to);
         if (!found) {
-            TRY_ALLOC(ARRAY_PUSH(&habits->pairs,
-                                 (struct habit){.examples = {{add->call, add->stack},
-                                                             {release->call, release->stack}}}));
-            TRY_ALLOC(pair_map_put(&habits->index, from, to, found = habits->pairs.count));
+            TRY_ALLOC(ARRAY_PUSH(
+                &model->pairs, (struct site_pair){.examples = {{add->call, add->stack},
+                                                               {release->call, release->stack}}}));
+            TRY_ALLOC(pair_map_put(&model->index, from, to, found = model->pairs.count));
         }
         cell->pairs[level] = (uint32_t)(found - 1);
     }
     return NULL;
 }
 
-static pk_error *add_lesson(struct habits *habits, const struct account *account, uint64_t objects)
+static pk_error *add_case(struct pair_model *model, const struct net_calls *net, uint64_t objects)
 {
-    const struct posting *adds = account->sides[SIDE_ADDS].items;
-    const struct posting *releases = account->sides[SIDE_RELEASES].items;
-    size_t rows = account->sides[SIDE_ADDS].count, columns = account->sides[SIDE_RELEASES].count;
-    struct lesson *lesson = ARENA_NEW(&habits->arena, struct lesson, 1);
-    TRY_ALLOC(lesson && ARRAY_PUSH(&habits->lessons, lesson));
-    *lesson = (struct lesson){rows,
-                              columns,
-                              1 + logf((float)objects),
-                              ARENA_NEW(&habits->arena, float, rows + columns),
-                              ARENA_NEW(&habits->arena, float, rows + columns),
-                              ARENA_NEW(&habits->arena, struct cell, rows * columns)};
-    TRY_ALLOC(lesson->counts && lesson->factors && lesson->cells);
+    const struct net_site *adds = net->sides[SIDE_ADDS].items;
+    const struct net_site *releases = net->sides[SIDE_RELEASES].items;
+    size_t rows = net->sides[SIDE_ADDS].count, columns = net->sides[SIDE_RELEASES].count;
+    struct training_case *item = ARENA_NEW(&model->arena, struct training_case, 1);
+    TRY_ALLOC(item && ARRAY_PUSH(&model->cases, item));
+    *item = (struct training_case){rows,
+                                   columns,
+                                   1 + logf((float)objects),
+                                   ARENA_NEW(&model->arena, float, rows + columns),
+                                   ARENA_NEW(&model->arena, float, rows + columns),
+                                   ARENA_NEW(&model->arena, struct cell, rows * columns)};
+    TRY_ALLOC(item->counts && item->factors && item->cells);
     for (size_t i = 0; i < rows + columns; i++)
-        lesson->counts[i] = (float)(i < rows ? adds[i].count : releases[i - rows].count);
+        item->counts[i] = (float)(i < rows ? adds[i].count : releases[i - rows].count);
     for (size_t i = 0; i < rows * columns; i++)
-        TRY(fill_cell(habits, &adds[i / columns], &releases[i % columns], &lesson->cells[i]));
-    habits->cell_count += rows * columns;
+        TRY(fill_cell(model, &adds[i / columns], &releases[i % columns], &item->cells[i]));
+    model->cell_count += rows * columns;
     return NULL;
 }
 
 /* Counts the objects once for each path that they have, and says whether any site was rare. */
-static pk_error *note_sites(struct habits *habits, const struct account *account, uint64_t objects,
+static pk_error *note_sites(struct pair_model *model, const struct net_calls *net, uint64_t objects,
                             bool *is_news)
 {
     CLEANUP(pair_map_deinit) struct pair_map noted = {0};
     for (enum side side = SIDE_ADDS; side <= SIDE_RELEASES; side++) {
-        for (size_t i = 0; i < account->sides[side].count * CALL_LEVELS; i++) {
+        for (size_t i = 0; i < net->sides[side].count * CALL_LEVELS; i++) {
             size_t level = i % CALL_LEVELS;
-            uint64_t path = account->sides[side].items[i / CALL_LEVELS].call->path[level];
+            uint64_t path = net->sides[side].items[i / CALL_LEVELS].call->path[level];
             if (pair_map_get(&noted, path, side))
                 continue;
-            uint64_t before = pair_map_get(&habits->seen, path, side);
+            uint64_t before = pair_map_get(&model->seen, path, side);
             *is_news |= level <= 1 && before < WELL_SEEN;
             TRY_ALLOC(pair_map_put(&noted, path, side, 1) &&
-                      pair_map_put(&habits->seen, path, side, before + objects));
+                      pair_map_put(&model->seen, path, side, before + objects));
         }
     }
     return NULL;
 }
 
-pk_error *habits_offer(struct habits *habits, const struct account *account, uint64_t objects)
+pk_error *pair_model_offer(struct pair_model *model, const struct net_calls *net, uint64_t objects)
 {
     bool is_news = false;
-    habits->object_count += objects;
-    TRY(note_sites(habits, account, objects, &is_news));
-    bool has_room = habits->cell_count < (is_news ? 2 : 1) * (size_t)CELL_BUDGET;
-    return has_room && account->sides[SIDE_ADDS].count ? add_lesson(habits, account, objects)
-                                                       : NULL;
+    model->object_count += objects;
+    TRY(note_sites(model, net, objects, &is_news));
+    bool has_room = model->cell_count < (is_news ? 2 : 1) * (size_t)CELL_BUDGET;
+    return has_room && net->sides[SIDE_ADDS].count ? add_case(model, net, objects) : NULL;
 }
 
 /* Scales the cells' shares so that each row and each column sums to its count. */
-static void scale(struct lesson *lesson)
+static void scale(struct training_case *item)
 {
-    size_t rows = lesson->rows, columns = lesson->columns;
-    float *sums = lesson->factors;
+    size_t rows = item->rows, columns = item->columns;
+    float *sums = item->factors;
     for (int round = 0; round < SCALINGS; round++) {
         memset(sums, 0, columns * sizeof *sums);
         for (size_t i = 0; i < rows; i++) {
-            struct cell *row = &lesson->cells[i * columns];
+            struct cell *row = &item->cells[i * columns];
             float sum = 1e-30F;
             for (size_t j = 0; j < columns; j++)
                 sum += row[j].share;
             for (size_t j = 0; j < columns; j++)
-                sums[j] += row[j].share = row[j].share / sum * lesson->counts[i] + 1e-12F;
+                sums[j] += row[j].share = row[j].share / sum * item->counts[i] + 1e-12F;
         }
         for (size_t i = 0; i < rows; i++) {
             for (size_t j = 0; j < columns; j++)
-                lesson->cells[i * columns + j].share *= lesson->counts[rows + j] / sums[j];
+                item->cells[i * columns + j].share *= item->counts[rows + j] / sums[j];
         }
     }
 }
 
-static void study(struct habits *habits, struct lesson *lesson, float trust)
+static void estimate(struct pair_model *model, struct training_case *item, float trust)
 {
-    struct habit *pairs = habits->pairs.items;
-    struct cell *end = lesson->cells + lesson->rows * lesson->columns;
-    for (struct cell *cell = lesson->cells; cell < end; cell++) {
+    struct site_pair *pairs = model->pairs.items;
+    struct cell *end = item->cells + item->rows * item->columns;
+    for (struct cell *cell = item->cells; cell < end; cell++) {
         /* A guess is no evidence for itself. */
         float evidence = 0;
         for (size_t level = 0; level < CALL_LEVELS; level++)
             evidence +=
-                evidence_of(pairs[cell->pairs[level]].share - cell->share * lesson->weight, level);
+                evidence_of(pairs[cell->pairs[level]].share - cell->share * item->weight, level);
         cell->share = expf(MIN(trust * evidence - cell->prior, 60));
     }
-    scale(lesson);
-    for (const struct cell *cell = lesson->cells; cell < end; cell++) {
+    scale(item);
+    for (const struct cell *cell = item->cells; cell < end; cell++) {
         for (size_t level = 0; level < CALL_LEVELS; level++)
-            pairs[cell->pairs[level]].next_share += cell->share * lesson->weight;
+            pairs[cell->pairs[level]].next_share += cell->share * item->weight;
     }
 }
 
-static pk_error *conclude(struct habits *habits, const struct cell *cell)
+static pk_error *conclude(struct pair_model *model, const struct cell *cell)
 {
     for (size_t level = 0; level < CALL_LEVELS; level++) {
-        struct habit *pair = &habits->pairs.items[cell->pairs[level]];
+        struct site_pair *pair = &model->pairs.items[cell->pairs[level]];
         pair->evidence = evidence_of(pair->share, level);
         for (enum side side = SIDE_ADDS; side <= SIDE_RELEASES; side++) {
             uint64_t path = pair->examples[side].call->path[level];
-            size_t best = pair_map_get(&habits->partners, path, side);
-            if (!best || habits->pairs.items[best - 1].share < pair->share)
-                TRY_ALLOC(pair_map_put(&habits->partners, path, side, cell->pairs[level] + 1));
+            size_t best = pair_map_get(&model->partners, path, side);
+            if (!best || model->pairs.items[best - 1].share < pair->share)
+                TRY_ALLOC(pair_map_put(&model->partners, path, side, cell->pairs[level] + 1));
         }
     }
     return NULL;
 }
 
-pk_error *habits_learn(struct habits *habits)
+pk_error *pair_model_learn(struct pair_model *model)
 {
     /* Much evidence settles sooner. */
-    int step = habits->cell_count >= 2 * (size_t)CELL_BUDGET ? 2 : 1;
+    int step = model->cell_count >= 2 * (size_t)CELL_BUDGET ? 2 : 1;
     for (int round = 0; round < ROUNDS; round += step) {
-        for (size_t i = 0; i < habits->lessons.count; i++)
-            study(habits, habits->lessons.items[i], MIN(1, 0.4F + 0.1F * (float)round));
-        for (size_t i = 0; i < habits->pairs.count; i++) {
-            struct habit *pair = &habits->pairs.items[i];
+        for (size_t i = 0; i < model->cases.count; i++)
+            estimate(model, model->cases.items[i], MIN(1, 0.4F + 0.1F * (float)round));
+        for (size_t i = 0; i < model->pairs.count; i++) {
+            struct site_pair *pair = &model->pairs.items[i];
             pair->share = pair->next_share;
             pair->next_share = 0;
         }
     }
-    for (size_t i = 0; i < habits->lessons.count; i++) {
-        const struct lesson *lesson = habits->lessons.items[i];
-        for (size_t j = 0; j < lesson->rows * lesson->columns; j++)
-            TRY(conclude(habits, &lesson->cells[j]));
+    for (size_t i = 0; i < model->cases.count; i++) {
+        const struct training_case *item = model->cases.items[i];
+        for (size_t j = 0; j < item->rows * item->columns; j++)
+            TRY(conclude(model, &item->cells[j]));
     }
     return NULL;
 }
 
-struct usual_partner habits_partner(const struct habits *habits, const struct call *call,
-                                    enum side side)
+struct usual_partner pair_model_partner(const struct pair_model *model, const struct call *call,
+                                        enum side side)
 {
     for (size_t level = 2; level--;) {
-        size_t best = pair_map_get(&habits->partners, call->path[level], side);
-        const struct example *other = best ? &habits->pairs.items[best - 1].examples[!side] : NULL;
+        size_t best = pair_map_get(&model->partners, call->path[level], side);
+        const struct example *other = best ? &model->pairs.items[best - 1].examples[!side] : NULL;
         /* Under a new caller, the site's usual partner is only its own if the two belong together.
          */
         if (other && (level || calls_meeting(call, other->call) == 1))
             return (struct usual_partner){other->call, other->stack,
-                                          pair_map_get(&habits->seen, call->path[level], side)};
+                                          pair_map_get(&model->seen, call->path[level], side)};
     }
     return (struct usual_partner){0};
 }

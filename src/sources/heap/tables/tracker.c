@@ -1,5 +1,5 @@
 /* One function for each kind of event. */
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 
 #include "wire/owner.h"
 
@@ -25,17 +25,17 @@ static void process_clear(struct heap_process *process)
     process->live_bytes = 0;
 }
 
-void heap_ledger_deinit(struct heap_ledger *ledger)
+void heap_tracker_deinit(struct heap_tracker *tracker)
 {
-    for (size_t i = 0; i < ledger->processes.count; i++)
-        process_clear(ledger->processes.items[i]);
-    for (size_t i = 0; i < ledger->forks.count; i++)
-        process_clear(&ledger->forks.items[i].state);
-    ARRAY_DEINIT(&ledger->processes);
-    ARRAY_DEINIT(&ledger->forks);
-    map_deinit(&ledger->by_pid);
-    map_deinit(&ledger->names);
-    arena_deinit(&ledger->arena);
+    for (size_t i = 0; i < tracker->processes.count; i++)
+        process_clear(tracker->processes.items[i]);
+    for (size_t i = 0; i < tracker->forks.count; i++)
+        process_clear(&tracker->forks.items[i].state);
+    ARRAY_DEINIT(&tracker->processes);
+    ARRAY_DEINIT(&tracker->forks);
+    map_deinit(&tracker->by_pid);
+    map_deinit(&tracker->names);
+    arena_deinit(&tracker->arena);
 }
 
 bool is_heap_event(const struct event_type *type)
@@ -51,63 +51,63 @@ struct bytes heap_payload_text(struct bytes payload, size_t offset)
     return bytes_of(text, strnlen(text, payload.size - offset));
 }
 
-const char *heap_ledger_name(struct heap_ledger *ledger, struct bytes text)
+const char *heap_tracker_name(struct heap_tracker *tracker, struct bytes text)
 {
-    const char *name = map_get(&ledger->names, text);
+    const char *name = map_get(&tracker->names, text);
     if (name)
         return name;
-    name = arena_copy(&ledger->arena, text.data, text.size);
-    return name && map_put(&ledger->names, text, name) ? name : NULL;
+    name = arena_copy(&tracker->arena, text.data, text.size);
+    return name && map_put(&tracker->names, text, name) ? name : NULL;
 }
 
-struct heap_process *heap_ledger_find(const struct heap_ledger *ledger, uint32_t pid)
+struct heap_process *heap_tracker_find(const struct heap_tracker *tracker, uint32_t pid)
 {
-    return map_get(&ledger->by_pid, MAP_KEY(pid));
+    return map_get(&tracker->by_pid, MAP_KEY(pid));
 }
 
-pk_error *heap_ledger_end(struct heap_ledger *ledger, struct heap_process *process, int64_t time)
+pk_error *heap_tracker_end(struct heap_tracker *tracker, struct heap_process *process, int64_t time)
 {
     if (process->has_ended)
         return NULL;
     process->has_ended = true;
-    const struct heap_ledger_observer *observer = &ledger->observer;
+    const struct heap_tracker_observer *observer = &tracker->observer;
     pk_error *error = observer->ended ? observer->ended(observer->context, process, time) : NULL;
     process_clear(process);
     return error;
 }
 
-static pk_error *tell_freed(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *tell_freed(struct heap_tracker *tracker, struct heap_process *process,
                             const struct heap_block *block, int64_t time)
 {
-    const struct heap_ledger_observer *observer = &ledger->observer;
+    const struct heap_tracker_observer *observer = &tracker->observer;
     process->counts.frees++;
     process->live_bytes -= block->size;
     return observer->freed ? observer->freed(observer->context, process, block, time) : NULL;
 }
 
-static pk_error *release(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *release(struct heap_tracker *tracker, struct heap_process *process,
                          struct heap_block *block, int64_t time)
 {
     if (!block)
         return NULL;
-    pk_error *error = tell_freed(ledger, process, block, time);
+    pk_error *error = tell_freed(tracker, process, block, time);
     blocks_remove(&process->blocks, block);
     return error;
 }
 
 /* A block that is still there was freed unseen, as through an allocator's own functions. */
-static pk_error *enter(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *enter(struct heap_tracker *tracker, struct heap_process *process,
                        const struct heap_event *event, const struct heap_block *block)
 {
     struct heap_block *entry =
         blocks_find(&process->blocks, block->address, block->flags & PK_BLOCK_POOLED);
-    TRY(release(ledger, process, entry, event->time));
+    TRY(release(tracker, process, entry, event->time));
     TRY_ALLOC(entry = blocks_add(&process->blocks, block));
     process->counts.allocations++;
     process->counts.bytes += block->size;
     process->live_bytes += block->size;
     process->counts.peak_bytes = MAX(process->counts.peak_bytes, process->live_bytes);
-    const struct heap_ledger_observer *observer = &ledger->observer;
+    const struct heap_tracker_observer *observer = &tracker->observer;
     return observer->allocated ? observer->allocated(observer->context, process, entry) : NULL;
 }
 
@@ -126,20 +126,20 @@ static struct heap_block *named_block(const struct heap_process *process,
                : NULL;
 }
 
-static pk_error *on_allocate(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_allocate(struct heap_tracker *tracker, struct heap_process *process,
                              const struct heap_event *event)
 {
     struct pk_heap_allocate payload;
     if (!HEAP_PAYLOAD(event->payload, &payload) || !payload.address)
         return NULL;
     struct heap_block block = new_block(event, payload.address, payload.size);
-    return enter(ledger, process, event, &block);
+    return enter(tracker, process, event, &block);
 }
 
-static pk_error *on_usable(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_usable(struct heap_tracker *tracker, struct heap_process *process,
                            const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct pk_heap_allocate usable;
     struct heap_block *block = named_block(process, event, false);
     if (block && HEAP_PAYLOAD(event->payload, &usable) && usable.size > block->size &&
@@ -148,16 +148,16 @@ static pk_error *on_usable(struct heap_ledger *ledger, struct heap_process *proc
     return NULL;
 }
 
-static pk_error *on_free(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_free(struct heap_tracker *tracker, struct heap_process *process,
                          const struct heap_event *event)
 {
-    return release(ledger, process, named_block(process, event, false), event->time);
+    return release(tracker, process, named_block(process, event, false), event->time);
 }
 
-static pk_error *on_resizing(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_resizing(struct heap_tracker *tracker, struct heap_process *process,
                              const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct heap_block *block = named_block(process, event, false);
     if (!block)
         return NULL;
@@ -166,7 +166,7 @@ static pk_error *on_resizing(struct heap_ledger *ledger, struct heap_process *pr
     return NULL;
 }
 
-static pk_error *on_resized(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_resized(struct heap_tracker *tracker, struct heap_process *process,
                             const struct heap_event *event)
 {
     struct pk_heap_allocate payload;
@@ -185,14 +185,14 @@ static pk_error *on_resized(struct heap_ledger *ledger, struct heap_process *pro
         return NULL;
     }
     if (old.address)
-        TRY(tell_freed(ledger, process, &old, event->time));
+        TRY(tell_freed(tracker, process, &old, event->time));
     struct heap_block block = new_block(event, payload.address, payload.size);
     block.heap = old.heap;
     block.flags = old.flags & PK_BLOCK_PROTECTED;
-    return block.address ? enter(ledger, process, event, &block) : NULL;
+    return block.address ? enter(tracker, process, event, &block) : NULL;
 }
 
-static pk_error *on_register(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_register(struct heap_tracker *tracker, struct heap_process *process,
                              const struct heap_event *event)
 {
     struct pk_heap_register payload;
@@ -200,7 +200,7 @@ static pk_error *on_register(struct heap_ledger *ledger, struct heap_process *pr
         return NULL;
     struct heap_block block = new_block(event, payload.address, payload.size);
     TRY_ALLOC(block.heap =
-                  heap_ledger_name(ledger, heap_payload_text(event->payload, sizeof payload)));
+                  heap_tracker_name(tracker, heap_payload_text(event->payload, sizeof payload)));
     block.flags = payload.flags & PK_BLOCK_PROTECTED;
     for (int is_pooled = 1; is_pooled >= 0; is_pooled--) {
         struct heap_block *known = blocks_find(&process->blocks, block.address, is_pooled);
@@ -211,40 +211,40 @@ static pk_error *on_register(struct heap_ledger *ledger, struct heap_process *pr
         }
     }
     block.flags |= PK_BLOCK_POOLED;
-    return enter(ledger, process, event, &block);
+    return enter(tracker, process, event, &block);
 }
 
-static pk_error *on_unregister(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_unregister(struct heap_tracker *tracker, struct heap_process *process,
                                const struct heap_event *event)
 {
     struct heap_block *block = named_block(process, event, true);
     if (block)
-        return release(ledger, process, block, event->time);
+        return release(tracker, process, block, event->time);
     if ((block = named_block(process, event, false)))
         block->flags &= ~PK_BLOCK_PROTECTED;
     return NULL;
 }
 
-static struct heap_process take_fork_copy(struct heap_ledger *ledger, size_t index)
+static struct heap_process take_fork_copy(struct heap_tracker *tracker, size_t index)
 {
-    struct fork_copy *copy = &ledger->forks.items[index];
+    struct fork_copy *copy = &tracker->forks.items[index];
     struct heap_process state = copy->state;
-    memmove(copy, copy + 1, (--ledger->forks.count - index) * sizeof *copy);
+    memmove(copy, copy + 1, (--tracker->forks.count - index) * sizeof *copy);
     return state;
 }
 
-static pk_error *on_fork(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_fork(struct heap_tracker *tracker, struct heap_process *process,
                          const struct heap_event *event)
 {
     uint32_t number;
     if (!HEAP_PAYLOAD(event->payload, &number))
         return NULL;
-    if (ledger->forks.count == MOST_FORK_COPIES) {
-        struct heap_process oldest = take_fork_copy(ledger, 0);
+    if (tracker->forks.count == MOST_FORK_COPIES) {
+        struct heap_process oldest = take_fork_copy(tracker, 0);
         process_clear(&oldest);
     }
-    TRY_ALLOC(ARRAY_PUSH(&ledger->forks, (struct fork_copy){process->pid, number}));
-    struct heap_process *copy = &ledger->forks.items[ledger->forks.count - 1].state;
+    TRY_ALLOC(ARRAY_PUSH(&tracker->forks, (struct fork_copy){process->pid, number}));
+    struct heap_process *copy = &tracker->forks.items[tracker->forks.count - 1].state;
     TRY_ALLOC(blocks_copy(&copy->blocks, &process->blocks) &&
               ranges_add_all(&copy->arenas, &process->arenas) &&
               ranges_add_all(&copy->claimed, &process->claimed));
@@ -259,7 +259,7 @@ static pk_error *on_fork(struct heap_ledger *ledger, struct heap_process *proces
     return NULL;
 }
 
-static pk_error *on_start(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_start(struct heap_tracker *tracker, struct heap_process *process,
                           const struct heap_event *event)
 {
     struct pk_heap_start start;
@@ -269,38 +269,38 @@ static pk_error *on_start(struct heap_ledger *ledger, struct heap_process *proce
         process->shares_pid || (process->has_start && !process->has_ended &&
                                 !pk_owner_same_namespace(process->start.owner, start.owner));
     if (process->has_start || process->counts.allocations)
-        TRY(heap_ledger_end(ledger, process, event->time));
+        TRY(heap_tracker_end(tracker, process, event->time));
     process_clear(process);
     *process = (struct heap_process){.has_start = !start.parent};
-    for (size_t i = ledger->forks.count; start.parent && i--;) {
-        const struct fork_copy *copy = &ledger->forks.items[i];
+    for (size_t i = tracker->forks.count; start.parent && i--;) {
+        const struct fork_copy *copy = &tracker->forks.items[i];
         if (copy->parent == start.parent && copy->number == start.fork) {
-            *process = take_fork_copy(ledger, i);
+            *process = take_fork_copy(tracker, i);
             break;
         }
     }
     process->pid = event->pid;
     process->shares_pid |= shares_pid;
     process->start = start;
-    process->name = heap_ledger_name(ledger, bytes_of_string(event->process_name));
+    process->name = heap_tracker_name(tracker, bytes_of_string(event->process_name));
     TRY_ALLOC(process->name);
     return NULL;
 }
 
-static pk_error *on_exec(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_exec(struct heap_tracker *tracker, struct heap_process *process,
                          const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct pk_heap_exec exec;
     if (HEAP_PAYLOAD(event->payload, &exec) && exec.pid == process->pid)
         process->is_in_exec = exec.step == PK_EXEC_TRYING;
     return NULL;
 }
 
-static pk_error *on_arena(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_arena(struct heap_tracker *tracker, struct heap_process *process,
                           const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct pk_heap_arena arena;
     if (!HEAP_PAYLOAD(event->payload, &arena))
         return NULL;
@@ -310,10 +310,10 @@ static pk_error *on_arena(struct heap_ledger *ledger, struct heap_process *proce
     return NULL;
 }
 
-static pk_error *on_block(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_block(struct heap_tracker *tracker, struct heap_process *process,
                           const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct pk_heap_block payload;
     struct heap_block *block = HEAP_PAYLOAD(event->payload, &payload)
                                    ? named_block(process, event, payload.flags & PK_BLOCK_POOLED)
@@ -323,10 +323,10 @@ static pk_error *on_block(struct heap_ledger *ledger, struct heap_process *proce
     return NULL;
 }
 
-static pk_error *on_inherited(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_inherited(struct heap_tracker *tracker, struct heap_process *process,
                               const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct pk_heap_inherited inherited;
     if (!HEAP_PAYLOAD(event->payload, &inherited))
         return NULL;
@@ -338,43 +338,44 @@ static pk_error *on_inherited(struct heap_ledger *ledger, struct heap_process *p
     return NULL;
 }
 
-static pk_error *on_census(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_census(struct heap_tracker *tracker, struct heap_process *process,
                            const struct heap_event *event)
 {
     struct pk_heap_census census;
     if (!HEAP_PAYLOAD(event->payload, &census) || census.moment == PK_CENSUS_REQUEST)
         return NULL;
     process->is_in_exec = census.moment == PK_CENSUS_EXEC;
-    return heap_ledger_end(ledger, process, event->time);
+    return heap_tracker_end(tracker, process, event->time);
 }
 
 /* An Exit starts as a Held does. */
-static pk_error *on_held(struct heap_ledger *ledger, struct heap_process *process,
+static pk_error *on_held(struct heap_tracker *tracker, struct heap_process *process,
                          const struct heap_event *event)
 {
-    (void)ledger;
+    (void)tracker;
     struct waiting_thread thread = {event->tid};
     if (HEAP_PAYLOAD(event->payload, &thread.held))
         TRY_ALLOC(ARRAY_PUSH(&process->waiting, thread));
     return NULL;
 }
 
-static NOINLINE pk_error *switch_process(struct heap_ledger *ledger, const struct heap_event *event)
+static NOINLINE pk_error *switch_process(struct heap_tracker *tracker,
+                                         const struct heap_event *event)
 {
-    if ((ledger->last = heap_ledger_find(ledger, event->pid)))
+    if ((tracker->last = heap_tracker_find(tracker, event->pid)))
         return NULL;
-    struct heap_process *process = ARENA_NEW(&ledger->arena, struct heap_process, 1);
-    TRY_ALLOC(process && ARRAY_PUSH(&ledger->processes, process));
+    struct heap_process *process = ARENA_NEW(&tracker->arena, struct heap_process, 1);
+    TRY_ALLOC(process && ARRAY_PUSH(&tracker->processes, process));
     process->pid = event->pid;
-    process->name = heap_ledger_name(ledger, bytes_of_string(event->process_name));
-    TRY_ALLOC(process->name && map_put(&ledger->by_pid, MAP_KEY(event->pid), process));
-    ledger->last = process;
+    process->name = heap_tracker_name(tracker, bytes_of_string(event->process_name));
+    TRY_ALLOC(process->name && map_put(&tracker->by_pid, MAP_KEY(event->pid), process));
+    tracker->last = process;
     return NULL;
 }
 
-pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event *event)
+pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_event *event)
 {
-    static pk_error *(*const handlers[PK_HEAP_EVENTS])(struct heap_ledger *, struct heap_process *,
+    static pk_error *(*const handlers[PK_HEAP_EVENTS])(struct heap_tracker *, struct heap_process *,
                                                        const struct heap_event *) = {
         [PK_HEAP_ALLOCATE] = on_allocate, [PK_HEAP_FREE] = on_free,
         [PK_HEAP_RESIZING] = on_resizing, [PK_HEAP_RESIZED] = on_resized,
@@ -388,9 +389,9 @@ pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event 
     };
     if (event->id >= PK_HEAP_EVENTS || !handlers[event->id])
         return NULL;
-    if (UNLIKELY(!ledger->last || ledger->last->pid != event->pid))
-        TRY(switch_process(ledger, event));
-    if (UNLIKELY(ledger->last->has_ended) && event->id != PK_HEAP_START)
+    if (UNLIKELY(!tracker->last || tracker->last->pid != event->pid))
+        TRY(switch_process(tracker, event));
+    if (UNLIKELY(tracker->last->has_ended) && event->id != PK_HEAP_START)
         return NULL;
-    return handlers[event->id](ledger, ledger->last, event);
+    return handlers[event->id](tracker, tracker->last, event);
 }

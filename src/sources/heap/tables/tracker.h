@@ -37,12 +37,12 @@ struct waiting_thread {
 
 struct heap_process {
     uint32_t pid;
-    const char *name; /* lives as long as the ledger */
+    const char *name; /* lives as long as the tracker */
     bool has_start;   /* without it, blocks from before are unknown */
     bool has_ended;
     bool is_in_exec;
     bool shares_pid; /* with a process in another pid namespace, whose events it may have */
-    bool is_missing; /* for the ledger's user */
+    bool is_missing; /* for the tracker's user */
     struct pk_heap_start start;
     struct block_table blocks;
     ARRAY(struct resizing) resizings;
@@ -54,7 +54,7 @@ struct heap_process {
 };
 
 /* Any may be NULL. */
-struct heap_ledger_observer {
+struct heap_tracker_observer {
     void *context;
     /* It may set the block's note. */
     pk_error *(*allocated)(void *context, struct heap_process *process, struct heap_block *block);
@@ -65,8 +65,8 @@ struct heap_ledger_observer {
 };
 
 /* Start it zeroed, and with an observer. */
-struct heap_ledger {
-    struct heap_ledger_observer observer;
+struct heap_tracker {
+    struct heap_tracker_observer observer;
     ARRAY(struct heap_process *) processes; /* the latest of each pid */
     struct map by_pid;
     struct heap_process *last;
@@ -75,15 +75,16 @@ struct heap_ledger {
     struct arena arena;
 };
 
-void heap_ledger_deinit(struct heap_ledger *ledger);
+void heap_tracker_deinit(struct heap_tracker *tracker);
 
-pk_error *heap_ledger_apply(struct heap_ledger *ledger, const struct heap_event *event);
+pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_event *event);
 /* Tells the observer and drops the blocks, unless it has ended. Its later events are ignored. */
-pk_error *heap_ledger_end(struct heap_ledger *ledger, struct heap_process *process, int64_t time);
+pk_error *heap_tracker_end(struct heap_tracker *tracker, struct heap_process *process,
+                           int64_t time);
 /* NULL if it has written no event. */
-struct heap_process *heap_ledger_find(const struct heap_ledger *ledger, uint32_t pid);
-/* A copy that lives as long as the ledger, made once. NULL if memory ran out. */
-const char *heap_ledger_name(struct heap_ledger *ledger, struct bytes text);
+struct heap_process *heap_tracker_find(const struct heap_tracker *tracker, uint32_t pid);
+/* A copy that lives as long as the tracker, made once. NULL if memory ran out. */
+const char *heap_tracker_name(struct heap_tracker *tracker, struct bytes text);
 
 bool is_heap_event(const struct event_type *type);
 

@@ -5,10 +5,10 @@
 #include "sources/refs/tables/calls.h"
 
 /* A zeroed one knows nothing, and then only scope and order count. */
-struct habits {
+struct pair_model {
     struct pair_map index; /* (an AddRef's path, a Release's path) → 1 + its place in `pairs` */
-    ARRAY(struct habit) pairs;
-    ARRAY(struct lesson *) lessons;
+    ARRAY(struct site_pair) pairs;
+    ARRAY(struct training_case *) cases;
     struct pair_map seen;     /* (path, side) → in how many balanced objects */
     struct pair_map partners; /* (path, side) → 1 + the place of its most frequent pair */
     size_t cell_count;
@@ -16,14 +16,14 @@ struct habits {
     struct arena arena;
 };
 
-void habits_deinit(struct habits *habits);
-/* Offers a balanced account, which so many objects have. Past a budget, only new sites get in. */
-pk_error *habits_offer(struct habits *habits, const struct account *account, uint64_t objects);
-pk_error *habits_learn(struct habits *habits);
+void pair_model_deinit(struct pair_model *model);
+/* Offers calls that balance, which so many objects have. Past a budget, only new sites get in. */
+pk_error *pair_model_offer(struct pair_model *model, const struct net_calls *net, uint64_t objects);
+pk_error *pair_model_learn(struct pair_model *model);
 
 /* How unlikely it is that the Release undoes the AddRef, in nats. It may be below 0. */
-float habits_cost(const struct habits *habits, const struct posting *add,
-                  const struct posting *release);
+float pair_model_cost(const struct pair_model *model, const struct net_site *add,
+                      const struct net_site *release);
 
 struct usual_partner {
     const struct call *call; /* NULL if no balanced object has the site */
@@ -31,5 +31,5 @@ struct usual_partner {
     uint64_t objects; /* balanced ones that have the site */
 };
 
-struct usual_partner habits_partner(const struct habits *habits, const struct call *call,
-                                    enum side side);
+struct usual_partner pair_model_partner(const struct pair_model *model, const struct call *call,
+                                        enum side side);

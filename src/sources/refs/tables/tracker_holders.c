@@ -1,5 +1,5 @@
 /* Keeps the holders that have an object now. Those that let go leave nothing behind. */
-#include "sources/refs/tables/ledger_parts.h"
+#include "sources/refs/tables/tracker_parts.h"
 
 struct holder_index {
     struct pair_map by_key; /* (object, holder's address) → FIRST + the latest entry, or GONE */
@@ -13,15 +13,15 @@ enum {
     GONE_LEAST = 4096
 };
 
-void holders_deinit(struct ref_ledger *ledger)
+void holders_deinit(struct ref_tracker *tracker)
 {
-    ARRAY_DEINIT(&ledger->holders);
-    pair_map_deinit(&ledger->drops);
-    if (!ledger->holder_index)
+    ARRAY_DEINIT(&tracker->holders);
+    pair_map_deinit(&tracker->drops);
+    if (!tracker->holder_index)
         return;
-    pair_map_deinit(&ledger->holder_index->by_key);
-    ARRAY_DEINIT(&ledger->holder_index->unused);
-    free(ledger->holder_index);
+    pair_map_deinit(&tracker->holder_index->by_key);
+    ARRAY_DEINIT(&tracker->holder_index->unused);
+    free(tracker->holder_index);
 }
 
 /* The map cannot remove a key, so it is built again once most of them are stale. */
@@ -40,36 +40,36 @@ static pk_error *shed_stale_keys(struct holder_index *index)
     return NULL;
 }
 
-pk_error *holders_take(struct ref_ledger *ledger, struct ref_object *object,
+pk_error *holders_take(struct ref_tracker *tracker, struct ref_object *object,
                        const struct ref_record *record)
 {
-    if (!ledger->holder_index)
-        TRY_ALLOC(ledger->holder_index = calloc(1, sizeof *ledger->holder_index));
-    struct holder_index *index = ledger->holder_index;
+    if (!tracker->holder_index)
+        TRY_ALLOC(tracker->holder_index = calloc(1, sizeof *tracker->holder_index));
+    struct holder_index *index = tracker->holder_index;
     size_t at =
-        index->unused.count ? index->unused.items[--index->unused.count] : ledger->holders.count;
-    if (at == ledger->holders.count)
-        TRY_ALLOC(ARRAY_PUSH(&ledger->holders, (struct ref_holder){0}));
+        index->unused.count ? index->unused.items[--index->unused.count] : tracker->holders.count;
+    if (at == tracker->holders.count)
+        TRY_ALLOC(ARRAY_PUSH(&tracker->holders, (struct ref_holder){0}));
     uint64_t known = pair_map_get(&index->by_key, (uintptr_t)object, record->holder);
-    ledger->holders.items[at] =
+    tracker->holders.items[at] =
         (struct ref_holder){object,
                             record->holder,
                             record->stack,
-                            ledger->record_count,
+                            tracker->record_count,
                             record->value == REFS_PLACE_STATIC,
                             known >= FIRST ? (uint32_t)(known - FIRST + 1) : 0};
     TRY_ALLOC(pair_map_put(&index->by_key, (uintptr_t)object, record->holder, FIRST + at));
     return NULL;
 }
 
-pk_error *holders_drop(struct ref_ledger *ledger, struct ref_object *object,
+pk_error *holders_drop(struct ref_tracker *tracker, struct ref_object *object,
                        const struct ref_record *record)
 {
-    struct holder_index *index = ledger->holder_index;
+    struct holder_index *index = tracker->holder_index;
     uint64_t known = index ? pair_map_get(&index->by_key, (uintptr_t)object, record->holder) : 0;
     if (known < FIRST)
         return NULL;
-    struct ref_holder *holder = &ledger->holders.items[known - FIRST];
+    struct ref_holder *holder = &tracker->holders.items[known - FIRST];
     holder->object = NULL;
     index->gone += !holder->earlier;
     TRY_ALLOC(pair_map_put(&index->by_key, (uintptr_t)object, record->holder,
@@ -77,6 +77,6 @@ pk_error *holders_drop(struct ref_ledger *ledger, struct ref_object *object,
     TRY_ALLOC(ARRAY_PUSH(&index->unused, (uint32_t)(known - FIRST)));
     if (record->stack)
         TRY_ALLOC(
-            pair_map_put(&ledger->drops, (uintptr_t)holder->stack, 0, (uintptr_t)record->stack));
+            pair_map_put(&tracker->drops, (uintptr_t)holder->stack, 0, (uintptr_t)record->stack));
     return shed_stale_keys(index);
 }

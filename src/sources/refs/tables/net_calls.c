@@ -4,12 +4,12 @@
 #include "base/glob.h"
 
 enum {
-    POSTING_LIMIT = 800, /* pairing takes up to the cube of this */
+    SITE_LIMIT = 800, /* pairing takes up to the cube of this */
     SCOPE_HEIGHT = 32
 };
 
 struct entry {
-    struct posting posting;
+    struct net_site netted;
     int64_t balance;
 };
 
@@ -20,10 +20,10 @@ static void entry_list_deinit(entry_list *list)
     ARRAY_DEINIT(list);
 }
 
-void account_deinit(struct account *account)
+void net_calls_deinit(struct net_calls *net)
 {
-    ARRAY_DEINIT(&account->sides[SIDE_ADDS]);
-    ARRAY_DEINIT(&account->sides[SIDE_RELEASES]);
+    ARRAY_DEINIT(&net->sides[SIDE_ADDS]);
+    ARRAY_DEINIT(&net->sides[SIDE_RELEASES]);
 }
 
 /* A smart pointer's two records, which code without line numbers has at two addresses. */
@@ -31,7 +31,7 @@ static bool is_holders_pair(const struct ref_tally *first, const struct entry *b
                             const struct entry *entry)
 {
     const struct ref_tally *second = first + 1;
-    const struct call *a = before->posting.call, *b = entry->posting.call;
+    const struct call *a = before->netted.call, *b = entry->netted.call;
     return ((first->operation == REFS_ADDREF && second->operation == REFS_TAKE) ||
             (first->operation == REFS_DROP && second->operation == REFS_RELEASE)) &&
            before->balance == -entry->balance && a->caller == b->caller &&
@@ -56,11 +56,11 @@ static pk_error *list_entries(struct call_table *calls, const struct ref_profile
                                is_holder ? UINT32_MAX : tally->horizon, tally->is_birth, is_holder},
                               adds ? (int64_t)tally->count : -(int64_t)tally->count};
         TRY(tally->operation == REFS_RELEASE
-                ? call_table_release(calls, tally->stack, &entry.posting.call)
-                : call_table_site(calls, tally->stack, &entry.posting.call));
+                ? call_table_release(calls, tally->stack, &entry.netted.call)
+                : call_table_site(calls, tally->stack, &entry.netted.call));
         struct entry *before = out->count ? &out->items[out->count - 1] : NULL;
         if (by_holder && before && is_holders_pair(tally - 1, before, &entry))
-            entry.posting.call = before->posting.call;
+            entry.netted.call = before->netted.call;
         TRY_ALLOC(ARRAY_PUSH(out, entry));
     }
     return NULL;
@@ -79,11 +79,11 @@ static void drop_settled(entry_list *list)
 static void absorb(struct entry *into, struct entry *from)
 {
     if (llabs(from->balance) > llabs(into->balance))
-        into->posting.stack = from->posting.stack;
+        into->netted.stack = from->netted.stack;
     into->balance += from->balance;
-    into->posting.start = MIN(into->posting.start, from->posting.start);
-    into->posting.horizon = MAX(into->posting.horizon, from->posting.horizon);
-    into->posting.is_birth |= from->posting.is_birth;
+    into->netted.start = MIN(into->netted.start, from->netted.start);
+    into->netted.horizon = MAX(into->netted.horizon, from->netted.horizon);
+    into->netted.is_birth |= from->netted.is_birth;
     from->balance = 0;
 }
 
@@ -92,7 +92,7 @@ static pk_error *merge(entry_list *list, unsigned frames)
 {
     CLEANUP(pair_map_deinit) struct pair_map firsts = {0};
     for (size_t i = 0; i < list->count; i++) {
-        const struct call *call = list->items[i].posting.call;
+        const struct call *call = list->items[i].netted.call;
         uint64_t key = frames ? call->path[frames - 1] : (uintptr_t)call;
         size_t first = pair_map_get(&firsts, key, 0);
         if (first)
@@ -117,13 +117,13 @@ static pk_error *drop_balanced_scopes(entry_list *list, unsigned height)
     const uint64_t zero = 1ULL << 63; /* the map holds no 0 */
     CLEANUP(pair_map_deinit) struct pair_map sums = {0};
     for (size_t i = 0; i < list->count; i++) {
-        const struct call *scope = scope_at(list->items[i].posting.call, height);
+        const struct call *scope = scope_at(list->items[i].netted.call, height);
         uint64_t sum = pair_map_get(&sums, (uintptr_t)scope->caller, scope->function);
         TRY_ALLOC(pair_map_put(&sums, (uintptr_t)scope->caller, scope->function,
                                (sum ? sum : zero) + (uint64_t)list->items[i].balance));
     }
     for (size_t i = 0; i < list->count; i++) {
-        const struct call *scope = scope_at(list->items[i].posting.call, height);
+        const struct call *scope = scope_at(list->items[i].netted.call, height);
         if (pair_map_get(&sums, (uintptr_t)scope->caller, scope->function) == zero)
             list->items[i].balance = 0;
     }
@@ -133,14 +133,14 @@ static pk_error *drop_balanced_scopes(entry_list *list, unsigned height)
 
 static pk_error *coarsen(entry_list *list)
 {
-    for (unsigned height = 0; height < SCOPE_HEIGHT && list->count > POSTING_LIMIT; height++)
+    for (unsigned height = 0; height < SCOPE_HEIGHT && list->count > SITE_LIMIT; height++)
         TRY(drop_balanced_scopes(list, height));
-    for (unsigned frames = CALL_LEVELS; frames && list->count > POSTING_LIMIT; frames--)
+    for (unsigned frames = CALL_LEVELS; frames && list->count > SITE_LIMIT; frames--)
         TRY(merge(list, frames));
     /* The rest are taken together, with no stack to blame. */
-    for (; list->count > POSTING_LIMIT; list->count--) {
-        absorb(&list->items[POSTING_LIMIT - 1], &list->items[list->count - 1]);
-        list->items[POSTING_LIMIT - 1].posting.stack = NULL;
+    for (; list->count > SITE_LIMIT; list->count--) {
+        absorb(&list->items[SITE_LIMIT - 1], &list->items[list->count - 1]);
+        list->items[SITE_LIMIT - 1].netted.stack = NULL;
     }
     drop_settled(list);
     return NULL;
@@ -153,49 +153,49 @@ static bool is_in_glib(const struct stack *stack)
            glob_matches(bytes_of_string("libg[li][io]*-2.0.*"), bytes_of_string(module->name));
 }
 
-static bool has_release_in(const struct account *account, const struct call *call)
+static bool has_release_in(const struct net_calls *net, const struct call *call)
 {
-    for (size_t i = 0; i < account->sides[SIDE_RELEASES].count; i++) {
-        const struct call *release = account->sides[SIDE_RELEASES].items[i].call;
+    for (size_t i = 0; i < net->sides[SIDE_RELEASES].count; i++) {
+        const struct call *release = net->sides[SIDE_RELEASES].items[i].call;
         if (release->caller == call->caller && release->function == call->function)
             return true;
     }
     return false;
 }
 
-static pk_error *mark_openings(struct account *account)
+static pk_error *mark_openings(struct net_calls *net)
 {
     CLEANUP(pair_map_deinit) struct pair_map opened = {0};
-    for (size_t i = 0; i < account->sides[SIDE_ADDS].count; i++) {
-        struct posting *add = &account->sides[SIDE_ADDS].items[i];
+    for (size_t i = 0; i < net->sides[SIDE_ADDS].count; i++) {
+        struct net_site *add = &net->sides[SIDE_ADDS].items[i];
         add->is_opening = !pair_map_get(&opened, (uintptr_t)add->call->caller, add->call->function);
         TRY_ALLOC(pair_map_put(&opened, (uintptr_t)add->call->caller, add->call->function, 1));
         /* The reference that a factory or a constructor makes is its caller's first. */
         const struct call *caller = add->call->caller;
-        if (add->is_birth && caller && !has_release_in(account, add->call))
+        if (add->is_birth && caller && !has_release_in(net, add->call))
             TRY_ALLOC(pair_map_put(&opened, (uintptr_t)caller->caller, caller->function, 1));
     }
     return NULL;
 }
 
-pk_error *account_init(struct account *account, struct call_table *calls,
-                       const struct ref_profile *profile, bool by_holder)
+pk_error *net_calls_init(struct net_calls *net, struct call_table *calls,
+                         const struct ref_profile *profile, bool by_holder)
 {
-    *account = (struct account){0};
+    *net = (struct net_calls){0};
     CLEANUP(entry_list_deinit) entry_list list = {0};
     TRY(list_entries(calls, profile, by_holder, &list));
     TRY(merge(&list, 0));
     TRY(coarsen(&list));
     for (size_t i = 0; i < list.count; i++) {
         struct entry *entry = &list.items[i];
-        entry->posting.count = (uint64_t)llabs(entry->balance);
-        const struct stack *site = entry->posting.call->stack;
+        entry->netted.count = (uint64_t)llabs(entry->balance);
+        const struct stack *site = entry->netted.call->stack;
         while (site && site->frame->flags & FRAME_INLINED)
             site = site->caller;
-        entry->posting.is_by_container = is_in_glib(entry->posting.stack);
-        entry->posting.is_in_callback = site && is_in_glib(site->caller);
-        account->balance += entry->balance;
-        TRY_ALLOC(ARRAY_PUSH(&account->sides[entry->balance < 0], entry->posting));
+        entry->netted.is_by_container = is_in_glib(entry->netted.stack);
+        entry->netted.is_in_callback = site && is_in_glib(site->caller);
+        net->balance += entry->balance;
+        TRY_ALLOC(ARRAY_PUSH(&net->sides[entry->balance < 0], entry->netted));
     }
-    return mark_openings(account);
+    return mark_openings(net);
 }

@@ -1,30 +1,30 @@
 /* Finds each record's object, and keeps its count. */
-#include "sources/refs/tables/ledger_parts.h"
+#include "sources/refs/tables/tracker_parts.h"
 
-void ref_ledger_deinit(struct ref_ledger *ledger)
+void ref_tracker_deinit(struct ref_tracker *tracker)
 {
-    for (size_t i = 0; i < ledger->objects.count; i++)
-        ref_profile_discard(ledger->objects.items[i]);
-    holders_deinit(ledger);
-    ARRAY_DEINIT(&ledger->classes);
-    ARRAY_DEINIT(&ledger->objects);
-    map_deinit(&ledger->class_by_name);
-    pair_map_deinit(&ledger->by_serial);
-    pair_map_deinit(&ledger->by_address);
-    pair_map_deinit(&ledger->profiles);
-    arena_deinit(&ledger->arena);
+    for (size_t i = 0; i < tracker->objects.count; i++)
+        ref_profile_discard(tracker->objects.items[i]);
+    holders_deinit(tracker);
+    ARRAY_DEINIT(&tracker->classes);
+    ARRAY_DEINIT(&tracker->objects);
+    map_deinit(&tracker->class_by_name);
+    pair_map_deinit(&tracker->by_serial);
+    pair_map_deinit(&tracker->by_address);
+    pair_map_deinit(&tracker->profiles);
+    arena_deinit(&tracker->arena);
 }
 
-static pk_error *find_class(struct ref_ledger *ledger, struct bytes name, struct ref_class **out)
+static pk_error *find_class(struct ref_tracker *tracker, struct bytes name, struct ref_class **out)
 {
     name = name.size ? name : bytes_of_string("?");
-    if ((*out = map_get(&ledger->class_by_name, name)))
+    if ((*out = map_get(&tracker->class_by_name, name)))
         return NULL;
-    struct ref_class class = {arena_copy(&ledger->arena, name.data, name.size),
-                              (uint32_t)ledger->classes.count};
-    *out = arena_copy(&ledger->arena, &class, sizeof class);
-    TRY_ALLOC(class.name && *out && ARRAY_PUSH(&ledger->classes, *out) &&
-              map_put(&ledger->class_by_name, name, *out));
+    struct ref_class class = {arena_copy(&tracker->arena, name.data, name.size),
+                              (uint32_t)tracker->classes.count};
+    *out = arena_copy(&tracker->arena, &class, sizeof class);
+    TRY_ALLOC(class.name && *out && ARRAY_PUSH(&tracker->classes, *out) &&
+              map_put(&tracker->class_by_name, name, *out));
     return NULL;
 }
 
@@ -89,39 +89,40 @@ static bool continues(const struct ref_object *latest, const struct ref_record *
  * by_serial is keyed by the address and the serial. Holders' records name no class, so they find
  * the latest object there; another class's object of the same serial is under a key of its own.
  */
-static struct ref_object *find_object(const struct ref_ledger *ledger,
+static struct ref_object *find_object(const struct ref_tracker *tracker,
                                       const struct ref_record *record,
                                       const struct ref_class *class)
 {
     uint64_t key = serial_key(record->pid, record->serial);
     struct ref_object *object =
-        (void *)(record->serial ? pair_map_get(&ledger->by_serial, record->address, key)
-                                : pair_map_get(&ledger->by_address, record->address, record->pid));
+        (void *)(record->serial ? pair_map_get(&tracker->by_serial, record->address, key)
+                                : pair_map_get(&tracker->by_address, record->address, record->pid));
     if (object && record->class_name.size && object->class != class && !is_nameless(object))
-        object = (void *)pair_map_get(&ledger->by_serial, record->address,
+        object = (void *)pair_map_get(&tracker->by_serial, record->address,
                                       key ^ (uint64_t)(class->index + 1) << 32 ^ 1ULL << 63);
     return object && (record->serial || continues(object, record)) ? object : NULL;
 }
 
-static pk_error *index_object(struct ref_ledger *ledger, struct ref_object *object, uint64_t serial)
+static pk_error *index_object(struct ref_tracker *tracker, struct ref_object *object,
+                              uint64_t serial)
 {
     uint64_t key = serial_key(object->pid, serial);
-    struct ref_object *other = (void *)pair_map_get(&ledger->by_serial, object->address, key);
+    struct ref_object *other = (void *)pair_map_get(&tracker->by_serial, object->address, key);
     if (other && other->class != object->class)
-        TRY_ALLOC(pair_map_put(&ledger->by_serial, object->address,
+        TRY_ALLOC(pair_map_put(&tracker->by_serial, object->address,
                                key ^ (uint64_t)(other->class->index + 1) << 32 ^ 1ULL << 63,
                                (uintptr_t)other));
-    TRY_ALLOC(pair_map_put(&ledger->by_serial, object->address, key, (uintptr_t)object) &&
-              pair_map_put(&ledger->by_address, object->address, object->pid, (uintptr_t)object));
+    TRY_ALLOC(pair_map_put(&tracker->by_serial, object->address, key, (uintptr_t)object) &&
+              pair_map_put(&tracker->by_address, object->address, object->pid, (uintptr_t)object));
     return NULL;
 }
 
-static pk_error *object_of(struct ref_ledger *ledger, const struct ref_record *record,
+static pk_error *object_of(struct ref_tracker *tracker, const struct ref_record *record,
                            struct ref_object **out)
 {
     struct ref_class *class;
-    TRY(find_class(ledger, record->class_name, &class));
-    struct ref_object *object = *out = find_object(ledger, record, class);
+    TRY(find_class(tracker, record->class_name, &class));
+    struct ref_object *object = *out = find_object(tracker, record, class);
     if (object && object->class != class && is_nameless(object)) {
         object->class->object_count--;
         object->class = class;
@@ -129,7 +130,7 @@ static pk_error *object_of(struct ref_ledger *ledger, const struct ref_record *r
     }
     if (object)
         return NULL;
-    TRY_ALLOC(object = *out = ARENA_NEW(&ledger->arena, struct ref_object, 1));
+    TRY_ALLOC(object = *out = ARENA_NEW(&tracker->arena, struct ref_object, 1));
     class->object_count++;
     *object = (struct ref_object){class,
                                   record->address,
@@ -138,8 +139,8 @@ static pk_error *object_of(struct ref_ledger *ledger, const struct ref_record *r
                                   .last_count = REFS_COUNT_UNKNOWN,
                                   .style = record->style,
                                   .time = record->time};
-    TRY_ALLOC(ARRAY_PUSH(&ledger->objects, object));
-    return index_object(ledger, object, record->serial);
+    TRY_ALLOC(ARRAY_PUSH(&tracker->objects, object));
+    return index_object(tracker, object, record->serial);
 }
 
 static void count_call(struct ref_object *object, int change, int32_t count)
@@ -175,7 +176,7 @@ static void note_size(struct ref_object *object, int32_t size)
     }
 }
 
-static pk_error *apply(struct ref_ledger *ledger, struct ref_object *object,
+static pk_error *apply(struct ref_tracker *tracker, struct ref_object *object,
                        const struct ref_record *record)
 {
     switch (record->operation) {
@@ -191,9 +192,9 @@ static pk_error *apply(struct ref_ledger *ledger, struct ref_object *object,
         note_size(object, record->value);
         return NULL;
     case REFS_TAKE:
-        return holders_take(ledger, object, record);
+        return holders_take(tracker, object, record);
     case REFS_DROP:
-        return holders_drop(ledger, object, record);
+        return holders_drop(tracker, object, record);
     case REFS_KEEP:
         return NULL;
     default:
@@ -202,39 +203,39 @@ static pk_error *apply(struct ref_ledger *ledger, struct ref_object *object,
     }
 }
 
-pk_error *ref_ledger_add(struct ref_ledger *ledger, const struct ref_record *record,
-                         struct ref_object **out)
+pk_error *ref_tracker_add(struct ref_tracker *tracker, const struct ref_record *record,
+                          struct ref_object **out)
 {
-    ledger->record_count++;
-    TRY(object_of(ledger, record, out));
+    tracker->record_count++;
+    TRY(object_of(tracker, record, out));
     struct ref_object *object = *out;
     bool is_first = record->operation == REFS_ADDREF && !object->has_calls &&
                     (record->value == 1 || object->has_birth);
     bool was_dead = object->is_destroyed || object->has_reached_zero;
     if (is_first && !object->created)
         object->created = record->stack;
-    TRY(apply(ledger, object, record));
-    if (ledger->without_tallies)
+    TRY(apply(tracker, object, record));
+    if (tracker->without_tallies)
         return NULL;
     if (record->operation >= REFS_ADDREF && record->operation != REFS_COUNT)
         TRY(ref_profile_add(object, record, is_first));
     bool has_died = !was_dead && (object->is_destroyed || object->has_reached_zero);
-    return has_died ? ref_profile_close(ledger, object) : NULL;
+    return has_died ? ref_profile_close(tracker, object) : NULL;
 }
 
-pk_error *ref_ledger_add_bloat(struct ref_ledger *ledger, const struct bloat_row *row)
+pk_error *ref_tracker_add_bloat(struct ref_tracker *tracker, const struct bloat_row *row)
 {
     struct ref_class *class;
-    TRY(find_class(ledger, row->class_name, &class));
+    TRY(find_class(tracker, row->class_name, &class));
     class->size = row->size;
     class->listed_created += row->created;
     class->listed_alive += row->alive;
     return NULL;
 }
 
-pk_error *ref_ledger_finish(struct ref_ledger *ledger)
+pk_error *ref_tracker_finish(struct ref_tracker *tracker)
 {
-    for (size_t i = 0; i < ledger->objects.count; i++)
-        TRY(ref_profile_close(ledger, ledger->objects.items[i]));
+    for (size_t i = 0; i < tracker->objects.count; i++)
+        TRY(ref_profile_close(tracker, tracker->objects.items[i]));
     return NULL;
 }

@@ -1,13 +1,13 @@
 /*
  * Collects the blocks that each process still had at its end, or at the end of what is read. They
- * come from the recorder's censuses, and where there is none, from replaying the events.
+ * come from the recorder's scans, and where there is none, from replaying the events.
  */
 #pragma once
 
-#include "sources/heap/tables/ledger.h"
+#include "sources/heap/tables/tracker.h"
 #include "trace/reader.h"
 
-struct survivor {
+struct live_block {
     uint64_t address;
     uint64_t size;
     uint64_t leader; /* of an indirect leak */
@@ -19,7 +19,7 @@ struct survivor {
     uint8_t flags;
 };
 
-typedef ARRAY(struct survivor) survivor_list;
+typedef ARRAY(struct live_block) live_block_list;
 
 struct heap_amount {
     int64_t blocks;
@@ -27,7 +27,7 @@ struct heap_amount {
 };
 
 /* One program in one process. */
-struct surveyed_process {
+struct scanned_process {
     uint32_t pid;
     const char *name;
     int64_t time;
@@ -38,31 +38,31 @@ struct surveyed_process {
 };
 
 /* Set the first members, and zero the rest. */
-struct survivors {
+struct live_blocks {
     bool replays;
-    uint32_t pid;     /* only this process, and its census on request at `until`; or 0 */
+    uint32_t pid;     /* only this process, and its scan on request at `until`; or 0 */
     int64_t until;    /* the end of what is read */
     int64_t last;     /* later events are passed over */
     int64_t baseline; /* a moment at which to note what is live, or 0. It needs replaying. */
 
-    survivor_list blocks; /* without the protected ones */
-    survivor_list at_baseline;
-    ARRAY(struct surveyed_process) processes;
+    live_block_list blocks; /* without the protected ones */
+    live_block_list at_baseline;
+    ARRAY(struct scanned_process) processes;
     ARRAY(const char *) unobserved;
 
-    struct heap_ledger ledger;
-    size_t claimed;                     /* of the blocks, those that a census has followed */
-    struct pk_heap_inherited inherited; /* for the next census */
-    bool is_in_census;
+    struct heap_tracker tracker;
+    size_t claimed;                     /* of the blocks, those that a scan has followed */
+    struct pk_heap_inherited inherited; /* for the next scan */
+    bool is_in_scan;
     bool is_wanted; /* the event being added */
 };
 
-void survivors_deinit(struct survivors *survivors);
+void live_blocks_deinit(struct live_blocks *live);
 
-/* Whether the traces' censuses give all that replaying would; and if so, at what times they are. */
-bool survivors_find_censuses(const struct reader *reader, range_set *spans);
+/* Whether the traces' scans give all that replaying would; and if so, at what times they are. */
+bool live_blocks_find_scans(const struct reader *reader, range_set *spans);
 
 /* Takes any event. A block is left out if its event is not wanted. */
-pk_error *survivors_add(struct survivors *survivors, const struct event *event, bool is_wanted);
-/* `reason` is why a process that has no census is unsorted. */
-pk_error *survivors_finish(struct survivors *survivors, const char *reason);
+pk_error *live_blocks_add(struct live_blocks *live, const struct event *event, bool is_wanted);
+/* `reason` is why a process that has no scan is unsorted. */
+pk_error *live_blocks_finish(struct live_blocks *live, const char *reason);
