@@ -107,6 +107,7 @@ def test_timers_take_over_where_perf_events_are_refused(tmp_path):
         pytest.skip("no seccomp")
     recorded, _, said = profile("signalled", prefix=refusing)
     assert "perf events are refused" in said and "sampling with timers" in said
+    assert "paranoid" not in said and "--cap-add PERFMON" in said
     assert_called_from(recorded, "in_handler", "main")
     result = run(*refusing, PIKES, "record", "--waits", "true", status=1)
     assert "perf events are refused" in result.stderr
@@ -197,11 +198,11 @@ def test_a_frame_within_the_kernels_copy_never_cuts_a_stack():
         (["on_other_stack"], "in_handler"),
     ],
 )
-def test_a_stack_beyond_the_kernels_copy_is_finished_or_marked(arguments, leaf):
+def test_a_stack_beyond_the_kernels_copy_is_marked(arguments, leaf):
     samples = [sample for sample in sampled(*arguments) if leaf in functions(sample)]
     whole = milliseconds(samples, arguments[0], "main")
     assert whole + milliseconds(samples, CUT) == milliseconds(samples)
-    assert whole > 0
+    assert len(samples) >= 10
 
 
 @pytest.mark.release_only
@@ -210,7 +211,7 @@ def test_callers_that_keep_changing_are_not_guessed():
     wrong = milliseconds(samples, "left_leaf", "right") + milliseconds(
         samples, "right_leaf", "left"
     )
-    assert milliseconds(samples, CUT) > 100 and wrong <= 0.1 * milliseconds(samples)
+    assert milliseconds(samples, CUT) > 100 and not wrong
 
 
 def test_lost_samples_are_counted():

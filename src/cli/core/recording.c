@@ -279,8 +279,12 @@ pk_error *recording_attach(const struct arguments *arguments, const char *path,
     TRY(user_become(&options.user));
     if (!recorder->probes.count || arguments_has(arguments, "provider"))
         warn_of_absent(&set);
-    console_note("recording %s; Ctrl-C stops",
-                 rule->pid_count ? "until the process ends" : "all of the user's programs");
+    const char *what = rule->pid_count ? "the process" : "all of the user's programs";
+    if (duration)
+        console_note("recording %s for %g s; Ctrl-C stops", what, (double)duration / NS_PER_SECOND);
+    else
+        console_note("recording %s; Ctrl-C stops",
+                     rule->pid_count ? "until the process ends" : what);
     interrupts_init(&recorder->pool);
     pk_error *error = attached_record(recorder, rule->pids, rule->pid_count, duration);
     interrupts_deinit();

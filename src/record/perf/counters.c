@@ -47,15 +47,22 @@ static bool is_allowed(const struct counters *counters, struct perf_event_attr a
     return fd >= 0 && close(fd) == 0;
 }
 
-static pk_error *refusal(int errnum, const char *remedy)
+/* `needed` is the highest perf_event_paranoid that allows what was refused. */
+static pk_error *refusal(int errnum, long needed, const char *remedy)
 {
     if (errnum != EACCES && errnum != EPERM)
         return error_errno(errnum, "perf_event_open");
-    AUTO_BUFFER struct buffer level = {0};
-    error_destroy(file_read("/proc/sys/kernel/perf_event_paranoid", 64, &level));
+    AUTO_BUFFER struct buffer text = {0};
+    error_destroy(file_read("/proc/sys/kernel/perf_event_paranoid", 64, &text));
+    long level = strtol(buffer_string(&text), NULL, 10);
+    /* That setting refuses with EACCES, and a container's seccomp filter with EPERM. */
+    if (errnum == EACCES && level > needed)
+        return error_with_errnum(
+            error_new("perf events are refused (kernel.perf_event_paranoid is %ld; %s)", level,
+                      remedy),
+            errnum);
     return error_with_errnum(
-        error_new("perf events are refused (kernel.perf_event_paranoid is %ld%s)",
-                  strtol(buffer_string(&level), NULL, 10), remedy),
+        error_new("perf events are refused (perf_event_open is not permitted; %s)", remedy),
         errnum);
 }
 
@@ -184,7 +191,9 @@ pk_error *counters_init(struct counters *counters, const struct counter_options 
     counters->options = *options;
     TRY(find_cpus(counters));
     if (!is_allowed(counters, (struct perf_event_attr){.exclude_kernel = 1}))
-        return refusal(errno, "");
+        return refusal(errno, 2,
+                       errno == EPERM ? "allow the call, as with: docker run --cap-add PERFMON"
+                                      : "they need level 2 or less, root or CAP_PERFMON");
     counters->sees_kernel = is_allowed(counters, (struct perf_event_attr){0});
     counters->counts_losses = is_allowed(
         counters, (struct perf_event_attr){.exclude_kernel = 1, .read_format = FORMAT_LOST});
@@ -236,7 +245,7 @@ static int add_target(struct counters *counters, int target, unsigned long flags
 pk_error *counters_add_thread(struct counters *counters, pid_t tid)
 {
     int errnum = add_target(counters, tid, 0);
-    return errnum ? refusal(errnum, "; the process must also be one that you may debug") : NULL;
+    return errnum ? refusal(errnum, 2, "the process must be one that you may debug") : NULL;
 }
 
 pk_error *counters_add_system(struct counters *counters, int cgroup)
@@ -244,7 +253,7 @@ pk_error *counters_add_system(struct counters *counters, int cgroup)
     int errnum = add_target(counters, cgroup, cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP);
     if (cgroup >= 0 && (errnum == EBADF || errnum == ENOENT))
         return error_new("not a cgroup that perf events can follow");
-    return errnum ? refusal(errnum, "; -a needs 0 or less, root or CAP_PERFMON") : NULL;
+    return errnum ? refusal(errnum, 0, "-a needs level 0 or less, root or CAP_PERFMON") : NULL;
 }
 
 int64_t counters_fill_time(const struct counters *counters)

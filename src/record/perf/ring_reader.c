@@ -128,15 +128,13 @@ static void *run(void *context)
     int64_t start = clock_now(CLOCK_MONOTONIC);
     /* Empty rounds settle records and let held events go; after many there is nothing left. */
     for (unsigned empty = 0;;) {
-        bool is_hurried = __atomic_load_n(&ring_reader->is_in_a_hurry, __ATOMIC_RELAXED);
         bool is_new = clock_now(CLOCK_MONOTONIC) < start + FIRST_HURRY_NS;
-        rest(ring_reader, is_hurried || is_new ||
-                              (ring_reader->maker &&
-                               ring_reader->maker->needs_short_rounds(ring_reader->maker)));
+        rest(ring_reader, is_new || (ring_reader->maker &&
+                                     ring_reader->maker->needs_short_rounds(ring_reader->maker)));
         pk_error *error = make_round(ring_reader);
-        empty = ring_reader->round.count == 1 && !is_hurried ? empty + 1 : 0;
+        empty = ring_reader->round.count == 1 ? empty + 1 : 0;
         /* A second round settles the first at once, so a stack that needs reading is seen early. */
-        if (!error && !empty && !is_hurried)
+        if (!error && !empty)
             error = make_round(ring_reader);
         if (empty > EMPTY_ROUNDS && !error && !end->revents)
             ring_reader->round.count = 0;

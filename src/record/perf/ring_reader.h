@@ -24,7 +24,6 @@ struct ring_reader {
     struct counters *counters;
     struct record_maker *maker; /* or NULL */
     int64_t clock_offset;       /* of CLOCK_BOOTTIME from the records' times */
-    bool is_in_a_hurry;         /* any thread may set it, for short rounds */
 
     pthread_t thread;
     bool is_running;

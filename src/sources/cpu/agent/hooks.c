@@ -1,11 +1,11 @@
 /* The functions through which the sampler learns of threads, and stays out of a program's sight. */
 #include "agent/agent.h"
-#include "agent/signals.h"
-#include "sources/cpu/agent/sampler.h"
-#include "sources/cpu/agent/signal.h"
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "runtime/stack_tree.h"
+#include "sources/cpu/agent/handlers.h"
+#include "sources/cpu/agent/sampler.h"
+#include "sources/cpu/agent/signal.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -19,8 +19,6 @@ struct launch {
 };
 
 static struct launch launches[256];
-
-static pk_sigaction_function *next_sigaction;
 
 static struct launch *launch_create(void *routine, void *argument)
 {
@@ -107,24 +105,9 @@ PK_HOOK int timer_create(clockid_t clock, struct sigevent *delivery, timer_t *ti
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-/* An alternate stack is sized for one signal, so a handler that runs there is not interrupted. */
-static int mask_samples(int number, const struct sigaction *action, struct sigaction *old)
-{
-    struct sigaction masked;
-    if (action && action->sa_flags & SA_ONSTACK) {
-        masked = *action;
-        pk_signal_put_in_set(&masked.sa_mask, true);
-        action = &masked;
-    }
-    int result = next_sigaction(number, action, old);
-    if (result == 0 && old && old->sa_flags & SA_ONSTACK)
-        pk_signal_put_in_set(&old->sa_mask, false);
-    return result;
-}
-
 static void start(void)
 {
-    next_sigaction = pk_sigaction_wrap(mask_samples);
+    pk_handlers_start();
     pk_sampler_start();
 }
 

@@ -10,6 +10,7 @@
 #include "base/macros.h"
 #include "runtime/side_call.h"
 #include "runtime/stack_tree.h"
+#include "sources/cpu/agent/handlers.h"
 #include "sources/cpu/agent/signal.h"
 #include "sources/cpu/events.h"
 #include "wire/atomic.h"
@@ -32,6 +33,7 @@ static struct pikes_provider provider = PIKES_PROVIDER_INIT;
 static struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
 
 static long period; /* nanoseconds; 0 if nothing is sampled */
+static long tick;   /* the kernel's, in nanoseconds */
 static pthread_key_t exit_key;
 
 static __thread struct {
@@ -65,16 +67,25 @@ static void charge(pk_stack stack)
     write_event(PK_CPU_SAMPLE, &sample, sizeof sample, stack);
 }
 
-static void take_sample(void *context)
+struct interruption {
+    const ucontext_t *context;
+    int overruns;
+};
+
+static void take_sample(void *argument)
 {
-    if (pikes_gate_open(&provider, 0, 0))
-        charge(pk_stack_capture_context(context));
+    const struct interruption *at = argument;
+    if (!pikes_gate_open(&provider, 0, 0))
+        return;
+    /* A signal that a handler's mask held back comes where the time was not spent. */
+    bool was_held = pk_handlers_mask_samples() && at->overruns * period > 2 * tick;
+    charge(was_held ? PK_STACK_LOST : pk_stack_capture_context(at->context));
 }
 
-static void on_timer(const ucontext_t *context)
+static void on_timer(const ucontext_t *context, int overruns)
 {
     if (LOAD_RELAXED(&thread.tid))
-        pk_side_call(take_sample, (void *)context);
+        pk_side_call(take_sample, &(struct interruption){.context = context, .overruns = overruns});
 }
 
 static bool is_sampled(void)
@@ -96,6 +107,34 @@ static void rearm(void)
         syscall(SYS_timer_settime, thread.timer, 0, &times, NULL);
 }
 
+static void after_stack_change(void)
+{
+    pk_handlers_note_stack();
+    rearm();
+}
+
+/*
+ * On a busy machine a thread gets the processor at a tick. If its slice is shorter than a tick, a
+ * call that updates its account, such as a reading of its clock, ends the turn, and no tick ever
+ * finds it running. Linux has let a thread choose its slice since 6.12.
+ */
+static void outlast_a_tick(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } now = {0};
+    uint64_t wanted = (uint64_t)(tick + tick / 8);
+    if (PK_SYSCALL(SYS_sched_getattr, 0, &now, sizeof now, 0) != 0 || !now.slice ||
+        now.slice >= wanted || (now.policy != SCHED_OTHER && now.policy != SCHED_BATCH))
+        return;
+    now.slice = wanted;
+    PK_SYSCALL(SYS_sched_setattr, 0, &now, 0);
+}
+
 static void enter(pk_stack stack, uint64_t charged)
 {
     int saved_errno = errno;
@@ -105,6 +144,7 @@ static void enter(pk_stack stack, uint64_t charged)
     if (!pk_signal_stack_init() ||
         syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &delivery, &thread.timer) != 0)
         thread.timer = NO_TIMER;
+    outlast_a_tick();
     thread.charged = charged;
     thread.last_stack = stack;
     thread.tid = tid;
@@ -160,7 +200,10 @@ void pk_sampler_start(void)
         pthread_key_create(&exit_key, at_thread_exit) != 0 || !pk_signal_take(on_timer))
         return;
     period = NS_PER_SECOND / MIN(hz, HIGHEST_HZ);
-    pk_signal_stack_changed = rearm;
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    tick = resolution.tv_nsec;
+    pk_signal_stack_changed = after_stack_change;
     pk_on_every_fork(NULL, after_fork);
     uint64_t used = thread_time();
     enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0);

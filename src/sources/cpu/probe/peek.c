@@ -1,15 +1,12 @@
-/* The kernel tells only the stack pointer and the address, so a frame pointer has to be found. */
+/* The kernel tells only the stack pointer and the address, so a frame pointer is worked out. */
 #include "sources/cpu/probe/peek.h"
 
 #include "base/timestamp.h"
+#include "sources/cpu/probe/frame_size.h"
 #include "sources/cpu/probe/procfs.h"
 
 enum {
     STACK_COPY = 128 << 10,
-    MOST_GUESSES = 64,
-    WORD = sizeof(uint64_t),
-    CALL_SIZE = 5,
-    DIRECT_CALL = 0xe8,
 };
 
 /* perf's numbers for the stack pointer, and after it the address of the code. */
@@ -72,50 +69,6 @@ static pk_error *copy_next(struct record_maker *maker, struct perf_record **out)
     return NULL;
 }
 
-/*
- * Whether the call before `back` may have entered the function of `frame`. That rules out return
- * addresses which earlier calls left in the function's variables.
- */
-static bool may_return_to(const struct perf_process *process, const struct perf_frame *frame,
-                          uint64_t back)
-{
-    const struct perf_region *region = perf_space_find(&process->space, back - 1);
-    const struct perf_module *module = frame->module;
-    uint8_t call[CALL_SIZE];
-    struct pk_bounds function;
-    if (!region || !module || !perf_region_read(region, back - sizeof call, call, sizeof call) ||
-        !pk_tables_find_function(&module->image->tables,
-                                 frame->address - 1 - module->description.bias, &function))
-        return false;
-    if (call[0] != DIRECT_CALL || region->image != module->image)
-        return true;
-    uint64_t target = back + (uint64_t)(int32_t)load_u32(call + 1);
-    return target == function.start + module->description.bias;
-}
-
-/* Tries each word that could be the frame record of the last frame found. */
-static pk_error *guess_frame_pointer(struct perf_walker *walker, struct perf_process *process,
-                                     struct pk_registers registers, struct bytes stack,
-                                     perf_stack *out)
-{
-    const struct perf_frame stuck = out->items[out->count - 2];
-    size_t known = out->count - 1, guesses = 0;
-    registers.known |= PK_KNOWN(PK_FP);
-    for (size_t at = 0; at + 2 * WORD <= stack.size && guesses < MOST_GUESSES; at += WORD) {
-        if (!may_return_to(process, &stuck, load_u64(stack.data + at + WORD)))
-            continue;
-        guesses++;
-        registers.value[PK_FP] = registers.value[PK_SP] + at;
-        out->count = 0;
-        TRY(perf_walk_user(walker, process, &registers, stack, NULL, out));
-        if (walker->ending == PK_REACHED_ENTRY && out->count > known)
-            return NULL;
-    }
-    out->count = known;
-    TRY_ALLOC(ARRAY_PUSH(out, (struct perf_frame){.flags = FRAME_CUT}));
-    return NULL;
-}
-
 pk_error *peek_walk(struct perf_walker *walker, struct perf_process *process,
                     const struct perf_record *copy, perf_stack *out)
 {
@@ -124,9 +77,18 @@ pk_error *peek_walk(struct perf_walker *walker, struct perf_process *process,
     if (!perf_sample_registers(copy, &registers))
         return NULL;
     TRY(perf_walk_user(walker, process, &registers, copy->sample.stack, NULL, out));
-    if (walker->ending != PK_CUT_NO_RULE || out->count < 2 || PK_HAS_LINK_REGISTER)
+    struct bytes stack = copy->sample.stack;
+    uint64_t at;
+    if (walker->ending != PK_CUT_NO_RULE || out->count < 2 ||
+        !frame_pointer_distance(process, out->items, out->count - 1, &at) || at > stack.size ||
+        stack.size - at < 2 * sizeof(uint64_t) ||
+        !frame_may_return_to(process, &out->items[out->count - 2],
+                             load_u64(stack.data + at + sizeof(uint64_t))))
         return NULL;
-    return guess_frame_pointer(walker, process, registers, copy->sample.stack, out);
+    registers.known |= PK_KNOWN(PK_FP);
+    registers.value[PK_FP] = registers.value[PK_SP] + at;
+    out->count = 0;
+    return perf_walk_user(walker, process, &registers, stack, NULL, out);
 }
 
 static pk_error *note_switch(struct record_maker *maker, const struct perf_record *record)

@@ -8,7 +8,8 @@
 #include "sources/cpu/probe/procfs.h"
 
 enum {
-    MOST_READY_FRAMES = 1 << 18
+    MOST_READY_FRAMES = 1 << 18,
+    DEEPEST_STACK = 8 << 20,
 };
 
 #define DOUBT_INTERVAL (100 * NS_PER_MS)
@@ -38,7 +39,7 @@ void profiler_deinit(struct profiler *profiler)
     counters_deinit(&profiler->counters);
     perf_order_deinit(&profiler->order);
     thread_times_deinit(&profiler->times);
-    deep_stacks_deinit(&profiler->deep);
+    buffer_deinit(&profiler->deep_stack);
     perf_walker_deinit(&profiler->walker);
     perf_tasks_deinit(&profiler->tasks);
     contexts_deinit(&profiler->contexts);
@@ -57,13 +58,40 @@ static pk_error *follow_tick(struct profiler *profiler, const struct perf_record
                              struct account *account)
 {
     perf_stack *stack = &profiler->stack;
-    TRY(deep_stacks_walk(&profiler->deep, &profiler->walker, account->thread->process, record,
-                         stack));
+    TRY(perf_walk_sample(&profiler->walker, account->thread->process, record, NULL, stack));
     struct cpu_event sample = {PK_CPU_SAMPLE, record->time, record->cpu,
                                profiler->counters.options.period, PK_CONTEXT_USER};
     if (perf_record_is_in_kernel(record))
         sample.detail = PK_CONTEXT_KERNEL;
     return thread_times_sample(&profiler->times, account, record->sample.id, sample, stack);
+}
+
+/*
+ * The kernel's copy ends at 64 KB, or at a page that was never touched. The rest is read now, and
+ * counts only if the wait turns out to have lasted until then.
+ */
+static pk_error *follow_leaving(struct profiler *profiler, const struct perf_record *record,
+                                struct account *account)
+{
+    struct perf_walker *walker = &profiler->walker;
+    struct perf_process *process = account->thread->process;
+    struct pk_registers registers;
+    uint64_t sp, pc;
+    TRY(perf_walk_sample(walker, process, record, NULL, &account->leaving));
+    account->reread.count = 0;
+    if (walker->ending != PK_CUT_UNREADABLE || !walker->missed)
+        return NULL;
+    int64_t start = profiler_now(profiler);
+    if (start < profiler->next_deep_read || !perf_sample_registers(record, &registers) ||
+        !procfs_stopping_place(record->tid, &sp, &pc) || sp != registers.value[PK_SP])
+        return NULL;
+    uint64_t first = walker->missed - sp < DEEPEST_STACK ? sp : walker->missed;
+    TRY(procfs_read_memory(record->tid, first, DEEPEST_STACK, &profiler->deep_stack));
+    account->reread_at = profiler_now(profiler);
+    /* Reading takes at most a fifth of this thread's time. */
+    profiler->next_deep_read = account->reread_at + 4 * (account->reread_at - start);
+    struct perf_memory beyond = {.address = first, .content = buffer_bytes(&profiler->deep_stack)};
+    return perf_walk_sample(walker, process, record, &beyond, &account->reread);
 }
 
 static pk_error *follow_sample(struct profiler *profiler, const struct perf_record *record,
@@ -75,8 +103,7 @@ static pk_error *follow_sample(struct profiler *profiler, const struct perf_reco
     if (account->state == ACCOUNT_CLOSED)
         return NULL;
     if (record->layout != &peek_layout)
-        return deep_stacks_walk(&profiler->deep, &profiler->walker, process, record,
-                                &account->leaving);
+        return follow_leaving(profiler, record, account);
     bool is_covered = account->state == ACCOUNT_WAITING && !account->leaving.count &&
                       account->since <= record->time - (int64_t)record->sample.period;
     return is_covered ? peek_walk(&profiler->walker, process, record, &account->leaving) : NULL;
@@ -192,7 +219,6 @@ static pk_error *close_accounts(struct profiler *profiler)
 
 static pk_error *follow_rounds(struct profiler *profiler, record_list *rounds)
 {
-    TRY(deep_stacks_read(&profiler->deep, profiler_now(profiler)));
     for (size_t i = 0; i < rounds->count; i++) {
         if (rounds->items[i]) {
             TRY(perf_order_add(&profiler->order, TAKE_POINTER(rounds->items[i])));
@@ -202,9 +228,7 @@ static pk_error *follow_rounds(struct profiler *profiler, record_list *rounds)
         }
     }
     rounds->count = 0;
-    __atomic_store_n(&profiler->ring_reader.is_in_a_hurry, profiler->deep.threads.count > 0,
-                     __ATOMIC_RELAXED);
-    return deep_stacks_read(&profiler->deep, profiler_now(profiler));
+    return NULL;
 }
 
 static pk_error *publish(struct profiler *profiler, bool is_last)

@@ -3,7 +3,6 @@
 
 #include "record/pool.h"
 #include "sources/cpu/probe/contexts.h"
-#include "sources/cpu/probe/deep.h"
 #include "sources/cpu/probe/peek.h"
 #include "sources/cpu/probe/thread_times.h"
 #include "trace/perf/order.h"
@@ -22,7 +21,8 @@ struct profiler {
     struct perf_order order;
     struct perf_tasks tasks;
     struct perf_walker walker;
-    struct deep_stacks deep;
+    struct buffer deep_stack;
+    int64_t next_deep_read;
     struct thread_times times;
     struct contexts contexts;
     size_t modules_published;

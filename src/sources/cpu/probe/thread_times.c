@@ -12,6 +12,7 @@ static void free_stacks(struct account *account)
     ARRAY_DEINIT(&account->hidden);
     ARRAY_DEINIT(&account->sampled);
     ARRAY_DEINIT(&account->leaving);
+    ARRAY_DEINIT(&account->reread);
 }
 
 void thread_times_deinit(struct thread_times *times)
@@ -109,7 +110,8 @@ static pk_error *end_wait(struct thread_times *times, struct account *account, i
 {
     if (account->state != ACCOUNT_WAITING || !times->wants_waits || time < account->since)
         return NULL;
-    const perf_stack *stack = &account->leaving;
+    bool was_reread = account->reread.count && account->reread_at <= time;
+    const perf_stack *stack = was_reread ? &account->reread : &account->leaving;
     if (!stack->count && account->reason == PK_WAIT_PREEMPTED &&
         account->since - account->sampled_at <= 2 * times->period)
         stack = &account->sampled;
@@ -145,7 +147,7 @@ pk_error *thread_times_run(struct thread_times *times, struct account *account, 
         time = left_at;
     if (time > account->since)
         TRY(end_wait(times, account, time));
-    account->leaving.count = 0;
+    account->leaving.count = account->reread.count = 0;
     account->state = ACCOUNT_RUNNING;
     account->since = time;
     account->cpu = cpu;

@@ -37,6 +37,8 @@ struct account {
     int64_t sampled_at;
     enum pk_cpu_context sampled_context;
     perf_stack leaving; /* the stack of the wait that is open, or is about to be */
+    perf_stack reread;  /* more of that stack, from the thread's memory as it was at `reread_at` */
+    int64_t reread_at;
 };
 
 /* Zeroed and given its first four members, it is ready to use. */
