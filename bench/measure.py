@@ -88,7 +88,7 @@ class Report:
     """Prints a Markdown table, a row at a time."""
 
     def __init__(self) -> None:
-        self.print_cells(["Measure", "pikes", "Beside", "Ratio", "Target", "Met"])
+        self.print_cells(["Measure", "pikes", "Compared with", "Ratio", "Target", "Met"])
         self.print_cells(["---"] * 6)
 
     @staticmethod

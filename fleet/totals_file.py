@@ -1,4 +1,4 @@
-"""Writes totals as a .pikes file (docs/format.md), which has them as its table `fleet`."""
+"""Writes totals as a .pikes file (docs/reference/format.md) with the table `fleet`."""
 
 import importlib
 import os

@@ -1,4 +1,4 @@
-/* Prints a result of the table engine. See docs/reports.md. */
+/* Prints a result of the table engine. See docs/reference/tables.md. */
 #pragma once
 
 #include "query/table/result.h"

@@ -1,8 +1,9 @@
-/* The --where language: an expression over an event's columns and fields. See docs/reading.md. */
+/* The --where language: an expression over an event's columns and fields. See
+ * docs/reference/filters.md. */
 #pragma once
 
-#include "query/table/column.h"
 #include "base/buffer.h"
+#include "query/table/column.h"
 #include "schema/event.h"
 
 struct filter;

@@ -1,7 +1,7 @@
 /*
  * A provider's schema as bytes: the form that is compiled into programs and copied into traces.
- * Its first 8 bytes are its id, a hash of the rest. docs/schema-format.md gives the layout.
- * Symbols, filters and line numbers are left out.
+ * Its first 8 bytes are its id, a hash of the rest. docs/reference/schema-format.md gives the
+ * layout. Symbols, filters and line numbers are left out.
  */
 #pragma once
 

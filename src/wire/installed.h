@@ -1,6 +1,7 @@
 /*
  * Where manifests are installed, and the file that each installed provider has there: a header,
- * its channels, the manifest's path, and its compiled schema. docs/log-format.md gives the layout.
+ * its channels, the manifest's path, and its compiled schema. docs/reference/log-format.md gives
+ * the layout.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * A channel's log: a folder of numbered segments that any process appends to with one system call
- * and no lock. Every file in it is a run of records. docs/log-format.md gives the layout.
+ * and no lock. Every file in it is a run of records. docs/reference/log-format.md gives the layout.
  */
 #pragma once
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, ROOT, corpus, run
+from harness import BUILD, PROGRAMS, build, corpus, pikes, run
+from manual import blocks, page, save_files
 from planted import CUT, MS, Trace
 from reports import document, figures, report, rows, text
 
@@ -257,25 +258,19 @@ def test_a_mistake_in_a_preset_names_its_line(trace):
 
 
 def test_the_manual_names_the_views_of_its_tables():
-    page = (ROOT / "docs" / "reports.md").read_text()
-    named = set(re.findall(r"`([a-z][a-z-]+)`", page.split("## Views")[1].split("\n## ")[0]))
+    section = page("reference/tables.md").split("## Views")[1].split("\n## ")[0]
+    named = set(re.findall(r"`([a-z][a-z-]+)`", section))
     assert {"exclusive", "inclusive", "flame", "dpc-isr"} <= named <= set(views())
 
 
 @pytest.mark.release_only
-def test_the_manual_finds_the_slow_request(monkeypatch):
+def test_the_manuals_view_finds_the_slow_request(monkeypatch):
     monkeypatch.setenv("PATH", f"{BUILD}:{os.environ['PATH']}")
-    page = (ROOT / "docs" / "reports.md").read_text()
-    flags = f"-I{ROOT}/include {BUILD}/libpikes.a -pthread"
-    output = ""
-    for name, kind, block in re.findall(r"(?:as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", page, re.S):
-        if name:
-            Path(name).write_text(block)
-        elif kind == "sh":
-            output += run(
-                "sh", "-ec", block.replace("$(pkg-config --cflags --libs pikes)", flags)
-            ).stdout
-    assert "rebuild_index" in output and Path("flame.svg").stat().st_size
+    build("shop", PROGRAMS / "slow_search.c", flags=["-O0"])
+    pikes("record", "--cpu", "--", "./shop")
+    save_files("reference/tables.md")
+    [command] = blocks("reference/tables.md")
+    assert "rebuild_index" in run("sh", "-ec", command).stdout
     found = figures("--view", "inclusive-functions", "--inside", "fields.path == '/search'")
     assert found["rebuild_index"] > found.get("render", 0)
     assert "rebuild_index" not in figures("--by", "frame", "--inside", "fields.path == '/home'")

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pyarrow.dataset
 import pyspark
-from harness import ROOT, build, pikes, run, wait_until
+from harness import BUILD, ROOT, build, pikes, run, wait_until
+from manual import blocks
 from reports import figures, rows
 from second_reader import chunks, make_chunk
 
@@ -120,6 +121,10 @@ def test_both_engines_give_what_pikes_report_gives(monkeypatch):
 
     summarize("duckdb", "--engine", "duckdb", "--diff", *BUILDS)
     check_against_reports("duckdb")
+    Path("fleet").symlink_to(ROOT / "fleet")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{BUILD}:{os.environ['PATH']}")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    assert "parse" in run("sh", "-ec", blocks("fleet.md")[0]).stdout
     wrong = summarize("none", "--engine", "duckdb", "--diff", "v1", "v3", status=1)
     assert '"v3"' in wrong.stderr and not Path("none").exists()
 

@@ -6,6 +6,7 @@ import re
 import pytest
 from counting import blame, build_unmodified, line_of, site_of
 from harness import PIKES, ROOT, build, run
+from manual import page
 
 pytestmark = pytest.mark.release_only
 
@@ -111,8 +112,8 @@ def test_refused_watchpoints_are_an_error(tmp_path):
 def test_the_manuals_commands_print_what_it_shows(folder, library, shared):
     blame("--watch", "Load", "--", shared)
     build(folder / "editor", ROOT / "examples/refs/editor.cpp")
-    page = (ROOT / "docs/recording-refcounts.md").read_text()
-    steps = re.findall(r"^\$ (.*)\n([^$`].*)?", page, re.M)
+    recording = page("reference/refs.md").split("## Firefox's logs")[0]
+    steps = re.findall(r"^\$ (.*)\n([^$`].*)?", recording, re.M)
     assert len(steps) == 8
     environment = os.environ | {"PATH": f"{PIKES.parent}:{os.environ['PATH']}"}
     for command, shown in steps:

@@ -1,4 +1,4 @@
-/* The stored form of a schema, against bytes written out from docs/schema-format.md. */
+/* The stored form of a schema, against bytes written out from docs/reference/schema-format.md. */
 #include "schema/compiled.h"
 #include "schema/compiled/layout.h"
 #include "schema/manifest.h"

@@ -1,4 +1,4 @@
-"""A reader of .pikes files that follows docs/format.md and shares no code with the real one."""
+"""Reads .pikes files by docs/reference/format.md, and shares no code with the real reader."""
 
 import ctypes
 import io

@@ -9,7 +9,8 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, pikes, run
+from harness import BUILD, pikes, run
+from manual import blocks
 from windows_images import Library
 
 
@@ -109,8 +110,8 @@ def test_the_manuals_commands_name_the_frames(library, monkeypatch):
     place(library.pdb, "out/shop.pdb")
     os.rename(library.trace([library.functions["hidden"].start]), "profile.etl")
     monkeypatch.setenv("PATH", f"{BUILD}:{os.environ['PATH']}")
-    page = (ROOT / "docs" / "windows-symbols.md").read_text()
-    assert run("sh", "-ec", page.split("```sh")[1].split("```")[0]).stdout.count("hidden") == 2
+    [block] = [block for block in blocks("windows-traces.md") if "--symbols" in block]
+    assert run("sh", "-ec", block).stdout.count("hidden") == 2
 
 
 def test_a_wrong_file_does_not_hide_the_right_one(library):

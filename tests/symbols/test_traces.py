@@ -12,7 +12,8 @@ from xml.etree import ElementTree
 
 import pytest
 from addresses import SOURCES
-from harness import BUILD, PIKES, ROOT, build, events, pikes, run, wait_until
+from harness import BUILD, PIKES, build, events, pikes, run, wait_until
+from manual import blocks
 from recording import steered
 from sessions import consumer, session
 
@@ -169,5 +170,5 @@ def test_the_manual_works_as_written(monkeypatch):
     monkeypatch.setenv("PATH", f"{prefix}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("PKG_CONFIG_PATH", f"{prefix}/lib/pkgconfig")
     shutil.copy(SOURCE, "app.c")
-    [block] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "symbols.md").read_text(), re.S)
+    [block] = blocks("reference/symbols.md")
     assert f"app!early at app.c:{line_of('in early')}" in run("sh", "-ec", block).stdout

@@ -1,31 +1,27 @@
-"""The commands in the verifier's pages run on the example, and print the lines that are shown."""
+"""The verifier's queries run on the example, and print the lines that the manual shows."""
 
 import os
 import re
-import shutil
 
 import pytest
 from harness import BUILD, ROOT, run
-
-
-def blocks(page, kind):
-    return re.findall(rf"```{kind}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+from manual import steps
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize(("page", "count"), [("verifier.md", 4), ("verifier-queries.md", 4)])
-def test_the_page_works_as_written(page, count, monkeypatch):
-    shutil.copytree(ROOT / "examples" / "plugin", "examples/plugin")
-    os.symlink(ROOT / "include", "include")
-    monkeypatch.chdir("examples/plugin")
+def test_the_queries_work_as_written(monkeypatch):
+    plugin = ROOT / "examples" / "plugin"
     monkeypatch.setenv("PATH", f"{BUILD}:{os.environ['PATH']}")
-    run("sh", "-ec", blocks("verifier.md", "sh")[0])
+    run("cc", "-g", plugin / "host.c", "-o", "host")
+    run(
+        "cc", "-g", "-shared", "-fPIC", f"-I{ROOT}/include", plugin / "notes.c", "-o", "libnotes.so"
+    )
     for command in "undo", "keep", "sync", "add":
         run("./host", "./libnotes.so", command)
 
-    steps = "".join(blocks(page, "console")).split("$ ")[1:]
-    assert len(steps) == count
-    for command, *shown in map(str.splitlines, steps):
+    queries = steps("reference/verifier-queries.md")
+    assert len(queries) == 4
+    for command, shown in queries:
         lines = iter(
             run("sh", "-c", command, status=3 if " -- " in command else 0).stdout.split("\n")
         )

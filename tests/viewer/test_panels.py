@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from harness import PIKES, ROOT, build, pikes, run, wait_until
 from harness import events as dump
+from manual import page
 from viewing import Server, serve
 
 SHOP = ROOT / "tests/programs/channels"
@@ -144,18 +145,19 @@ def test_html_refuses_what_makes_no_sense():
 
 @pytest.mark.release_only
 def test_the_manuals_commands():
-    def commands(page):
-        lines = re.findall(r"^pikes (view.*)$", (ROOT / "docs" / page).read_text(), re.M)
+    def commands(heading):
+        section = page("viewer.md").split(f"## {heading}")[1].split("\n## ")[0]
+        lines = re.findall(r"^pikes (view.*)$", section, re.M)
         return [shlex.split(line, comments=True) for line in lines]
 
     pikes("session", "start", "web")
     try:
-        for command, state in zip(commands("viewer-events.md"), ("idle", "running"), strict=True):
+        for command, state in zip(commands("Watch events"), ("idle", "running"), strict=True):
             with serve(*command) as server:
                 assert server.ask("live")["state"] == state
     finally:
         pikes("session", "stop", "web")
-    heap, refs, html = commands("viewer-findings.md")
+    heap, refs, html = commands("Look at leaks") + commands("Attach it")
     build("app", ROOT / "examples/refs/editor.cpp", flags=["-O0"])
     Path("editor").symlink_to("app")
     with serve(*heap, status=3) as server:

@@ -7,7 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from harness import BUILD, ROOT, pikes, wait_until
+from harness import BUILD, pikes, wait_until
+from manual import page
 from planted import MS, Trace, word
 from viewing import serve
 
@@ -107,8 +108,9 @@ def test_the_commands_of_the_manual_serve_a_trace(tmp_path, monkeypatch):
         trace.write(BUILD, name)
     shutil.copy(shutil.which("true"), "app")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    manual = (ROOT / "docs" / "viewer.md").read_text()
-    commands = re.findall(r"^pikes (view .*)$", manual.replace("8800", "0"), re.M)
+    # test_panels.py runs the commands of the sections between these.
+    manual = re.sub(r"## Look at leaks.*## View a trace", "", page("viewer.md"), flags=re.S)
+    commands = re.findall(r"^(?:\$ )?pikes (view .*)$", manual.replace("8800", "0"), re.M)
     assert len(commands) >= 4
     for command in commands:
         with serve(*shlex.split(command, comments=True)) as server:

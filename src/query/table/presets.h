@@ -1,9 +1,9 @@
 /* The named views: each table's own, and those of users' files. */
 #pragma once
 
-#include "query/table/table.h"
 #include "base/arena.h"
 #include "base/array.h"
+#include "query/table/table.h"
 
 struct preset {
     struct query query; /* `table` is NULL only in a user's that does not name one */
@@ -19,7 +19,7 @@ struct presets {
 void presets_deinit(struct presets *presets);
 
 pk_error *presets_add_built_in(struct presets *presets);
-/* A preset replaces an earlier one of its name. docs/reports.md has the format. */
+/* A preset replaces an earlier one of its name. docs/reference/tables.md has the format. */
 pk_error *presets_add_file(struct presets *presets, const char *path);
 pk_error *presets_add_text(struct presets *presets, const char *path, struct bytes content);
 

@@ -1,4 +1,5 @@
-/* The container of a .pikes file: its header, and chunks. docs/format.md is the specification. */
+/* The container of a .pikes file: its header, and chunks. docs/reference/format.md is the
+ * specification. */
 #pragma once
 
 #include "base/buffer.h"

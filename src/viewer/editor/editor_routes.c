@@ -1,4 +1,4 @@
-/* The manifest editor's routes. docs/manifest-editor.md describes each. */
+/* The manifest editor's routes. docs/reference/routes.md describes each. */
 #include "viewer/editor/editor.h"
 
 #include "schema/edit/actions.h"

@@ -1,4 +1,4 @@
-/* The lists of routes. docs/viewer-routes.md describes each. */
+/* The lists of routes. docs/reference/routes.md describes each. */
 #include "viewer/server/routes.h"
 
 #include "sources/source.h"
