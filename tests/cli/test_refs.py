@@ -9,6 +9,7 @@ from pathlib import Path
 import histories
 import pytest
 from harness import PIKES, PROGRAMS, ROOT, build, pikes, run
+from manual import page, save_files
 
 
 def log_entry(header, *frames):
@@ -247,9 +248,9 @@ def test_a_trace_gives_the_same_answers_as_its_log():
 
 
 def test_the_manuals_example():
-    page = (ROOT / "docs" / "refcounts.md").read_text()
-    Path("refcounts.log").write_text(re.search(r"```text\n(.*?)```", page, re.S)[1])
-    steps = re.findall(r"^\$ pikes (.*)\n((?:[^$`].*\n)*)", page, re.M)
+    save_files("reference/refs.md")
+    section = page("reference/refs.md").split("## Firefox's logs")[1]
+    steps = re.findall(r"^\$ pikes (.*)\n((?:[^$`].*\n)*)", section, re.M)
     assert len(steps) == 3
     for command, shown in steps:
         output = subprocess.run(

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import PIKES, ROOT, build, pikes, record, run
 from heap import leaks
+from manual import save_files
 from second_reader import chunks, make_chunk
 
 pytestmark = pytest.mark.release_only
@@ -219,11 +220,7 @@ def test_a_trace_of_version_1_1_says_that_it_lost_an_event_and_has_no_ending():
     assert found["ending"] is None
 
 
-def test_the_manuals_commands(app, monkeypatch):
+def test_the_manuals_suppressions_serve_every_source(app):
     record_all(app)
-    Path("tests").symlink_to(app)
-    monkeypatch.setenv("PATH", f"{PIKES.parent}:{os.environ['PATH']}")
-    text = (ROOT / "docs" / "statuses.md").read_text()
-    run("sh", "-ec", "".join(re.findall(r"```sh\n(.*?)```", text, re.S)))
-    Path("known.supp").write_text(re.search(r"```text\n(#.*?)```", text, re.S)[1])
+    save_files("ci.md")
     pikes("leaks", "--suppressions=known.supp")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from exporting import duckdb, export, mixed
 from harness import BUILD, PIKES, corpus, events, info, pikes, program, run, wait_until
+from manual import page
 from planted import MS, Trace
 from reports import rows
 
@@ -179,7 +180,7 @@ def test_a_converted_windows_profile_reports_the_same():
 
 def test_the_manuals_commands_work():
     mixed()
-    manual = (Path(__file__).parents[2] / "docs" / "exports.md").read_text()
+    manual = page("reference/exports.md")
     commands = [line for line in manual.splitlines() if line.startswith("pikes export")]
     printed = "".join(pikes(*shlex.split(command)[1:]).stdout for command in commands)
     assert printed.startswith(("=cmd();", "app;")) and Path("cpu.pb.gz").exists()

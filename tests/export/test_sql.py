@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from exporting import export, mixed
 from harness import ROOT, pikes, program
+from manual import page
 from reports import figures
 
 START = 1_700_000_000_000_000_000
@@ -113,7 +114,7 @@ def test_mistakes_get_the_nearest_name():
 
 def test_the_manuals_queries_give_rows():
     mixed()
-    commands = re.findall(r"^pikes sql \".*?\"$", (ROOT / "docs/sql.md").read_text(), re.M | re.S)
+    commands = re.findall(r"^pikes sql \".*?\"$", page("reference/sql.md"), re.M | re.S)
     assert len(commands) == 5
     for command in commands:
         assert sql(shlex.split(command)[2]), command

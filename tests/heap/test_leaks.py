@@ -10,8 +10,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, ROOT, events, pikes, program, record, run, wait_until
+from harness import PIKES, PROGRAMS, events, pikes, program, record, run, wait_until
 from heap import NOTHING, amount, leaks, planted_line, totals
+from manual import blocks
 
 
 def record_planted(case):
@@ -245,11 +246,11 @@ def test_the_manuals_commands_run(monkeypatch):
         Path(name).write_text("#!/bin/sh\nexec ./planted simple\n")
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{PIKES.parent}:{os.environ['PATH']}")
-    text = (ROOT / "docs" / "leaks.md").read_text()
-    Path("known.supp").write_text(re.search(r"```text\n(#.*?)```", text, re.S)[1])
-    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines()
+    [suppressions] = blocks("reference/heap.md", "text")
+    Path("known.supp").write_text(suppressions)
+    lines = "".join(blocks("leaks.md") + blocks("reference/heap.md")).splitlines()
     with service("-o", "running.pikes") as (pid, _, _):
         for line in lines:
             result = run("sh", "-c", line.replace("1234", str(pid)), status=None)
             assert result.returncode in (0, 3), f"{line}: {result.stderr}"
-    assert len(lines) > 10
+    assert len(lines) == 9  # tests/project/test_manual.py runs those whose output is shown

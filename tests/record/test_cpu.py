@@ -4,7 +4,6 @@ import collections
 import csv
 import math
 import os
-import re
 import signal
 from datetime import datetime
 from pathlib import Path
@@ -23,6 +22,7 @@ from harness import (
     run,
     wait_until,
 )
+from manual import blocks, follow
 from profiling import (
     CUT,
     functions,
@@ -348,11 +348,13 @@ def test_the_manual_finds_the_slow_request(monkeypatch):
     )
     monkeypatch.setenv("PKG_CONFIG_PATH", str(Path.cwd()))
     monkeypatch.setenv("PATH", f"{BUILD}:{os.environ['PATH']}")
-    page = (ROOT / "docs" / "profiling.md").read_text()
-    walk = page[page.index("## Finding a slow request") : page.index("## Samples")]
-    outputs = [
-        run("sh", "-ec", block).stdout for block in re.findall(r"```sh\n(.*?)```", walk, re.S)
-    ]
-    expected = ["served", "render_page", "799", "rebuild_price_index", "sync_index"]
-    for output, text in zip(outputs, expected, strict=True):
-        assert text in output
+    measured = {
+        "pikes record": "served",
+        "--view inclusive --min 5 --inside": "rebuild_price_index",
+        "--view inclusive": "render_page",
+        "--table regions": "799",
+        "--table waits": "sync_index",
+    }
+    with follow("profiling.md", measured=measured):
+        assert "look_up_price" in run("sh", "-ec", "".join(blocks("profiling.md"))).stdout
+    assert Path("flame.svg").stat().st_size

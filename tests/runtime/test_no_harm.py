@@ -8,7 +8,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import FOLDER, PIKES, ROOT, build, events, info, pikes, program, run
+from harness import FOLDER, PIKES, build, events, info, pikes, program, run
+from manual import page
 from recording import steered
 
 pytestmark = pytest.mark.release_only
@@ -153,7 +154,7 @@ def call_numbers():
 
 def listed_calls(*rows):
     """Those in the rows of the manual's table that start with these words."""
-    section = (ROOT / "docs" / "writing.md").read_text().split("## Sandboxes")[1]
+    section = page("reference/library.md").split("## Sandboxes")[1]
     cells = [re.search(rf"^\| {row}.*?\|(.*)\|", section, re.M)[1] for row in rows]
     return re.findall(r"`(\w+)", " ".join(cells))
 

@@ -1,4 +1,5 @@
-/* Decides the status of every command that runs a program or judges a trace. See docs/statuses.md.
+/* Decides the status of every command that runs a program or judges a trace. See
+ * docs/reference/statuses.md.
  */
 #pragma once
 
