@@ -1,4 +1,4 @@
-/* The part of a report that every command shares. See docs/statuses.md. */
+/* The part of a report that every command shares. See docs/reference/statuses.md. */
 #pragma once
 
 #include "base/json.h"

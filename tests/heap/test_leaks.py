@@ -253,4 +253,4 @@ def test_the_manuals_commands_run(monkeypatch):
         for line in lines:
             result = run("sh", "-c", line.replace("1234", str(pid)), status=None)
             assert result.returncode in (0, 3), f"{line}: {result.stderr}"
-    assert len(lines) == 9  # tests/project/test_manual.py runs those whose output is shown
+    assert len(lines) == 10  # tests/project/test_manual.py runs those whose output is shown
