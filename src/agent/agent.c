@@ -11,6 +11,7 @@
 #include "runtime/side_call.h"
 #include "wire/agents.h"
 #include "wire/atomic.h"
+#include "wire/syscall.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -67,7 +68,7 @@ static _Noreturn void hook_exit(int status)
 {
     pk_agents_before_exit(status);
     for (;;)
-        syscall(SYS_exit_group, status);
+        pk_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
 }
 
 static void start(void)

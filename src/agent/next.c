@@ -1,6 +1,8 @@
 /* Asks the loader for definitions and modules. */
 #include "agent/next.h"
 
+#include "agent/agent.h"
+#include "agent/patch/symbols.h"
 #include "base/macros.h"
 
 #include <dlfcn.h>
@@ -8,8 +10,22 @@
 #include <link.h>
 #include <string.h>
 
+/* Only a lone thread may go through the modules. */
+static bool may_exist(const char *name)
+{
+    if (!pk_is_single_threaded())
+        return true;
+    const struct link_map *module = pk_own_module()->l_next;
+    while (module && !pk_module_exports(module, name))
+        module = module->l_next;
+    return module;
+}
+
 void *pk_next(const char *name)
 {
+    /* A search that fails would call the program's allocator, perhaps before that is ready. */
+    if (!may_exist(name))
+        return NULL;
     int saved_errno = errno;
     void *found = NULL;
 #if defined(__x86_64__)

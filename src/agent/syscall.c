@@ -5,11 +5,19 @@
 #include "agent/process/forks.h"
 
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #pragma GCC visibility push(hidden)
 void pk_hook_syscall(void);
+void pk_exit_by_number(long number, int status);
 __attribute__((used)) void *pk_libc_syscall;
 #pragma GCC visibility pop
+
+__attribute__((used)) void pk_exit_by_number(long number, int status)
+{
+    (void)number;
+    _exit(status);
+}
 
 #define TEXT_OF(text) #text
 #define NUMBER(name) TEXT_OF(name)
@@ -37,6 +45,8 @@ __asm__(".pushsection .text\n"
         "je pk_confine_by_number\n"
         "cmp $" NUMBER(SYS_munlockall) ", %edi\n"
         "je pk_confine_by_number\n"
+        "cmp $" NUMBER(SYS_exit_group) ", %edi\n"
+        "je pk_exit_by_number\n"
         "cmp $" NUMBER(SYS_fork) ", %edi\n"
         "je pk_fork_by_number\n"
         "cmp $" NUMBER(SYS_clone) ", %edi\n"
@@ -60,6 +70,8 @@ __asm__(".pushsection .text\n"
         "b.eq 2f\n"
         "cmp w0, " NUMBER(SYS_munlockall) "\n"
         "b.eq 2f\n"
+        "cmp w0, " NUMBER(SYS_exit_group) "\n"
+        "b.eq 4f\n"
         "cmp w0, " NUMBER(SYS_clone) "\n"
         "b.ne 3f\n"
         "ldr x16, =" NUMBER(NOT_A_FORK) "\n"
@@ -72,6 +84,7 @@ __asm__(".pushsection .text\n"
         "br x16\n"
         "1: b pk_exec_by_number\n"
         "2: b pk_confine_by_number\n"
+        "4: b pk_exit_by_number\n"
         ".ltorg\n"
 #endif
         ".cfi_endproc\n"

@@ -1,6 +1,7 @@
 """The hooks reach an allocator however it is bound, and leave its program as it is."""
 
 import json
+import platform
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,40 @@ def test_an_allocator_with_no_room_for_a_hook_is_named():
     for command in "leaks", "verifier":
         report = check(command, "--", app, status=4)
         assert "cannot be hooked" in json.dumps(report["unobserved"])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is searched")
+@pytest.mark.parametrize("command", ["leaks", "verifier"])
+def test_an_inlined_allocator_is_named_and_left_alone(command):
+    words = ["gcc", "-fno-builtin", SOURCES / "inlined_malloc.c"]
+    check(command, "--", compile_once("plain", *words, "-O0"), status=0)
+    report = check(command, "--", compile_once("inlined", *words, "-O3"), status=4)
+    assert "inlined" in json.dumps(report["unobserved"])
+
+
+def test_a_prefixed_jemalloc_does_not_keep_lost_blocks_alive():
+    archive = run("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()
+    names = ["malloc", "calloc", "realloc", "free", "mallocx"]
+    run("objcopy", *(f"--redefine-sym={name}=je_{name}" for name in names), archive, "je.a")
+    Path("app.c").write_text(
+        "void *je_malloc(unsigned long), *volatile p; int main() { p = je_malloc(77); p = 0; }"
+    )
+    run("gcc", "app.c", "je.a", "-lm", "-o", "prefixed")
+    assert lost_sizes(check("leaks", "--", "./prefixed", status=3)) == [77]
+
+
+def unusual():
+    return compile_once("unusual", "gcc", "-g", "-O1", "-Wl,-z,now", SOURCES / "unusual.c")
+
+
+@pytest.mark.parametrize("words", [["leaks"], ["leaks", "--verify=standard"]])
+def test_hooks_take_little_of_a_coroutines_stack(words):
+    report = check(*words, "--", unusual(), "coroutine", status=3)
+    assert lost_sizes(report) == [77] and int(report["output"]) <= 640
+
+
+def test_an_exit_by_number_is_scanned():
+    assert lost_sizes(check("leaks", "--", unusual(), "exit", status=3)) == [77]
 
 
 def test_a_destroyed_heap_frees_its_blocks_and_cannot_be_verified():

@@ -121,6 +121,12 @@ def test_a_correct_program_does_not_notice_the_traps(traps, case, limit):
         assert finding["message"] == "read at offset 13 of a 13-byte block"
 
 
+@pytest.mark.parametrize("way", ["inner-stack", "inspect", "filter"])
+def test_the_traps_give_way_to_the_kernel(traps, way):
+    unusual = program("agent/unusual.c")
+    assert assert_clean("--", unusual, way)["result"].stdout == run(unusual, way).stdout
+
+
 def test_a_leak_scan_in_a_signal_handler_sees_through_the_traps(traps):
     result = run(
         PIKES, "verifier", "--heap", "--", program("verifier/trapped.c"), "terminated", status=None

@@ -8,6 +8,7 @@
 #include "agent/allocator/functions.h"
 #include "agent/patch/detour.h"
 #include "base/macros.h"
+#include "runtime/stack_bounds.h"
 #include "wire/atomic.h"
 
 #include <errno.h>
@@ -77,7 +78,8 @@ struct pk_request {
     struct pk_allocator *allocator;
     void *original;
     const uintptr_t *arguments;
-    struct pk_block_call call;
+    /* Apart from the rest, which then never has to be in memory and takes no stack. */
+    struct pk_block_call *call;
 
     void *block;
     size_t size; /* SIZE_MAX after an overflow */
@@ -100,7 +102,7 @@ static ALWAYS_INLINE void pk_request_read(struct pk_request *request)
     };
     const struct pk_allocator_function *function = request->function;
     unsigned flags = (unsigned)pk_argument(request, function->flags);
-    request->call.name = function->name;
+    request->call->name = function->name;
     request->block = (void *)pk_argument(request, function->block);
     request->size = pk_argument(request, function->size);
     if (function->count &&
@@ -112,7 +114,8 @@ static ALWAYS_INLINE void pk_request_read(struct pk_request *request)
     if (function->traits & PK_ALIGNS_TO_PAGE)
         request->alignment = (size_t)getpagesize();
     if (function->traits & PK_ROUNDS_TO_PAGE &&
-        __builtin_add_overflow(request->size, -request->size & (request->alignment - 1), &request->size))
+        __builtin_add_overflow(request->size, -request->size & (request->alignment - 1),
+                               &request->size))
         request->size = SIZE_MAX;
     if (function->operation == PK_COPIES_TEXT && request->block)
         request->size = strnlen(request->block, function->size ? request->size : SIZE_MAX) + 1;
@@ -158,7 +161,7 @@ static ALWAYS_INLINE void *pk_serve_block(const struct pk_request *request)
     }
     if (alignment & (alignment - 1))
         alignment = BIT(64 - __builtin_clzll(alignment));
-    return pk_server_allocate(&request->call, request->size, alignment, request->is_zeroed);
+    return pk_server_allocate(request->call, request->size, alignment, request->is_zeroed);
 }
 
 static ALWAYS_INLINE uintptr_t pk_serve_allocation(const struct pk_request *request)
@@ -185,14 +188,14 @@ static ALWAYS_INLINE void *pk_serve_resize(const struct pk_request *request)
         return pk_serve_block(request);
     void *moved = NULL;
     if (request->size && !request->alignment && !request->is_zeroed) {
-        moved = pk_server_resize(&request->call, request->block, request->size);
+        moved = pk_server_resize(request->call, request->block, request->size);
         if (moved)
             return moved;
     } else if (request->size && (moved = pk_serve_block(request))) {
         memcpy(moved, request->block, MIN(pk_server_size_of(request->block), request->size));
     }
     if (moved || !request->size || request->function->traits & PK_FREES_ON_FAILURE)
-        pk_server_free(&request->call, request->block);
+        pk_server_free(request->call, request->block);
     return moved;
 }
 
@@ -206,7 +209,7 @@ static ALWAYS_INLINE uintptr_t pk_request_serve(const struct pk_request *request
             return pk_server_size_of(request->block);
         return request->size <= pk_server_size_of(request->block) ? (uintptr_t)request->block : 0;
     case PK_FREES:
-        pk_server_free(&request->call, request->block);
+        pk_server_free(request->call, request->block);
         return 0;
     case PK_MEASURES:
         return pk_server_size_of(request->block);
@@ -237,7 +240,7 @@ static ALWAYS_INLINE void pk_observe_block(const struct pk_request *request, voi
         return;
     bool is_set = is_served || request->is_zeroed || request->function->operation == PK_COPIES_TEXT;
     PK_EACH_OBSERVER(allocated, block, request->size, is_set ? request->size : 0,
-                     &request->call.caller);
+                     &request->call->caller);
     pk_allocator_thread.last_block = ~(uintptr_t)block;
     pk_allocator_thread.last_size = request->size;
 }
@@ -245,7 +248,7 @@ static ALWAYS_INLINE void pk_observe_block(const struct pk_request *request, voi
 static ALWAYS_INLINE uintptr_t pk_observe_resize(const struct pk_request *request, bool is_served)
 {
     const struct pk_allocator_function *function = request->function;
-    const struct pk_caller *caller = &request->call.caller;
+    const struct pk_caller *caller = &request->call->caller;
     bool is_in_place = function->operation == PK_RESIZES_IN_PLACE;
     /* A size of 0 frees the block, whether or not a new one comes back. */
     if (!request->block || (!request->size && !is_in_place)) {
@@ -276,7 +279,7 @@ static ALWAYS_INLINE uintptr_t pk_request_observe(const struct pk_request *reque
     if (operation == PK_RESIZES || operation == PK_RESIZES_IN_PLACE)
         return pk_observe_resize(request, is_served);
     if (operation == PK_FREES)
-        PK_EACH_OBSERVER(freeing, request->block, &request->call.caller);
+        PK_EACH_OBSERVER(freeing, request->block, &request->call->caller);
     uintptr_t result = pk_request_run(request, is_served);
     if (operation <= PK_COPIES_TEXT)
         pk_observe_block(request, pk_request_block(request, result), is_served);
@@ -319,6 +322,13 @@ static ALWAYS_INLINE bool pk_hook_is_wanted(uintptr_t caller)
     return pk_allocators.is_served ||
            (!pk_busy && pk_allocators.observer_count &&
             !pk_extent_holds(&pk_allocators.passed_callers, (const void *)caller));
+}
+
+/* A coroutine's or a handler's stack may be tiny. A sanitizer must find the one that it knows. */
+static ALWAYS_INLINE bool pk_needs_side_stack(uintptr_t sp)
+{
+    return UNLIKELY(pk_stack_bounds.top - sp >= pk_stack_bounds.span) && !pk_are_agents_quiet &&
+           !pk_allocators.passed_callers.end && !pk_stack_is_own(sp);
 }
 
 /* A call from within an undecided allocator shows that it is a wrapper. */

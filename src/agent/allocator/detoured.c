@@ -1,6 +1,8 @@
 /* Handles the calls that reach an allocator by another way than the exported hooks. */
 #include "agent/allocator/detoured.h"
 
+#include "runtime/side_call.h"
+
 /* With pk_busy clear, so the hooks of what it calls see the program's blocks. */
 static uintptr_t forward_openly(const struct pk_request *request)
 {
@@ -74,24 +76,18 @@ static void observe_frees(struct pk_request *request)
         return;
     pk_busy = true;
     if (request->function->operation == PK_FREES)
-        free_visited(NULL, NULL, request->block, 0, &request->call.caller);
+        free_visited(NULL, NULL, request->block, 0, &request->call->caller);
     else if (request->allocator->visit_blocks)
         ((visit *)request->allocator->visit_blocks)(request->block, true, free_visited,
-                                                    &request->call.caller);
+                                                    &request->call->caller);
     pk_busy = false;
 }
 
-bool pk_allocator_hook_handle(struct pk_call_hook *detour, struct pk_hooked_call *call)
+static NOINLINE bool handle(struct pk_allocator_hook *hook, struct pk_hooked_call *call)
 {
-    struct pk_allocator_hook *hook = CONTAINER_OF(detour, struct pk_allocator_hook, detour);
     uint8_t kind = LOAD_RELAXED(&hook->allocator->kind), traits = hook->function->traits;
-    if (kind == PK_ALLOCATOR_WRAPPER || !pk_hook_is_wanted(call->caller.pc))
-        return false;
-    /* Only libc's allocator itself makes such calls, as when it empties a thread's cache. */
-    if (hook->allocator->is_libc && pk_is_direct_call(call->caller.pc, hook->start))
-        return false;
-    struct pk_request request = {hook->function, hook->allocator, detour->original, call->arguments,
-                                 .call.caller = call->caller};
+    struct pk_request request = {hook->function, hook->allocator, hook->detour.original,
+                                 call->arguments, &(struct pk_block_call){.caller = call->caller}};
     pk_request_read(&request);
     if (kind == PK_ALLOCATOR_UNDECIDED)
         return handle_undecided(&request, &call->result);
@@ -111,4 +107,40 @@ bool pk_allocator_hook_handle(struct pk_call_hook *detour, struct pk_hooked_call
     }
     /* The real operator knows what a failure calls for. */
     return result || !(traits & PK_MAY_THROW);
+}
+
+struct side_call {
+    struct pk_allocator_hook *hook;
+    struct pk_hooked_call *call;
+    bool has_result;
+};
+
+static void handle_side_call(void *argument)
+{
+    struct side_call *side = argument;
+    side->has_result = handle(side->hook, side->call);
+}
+
+static NOINLINE bool handle_on_side_stack(struct pk_allocator_hook *hook,
+                                          struct pk_hooked_call *call)
+{
+    struct side_call side = {hook, call};
+    pk_side_call(handle_side_call, &side);
+    return side.has_result;
+}
+
+bool pk_allocator_hook_handle(struct pk_call_hook *detour, struct pk_hooked_call *call)
+{
+    struct pk_allocator_hook *hook = CONTAINER_OF(detour, struct pk_allocator_hook, detour);
+    const struct pk_allocator *allocator = hook->allocator;
+    if (LOAD_RELAXED(&allocator->kind) == PK_ALLOCATOR_WRAPPER ||
+        !pk_hook_is_wanted(call->caller.pc))
+        return false;
+    /* Only libc's allocator itself makes such calls, as when it empties a thread's cache. */
+    if (allocator->is_libc && pk_is_direct_call(call->caller.pc, hook->start))
+        return false;
+    /* A side call must return, which one that runs the program's code might not. */
+    bool returns = allocator->is_known && !(hook->function->traits & PK_MAY_THROW);
+    return returns && pk_needs_side_stack(call->caller.sp) ? handle_on_side_stack(hook, call)
+                                                           : handle(hook, call);
 }

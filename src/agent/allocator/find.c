@@ -1,6 +1,7 @@
 /* Finds the allocators among the modules, and hooks their functions. */
 #include "agent/allocator/detoured.h"
 
+#include "agent/allocator/inlining.h"
 #include "runtime/region.h"
 #include "runtime/side_call.h"
 
@@ -34,14 +35,6 @@ static struct pk_extent next_extent; /* empty for libc, which maps its memory un
 static bool has_loaded;
 static uint8_t paused_observers;
 
-static const struct link_map *own_module(void)
-{
-    const struct link_map *module = pk_first_module();
-    while (module->l_ld != _DYNAMIC)
-        module = module->l_next;
-    return module;
-}
-
 static const struct link_map *find_definer(const struct link_map *from, const char *name)
 {
     while (from && !pk_function_find(from, name).start)
@@ -64,7 +57,7 @@ static void find_next(void)
 {
     if (next_module)
         return;
-    const struct link_map *after = own_module()->l_next;
+    const struct link_map *after = pk_own_module()->l_next;
     for (size_t i = 0; i < PK_STANDARD_FUNCTIONS; i++) {
         const char *name = pk_standard_functions[i].name;
         pk_allocators.next_functions[i] = pk_function_find(find_definer(after, name), name).start;
@@ -146,7 +139,7 @@ static void hook_functions(struct hooked_module *hooked, bool has_malloc)
     }
     if (has_malloc)
         hook_each(hooked, "", pk_derived_functions);
-    hook_each(hooked, "", pk_tcmalloc_methods);
+    hook_each(hooked, "", pk_internal_functions);
 }
 
 static bool is_in_family(const struct hooked_module *hooked)
@@ -157,21 +150,38 @@ static bool is_in_family(const struct hooked_module *hooked)
     return family->prefix;
 }
 
+/* Copies of a wrapper do no harm, since they call the allocator behind it. */
+static bool is_inlined(const struct hooked_module *hooked)
+{
+    if (hooked->module != pk_first_module() || pk_module_imports(hooked->module, "__libc_malloc") ||
+        pk_module_imports(hooked->module, "dlsym"))
+        return false;
+    struct pk_function functions[PK_STANDARD_FUNCTIONS];
+    for (size_t i = 0; i < PK_STANDARD_FUNCTIONS; i++)
+        functions[i] = find(hooked, "", pk_standard_functions[i].name);
+    return pk_may_be_inlined(functions);
+}
+
 static void hook_module(const struct link_map *module, const struct pk_symbol_table *table)
 {
     static struct hooked_module trial;
     trial.module = module;
     trial.table = table;
     bool has_malloc = defines(&trial, "", "malloc"), has_family = is_in_family(&trial);
-    if ((!has_malloc && !has_family) || module == own_module() ||
+    if ((!has_malloc && !has_family) || module == pk_own_module() ||
         module->l_addr == _r_debug.r_ldbase)
         return;
+    bool is_known = has_family || module == pk_libc() || module == sanitizer;
+    if (!is_known && is_inlined(&trial)) {
+        pk_detour_tell_failure("", module,
+                               "its own malloc or free seems to be inlined; build it with -O0");
+        return;
+    }
     struct hooked_module *hooked = pk_region_map(sizeof *hooked);
     if (!hooked) {
         pk_detour_tell_failure("", module, "there is no memory");
         return;
     }
-    bool is_known = has_family || module == pk_libc() || module == sanitizer;
     /* The exported hooks call the next module with pk_busy set, whichever kind it is. */
     bool is_own = is_known || module == next_module;
     hooked->allocator = (struct pk_allocator){is_own ? PK_ALLOCATOR_OWN : PK_ALLOCATOR_UNDECIDED,

@@ -100,9 +100,10 @@ const struct pk_allocator_family pk_allocator_families[] = {
     {"tc_", "posix_memalign", tcmalloc}, {NULL},
 };
 
-const struct pk_allocator_function pk_tcmalloc_methods[] = {
+const struct pk_allocator_function pk_internal_functions[] = {
     {"_ZN22TCMallocImplementation16GetAllocatedSizeEPKv", PK_MEASURES, .block = 2},
     {"_ZN13TCMallocGuardC1Ev", PK_STARTS_ALLOCATOR},
     {"_ZN15MallocExtension8RegisterEPS_", PK_STARTS_ALLOCATOR},
+    {"jemalloc_constructor", PK_STARTS_ALLOCATOR},
     {NULL},
 };

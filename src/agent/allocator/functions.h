@@ -14,7 +14,7 @@ enum pk_operation {
     PK_FREES,
     PK_MEASURES,
     PK_DESTROYS_HEAP,    /* `block` is a heap, and all of its blocks go */
-    PK_STARTS_ALLOCATOR, /* what it allocates is the allocator's own */
+    PK_STARTS_ALLOCATOR, /* what it allocates or maps is the allocator's own */
 };
 
 enum pk_function_trait {
@@ -80,6 +80,6 @@ struct pk_allocator_family {
 
 extern const struct pk_allocator_family pk_allocator_families[];
 /* These have no prefix. */
-extern const struct pk_allocator_function pk_tcmalloc_methods[];
+extern const struct pk_allocator_function pk_internal_functions[];
 
 #pragma GCC visibility pop

@@ -47,13 +47,6 @@ static void put_push_and_jump(struct pk_code_buffer *code, const void *word, con
     pk_code_put(code, &word, sizeof word);
 }
 
-static const uint8_t *target_of(const uint8_t *at, struct pk_x86_instruction instruction)
-{
-    const uint8_t *distance = at + instruction.relative;
-    bool is_short = instruction.is_branch && instruction.length - instruction.relative == 1;
-    return at + instruction.length + (is_short ? (int8_t)*distance : (int32_t)load_u32(distance));
-}
-
 static bool is_padding(struct pk_x86_instruction instruction)
 {
     return instruction.opcode == 0x90 || instruction.opcode == 0x11f || instruction.opcode == 0xcc;
@@ -84,7 +77,7 @@ static bool has_branch_into_start(struct pk_function site)
         if (!(instruction = pk_x86_decode(at)).length)
             return true;
         if (instruction.is_branch && instruction.opcode != CALL &&
-            (size_t)(target_of(at, instruction) - site.start) < JUMP_SIZE)
+            (size_t)(pk_x86_target(at, instruction) - site.start) < JUMP_SIZE)
             return true;
     }
     return false;
@@ -93,7 +86,7 @@ static bool has_branch_into_start(struct pk_function site)
 static bool move_branch(struct pk_code_buffer *code, const uint8_t *at,
                         struct pk_x86_instruction instruction)
 {
-    const uint8_t *target = target_of(at, instruction);
+    const uint8_t *target = pk_x86_target(at, instruction);
     if (instruction.opcode == CALL) {
         /* It returns into the function itself, which has the rules for unwinding. */
         put_push_and_jump(code, at + instruction.length, target);
@@ -120,7 +113,7 @@ static bool move(struct pk_code_buffer *code, const uint8_t *at,
     pk_code_put(code, at, instruction.length);
     if (!instruction.relative)
         return true;
-    int64_t distance = target_of(at, instruction) - (code->address + code->size);
+    int64_t distance = pk_x86_target(at, instruction) - (code->address + code->size);
     store_u32(copy + instruction.relative, (uint32_t)distance);
     return distance == (int32_t)distance;
 }

@@ -48,6 +48,14 @@ const struct link_map *pk_first_module(void)
     return _r_debug.r_map;
 }
 
+const struct link_map *pk_own_module(void)
+{
+    const struct link_map *module = pk_first_module();
+    while (module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    return module;
+}
+
 const struct link_map *pk_libc(void)
 {
     const struct link_map *module = pk_first_module();
@@ -116,6 +124,33 @@ struct pk_function pk_function_find(const struct link_map *module, const char *n
             found = function_of(module, &symbols[i]);
     }
     return found;
+}
+
+static bool has_symbol(const struct link_map *module, const char *name, uint32_t first,
+                       uint32_t end, bool is_defined)
+{
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *names = dynamic_table(module, DT_STRTAB);
+    for (uint32_t i = first; i < end; i++) {
+        if ((symbols[i].st_shndx != SHN_UNDEF) == is_defined &&
+            is_same(names + symbols[i].st_name, name))
+            return true;
+    }
+    return false;
+}
+
+bool pk_module_exports(const struct link_map *module, const char *name)
+{
+    uint32_t first, end;
+    find_candidates(module, name, &first, &end);
+    return has_symbol(module, name, first, end, true);
+}
+
+/* DT_GNU_HASH leaves out undefined symbols, which come first. */
+bool pk_module_imports(const struct link_map *module, const char *name)
+{
+    const uint32_t *table = dynamic_table(module, DT_GNU_HASH) ?: dynamic_table(module, DT_HASH);
+    return table && has_symbol(module, name, 1, table[1], false);
 }
 
 static bool is_within(const struct pk_symbol_table *table, uint64_t offset, uint64_t size)

@@ -17,12 +17,17 @@ struct pk_function {
 
 /* The executable, and by l_next the rest. Walk it only at the start or under the loader's lock. */
 const struct link_map *pk_first_module(void);
+const struct link_map *pk_own_module(void);
 const struct link_map *pk_libc(void);
 /* NULL if the address is in no module. */
 const struct link_map *pk_module_holding(const void *address);
 
 /* A function that the module defines and exports. */
 struct pk_function pk_function_find(const struct link_map *module, const char *name);
+
+/* Of any kind of symbol. */
+bool pk_module_exports(const struct link_map *module, const char *name);
+bool pk_module_imports(const struct link_map *module, const char *name);
 
 /* The functions in the executable's file, exported or not. It is empty if that is stripped. */
 struct pk_symbol_table {

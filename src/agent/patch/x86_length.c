@@ -1,6 +1,8 @@
 /* Measures instructions by a table of what follows each opcode. */
 #include "agent/patch/x86_length.h"
 
+#include "base/bytes.h"
+
 #include <stddef.h>
 
 /*
@@ -120,4 +122,11 @@ struct pk_x86_instruction pk_x86_decode(const uint8_t *code)
     }
     out.length = at - code <= LONGEST ? (uint8_t)(at - code) : 0;
     return out;
+}
+
+const uint8_t *pk_x86_target(const uint8_t *at, struct pk_x86_instruction instruction)
+{
+    const uint8_t *distance = at + instruction.relative;
+    bool is_short = instruction.is_branch && instruction.length - instruction.relative == 1;
+    return at + instruction.length + (is_short ? (int8_t)*distance : (int32_t)load_u32(distance));
 }

@@ -14,3 +14,6 @@ struct pk_x86_instruction {
 };
 
 struct pk_x86_instruction pk_x86_decode(const uint8_t *code) __attribute__((visibility("hidden")));
+/* The address that an instruction with a `relative` names. */
+const uint8_t *pk_x86_target(const uint8_t *at, struct pk_x86_instruction instruction)
+    __attribute__((visibility("hidden")));

@@ -117,3 +117,10 @@ long pk_sandbox_forward(long number, long a, long b, long c, long d, long e)
     errno = (int)-result;
     return -1;
 }
+
+void pk_sandbox_expect(long number, long a, long b, long c)
+{
+    struct change change = {.filter = (const struct sock_fprog *)c};
+    if ((change.kind = kind_of(number, a, b, change.filter)) == FILTER)
+        prepare(&change);
+}

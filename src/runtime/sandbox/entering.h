@@ -6,3 +6,6 @@
  * errno on failure.
  */
 long pk_sandbox_forward(long number, long a, long b, long c, long d, long e);
+
+/* For such a call that the program is about to make by itself. It is taken to succeed. */
+void pk_sandbox_expect(long number, long a, long b, long c);

@@ -3,6 +3,7 @@
  * actions that it displaces are the kernel's, and go back there when the traps stop.
  */
 #include "agent/allocator/allocator.h"
+#include "agent/patch/symbols.h"
 #include "sources/verifier/agent/traps/traps.h"
 
 struct traps traps;
@@ -156,6 +157,8 @@ void traps_claim_signal(int number)
     }
     struct kernel_action action = {0};
     swap_action(number, NULL, &action);
+    if (is_function(action.handler) && !(action.flags & SA_ONSTACK))
+        pages_allow_for_handlers();
     control.unmasked[number] = is_function(action.handler) ? action.mask & TRAP_SIGNALS : 0;
     action.mask &= ~TRAP_SIGNALS;
     if (control.unmasked[number])
@@ -225,6 +228,9 @@ static enum pk_trap_limit start(void)
     if (obstacle)
         return obstacle;
     accesses_start();
+    traps.inspects_others = pk_module_imports(pk_first_module(), "ptrace") ||
+                            pk_module_imports(pk_first_module(), "process_vm_readv") ||
+                            pk_module_imports(pk_first_module(), "process_vm_writev");
     control.last_look = now();
     uint64_t halvings = LOAD(&verifier.header->traps_spent) / budget / BUDGETS_FOR_A_HALVING;
     traps.budget = budget >> MIN(halvings, MOST_HALVINGS);

@@ -44,14 +44,20 @@ struct trapped_block *pages_find(uintptr_t address)
     return find(slot_of(address));
 }
 
-static uintptr_t first_page(const struct trapped_block *block)
-{
-    return start_of(block) & -verifier.page_size;
-}
-
 static uintptr_t last_page(const struct trapped_block *block)
 {
     return (start_of(block) + block->slot.block->size - 1) & -verifier.page_size;
+}
+
+/* The first that traps. */
+static uintptr_t first_page(const struct trapped_block *block)
+{
+    return block->has_open_start ? last_page(block) : start_of(block) & -verifier.page_size;
+}
+
+static bool has_inner_pages(const struct trapped_block *block)
+{
+    return last_page(block) - first_page(block) > verifier.page_size;
 }
 
 bool pages_cover(const struct trapped_block *block, uintptr_t address)
@@ -74,9 +80,10 @@ static bool protect_block(const struct trapped_block *block, int protection)
            is_done;
 }
 
-static void count_cover(struct slot slot, int change)
+static void count_cover(const struct trapped_block *block, int change)
 {
-    counters_change_cover(slot, change * !block_starts_at_guard(slot),
+    struct slot slot = block->slot;
+    counters_change_cover(slot, change * !(block->has_open_start || block_starts_at_guard(slot)),
                           change * !block_ends_at_guard(slot));
 }
 
@@ -110,7 +117,7 @@ void pages_give_up(struct trapped_block *block, enum pk_trap_limit why)
     if (!block->is_trapped)
         return;
     open_for_good(block);
-    count_cover(block->slot, -1);
+    count_cover(block, -1);
     note_limit(why);
 }
 
@@ -118,6 +125,17 @@ void pages_give_up_all(enum pk_trap_limit why)
 {
     for (uint32_t i = 0; i < pages.count; i++)
         pages_give_up(&pages.blocks[i], why);
+}
+
+void pages_allow_for_handlers(void)
+{
+    if (traps.has_handlers)
+        return;
+    traps.has_handlers = true;
+    for (struct trapped_block *block = pages.blocks; block < pages.blocks + pages.count; block++) {
+        if (block->is_trapped && has_inner_pages(block))
+            pages_give_up(block, PK_TRAPS_SIGNAL);
+    }
 }
 
 void pages_open(struct trapped_block *block, uintptr_t address)
@@ -210,7 +228,8 @@ static void add(struct slot slot)
     struct trapped_block *block = &pages.blocks[pages.count++];
     *block = (struct trapped_block){slot, .is_trapped = true, .is_rare = is_rare};
     *index_of(slot) = (uint16_t)pages.count;
-    count_cover(slot, 1);
+    block->has_open_start = traps.has_handlers && has_inner_pages(block);
+    count_cover(block, 1);
     if (!protect_block(block, PROT_NONE))
         pages_give_up(block, PK_TRAPS_SYSTEM);
 }

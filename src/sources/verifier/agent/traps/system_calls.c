@@ -6,11 +6,14 @@
 
 #ifdef __x86_64__
 
+#include "runtime/sandbox/entering.h"
+
 #include <linux/audit.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 enum {
     CODE_DISPATCH = 2, /* SYS_USER_DISPATCH, which glibc's headers lack */
@@ -52,20 +55,30 @@ static const uint8_t treatments[] = {
     D(time), D(gettimeofday), D(clock_gettime), D(clock_getres), D(nanosleep), D(clock_nanosleep),
     D(alarm), D(getitimer), D(setitimer), D(pause), D(restart_syscall), D(futex), D(wait4),
     D(waitid), D(kill), D(tgkill), D(rt_sigpending), D(brk), D(shmget), D(shmctl), D(sigaltstack), D(exit_group),
+    D(listxattr), D(llistxattr), D(flistxattr), D(setxattr), D(lsetxattr), D(fsetxattr),
+    D(mknod), D(mknodat), D(utime), D(utimes), D(sync), D(syncfs), D(readahead), D(splice), D(tee),
+    D(inotify_init), D(inotify_init1), D(inotify_add_watch), D(inotify_rm_watch),
+    D(timerfd_gettime), D(timer_create), D(timer_settime), D(timer_gettime), D(timer_delete),
+    D(setpriority), D(sched_setaffinity), D(sched_getparam), D(sched_get_priority_min),
+    D(sched_get_priority_max), D(capget), D(get_mempolicy), D(membarrier),
+#ifdef SYS_close_range
+    D(close_range),
+#endif
 #ifdef SYS_faccessat2
     D(faccessat2),
 #endif
 
     [SYS_readv] = INDIRECT, [SYS_writev] = INDIRECT, [SYS_preadv] = INDIRECT,
     [SYS_pwritev] = INDIRECT, [SYS_sendmsg] = INDIRECT, [SYS_recvmsg] = INDIRECT,
-    [SYS_sendmmsg] = INDIRECT, [SYS_recvmmsg] = INDIRECT,
+    [SYS_sendmmsg] = INDIRECT, [SYS_recvmmsg] = INDIRECT, [SYS_preadv2] = INDIRECT,
+    [SYS_pwritev2] = INDIRECT,
 
     [SYS_mmap] = MAPPING, [SYS_munmap] = MAPPING, [SYS_mremap] = MAPPING, [SYS_mprotect] = MAPPING,
     [SYS_madvise] = MAPPING, [SYS_msync] = MAPPING, [SYS_shmat] = MAPPING, [SYS_shmdt] = MAPPING,
 
     [SYS_ioctl] = SPECIAL, [SYS_prctl] = SPECIAL, [SYS_prlimit64] = SPECIAL, [SYS_ppoll] = SPECIAL,
     [SYS_pselect6] = SPECIAL, [SYS_epoll_pwait] = SPECIAL, [SYS_set_robust_list] = SPECIAL,
-    [SYS_rt_tgsigqueueinfo] = SPECIAL,
+    [SYS_rt_tgsigqueueinfo] = SPECIAL, [SYS_setsockopt] = SPECIAL, [SYS_getsockopt] = SPECIAL,
 };
 #undef D
 /* clang-format on */
@@ -83,13 +96,18 @@ static bool is_harmless(const struct system_call *call)
     case SYS_ioctl:
         return (uint32_t)arguments[1] >> 8 == TERMINAL_REQUESTS;
     case SYS_prctl:
-        return arguments[0] == PR_GET_NAME || arguments[0] == PR_SET_NAME;
+        return arguments[0] == PR_GET_NAME || arguments[0] == PR_SET_NAME ||
+               arguments[0] == PR_SET_NO_NEW_PRIVS;
     case SYS_prlimit64: /* under a lower limit on data, a page might not open again */
         return !arguments[2] || arguments[1] != RLIMIT_DATA;
     case SYS_set_robust_list: /* the kernel reads it when the process ends */
         return !pages_find((uintptr_t)arguments[0]);
     case SYS_rt_tgsigqueueinfo: /* this is how the interposer ends a process */
         return !(BIT((unsigned)(arguments[2] - 1) % 64) & CORE_SIGNALS);
+    case SYS_setsockopt: /* such a value has no room for a pointer */
+        return (socklen_t)arguments[4] <= sizeof(int);
+    case SYS_getsockopt:
+        return (int)arguments[1] == SOL_SOCKET;
     case SYS_ppoll: /* these take a signal mask, under which a handler would run */
         return !arguments[3];
     case SYS_epoll_pwait:
@@ -221,6 +239,9 @@ static enum pk_trap_limit take(const struct system_call *call, ucontext_t *conte
     case SYS_clone:
         if (!is_plain_fork(call))
             return call->arguments[0] & CLONE_THREAD ? PK_TRAPS_THREAD : PK_TRAPS_PROGRAM;
+        /* It would find the child's pages unreadable, and see the signals of its traps. */
+        if (traps.inspects_others)
+            return PK_TRAPS_DEBUGGER;
         if (!(registers[REG_RAX] = make_here(call)) && !traps_dispatch_calls())
             traps_stop(PK_TRAPS_SYSTEM);
         return PK_TRAPS_UNLIMITED;
@@ -265,6 +286,9 @@ bool system_calls_on_trap(const siginfo_t *info, ucontext_t *context)
         info->si_arch == AUDIT_ARCH_X86_64 ? take(&call, context) : PK_TRAPS_SYSTEM_CALL;
     if (limit) {
         traps_stop(limit);
+        /* A filter that is set without libc passes no hook. */
+        if ((call.number == SYS_seccomp || call.number == SYS_prctl) && !pk_is_sandboxed())
+            pk_sandbox_expect(call.number, call.arguments[0], call.arguments[1], call.arguments[2]);
         registers[REG_RIP] -= INSTRUCTION_SIZE;
     }
     return true;

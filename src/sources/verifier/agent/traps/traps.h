@@ -41,8 +41,10 @@ struct traps {
     bool is_on;
     enum pk_trap_limit limit; /* why they are off */
     uint64_t spent, budget;
-    stack_t stack;    /* of the handlers */
-    uint64_t blocked; /* those of TRAP_SIGNALS that the program believes to be */
+    stack_t stack;        /* of the handlers */
+    bool has_handlers;    /* the program has set one that runs on its ordinary stack */
+    bool inspects_others; /* it calls ptrace or process_vm_readv, perhaps on a child */
+    uint64_t blocked;     /* those of TRAP_SIGNALS that the program believes to be */
 };
 
 extern struct traps traps;
@@ -82,9 +84,10 @@ struct trapped_block {
     struct slot slot;
     uint64_t spent;
     bool is_trapped;
-    bool is_lent;  /* to a system call, and so accessible */
-    bool is_apart; /* its pages are mappings of their own, even while they are open */
-    bool is_rare;  /* among the first from its stack */
+    bool is_lent;        /* to a system call, and so accessible */
+    bool is_apart;       /* its pages are mappings of their own, even while they are open */
+    bool has_open_start; /* only its last page traps */
+    bool is_rare;        /* among the first from its stack */
 };
 
 static inline uintptr_t start_of(const struct trapped_block *block)
@@ -104,6 +107,11 @@ void pages_charge(struct trapped_block *block, unsigned cost);
 /* Makes it accessible for good. */
 void pages_give_up(struct trapped_block *block, enum pk_trap_limit why);
 void pages_give_up_all(enum pk_trap_limit why);
+/*
+ * A stack that begins between a block's first and last page is not noticed until it touches the
+ * first, and the kernel could not put a signal's frame there. So such first pages stay open.
+ */
+void pages_allow_for_handlers(void);
 
 /* Each is false if there was nothing to lend. */
 bool pages_lend(uintptr_t address);

@@ -1,0 +1,127 @@
+/*
+ * Ways to run that hooks and traps must allow for. The first argument chooses one:
+ *   coroutine    allocates on a coroutine's stack, loses 77 bytes there, and prints the bytes used
+ *   inner-stack  takes signals on stacks that begin in the middle of a block
+ *   inspect      reads a block of its child's
+ *   filter       sets a seccomp filter without libc, and allocates
+ *   exit         loses 77 bytes, and ends by the system call's number
+ */
+#define _GNU_SOURCE
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+static void *volatile sink;
+static volatile sig_atomic_t has_ticked;
+
+static void run_on(char *stack, size_t size, void (*function)(void))
+{
+    static ucontext_t back, coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    coroutine.uc_link = &back;
+    makecontext(&coroutine, function, 0);
+    swapcontext(&back, &coroutine);
+}
+
+static void allocate(void)
+{
+    for (size_t size = 1; size < 1 << 20; size *= 3) {
+        sink = calloc(1, size);
+        sink = realloc(sink, 2 * size);
+        free(sink);
+        free(sink = strdup("text"));
+    }
+    sink = malloc(77);
+    sink = NULL;
+}
+
+static int coroutine(void)
+{
+    static char stack[8192];
+    memset(stack, 'x', sizeof stack);
+    run_on(stack, sizeof stack, allocate);
+    return printf("%zu\n", sizeof stack - strspn(stack, "x")) < 0;
+}
+
+static void on_alarm(int number)
+{
+    has_ticked = number;
+}
+
+static void await_tick(void)
+{
+    for (has_ticked = 0; !has_ticked;)
+        continue;
+}
+
+/* The signal's frame reaches the page before the stack's top, which nothing else touches. */
+static int inner_stack(void)
+{
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+    char *block = sink = malloc(8 * 4096 - 16);
+    run_on(block, 4096 + 256, await_tick);
+    return 0;
+}
+
+static int inspect(void)
+{
+    char *block = sink = strdup("text"), copy[5];
+    pid_t child = fork();
+    if (!child)
+        return pause();
+    ssize_t size =
+        process_vm_readv(child, &(struct iovec){copy, 5}, 1, &(struct iovec){block, 5}, 1, 0);
+    kill(child, SIGKILL);
+    wait(NULL);
+    return printf("%zd\n", size) < 0;
+}
+
+#define KILL_AT(name)                                      \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), \
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)
+
+static int filter(void)
+{
+    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), KILL_AT(prlimit64),
+                                  KILL_AT(mprotect), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
+    long result = SYS_seccomp;
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+#ifdef __x86_64__
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&program)
+                     : "rcx", "r11", "memory");
+#else
+    result = syscall(result, SECCOMP_SET_MODE_FILTER, 0, &program);
+#endif
+    allocate();
+    return (int)result;
+}
+
+int main(int count, char **words)
+{
+    const char *way = count > 1 ? words[1] : "";
+    if (strcmp(way, "coroutine") == 0)
+        return coroutine();
+    if (strcmp(way, "inner-stack") == 0)
+        return inner_stack();
+    if (strcmp(way, "inspect") == 0)
+        return inspect();
+    if (strcmp(way, "filter") == 0)
+        return filter();
+    allocate();
+    return (int)syscall(SYS_exit_group, 0);
+}
