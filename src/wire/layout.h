@@ -23,11 +23,12 @@
 #define PK_MEMBER_GROUP(name, tag, FIELDS) struct tag name;
 #define PK_MEMBER(type, ...) PK_MEMBER_##type(__VA_ARGS__)
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a tag is no expression */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a tag is no expression */
 #define PK_EVENT_STRUCT(tag, FIELDS)     \
     struct __attribute__((packed)) tag { \
         FIELDS(PK_MEMBER)                \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A field in TraceLogging's metadata is its name and the code of its type. */
 #define PK_FIELD_U8(name) #name "\0\004"
