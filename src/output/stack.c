@@ -1,4 +1,5 @@
-/* Prints frames and stacks. dump calls this for every frame of a trace, so that path has no printf. */
+/* Prints frames and stacks. dump calls this for every frame of a trace, so that path has no printf.
+ */
 #include "output/stack.h"
 
 #include "base/escape.h"
@@ -11,15 +12,14 @@ static void append_name(struct buffer *out, const char *name)
     escape_terminal(out, bytes_of_string(name));
 }
 
-/* A debugger gives the file's own address; the other styles count from the module's start. */
-static void append_address(struct buffer *out, const struct stack_frame *frame, bool as_in_file)
+static void append_address(struct buffer *out, const struct stack_frame *frame)
 {
     const struct code_module *module = frame->module;
     if (module) {
         append_name(out, module->name);
         buffer_append_byte(out, '+');
     }
-    append_hex(out, as_in_file || !module ? frame_offset(frame) : frame->address - module->base, 1);
+    append_hex(out, frame_offset(frame), 1);
 }
 
 static void append_file_and_line(struct buffer *out, const char *file, uint32_t line)
@@ -45,7 +45,7 @@ void frame_append_location(struct buffer *out, const struct stack_frame *frame)
     if (frame->file)
         append_file_and_line(out, frame->file, frame->line);
     else
-        append_address(out, frame, false);
+        append_address(out, frame);
 }
 
 void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum frame_style style)
@@ -70,7 +70,7 @@ void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum
     if (is_named)
         append_name(out, frame->function);
     else
-        append_address(out, frame, style != STYLE_EVENT);
+        append_address(out, frame);
     if (is_named && style == STYLE_OFFSET && frame->into && !(frame->flags & FRAME_INLINED))
         buffer_printf(out, "+0x%x", frame->into - !(frame->flags & FRAME_RETURN));
     if (frame->file) {

@@ -52,10 +52,16 @@ struct stack_frame {
     uint32_t id; /* counts from 1 in each reader */
 };
 
-/* The address in its module's own terms, which does not change from run to run. */
+/*
+ * The address in its module's own terms, which does not change from run to run: the one that
+ * addr2line takes. The kernel's parts have no file here, so theirs counts from their start.
+ */
 static inline uint64_t frame_offset(const struct stack_frame *frame)
 {
-    return frame->address - (frame->module ? frame->module->bias : 0);
+    const struct code_module *module = frame->module;
+    if (!module)
+        return frame->address;
+    return frame->address - (module->kind == MODULE_KERNEL ? module->base : module->bias);
 }
 
 enum {

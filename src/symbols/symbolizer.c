@@ -59,6 +59,11 @@ pk_error *symbolizer_create(const struct symbolizer_options *options, struct sym
     return NULL;
 }
 
+struct symbol_search *symbolizer_search(struct symbolizer *symbolizer)
+{
+    return &symbolizer->search;
+}
+
 static void close_symbols(struct build *build)
 {
     if (build->symbols)

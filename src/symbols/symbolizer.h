@@ -30,6 +30,9 @@ void symbolizer_destroy(struct symbolizer **address);
 pk_error *symbolizer_name(struct symbolizer *symbolizer, const struct code_module *module,
                           uint64_t address, struct code_names *out);
 
+/* Where it looks for files, for whoever needs the same ones. */
+struct symbol_search *symbolizer_search(struct symbolizer *symbolizer);
+
 /* Whether an ELF module has a separate debug file now. It takes far less time than a name. */
 pk_error *symbolizer_has_debug_file(struct symbolizer *symbolizer, const struct code_module *module,
                                     bool *out);

@@ -56,6 +56,7 @@ static pk_error *open_all(struct reader *reader, const struct reader_options *op
         TRY(catalog_add_provider(&reader->context.catalog, options->providers[i]));
     if (options->symbols) {
         TRY(late_names_init(&reader->names, options->symbols));
+        reader->context.search = symbolizer_search(reader->names.symbolizer);
         reader->context.stacks.namer = &reader->names.namer;
     }
     struct stream_sink sink = {&reader->context, add_stream};

@@ -46,6 +46,15 @@ static bool read_windows_sample(const struct event *event, struct sample *out)
     return true;
 }
 
+/* Linux's own threads have pid 0 too, when they are seen from inside a pid namespace. */
+static bool is_in_kernel_thread(const struct stack *stack)
+{
+    for (; stack; stack = stack->caller)
+        if (stack->frame->function && strcmp(stack->frame->function, "kthread") == 0)
+            return true;
+    return false;
+}
+
 bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *out)
 {
     struct pk_cpu_sample stored;
@@ -57,7 +66,8 @@ bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *o
     } else if (kind != CPU_KIND_WINDOWS_SAMPLE || !read_windows_sample(event, out)) {
         return false;
     }
-    out->is_idle = event->pid == 0 && out->context < PK_CONTEXT_SOFTIRQ;
+    out->is_idle =
+        event->pid == 0 && out->context < PK_CONTEXT_SOFTIRQ && !is_in_kernel_thread(event->stack);
     return true;
 }
 

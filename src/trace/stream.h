@@ -12,7 +12,8 @@ struct read_context {
     struct catalog catalog;
     struct stack_table stacks;
     struct warning_sink warnings;
-    struct watch *watch; /* or NULL */
+    struct watch *watch;          /* or NULL */
+    struct symbol_search *search; /* for the files of modules; or NULL */
     /* Events outside this range are not wanted, so a stream may pass over them. */
     int64_t from;
     int64_t to;

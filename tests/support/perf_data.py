@@ -5,14 +5,16 @@ import struct
 IP, TID, TIME, READ, CHAIN, CPU, PERIOD, RAW = 1, 2, 4, 0x10, 0x20, 0x80, 0x100, 0x400
 BRANCHES, REGISTERS, STACK, IDENTIFIER = 0x800, 0x1000, 0x2000, 0x10000
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CHAIN
-IN_KERNEL, IN_USER = 2**64 - 128, 2**64 - 512
+IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 ROUND = struct.pack("<IHH", 68, 0, 8)
 
 
-def attributes(kind=1, config=0, sample_type=USUAL, frequency=0, read_format=0):
+def attributes(kind=1, config=0, sample_type=USUAL, frequency=0, read_format=0, most_frames=0):
     flags = 1 << 18 | (1 << 10 if frequency else 0)
     head = struct.pack("<IIQQQQQ", kind, 128, config, frequency, sample_type, read_format, flags)
-    return (head.ljust(80, b"\0") + struct.pack("<QI", 0xFF0FFF, 64)).ljust(128, b"\0")
+    return (head.ljust(80, b"\0") + struct.pack("<QI16xH", 0xFF0FFF, 64, most_frames)).ljust(
+        128, b"\0"
+    )
 
 
 def padded(text):
@@ -32,8 +34,8 @@ def name(time, pid, tid, text, is_exec=False):
     return other(3, time, pid, tid, struct.pack("<II", pid, tid) + padded(text), is_exec << 13)
 
 
-def mapping(time, pid, start, size, path, misc=2):
-    body = struct.pack("<IIQQQ24xII", pid, pid, start, size, 0, 5, 2) + padded(path)
+def mapping(time, pid, start, size, path, misc=2, protection=5, offset=0):
+    body = struct.pack("<IIQQQ24xII", pid, pid, start, size, offset, protection, 2) + padded(path)
     return other(10, time, pid, pid, body, misc)
 
 
@@ -55,6 +57,16 @@ def sample(time, pid, *chain, tid=None, period=1000, event=1, counters=b"", rest
     body = struct.pack("<QQIIQQQ", event, chain[1], pid, tid, time, 0, period) + counters
     body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain) + rest
     return record(9, body, 1 if chain[0] == IN_KERNEL else 2)
+
+
+def deferred(time, pid, cookie, *chain):
+    return other(22, time, pid, pid, struct.pack(f"<{len(chain) + 2}Q", cookie, len(chain), *chain))
+
+
+def event_names(*names):
+    """As a pipe has them."""
+    texts = [struct.pack("<II", 0, len(padded(name))) + padded(name) for name in names]
+    return record(80, struct.pack("<QII", 12, len(names), 0) + b"".join(texts))
 
 
 def compressed(data, size=40):
@@ -99,5 +111,10 @@ def seeds():
         file(*plain),
         file(compressed(b"".join(plain)), events=[attributes(0, frequency=99), attributes(2)]),
         pipe(build_id, record(66, struct.pack("<Q", 8)) + bytes(8), *plain),
+        pipe(
+            event_names("cpu/cycles/"),
+            sample(5, 7, IN_KERNEL, 9, DEFERRED, 1),
+            deferred(6, 7, 1, 5),
+        ),
         pipe(*story, copied, event=attributes(sample_type=USUAL | REGISTERS | STACK)),
     ]

@@ -88,7 +88,7 @@ static PRINTF(2, 3) void try_path(struct quest *quest, const char *format, ...)
         offer(quest, elf_file_open(path));
 }
 
-/* A tree of .build-id links, or a copy of debuginfod's cache. */
+/* A tree of .build-id links, perf's cache, or a copy of debuginfod's cache. */
 static void try_build_id(struct quest *quest, const char *folder)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -98,6 +98,10 @@ static void try_build_id(struct quest *quest, const char *folder)
         return;
     bool is_debug = quest->wanted == WANTED_DEBUG;
     try_path(quest, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, is_debug ? ".debug" : "");
+    try_path(quest, "%s/.build-id/%.2s/%s/%s", folder, id, id + 2,
+             quest->identity.kind == MODULE_VDSO ? "vdso" : "elf");
+    if (is_debug)
+        try_path(quest, "%s/.build-id/%.2s/%s/debug", folder, id, id + 2);
     try_path(quest, "%s/%s/%s", folder, id, is_debug ? "debuginfo" : "executable");
 }
 
@@ -112,6 +116,15 @@ static void try_given_paths(struct quest *quest, struct symbol_search *search, c
         try_path(quest, "%s/%s", given, basename(path));
         try_path(quest, "%s/%s", given, path);
     }
+}
+
+/* perf keeps a copy of each file that it has found samples in. */
+static void try_perf_cache(struct quest *quest)
+{
+    char folder[PATH_MAX];
+    const char *home = secure_getenv("HOME");
+    if (home && snprintf(folder, sizeof folder, "%s/.debug", home) < PATH_MAX)
+        try_build_id(quest, folder);
 }
 
 static void try_servers(struct quest *quest, struct symbol_search *search)
@@ -129,6 +142,7 @@ struct elf_file *search_binary(struct symbol_search *search, const struct code_m
     else if (module->build_id.size || search->is_recording)
         offer(&quest, elf_file_from_copy(module_vdso_image(NULL)));
     try_given_paths(&quest, search, module->path);
+    try_perf_cache(&quest);
     try_servers(&quest, search);
     return quest.found;
 }
@@ -172,6 +186,7 @@ struct elf_file *search_debug_file(struct symbol_search *search, const struct co
     snprintf(usual_name, sizeof usual_name, "%s.debug", module->name);
     try_debug_link(&quest, search, module->path, usual_name);
     try_given_paths(&quest, search, module->path);
+    try_perf_cache(&quest);
     try_servers(&quest, search);
     return quest.found;
 }

@@ -4,7 +4,7 @@
 #include "symbols/elf/file.h"
 #include "symbols/module_symbols.h"
 
-/* The file with the code: at its recorded path, under --symbols, or on a server. */
+/* The file with the code: at its recorded path, under --symbols, in ~/.debug or on a server. */
 struct elf_file *search_binary(struct symbol_search *search, const struct code_module *module);
 /* The file with what was stripped from the binary, which may be NULL. */
 struct elf_file *search_debug_file(struct symbol_search *search, const struct code_module *module,

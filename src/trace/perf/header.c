@@ -18,6 +18,7 @@ enum feature {
     FEATURE_VERSION = 5,
     FEATURE_MACHINE = 6,
     FEATURE_COMMAND = 11,
+    FEATURE_EVENT_NAMES = 12,
     FEATURE_FOLDER = 24,
     FEATURE_CLOCK = 29,
 };
@@ -128,6 +129,48 @@ static pk_error *read_property(struct perf_header *header, struct cursor *in, co
     return NULL;
 }
 
+/* Such as "cpu_core/cycles/P" or "armv8_pmuv3_0/cpu_cycles,period=9/". */
+static bool names_cycles(struct bytes name)
+{
+    static const char *const words[] = {"cycles",
+                                        "cpu-cycles",
+                                        "cpu_cycles",
+                                        "ref-cycles",
+                                        "cpu_clk_unhalted.thread",
+                                        "cpu_clk_unhalted.thread_p",
+                                        "cpu_clk_unhalted.core",
+                                        "cpu_clk_unhalted.ref_tsc",
+                                        "ls_not_halted_cyc"};
+    for (size_t start = 0, end = 0; end <= name.size; end++) {
+        if (end < name.size && !strchr("/,:", name.data[end]))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (strlen(words[i]) == end - start &&
+                !strncasecmp(words[i], (const char *)name.data + start, end - start))
+                return true;
+        start = end + 1;
+    }
+    return false;
+}
+
+/* They are in the order of the events' attributes. */
+static pk_error *read_event_names(struct perf_header *header, struct cursor *in)
+{
+    uint32_t count, attributes_size, id_count, name_size;
+    TRY(CURSOR_READ(in, &count));
+    TRY(CURSOR_READ(in, &attributes_size));
+    for (size_t i = 0; i < MIN(count, header->events.count); i++) {
+        struct bytes name = bytes_of_string("");
+        TRY(cursor_skip(in, attributes_size));
+        TRY(CURSOR_READ(in, &id_count));
+        TRY(CURSOR_READ(in, &name_size));
+        TRY(cursor_take(in, name_size, &name));
+        TRY(cursor_skip(in, id_count * sizeof(uint64_t)));
+        header->events.items[i]->is_named_cycles = names_cycles(name);
+    }
+    return NULL;
+}
+
 static pk_error *read_feature(struct perf_header *header, uint64_t feature, struct cursor *in)
 {
     uint32_t count;
@@ -150,6 +193,8 @@ static pk_error *read_feature(struct perf_header *header, uint64_t feature, stru
     case FEATURE_COMMAND:
         TRY(CURSOR_READ(in, &count));
         return read_property(header, in, "command", "", count);
+    case FEATURE_EVENT_NAMES:
+        return read_event_names(header, in);
     case FEATURE_CLOCK:
         TRY(CURSOR_READ(in, &clock));
         header->wall_offset = (clock[1] | clock[2]) >> 62 ? 0 : (int64_t)(clock[1] - clock[2]);

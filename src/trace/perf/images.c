@@ -1,10 +1,10 @@
 /* Tables are copied out of their file, which may be written over while they are in use. */
 #include "trace/perf/images.h"
 
+#include "base/buffer.h"
 #include "base/cleanup.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "symbols/elf/file.h"
+#include "symbols/elf/search.h"
 #include "symbols/module_file.h"
 #include "symbols/regular_file.h"
 #include "trace/perf/space.h"
@@ -62,17 +62,15 @@ static struct elf_file *open_live(const struct perf_image *image, const struct p
     return file ? file : open_checked(image, buffer_string(&path), mapping->inode);
 }
 
-/* perf keeps a copy of each file that it has found samples in. */
-static struct elf_file *open_from_cache(const struct perf_image *image)
+/* Only a build id tells that a file at another path is the right one. */
+static struct elf_file *open_elsewhere(const struct perf_images *images,
+                                       const struct perf_image *image)
 {
-    const char *home = getenv("HOME");
-    if (!home || image->build_id.size < 2)
-        return NULL;
-    AUTO_BUFFER struct buffer path = {0};
-    buffer_printf(&path, "%s/.debug/.build-id/%02x/", home, image->build_id.data[0]);
-    append_hex_bytes(&path, bytes_of(image->build_id.data + 1, image->build_id.size - 1));
-    buffer_append_string(&path, image->kind == MODULE_VDSO ? "/vdso" : "/elf");
-    return open_checked(image, buffer_string(&path), 0);
+    struct symbol_search nearby = {.has_given_up_on_servers = true};
+    struct code_module module = {
+        .path = image->path, .build_id = image->build_id, .kind = image->kind};
+    return image->build_id.size ? search_binary(images->search ? images->search : &nearby, &module)
+                                : NULL;
 }
 
 static bool copy_bytes(struct arena *arena, struct bytes *bytes)
@@ -147,8 +145,8 @@ static pk_error *load(struct perf_images *images, struct perf_image *image,
     AUTO_ELF_FILE struct elf_file *file = NULL;
     if (image->kind == MODULE_ELF)
         file = record ? open_live(image, record) : open_checked(image, image->path, 0);
-    if (!file && !record)
-        file = open_from_cache(image);
+    if (!file)
+        file = open_elsewhere(images, image);
     return file ? load_file(&images->arena, file, image) : NULL;
 }
 

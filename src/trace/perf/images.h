@@ -38,8 +38,9 @@ struct perf_module {
 
 /* A zeroed one is ready to use. */
 struct perf_images {
-    bool is_live;                /* the records are of processes that are running here now */
-    const struct map *build_ids; /* from a path to a struct bytes, for records that have none */
+    bool is_live;                 /* the records are of processes that are running here now */
+    const struct map *build_ids;  /* from a path to a struct bytes, for records that have none */
+    struct symbol_search *search; /* for files that are not at their paths; or NULL */
     struct map images, modules;
     struct arena arena;
 };

@@ -18,9 +18,13 @@ enum {
 
 struct perf_layout perf_layout_of(const struct perf_event_attr *attributes)
 {
-    return (struct perf_layout){attributes->sample_type,        attributes->read_format,
-                                attributes->branch_sample_type, attributes->sample_regs_user,
-                                attributes->sample_stack_user,  attributes->sample_id_all};
+    return (struct perf_layout){.sample_type = attributes->sample_type,
+                                .read_format = attributes->read_format,
+                                .branch_type = attributes->branch_sample_type,
+                                .registers = attributes->sample_regs_user,
+                                .stack_size = attributes->sample_stack_user,
+                                .has_trailer = attributes->sample_id_all,
+                                .chain_limit = attributes->sample_max_stack};
 }
 
 static size_t size_of_fields(uint64_t mask)
@@ -103,6 +107,17 @@ static pk_error *read_user_state(struct cursor *in, const struct perf_layout *la
     return NULL;
 }
 
+static bool has_user_part(const struct perf_record *record)
+{
+    const struct bytes chain = record->sample.chain;
+    for (size_t at = 0; at < chain.size; at += sizeof(uint64_t)) {
+        uint64_t entry = load_u64(chain.data + at);
+        if (entry == PERF_CONTEXT_USER || entry == PERF_CHAIN_IS_DEFERRED)
+            return true;
+    }
+    return record->sample.abi || !perf_record_is_in_kernel(record);
+}
+
 static pk_error *read_sample(struct cursor *in, struct perf_record *out)
 {
     static const uint64_t order[] = {
@@ -119,7 +134,12 @@ static pk_error *read_sample(struct cursor *in, struct perf_record *out)
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
         TRY(take_counted(in, 0, sizeof(uint64_t), &out->sample.chain));
     TRY(skip_extras(in, layout));
-    return read_user_state(in, layout, &out->sample);
+    TRY(read_user_state(in, layout, &out->sample));
+    /* The kernel gives 0 for a thread of another pid namespace too, but the idle one has no user.
+     */
+    if (!out->pid && has_user_part(out))
+        out->pid = out->tid = PERF_OUTSIDE_ID;
+    return NULL;
 }
 
 /* Takes the trailer off the end of `in`. */
@@ -161,7 +181,9 @@ static pk_error *read_mapping(struct cursor *in, struct perf_record *out)
             mapping->build_id = bytes_of(file.data + 4, MIN(file.data[0], PERF_BUILD_ID_MAX));
         else
             mapping->inode = load_u64(file.data + 8);
-        mapping->is_code = load_u32(file.data + IDENTITY_SIZE) & PROT_EXEC;
+        /* perf gives no protection for the kernel and its modules. */
+        if (!perf_record_is_in_kernel(out))
+            mapping->is_code = load_u32(file.data + IDENTITY_SIZE) & PROT_EXEC;
     }
     return cursor_string(in, &mapping->path);
 }
@@ -203,6 +225,9 @@ pk_error *perf_record_read(struct cursor *in, const struct perf_layout *layout,
         return CURSOR_READ(in, &out->lost);
     case PERF_RECORD_LOST_SAMPLES:
         return CURSOR_READ(in, &out->lost);
+    case PERF_DEFERRED_CHAIN:
+        TRY(CURSOR_READ(in, &out->deferred.cookie));
+        return take_counted(in, 0, sizeof(uint64_t), &out->deferred.chain);
     default:
         return NULL;
     }

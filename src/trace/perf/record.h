@@ -12,7 +12,8 @@ struct perf_layout {
     uint64_t branch_type;
     uint64_t registers; /* a mask of the user registers in a sample */
     uint32_t stack_size;
-    bool has_trailer; /* records other than samples end with their time and thread */
+    bool has_trailer;     /* records other than samples end with their time and thread */
+    uint16_t chain_limit; /* the most frames in a call chain; 0 for the kernel's default */
 };
 
 struct perf_layout perf_layout_of(const struct perf_event_attr *attributes);
@@ -28,8 +29,15 @@ struct perf_sample {
 };
 
 enum {
-    PERF_BUILD_ID_MAX = 20
+    PERF_BUILD_ID_MAX = 20,
+    /* The user's part of a call chain, which the kernel writes as the thread leaves it. */
+    PERF_DEFERRED_CHAIN = 22,
 };
+
+/* In a call chain, this and a cookie stand for a PERF_DEFERRED_CHAIN that comes later. */
+#define PERF_CHAIN_IS_DEFERRED ((uint64_t)-640)
+/* The pid and tid that are given here to all threads outside the recorder's pid namespace. */
+#define PERF_OUTSIDE_ID ((uint32_t)INT32_MAX)
 
 struct perf_mapping {
     uint64_t start;
@@ -57,7 +65,11 @@ struct perf_record {
         struct {
             uint32_t pid;
             uint32_t tid;
-        } parent;      /* PERF_RECORD_FORK and EXIT */
+        } parent; /* PERF_RECORD_FORK and EXIT */
+        struct {
+            uint64_t cookie;
+            struct bytes chain;
+        } deferred;    /* PERF_DEFERRED_CHAIN; perf_record_copy does not keep it */
         uint64_t lost; /* PERF_RECORD_LOST and LOST_SAMPLES */
     };
 };

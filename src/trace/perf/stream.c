@@ -152,6 +152,7 @@ static void stream_destroy(struct trace_stream *base)
     perf_order_deinit(&trace->order);
     perf_tasks_deinit(&trace->tasks);
     perf_walker_deinit(&trace->walker);
+    perf_deferred_deinit(&trace->trace.deferred);
     perf_header_deinit(&trace->trace.header);
     perf_file_rewind(&trace->trace.file);
     ARRAY_DEINIT(&trace->frames);
@@ -179,7 +180,9 @@ static pk_error *start(struct perf_stream *trace)
     check_machine(trace);
     trace->event.time = trace->base.summary.start;
     trace->tasks.images.build_ids = &trace->trace.header.build_ids;
+    trace->tasks.images.search = trace->trace.context->search;
     trace->walker.tasks = &trace->tasks;
+    trace->walker.deferred = &trace->trace.deferred;
     for (enum pk_cpu_event id = PK_CPU_SAMPLE; id <= PK_CPU_THREAD_END; id++) {
         struct type_description description = cpu_event_description(id);
         TRY(catalog_type(&trace->trace.context->catalog, &description, &trace->types[id]));

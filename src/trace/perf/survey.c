@@ -31,6 +31,8 @@ static pk_error *count_record(struct perf_trace *trace, struct cursor *in, uint6
         event->samples++;
         event->periods += (double)perf_event_period(event, &record);
     }
+    if (record.type == PERF_DEFERRED_CHAIN)
+        TRY(perf_deferred_add(&trace->deferred, &record));
     if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_LOST_SAMPLES)
         lost[record.type == PERF_RECORD_LOST] += MIN(record.lost, UINT32_MAX);
     struct trace_summary *summary = trace->summary;
@@ -53,8 +55,11 @@ static pk_error *count_records(struct perf_trace *trace, uint64_t lost[2])
     }
 }
 
-static enum fitness fitness_of(const struct perf_event_attr *attributes)
+static enum fitness fitness_of(const struct perf_file_event *event)
 {
+    const struct perf_event_attr *attributes = &event->attributes;
+    if (attributes->type >= PERF_TYPE_RAW)
+        return event->is_named_cycles ? CYCLES : NOT_TIME;
     /* The upper half names the kind of core, where there are several. */
     uint32_t config = (uint32_t)attributes->config;
     if (attributes->type == PERF_TYPE_SOFTWARE)
@@ -64,12 +69,16 @@ static enum fitness fitness_of(const struct perf_event_attr *attributes)
     return attributes->type == PERF_TYPE_HARDWARE && is_cycles ? CYCLES : NOT_TIME;
 }
 
-static bool is_same_measure(const struct perf_event_attr *a, const struct perf_event_attr *b)
+static bool is_same_measure(const struct perf_file_event *best, const struct perf_file_event *other)
 {
+    const struct perf_event_attr *a = &best->attributes, *b = &other->attributes;
+    /* Each kind of core has a type of its own in sysfs. */
+    if (a->type != b->type)
+        return MIN(a->type, b->type) >= PERF_TYPE_RAW && fitness_of(other) == CYCLES;
     bool covers_other_modes = a->exclude_user != b->exclude_user &&
                               a->exclude_user != a->exclude_kernel &&
                               b->exclude_user != b->exclude_kernel;
-    return a->type == b->type && (uint32_t)a->config == (uint32_t)b->config &&
+    return (uint32_t)a->config == (uint32_t)b->config &&
            (a == b || a->config != b->config || covers_other_modes);
 }
 
@@ -77,7 +86,7 @@ static bool is_same_measure(const struct perf_event_attr *a, const struct perf_e
 static double weight_of(const struct perf_trace *trace, const struct perf_file_event *event)
 {
     const struct perf_event_attr *attributes = &event->attributes;
-    if (fitness_of(attributes) == CLOCK)
+    if (fitness_of(event) == CLOCK)
         return 1;
     if (attributes->freq && attributes->sample_freq && event->periods > 0)
         return (double)event->samples * NS_PER_SECOND / (double)attributes->sample_freq /
@@ -90,12 +99,12 @@ static double weight_of(const struct perf_trace *trace, const struct perf_file_e
 
 static pk_error *choose_events(struct perf_trace *trace)
 {
-    const struct perf_event_attr *best = NULL;
+    const struct perf_file_event *best = NULL;
     uint64_t left_out = 0;
     for (size_t i = 0; i < trace->header.events.count; i++) {
         const struct perf_file_event *event = trace->header.events.items[i];
-        if (event->samples && (!best || fitness_of(&event->attributes) > fitness_of(best)))
-            best = &event->attributes;
+        if (event->samples && (!best || fitness_of(event) > fitness_of(best)))
+            best = event;
     }
     if (best && fitness_of(best) == NOT_TIME)
         return error_new("%s: its samples are not of processor time; the events that are "
@@ -103,7 +112,7 @@ static pk_error *choose_events(struct perf_trace *trace)
                          trace->summary->path);
     for (size_t i = 0; best && i < trace->header.events.count; i++) {
         struct perf_file_event *event = trace->header.events.items[i];
-        if (event->samples && is_same_measure(best, &event->attributes))
+        if (event->samples && is_same_measure(best, event))
             event->weight = weight_of(trace, event);
         else
             left_out += event->samples;

@@ -1,6 +1,7 @@
 /* A first pass over a perf.data file, for what must be known before its first event. */
 #pragma once
 
+#include "trace/perf/deferred.h"
 #include "trace/perf/header.h"
 
 struct perf_trace {
@@ -9,6 +10,7 @@ struct perf_trace {
     struct read_context *context;
     struct trace_summary *summary;
     struct trace_loss loss;
+    struct perf_deferred deferred;
     uint64_t records; /* that can be read, perf's own included */
 };
 

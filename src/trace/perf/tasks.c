@@ -31,8 +31,8 @@ static pk_error *find_process(struct perf_tasks *tasks, uint32_t pid, struct per
     TRY_ALLOC(*out && ARRAY_PUSH(&tasks->processes, *out) &&
               map_put(&tasks->processes_by_id, MAP_KEY(pid), *out));
     (*out)->pid = pid;
-    (*out)->is_known = pid == 0 || pid == UINT32_MAX;
-    set_name((*out)->name, pid ? "" : "Idle");
+    (*out)->is_known = pid == 0 || pid == UINT32_MAX || pid == PERF_OUTSIDE_ID;
+    set_name((*out)->name, pid == PERF_OUTSIDE_ID ? "[outside]" : pid ? "" : "Idle");
     return NULL;
 }
 

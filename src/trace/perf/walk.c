@@ -1,6 +1,8 @@
 /* Gives the unwinder a process's regions, and the sample's memory. */
 #include "trace/perf/walk.h"
 
+#include "base/text.h"
+
 enum {
     KERNEL_CHAIN_LIMIT = 127 /* kernel.perf_event_max_stack, as it is by default */
 };
@@ -137,26 +139,68 @@ bool perf_sample_registers(const struct perf_record *record, struct pk_registers
     return presence.pc && presence.value[PK_SP];
 }
 
-/* *has_user: the kernel has followed the user's frame pointers too. */
-static pk_error *walk_chain(struct perf_walker *walker, struct perf_process *process,
-                            const struct perf_record *record, perf_stack *out, bool *has_user)
+/* What has been read of a sample's call chain. */
+struct chain_walk {
+    struct perf_walker *walker;
+    struct perf_process *process;
+    uint32_t tid;
+    size_t length; /* as the kernel counts it against its limit */
+    bool has_user; /* the kernel has followed the user's frame pointers too */
+    bool is_cut;
+};
+
+static pk_error *walk_chain(struct chain_walk *walk, struct bytes chain, uint64_t context,
+                            perf_stack *out)
 {
-    struct bytes chain = record->sample.chain;
-    uint64_t context = perf_record_is_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
     bool is_return = false;
     for (size_t at = 0; at < chain.size; at += sizeof(uint64_t)) {
         uint64_t entry = load_u64(chain.data + at);
+        if (entry == PERF_CHAIN_IS_DEFERRED) {
+            bool has_cookie = chain.size - at == 2 * sizeof entry && !walk->has_user;
+            chain = has_cookie ? perf_deferred_find(walk->walker->deferred, walk->tid,
+                                                    load_u64(chain.data + at + sizeof entry))
+                               : (struct bytes){0};
+            walk->has_user = true;
+            walk->is_cut = !chain.size;
+            return walk_chain(walk, chain, PERF_CONTEXT_USER, out);
+        }
         if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
             context = entry;
             is_return = false;
-        } else if (entry && (context == PERF_CONTEXT_KERNEL || context == PERF_CONTEXT_USER)) {
-            *has_user |= context == PERF_CONTEXT_USER;
-            TRY(add_frame(walker, context == PERF_CONTEXT_USER ? process : NULL, entry, is_return,
-                          out));
+            continue;
+        }
+        walk->length++;
+        if (entry && (context == PERF_CONTEXT_KERNEL || context == PERF_CONTEXT_USER)) {
+            walk->has_user |= context == PERF_CONTEXT_USER;
+            TRY(add_frame(walk->walker, context == PERF_CONTEXT_USER ? walk->process : NULL, entry,
+                          is_return, out));
             is_return = true;
         }
     }
-    return *has_user && out->count == KERNEL_CHAIN_LIMIT ? add_cut(out) : NULL;
+    return NULL;
+}
+
+/*
+ * Frame pointers end in the first function that keeps none. That is the end of the stack only if
+ * it is an entry point, or the part of the C library that calls main or a thread's routine.
+ */
+static bool ends_early(struct perf_walker *walker, const perf_stack *stack)
+{
+    size_t count = stack->count;
+    while (count && !stack->items[count - 1].module)
+        count--;
+    const struct perf_frame *last = count ? &stack->items[count - 1] : NULL;
+    if (!last || walker->is_foreign)
+        return false;
+    const struct perf_image *image = last->module->image;
+    bool is_return = last->flags & FRAME_RETURN;
+    const char *name = basename(image->path);
+    if (is_return && (starts_with(name, "libc.") || starts_with(name, "libc-") ||
+                      starts_with(name, "libpthread") || starts_with(name, "ld-")))
+        return false;
+    struct pk_step step = pk_step_find(walker->cache, image->number, &image->tables,
+                                       last->address - is_return - last->module->description.bias);
+    return step.kind != PK_STEP_UNKNOWN && step.kind != PK_STEP_OUTERMOST;
 }
 
 pk_error *perf_walk_sample(struct perf_walker *walker, struct perf_process *process,
@@ -164,13 +208,18 @@ pk_error *perf_walk_sample(struct perf_walker *walker, struct perf_process *proc
                            perf_stack *out)
 {
     const struct perf_sample *sample = &record->sample;
-    bool is_in_kernel = perf_record_is_in_kernel(record), has_user = false;
+    bool is_in_kernel = perf_record_is_in_kernel(record);
     out->count = walker->missed = 0;
     walker->ending = PK_REACHED_ENTRY;
-    TRY(walk_chain(walker, process, record, out, &has_user));
-    if (is_in_kernel && !out->count)
-        TRY(add_frame(walker, NULL, sample->address, false, out));
-    if (has_user)
+    struct chain_walk chain = {.walker = walker, .process = process, .tid = record->tid};
+    TRY(walk_chain(&chain, sample->chain, is_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER,
+                   out));
+    if (!out->count && (is_in_kernel || chain.has_user))
+        TRY(add_frame(walker, is_in_kernel ? NULL : process, sample->address, false, out));
+    size_t limit = record->layout->chain_limit ? record->layout->chain_limit : KERNEL_CHAIN_LIMIT;
+    if (chain.is_cut || chain.length == limit || (chain.has_user && ends_early(walker, out)))
+        return add_cut(out);
+    if (chain.has_user)
         return NULL;
 
     struct pk_registers registers;
@@ -184,7 +233,9 @@ pk_error *perf_walk_sample(struct perf_walker *walker, struct perf_process *proc
     }
     if (!is_in_kernel)
         TRY(add_frame(walker, process, sample->address, false, out));
-    return wants_unwinding ? add_cut(out) : NULL;
+    /* With "--call-graph lbr" the callers are among the branches, which are not read. */
+    bool has_callers_elsewhere = record->layout->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    return wants_unwinding || (has_callers_elsewhere && record->pid) ? add_cut(out) : NULL;
 }
 
 size_t perf_stack_shared(const perf_stack *a, const perf_stack *b)

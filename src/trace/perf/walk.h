@@ -1,6 +1,7 @@
 /* Makes a stack from a sample: its call chain, and what its copy of the user's stack unwinds to. */
 #pragma once
 
+#include "trace/perf/deferred.h"
 #include "trace/perf/tasks.h"
 #include "unwind/unwind.h"
 
@@ -21,7 +22,8 @@ struct perf_memory {
 /* Zeroed and given its tasks, it is ready to use. */
 struct perf_walker {
     struct perf_tasks *tasks;
-    bool is_foreign; /* the registers are another kind of processor's */
+    const struct perf_deferred *deferred; /* or NULL */
+    bool is_foreign;                      /* the registers are another kind of processor's */
     /* Of the last unwinding: how it ended, and an address that it could not read, or 0. */
     enum pk_ending ending;
     uint64_t missed;
