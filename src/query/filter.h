@@ -38,7 +38,6 @@ pk_error *filter_evaluate(struct filter *filter, const union cell *row, const st
 struct filter_needs {
     bool event; /* a column or field of the event */
     bool stack;
-    bool late_column;
     bool content;   /* of the event, more than its type and stack: a field, say, or its message */
     uint64_t cells; /* a bit for each of the row's */
 };

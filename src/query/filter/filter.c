@@ -153,7 +153,6 @@ struct filter_needs filter_needs(const struct filter *filter)
         needs.content |= !mention->column && !mention->is_stack && !names_type(mention->source);
         needs.cells |= (uint64_t)mention->is_stack << ROW_STACK;
         needs.cells |= mention->column ? UINT64_C(1) << mention->column->cell : 0;
-        needs.late_column |= mention->column && mention->column->is_late;
     }
     return needs;
 }

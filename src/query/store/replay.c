@@ -150,5 +150,5 @@ pk_error *store_supply(const struct store *store, struct pipeline *pipeline,
                              pipeline_add_region));
     for (size_t i = 0; i < stored->blocks.count; i++)
         TRY(send_block(replay, stored->blocks.items[i]));
-    return pipeline_finish(pipeline, stored->state);
+    return pipeline_finish(pipeline);
 }

@@ -59,8 +59,6 @@ struct table_column {
     const char *help;
     /* If set, the column's value is derive(that cell). A view calls it once for each group. */
     union cell (*derive)(union cell source);
-    /* Its cell is filled in by the table's `settle`, when the whole trace has been read. */
-    bool is_late;
     /* For a stack: a row counts once under each function in it, in place of a tree. */
     bool is_each_frame;
 };

@@ -12,16 +12,10 @@ pk_error *pipeline_add_filter(struct pipeline *pipeline, const char *text)
 {
     struct filter *filter;
     TRY(error_prefix(filter_create_for_rows(text, pipeline->plan->columns, &filter), "--where"));
-    struct filter_needs needs = filter_needs(filter);
-    if (!(needs.late_column ? ARRAY_PUSH(&pipeline->late_filters, filter)
-                            : ARRAY_PUSH(&pipeline->filters, filter))) {
-        filter_destroy(filter);
-        return error_no_memory();
-    }
-    if (needs.late_column && needs.event)
-        return error_usage("--where: give the condition on the event in a --where of its own");
-    pipeline->is_late |= needs.late_column;
-    return NULL;
+    if (ARRAY_PUSH(&pipeline->filters, filter))
+        return NULL;
+    filter_destroy(filter);
+    return error_no_memory();
 }
 
 pk_error *pipeline_init(struct pipeline *pipeline, const struct plan *plan)
@@ -30,10 +24,6 @@ pk_error *pipeline_init(struct pipeline *pipeline, const struct plan *plan)
     for (size_t i = 0; i < plan->computed_count; i++)
         TRY(filter_create_for_rows(plan->computed[i].name, plan->columns,
                                    &pipeline->computed[i].expression));
-    for (size_t i = 0; i < plan->key_count; i++)
-        pipeline->is_late |= plan->keys[i].is_late;
-    for (size_t i = 0; i < plan->tally_count; i++)
-        pipeline->is_late |= plan->tallies[i].column.is_late;
     if (plan->query.inside) {
         const struct table *regions = table_with_role(ROLE_REGIONS);
         TRY_ALLOC(pipeline->region_columns = table_all_columns(regions, &pipeline->arena));
@@ -48,14 +38,11 @@ void pipeline_deinit(struct pipeline *pipeline)
 {
     for (size_t i = 0; i < pipeline->filters.count; i++)
         filter_destroy(pipeline->filters.items[i]);
-    for (size_t i = 0; i < pipeline->late_filters.count; i++)
-        filter_destroy(pipeline->late_filters.items[i]);
     for (size_t i = 0; i < COUNT_OF(pipeline->computed); i++) {
         filter_destroy(pipeline->computed[i].expression);
         ARRAY_DEINIT(&pipeline->computed[i].by_type);
     }
     ARRAY_DEINIT(&pipeline->filters);
-    ARRAY_DEINIT(&pipeline->late_filters);
     filter_destroy(pipeline->region_filter);
     pair_map_deinit(&pipeline->dropped_threads);
     inside_deinit(&pipeline->inside);
@@ -73,12 +60,10 @@ pk_error *pipeline_begin(struct pipeline *pipeline, const struct time_axis *axis
     TRY(view_init(&pipeline->view, plan, axis));
     pipeline->range = range;
     pipeline->texts = texts;
-    if (pipeline->is_late || pipeline->region_filter)
+    if (pipeline->region_filter)
         pipeline->held_cells = view_cells_used(&pipeline->view) |
                                (pipeline->consumer ? pipeline->consumer->cells : 0) |
                                1 << ROW_TIME | 1 << ROW_PID | 1 << ROW_TID;
-    if (pipeline->is_late)
-        pipeline->held_cells |= UINT64_MAX >> (64 - plan->table->cell_count);
     pipeline->is_plain = !pipeline->consumer && !pipeline->dropped_threads.count &&
                          !pipeline->held_cells && !pipeline->filters.count &&
                          !plan->computed_count && range.from == INT64_MIN && range.to == INT64_MAX;
@@ -191,32 +176,27 @@ pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *regio
     return NULL;
 }
 
-static pk_error *release_batch(struct pipeline *pipeline, const void *state)
+static pk_error *release_batch(struct pipeline *pipeline)
 {
     union cell row[ROW_MAX_CELLS] = {0};
     for (size_t at = 0; at < pipeline->batch.size;) {
         for (uint64_t left = pipeline->held_cells; left; left &= left - 1, at += sizeof *row)
             row[__builtin_ctzll(left)].bits = load_u64(pipeline->batch.data + at);
-        bool passes = !pipeline->region_filter || inside_holds(&pipeline->inside, row);
-        if (passes && pipeline->is_late)
-            pipeline->plan->table->settle(state, row);
-        for (size_t i = 0; passes && i < pipeline->late_filters.count; i++)
-            TRY(filter_test_row(pipeline->late_filters.items[i], row, NULL, &passes));
-        if (passes)
+        if (inside_holds(&pipeline->inside, row))
             TRY(deliver(pipeline, row, NULL));
     }
     return NULL;
 }
 
-pk_error *pipeline_finish(struct pipeline *pipeline, const void *state)
+pk_error *pipeline_finish(struct pipeline *pipeline)
 {
     inside_finish(&pipeline->inside);
-    TRY(release_batch(pipeline, state));
+    TRY(release_batch(pipeline));
     /* The buffer has held a whole batch before, if there is one to read. */
     pipeline->batch.size = BATCH_ROWS * held_row_size(pipeline);
     for (uint64_t at = 0; at < spill_size(&pipeline->held); at += pipeline->batch.size) {
         TRY(spill_read(&pipeline->held, at, pipeline->batch.data, pipeline->batch.size));
-        TRY(release_batch(pipeline, state));
+        TRY(release_batch(pipeline));
     }
     view_flush(&pipeline->view);
     return NULL;

@@ -31,14 +31,12 @@ struct pipeline {
     struct inside inside;
 
     ARRAY(struct filter *) filters;
-    ARRAY(struct filter *) late_filters;
     struct computed_column computed[COUNT_OF(((struct plan *)0)->computed)];
     struct time_range range;
     struct text_pool *texts;
     unsigned idle_cell; /* the table's, if idle rows are left out */
     bool is_plain;      /* every row that is not idle goes straight to the view */
-    bool is_late;       /* it uses a late column */
-    /* Rows that wait for the end of the trace, with only the cells in `held_cells`. */
+    /* Rows that wait until all regions are known, with only the cells in `held_cells`. */
     uint64_t held_cells;
     struct buffer batch;
     struct spill held;
@@ -68,8 +66,8 @@ static inline pk_error *pipeline_add(struct pipeline *pipeline, const union cell
 
 pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *region,
                               const struct event *event);
-/* After every table has finished. `state` is that of the pipeline's own. */
-pk_error *pipeline_finish(struct pipeline *pipeline, const void *state);
+/* After every table has finished. */
+pk_error *pipeline_finish(struct pipeline *pipeline);
 /* What its filters and computed columns name, together. */
 struct filter_needs pipeline_needs(const struct pipeline *pipeline);
 /* Tells of the fields that it names and that no event had. */

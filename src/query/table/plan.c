@@ -62,8 +62,6 @@ static pk_error *resolve_column(struct plan *plan, const char *name, enum cell_t
     struct filter_needs needs = filter_needs(filter);
     filter_destroy(filter);
     size_t cell = plan->table->cell_count + plan->computed_count;
-    if (needs.late_column)
-        return error_usage("%s: that column cannot be part of an expression", name);
     if (cell >= ROW_MAX_CELLS || plan->computed_count == COUNT_OF(plan->computed))
         return error_usage("too many columns");
     plan->keys_need_event |= needs.event && type == CELL_VALUE;

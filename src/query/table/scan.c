@@ -130,7 +130,6 @@ pk_error *scan_add_consumer(struct scan *scan, const struct table *table,
     TRY(plan_init(&own->plan, table, &(struct query){.by = "pid"}));
     TRY(pipeline_init(&own->pipeline, &own->plan));
     own->pipeline.consumer = consumer;
-    own->pipeline.is_late = table->settle != NULL;
     for (size_t i = 0; i < selection->filter_count; i++)
         TRY(pipeline_add_filter(&own->pipeline, selection->filters[i]));
     return scan_add_pipeline(scan, &own->pipeline);
@@ -186,7 +185,7 @@ static pk_error *finish(struct scan *scan)
     }
     for (struct scanned_table *one = scan->tables; one < end; one++) {
         for (size_t i = 0; i < one->pipelines.count; i++)
-            TRY(pipeline_finish(one->pipelines.items[i], one->state));
+            TRY(pipeline_finish(one->pipelines.items[i]));
     }
     return NULL;
 }

@@ -129,11 +129,6 @@ struct table {
     pk_error *(*add)(void *state, const struct event *event, struct row_sink *sink);
     /* After the last event. */
     pk_error *(*finish)(void *state, struct row_sink *sink);
-    /*
-     * After `finish`, fills in a row's late cells, such as whether a block was live at the peak.
-     * Rows wait for it in a temporary file, but only for a query that uses a late column.
-     */
-    void (*settle)(const void *state, union cell *row);
     /* Appends what a reader of the report should know, as lines that end in \n. Not escaped. */
     void (*describe)(const void *state, struct buffer *notes);
 };

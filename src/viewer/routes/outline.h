@@ -1,6 +1,7 @@
 /* A result as the lines of a table in which some groups are open. */
 #pragma once
 
+#include "base/json.h"
 #include "viewer/routes/result_cache.h"
 
 struct outline {
@@ -29,3 +30,12 @@ struct line outline_next(const struct outline *outline, struct line line, bool a
 /* Opens the groups above this one. */
 pk_error *outline_reveal(struct outline *outline, const struct group *group);
 void outline_append_toggled(const struct outline *outline, struct buffer *out);
+
+/* Adds the route tree's keys to the object that is being written, as the saved page does too. */
+void put_headings(struct json *out, const struct cached_result *answer);
+/* The same for a line. `text` is for scratch. */
+void put_line_keys(struct json *out, const struct outline *outline, struct line line,
+                   struct buffer *text);
+
+/* The largest group under it, unless its own share is larger still. NULL if there is none. */
+const struct group *hot_path_next(const struct result *result, const struct group *group);

@@ -1,6 +1,6 @@
 /* The routes of the pivot table: tree, reveal and csv. */
 #include "output/report/words.h"
-#include "viewer/routes/tree_lines.h"
+#include "viewer/routes/outline.h"
 #include "viewer/server/routes.h"
 
 enum {

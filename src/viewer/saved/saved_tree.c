@@ -2,7 +2,7 @@
 #include "viewer/saved/saved.h"
 
 #include "base/cleanup.h"
-#include "viewer/routes/tree_lines.h"
+#include "viewer/routes/outline.h"
 
 /* Lines above `size` are kept, and so many that are equal to it. */
 struct cut {
