@@ -1,4 +1,4 @@
-/* A program's own alternate stack is always honoured: some build coroutines on it. */
+/* A program's own alternate stack is honoured unless it is tiny: some build coroutines on it. */
 #include "agent/signal_stack.h"
 
 #include "agent/next.h"
@@ -16,6 +16,7 @@ enum {
     /* The kernel's figure includes matrix registers, which only a program that asks can have. */
     LARGEST_USUAL_FRAME = 5 << 10,
     HANDLER_FRAMES = 512,
+    HOOK_FRAMES = 1024,
 };
 
 struct signal_stack {
@@ -26,6 +27,7 @@ struct signal_stack {
 static __thread struct signal_stack *own;
 /* The program may leave its only pointer with the kernel, where a scan for leaks does not look. */
 static __thread void *volatile programs_stack;
+static __thread size_t replaced_size; /* of the program's, if ours stands in for it */
 void (*pk_signal_stack_changed)(void);
 
 static int change(const stack_t *stack, stack_t *old)
@@ -69,14 +71,33 @@ void pk_signal_stack_deinit(void)
     pk_region_unmap(unused, sizeof *unused);
 }
 
+static size_t frame_size(void)
+{
+    size_t frame = getauxval(AT_MINSIGSTKSZ);
+    return frame ? MIN(frame, LARGEST_USUAL_FRAME) : LARGEST_USUAL_FRAME;
+}
+
+/* One of the least size has room for the kernel's frame and a handler, but not for hooks. */
+static void replace_if_tiny(const stack_t *stack)
+{
+    bool is_tiny = own && !stack->ss_flags && stack->ss_size < frame_size() + HOOK_FRAMES;
+    replaced_size = is_tiny ? stack->ss_size : 0;
+    if (is_tiny)
+        change(&(stack_t){.ss_sp = own->room, .ss_size = ROOM}, NULL);
+}
+
 PK_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
 {
     if (change(stack, old) != 0)
         return -1;
     if (old && is_ours(old))
-        *old = (stack_t){.ss_flags = SS_DISABLE};
+        *old = replaced_size ? (stack_t){.ss_sp = programs_stack,
+                                         .ss_flags = old->ss_flags,
+                                         .ss_size = replaced_size}
+                             : (stack_t){.ss_flags = SS_DISABLE};
     if (stack) {
         programs_stack = stack->ss_flags & SS_DISABLE ? NULL : stack->ss_sp;
+        replace_if_tiny(stack);
         fill_vacancy();
     }
     if (stack && pk_signal_stack_changed)
@@ -86,8 +107,6 @@ PK_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
 
 bool pk_signal_stack_takes_signals(void)
 {
-    size_t frame = getauxval(AT_MINSIGSTKSZ);
-    frame = frame ? MIN(frame, LARGEST_USUAL_FRAME) : LARGEST_USUAL_FRAME;
     stack_t now;
-    return change(NULL, &now) == 0 && now.ss_size >= frame + HANDLER_FRAMES;
+    return change(NULL, &now) == 0 && now.ss_size >= frame_size() + HANDLER_FRAMES;
 }

@@ -97,6 +97,11 @@ def test_hooks_take_little_of_a_coroutines_stack(words):
     assert lost_sizes(report) == [77] and int(report["output"]) <= 640
 
 
+@pytest.mark.parametrize("command", ["leaks", "verifier"])
+def test_stacks_of_the_least_size_are_enough(command):
+    check(command, "--", unusual(), "least-stacks", status=0)
+
+
 def test_an_exit_by_number_is_scanned():
     assert lost_sizes(check("leaks", "--", unusual(), "exit", status=3)) == [77]
 

@@ -2,17 +2,21 @@
  * Ways to run that hooks and traps must allow for. The first argument chooses one:
  *   coroutine    allocates on a coroutine's stack, loses 77 bytes there, and prints the bytes used
  *   inner-stack  takes signals on stacks that begin in the middle of a block
+ *   least-stacks runs a handler and a thread on stacks of the least size
  *   inspect      reads a block of its child's
  *   filter       sets a seccomp filter without libc, and allocates
  *   exit         loses 77 bytes, and ends by the system call's number
  */
 #define _GNU_SOURCE
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -75,6 +79,39 @@ static int inner_stack(void)
     return 0;
 }
 
+static void write_nothing(int number)
+{
+    has_ticked = (int)write(STDOUT_FILENO, &number, 0);
+}
+
+/* libc keeps about 4.5 KB of the stack for itself. */
+static void *fill_stack(void *unused)
+{
+    char used[PTHREAD_STACK_MIN - (6 << 10)];
+    sink = used;
+    free(sink = malloc(1));
+    return unused;
+}
+
+static int least_stacks(void)
+{
+    char *pages = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages, 1 << 16, PROT_NONE);
+    stack_t stack = {.ss_sp = pages + (1 << 16), .ss_size = (size_t)sysconf(_SC_MINSIGSTKSZ)}, seen;
+    sigaltstack(&stack, NULL);
+    sigaltstack(NULL, &seen);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = write_nothing, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+    return seen.ss_sp != stack.ss_sp || seen.ss_size != stack.ss_size ||
+           pthread_create(&thread, &attributes, fill_stack, NULL) || pthread_join(thread, NULL);
+}
+
 static int inspect(void)
 {
     char *block = sink = strdup("text"), copy[5];
@@ -118,6 +155,8 @@ int main(int count, char **words)
         return coroutine();
     if (strcmp(way, "inner-stack") == 0)
         return inner_stack();
+    if (strcmp(way, "least-stacks") == 0)
+        return least_stacks();
     if (strcmp(way, "inspect") == 0)
         return inspect();
     if (strcmp(way, "filter") == 0)

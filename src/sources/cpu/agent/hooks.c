@@ -76,11 +76,35 @@ static int end_creation(struct launch *launch, int result)
     return result;
 }
 
+/*
+ * libc takes the agents' thread-local variables from a thread's stack, and hooks use it too. The
+ * copy shares what the original has allocated, and so is not to be destroyed.
+ */
+static const pthread_attr_t *with_room(const pthread_attr_t *attributes, pthread_attr_t *copy)
+{
+    enum {
+        SMALL_STACK = 256 << 10,
+        EXTRA_ROOM = 8 << 10
+    };
+    void *start;
+    size_t size;
+    if (!attributes || pthread_attr_getstack(attributes, &start, &size) != 0 || !size ||
+        size > SMALL_STACK)
+        return attributes;
+    bool is_programs_memory = (uintptr_t)start + size != 0;
+    *copy = *attributes;
+    return is_programs_memory || pthread_attr_setstacksize(copy, size + EXTRA_ROOM) != 0
+               ? attributes
+               : copy;
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 PK_HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument)
 {
     __auto_type next = PK_NEXT(pthread_create);
+    pthread_attr_t larger;
+    attributes = with_room(attributes, &larger);
     struct launch *launch = launch_create((void *)routine, argument);
     return launch ? end_creation(launch, next(thread, attributes, run_posix_thread, launch))
                   : next(thread, attributes, routine, argument);
