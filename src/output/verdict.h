@@ -5,7 +5,23 @@
 #include "query/verdict/verdict.h"
 #include "sources/source.h"
 
+/* A log that is being written, and what a source calls to put its rules and results in it. */
 struct sarif;
+
+struct sarif_result {
+    const char *rule;
+    const char *level; /* "error" or "warning" */
+    const char *message;
+    uint64_t count;
+    const char *reproduce;           /* a shell command, or NULL */
+    const struct stack_frame *place; /* or NULL */
+};
+
+void sarif_add_rule(struct sarif *log, const char *id, const char *description);
+
+void sarif_begin_result(struct sarif *log, const struct sarif_result *result);
+void sarif_add_stack(struct sarif *log, const char *role, const struct stack *stack);
+void sarif_end_result(struct sarif *log);
 
 /* How a source writes what its check found. */
 struct check_output {

@@ -1,5 +1,4 @@
 /* Findings as SARIF 2.1.0, which code review and CI systems show beside the source. */
-#include "output/verdict/sarif.h"
 
 #include "output/verdict.h"
 

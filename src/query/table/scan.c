@@ -45,6 +45,11 @@ const char *row_text(struct row_sink *sink, struct bytes text)
     return text_pool_add(sink->texts, text);
 }
 
+pk_error *table_add_to_check(void *state, const struct event *event, struct row_sink *sink)
+{
+    return CONTAINER_OF(sink, struct scanned_table, sink)->table->check->add(state, event, true);
+}
+
 static pk_error *emit_to_all(struct row_sink *sink, const union cell *row,
                              const struct event *event)
 {

@@ -164,6 +164,9 @@ static inline pk_error *row_from_event(struct row_sink *sink, const struct event
 /* A lasting copy of a text, made once for each distinct one. NULL if memory ran out. */
 const char *row_text(struct row_sink *sink, struct bytes text);
 
+/* The `add` of a table that only has to give the events to its check. */
+pk_error *table_add_to_check(void *state, const struct event *event, struct row_sink *sink);
+
 /* Neither is kept. `event` is what filters and `fields.NAME` see; it may be NULL. */
 static inline pk_error *row_emit(struct row_sink *sink, const union cell *row,
                                  const struct event *event)

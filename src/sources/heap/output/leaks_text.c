@@ -6,7 +6,6 @@
 #include "base/timestamp.h"
 #include "output/stack.h"
 #include "output/verdict.h"
-#include "output/verdict/sarif.h"
 #include "sources/heap/tables/frames.h"
 
 enum {

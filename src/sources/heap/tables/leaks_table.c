@@ -14,12 +14,6 @@ enum {
     CELL_COUNT
 };
 
-static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
-{
-    (void)sink;
-    return leak_check.add(state, event, true);
-}
-
 static pk_error *finish(void *state, struct row_sink *sink)
 {
     const struct leak_report *report = state;
@@ -102,6 +96,6 @@ const struct table table_leaks = {
     .overview = overview,
     .check = &leak_check,
     .wants = is_heap_event,
-    .add = add,
+    .add = table_add_to_check,
     .finish = finish,
 };

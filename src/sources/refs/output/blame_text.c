@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "output/verdict.h"
-#include "output/verdict/sarif.h"
 #include "sources/refs/tables/check.h"
 
 #include <inttypes.h>
@@ -13,7 +12,7 @@ enum {
     LISTED_SUSPECTS = 6
 };
 
-static const char *const headings[FAULT_KINDS] = {
+const char *const refs_fault_headings[FAULT_KINDS] = {
     [FAULT_EXTRA_RELEASE] = "A Release too many",
     [FAULT_LEAK] = "An AddRef with no Release",
     [FAULT_CYCLE] = "A cycle of holders",
@@ -82,8 +81,8 @@ static void append_other_suspects(struct buffer *out, const struct fault *fault)
 
 static void append_heading(struct buffer *out, const struct fault_group *group)
 {
-    buffer_printf(out, "%s: %zu object%s of ", headings[group->faults->kind], group->count,
-                  group->count == 1 ? "" : "s");
+    buffer_printf(out, "%s: %zu object%s of ", refs_fault_headings[group->faults->kind],
+                  group->count, group->count == 1 ? "" : "s");
     escape_terminal(out, bytes_of_string(group->faults->object->class->name));
 }
 

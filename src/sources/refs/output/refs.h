@@ -31,6 +31,9 @@ struct refs_format {
 
 extern const struct refs_format refs_text, refs_json;
 
+/* "A Release too many" */
+extern const char *const refs_fault_headings[FAULT_KINDS];
+
 /* What the formats share. These three are not escaped. */
 void refs_append_address(struct buffer *out, uint64_t address, struct address_style style);
 /* "Widget:3" */

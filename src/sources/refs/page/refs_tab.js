@@ -20,25 +20,16 @@ import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.
  * @property {string} address
  * @property {number} balance
  * @property {string | null} kind
+ * @property {string | null} heading
  * @property {string | null} function
  */
-
-/** @type {Record<string, string>} */
-const FAULTS = {
-  'extra-release': 'A Release too many',
-  'leak': 'An AddRef with no Release',
-  'cycle': 'A cycle of holders',
-  'undestroyed': 'Never destroyed',
-  'unexplained': 'Alive by calls that were not recorded',
-  'held': 'Held by another object that leaked',
-};
 
 /** @type {import('../../../viewer/page/core/grid.js').Column<Counted>[]} */
 const COLUMNS = [
   {title: 'Object', width: 'minmax(120px, 1fr)', cell: (row) => `${row.class}:${row.serial}`},
   {title: 'Count', width: '64px', class: 'number', cell: (row) => formatCount(row.balance)},
   {title: 'Fault', width: 'minmax(160px, 1.3fr)',
-    cell: ({kind}) => kind && h('span', {class: kind === 'held' ? 'warn' : 'bad'}, FAULTS[kind])},
+    cell: ({kind, heading}) => h('span', {class: kind === 'held' ? 'warn' : 'bad'}, heading)},
   {title: 'Blamed call', width: 'minmax(120px, 1.3fr)', cell: (row) => row.function},
   {title: 'Address', width: '136px', class: 'muted', cell: (row) => row.address},
 ];
@@ -59,7 +50,7 @@ async function objectDetail(number) {
   const object = await ask('object', {object: number, ...range()});
   return [
     h('h2', {}, `${object.class}:${object.serial}`),
-    h('div', {class: object.kind ? 'bad' : 'good'}, FAULTS[object.kind || ''] || 'Not at fault'),
+    h('div', {class: object.kind ? 'bad' : 'good'}, object.heading || 'Not at fault'),
     !object.adds_up ? hint('Cannot tell for sure: the recorded calls do not add up to its count.') :
       !object.certain && hint('Cannot tell for sure: the likeliest stack is first.'),
     h('h3', {}, `Count over time, ${plural(object.calls, 'call')}`),

@@ -1,7 +1,10 @@
-/* The check of reference counts, and its table `blame`: a row for each object at fault. */
+/* The check of reference counts, which for the viewer also keeps each count's history. */
 #include "sources/refs/tables/check.h"
 
-#include "query/table/table.h"
+enum {
+    BATCH_CHANGES = 1024,
+    BATCH_BYTES = BATCH_CHANGES * sizeof(struct count_change)
+};
 
 static void deinit(void *state)
 {
@@ -9,6 +12,10 @@ static void deinit(void *state)
     blame_deinit(&run->blame);
     ref_tracker_deinit(&run->tracker);
     map_deinit(&run->process_names);
+    spill_deinit(&run->changes);
+    ARRAY_DEINIT(&run->objects);
+    ARRAY_DEINIT(&run->batch);
+    ARRAY_DEINIT(&run->history);
 }
 
 static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
@@ -21,11 +28,66 @@ static pk_error *begin(void *state, const struct reader *reader, struct check_sc
 static pk_error *add(void *state, const struct event *event, bool is_wanted)
 {
     struct blame_run *run = state;
-    run->object = NULL;
-    return is_wanted && check_scope_holds(&run->scope, event) &&
-                   ref_event_read(&run->reader, event, &run->record)
-               ? ref_tracker_add(&run->tracker, &run->record, &run->object)
-               : NULL;
+    struct ref_record record;
+    run->latest = NULL;
+    if (!is_wanted || !check_scope_holds(&run->scope, event) ||
+        !ref_event_read(&run->reader, event, &record))
+        return NULL;
+    TRY(ref_tracker_add(&run->tracker, &record, &run->latest));
+    if (!run->scope.keeps_details || !ref_record_balance(&record))
+        return NULL;
+    struct count_change change = {.object = run->latest,
+                                  .time = record.time,
+                                  .count = record.value,
+                                  .change = ref_record_balance(&record)};
+    TRY_ALLOC(ARRAY_PUSH(&run->batch, change));
+    run->batch.count %= BATCH_CHANGES;
+    return run->batch.count ? NULL
+                            : spill_append(&run->changes, bytes_of(run->batch.items, BATCH_BYTES));
+}
+
+static pk_error *add_to_history(struct blame_run *run, const struct ref_object *object,
+                                const struct count_change *changes, size_t count)
+{
+    count_history *history = &run->history;
+    for (size_t i = 0; i < count; i++) {
+        struct count_change change = changes[i];
+        if (change.object != object)
+            continue;
+        int64_t before =
+            history->count ? history->items[history->count - 1].count : object->first_count;
+        if (change.count == REFS_COUNT_UNKNOWN)
+            change.count = (int32_t)(before + change.change);
+        TRY_ALLOC(ARRAY_PUSH(history, change));
+    }
+    return NULL;
+}
+
+pk_error *blame_read_history(struct blame_run *run, const struct ref_object *object)
+{
+    struct count_change batch[BATCH_CHANGES];
+    run->history.count = 0;
+    for (uint64_t at = 0; at < spill_size(&run->changes); at += BATCH_BYTES) {
+        TRY(spill_read(&run->changes, at, batch, BATCH_BYTES));
+        TRY(add_to_history(run, object, batch, BATCH_CHANGES));
+    }
+    return add_to_history(run, object, run->batch.items, run->batch.count);
+}
+
+static pk_error *list_objects(struct blame_run *run)
+{
+    CLEANUP(pair_map_deinit) struct pair_map at_fault = {0};
+    for (size_t i = 0; i < run->blame.faults.count; i++) {
+        const struct fault *fault = &run->blame.faults.items[i];
+        TRY_ALLOC(ARRAY_PUSH(&run->objects, (struct listed_object){fault->object, fault}) &&
+                  pair_map_put(&at_fault, (uintptr_t)fault->object, 0, 1));
+    }
+    for (size_t i = 0; i < run->tracker.objects.count; i++) {
+        const struct ref_object *object = run->tracker.objects.items[i];
+        TRY_ALLOC(pair_map_get(&at_fault, (uintptr_t)object, 0) ||
+                  ARRAY_PUSH(&run->objects, (struct listed_object){object}));
+    }
+    return NULL;
 }
 
 static pk_error *finish(struct check_run *check, bool was_interrupted)
@@ -36,7 +98,7 @@ static pk_error *finish(struct check_run *check, bool was_interrupted)
     TRY(blame_init(&run->blame, &run->tracker, &(struct blame_options){0}));
     check->defects = run->blame.faults.count;
     check->has_seen_any = run->tracker.record_count;
-    return NULL;
+    return run->scope.keeps_details ? list_objects(run) : NULL;
 }
 
 const struct check blame_check = {
@@ -48,102 +110,4 @@ const struct check blame_check = {
     .begin = begin,
     .add = add,
     .finish = finish,
-};
-
-enum {
-    CLASS = ROW_OWN,
-    SERIAL,
-    OBJECT,
-    KIND,
-    BALANCE,
-    FAULT,
-    CERTAIN,
-    REASON,
-    CELL_COUNT
-};
-
-static bool wants(const struct event_type *type)
-{
-    return refs_operation_of(type);
-}
-
-static pk_error *add_for_table(void *state, const struct event *event, struct row_sink *sink)
-{
-    struct blame_run *run = state;
-    TRY(add(run, event, true));
-    if (!run->object || run->object->time != event->time)
-        return NULL;
-    union cell row[ROW_OWN];
-    TRY(row_from_event(sink, event, row));
-    TRY_ALLOC(map_put(&run->process_names, MAP_KEY(event->pid), row[ROW_PROCESS].text));
-    return NULL;
-}
-
-static pk_error *emit_rows(void *state, struct row_sink *sink)
-{
-    const struct blame_run *run = state;
-    for (size_t i = 0; i < run->blame.faults.count; i++) {
-        const struct fault *fault = &run->blame.faults.items[i];
-        const struct ref_object *object = fault->object;
-        const char *process = map_get(&run->process_names, MAP_KEY(object->pid));
-        union cell row[CELL_COUNT] = {
-            [ROW_TIME].number = object->time,
-            [ROW_DURATION].number = NO_NUMBER,
-            [ROW_PID].number = (int32_t)object->pid,
-            [ROW_TID].number = (int32_t)object->pid,
-            [ROW_CPU].number = NO_NUMBER,
-            [ROW_PROCESS].text = process,
-            [ROW_THREAD].text = process,
-            [ROW_STACK].stack = fault_site(fault),
-            [CLASS].text = object->class->name,
-            [SERIAL].bits = object->serial,
-            [OBJECT].bits = object->address,
-            [KIND].text = fault_kind_name(fault->kind),
-            [BALANCE].number = fault->balance,
-            [FAULT].bits = fault->group,
-            [CERTAIN].number = fault->is_certain,
-            [REASON].text =
-                fault->suspect_count ? suspect_reason_name(fault->suspects->reason) : NULL,
-        };
-        TRY(row_emit(sink, row, NULL));
-    }
-    return NULL;
-}
-
-static const struct table_column columns[] = {
-    {"class", CELL_TEXT, CLASS, "the object's class"},
-    {"serial", CELL_INTEGER, SERIAL, "its number in the class"},
-    {"object", CELL_ADDRESS, OBJECT, "its address"},
-    {"kind", CELL_TEXT, KIND, "extra-release, leak, cycle, undestroyed, unexplained or held"},
-    {"balance", CELL_INTEGER, BALANCE, "its count at the end"},
-    {"fault", CELL_INTEGER, FAULT, "the same for objects that went wrong in the same way"},
-    {"certain", CELL_INTEGER, CERTAIN, "1 if no other call is nearly as likely"},
-    {"reason", CELL_TEXT, REASON, "why the call in the row's stack is blamed"},
-    {NULL},
-};
-
-static const struct query presets[] = {
-    {.name = "blame",
-     .title = "Objects at fault, by the call that is blamed",
-     .by = "kind,class,function,line",
-     .flat = true,
-     .min_percent = -1},
-    {NULL},
-};
-
-const struct table table_blame = {
-    .name = "blame",
-    .summary = "Objects whose references do not balance",
-    .row_name = "blamed object",
-    .hint = "record with --refs CLASSES",
-    .columns = columns,
-    .cell_count = CELL_COUNT,
-    .span = SPAN_HELD,
-    .show = "count",
-    .measure = "count",
-    .presets = presets,
-    .check = &blame_check,
-    .wants = wants,
-    .add = add_for_table,
-    .finish = emit_rows,
 };

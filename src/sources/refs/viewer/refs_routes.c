@@ -1,5 +1,4 @@
 /* The routes of reference-counted objects: their list, one's blame and history, and its tree. */
-#include "base/spill.h"
 #include "sources/refs/output/refs.h"
 #include "sources/refs/tables/check.h"
 #include "sources/refs/viewer/routes.h"
@@ -8,121 +7,31 @@
 #include "viewer/server/listing.h"
 
 enum {
-    STEPS_PER_BATCH = 4096,
     HISTORY_POINTS = 600,
     MOST_SUSPECTS = 12,
     SAVED_OBJECTS = 24,
     MOST_NODES = 20000
 };
 
-/* A change of an object's count. */
-struct step {
-    const struct ref_object *object;
-    int64_t time;
-    int32_t count; /* after it, or REFS_COUNT_UNKNOWN */
-    int32_t change;
-};
-
-struct entry {
-    const struct ref_object *object;
-    const struct fault *fault; /* or NULL */
-};
-
-/* The state of a check that adds the history of every count to blame_check. */
-struct counted {
-    struct blame_run run;
-    ARRAY(struct entry) entries; /* those at fault first */
-    struct spill steps;          /* in whole batches */
-    struct step batch[STEPS_PER_BATCH];
-    size_t batch_count;
-};
-
-static void deinit(void *state)
+static pk_error *find_run(struct viewer *viewer, const struct request *request,
+                          struct blame_run **out)
 {
-    struct counted *counted = state;
-    blame_check.deinit(&counted->run);
-    ARRAY_DEINIT(&counted->entries);
-    spill_deinit(&counted->steps);
-}
-
-static pk_error *save_batch(struct counted *counted)
-{
-    TRY(spill_append(&counted->steps, bytes_of(counted->batch, sizeof counted->batch)));
-    memset(counted->batch, 0, sizeof counted->batch);
-    counted->batch_count = 0;
-    return NULL;
-}
-
-static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
-{
-    return blame_check.begin(state, reader, scope);
-}
-
-static pk_error *add(void *state, const struct event *event, bool is_wanted)
-{
-    struct counted *counted = state;
-    TRY(blame_check.add(state, event, is_wanted));
-    const struct ref_object *object = counted->run.object;
-    const struct ref_record *record = &counted->run.record;
-    if (!object || !ref_record_balance(record))
-        return NULL;
-    counted->batch[counted->batch_count++] =
-        (struct step){object, record->time, record->value, ref_record_balance(record)};
-    return counted->batch_count == STEPS_PER_BATCH ? save_batch(counted) : NULL;
-}
-
-static pk_error *order_objects(struct counted *counted)
-{
-    AUTO_MAP struct map at_fault = {0};
-    for (size_t i = 0; i < counted->run.blame.faults.count; i++) {
-        const struct fault *fault = &counted->run.blame.faults.items[i];
-        uintptr_t key = (uintptr_t)fault->object;
-        TRY_ALLOC(ARRAY_PUSH(&counted->entries, (struct entry){fault->object, fault}) &&
-                  map_put(&at_fault, MAP_KEY(key), fault));
-    }
-    for (size_t i = 0; i < counted->run.tracker.objects.count; i++) {
-        const struct ref_object *object = counted->run.tracker.objects.items[i];
-        uintptr_t key = (uintptr_t)object;
-        TRY_ALLOC(map_get(&at_fault, MAP_KEY(key)) ||
-                  ARRAY_PUSH(&counted->entries, (struct entry){object}));
-    }
-    return NULL;
-}
-
-static pk_error *finish(struct check_run *run, bool was_interrupted)
-{
-    TRY(save_batch(run->state));
-    TRY(blame_check.finish(run, was_interrupted));
-    return order_objects(run->state);
-}
-
-static pk_error *find_counted(struct viewer *viewer, const struct request *request,
-                              struct counted **out)
-{
-    static const struct check check = {.state_size = sizeof(struct counted),
-                                       .deinit = deinit,
-                                       .begin = begin,
-                                       .add = add,
-                                       .finish = finish};
-    void *state = NULL;
-    pk_error *error = viewer_check(viewer, request, &check, &state);
-    *out = state;
-    return error;
+    return viewer_check(viewer, request, &blame_check, (void **)out);
 }
 
 static pk_error *find_entry(struct viewer *viewer, const struct request *request,
-                            struct counted **counted, size_t *out)
+                            struct blame_run **run, size_t *out)
 {
     int64_t number = INT64_MAX;
-    TRY(find_counted(viewer, request, counted));
+    TRY(find_run(viewer, request, run));
     TRY(request_integer(request, "object", 0, INT64_MAX, &number));
     *out = (size_t)number;
-    return *out < (*counted)->entries.count ? NULL : error_usage("there is no such object");
+    return *out < (*run)->objects.count ? NULL : error_usage("there is no such object");
 }
 
-static void open_entry(struct json *out, const struct counted *counted, size_t number)
+static void open_entry(struct json *out, const struct blame_run *run, size_t number)
 {
-    const struct entry *entry = &counted->entries.items[number];
+    const struct listed_object *entry = &run->objects.items[number];
     const struct ref_object *object = entry->object;
     const struct fault *fault = entry->fault;
     const struct stack *site = fault ? fault_site(fault) : NULL;
@@ -130,76 +39,49 @@ static void open_entry(struct json *out, const struct counted *counted, size_t n
     put_unsigned(out, "number", number);
     put_integer(out, "balance", fault ? fault->balance : ref_object_count(object));
     put_text(out, "kind", fault ? fault_kind_name(fault->kind) : NULL);
+    put_text(out, "heading", fault ? refs_fault_headings[fault->kind] : NULL);
     put_text(out, "function", site ? site->frame->function : NULL);
 }
 
 static pk_error *answer_objects(struct viewer *viewer, const struct request *request,
                                 struct json *out)
 {
-    struct counted *counted;
-    TRY(find_counted(viewer, request, &counted));
+    struct blame_run *run;
+    TRY(find_run(viewer, request, &run));
     const char *search = request_text(request, "search", NULL);
     struct object_choice choice = {0};
     pk_error *is_no_choice = search ? object_choice_parse(search, &choice) : NULL;
     bool has_choice = !is_no_choice;
     error_destroy(is_no_choice);
-    size_t count = request_flag(request, "all") || search ? counted->entries.count
-                                                          : counted->run.blame.faults.count;
+    size_t count =
+        request_flag(request, "all") || search ? run->objects.count : run->blame.faults.count;
     struct listing listing;
     put_object(out, NULL);
     TRY(listing_begin(&listing, request, out));
     for (size_t i = 0; i < count; i++) {
-        const struct ref_object *object = counted->entries.items[i].object;
+        const struct ref_object *object = run->objects.items[i].object;
         bool is_wanted = !search || (has_choice && object_choice_takes(&choice, object)) ||
                          strcasestr(object->class->name, search);
         if (is_wanted && listing_takes(&listing)) {
-            open_entry(out, counted, i);
+            open_entry(out, run, i);
             end_object(out);
         }
     }
     listing_end(&listing, out);
     put_narrowed(out, viewer, request);
-    put_integer(out, "objects", (int64_t)counted->entries.count);
-    put_integer(out, "faults", (int64_t)counted->run.blame.faults.count);
+    put_integer(out, "objects", (int64_t)run->objects.count);
+    put_integer(out, "faults", (int64_t)run->blame.faults.count);
     end_object(out);
     return NULL;
 }
 
-struct history {
-    ARRAY(struct step) steps;
-};
-
-static void history_deinit(struct history *history)
-{
-    ARRAY_DEINIT(&history->steps);
-}
-
-static pk_error *read_history(struct counted *counted, const struct ref_object *object,
-                              struct history *out)
-{
-    int64_t count = object->first_count;
-    for (uint64_t at = 0; at < spill_size(&counted->steps); at += sizeof counted->batch) {
-        TRY(spill_read(&counted->steps, at, counted->batch, sizeof counted->batch));
-        for (size_t i = 0; i < STEPS_PER_BATCH; i++) {
-            struct step step = counted->batch[i];
-            if (step.object != object)
-                continue;
-            count = step.count == REFS_COUNT_UNKNOWN ? count + step.change : step.count;
-            step.count = (int32_t)count;
-            TRY_ALLOC(ARRAY_PUSH(&out->steps, step));
-        }
-    }
-    return NULL;
-}
-
 /* Points of [time, last count, least, most]. In a long history each stands for several calls. */
-static pk_error *put_history(struct json *out, struct counted *counted,
+static pk_error *put_history(struct json *out, struct blame_run *run,
                              const struct ref_object *object, int64_t origin)
 {
-    CLEANUP(history_deinit) struct history history = {0};
-    TRY(read_history(counted, object, &history));
-    const struct step *steps = history.steps.items;
-    size_t count = history.steps.count, stride = (count + HISTORY_POINTS - 1) / HISTORY_POINTS;
+    TRY(blame_read_history(run, object));
+    const struct count_change *steps = run->history.items;
+    size_t count = run->history.count, stride = (count + HISTORY_POINTS - 1) / HISTORY_POINTS;
     put_integer(out, "calls", (int64_t)count);
     put_array(out, "history");
     for (size_t i = 0; i < count; i += stride) {
@@ -223,12 +105,12 @@ static pk_error *put_history(struct json *out, struct counted *counted,
 static pk_error *answer_object(struct viewer *viewer, const struct request *request,
                                struct json *out)
 {
-    struct counted *counted;
+    struct blame_run *run;
     size_t number;
-    TRY(find_entry(viewer, request, &counted, &number));
-    const struct entry *entry = &counted->entries.items[number];
+    TRY(find_entry(viewer, request, &run, &number));
+    const struct listed_object *entry = &run->objects.items[number];
     const struct fault *fault = entry->fault;
-    open_entry(out, counted, number);
+    open_entry(out, run, number);
     put_bool(out, "adds_up", ref_object_adds_up(entry->object));
     put_bool(out, "certain", !fault || fault->is_certain);
     put_array(out, "suspects");
@@ -241,7 +123,7 @@ static pk_error *answer_object(struct viewer *viewer, const struct request *requ
     }
     end_array(out);
     put_stack(out, "created", entry->object->created);
-    TRY(put_history(out, counted, entry->object, viewer_origin(viewer)));
+    TRY(put_history(out, run, entry->object, viewer_origin(viewer)));
     end_object(out);
     return NULL;
 }
@@ -262,9 +144,9 @@ static void put_nodes(struct json *out, const struct balance_node *node, int dep
 static pk_error *answer_balance(struct viewer *viewer, const struct request *request,
                                 struct json *out)
 {
-    struct counted *counted;
+    struct blame_run *run;
     size_t number;
-    TRY(find_entry(viewer, request, &counted, &number));
+    TRY(find_entry(viewer, request, &run, &number));
     CLEANUP(function_list_deinit) struct function_list excluded = {0};
     for (const char *at = request_text(request, "exclude", ""); *at; at += *at == '\n') {
         size_t length = strcspn(at, "\n");
@@ -280,7 +162,7 @@ static pk_error *answer_balance(struct viewer *viewer, const struct request *req
         .ignores_balanced = request_flag(request, "ignore_balanced"),
         .is_reversed = request_flag(request, "reverse"),
     }};
-    TRY(balance_tree_add(&tree, counted->entries.items[number].object));
+    TRY(balance_tree_add(&tree, run->objects.items[number].object));
     TRY(balance_tree_finish(&tree));
     struct listing listing = {.count = MOST_NODES};
     TRY(request_integer(request, "count", 1, MOST_NODES, &listing.count));
@@ -298,10 +180,9 @@ pk_error *save_objects(struct saving *saving)
         return NULL;
     TRY(saving_put(saving, "objects", &(struct request){0}, SAVED_OBJECTS, "Objects at fault"));
     /* Those at fault are numbered from 0. */
-    struct counted *counted;
-    TRY(find_counted(saving->viewer, REQUEST({"from", saving->from}, {"to", saving->to}),
-                     &counted));
-    size_t count = counted->run.blame.faults.count;
+    struct blame_run *run;
+    TRY(find_run(saving->viewer, REQUEST({"from", saving->from}, {"to", saving->to}), &run));
+    size_t count = run->blame.faults.count;
     for (size_t i = 0; i < MIN(count, (size_t)MAX(SAVED_OBJECTS / saving->thinning, 1)); i++) {
         const char *number = saving_text(saving, "%zu", i);
         TRY(saving_put(saving, "object", REQUEST({"object", number}), 0, NULL));

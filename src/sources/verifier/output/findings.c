@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "output/verdict.h"
-#include "output/verdict/sarif.h"
 
 #include <inttypes.h>
 

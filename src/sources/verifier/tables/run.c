@@ -1,12 +1,15 @@
-/* Gathers events by process, and merges the findings that processes share. */
+/* The verifier's check: gathers events by process, and merges and suppresses the findings. */
 #include "sources/verifier/tables/run.h"
 
+#include "query/verdict/verdict.h"
 #include "wire/hash.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
-void verifier_run_deinit(struct verifier_run *run)
+static void deinit(void *state)
 {
+    struct verifier_run *run = state;
     for (size_t i = 0; i < run->processes.count; i++) {
         struct verified_process *process = run->processes.items[i];
         ARRAY_DEINIT(&process->modules);
@@ -107,8 +110,11 @@ static pk_error *add_finding(struct verifier_run *run, const struct verified_pro
     return NULL;
 }
 
-pk_error *verifier_run_add(struct verifier_run *run, const struct event *event)
+static pk_error *add(void *state, const struct event *event, bool is_wanted)
 {
+    struct verifier_run *run = state;
+    if (!is_wanted || (run->scope.pid && event->pid != run->scope.pid))
+        return NULL;
     enum pk_verifier_event id = verifier_event_id(event->type);
     if (!id || (id == PK_VERIFIER_BLOCK && !run->keeps_blocks) ||
         (id >= PK_VERIFIER_FAULT && !(run->kept_logs & BIT(id - PK_VERIFIER_FAULT))))
@@ -213,8 +219,34 @@ static pk_error *merge_findings(struct verifier_run *run)
     return NULL;
 }
 
-pk_error *verifier_run_finish(struct verifier_run *run)
+static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
 {
+    (void)reader;
+    struct verifier_run *run = state;
+    run->scope = scope;
+    run->keeps_blocks |= scope.keeps_details;
+    run->kept_logs |= scope.keeps_details ? BIT(PK_LOGS) - 1 : 0;
+    return NULL;
+}
+
+/* "leak:" covers the verifier's own kinds of leak too. */
+static bool is_suppressed(const struct suppressions *list, const struct verified_finding *finding)
+{
+    const char *kind = finding->fields.kind;
+    bool is_leak = strncmp(kind, "leak-", strlen("leak-")) == 0;
+    for (size_t i = 0; i <= PK_VERIFIER_RELATED; i++) {
+        const struct stack *stack = i ? finding->related[i - 1].stack : finding->stack;
+        if (suppressions_match(list, kind, stack) ||
+            (is_leak && suppressions_match(list, "leak", stack)))
+            return true;
+    }
+    return false;
+}
+
+static pk_error *finish(struct check_run *check, bool was_interrupted)
+{
+    (void)was_interrupted;
+    struct verifier_run *run = check->state;
     for (size_t i = 0; i < run->processes.count; i++) {
         struct verified_process *process = run->processes.items[i];
         ARRAY_SORT(&process->modules, compare_modules);
@@ -222,5 +254,70 @@ pk_error *verifier_run_finish(struct verifier_run *run)
         for (enum pk_log log = 0; log < PK_LOGS; log++)
             ARRAY_SORT(&process->logs[log], compare_entries);
     }
-    return run->scope.is_by_process ? NULL : merge_findings(run);
+    if (!run->scope.is_by_process)
+        TRY(merge_findings(run));
+    size_t kept = 0;
+    for (size_t i = 0; i < run->findings.count; i++) {
+        if (!is_suppressed(run->scope.suppressions, run->findings.items[i]))
+            run->findings.items[kept++] = run->findings.items[i];
+    }
+    run->suppressed = run->findings.count - kept;
+    check->defects = run->findings.count = kept;
+    check->has_seen_any = run->processes.count;
+    return NULL;
 }
+
+/* A process lists each pattern of --module that it has no match for as its module number 0. */
+static bool was_loaded(const struct verifier_run *run, const char *pattern)
+{
+    for (size_t i = 0; i < run->processes.count; i++) {
+        const struct verified_process *process = run->processes.items[i];
+        for (size_t m = 0; m < process->modules.count; m++) {
+            const struct pk_module_event *module = &process->modules.items[m];
+            if (module->module && pk_module_matches(pattern, module->path))
+                return true;
+        }
+    }
+    return false;
+}
+
+static pk_error *add_unobserved(const struct check_run *check, struct verdict *verdict)
+{
+    const struct verifier_run *run = check->state;
+    /* From format 1.2 on, the recorder says that it was on, and notes this itself. */
+    for (size_t i = 0; i < run->processes.count && !check->is_on; i++) {
+        const struct verified_process *process = run->processes.items[i];
+        uint64_t unlisted = process->summary.statistics.unlisted_findings;
+        if (unlisted)
+            TRY(verdict_add_unobserved(
+                verdict, process->pid, process->name,
+                "its list of findings was full, and %" PRIu64 " more are left out", unlisted));
+    }
+    /* A pattern that no process matched is among those that the first did not match. */
+    const struct verified_process *first = run->processes.count ? run->processes.items[0] : NULL;
+    for (size_t m = 0; first && m < first->modules.count; m++) {
+        const struct pk_module_event *module = &first->modules.items[m];
+        if (!module->module && !was_loaded(run, module->path))
+            TRY(verdict_add_unobserved(
+                verdict, 0, module->path,
+                "this --module matched nothing that was loaded and can be verified"));
+    }
+    return NULL;
+}
+
+static const char *suppression_kind(size_t index)
+{
+    return index < PK_FINDING_KINDS ? pk_finding_name((enum pk_finding_kind)index).word : NULL;
+}
+
+const struct check verifier_check = {
+    .provider = PK_VERIFIER_PROVIDER,
+    .if_none_seen = "no process was verified",
+    .suppression_kind = suppression_kind,
+    .state_size = sizeof(struct verifier_run),
+    .deinit = deinit,
+    .begin = begin,
+    .add = add,
+    .finish = finish,
+    .add_unobserved = add_unobserved,
+};

@@ -1,5 +1,4 @@
-/* What a trace says of the processes that were verified. Its stacks belong to the trace's reader.
- */
+/* What a trace says of the processes that were verified. Its stacks are the reader's. */
 #pragma once
 
 #include "query/verdict/check.h"
@@ -33,7 +32,7 @@ struct verified_process {
     uint32_t pid;
     const char *name;
     struct pk_summary_event summary;
-    /* After verifier_run_finish these are sorted: by name, by module and address, newest first. */
+    /* At the end these are sorted: by name, by module and address, newest first. */
     ARRAY(struct pk_module_event) modules;
     ARRAY(struct verified_block) blocks;
     ARRAY(struct verified_entry) logs[PK_LOGS];
@@ -46,7 +45,7 @@ struct verifier_run {
 
     struct check_scope scope;
     ARRAY(struct verified_process *) processes;
-    /* After verifier_run_finish: oldest first, and the same one in several processes only once. */
+    /* At the end: oldest first, and the same one in several processes only once. */
     ARRAY(struct verified_finding *) findings;
     size_t suppressed;
 
@@ -55,11 +54,6 @@ struct verifier_run {
 };
 
 extern const struct check verifier_check;
-
-void verifier_run_deinit(struct verifier_run *run);
-/* It passes over the events of other providers. */
-pk_error *verifier_run_add(struct verifier_run *run, const struct event *event);
-pk_error *verifier_run_finish(struct verifier_run *run);
 
 /* NULL if it has none in that role. */
 const struct stack *finding_related(const struct verified_finding *finding, const char *role);

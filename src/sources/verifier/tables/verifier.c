@@ -1,9 +1,8 @@
-/* The verifier's tables: a row for each finding, process, module, outstanding block and log entry.
- */
+/* The verifier's tables: of findings, processes, modules, outstanding blocks and each log. */
 #include "query/table/table.h"
 #include "sources/verifier/tables/run.h"
 
-/* A row's own cells are its event's fields, in the order of schema/verifier_layouts.c. */
+/* A row's own cells are its event's fields, in the order of layouts.c. */
 #define CELL(position) (ROW_OWN + (position))
 
 enum {
@@ -46,12 +45,6 @@ static bool wants_findings(const struct event_type *type)
     return id == PK_VERIFIER_FINDING || id == PK_VERIFIER_FINDING_STACK;
 }
 
-static pk_error *add_finding(void *state, const struct event *event, struct row_sink *sink)
-{
-    (void)sink;
-    return verifier_run_add(state, event);
-}
-
 static pk_error *emit_findings(void *state, struct row_sink *sink)
 {
     const struct verifier_run *run = state;
@@ -60,56 +53,29 @@ static pk_error *emit_findings(void *state, struct row_sink *sink)
     return NULL;
 }
 
-#define COLUMNS(...)                         \
-    .columns = (const struct table_column[]) \
-    {                                        \
-        __VA_ARGS__,                         \
-        {                                    \
-            NULL                             \
-        }                                    \
-    }
-#define AGGREGATES(...)                            \
-    .aggregates = (const struct table_aggregate[]) \
-    {                                              \
-        __VA_ARGS__,                               \
-        {                                          \
-            NULL                                   \
-        }                                          \
-    }
-#define PRESETS(...)                  \
-    .presets = (const struct query[]) \
-    {                                 \
-        __VA_ARGS__,                  \
-        {                             \
-            NULL                      \
-        }                             \
-    }
-#define SUM(name, heading)                 \
-    {                                      \
-        name, heading, AGGREGATE_SUM, name \
-    }
-#define TABLE(variable, id, ...)                                                                   \
-    static bool wants_##variable(const struct event_type *type)                                    \
-    {                                                                                              \
-        return verifier_event_id(type) == (id);                                                    \
-    }                                                                                              \
-    const struct table table_verifier_##variable = {.hint = "record with --verify",                \
-                                                    .cell_count = MOST_CELLS,                      \
-                                                    .state_size = sizeof(struct verifier_decoder), \
-                                                    .deinit = deinit,                              \
-                                                    .wants = wants_##variable,                     \
-                                                    .add = add,                                    \
-                                                    __VA_ARGS__}
+/* clang-format off */
+#define COLUMNS(...) .columns = (const struct table_column[]){__VA_ARGS__, {NULL}}
+#define AGGREGATES(...) .aggregates = (const struct table_aggregate[]){__VA_ARGS__, {NULL}}
+#define PRESETS(...) .presets = (const struct query[]){__VA_ARGS__, {NULL}}
+#define SUM(name, heading) {name, heading, AGGREGATE_SUM, name}
+#define TABLE(variable, id, ...)                                                 \
+    static bool wants_##variable(const struct event_type *type)                  \
+    {                                                                            \
+        return verifier_event_id(type) == (id);                                  \
+    }                                                                            \
+    const struct table table_verifier_##variable = {                             \
+        .hint = "record with --verify", .cell_count = MOST_CELLS,                \
+        .state_size = sizeof(struct verifier_decoder), .deinit = deinit,         \
+        .wants = wants_##variable, .add = add, __VA_ARGS__}
 
 static const struct query findings_overview[] = {
     {.title = "Verifier findings", .by = "kind,message", .flat = true, .is_bad = true},
     {NULL},
 };
 
-/* clang-format off */
 const struct table table_verifier_findings = {
     .hint = "record with --verify", .cell_count = MOST_CELLS, .check = &verifier_check,
-    .wants = wants_findings, .add = add_finding, .finish = emit_findings,
+    .wants = wants_findings, .add = table_add_to_check, .finish = emit_findings,
     .name = "findings", .summary = "The verifier's findings", .row_name = "finding",
     COLUMNS({"kind", CELL_TEXT, CELL(2), "such as use-after-free"},
             {"message", CELL_TEXT, CELL(3), "what happened the first time"},

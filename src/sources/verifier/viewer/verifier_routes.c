@@ -1,7 +1,6 @@
 /* The route of the verifier's lists. A row's keys are the fields of the event behind it. */
 #include "base/text.h"
 #include "sources/verifier/output/verifier.h"
-#include "sources/verifier/tables/layouts.h"
 #include "sources/verifier/viewer/routes.h"
 #include "viewer/routes/verdict.h"
 #include "viewer/saved/saved.h"
