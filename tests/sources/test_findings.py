@@ -103,6 +103,8 @@ def test_the_viewer_follows_its_filter_and_the_selection(trace):
 
 def test_a_report_has_the_planted_functions(trace):
     assert "lose_block" in pikes("report", "--view=leaks", trace).stdout
+    fresh = pikes("report", "--view=leaks", "--", trace.with_name("app"), "heap", status=3)
+    assert "lose_block" in fresh.stdout
     assert "keep_order" in pikes("report", "--view=blame", trace).stdout
     Path("hidden").write_text(HIDDEN)
     assert (

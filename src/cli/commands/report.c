@@ -10,6 +10,7 @@
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
 #include "cli/core/row_input.h"
+#include "sources/source.h"
 
 #include <sys/ioctl.h>
 
@@ -109,14 +110,17 @@ static bool is_for_reading(const struct option_spec *spec)
     return false;
 }
 
-/* A table that has a probe of its name, as waits has --waits, turns that on. */
+/* A table turns on the option of its name, as waits does --waits; a check's, its source's. */
 static pk_error *imply_probe(struct arguments *arguments, const struct table *table)
 {
+    const char *name = table->name;
+    for (const struct source *const *source = all_sources; table->check && *source; source++)
+        name = (*source)->check == table->check ? (*source)->name : name;
     const struct option_spec *spec;
     for (size_t group = 0; (spec = command_option_group(&command_report, group)); group++) {
         for (; spec->name; spec++) {
             bool needs_no_value = !spec->value || *spec->value == '[';
-            if (strcmp(spec->name, table->name) == 0 && needs_no_value &&
+            if (strcmp(spec->name, name) == 0 && needs_no_value &&
                 !arguments_has(arguments, spec->name))
                 TRY_ALLOC(ARRAY_PUSH(&arguments->options, (struct given_option){spec, ""}));
         }
