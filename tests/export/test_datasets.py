@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from exporting import duckdb, export, mixed
-from harness import BUILD, PIKES, corpus, events, info, pikes, program, run, wait_until
+from harness import BUILD, PIKES, ROOT, corpus, events, info, pikes, program, run, wait_until
 from manual import page
 from planted import MS, Trace
 from reports import rows
@@ -185,3 +185,22 @@ def test_the_manuals_commands_work():
     printed = "".join(pikes(*shlex.split(command)[1:]).stdout for command in commands)
     assert printed.startswith(("=cmd();", "app;")) and Path("cpu.pb.gz").exists()
     assert {event["pid"] for event in events("part.pikes")} == {10}
+
+
+def test_a_stored_dataset_keeps_its_rows_and_takes_more():
+    data = ROOT / "tests" / "data"
+    shutil.copytree(data / "dataset-1", "out")
+    names = [path.name for path in Path("out").iterdir()]
+
+    def counts():
+        return {name: duckdb(f"select count(*) n from {table(name)}")[0]["n"] for name in names}
+
+    before = counts()
+    assert before["events"] == info(data / "format-1.1.pikes")["events"] + 10
+    # A later snapshot of a session that is in the dataset, with ten more events.
+    pikes("export", "--as=parquet", "-o", "out", data / "copies-1.1" / "second.pikes")
+    assert counts() == before | {"events": before["events"] + 10}
+    stored = files()
+    pikes("export", "--as=parquet", "-o", "out", data / "format-1.2.pikes")
+    assert stored.items() <= files().items()
+    assert all(duckdb(f"select * from {table(name)}") for name in names)

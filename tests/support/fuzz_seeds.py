@@ -237,6 +237,12 @@ def log_seeds():
         yield from (content + bytes(len(content) % 2), content + bytes(1 - len(content) % 2))
 
 
+def parquet_seeds():
+    for name in "events", "traces":
+        for path in sorted((ROOT / "tests" / "data" / "dataset-1" / name).rglob("*.parquet")):
+            yield path.read_bytes()
+
+
 def edit_seeds():
     yield (ROOT / "examples" / "leakstop" / "leakstop.man").read_bytes()
 

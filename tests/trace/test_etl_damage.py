@@ -16,16 +16,16 @@ from harness import events, info, pikes
 RECORD = 96
 
 
-def parts(compressed=False):
+def parts(compressed=False, start=0):
     """The log's header, and four buffers of ten events. Their ids run from 1 to 40."""
     buffers = [
         buffer(
-            *(event(i, i, pack("QQ", i, i)) for i in range(first, first + 10)),
+            *(event(start + i, i, pack("QQ", i, i)) for i in range(first, first + 10)),
             compressed=compressed,
         )
         for first in range(1, 41, 10)
     ]
-    return [log(written=5), *buffers]
+    return [log(written=5, mhz=3000 + start), *buffers]
 
 
 def dump(content):
@@ -171,7 +171,9 @@ def test_a_cut_archive_gives_its_start(archive):
 
 
 def test_every_trace_of_a_zip_or_a_folder_is_read():
-    assert info(save(zipped({"a.etl": WHOLE, "b.kernel.etl": WHOLE})))["events"] == 82
+    second, third = (b"".join(parts(start=start)) for start in (100, 200))
+    assert info(save(zipped({"a.etl": WHOLE, "b.kernel.etl": second})))["events"] == 82
+    assert info(save(zipped({"a.etl": WHOLE, "copy.etl": WHOLE})))["events"] == 41
     folder = Path("my logs")
     (folder / "inner.etl").mkdir(parents=True)
     replay.record_events((1, b""), output=folder / "trace.pikes")
@@ -183,8 +185,8 @@ def test_every_trace_of_a_zip_or_a_folder_is_read():
     }
     for name, content in {
         "A.ETL": WHOLE,
-        "b.etl.001": WHOLE,
-        "c.etl.gz": gzip.compress(WHOLE),
+        "b.etl.001": second,
+        "c.etl.gz": gzip.compress(third),
         **others,
     }.items():
         save(content, folder / name)

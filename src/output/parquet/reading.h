@@ -1,4 +1,4 @@
-/* Reads back the integer columns of a file that export/parquet/file.h wrote. */
+/* Reads back the integer columns of a file that output/parquet/file.h wrote. */
 #pragma once
 
 #include "base/array.h"
