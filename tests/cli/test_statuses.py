@@ -164,7 +164,8 @@ def test_every_form_names_what_was_not_checked_once_and_as_text(app):
     pikes("view", "--html=page.html")
     packed = re.search(r'id="data"[^>]*>([^<]*)', Path("page.html").read_text())[1]
     page = json.loads(zlib.decompress(base64.b64decode(packed)))
-    assert page["verdict"]["unobserved"] == [missed]
+    (verdict,) = [one["answer"] for one in page["answers"] if one["route"] == "verdict"]
+    assert verdict["unobserved"] == [missed]
     pikes("export", "--as=pikes", "-o", "copy.pikes")
     assert report("verifier", "copy.pikes", status=4)["unobserved"] == [missed]
 
