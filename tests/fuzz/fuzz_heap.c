@@ -25,8 +25,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(suppressions_deinit) struct suppressions suppressions = {0};
     error_destroy(suppressions_parse(&suppressions, bytes_of(data, size), "input"));
     for (size_t i = 0; i < suppressions.list.count; i++) {
-        const char *pattern = suppressions.list.items[i].pattern;
-        REQUIRE(suppression_pattern_matches(pattern, pattern) || strpbrk(pattern, "^$"));
+        const struct suppression *rule = &suppressions.list.items[i];
+        const char *glob = (const char *)rule->glob.data;
+        REQUIRE(suppression_matches(rule, glob) || strchr(glob, '['));
     }
 
     struct leak_report report = {

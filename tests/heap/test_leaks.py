@@ -130,6 +130,7 @@ def test_mistakes_are_explained():
         ("leak:^cycles$\n", "utf-8", True),
         ("# known\r\n\r\n  leak:heap/*.c  \r\n", "utf-8-sig", True),
         ("leak:/planted$", "utf-16", True),
+        ("leak:cy?les\nleak:cy[c]les\n", "utf-8", False),
         ("leak:^ycles\nleak:cycle$\n", "utf-8", False),
     ],
 )

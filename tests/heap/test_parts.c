@@ -65,8 +65,11 @@ TEST(a_pattern_matches_as_a_glob_with_loose_ends_does)
         AUTO_BUFFER struct buffer pattern = {0}, glob = {0};
         buffer_printf(&pattern, "%s%s%s", round & 1 ? "^" : "", middle, round & 2 ? "$" : "");
         buffer_printf(&glob, "%s%s%s", round & 1 ? "" : "*", middle, round & 2 ? "" : "*");
-        assert_int_equal(suppression_pattern_matches(buffer_string(&pattern), text),
-                         fnmatch(buffer_string(&glob), text, 0) == 0);
+        AUTO_BUFFER struct buffer own = {0};
+        suppression_append_glob(&own, buffer_string(&pattern));
+        assert_int_equal(
+            suppression_matches(&(struct suppression){.glob = buffer_bytes(&own)}, text),
+            fnmatch(buffer_string(&glob), text, 0) == 0);
     }
 }
 

@@ -1,8 +1,9 @@
-/* Reads suppression files as editors save them, and matches their patterns. */
+/* Reads suppression files, and matches stacks against them. */
 #include "query/verdict/suppressions.h"
 
 #include "base/file.h"
-#include "base/utf8.h"
+#include "base/glob.h"
+#include "base/text_file.h"
 #include "query/verdict/check.h"
 #include "sources/source.h"
 
@@ -19,99 +20,61 @@ void suppressions_deinit(struct suppressions *suppressions)
     arena_deinit(&suppressions->arena);
 }
 
-static void append_as_utf8(struct buffer *out, struct bytes content)
-{
-    uint16_t start = content.size >= 2 ? load_u16(content.data) : UINT16_MAX;
-    bool is_little = start == 0xfeff || (start && start < 0x100);
-    bool is_big = start == 0xfffe || (start && start % 0x100 == 0);
-    if (!is_little && !is_big) {
-        buffer_append(out, content.data, content.size);
-        return;
-    }
-    AUTO_BUFFER struct buffer wide = {0};
-    for (size_t i = 0; i + 1 < content.size; i += 2) {
-        buffer_append_byte(&wide, content.data[i + is_big]);
-        buffer_append_byte(&wide, content.data[i + !is_big]);
-    }
-    utf8_append_wide(out, buffer_bytes(&wide), 2);
-    out->failed |= wide.failed;
-}
-
-/* Also of byte order marks, which joined files have in the middle, and of no-break spaces. */
-static struct bytes trim(struct bytes text)
-{
-    static const char *const blanks[] = {" ", "\t", "\f", "\x1a", "\xef\xbb\xbf", "\xc2\xa0"};
-    for (size_t before = SIZE_MAX; before != text.size;) {
-        before = text.size;
-        for (size_t i = 0; i < COUNT_OF(blanks); i++) {
-            size_t size = strlen(blanks[i]);
-            if (text.size >= size && memcmp(text.data, blanks[i], size) == 0)
-                text = bytes_of(text.data + size, text.size - size);
-            if (text.size >= size && memcmp(text.data + text.size - size, blanks[i], size) == 0)
-                text.size -= size;
-        }
-    }
-    return text;
-}
-
-static bool is_word(struct bytes text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
-}
-
-static const char *find_kind(struct bytes text)
+static const char *find_kind(const char *text)
 {
     for (const struct source *const *source = all_sources; *source; source++) {
         const struct check *check = (*source)->check;
         const char *kind;
         for (size_t i = 0; check && check->suppression_kind && (kind = check->suppression_kind(i));
              i++) {
-            if (is_word(text, kind))
+            if (strcasecmp(text, kind) == 0)
                 return kind;
         }
     }
-    if (is_word(text, SUPPRESSION_OF_UNOBSERVED))
+    if (strcasecmp(text, SUPPRESSION_OF_UNOBSERVED) == 0)
         return SUPPRESSION_OF_UNOBSERVED;
-    return is_word(text, "*") ? "*" : NULL;
+    return strcasecmp(text, "*") == 0 ? "*" : NULL;
 }
 
-static pk_error *parse_line(struct suppressions *suppressions, struct bytes line)
+void suppression_append_glob(struct buffer *out, const char *pattern)
 {
-    if (!line.size || line.data[0] == '#')
+    buffer_append(out, "*", *pattern != '^');
+    for (pattern += *pattern == '^'; *pattern && *pattern != '$'; pattern++)
+        buffer_printf(out, strchr("?[", *pattern) ? "[%c]" : "%c", *pattern);
+    buffer_append(out, "*", *pattern != '$');
+}
+
+static pk_error *parse_line(void *context, char *line, uint32_t number)
+{
+    (void)number;
+    struct suppressions *suppressions = context;
+    if (*line == '#')
         return NULL;
-    const uint8_t *colon = memchr(line.data, ':', line.size);
-    const char *kind =
-        find_kind(trim(bytes_of(line.data, colon ? (size_t)(colon - line.data) : 0)));
+    char *pattern = arena_copy(&suppressions->arena, line, strlen(line));
+    TRY_ALLOC(pattern);
+    char *word = strsep(&pattern, ":");
+    const char *kind = pattern ? find_kind(text_trim(word)) : NULL;
     if (!kind)
         return error_new("expected \"leak:PATTERN\", \"unobserved:PROGRAM\" or a finding's kind "
                          "and a pattern, as in \"overrun:parse\", not \"%.*s\"%s",
-                         (int)MIN(line.size, QUOTED_BYTES), line.data,
-                         line.data[0] == '{' ? "; valgrind's form is not read" : "");
-    struct bytes pattern = trim(bytes_of(colon + 1, (size_t)(line.data + line.size - colon - 1)));
-    if (!pattern.size)
+                         QUOTED_BYTES, line, *line == '{' ? "; valgrind's form is not read" : "");
+    pattern = text_trim(pattern);
+    if (!*pattern)
         return error_new("\"%s:\" has no pattern; \"%s:*\" matches everything", kind, kind);
-    const char *copy = arena_copy(&suppressions->arena, pattern.data, pattern.size);
-    TRY_ALLOC(copy &&
-              ARRAY_PUSH(&suppressions->list, (struct suppression){.kind = kind, .pattern = copy}));
+    AUTO_BUFFER struct buffer glob = {0};
+    suppression_append_glob(&glob, pattern);
+    TRY(buffer_check(&glob));
+    struct suppression suppression = {
+        .kind = kind, .pattern = pattern,
+        .glob = bytes_of(arena_copy(&suppressions->arena, glob.data, glob.size), glob.size)};
+    TRY_ALLOC(suppression.glob.data && ARRAY_PUSH(&suppressions->list, suppression));
     return NULL;
 }
 
 pk_error *suppressions_parse(struct suppressions *suppressions, struct bytes content,
                              const char *name)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    append_as_utf8(&text, content);
-    const char *at = buffer_string(&text);
-    TRY(buffer_check(&text));
-    if (strlen(at) != text.size)
-        return error_new("%s: it has a NUL character, and so is no suppression file", name);
-    for (unsigned line = 1; *at; line++) {
-        size_t size = strcspn(at, "\r\n");
-        TRY(error_prefix(parse_line(suppressions, trim(bytes_of(at, size))), "%s:%u", name, line));
-        at += size;
-        at += at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != 0;
-    }
-    return NULL;
+    return text_read_lines(name, content, parse_line, suppressions);
 }
 
 pk_error *suppressions_read(struct suppressions *suppressions, const char *path)
@@ -121,22 +84,9 @@ pk_error *suppressions_read(struct suppressions *suppressions, const char *path)
     return suppressions_parse(suppressions, buffer_bytes(&content), path);
 }
 
-bool suppression_pattern_matches(const char *pattern, const char *text)
+bool suppression_matches(const struct suppression *suppression, const char *text)
 {
-    bool is_tied = *pattern == '^';
-    const char *end = text + strlen(text);
-    for (pattern += is_tied;; is_tied = false) {
-        size_t size = strcspn(pattern, "*$"), left = (size_t)(end - text);
-        if (pattern[size] == '$')
-            return (is_tied ? left == size : left >= size) && !memcmp(end - size, pattern, size);
-        const char *found = memmem(text, left, pattern, size);
-        if (!found || (is_tied && found != text))
-            return false;
-        if (!pattern[size])
-            return true;
-        text = found + size;
-        pattern += size + 1;
-    }
+    return glob_matches(suppression->glob, bytes_of_string(text));
 }
 
 const struct suppression *suppressions_match(const struct suppressions *suppressions,
@@ -151,7 +101,7 @@ const struct suppression *suppressions_match(const struct suppressions *suppress
             if (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0)
                 continue;
             for (size_t name = 0; name < COUNT_OF(names); name++) {
-                if (names[name] && suppression_pattern_matches(suppression->pattern, names[name]))
+                if (names[name] && suppression_matches(suppression, names[name]))
                     return suppression;
             }
         }

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
-#include "base/error.h"
+#include "base/buffer.h"
 #include "schema/stack.h"
 
 /* The kind of line that accepts a program which was not checked. */
@@ -11,7 +11,8 @@
 
 struct suppression {
     const char *kind; /* one that a check lists, "unobserved", or "*" for any defect */
-    const char *pattern;
+    const char *pattern; /* as it was written */
+    struct bytes glob;
 };
 
 /* A zeroed list is empty. */
@@ -27,8 +28,9 @@ pk_error *suppressions_read(struct suppressions *suppressions, const char *path)
 pk_error *suppressions_parse(struct suppressions *suppressions, struct bytes content,
                              const char *name);
 
-/* Anywhere in the text. * is any run of characters, and ^ and $ tie it to the start and the end. */
-bool suppression_pattern_matches(const char *pattern, const char *text);
+/* A pattern matches anywhere in a text. Only * is a wildcard, and ^ and $ tie it to the ends. */
+void suppression_append_glob(struct buffer *out, const char *pattern);
+bool suppression_matches(const struct suppression *suppression, const char *text);
 /*
  * The first of that kind, or of "*", that matches a function, a source file or a module of any
  * frame; or NULL. The list may be NULL.

@@ -120,8 +120,7 @@ static bool is_accepted(const struct verdict *verdict, const struct trace_note *
     for (size_t i = 0; suppressions && i < suppressions->list.count; i++) {
         const struct suppression *rule = &suppressions->list.items[i];
         if (strcmp(rule->kind, SUPPRESSION_OF_UNOBSERVED) == 0 &&
-            (suppression_pattern_matches(rule->pattern, path) ||
-             suppression_pattern_matches(rule->pattern, basename(path))))
+            (suppression_matches(rule, path) || suppression_matches(rule, basename(path))))
             return true;
     }
     return false;
