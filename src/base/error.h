@@ -17,6 +17,7 @@ typedef struct pikes_error {
     int errnum;          /* the errno behind it, or 0 */
     const char *message; /* "place: cause", with no final newline or full stop */
     bool has_suggestion; /* the message says what may have been meant */
+    unsigned position;   /* of the faulty character in a filter, from 1; or 0 */
 } pk_error;
 
 #define RETURNS_ERROR __attribute__((returns_nonnull, warn_unused_result))

@@ -28,6 +28,8 @@ pk_error *(scanner_error)(const struct scanner *in, const char *place, const cha
     va_end(arguments);
     pk_error *error = error_usage("character %zu: %s", position, cause->message);
     error_destroy(cause);
+    if (error->kind == ERROR_KIND_USAGE)
+        error->position = (unsigned)position;
     return error;
 }
 

@@ -167,6 +167,8 @@ static struct reply answer_route(struct server *server, struct MHD_Connection *c
         struct json json = {out};
         put_object(&json, NULL);
         put_text(&json, "error", error->message);
+        if (error->position)
+            put_unsigned(&json, "position", error->position);
         end_object(&json);
         error_destroy(error);
     }

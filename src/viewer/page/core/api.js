@@ -3,6 +3,16 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Params */
 /** @typedef {(route: string, query: string, body?: object) => Promise<any>} Transport */
 
+/** A failure that a route answered with. */
+export class RouteError extends Error {
+  /** @param {{error: string, position?: number}} answer */
+  constructor({error, position}) {
+    super(error);
+    /** Of the faulty character in a filter, from 1. */
+    this.position = position;
+  }
+}
+
 /** @type {Transport} */
 let transport = async (route, query, body) => {
   const options = body && {method: 'POST', body: JSON.stringify(body)};
@@ -13,7 +23,7 @@ let transport = async (route, query, body) => {
     throw new Error(await response.text());
   }
   const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw new RouteError(answer);
   return answer;
 };
 

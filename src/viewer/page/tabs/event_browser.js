@@ -1,6 +1,6 @@
 // A filter box, a grid of events and a detail pane: for a trace, or for what is live.
-import {ask} from '../core/api.js';
-import {emptyState, fill, h, messageOf} from '../core/dom.js';
+import {RouteError, ask} from '../core/api.js';
+import {emptyState, fill, h} from '../core/dom.js';
 import {eventDetail, eventName} from './event_detail.js';
 import {formatCount, formatTime, plural} from '../core/format.js';
 import {Grid} from '../core/grid.js';
@@ -39,17 +39,16 @@ function titled(text, style = '') {
 /**
  * Repeats the filter with the faulty character marked. Null if the error is not the filter's.
  * @param {string} filter
- * @param {string} message
+ * @param {unknown} error
  */
-function filterError(filter, message) {
-  const match = /^character (\d+): (.*)/s.exec(message);
-  if (!match) return null;
+function filterError(filter, error) {
+  if (!(error instanceof RouteError) || !error.position) return null;
   const characters = [...filter];
-  const at = Number(match[1]) - 1;
+  const at = error.position - 1;
   return [
     h('code', {}, characters.slice(0, at).join(''), h('mark', {}, characters[at] || ' '),
       characters.slice(at + 1).join('')),
-    h('span', {}, match[2]),
+    h('span', {}, error.message.replace(`character ${error.position}: `, '')),
   ];
 }
 
@@ -115,7 +114,7 @@ export class EventBrowser {
       this.showProblem(answer.warnings, false);
       return answer;
     } catch (error) {
-      const marked = filterError(filter, messageOf(error));
+      const marked = filterError(filter, error);
       if (!marked) throw error;
       this.showProblem(marked, true);
       return askWith(this.goodFilter);
