@@ -2,20 +2,13 @@
 #include "base/ranges.h"
 
 #include "base/macros.h"
+#include "base/search.h"
 
 #include <string.h>
 
 size_t ranges_search(const range_set *set, uint64_t address)
 {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, set->count, set->items[i].end <= address);
 }
 
 bool ranges_hold(const range_set *set, uint64_t address)

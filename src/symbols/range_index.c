@@ -2,6 +2,7 @@
 #include "symbols/range_index.h"
 
 #include "base/macros.h"
+#include "base/search.h"
 
 enum {
     DIGIT_BITS = 9,
@@ -56,14 +57,7 @@ bool range_index_seal(range_index *index)
 
 const struct indexed_range *range_index_floor(const range_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, index->count, index->items[i].start <= address);
     return low ? &index->items[low - 1] : NULL;
 }
 

@@ -1,6 +1,7 @@
 /* Lists the views and the tables. */
 #include "cli/commands/report_print.h"
 
+#include "base/columns.h"
 #include "base/escape.h"
 #include "query/table/columns.h"
 
@@ -11,8 +12,8 @@ enum {
 static void append_entry(struct buffer *out, const char *name, const char *text)
 {
     buffer_append_string(out, "  ");
-    escape_terminal(out, bytes_of_string(name));
-    buffer_printf(out, "%*s", NAME_WIDTH - (int)MIN(strlen(name), NAME_WIDTH - 2), "");
+    append_left(out, name, NAME_WIDTH - 2);
+    buffer_append_string(out, "  ");
     escape_terminal(out, bytes_of_string(text ? text : ""));
     buffer_append_byte(out, '\n');
 }

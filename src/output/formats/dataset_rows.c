@@ -3,6 +3,7 @@
 #include "output/formats/dataset_rows.h"
 
 #include "base/cleanup.h"
+#include "base/search.h"
 
 #include <errno.h>
 
@@ -81,14 +82,8 @@ static pk_error *read_group(struct stored_group *group)
 static bool take_from(struct stored_group *group, const struct row_key *key)
 {
     struct stored_row *rows = group->rows.items;
-    size_t low = 0, count = group->rows.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (compare_keys(&rows[middle], key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = group->rows.count;
+    size_t low = COUNT_LEADING(i, count, compare_keys(&rows[i], key) < 0);
     if (low == count || low + rows[low].taken == count ||
         compare_keys(&rows[low + rows[low].taken], key) != 0)
         return false;

@@ -4,6 +4,7 @@
  */
 #include "query/sql/virtual.h"
 
+#include "base/search.h"
 #include "query/sql/conditions.h"
 #include "query/sql/types.h"
 
@@ -114,15 +115,8 @@ static pk_error *make_index(const struct row_batch *rows, unsigned column, row_i
 /* How many keys are below this one, or with `or_equal` not above it. */
 static size_t count_below(const row_index *index, int64_t key, bool or_equal)
 {
-    size_t low = 0;
-    for (size_t high = index->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (index->items[middle].key < key || (or_equal && index->items[middle].key == key))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, index->count,
+                         index->items[i].key < key || (or_equal && index->items[i].key == key));
 }
 
 static pk_error *search_kept(struct virtual_table *table, const struct conditions *conditions,

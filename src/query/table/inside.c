@@ -2,6 +2,7 @@
 #include "query/table/inside.h"
 
 #include "base/macros.h"
+#include "base/search.h"
 
 void inside_deinit(struct inside *inside)
 {
@@ -46,13 +47,6 @@ void inside_finish(struct inside *inside)
 bool inside_holds(const struct inside *inside, const union cell *row)
 {
     const struct thread_interval *all = inside->intervals.items, point = interval_of(row);
-    size_t low = 0, high = inside->intervals.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_intervals(&all[middle], &point) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, inside->intervals.count, compare_intervals(&all[i], &point) <= 0);
     return low && all[low - 1].thread == point.thread && point.start <= all[low - 1].end;
 }

@@ -1,6 +1,7 @@
 /* Demangles a function's linkage name or, where gcc gives none, names the scopes around it. */
 #include "symbols/dwarf/names.h"
 
+#include "base/search.h"
 #include "symbols/demangle.h"
 
 #include <dwarf.h>
@@ -75,14 +76,7 @@ static pk_error *find_family(struct dwarf_names *names, Dwarf_Die *parent, struc
 /* The child that is the entry or holds it, or NULL. */
 static Dwarf_Die *find_branch(struct family *family, const Dwarf_Die *die)
 {
-    size_t low = 0, high = family->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (family->children[middle].addr <= die->addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, family->count, family->children[i].addr <= die->addr);
     return low ? &family->children[low - 1] : NULL;
 }
 

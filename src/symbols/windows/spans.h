@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/macros.h"
+#include "base/search.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -43,14 +44,8 @@ static inline int named_span_compare(const void *a, const void *b)
 
 static inline void *span_before(void *items, size_t count, size_t item_size, uint32_t address)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (((const struct span *)((char *)items + middle * item_size))->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(
+        i, count, ((const struct span *)((char *)items + i * item_size))->start <= address);
     return low ? (char *)items + (low - 1) * item_size : NULL;
 }
 

@@ -1,6 +1,7 @@
 /* A name outlasts its process or thread, since some events trail their end. */
 #include "trace/etl/machine.h"
 
+#include "base/search.h"
 #include "base/text.h"
 
 enum {
@@ -107,15 +108,7 @@ static pk_error *note_thread(struct machine *machine, uint32_t tid, const struct
 /* The index of the first mapping that ends after the address. */
 static size_t find_mapping(const struct process *process, uint64_t address)
 {
-    size_t low = 0, high = process->mappings.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (process->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, process->mappings.count, process->mappings.items[i].end <= address);
 }
 
 /* An image takes the place of those that it overlaps. In the survey the earliest keeps it. */

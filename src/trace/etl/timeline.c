@@ -2,6 +2,7 @@
 #include "trace/etl/timeline.h"
 
 #include "base/macros.h"
+#include "base/search.h"
 
 enum {
     MOST_CONSIDERED = 4096 /* for one address */
@@ -38,15 +39,8 @@ bool timeline_index(struct timeline *timeline)
 static size_t count_before(const struct timeline *timeline, uint32_t pid, uint64_t address)
 {
     const struct sighting key = {address, .pid = pid};
-    size_t low = 0, high = timeline->reach ? timeline->sightings.count : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_places(&timeline->sightings.items[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, timeline->reach ? timeline->sightings.count : 0,
+                         compare_places(&timeline->sightings.items[i], &key) <= 0);
 }
 
 bool timeline_has_any(const struct timeline *timeline, uint32_t pid, uint64_t start, uint64_t end)

@@ -1,19 +1,13 @@
 /* The kernel reports no unmapping, so a region stays until another takes its place. */
 #include "trace/perf/space.h"
 
+#include "base/search.h"
+
 #include <string.h>
 
 static size_t first_ending_after(const perf_space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (space->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, space->count, space->items[i].end <= address);
 }
 
 struct perf_region *perf_space_find(const perf_space *space, uint64_t address)

@@ -2,6 +2,7 @@
 #include "sources/heap/probe/mappings.h"
 
 #include "base/proc.h"
+#include "base/text.h"
 #include "wire/maps.h"
 #include "wire/registry.h"
 
@@ -21,11 +22,6 @@ static const char *skip_fields(const char *at, int count)
         at += strspn(at, " ");
     }
     return at;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* The events in a pool, also in another recorder's, have the address of every block. */

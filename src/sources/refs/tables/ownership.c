@@ -1,6 +1,8 @@
 /* Gives each holder to the live object that its address lies in. */
 #include "sources/refs/tables/ownership.h"
 
+#include "base/search.h"
+
 enum {
     GUESSED_SIZE = 256
 };
@@ -79,15 +81,9 @@ static pk_error *list_live_objects(struct ownership *ownership, const struct ref
 
 static struct hold locate(const struct ownership *ownership, const struct ref_holder *holder)
 {
-    size_t low = 0, high = ownership->live_objects.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_place(ownership->live_objects.items[middle].object, holder->object->pid,
-                          holder->address) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, ownership->live_objects.count,
+                               compare_place(ownership->live_objects.items[i].object,
+                                             holder->object->pid, holder->address) <= 0);
     struct live_object *owner = low ? &ownership->live_objects.items[low - 1] : NULL;
     if (!owner || holder->is_static || owner->object->pid != holder->object->pid)
         return (struct hold){holder};
