@@ -11,7 +11,7 @@
     __extension__({                                   \
         size_t low_ = 0;                              \
         for (size_t high_ = (count); low_ < high_;) { \
-            size_t i = low_ + (high_ - low_) / 2;     \
+            size_t(i) = low_ + (high_ - low_) / 2;    \
             if (condition)                            \
                 low_ = i + 1;                         \
             else                                      \

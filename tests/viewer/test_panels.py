@@ -52,7 +52,8 @@ def test_any_window_of_any_filter_and_range_equals_dump():
             *range(4095, 4098)
         ]
         assert "statsu" in events(server, where="fields.statsu == 1")["warnings"][0]
-        assert "character 9" in server.ask("events", status=400, where="level > > 1")["error"]
+        failure = server.ask("events", status=400, where="level > > 1")
+        assert "character 9" in failure["error"] and failure["position"] == 9
         server.ask("event", status=400, number=15001)
         server.ask("events", status=400, activity="x")
         server.ask("object", status=400, object=0)
