@@ -33,5 +33,10 @@ static inline void escape_terminal(struct buffer *out, struct bytes text)
     escape_append(out, text, ESCAPE_TERMINAL);
 }
 
+static inline void escape_terminal_string(struct buffer *out, const char *text)
+{
+    escape_terminal(out, bytes_of_string(text));
+}
+
 /* A C string as a JSON value: with its quotes, or null. */
 void escape_json_string(struct buffer *out, const char *text);

@@ -14,11 +14,6 @@ enum {
 #define COUNT_TEXT(count) format_count(count, (char[QUANTITY_TEXT_SIZE]){0})
 #define TIME_TEXT(time) timestamp_format(time, (char[TIMESTAMP_TEXT_SIZE]){0})
 
-static void append_safely(struct buffer *out, const char *text)
-{
-    escape_terminal(out, bytes_of_string(text));
-}
-
 static void start_line(struct buffer *out, const char *indent, const char *key)
 {
     buffer_append_string(out, indent);
@@ -29,7 +24,7 @@ static void start_line(struct buffer *out, const char *indent, const char *key)
 static void append_line(struct buffer *out, const char *indent, const char *key, const char *value)
 {
     start_line(out, indent, key);
-    append_safely(out, value);
+    escape_terminal_string(out, value);
     buffer_append_byte(out, '\n');
 }
 
@@ -37,7 +32,7 @@ static void append_file(struct buffer *out, const struct trace_summary *trace)
 {
     char size[QUANTITY_TEXT_SIZE];
     start_line(out, "", "File");
-    append_safely(out, trace->path);
+    escape_terminal_string(out, trace->path);
     buffer_printf(out, " (%s, %s%s)\n", trace->format, format_size(trace->size, size),
                   trace->damaged ? ", damaged" : "");
     for (size_t i = 0; i < trace->property_count; i++) {
@@ -50,7 +45,7 @@ static void append_kind(struct buffer *out, const struct counted_kind *kind)
 {
     const struct pikes_descriptor *descriptor = &kind->type->descriptor;
     buffer_printf(out, "%13s    ", COUNT_TEXT(kind->counts.events));
-    append_safely(out, kind->names.event);
+    escape_terminal_string(out, kind->names.event);
     bool is_classic = kind->type->form == EVENT_FORM_CLASSIC;
     if (descriptor->id && !is_classic)
         buffer_printf(out, ", id %u", descriptor->id);
@@ -58,7 +53,7 @@ static void append_kind(struct buffer *out, const struct counted_kind *kind)
         buffer_printf(out, ", version %u", descriptor->version);
     if (descriptor->opcode && !is_classic && *kind->names.opcode) {
         buffer_append_string(out, ", ");
-        append_safely(out, kind->names.opcode);
+        escape_terminal_string(out, kind->names.opcode);
     } else if (descriptor->opcode) {
         buffer_printf(out, ", opcode %u", descriptor->opcode);
     }
@@ -76,7 +71,7 @@ static void append_providers(struct buffer *out, const struct event_counter *cou
     for (size_t i = 0; i < counter->providers.count; i++) {
         const struct counted_provider *provider = &counter->providers.items[i];
         buffer_printf(out, "%13s  ", COUNT_TEXT(provider->counts.events));
-        append_safely(out, provider->name);
+        escape_terminal_string(out, provider->name);
         if (strcmp(provider->name, provider->guid) != 0)
             buffer_printf(out, " {%s}", provider->guid);
         buffer_append_byte(out, '\n');
@@ -107,7 +102,7 @@ static void append_missing_schemas(struct buffer *out, const struct event_counte
         if (!provider->counts.without_schema)
             continue;
         buffer_printf(out, "%13s  ", COUNT_TEXT(provider->counts.without_schema));
-        append_safely(out, provider->name);
+        escape_terminal_string(out, provider->name);
         enum event_form form = provider->kinds->type->form;
         manifest_helps |= form != EVENT_FORM_WPP;
         buffer_append_string(

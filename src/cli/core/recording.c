@@ -156,11 +156,14 @@ static void warn_of_lost_stacks(const struct recorder *recorder)
                         (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
 }
 
-static pk_error *note_sources(const struct arguments *arguments, struct recorder *recorder)
+static pk_error *create_recorder(const struct arguments *arguments, struct recorder_options *options,
+                                 struct arena *arena, struct recorder **out)
 {
+    TRY(symbol_options_read(arguments, arena, &options->symbols));
+    TRY(recorder_create(options, out));
     for (const struct source *const *source = all_sources; *source; source++) {
         if (arguments_first_of(arguments, (*source)->options))
-            TRY(recorder_note_source(recorder, (*source)->name));
+            TRY(recorder_note_source(*out, (*source)->name));
     }
     return NULL;
 }
@@ -206,10 +209,8 @@ static pk_error *record(const struct arguments *arguments, const char *path, boo
     options.command = buffer_string(&command);
 
     AUTO_ARENA struct arena arena = {0};
-    TRY(symbol_options_read(arguments, &arena, &options.symbols));
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
-    TRY(recorder_create(&options, &recorder));
-    TRY(note_sources(arguments, recorder));
+    TRY(create_recorder(arguments, &options, &arena, &recorder));
     TRY(recorder_add_probes(recorder, &probes, &target));
     pk_error *error = record_command(recorder, &run);
     if (!run.has_started)
@@ -270,10 +271,8 @@ pk_error *recording_attach(const struct arguments *arguments, const char *path,
 
     interrupts_init(NULL);
     AUTO_ARENA struct arena arena = {0};
-    TRY(symbol_options_read(arguments, &arena, &options.symbols));
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
-    TRY(recorder_create(&options, &recorder));
-    TRY(note_sources(arguments, recorder));
+    TRY(create_recorder(arguments, &options, &arena, &recorder));
     TRY(recorder_add_probes(recorder, &probes, &target));
     TRY(output_place(&recorder->output));
     TRY(user_become(&options.user));

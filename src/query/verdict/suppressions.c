@@ -65,7 +65,8 @@ static pk_error *parse_line(void *context, char *line, uint32_t number)
     suppression_append_glob(&glob, pattern);
     TRY(buffer_check(&glob));
     struct suppression suppression = {
-        .kind = kind, .pattern = pattern,
+        .kind = kind,
+        .pattern = pattern,
         .glob = bytes_of(arena_copy(&suppressions->arena, glob.data, glob.size), glob.size)};
     TRY_ALLOC(suppression.glob.data && ARRAY_PUSH(&suppressions->list, suppression));
     return NULL;

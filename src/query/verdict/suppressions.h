@@ -10,7 +10,7 @@
 #define SUPPRESSION_OF_UNOBSERVED "unobserved"
 
 struct suppression {
-    const char *kind; /* one that a check lists, "unobserved", or "*" for any defect */
+    const char *kind;    /* one that a check lists, "unobserved", or "*" for any defect */
     const char *pattern; /* as it was written */
     struct bytes glob;
 };

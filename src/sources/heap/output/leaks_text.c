@@ -15,11 +15,6 @@ enum {
 static const char *const verdict_words[PK_VERDICTS] = {
     "definitely lost", "indirectly lost", "possibly lost", "still reachable", "live, unsorted"};
 
-static void append_text(struct buffer *out, const char *text)
-{
-    escape_terminal(out, bytes_of_string(text));
-}
-
 static void append_count(struct buffer *out, uint64_t count, const char *noun)
 {
     char text[QUANTITY_TEXT_SIZE];
@@ -51,13 +46,13 @@ static void append_site(struct buffer *out, const struct leak_report *report,
         buffer_printf(out, " %s", verdict_words[site->verdict]);
     if (site->heap) {
         buffer_append_string(out, ", of the heap ");
-        append_text(out, site->heap);
+        escape_terminal_string(out, site->heap);
     }
     if (shows_age)
         buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
     if (site->process && report->live.processes.count > 1) {
         buffer_append_string(out, ", in ");
-        append_text(out, site->process->name);
+        escape_terminal_string(out, site->process->name);
         buffer_printf(out, " (%u)", site->process->pid);
     }
     buffer_append_byte(out, '\n');
@@ -115,7 +110,7 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
         buffer_printf(out, "%16s: ", "suppressed");
         append_amount(out, report->by_suppression.items[i], false);
         buffer_printf(out, " by %s:", used->kind);
-        append_text(out, used->pattern);
+        escape_terminal_string(out, used->pattern);
         buffer_append_byte(out, '\n');
     }
     char peak[QUANTITY_TEXT_SIZE];

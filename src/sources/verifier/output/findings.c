@@ -12,13 +12,13 @@ enum {
 
 static void append_finding(struct buffer *out, const struct verified_finding *finding)
 {
-    append_safely(out, finding->fields.kind);
+    escape_terminal_string(out, finding->fields.kind);
     buffer_append_string(out, ": ");
-    append_safely(out, finding->fields.message);
+    escape_terminal_string(out, finding->fields.message);
     if (finding->fields.count > 1)
         buffer_printf(out, " (%" PRIu64 " times)", finding->fields.count);
     buffer_append_string(out, "\n  in ");
-    append_safely(out, finding->process->name);
+    escape_terminal_string(out, finding->process->name);
     buffer_printf(out, " (process %u, thread %u)", finding->process->pid, finding->event.tid);
     if (finding->fields.address)
         buffer_printf(out, ", address 0x%" PRIx64, finding->fields.address);
@@ -30,12 +30,12 @@ static void append_finding(struct buffer *out, const struct verified_finding *fi
         if (!finding->related[i].role || !finding->related[i].stack)
             continue;
         buffer_append_string(out, "  ");
-        append_safely(out, finding->related[i].role);
+        escape_terminal_string(out, finding->related[i].role);
         buffer_append_string(out, ":\n");
         stack_append_lines(out, finding->related[i].stack, STYLE_DEBUGGER, MOST_FRAMES);
     }
     buffer_append_string(out, "  reproduce: ");
-    append_safely(out, finding->process->summary.reproduce);
+    escape_terminal_string(out, finding->process->summary.reproduce);
     buffer_append_byte(out, '\n');
 }
 

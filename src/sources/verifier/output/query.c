@@ -2,6 +2,8 @@
 #include "base/timestamp.h"
 #include "sources/verifier/output/verifier.h"
 
+#include "base/columns.h"
+
 #include <inttypes.h>
 
 #define RULE "-----------------------------------------------\n"
@@ -72,10 +74,8 @@ static void append_block(struct buffer *out, const struct verified_block *block,
     const struct stack_frame *caller = stack_frame_in(block->stack, module);
     buffer_printf(out, "%-12" PRIx64 " 0x%08" PRIx64 "     ", block->fields.address,
                   block->fields.size);
-    size_t start = out->size;
-    append_safely(out, *block->fields.tag ? block->fields.tag : "None");
-    buffer_printf(out, "%*s %08" PRIx64 " ", (int)(9 - MIN(out->size - start, 9)), "",
-                  caller ? caller->address : 0);
+    append_left(out, *block->fields.tag ? block->fields.tag : "None", 9);
+    buffer_printf(out, " %08" PRIx64 " ", caller ? caller->address : 0);
     if (caller)
         frame_append_text(out, caller, STYLE_OFFSET);
     buffer_append_byte(out, '\n');
@@ -119,7 +119,7 @@ static void append_modules(struct buffer *out, const struct verified_process *pr
                                                                      : "NeverLoaded";
         buffer_printf(out, "%012" PRIx64 " %-16s %08" PRIx64 "       %08" PRIx64 "    ",
                       module->base, state, module->nonpaged.bytes, module->paged.bytes);
-        append_safely(out, module->name);
+        escape_terminal_string(out, module->name);
         buffer_append_byte(out, '\n');
         if (query->sections & SECTION_BLOCKS)
             append_blocks(out, process, module);
@@ -135,7 +135,7 @@ static void append_time(struct buffer *out, const struct verified_entry *entry)
 static void begin_record(struct buffer *out, const struct verified_entry *entry)
 {
     buffer_printf(out, "\nThread:             %x\nCall:               ", entry->tid);
-    append_safely(out, entry->fields.name);
+    escape_terminal_string(out, entry->fields.name);
     buffer_append_byte(out, '\n');
 }
 
@@ -167,7 +167,7 @@ static void append_level(struct buffer *out, const struct verified_entry *entry)
 static void append_action(struct buffer *out, const char *label, const struct verified_entry *entry)
 {
     buffer_printf(out, "%-20s", label);
-    append_safely(out, entry->fields.action);
+    escape_terminal_string(out, entry->fields.action);
     buffer_append_byte(out, '\n');
 }
 
@@ -197,7 +197,7 @@ static void append_pool(struct buffer *out, const struct verified_entry *entry)
     buffer_printf(out, ENTRY_RULE "Pool block %08" PRIx64 ", Size %08" PRIx64 ", Thread %08x\n%s%s",
                   entry->fields.address, entry->fields.size, entry->tid,
                   is_free ? "Freed" : "Allocated", *entry->fields.name ? ", tag " : "");
-    append_safely(out, entry->fields.name);
+    escape_terminal_string(out, entry->fields.name);
     buffer_append_byte(out, '\n');
 }
 
@@ -206,9 +206,9 @@ static void append_request(struct buffer *out, const struct verified_entry *entr
     bool is_new = strcmp(entry->fields.action, pk_action_name(PK_ACTION_ALLOCATE)) == 0;
     buffer_printf(out, ENTRY_RULE "Request %08" PRIx64 ", Thread %08x\n", entry->fields.address,
                   entry->tid);
-    append_safely(out, entry->fields.action);
+    escape_terminal_string(out, entry->fields.action);
     buffer_append_byte(out, ' ');
-    append_safely(out, entry->fields.name);
+    escape_terminal_string(out, entry->fields.name);
     if (entry->fields.detail >= 0)
         buffer_printf(out, ", descriptor %" PRId64, entry->fields.detail);
     if (is_new || strcmp(entry->fields.action, pk_action_name(PK_ACTION_COMPLETE)) == 0)
@@ -294,7 +294,7 @@ void verifier_append_query(struct buffer *out, const struct verifier_run *run,
         const struct verified_process *process = run->processes.items[i];
         if (run->processes.count > 1) {
             buffer_printf(out, "%sProcess %u, ", i ? "\n" : "", process->pid);
-            append_safely(out, process->name);
+            escape_terminal_string(out, process->name);
             buffer_append_string(out, "\n\n");
         }
         append_process(out, process, query);

@@ -55,8 +55,3 @@ void verifier_append_json(struct buffer *out, const struct verifier_run *run,
 void verifier_put_fields(struct json *out, enum pk_verifier_event id, const void *fields);
 void verifier_put_related(struct json *out, const struct verified_finding *finding,
                           const char *const *left_out);
-
-static inline void append_safely(struct buffer *out, const char *text)
-{
-    escape_terminal(out, bytes_of_string(text));
-}
