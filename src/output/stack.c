@@ -12,7 +12,7 @@ static void append_name(struct buffer *out, const char *name)
     escape_terminal(out, bytes_of_string(name));
 }
 
-static void append_address(struct buffer *out, const struct stack_frame *frame)
+static inline void append_address(struct buffer *out, const struct stack_frame *frame)
 {
     const struct code_module *module = frame->module;
     if (module) {
@@ -48,7 +48,8 @@ void frame_append_location(struct buffer *out, const struct stack_frame *frame)
         append_address(out, frame);
 }
 
-void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum frame_style style)
+static ALWAYS_INLINE void append_frame(struct buffer *out, const struct stack_frame *frame,
+                                       enum frame_style style)
 {
     if (frame->flags & FRAME_CUT) {
         buffer_append_string(out, CUT_FRAME_NAME);
@@ -77,6 +78,20 @@ void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum
         buffer_append_string(out, style == STYLE_EVENT ? " at " : " (");
         append_file_and_line(out, file_name(frame->file), frame->line);
         buffer_append(out, ")", style != STYLE_EVENT);
+    }
+}
+
+void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum frame_style style)
+{
+    append_frame(out, frame, style);
+}
+
+void stack_append_list(struct buffer *out, const struct stack *stack)
+{
+    for (const struct stack *at = stack; at; at = at->caller) {
+        if (at != stack)
+            buffer_append_string(out, ", ");
+        append_frame(out, at->frame, STYLE_EVENT);
     }
 }
 

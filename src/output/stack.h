@@ -15,6 +15,8 @@ enum frame_style {
 void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum frame_style style);
 /* "io/read.c:26", or without a file "libc.so.6+0x2d31". */
 void frame_append_location(struct buffer *out, const struct stack_frame *frame);
+/* On one line, with commas, in STYLE_EVENT. */
+void stack_append_list(struct buffer *out, const struct stack *stack);
 /* An indented line for each frame, as far as main. Those past `most_frames` are only counted. */
 void stack_append_lines(struct buffer *out, const struct stack *stack, enum frame_style style,
                         size_t most_frames);

@@ -79,10 +79,7 @@ static void append_message(struct buffer *out, const struct message *message,
 static NOINLINE void append_stack(struct buffer *out, const struct event *event)
 {
     APPEND_LITERAL(out, " stack=[");
-    for (const struct stack *at = event->stack; at; at = at->caller) {
-        buffer_append(out, ", ", at != event->stack ? 2 : 0);
-        frame_append_text(out, at->frame, STYLE_EVENT);
-    }
+    stack_append_list(out, event->stack);
     APPEND_LITERAL(out, "]");
 }
 
