@@ -8,10 +8,12 @@ from pathlib import Path
 
 from harness import ROOT, run, wait_until
 
-# What differs from one run to the next: times, ids, addresses, and the size of a trace.
+# What differs between runs and machines: times, ids, addresses, the size of a trace, how far the
+# traps got, and the kilobytes that the loader allocates.
 VARYING = re.compile(
     r"\d{4}-\d\d-\d\d(T[\d:.]+Z)?|\[\d+/\d+\]|(process|thread|recorder) \d+|0x[0-9a-f]{10,}"
     r"|_ns=\d+|[\d.]+ s$|[\d.]+ K?B(?=; read with|\)$)|host=.*|of \d+ blocks, direct reads .*"
+    r"|every guarded block: .*|\d+ allocations of \d,\d{3} bytes, .*"
 )
 
 
