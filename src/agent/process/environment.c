@@ -248,6 +248,9 @@ static void remove_added(char **first, size_t count)
 
 void pk_environment_restore(void)
 {
+    /* Go starts programs without libc, so only its environment leads to them. */
+    if (pk_module_exports(pk_first_module(), "_cgo_topofstack"))
+        return;
     size_t count = count_entries(environ);
     const char *digits = count ? value_in(environ[count - 1], ADDED) : NULL;
     if (!digits || strlen(digits) != 2)
