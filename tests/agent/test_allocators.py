@@ -102,6 +102,11 @@ def test_stacks_of_the_least_size_are_enough(command):
     check(command, "--", unusual(), "least-stacks", status=0)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there is the call repeated")
+def test_the_last_scan_makes_no_sleeping_thread_break_its_filter():
+    check("leaks", "--", unusual(), "sleeper", status=0)
+
+
 def test_an_exit_by_number_is_scanned():
     assert lost_sizes(check("leaks", "--", unusual(), "exit", status=3)) == [77]
 

@@ -5,6 +5,7 @@
  *   least-stacks runs a handler and a thread on stacks of the least size
  *   inspect      reads a block of its child's
  *   filter       sets a seccomp filter without libc, and allocates
+ *   sleeper      exits while a thread sleeps under a filter that forbids restart_syscall
  *   exit         loses 77 bytes, and ends by the system call's number
  */
 #define _GNU_SOURCE
@@ -148,6 +149,28 @@ static int filter(void)
     return (int)result;
 }
 
+static void *sleep_confined(void *unused)
+{
+    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), KILL_AT(restart_syscall),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+          &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
+    has_ticked = 1;
+    sleep(100);
+    return unused;
+}
+
+static int sleeper(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, sleep_confined, NULL);
+    do
+        usleep(20000);
+    while (!has_ticked);
+    return 0;
+}
+
 int main(int count, char **words)
 {
     const char *way = count > 1 ? words[1] : "";
@@ -159,6 +182,8 @@ int main(int count, char **words)
         return least_stacks();
     if (strcmp(way, "inspect") == 0)
         return inspect();
+    if (strcmp(way, "sleeper") == 0)
+        return sleeper();
     if (strcmp(way, "filter") == 0)
         return filter();
     allocate();

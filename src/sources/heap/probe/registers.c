@@ -23,10 +23,11 @@ static bool read_set(struct held_thread *thread, uintptr_t set)
 
 enum {
     RED_ZONE = 128,
-    KERNEL_ERESTARTNOHAND = 514
+    KERNEL_ERESTARTNOHAND = 514,
+    KERNEL_ERESTART_RESTARTBLOCK = 516,
 };
 
-bool thread_read_registers(struct held_thread *thread, struct range libc)
+bool thread_read_registers(struct held_thread *thread, const struct held_threads *threads)
 {
     thread->word_count = 0;
     if (!read_set(thread, NT_PRSTATUS))
@@ -35,13 +36,18 @@ bool thread_read_registers(struct held_thread *thread, struct range libc)
     bool is_in_call = (int64_t)registers.orig_rax >= 0;
     /* Across a call into libc, the red zone and the vector registers hold only what is left over.
      */
-    bool has_leftovers = is_in_call && registers.rip >= libc.start && registers.rip < libc.end;
+    bool has_leftovers =
+        is_in_call && registers.rip >= threads->libc.start && registers.rip < threads->libc.end;
     thread->stack_start = registers.rsp - (has_leftovers ? 0 : RED_ZONE);
     thread->thread_pointer = registers.fs_base;
     if (!has_leftovers && !read_set(thread, NT_X86_XSTATE))
         read_set(thread, NT_PRFPREG);
     /* A stop alone would make epoll_wait and a few others fail. A signal's handler still does. */
-    if (is_in_call && (int64_t)registers.rax == -EINTR && registers.orig_rax != SYS_close) {
+    bool would_fail = (int64_t)registers.rax == -EINTR && registers.orig_rax != SYS_close;
+    /* A sleep would go on through restart_syscall, for which a seccomp filter may kill. */
+    bool may_start_over =
+        threads->is_ending && (int64_t)registers.rax == -KERNEL_ERESTART_RESTARTBLOCK;
+    if (is_in_call && (would_fail || may_start_over)) {
         registers.rax = (uint64_t)-KERNEL_ERESTARTNOHAND;
         ptrace(PTRACE_SETREGS, thread->tid, NULL, &registers);
     }
@@ -50,13 +56,13 @@ bool thread_read_registers(struct held_thread *thread, struct range libc)
 
 #else
 
-bool thread_read_registers(struct held_thread *thread, struct range libc)
+bool thread_read_registers(struct held_thread *thread, const struct held_threads *threads)
 {
     thread->word_count = 0;
     if (!read_set(thread, NT_PRSTATUS))
         return false;
     thread->stack_start = ((const struct user_regs_struct *)thread->words)->sp;
-    (void)libc;
+    (void)threads;
     ptrace(PTRACE_GETREGSET, thread->tid, (void *)NT_ARM_TLS,
            &(struct iovec){&thread->thread_pointer, sizeof thread->thread_pointer});
     read_set(thread, NT_PRFPREG);

@@ -97,6 +97,7 @@ static pk_error *add_waiting_threads(struct scanning *scanning)
 static pk_error *stop_outside_realloc(struct scanning *scanning)
 {
     const struct heap_process *process = scanning->scan->process;
+    scanning->threads.is_ending = scanning->scan->exiting;
     for (int round = 1;; round++) {
         TRY(threads_stop(&scanning->threads));
         TRY(catch_up(scanning));

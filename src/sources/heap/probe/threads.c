@@ -110,7 +110,7 @@ static pk_error *await_stop(const struct held_threads *threads, struct held_thre
         waitid(P_PID, (id_t)thread->tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
         if (info.si_pid && info.si_code == CLD_TRAPPED) {
             thread->signal = info.si_status >> 8 ? 0 : info.si_status;
-            thread->is_stopped = thread_read_registers(thread, threads->libc);
+            thread->is_stopped = thread_read_registers(thread, threads);
         }
         if (thread->is_stopped || has_ended(threads->pid, thread->tid))
             return NULL;

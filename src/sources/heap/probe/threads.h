@@ -27,6 +27,7 @@ struct held_threads {
     pid_t pid;
     bool is_in_other_namespace;
     struct range libc;
+    bool is_ending;   /* the process, which goes on only to exit */
     bool was_refused; /* ptrace */
     ARRAY(struct held_thread) all;
 };
@@ -45,4 +46,4 @@ void threads_continue(struct held_threads *threads, pid_t tid);
 void threads_deinit(struct held_threads *threads);
 
 /* For each processor: fills in a stopped thread's words, stack_start and thread_pointer. */
-bool thread_read_registers(struct held_thread *thread, struct range libc);
+bool thread_read_registers(struct held_thread *thread, const struct held_threads *threads);
