@@ -52,7 +52,7 @@ static pk_error *find_file(struct naming *naming, const struct code_module *modu
                            struct naming_file **out)
 {
     AUTO_BUFFER struct buffer key = {0};
-    buffer_append_varint(&key, module->stamp);
+    buffer_append_varint(&key, module->kind == MODULE_JIT ? 0 : module->stamp);
     buffer_append_sized(&key, module->build_id);
     buffer_append_string(&key, module->path);
     TRY(buffer_check(&key));

@@ -81,37 +81,66 @@ static void read_segments(struct pk_loaded *loaded, struct pk_image image)
     loaded->tables.entry_point = image.header->e_entry;
 }
 
-/* Only the file's section headers say where .eh_frame is. It is still read from memory. */
-static void find_frames_in_file(struct pk_loaded *loaded, struct pk_image image, int file,
-                                size_t size)
+/* The path may lead to another build by now. */
+static bool is_same_build(const struct pk_loaded *loaded, struct pk_image image, struct bytes file)
 {
-    void *content = (void *)PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ, MAP_PRIVATE, file);
-    if (pk_syscall_failed((long)content))
-        return;
-    struct pk_tables found;
-    if (pk_tables_from_file(&found, bytes_of(content, size)) &&
-        segment_holding(image, found.frames_address, found.frames.size)) {
-        loaded->tables.frames_address = found.frames_address;
-        loaded->tables.frames =
-            bytes_of((const void *)(loaded->module.bias + found.frames_address), found.frames.size);
-    }
-    pk_region_unmap(content, size);
+    const uint8_t *mapped = (const uint8_t *)image.header;
+    size_t size = image.header->e_phoff + image.header->e_phnum * sizeof(Elf64_Phdr);
+    size_t id = loaded->build_id_offset;
+    return file.size >= MAX(size, id + sizeof(uint64_t)) &&
+           !memcmp(file.data, mapped, MIN(size, FIRST_PAGE)) &&
+           load_u64(file.data + id) == load_u64(mapped + id);
 }
 
-static void read_file(struct pk_loaded *loaded, struct pk_image image)
+static void build_index(struct pk_tables *tables)
+{
+    size_t count = pk_tables_index_needs(tables);
+    struct pk_index_entry *index = count ? pk_region_map(count * sizeof *index) : NULL;
+    if (index)
+        pk_tables_build_index(tables, index, count);
+}
+
+/* Only section headers tell of .debug_frame, which is not loaded, and of a static .eh_frame. */
+static void read_sections(struct pk_loaded *loaded, struct pk_image image, struct bytes file)
+{
+    uint64_t address = 0, bias = loaded->module.bias;
+    struct bytes frames = pk_file_section(file, ".eh_frame", &address);
+    if (!loaded->tables.frames.size && segment_holding(image, address, frames.size)) {
+        loaded->tables.frames_address = address;
+        loaded->tables.frames = bytes_of((const void *)(bias + address), frames.size);
+    }
+    frames = pk_file_section(file, ".debug_frame", &address);
+    struct pk_tables *debug = frames.size ? pk_region_map(sizeof *debug + frames.size) : NULL;
+    if (!debug)
+        return;
+    frames.data = memcpy(debug + 1, frames.data, frames.size);
+    *debug = pk_tables_of_debug_frame(frames, loaded->module.base - bias);
+    build_index(debug);
+    loaded->tables.debug = debug;
+}
+
+/* False if it is not the module's file. */
+static bool read_file(struct pk_loaded *loaded, struct pk_image image, const char *path)
 {
     struct stat status = {0};
-    int file = pk_open_to_read(loaded->module.path);
+    int file = pk_open_to_read(path);
     if (file < 0)
-        return;
-    if (PK_SYSCALL(SYS_fstat, file, &status) == 0) {
-        if (!loaded->module.build_id_size)
-            loaded->module.stamp =
-                (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-        if (!loaded->tables.frames.size)
-            find_frames_in_file(loaded, image, file, (size_t)status.st_size);
-    }
+        return false;
+    PK_SYSCALL(SYS_fstat, file, &status);
+    size_t size = (size_t)status.st_size;
+    void *content = (void *)PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ, MAP_PRIVATE, file);
     pk_close(file);
+    bool is_mapped = !pk_syscall_failed((long)content);
+    bool is_it = !is_mapped || is_same_build(loaded, image, bytes_of(content, size));
+    /* Another build's time must not pass for this one's, nor may 0, which trusts any file. */
+    if (!loaded->module.build_id_size)
+        loaded->module.stamp = (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+                               (uint64_t)status.st_mtim.tv_nsec - !is_it;
+    if (is_mapped && is_it)
+        read_sections(loaded, image, bytes_of(content, size));
+    if (is_mapped)
+        pk_region_unmap(content, size);
+    return is_it;
 }
 
 static const char *keep_path(const char *path)
@@ -158,13 +187,9 @@ static void describe(struct pk_loaded *loaded, struct pk_image image, struct pk_
     module->is_vdso = module->base == getauxval(AT_SYSINFO_EHDR);
     module->path = module->is_vdso ? "[vdso]" : find_path(image);
     read_segments(loaded, image);
-    if (!module->is_vdso && !(module->build_id_size && loaded->tables.frames.size))
-        read_file(loaded, image);
-
-    size_t count = pk_tables_index_needs(&loaded->tables);
-    struct pk_index_entry *index = count ? pk_region_map(count * sizeof *index) : NULL;
-    if (index)
-        pk_tables_build_index(&loaded->tables, index, count);
+    if (!module->is_vdso && !read_file(loaded, image, module->path) && !image.name[0])
+        read_file(loaded, image, "/proc/self/exe");
+    build_index(&loaded->tables);
     loaded->is_permanent = pk_loader_is_permanent(image);
     loaded->fingerprint = fingerprint(loaded, image);
 }

@@ -60,6 +60,19 @@ static bool reach(struct pk_memory *memory, uint64_t address)
     return pk_reach_stack(memory, address);
 }
 
+static bool read_code(void *context, uint64_t address, uint8_t out[PK_CODE_WINDOW])
+{
+    (void)context;
+    /* These two aligned words hold it, and are mostly on one page. */
+    struct pk_memory memory = {.reach = pk_reach_stack};
+    uint64_t words[2], skipped = address % sizeof *words;
+    if (!pk_memory_read(&memory, address - skipped, &words[0]) ||
+        !pk_memory_read(&memory, address - skipped + sizeof *words, &words[1]))
+        return false;
+    memcpy(out, (const uint8_t *)words + skipped, PK_CODE_WINDOW);
+    return true;
+}
+
 static size_t unwind(struct workspace *workspace, enum pk_ending *ending)
 {
     uint64_t sp = workspace->registers.value[PK_SP];
@@ -70,7 +83,8 @@ static size_t unwind(struct workspace *workspace, enum pk_ending *ending)
                                                find_code,
                                                &workspace->trail,
                                                steps,
-                                               &workspace->trail};
+                                               &workspace->trail,
+                                               read_code};
     return pk_unwind(&workspace->unwinder, &workspace->registers, workspace->frames,
                      PK_STACK_MAX_FRAMES, ending);
 }

@@ -24,9 +24,10 @@ struct code_module {
     uint64_t size;
     uint64_t bias;          /* an address less this is the file's own: an ELF address or an RVA */
     struct bytes build_id;  /* GNU's, or a PDB's GUID and age; or empty */
-    const char *debug_name; /* the PDB's path, or NULL */
-    uint64_t stamp; /* tells builds apart without a build id: a PE's or a file's time; or 0 */
-    uint32_t pid;   /* whose it is, if it is MODULE_JIT; else 0 */
+    const char *debug_name; /* the path of a PDB or a jitdump file, or NULL */
+    /* Tells builds apart without a build id: a PE's or a file's time, or jit_code_version; or 0. */
+    uint64_t stamp;
+    uint32_t pid; /* whose it is, if it is MODULE_JIT; else 0 */
     enum module_kind kind;
 };
 

@@ -19,6 +19,7 @@ struct module_symbols {
     /* The address is less the module's bias. *out is zeroed, and must last until the next call. */
     pk_error *(*name)(struct module_symbols *symbols, uint64_t address, struct code_names *out);
     void (*destroy)(struct module_symbols *symbols);
+    const struct code_module *asked; /* during `name`: which of the modules that share these */
 };
 
 /*

@@ -98,7 +98,8 @@ static pk_error *make_key(struct buffer *key, const struct code_module *module)
     /* The kernel's symbols are those of one place in memory. */
     uint64_t place = module->kind == MODULE_KERNEL ? module->base : 0;
     uint32_t pid = module->kind == MODULE_JIT ? module->pid : 0;
-    const uint64_t numbers[] = {module->kind, module->stamp, pid, module->size, place};
+    uint64_t stamp = module->kind == MODULE_JIT ? 0 : module->stamp;
+    const uint64_t numbers[] = {module->kind, stamp, pid, module->size, place};
     buffer_clear(key);
     buffer_append(key, numbers, sizeof numbers);
     buffer_append_sized(key, module->build_id);
@@ -186,6 +187,7 @@ pk_error *symbolizer_name(struct symbolizer *symbolizer, const struct code_modul
         close_symbols(build);
     if (!build->symbols)
         return error;
+    build->symbols->asked = module;
     return build->symbols->name(build->symbols, address - module->bias, out);
 }
 

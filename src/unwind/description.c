@@ -1,4 +1,4 @@
-/* Parses the entries of .eh_frame, and searches and builds their index. */
+/* Parses the entries of .eh_frame and .debug_frame, and searches and builds their index. */
 #include "unwind/description.h"
 
 #include "base/macros.h"
@@ -22,6 +22,15 @@ static struct pk_scan take_entry(const struct pk_tables *tables, size_t *positio
     return entry;
 }
 
+/* An entry's first field, which is wider in the 64-bit form of .debug_frame. */
+static uint64_t read_id(const struct pk_tables *tables, size_t position, struct pk_scan *in)
+{
+    if (!tables->is_debug_frame)
+        return pk_scan_unsigned(in, 4);
+    bool is_wide = !in->failed && load_u32(tables->frames.data + position) == UINT32_MAX;
+    return pk_scan_signed(in, is_wide ? 8 : 4);
+}
+
 static bool read_augmentation(struct pk_scan data, const char *letters, struct pk_description *out)
 {
     for (; *letters; letters++) {
@@ -39,18 +48,22 @@ static bool read_augmentation(struct pk_scan data, const char *letters, struct p
 
 static bool read_common(const struct pk_tables *tables, size_t position, struct pk_description *out)
 {
-    struct pk_scan in = take_entry(tables, &position);
-    uint64_t id = pk_scan_unsigned(&in, 4), version = pk_scan_unsigned(&in, 1);
+    struct pk_scan in = take_entry(tables, &(size_t){position});
+    uint64_t id = read_id(tables, position, &in), version = pk_scan_unsigned(&in, 1);
     char letters[LONGEST_AUGMENTATION];
     for (size_t i = 0; (letters[i] = (char)pk_scan_unsigned(&in, 1)); i++) {
         if (i + 1 == sizeof letters)
             return false;
     }
-    *out = (struct pk_description){.has_augmentation = letters[0] != 0};
+    *out = (struct pk_description){.tables = tables, .has_augmentation = letters[0] != 0};
+    /* The sizes of an address and of a segment's number. */
+    if (version == 4 && pk_scan_unsigned(&in, 2) != sizeof(uint64_t))
+        return false;
     out->code_factor = pk_scan_uleb(&in);
     out->data_factor = pk_scan_sleb(&in);
     out->return_column = version == 1 ? pk_scan_unsigned(&in, 1) : pk_scan_uleb(&in);
-    if (id || (version != 1 && version != 3) || (letters[0] && letters[0] != 'z'))
+    if (id != (tables->is_debug_frame ? UINT64_MAX : 0) ||
+        (version != 1 && version != 3 && version != 4) || (letters[0] && letters[0] != 'z'))
         return false;
     if (letters[0] && !read_augmentation(pk_scan_take(&in, pk_scan_uleb(&in)), letters, out))
         return false;
@@ -58,12 +71,16 @@ static bool read_common(const struct pk_tables *tables, size_t position, struct 
     return !in.failed;
 }
 
-static bool read_description(const struct pk_tables *tables, struct pk_scan in,
+/* Of the entry at *position, which moves to the next. */
+static bool read_description(const struct pk_tables *tables, size_t *position,
                              struct pk_description *out)
 {
-    size_t position = (size_t)(in.at - tables->frames.data);
-    uint64_t back = pk_scan_unsigned(&in, 4);
-    if (!back || back > position || !read_common(tables, position - back, out))
+    size_t start = *position;
+    struct pk_scan in = take_entry(tables, position);
+    size_t here = (size_t)(in.at - tables->frames.data);
+    uint64_t id = read_id(tables, start, &in);
+    bool has_common = tables->is_debug_frame ? id < tables->frames.size : id && id <= here;
+    if (!has_common || !read_common(tables, tables->is_debug_frame ? id : here - id, out))
         return false;
     out->bounds.start = pk_scan_pointer(&in, out->pointer_encoding);
     out->bounds.end =
@@ -71,7 +88,9 @@ static bool read_description(const struct pk_tables *tables, struct pk_scan in,
     if (out->has_augmentation)
         pk_scan_take(&in, pk_scan_uleb(&in));
     out->program = in;
-    return !in.failed && out->bounds.start < out->bounds.end;
+    /* In .debug_frame, a function that the linker dropped is left at 0. */
+    return !in.failed && (out->bounds.start || !tables->is_debug_frame) &&
+           out->bounds.start < out->bounds.end;
 }
 
 static uint64_t index_field(const struct pk_tables *tables, size_t entry, size_t offset)
@@ -80,8 +99,7 @@ static uint64_t index_field(const struct pk_tables *tables, size_t entry, size_t
     return tables->index_address + (uint64_t)(int64_t)(int32_t)load_u32(field);
 }
 
-bool pk_description_find(const struct pk_tables *tables, uint64_t address,
-                         struct pk_description *out)
+static bool search(const struct pk_tables *tables, uint64_t address, struct pk_description *out)
 {
     size_t low = 0, high = tables->index.size / sizeof(struct pk_index_entry);
     while (low < high) {
@@ -95,8 +113,14 @@ bool pk_description_find(const struct pk_tables *tables, uint64_t address,
         return false;
     size_t position = index_field(tables, low - 1, offsetof(struct pk_index_entry, description)) -
                       tables->frames_address;
-    return read_description(tables, take_entry(tables, &position), out) &&
-           out->bounds.start <= address && address < out->bounds.end;
+    return read_description(tables, &position, out) && out->bounds.start <= address &&
+           address < out->bounds.end;
+}
+
+bool pk_description_find(const struct pk_tables *tables, uint64_t address,
+                         struct pk_description *out)
+{
+    return search(tables, address, out) || (tables->debug && search(tables->debug, address, out));
 }
 
 bool pk_tables_find_function(const struct pk_tables *tables, uint64_t address,
@@ -116,7 +140,7 @@ static bool next_function(const struct pk_tables *tables, size_t *position, size
     while (*position < tables->frames.size) {
         struct pk_description description;
         *start = *position;
-        if (read_description(tables, take_entry(tables, position), &description)) {
+        if (read_description(tables, position, &description)) {
             *out = description.bounds;
             return true;
         }

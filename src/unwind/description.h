@@ -5,6 +5,7 @@
 #include "unwind/tables.h"
 
 struct pk_description {
+    const struct pk_tables *tables; /* that it is in */
     struct pk_bounds bounds;
     struct pk_scan common_program;
     struct pk_scan program;

@@ -79,7 +79,6 @@ static const struct instruction instructions[SHORT_ADVANCE] = {
 };
 
 struct run {
-    const struct pk_tables *tables;
     struct pk_description description;
     uint64_t location;
     struct pk_places *places;
@@ -91,7 +90,7 @@ struct run {
 
 static uint64_t read_operand(const struct run *run, struct pk_scan *in, enum operand operand)
 {
-    uint64_t position = (uint64_t)(in->at - run->tables->frames.data);
+    uint64_t position = (uint64_t)(in->at - run->description.tables->frames.data);
     switch (operand) {
     case NONE:
         return 0;
@@ -195,12 +194,13 @@ static bool run_program(struct run *run, struct pk_scan in, uint64_t address)
 
 bool pk_row_find(const struct pk_tables *tables, uint64_t address, struct pk_row *out)
 {
-    struct run run = {.tables = tables, .places = &out->places};
+    struct run run = {.places = &out->places};
     struct pk_description *description = &run.description;
     if (!pk_description_find(tables, address, description) ||
         description->return_column >= PK_REGISTERS)
         return false;
-    *out = (struct pk_row){.return_column = (uint8_t)description->return_column,
+    *out = (struct pk_row){.tables = description->tables,
+                           .return_column = (uint8_t)description->return_column,
                            .is_signal_frame = description->is_signal_frame};
     run.location = description->bounds.start;
     if (!run_program(&run, description->common_program, address))

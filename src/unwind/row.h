@@ -18,7 +18,7 @@ enum pk_place_kind {
 struct pk_place {
     uint8_t kind;
     uint8_t number; /* of the register */
-    int32_t offset; /* for an expression, its position in .eh_frame */
+    int32_t offset; /* for an expression, its position in the tables */
 };
 
 struct pk_places {
@@ -27,6 +27,7 @@ struct pk_places {
 };
 
 struct pk_row {
+    const struct pk_tables *tables; /* that hold its expressions */
     struct pk_places places;
     uint8_t return_column;
     bool is_signal_frame;

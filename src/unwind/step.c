@@ -51,7 +51,7 @@ static NOINLINE struct pk_step compile(const struct pk_tables *tables, uint64_t 
     if (row.is_signal_frame || row.return_column != PK_LINK || places->saved[PK_SP].kind ||
         !compile_place(places->saved[PK_LINK], &step.return_offset))
         return by_row;
-    if (is_realigned(tables, places, &offset))
+    if (is_realigned(row.tables, places, &offset))
         step.kind = PK_STEP_REALIGNED;
     else if (places->cfa.kind != PK_IN_REGISTER ||
              (places->cfa.number != PK_SP && places->cfa.number != PK_FP) ||

@@ -64,23 +64,23 @@ static bool find_by_segments(struct pk_tables *tables, struct bytes file, const 
     return false;
 }
 
-static bool find_by_sections(struct pk_tables *tables, struct bytes file, const Elf64_Ehdr *elf)
+struct bytes pk_file_section(struct bytes file, const char *name, uint64_t *address)
 {
-    static const char wanted[] = ".eh_frame";
+    struct bytes wanted = bytes_of(name, strlen(name) + 1), none = bytes_of(file.data, 0);
+    Elf64_Ehdr elf;
     Elf64_Shdr names, section;
-    if (!copy_out(file, elf->e_shoff, elf->e_shstrndx, &names, sizeof names))
-        return false;
-    for (size_t i = 0; i < elf->e_shnum; i++) {
-        if (copy_out(file, elf->e_shoff, i, &section, sizeof section) &&
-            section.sh_type != SHT_NOBITS &&
-            bytes_equal(part_of(file, names.sh_offset + section.sh_name, sizeof wanted),
-                        bytes_of(wanted, sizeof wanted))) {
-            tables->frames = part_of(file, section.sh_offset, section.sh_size);
-            tables->frames_address = section.sh_addr;
-            break;
+    if (!copy_out(file, 0, 0, &elf, sizeof elf) ||
+        !copy_out(file, elf.e_shoff, elf.e_shstrndx, &names, sizeof names))
+        return none;
+    for (size_t i = 0; i < elf.e_shnum; i++) {
+        if (copy_out(file, elf.e_shoff, i, &section, sizeof section) &&
+            section.sh_type != SHT_NOBITS && !(section.sh_flags & SHF_COMPRESSED) &&
+            bytes_equal(part_of(file, names.sh_offset + section.sh_name, wanted.size), wanted)) {
+            *address = section.sh_addr;
+            return part_of(file, section.sh_offset, section.sh_size);
         }
     }
-    return tables->frames.size != 0;
+    return none;
 }
 
 bool pk_tables_from_file(struct pk_tables *tables, struct bytes file)
@@ -94,5 +94,7 @@ bool pk_tables_from_file(struct pk_tables *tables, struct bytes file)
         elf.e_ident[EI_DATA] != ELFDATA2LSB)
         return false;
     tables->entry_point = elf.e_entry;
-    return find_by_segments(tables, file, &elf) || find_by_sections(tables, file, &elf);
+    if (!find_by_segments(tables, file, &elf))
+        tables->frames = pk_file_section(file, ".eh_frame", &tables->frames_address);
+    return tables->frames.size != 0;
 }

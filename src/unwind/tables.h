@@ -18,7 +18,21 @@ struct pk_tables {
     struct bytes index; /* sorted entries, in any alignment; empty if the file has none */
     uint64_t index_address;
     uint64_t entry_point;
+    bool is_debug_frame;           /* `frames` is a .debug_frame */
+    const struct pk_tables *debug; /* for the functions that are not in these; or NULL */
+    const struct pk_go_table *go;  /* or NULL */
 };
+
+/* For a .debug_frame, which needs an index. It is not loaded, so any address near its code serves.
+ */
+static inline struct pk_tables pk_tables_of_debug_frame(struct bytes frames, uint64_t near_code)
+{
+    return (struct pk_tables){
+        .frames = frames, .frames_address = near_code, .is_debug_frame = true};
+}
+
+/* A section of a whole 64-bit ELF file. Empty if it is not there, or is compressed. */
+struct bytes pk_file_section(struct bytes file, const char *name, uint64_t *address);
 
 /*
  * Finds the tables in a whole 64-bit ELF file, or in a copy of the vDSO, which must outlive them.

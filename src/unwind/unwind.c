@@ -6,12 +6,14 @@
 
 #include "base/macros.h"
 #include "unwind/expression.h"
+#include "unwind/go_table.h"
 
 enum {
     WORD = sizeof(uint64_t),
     /* The dynamic loader's entry code has no table, and is no longer than this. */
     ENTRY_CODE_SIZE = 128,
     LOWEST_CODE = 4096,
+    LARGEST_GO_FRAME = 1 << 26, /* so that it fits in a step */
 };
 
 /* The result of leaving a frame is a pk_ending, or one of these. */
@@ -24,6 +26,7 @@ struct unwinding {
     struct pk_unwinder *unwinder;
     struct pk_registers registers;
     struct pk_code code;
+    const struct pk_tables *row_tables; /* of the row that is being followed */
     bool by_rows;
     bool came_by_fp;
     uint64_t first_sp;
@@ -119,7 +122,7 @@ static bool recover(const struct unwinding *walk, struct pk_place place, uint64_
         return is_known(registers, place.number);
     }
     if (place.kind >= PK_AT_EXPRESSION &&
-        !pk_evaluate(pk_place_expression(walk->code.tables, place), registers,
+        !pk_evaluate(pk_place_expression(walk->row_tables, place), registers,
                      &walk->unwinder->memory, cfa, &value))
         return false;
     if (place.kind == PK_AT_OFFSET && value < registers->value[PK_SP] && !registers->is_return)
@@ -138,6 +141,7 @@ static NOINLINE int follow_row(struct unwinding *walk, uint64_t address)
     spoil_trail(walk);
     if (!pk_row_find(walk->code.tables, address, &row))
         return PK_CUT_NO_RULE;
+    walk->row_tables = row.tables;
     if (row.is_signal_frame && pk_leave_signal_frame(registers, &walk->unwinder->memory))
         return GO_ON;
     if (!PK_HAS_LINK_REGISTER) {
@@ -210,6 +214,50 @@ static bool is_entry_code(const struct unwinding *walk, uint64_t address)
            find_function(walk, address + 1, &next) && next.start == address + 1;
 }
 
+/* Go keeps frame pointers, but not in a function that needs no stack, nor in a prologue. */
+static struct pk_step find_go_step(const struct unwinding *walk, uint64_t address)
+{
+    const struct pk_registers *registers = &walk->registers;
+    const struct pk_go_table *table = walk->code.tables ? walk->code.tables->go : NULL;
+    struct pk_go_function function;
+    address -= walk->code.bias;
+    if (!table || !pk_go_find(table, address, &function) || function.flags & PK_GO_SWITCHES_STACKS)
+        return (struct pk_step){PK_STEP_UNKNOWN};
+    if (function.flags & PK_GO_OUTERMOST)
+        return (struct pk_step){PK_STEP_OUTERMOST};
+    int32_t size = pk_go_value(table, &function, function.frame_sizes, address);
+    if (PK_HAS_LINK_REGISTER || size < 0 || size >= LARGEST_GO_FRAME)
+        return (struct pk_step){size || registers->is_return ? PK_STEP_UNKNOWN : PK_STEP_FROM_SP};
+    bool has_record = registers->value[PK_FP] == registers->value[PK_SP] + (uint64_t)size - WORD;
+    return (struct pk_step){.kind = PK_STEP_FROM_SP,
+                            .cfa_offset = size + WORD,
+                            .return_offset = -WORD,
+                            .fp_offset = has_record ? -2 * WORD : 0};
+}
+
+/*
+ * x86-64 code that goes on with "add $N, %rsp; ret" shows where its return address is. That is all
+ * there is to the trampolines that Python makes for profilers, after a call through a register.
+ */
+static struct pk_step find_epilogue_step(const struct unwinding *walk)
+{
+    const struct pk_unwinder *unwinder = walk->unwinder;
+    uint8_t code[PK_CODE_WINDOW], *at = code;
+    if (PK_HAS_LINK_REGISTER || !unwinder->read_code ||
+        !unwinder->read_code(unwinder->context, walk->registers.pc, code))
+        return (struct pk_step){PK_STEP_UNKNOWN};
+    int size = 0;
+    if (at[0] == 0xff && (at[1] & 0xf8) == 0xd0)
+        at += 2;
+    if (at[0] == 0x48 && at[1] == 0x83 && at[2] == 0xc4 && at[3] < 0x80) {
+        size = at[3];
+        at += 4;
+    }
+    return (struct pk_step){.kind = *at == 0xc3 ? PK_STEP_FROM_SP : PK_STEP_UNKNOWN,
+                            .cfa_offset = size + WORD,
+                            .return_offset = -WORD};
+}
+
 static NOINLINE int leave_without_table(struct unwinding *walk, uint64_t address)
 {
     static const struct pk_step stub = {PK_STEP_FROM_SP, PK_HAS_LINK_REGISTER ? 0 : WORD,
@@ -221,6 +269,16 @@ static NOINLINE int leave_without_table(struct unwinding *walk, uint64_t address
     spoil_trail(walk);
     if (pk_leave_signal_frame(registers, &walk->unwinder->memory))
         return GO_ON;
+    struct pk_step go = find_go_step(walk, address);
+    if (go.kind == PK_STEP_OUTERMOST)
+        return PK_REACHED_ENTRY;
+    struct pk_step known = go.kind == PK_STEP_UNKNOWN ? find_epilogue_step(walk) : go;
+    if (known.kind != PK_STEP_UNKNOWN) {
+        int result = take_step(walk, known);
+        /* Go ends the frame pointers with 0 where it changes to a thread's own stack. */
+        walk->came_by_fp = !PK_HAS_LINK_REGISTER && go.kind != PK_STEP_UNKNOWN;
+        return result;
+    }
     if (seems_just_called(walk))
         return take_step(walk, stub);
 

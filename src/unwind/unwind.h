@@ -36,6 +36,10 @@ enum pk_ending {
     PK_CUT_TOO_DEEP,
 };
 
+enum {
+    PK_CODE_WINDOW = 8
+};
+
 struct pk_unwinder {
     struct pk_memory memory;
     /* *out starts zeroed. False for an address in no known module. */
@@ -43,6 +47,8 @@ struct pk_unwinder {
     void *context;
     struct pk_step_cache *cache; /* optional */
     struct pk_trail *trail;      /* optional; the caller starts it */
+    /* Optional: the instructions at an address that no table covers. */
+    bool (*read_code)(void *context, uint64_t address, uint8_t out[PK_CODE_WINDOW]);
 };
 
 /* Fills in frames, innermost first, and returns how many. */

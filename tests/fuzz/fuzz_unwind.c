@@ -1,4 +1,5 @@
-/* The input is an ELF file or a bare .eh_frame. It is also the stack that is unwound. */
+/* The input is an ELF file or a bare .eh_frame or .debug_frame. It is also the stack that is
+ * unwound. */
 #include "target.h"
 
 #include "base/cleanup.h"
@@ -34,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bytes input = bytes_of(data, size);
     struct pk_tables tables;
     if (!pk_tables_from_file(&tables, input))
-        tables.frames = input;
+        tables =
+            (struct pk_tables){.frames = input, .is_debug_frame = size >= 8 && data[7] == 0xff};
     size_t count = pk_tables_index_needs(&tables), position = 0;
     AUTO_FREE struct pk_index_entry *index = calloc(count + 1, sizeof *index);
     pk_tables_build_index(&tables, index, count);

@@ -144,6 +144,34 @@ def unwind_seeds():
         yield Path("seed.so").read_bytes()
     run("objcopy", "-O", "binary", "-j", ".eh_frame", "seed.so", "frames")
     yield Path("frames").read_bytes()
+    run("gcc", *flags[2:], "-g", "-fno-asynchronous-unwind-tables", "seed.c", "-o", "seed.so")
+    run("objcopy", "--dump-section", ".debug_frame=frames", "seed.so")
+    yield Path("frames").read_bytes()
+
+
+def go_seeds():
+    """One function, "f", whose three lists are the same."""
+    for magic in 0xFFFFFFF0, 0xFFFFFFF1:
+        head = struct.pack("<IxxBB8Q", magic, 1, 8, 1, 1, 0x1000, 72, 76, 80, 84, 92)
+        parts = b"f\0\0\0" + bytes(4) + b"a.g\0" + bytes([0, 2, 4, 16, 12, 0, 0, 0])
+        yield head + parts + struct.pack("<3I16x3I16x", 0, 12, 16, 1, 1, 1)
+
+
+def jit_seeds():
+    def record(kind, *words, rest=b""):
+        size = 16 + 8 * len(words) + len(rest)
+        return struct.pack(f"<IIQ{len(words)}Q", kind, size, 5, *words) + rest
+
+    yield b"1000 b py::f:a.py\n0x1008 0x20 JS:*g a.js:1\r\n2000"
+    yield b"".join(
+        [
+            struct.pack("<3I28x", 0x4A695444, 1, 40),
+            record(2, 0x1000, 1, 0x1000, 7, rest=b"a.js\0"),
+            record(0, 0, 0x1000, 0x1000, 2, 1, rest=b"f\0\x90\xc3"),
+            record(1, 0, 0x2000, 0x1000, 0x2000, 2, 1),
+            record(3),
+        ]
+    )
 
 
 def payload_seeds():

@@ -41,6 +41,7 @@ static pk_error *run(int count, char **words)
                                  .build_id = buffer_bytes(&id),
                                  .stamp = strtoull(words[4], NULL, 10)};
     module.pid = module.kind == MODULE_JIT ? (uint32_t)module.stamp : 0;
+    module.stamp = module.pid ? 0 : module.stamp;
     struct symbolizer_options options = {
         (const char *const *)words + 5, (size_t)count - 5, {warn}, .is_recording = true};
     AUTO_SYMBOLIZER struct symbolizer *symbolizer = NULL;

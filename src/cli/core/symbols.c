@@ -25,7 +25,7 @@ static const char *const remedies[MODULE_KINDS + 1] = {
     [MODULE_ELF] = "install the debug package, give --symbols FOLDER or set DEBUGINFOD_URLS",
     [MODULE_PE] = "give the PDB files with --symbols FOLDER or _NT_SYMBOL_PATH",
     [MODULE_KERNEL] = "record as a user who can see the addresses in /proc/kallsyms",
-    [MODULE_JIT] = "have the runtime write /tmp/perf-PID.map",
+    [MODULE_JIT] = "have the runtime write /tmp/perf-PID.map or a jitdump file",
 };
 
 pk_error *symbol_options_read(const struct arguments *arguments, struct arena *arena,

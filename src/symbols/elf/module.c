@@ -1,4 +1,4 @@
-/* Joins what DWARF, the symbol tables, the PLT and the unwind tables say of an address. */
+/* Joins what DWARF, the symbol tables, Go's table, the PLT and .eh_frame say of an address. */
 #include "symbols/elf/module.h"
 
 #include "base/cleanup.h"
@@ -6,6 +6,7 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/bounds.h"
 #include "symbols/elf/compressed.h"
+#include "symbols/elf/go.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/search.h"
 #include "symbols/elf/symbol_table.h"
@@ -21,6 +22,8 @@ struct elf_symbols {
     struct plt plt;
     struct function_bounds bounds;
     struct debug_info *info; /* or NULL */
+    struct pk_go_table go;
+    bool has_go;
 
     struct buffer function;
     struct code_place places[CODE_MAX_PLACES];
@@ -58,6 +61,19 @@ static pk_error *name_by_bounds(struct elf_symbols *symbols, const struct indexe
     return NULL;
 }
 
+/* The line is that of the innermost inlined call, as in "go tool addr2line". */
+static void name_from_go_table(struct elf_symbols *symbols, uint64_t address,
+                               struct code_place *out)
+{
+    struct pk_go_function function;
+    if (!pk_go_find(&symbols->go, address, &function))
+        return;
+    int32_t line = pk_go_value(&symbols->go, &function, function.lines, address);
+    *out = (struct code_place){.function = pk_go_name(&symbols->go, &function),
+                               .file = pk_go_file(&symbols->go, &function, address),
+                               .line = (uint32_t)MAX(line, 0)};
+}
+
 /* The mapping of such a file shows another build, or nothing. */
 static bool is_overwritten(const struct elf_symbols *symbols)
 {
@@ -75,6 +91,8 @@ static pk_error *look_up(struct elf_symbols *symbols, uint64_t address, struct c
         TRY(debug_info_find(symbols->info, address, &found));
     if (!found.count)
         symbols->places[found.count++] = (struct code_place){0};
+    if (symbols->has_go && !symbols->places[0].function)
+        name_from_go_table(symbols, address, &symbols->places[0]);
 
     /* The symbol table knows what callers call it: "malloc", not "__GI___libc_malloc". */
     struct code_place *outer = &symbols->places[found.count - 1];
@@ -152,6 +170,8 @@ static pk_error *read_files(struct elf_symbols *symbols, struct symbol_search *s
     if (symbols->binary) {
         TRY(plt_init(&symbols->plt, symbols->binary));
         function_bounds_init(&symbols->bounds, symbols->binary);
+        symbols->has_go =
+            !elf_file_has_dwarf(fullest) && elf_file_find_go_table(symbols->binary, &symbols->go);
     }
     if (!elf_file_has_dwarf(fullest))
         return NULL;

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "symbols/elf/compressed.h"
+#include "symbols/elf/go.h"
 #include "symbols/elf/search.h"
 #include "symbols/module_file.h"
 #include "symbols/regular_file.h"
@@ -62,26 +64,13 @@ static struct elf_file *open_live(const struct perf_image *image, const struct p
     return file ? file : open_checked(image, buffer_string(&path), mapping->inode);
 }
 
-/* Only a build id tells that a file at another path is the right one. */
-static struct elf_file *open_elsewhere(const struct perf_images *images,
-                                       const struct perf_image *image)
-{
-    struct symbol_search nearby = {.has_given_up_on_servers = true};
-    struct code_module module = {
-        .path = image->path, .build_id = image->build_id, .kind = image->kind};
-    return image->build_id.size ? search_binary(images->search ? images->search : &nearby, &module)
-                                : NULL;
-}
-
 static bool copy_bytes(struct arena *arena, struct bytes *bytes)
 {
     return !bytes->size || (bytes->data = arena_copy(arena, bytes->data, bytes->size)) != NULL;
 }
 
-static pk_error *copy_tables(struct arena *arena, struct bytes content, struct pk_tables *tables)
+static pk_error *keep_tables(struct arena *arena, struct pk_tables *tables)
 {
-    if (!pk_tables_from_file(tables, content))
-        return NULL;
     TRY_ALLOC(copy_bytes(arena, &tables->frames) && copy_bytes(arena, &tables->index));
     size_t count = pk_tables_index_needs(tables);
     if (count) {
@@ -89,6 +78,53 @@ static pk_error *copy_tables(struct arena *arena, struct bytes content, struct p
         TRY_ALLOC(index);
         pk_tables_build_index(tables, index, count);
     }
+    return NULL;
+}
+
+static pk_error *copy_tables(struct arena *arena, struct bytes content, struct pk_tables *tables)
+{
+    return pk_tables_from_file(tables, content) ? keep_tables(arena, tables) : NULL;
+}
+
+struct symbol_search *perf_images_search(struct perf_images *images)
+{
+    images->nearby.is_recording = images->is_live;
+    images->nearby.has_given_up_on_servers = true;
+    return images->search ? images->search : &images->nearby;
+}
+
+static struct code_module identity_of(const struct perf_image *image)
+{
+    return (struct code_module){.name = basename(image->path),
+                                .path = image->path,
+                                .build_id = image->build_id,
+                                .kind = image->kind};
+}
+
+/* Go has a .debug_frame too, but only its own table tells where it changes stacks. */
+static pk_error *copy_other_tables(struct perf_images *images, struct elf_file *binary,
+                                   struct perf_image *image)
+{
+    struct arena *arena = &images->arena;
+    struct pk_go_table go;
+    if (elf_file_find_go_table(binary, &go)) {
+        TRY_ALLOC(copy_bytes(arena, &go.content) &&
+                  (image->tables.go = arena_copy(arena, &go, sizeof go)));
+        return NULL;
+    }
+    struct code_module module = identity_of(image);
+    bool is_whole = elf_file_has_dwarf(binary) || elf_file_has_section(binary, ".debug_frame");
+    AUTO_ELF_FILE struct elf_file *debug =
+        is_whole ? NULL : search_debug_file(perf_images_search(images), &module, binary);
+    struct elf_file *file = debug ? debug : binary;
+    struct elf_section section;
+    if (!image->segment_count || !elf_file_find_section(file, ".debug_frame", &section) ||
+        !elf_section_expand(file, &section))
+        return NULL;
+    struct pk_tables tables =
+        pk_tables_of_debug_frame(elf_section_bytes(&section), image->segments[0].address);
+    TRY(keep_tables(arena, &tables));
+    TRY_ALLOC(image->tables.debug = arena_copy(arena, &tables, sizeof tables));
     return NULL;
 }
 
@@ -145,9 +181,18 @@ static pk_error *load(struct perf_images *images, struct perf_image *image,
     AUTO_ELF_FILE struct elf_file *file = NULL;
     if (image->kind == MODULE_ELF)
         file = record ? open_live(image, record) : open_checked(image, image->path, 0);
+    /* Only a build id tells that a file at another path is the right one. */
+    struct code_module module = identity_of(image);
+    if (!file && image->build_id.size)
+        file = search_binary(perf_images_search(images), &module);
+    /* A library can be loaded from shared memory too, but then it has a build id or a file. */
+    if (!file && !image->build_id.size &&
+        (starts_with(image->path, "/memfd:") || starts_with(image->path, "/dev/shm/")))
+        image->kind = MODULE_JIT;
     if (!file)
-        file = open_elsewhere(images, image);
-    return file ? load_file(&images->arena, file, image) : NULL;
+        return NULL;
+    TRY(load_file(&images->arena, file, image));
+    return copy_other_tables(images, file, image);
 }
 
 static enum module_kind kind_of(const struct perf_record *record)
@@ -232,6 +277,20 @@ pk_error *perf_images_place(struct perf_images *images, uint32_t pid, struct per
         return NULL;
     region->module = arena_copy(&images->arena, &module, sizeof module);
     TRY_ALLOC(region->module && map_put(&images->modules, MAP_KEY(key), region->module));
+    return NULL;
+}
+
+pk_error *perf_images_vary(struct perf_images *images, const char *dump_path, uint64_t version,
+                           struct perf_module **module)
+{
+    const uint64_t key[] = {(*module)->description.pid, (uintptr_t)dump_path, version};
+    struct perf_module varied = {.description = (*module)->description, .image = (*module)->image};
+    if ((*module = map_get(&images->modules, MAP_KEY(key))) != NULL)
+        return NULL;
+    varied.description.debug_name = dump_path;
+    varied.description.stamp = version;
+    TRY_ALLOC((*module = arena_copy(&images->arena, &varied, sizeof varied)) &&
+              map_put(&images->modules, MAP_KEY(key), *module));
     return NULL;
 }
 

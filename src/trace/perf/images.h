@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "schema/stack.h"
+#include "symbols/module_symbols.h"
 #include "trace/perf/record.h"
 #include "unwind/tables.h"
 
@@ -41,6 +42,7 @@ struct perf_images {
     bool is_live;                 /* the records are of processes that are running here now */
     const struct map *build_ids;  /* from a path to a struct bytes, for records that have none */
     struct symbol_search *search; /* for files that are not at their paths; or NULL */
+    struct symbol_search nearby;  /* serves if that is NULL */
     struct map images, modules;
     struct arena arena;
 };
@@ -54,5 +56,9 @@ pk_error *perf_images_add(struct perf_images *images, const struct perf_record *
 struct perf_region;
 /* Sets region->module. */
 pk_error *perf_images_place(struct perf_images *images, uint32_t pid, struct perf_region *region);
+/* Changes *module, a MODULE_JIT, to the one for a version of the code in a jitdump file. */
+pk_error *perf_images_vary(struct perf_images *images, const char *dump_path, uint64_t version,
+                           struct perf_module **module);
+struct symbol_search *perf_images_search(struct perf_images *images);
 /* Reads a region's code from its file. False if that is not there. */
 bool perf_region_read(const struct perf_region *region, uint64_t address, void *to, size_t size);

@@ -10,6 +10,7 @@
 #include "trace/samples.h"
 
 #include <sys/utsname.h>
+#include <time.h>
 
 /* No sample stands for more than about a day. */
 #define HEAVIEST 1e14
@@ -181,6 +182,11 @@ static pk_error *start(struct perf_stream *trace)
     trace->event.time = trace->base.summary.start;
     trace->tasks.images.build_ids = &trace->trace.header.build_ids;
     trace->tasks.images.search = trace->trace.context->search;
+    for (size_t i = 0; i < trace->trace.header.events.count; i++) {
+        const struct perf_event_attr *event = &trace->trace.header.events.items[i]->attributes;
+        trace->walker.has_monotonic_times |=
+            event->use_clockid && event->clockid == CLOCK_MONOTONIC;
+    }
     trace->walker.tasks = &trace->tasks;
     trace->walker.deferred = &trace->trace.deferred;
     for (enum pk_cpu_event id = PK_CPU_SAMPLE; id <= PK_CPU_THREAD_END; id++) {

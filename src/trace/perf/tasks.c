@@ -1,12 +1,25 @@
 /* Fork copies an address space, exec empties it, and the last thread's end frees it. */
 #include "trace/perf/tasks.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
+#include "wire/maps.h"
+
+/* How far before the place that its code implies a library may start. */
+#define MOST_ALIGNMENT (4 << 20)
+
+static void forget_code(struct perf_process *process)
+{
+    ARRAY_DEINIT(&process->space);
+    jit_code_destroy(&process->generated);
+    process->program = (struct perf_region){0};
+    process->dump_path = NULL;
+}
 
 void perf_tasks_deinit(struct perf_tasks *tasks)
 {
     for (size_t i = 0; i < tasks->processes.count; i++)
-        ARRAY_DEINIT(&tasks->processes.items[i]->space);
+        forget_code(tasks->processes.items[i]);
     ARRAY_DEINIT(&tasks->processes);
     ARRAY_DEINIT(&tasks->kernel);
     map_deinit(&tasks->processes_by_id);
@@ -46,7 +59,7 @@ static void end_thread(struct perf_thread *thread)
 {
     struct perf_process *process = thread->process;
     if (thread->is_alive && !--process->threads)
-        ARRAY_DEINIT(&process->space);
+        forget_code(process);
     thread->is_alive = false;
 }
 
@@ -88,8 +101,11 @@ static pk_error *follow_fork(struct perf_tasks *tasks, const struct perf_record 
     process->has_program_name = parent && parent->process->has_program_name;
     if (process->has_program_name)
         set_name(process->name, parent->process->name);
-    process->space.count = 0;
-    return parent ? perf_space_copy(&process->space, &parent->process->space) : NULL;
+    forget_code(process);
+    if (!parent)
+        return NULL;
+    process->program = parent->process->program;
+    return perf_space_copy(&process->space, &parent->process->space);
 }
 
 static void follow_name(const struct perf_record *record, struct perf_thread *thread)
@@ -105,7 +121,7 @@ static void follow_name(const struct perf_record *record, struct perf_thread *th
         set_name(process->name, record->name);
     if (is_exec) {
         start_thread(thread);
-        process->space.count = 0;
+        forget_code(process);
         process->is_known = process->has_program_name = true;
     }
 }
@@ -123,18 +139,59 @@ static void look_past_loader(struct perf_process *process, const struct perf_map
         set_name(process->name, slash + 1);
 }
 
-static pk_error *follow_mapping(struct perf_tasks *tasks, const struct perf_record *record,
-                                perf_space *space)
+static pk_error *make_region(struct perf_tasks *tasks, const struct perf_record *record,
+                             struct perf_region *out)
 {
     const struct perf_mapping *mapping = &record->mapping;
-    struct perf_region region = {
+    *out = (struct perf_region){
         .start = mapping->start,
         .end = mapping->start + MIN(mapping->size, ~mapping->start),
         .origin = mapping->start - mapping->offset,
     };
-    if (mapping->is_code)
-        TRY(perf_images_add(&tasks->images, record, &region.image));
-    return perf_space_map(space, region);
+    return mapping->is_code ? perf_images_add(&tasks->images, record, &out->image) : NULL;
+}
+
+/* The kernel tells of no dlclose, so only a running process shows that a library is still there. */
+static bool is_still_loaded(uint32_t pid, const struct perf_region *library)
+{
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    bool is_open = pk_maps_open_process(&mapping, (int)pid);
+    while (is_open && pk_maps_next(&mapping))
+        if (starts_with(mapping.path, library->image->path) && mapping.start < library->start &&
+            library->origin - mapping.start < MOST_ALIGNMENT)
+            return true;
+    return false;
+}
+
+/* A program may put a copy of its code in place of the file's, as for huge pages. */
+static pk_error *map_user_region(struct perf_tasks *tasks, struct perf_process *process,
+                                 struct perf_region region)
+{
+    bool is_memory = region.image && region.image->kind == MODULE_JIT;
+    const struct perf_region *old = perf_space_find(&process->space, region.start);
+    struct perf_region copied = process->program;
+    if (is_memory && tasks->images.is_live && old && old->image->kind == MODULE_ELF &&
+        old->image != copied.image && is_still_loaded(process->pid, old))
+        copied = *old;
+    TRY(perf_space_map(&process->space, region));
+    if (!process->program.image && region.image && region.image->kind == MODULE_ELF)
+        process->program = region;
+    bool is_copy = is_memory && copied.start < region.end && region.start < copied.end;
+    return is_copy ? perf_space_map(&process->space, copied) : NULL;
+}
+
+static pk_error *follow_mapping(struct perf_tasks *tasks, const struct perf_record *record,
+                                struct perf_process *process)
+{
+    struct perf_region region;
+    TRY(make_region(tasks, record, &region));
+    if (!process)
+        return perf_space_map(&tasks->kernel, region);
+    if (region.image && !process->dump_path && jit_is_dump_path(region.image->path)) {
+        process->dump_path = region.image->path;
+        jit_code_destroy(&process->generated);
+    }
+    return map_user_region(tasks, process, region);
 }
 
 pk_error *perf_tasks_follow(struct perf_tasks *tasks, const struct perf_record *record,
@@ -142,11 +199,11 @@ pk_error *perf_tasks_follow(struct perf_tasks *tasks, const struct perf_record *
 {
     *out = NULL;
     if (perf_record_is_mapping(record) && perf_record_is_in_kernel(record))
-        return follow_mapping(tasks, record, &tasks->kernel);
+        return follow_mapping(tasks, record, NULL);
     TRY(find_thread(tasks, record->pid, record->tid, out));
     if (perf_record_is_mapping(record)) {
         look_past_loader((*out)->process, &record->mapping);
-        return follow_mapping(tasks, record, &(*out)->process->space);
+        return follow_mapping(tasks, record, (*out)->process);
     }
     if (record->type == PERF_RECORD_FORK)
         return follow_fork(tasks, record, *out);

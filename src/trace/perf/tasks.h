@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "symbols/jit/code.h"
 #include "trace/perf/images.h"
 #include "trace/perf/space.h"
 
@@ -16,6 +17,10 @@ struct perf_process {
     bool has_program_name; /* as an exec gave it */
     char name[TASK_NAME_SIZE];
     perf_space space;
+    struct perf_region program; /* the first code that it mapped from a file, which stays */
+    const char *dump_path;      /* of its jitdump file, or NULL */
+    struct jit_code *generated; /* NULL until it is needed */
+    int64_t generated_time;     /* of the sample for which that was last updated */
 };
 
 /* A thread and its process each stay at one address, and are used again with their number. */

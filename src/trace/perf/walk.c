@@ -2,6 +2,9 @@
 #include "trace/perf/walk.h"
 
 #include "base/text.h"
+#include "base/timestamp.h"
+
+#define UPDATE_INTERVAL (2 * NS_PER_MS)
 
 enum {
     KERNEL_CHAIN_LIMIT = 127 /* kernel.perf_event_max_stack, as it is by default */
@@ -30,14 +33,51 @@ static pk_error *find_region(struct perf_tasks *tasks, struct perf_process *proc
     return perf_images_place(&tasks->images, process ? process->pid : 0, *out);
 }
 
+/* A running process's files are read again, but not for every sample. */
+static pk_error *update_generated(struct perf_walker *walker, struct perf_process *process)
+{
+    struct perf_images *images = &walker->tasks->images;
+    if (!process->generated)
+        TRY(jit_code_create(process->pid, process->dump_path, perf_images_search(images),
+                            &process->generated));
+    else if (!images->is_live || walker->time < process->generated_time + UPDATE_INTERVAL)
+        return NULL;
+    process->generated_time = walker->time;
+    return jit_code_update(process->generated);
+}
+
+/* Which of the functions that have been at an address was there at the time of the sample. */
+static pk_error *find_version(struct perf_walker *walker, struct perf_process *process,
+                              uint64_t address, uint64_t *out)
+{
+    TRY(update_generated(walker, process));
+    int64_t time = walker->has_monotonic_times ? walker->time : 0;
+    if (walker->tasks->images.is_live && process->dump_path)
+        time = walker->time + clock_now(CLOCK_MONOTONIC) - clock_now(CLOCK_BOOTTIME);
+    return jit_code_version(process->generated, address, (uint64_t)time, out);
+}
+
+static pk_error *find_module(struct perf_walker *walker, struct perf_process *process,
+                             uint64_t address, struct perf_module **out)
+{
+    struct perf_region *region;
+    uint64_t version;
+    TRY(find_region(walker->tasks, process, address, &region));
+    *out = region ? region->module : NULL;
+    if (!region || region->image->kind != MODULE_JIT || !process || !process->dump_path)
+        return NULL;
+    TRY(find_version(walker, process, address, &version));
+    return perf_images_vary(&walker->tasks->images, process->dump_path, version, out);
+}
+
 /* With no process, the frame is the kernel's. */
 static pk_error *add_frame(struct perf_walker *walker, struct perf_process *process,
                            uint64_t address, bool is_return, perf_stack *out)
 {
-    struct perf_region *region;
-    TRY(find_region(walker->tasks, process, address - is_return, &region));
+    struct perf_module *module;
+    TRY(find_module(walker, process, address - is_return, &module));
     uint32_t flags = (is_return ? FRAME_RETURN : 0) | (process ? 0 : FRAME_KERNEL);
-    TRY_ALLOC(ARRAY_PUSH(out, (struct perf_frame){address, region ? region->module : NULL, flags}));
+    TRY_ALLOC(ARRAY_PUSH(out, (struct perf_frame){address, module, flags}));
     return NULL;
 }
 
@@ -59,9 +99,29 @@ static bool find_code(void *context, uint64_t address, struct pk_code *out)
     *out = (struct pk_code){region->start,
                             region->end,
                             region->module->description.bias,
-                            image->tables.frames.size ? &image->tables : NULL,
+                            image->segments ? &image->tables : NULL,
                             image->number,
                             1};
+    return true;
+}
+
+static bool read_code(void *context, uint64_t address, uint8_t out[PK_CODE_WINDOW])
+{
+    struct stack_walk *walk = context;
+    const struct perf_region *region = perf_space_find(&walk->process->space, address);
+    const struct jit_function *function = NULL;
+    uint64_t version = 0;
+    if (walk->error || !region || region->image->kind != MODULE_JIT)
+        return false;
+    walk->error = find_version(walk->walker, walk->process, address, &version);
+    if (!walk->error)
+        walk->error = jit_code_find(walk->process->generated, address, version, &function);
+    if (!function || !function->code.size)
+        return false;
+    size_t offset = address - function->start;
+    memset(out, 0, PK_CODE_WINDOW);
+    memcpy(out, function->code.data + offset,
+           MIN(function->code.size - offset, (size_t)PK_CODE_WINDOW));
     return true;
 }
 
@@ -99,7 +159,7 @@ pk_error *perf_walk_user(struct perf_walker *walker, struct perf_process *proces
         walker->frames = malloc(MOST_FRAMES * sizeof *walker->frames);
     TRY_ALLOC(walker->cache && walker->frames);
     struct stack_walk walk = {
-        {{.reach = reach}, find_code, &walk, walker->cache},
+        {{.reach = reach}, find_code, &walk, walker->cache, .read_code = read_code},
         walker,
         process,
         {{registers->value[PK_SP], stack}, beyond ? *beyond : (struct perf_memory){0}},
@@ -209,6 +269,7 @@ pk_error *perf_walk_sample(struct perf_walker *walker, struct perf_process *proc
 {
     const struct perf_sample *sample = &record->sample;
     bool is_in_kernel = perf_record_is_in_kernel(record);
+    walker->time = record->time;
     out->count = walker->missed = 0;
     walker->ending = PK_REACHED_ENTRY;
     struct chain_walk chain = {.walker = walker, .process = process, .tid = record->tid};

@@ -24,6 +24,8 @@ struct perf_walker {
     struct perf_tasks *tasks;
     const struct perf_deferred *deferred; /* or NULL */
     bool is_foreign;                      /* the registers are another kind of processor's */
+    bool has_monotonic_times;             /* a file's records are on the clock of jitdump files */
+    int64_t time;                         /* of the last sample */
     /* Of the last unwinding: how it ended, and an address that it could not read, or 0. */
     enum pk_ending ending;
     uint64_t missed;
