@@ -171,3 +171,14 @@ def test_a_child_that_a_signal_ends_is_named(family, folder):
         ("family", 15, 1),
         ("alone", 9, 1),
     }
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
+def test_a_go_program_that_starts_others_is_no_pass():
+    environment = os.environ | {"GOCACHE": os.path.abspath("cache"), "CGO_ENABLED": "1"}
+    for call, status in ("Getpid()", 0), ('ForkExec("none", nil, nil)', 4):
+        source = f'package main\nimport "C"\nimport "syscall"\nfunc main() {{ syscall.{call} }}\n'
+        Path("main.go").write_text(source)
+        run("go", "build", "-ldflags=-s", "-o", "app", "main.go", env=environment)
+        report = check("verifier", "--", "./app", status=status)
+        assert ("Go program" in str(report["unobserved"])) == bool(status)
