@@ -10,7 +10,7 @@
 #pragma GCC visibility push(hidden)
 void pk_hook_syscall(void);
 void pk_exit_by_number(long number, int status);
-__attribute__((used)) void *pk_libc_syscall;
+__attribute__((used)) void *pk_libc_syscall, *pk_waiting_syscall;
 #pragma GCC visibility pop
 
 __attribute__((used)) void pk_exit_by_number(long number, int status)
@@ -19,6 +19,7 @@ __attribute__((used)) void pk_exit_by_number(long number, int status)
     _exit(status);
 }
 
+#define IO_URING_ENTER 426 /* on every processor; older headers lack it */
 #define TEXT_OF(text) #text
 #define NUMBER(name) TEXT_OF(name)
 
@@ -47,6 +48,12 @@ __asm__(".pushsection .text\n"
         "je pk_confine_by_number\n"
         "cmp $" NUMBER(SYS_exit_group) ", %edi\n"
         "je pk_exit_by_number\n"
+        "cmp $" NUMBER(SYS_futex) ", %edi\n"
+        "je 2f\n"
+        "cmp $" NUMBER(SYS_io_getevents) ", %edi\n"
+        "je 2f\n"
+        "cmp $" NUMBER(IO_URING_ENTER) ", %edi\n"
+        "je 2f\n"
         "cmp $" NUMBER(SYS_fork) ", %edi\n"
         "je pk_fork_by_number\n"
         "cmp $" NUMBER(SYS_clone) ", %edi\n"
@@ -56,6 +63,9 @@ __asm__(".pushsection .text\n"
         "test %rdx, %rdx\n" /* a new stack */
         "jz pk_fork_by_number\n"
         "1: jmp *pk_libc_syscall(%rip)\n"
+        "2: cmpq $0, pk_waiting_syscall(%rip)\n"
+        "je 1b\n"
+        "jmp *pk_waiting_syscall(%rip)\n"
 #else
         "hint 34\n" /* bti c */
         "cmp w0, " NUMBER(SYS_execve) "\n"
@@ -72,6 +82,12 @@ __asm__(".pushsection .text\n"
         "b.eq 2f\n"
         "cmp w0, " NUMBER(SYS_exit_group) "\n"
         "b.eq 4f\n"
+        "cmp w0, " NUMBER(SYS_futex) "\n"
+        "b.eq 5f\n"
+        "cmp w0, " NUMBER(SYS_io_getevents) "\n"
+        "b.eq 5f\n"
+        "cmp w0, " NUMBER(IO_URING_ENTER) "\n"
+        "b.eq 5f\n"
         "cmp w0, " NUMBER(SYS_clone) "\n"
         "b.ne 3f\n"
         "ldr x16, =" NUMBER(NOT_A_FORK) "\n"
@@ -85,6 +101,10 @@ __asm__(".pushsection .text\n"
         "1: b pk_exec_by_number\n"
         "2: b pk_confine_by_number\n"
         "4: b pk_exit_by_number\n"
+        "5: adrp x16, pk_waiting_syscall\n"
+        "ldr x16, [x16, :lo12:pk_waiting_syscall]\n"
+        "cbz x16, 3b\n"
+        "br x16\n"
         ".ltorg\n"
 #endif
         ".cfi_endproc\n"

@@ -138,7 +138,7 @@ static pk_error *note_ending(struct recorder *recorder, const struct command_run
                                 child->ended_by);
 }
 
-/* When the time is up, checks go on through the programs' shutdown, and other recordings do not. */
+/* When the time is up, only a recording whose agents need it goes on through the shutdown. */
 static pk_error *record_to_end(struct recording *recording, int64_t deadline, int64_t *kill_time)
 {
     TRY(output_place(&recording->recorder->output));
@@ -146,7 +146,7 @@ static pk_error *record_to_end(struct recording *recording, int64_t deadline, in
     TRY(note_ending(recording->recorder, recording->run));
     TRY(processes_work(&recording->processes));
     int64_t now = clock_now(CLOCK_MONOTONIC);
-    if (now >= deadline && processes_are_checked(&recording->processes)) {
+    if (now >= deadline && processes_need_their_end(&recording->processes)) {
         ask_to_end(recording);
         *kill_time = now + TERMINATION_GRACE;
         TRY(follow(recording, *kill_time));

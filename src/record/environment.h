@@ -15,9 +15,10 @@ enum preloaded_library {
 /* What the recorder needs to know of an agent. A probe defines it, and gives it to preload_add. */
 struct preloaded_agent {
     const char *name;   /* that of its PK_AGENT */
-    const char *source; /* which has missed a process that the agent is not in */
+    const char *source; /* which has missed a process that the agent is not in, or NULL */
     enum preloaded_library library;
     bool checks_to_the_end; /* so the recording waits for daemons and for a shutdown */
+    bool writes_at_the_end; /* so the recording waits for a shutdown */
     bool has_macros;        /* with which a program needs no preloading */
 };
 

@@ -108,9 +108,20 @@ static struct process *find(struct processes *processes, uint64_t owner)
                : NULL;
 }
 
+static bool has_source(const struct processes *processes)
+{
+    for (size_t i = 0; i < processes->agents.count; i++) {
+        if (processes->agents.items[i]->source)
+            return true;
+    }
+    return false;
+}
+
 static pk_error *note(struct processes *processes, const struct process *process,
                       struct trace_note note)
 {
+    if (!has_source(processes))
+        return NULL;
     note.pid = pk_owner_pid(process->owner);
     note.processes = 1;
     note.program = note.program ?: process->program ?: UNNAMED;
@@ -131,7 +142,7 @@ static pk_error *note_unreached(struct processes *processes, struct process *pro
                           obstacle == PK_OBSTACLE_32_BIT;
     for (size_t i = 0; i < processes->agents.count && reason; i++) {
         const struct preloaded_agent *agent = processes->agents.items[i];
-        if (!(agent->has_macros && can_use_macros))
+        if (agent->source && !(agent->has_macros && can_use_macros))
             TRY(note(
                 processes, process,
                 (struct trace_note){NOTE_UNOBSERVED, .source = agent->source, .reason = reason}));
@@ -267,7 +278,7 @@ pk_error *processes_finish(struct processes *processes)
     TRY(processes_work(processes));
     for (size_t i = 0; i < processes->all.count; i++)
         TRY(note_unreached(processes, processes->all.items[i]));
-    if (!processes->log.memory || !process_log_has_lost(&processes->log))
+    if (!has_source(processes) || !process_log_has_lost(&processes->log))
         return NULL;
     return writer_note(processes->writer,
                        &(struct trace_note){NOTE_UNOBSERVED, .program = UNNAMED,
@@ -281,6 +292,15 @@ bool processes_are_checked(const struct processes *processes)
             return true;
     }
     return false;
+}
+
+bool processes_need_their_end(const struct processes *processes)
+{
+    for (size_t i = 0; i < processes->agents.count; i++) {
+        if (processes->agents.items[i]->writes_at_the_end)
+            return true;
+    }
+    return processes_are_checked(processes);
 }
 
 static bool is_starting(const struct processes *processes, const struct process *process)

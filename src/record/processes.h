@@ -42,6 +42,8 @@ pk_error *processes_finish(struct processes *processes);
 
 /* Whether an agent is on that checks a process up to its end. */
 bool processes_are_checked(const struct processes *processes);
+/* Whether the recording must go on while the processes are being ended. */
+bool processes_need_their_end(const struct processes *processes);
 /* Whether any that is checked still runs or is about to start. No fork or exec can hide one. */
 pk_error *processes_any_running(struct processes *processes, bool *out);
 /* Those that run with agents, one for each call, and then 0. Start `position` at 0. */

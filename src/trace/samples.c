@@ -23,6 +23,8 @@ enum cpu_kind cpu_kind_of(const struct event_type *type)
         return CPU_KIND_WINDOWS_SWITCH;
     if (strcmp(type->provider_name, PK_CPU_PROVIDER) != 0)
         return CPU_KIND_NONE;
+    if (type->descriptor.id == PK_CPU_PAST_WAIT)
+        return CPU_KIND_PAST_WAIT;
     return type->descriptor.id == PK_CPU_SAMPLE ? CPU_KIND_SAMPLE
            : type->descriptor.id == PK_CPU_WAIT ? CPU_KIND_WAIT
                                                 : CPU_KIND_NONE;
@@ -71,8 +73,26 @@ bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *o
     return true;
 }
 
+static bool read_past_wait(const struct event *event, struct wait *out)
+{
+    struct pk_cpu_past_wait stored;
+    if (event->payload.size <= sizeof stored || event->payload.data[event->payload.size - 1])
+        return false;
+    memcpy(&stored, event->payload.data, sizeof stored);
+    *out = (struct wait){
+        .start = (int64_t)((uint64_t)event->time - stored.ago_ns),
+        .duration_ns = stored.duration_ns,
+        .reason = stored.reason == PK_WAIT_PREEMPTED ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED,
+        .tid = stored.tid == event->tid ? 0 : stored.tid,
+        .thread = (const char *)event->payload.data + sizeof stored,
+    };
+    return true;
+}
+
 bool wait_read(enum cpu_kind kind, const struct event *event, struct wait *out)
 {
+    if (kind == CPU_KIND_PAST_WAIT)
+        return read_past_wait(event, out);
     struct pk_cpu_wait stored;
     if (kind == CPU_KIND_WAIT && event->payload.size >= sizeof stored) {
         memcpy(&stored, event->payload.data, sizeof stored);

@@ -13,6 +13,7 @@ enum cpu_kind {
     CPU_KIND_NONE,
     CPU_KIND_SAMPLE,
     CPU_KIND_WAIT,
+    CPU_KIND_PAST_WAIT,
     CPU_KIND_WINDOWS_SAMPLE,
     CPU_KIND_WINDOWS_SWITCH,
 };
@@ -27,7 +28,7 @@ static inline bool cpu_kind_has_samples(enum cpu_kind kind)
 
 static inline bool cpu_kind_has_waits(enum cpu_kind kind)
 {
-    return kind == CPU_KIND_WAIT || kind == CPU_KIND_WINDOWS_SWITCH;
+    return kind == CPU_KIND_WAIT || kind == CPU_KIND_PAST_WAIT || kind == CPU_KIND_WINDOWS_SWITCH;
 }
 
 #define IDLE_PROCESS_NAME "Idle"
@@ -43,6 +44,8 @@ struct wait {
     int64_t start; /* Windows writes its event when the wait ends, so this may be before it */
     uint64_t duration_ns;
     enum pk_wait_reason reason;
+    uint32_t tid;       /* 0 if the event's own thread is the one that waited */
+    const char *thread; /* with `tid`; it lies in the event's payload */
 };
 
 /* These are false if the event is not one, or is too short. */

@@ -8,7 +8,10 @@ from profiling import CUT, functions, milliseconds, need_perf_events, ordinary_u
 
 pytestmark = pytest.mark.release_only
 
-WAYS = itertools.product(["perf", "timer"], [False, True], ["-O0", "-O2"])
+WAYS = [
+    *itertools.product(["perf", "timer"], [False, True], ["-O0", "-O2"]),
+    *itertools.product(["outside"], [True], ["-O0", "-O2"]),
+]
 
 
 def is_possible(stack, paths):
@@ -26,12 +29,11 @@ def is_possible(stack, paths):
 def test_no_stack_is_impossible(seed, way, monkeypatch):
     sampler, is_ordinary, level = way
     prefix = ordinary_user() if is_ordinary else []
-    if sampler == "perf":
+    if sampler != "timer":
         need_perf_events(*prefix)
     monkeypatch.setenv("PIKES_SAMPLER", sampler)
     graph = program("cpu/graph.c", level, "-fno-optimize-sibling-calls")
-    options = ["--cpu", "--waits"] if sampler == "perf" else ["--cpu"]
-    result = run_profiler(*prefix, PIKES, "record", *options, "--", graph, seed)
+    result = run_profiler(*prefix, PIKES, "record", "--cpu", "--waits", "--", graph, seed)
     paths = [["main", *line.split()] for line in result.stdout.splitlines()]
     recorded = events()
     for stack in {tuple(reversed(functions(event))) for event in recorded}:

@@ -109,7 +109,7 @@ def test_timers_take_over_where_perf_events_are_refused(tmp_path):
     assert "perf events are refused" in said and "sampling with timers" in said
     assert "paranoid" not in said and "--cap-add PERFMON" in said
     assert_called_from(recorded, "in_handler", "main")
-    result = run(*refusing, PIKES, "record", "--waits", "true", status=1)
+    result = run(*refusing, PIKES, "record", "--waits", "-p", os.getpid(), status=1)
     assert "perf events are refused" in result.stderr
     result = run(*refusing, PIKES, "record", "--cpu", program("cpu/busy.c", "-static"))
     assert "it is linked statically" in result.stderr
@@ -312,10 +312,10 @@ def test_real_programs_have_whole_stacks_and_perfs_shares(name):
     words = [":memory:", f".read '{script}'"] if name == "sqlite3" else ["-n", "-f", script]
     # Both watch the same run, since runs differ by more than the tolerance.
     run_recorder("--cpu=2003", "--", *perf_record("-F", 2999, "--", name, *words))
-    own = f'process == "{name}"'
-    assert weights(f'{own} && stack ~ "*__libc_start_main*"').total() >= 0.99 * weights(own).total()
     # Without the right to see the kernel, perf leaves its time out.
-    seen = weights(f'{own} && function != "[kernel]"')
+    own = f'process == "{name}" && function != "[kernel]"'
+    assert weights(f'{own} && stack ~ "*__libc_start_main*"').total() >= 0.99 * weights(own).total()
+    seen = weights(own)
     ours = collections.Counter({module: 100 * ms / seen.total() for module, ms in seen.items()})
     lines = run("perf", "report", "-i", "perf.data", "-q", "-s", "dso").stdout.splitlines()
     theirs = {line.split()[1]: float(line.split("%")[0]) for line in lines if "%" in line}

@@ -10,4 +10,7 @@ const char *pk_wait_hooks_install(void);
 /* In place of libc's syscall(), for SYS_execve and SYS_execveat. */
 long pk_exec_by_number(long number, long a, long b, long c, long d, long e);
 
+/* libc's syscall() as it was, and an optional hook for the calls of it that are made to wait. */
+extern void *pk_libc_syscall, *pk_waiting_syscall;
+
 #pragma GCC visibility pop

@@ -12,6 +12,7 @@
 enum {
     /* A sample takes this much of a ring, though the kernel copies only to the stack's end. */
     STACK_COPY = 65528,
+    FAULT_STACK_COPY = 16 << 10,
     FEWEST_SAMPLES = 8, /* in a ring */
     SMALLEST_RING = 64 << 10,
     LARGEST_RING = 32 << 20,
@@ -207,17 +208,19 @@ void counters_deinit(struct counters *counters)
         close(counters->events.items[i].fd);
     unmap_rings(counters);
     ARRAY_DEINIT(&counters->events);
+    pair_map_deinit(&counters->fault_ids);
     ARRAY_DEINIT(&counters->rings);
     ARRAY_DEINIT(&counters->cpus);
 }
 
 /* Returns 0 or an errno. */
-static int add_event(struct counters *counters, enum feed feed, const struct ring *ring, int target,
+static int add_event(struct counters *counters, enum feed feed,
+                     const struct perf_event_attr *attributes, const struct ring *ring, int target,
                      unsigned long flags)
 {
     if (!ARRAY_RESERVE(&counters->events, counters->events.count + 1))
         return ENOMEM;
-    int fd = perf_open(&counters->attributes[feed], target, ring->cpu, flags);
+    int fd = perf_open(attributes, target, ring->cpu, flags);
     if (fd < 0)
         return errno;
     counters->events.items[counters->events.count++] = (struct counter){fd, feed};
@@ -225,6 +228,28 @@ static int add_event(struct counters *counters, enum feed feed, const struct rin
         ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 &&
         (counters->options.starts_at_exec || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0);
     return is_running ? 0 : errno;
+}
+
+/* A fault counts as the user's, so its stack is given where the time that it takes is hidden. */
+static int add_faults(struct counters *counters, const struct ring *ring, int target,
+                      unsigned long flags)
+{
+    struct perf_event_attr faults = counters->attributes[FEED_CLOCK];
+    faults.config = PERF_COUNT_SW_PAGE_FAULTS;
+    faults.sample_period = FAULTS_PER_SAMPLE;
+    faults.sample_stack_user = MIN(faults.sample_stack_user, FAULT_STACK_COPY);
+    uint64_t id;
+    int errnum = add_event(counters, FEED_CLOCK, &faults, ring, target, flags);
+    if (errnum)
+        return errnum;
+    if (ioctl(counters->events.items[counters->events.count - 1].fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return errno;
+    return pair_map_put(&counters->fault_ids, id, 1, 1) ? 0 : ENOMEM;
+}
+
+bool counters_is_fault(const struct counters *counters, const struct perf_record *sample)
+{
+    return pair_map_get(&counters->fault_ids, sample->sample.id, 1);
 }
 
 /* Rings are in the order of the feeds, so mappings are followed before there are samples. */
@@ -235,9 +260,12 @@ static int add_target(struct counters *counters, int target, unsigned long flags
         const struct ring *ring = &counters->rings.items[i];
         enum feed feed = (enum feed)(ring->layout - counters->layouts);
         if (feed == FEED_CLOCK && !counters->ring_sizes[FEED_TASKS])
-            errnum = add_event(counters, FEED_TASKS, ring, target, flags);
+            errnum = add_event(counters, FEED_TASKS, &counters->attributes[FEED_TASKS], ring,
+                               target, flags);
         if (!errnum)
-            errnum = add_event(counters, feed, ring, target, flags);
+            errnum = add_event(counters, feed, &counters->attributes[feed], ring, target, flags);
+        if (!errnum && feed == FEED_CLOCK && !counters->sees_kernel)
+            errnum = add_faults(counters, ring, target, flags);
     }
     return errnum;
 }

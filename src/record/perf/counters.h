@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/pair_map.h"
 #include "record/perf/ring.h"
 
 #include <sys/types.h>
@@ -12,6 +13,10 @@ enum feed {
     FEED_CLOCK,    /* samples of running threads */
     FEED_SWITCHES, /* the stacks that threads leave the processor with */
     FEEDS
+};
+
+enum {
+    FAULTS_PER_SAMPLE = 251
 };
 
 struct counter_options {
@@ -37,6 +42,9 @@ struct counters {
     ARRAY(uint32_t) cpus;
     ARRAY(struct ring) rings;
     ARRAY(struct counter) events;
+    /* The ids of events that sample page faults, into the clock's rings, if the kernel is not seen.
+     */
+    struct pair_map fault_ids;
 };
 
 /* Finds what the kernel permits, and maps the rings. An error means no perf events at all. */
@@ -48,6 +56,8 @@ void counters_deinit(struct counters *counters);
 pk_error *counters_add_thread(struct counters *counters, pid_t tid);
 /* `cgroup` is an open folder, or -1 for every process. */
 pk_error *counters_add_system(struct counters *counters, int cgroup);
+/* Whether a sample of FEED_CLOCK stands for page faults instead of time. */
+bool counters_is_fault(const struct counters *counters, const struct perf_record *sample);
 /* The nanoseconds in which samples can fill a ring. */
 int64_t counters_fill_time(const struct counters *counters);
 void counters_stop(const struct counters *counters);

@@ -16,9 +16,13 @@ enum {
     SHORTEST_ROUND_NS = NS_PER_MS / 5,
     FIRST_HURRY_NS = 20 * NS_PER_MS,
     EMPTY_ROUNDS = 100,
-    MADE_PER_ROUND = 32,
     LARGEST_BACKLOG = 256 << 20, /* past it samples are lost, and past twice that all records */
 };
+
+#define EACH_MAKER(maker, reader)                                                    \
+    for (struct record_maker *const *at_ = (reader)->makers,                         \
+                                    *maker; /* NOLINT(bugprone-macro-parentheses) */ \
+         at_ < (reader)->makers + COUNT_OF((reader)->makers) && ((maker) = *at_); at_++)
 
 void record_list_deinit(record_list *list)
 {
@@ -46,8 +50,8 @@ static pk_error *take_record(void *context, const struct perf_record *record)
         ring_reader->dropped += record->layout != &ring_reader->counters->layouts[FEED_SWITCHES];
         return NULL;
     }
-    if (ring_reader->maker)
-        TRY(ring_reader->maker->note(ring_reader->maker, record));
+    EACH_MAKER(maker, ring_reader)
+    TRY(maker->note ? maker->note(maker, record) : NULL);
     return keep(ring_reader, perf_record_copy(record));
 }
 
@@ -59,18 +63,24 @@ static pk_error *report_dropped(struct ring_reader *ring_reader)
     return loss.lost ? keep(ring_reader, perf_record_copy(&loss)) : NULL;
 }
 
+static pk_error *ask_maker(struct ring_reader *ring_reader, struct record_maker *maker)
+{
+    while (ring_reader->backlog < LARGEST_BACKLOG) {
+        struct perf_record *made;
+        TRY(maker->next(maker, &made));
+        if (!made)
+            break;
+        TRY(keep(ring_reader, made));
+    }
+    return NULL;
+}
+
 static pk_error *make_round(struct ring_reader *ring_reader)
 {
     for (size_t i = 0; i < ring_reader->counters->rings.count; i++)
         TRY(ring_drain(&ring_reader->counters->rings.items[i], take_record, ring_reader));
-    for (size_t i = 0;
-         ring_reader->maker && i < MADE_PER_ROUND && ring_reader->backlog < LARGEST_BACKLOG; i++) {
-        struct perf_record *copy;
-        TRY(ring_reader->maker->next(ring_reader->maker, &copy));
-        if (!copy)
-            break;
-        TRY(keep(ring_reader, copy));
-    }
+    EACH_MAKER(maker, ring_reader)
+    TRY(ask_maker(ring_reader, maker));
     TRY(report_dropped(ring_reader));
     TRY_ALLOC(ARRAY_PUSH(&ring_reader->round, NULL));
     return NULL;
@@ -128,9 +138,10 @@ static void *run(void *context)
     int64_t start = clock_now(CLOCK_MONOTONIC);
     /* Empty rounds settle records and let held events go; after many there is nothing left. */
     for (unsigned empty = 0;;) {
-        bool is_new = clock_now(CLOCK_MONOTONIC) < start + FIRST_HURRY_NS;
-        rest(ring_reader, is_new || (ring_reader->maker &&
-                                     ring_reader->maker->needs_short_rounds(ring_reader->maker)));
+        bool is_hurried = clock_now(CLOCK_MONOTONIC) < start + FIRST_HURRY_NS;
+        EACH_MAKER(maker, ring_reader)
+        is_hurried |= maker->needs_short_rounds(maker);
+        rest(ring_reader, is_hurried);
         pk_error *error = make_round(ring_reader);
         empty = ring_reader->round.count == 1 ? empty + 1 : 0;
         /* A second round settles the first at once, so a stack that needs reading is seen early. */

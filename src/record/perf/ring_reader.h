@@ -13,8 +13,9 @@ void record_list_deinit(record_list *list);
 
 /* Makes records of its own beside the kernel's, on the ring reader's thread. */
 struct record_maker {
+    /* It may be NULL. */
     pk_error *(*note)(struct record_maker *maker, const struct perf_record *record);
-    /* *out is for free(), or NULL if there is none now. */
+    /* *out is for free(), or NULL to end its part of this round. */
     pk_error *(*next)(struct record_maker *maker, struct perf_record **out);
     bool (*needs_short_rounds)(const struct record_maker *maker);
 };
@@ -22,8 +23,8 @@ struct record_maker {
 /* Zeroed and given its counters, it is ready. It must stay at one address. */
 struct ring_reader {
     struct counters *counters;
-    struct record_maker *maker; /* or NULL */
-    int64_t clock_offset;       /* of CLOCK_BOOTTIME from the records' times */
+    struct record_maker *makers[2]; /* NULL after the last */
+    int64_t clock_offset;           /* of CLOCK_BOOTTIME from the records' times */
 
     pthread_t thread;
     bool is_running;

@@ -25,11 +25,20 @@ enum pk_wait_reason {
 #define PK_CPU_WAIT_FIELDS(F) F(U64, duration_ns) F(U8, reason)
 PK_EVENT_STRUCT(pk_cpu_wait, PK_CPU_WAIT_FIELDS);
 
+/*
+ * A wait that a program saw from inside. It began `ago_ns` before the event's time. Its thread may
+ * be another than the event's, and is then named.
+ */
+#define PK_CPU_PAST_WAIT_FIELDS(F) \
+    F(U64, duration_ns) F(U8, reason) F(U64, ago_ns) F(U32, tid) F(TEXT, thread)
+PK_EVENT_STRUCT(pk_cpu_past_wait, PK_CPU_PAST_WAIT_FIELDS);
+
 #define PK_EACH_CPU_EVENT(X)                               \
     X(PK_CPU_SAMPLE, 1, "Sample", PK_CPU_SAMPLE_FIELDS)    \
     X(PK_CPU_WAIT, 2, "Wait", PK_CPU_WAIT_FIELDS)          \
     X(PK_CPU_THREAD_START, 3, "ThreadStart", PK_NO_FIELDS) \
-    X(PK_CPU_THREAD_END, 4, "ThreadEnd", PK_NO_FIELDS)
+    X(PK_CPU_THREAD_END, 4, "ThreadEnd", PK_NO_FIELDS)     \
+    X(PK_CPU_PAST_WAIT, 5, "PastWait", PK_CPU_PAST_WAIT_FIELDS)
 
 enum pk_cpu_event {
     PK_EACH_CPU_EVENT(PK_AS_EVENT_ID)

@@ -42,14 +42,16 @@ static pk_error *read_frequency(const struct arguments *arguments, uint32_t *out
 
 static pk_error *read_sampler(enum cpu_sampler *out)
 {
-    static const char *const names[] = {
-        [SAMPLER_ANY] = "", [SAMPLER_PERF] = "perf", [SAMPLER_TIMER] = "timer"};
+    static const char *const names[] = {[SAMPLER_ANY] = "",
+                                        [SAMPLER_PERF] = "perf",
+                                        [SAMPLER_TIMER] = "timer",
+                                        [SAMPLER_OUTSIDE] = "outside"};
     const char *name = getenv("PIKES_SAMPLER");
     for (*out = SAMPLER_ANY; *out < COUNT_OF(names); ++*out) {
         if (!name || strcasecmp(name, names[*out]) == 0)
             return NULL;
     }
-    return error_usage("PIKES_SAMPLER is \"%s\"; the samplers are perf and timer", name);
+    return error_usage("PIKES_SAMPLER is \"%s\"; the samplers are perf, timer and outside", name);
 }
 
 static pk_error *create(const struct arguments *arguments, struct probe **out)

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "runtime/stack_tree.h"
+#include "sources/cpu/agent/accounts.h"
 #include "sources/cpu/agent/handlers.h"
 #include "sources/cpu/agent/sampler.h"
 #include "sources/cpu/agent/signal.h"
@@ -135,11 +136,28 @@ static void start(void)
     pk_sampler_start();
 }
 
+static void finish(void)
+{
+    pk_sampler_leave_thread();
+    pk_accounts_end_all();
+}
+
 static void before_exit(int status)
 {
     (void)status;
-    pk_sampler_leave_thread();
+    finish();
 }
 
-PK_AGENT(cpu) = {"cpu", start, .unload = pk_sampler_leave_thread, .before_exit = before_exit,
+static void before_death(int signal, const ucontext_t *context)
+{
+    (void)signal;
+    (void)context;
+    pk_accounts_end_all();
+}
+
+PK_AGENT(cpu) = {"cpu",
+                 start,
+                 .unload = finish,
+                 .before_exit = before_exit,
+                 .before_death = before_death,
                  .before_sandbox = pk_sampler_before_sandbox};

@@ -1,6 +1,7 @@
 /*
  * The kernel looks at CPU timers only on its tick, so fewer samples may come than were asked for.
- * Each one weighs what the thread's clock has counted since the last.
+ * Each one weighs what the thread's clock has counted since the last, but for the time in calls of
+ * libc, which is measured.
  */
 #include "sources/cpu/agent/sampler.h"
 
@@ -10,6 +11,7 @@
 #include "base/macros.h"
 #include "runtime/side_call.h"
 #include "runtime/stack_tree.h"
+#include "sources/cpu/agent/accounts.h"
 #include "sources/cpu/agent/handlers.h"
 #include "sources/cpu/agent/signal.h"
 #include "sources/cpu/events.h"
@@ -24,6 +26,7 @@
 enum {
     NS_PER_SECOND = 1000 * 1000 * 1000,
     HIGHEST_HZ = 1000 * 1000,
+    WAITS_HZ = 1000,
     /* The clock runs on through exec. More than this has been charged by the previous program. */
     LONGEST_START_NS = 10 * 1000 * 1000,
     NO_TIMER = -1,
@@ -32,14 +35,16 @@ enum {
 static struct pikes_provider provider = PIKES_PROVIDER_INIT;
 static struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
 
-static long period; /* nanoseconds; 0 if nothing is sampled */
-static long tick;   /* the kernel's, in nanoseconds */
+static long period;        /* nanoseconds; 0 if nothing is sampled */
+static long tick;          /* the kernel's, in nanoseconds */
+static bool wants_samples; /* or else the timers only tell where threads are preempted */
 static pthread_key_t exit_key;
 
 static __thread struct {
     pid_t tid; /* 0 unless it is sampled; another's in the child of vfork */
     int timer;
-    uint64_t charged; /* of its clock */
+    uint64_t charged;  /* of its clock */
+    uint64_t in_calls; /* the part of that which is in no sample yet */
     pk_stack last_stack;
 } thread;
 
@@ -64,7 +69,8 @@ static void charge(pk_stack stack)
     struct pk_cpu_sample sample = {now - MIN(thread.charged, now), PK_CONTEXT_USER};
     thread.charged = now;
     thread.last_stack = stack;
-    write_event(PK_CPU_SAMPLE, &sample, sizeof sample, stack);
+    if (wants_samples)
+        write_event(PK_CPU_SAMPLE, &sample, sizeof sample, stack);
 }
 
 struct interruption {
@@ -79,7 +85,24 @@ static void take_sample(void *argument)
         return;
     /* A signal that a handler's mask held back comes where the time was not spent. */
     bool was_held = pk_handlers_mask_samples() && at->overruns * period > 2 * tick;
-    charge(was_held ? PK_STACK_LOST : pk_stack_capture_context(at->context));
+    pk_stack stack = was_held ? pk_unknown_stack() : pk_stack_capture_context(at->context);
+    if (pk_accounts_sample(stack))
+        charge(stack);
+}
+
+/* Ticks are too few, and on a busy machine too biased, for a thread that blocks all the time. */
+static void ran_in_call(const struct pk_timed_call *call, int64_t nanoseconds)
+{
+    thread.charged += (uint64_t)nanoseconds;
+    thread.in_calls += (uint64_t)nanoseconds;
+    uint64_t step = (uint64_t)LOAD_RELAXED(&period);
+    if (!step || thread.in_calls < step)
+        return;
+    struct pk_cpu_sample sample = {.weight_ns = thread.in_calls - thread.in_calls % step,
+                                   .context = PK_CONTEXT_KERNEL};
+    thread.in_calls -= sample.weight_ns;
+    if (wants_samples && pikes_gate_open(&provider, 0, 0))
+        write_event(PK_CPU_SAMPLE, &sample, sizeof sample, pk_timed_call_stack(call));
 }
 
 static void on_timer(const ucontext_t *context, int overruns)
@@ -135,7 +158,7 @@ static void outlast_a_tick(void)
     PK_SYSCALL(SYS_sched_setattr, 0, &now, 0);
 }
 
-static void enter(pk_stack stack, uint64_t charged)
+static void enter(pk_stack stack, uint64_t charged, bool is_forked)
 {
     int saved_errno = errno;
     pid_t tid = (pid_t)syscall(SYS_gettid);
@@ -146,10 +169,12 @@ static void enter(pk_stack stack, uint64_t charged)
         thread.timer = NO_TIMER;
     outlast_a_tick();
     thread.charged = charged;
+    thread.in_calls = 0;
     thread.last_stack = stack;
     thread.tid = tid;
     pthread_setspecific(exit_key, &thread);
     write_event(PK_CPU_THREAD_START, NULL, 0, PK_STACK_NONE);
+    pk_accounts_enter_thread(is_forked);
     pk_signal_unblock();
     rearm();
     errno = saved_errno;
@@ -157,7 +182,7 @@ static void enter(pk_stack stack, uint64_t charged)
 
 void pk_sampler_enter_thread(pk_stack stack)
 {
-    enter(stack, 0);
+    enter(stack, 0, false);
 }
 
 void pk_sampler_leave_thread(void)
@@ -168,7 +193,9 @@ void pk_sampler_leave_thread(void)
     STORE(&thread.tid, 0);
     if (thread.timer != NO_TIMER)
         syscall(SYS_timer_delete, thread.timer);
+    thread.charged -= MIN(thread.in_calls, thread.charged);
     charge(thread.last_stack);
+    pk_accounts_leave_thread();
     write_event(PK_CPU_THREAD_END, NULL, 0, PK_STACK_NONE);
     errno = saved_errno;
 }
@@ -187,13 +214,16 @@ static void at_thread_exit(void *value)
 static void after_fork(void)
 {
     if (period)
-        enter(pk_stack_capture(PK_CALLER), 0);
+        enter(pk_stack_capture(PK_CALLER), 0, true);
 }
 
 void pk_sampler_start(void)
 {
     const char *text = secure_getenv("PIKES_CPU_HZ");
     long hz = text ? strtol(text, NULL, 10) : 0;
+    bool wants_waits = secure_getenv("PIKES_CPU_WAITS");
+    wants_samples = hz > 0;
+    hz = wants_waits && !wants_samples ? WAITS_HZ : hz;
     struct pikes_provider_options options = {sizeof options, PK_CPU_PROVIDER};
     /* The library's fork handler must come before ours, so it is registered first. */
     if (hz <= 0 || pikes_register(&provider, &options) != 0 ||
@@ -205,8 +235,11 @@ void pk_sampler_start(void)
     tick = resolution.tv_nsec;
     pk_signal_stack_changed = after_stack_change;
     pk_on_every_fork(NULL, after_fork);
+    pk_accounts_start(&(struct pk_account_options){.waits = wants_waits ? &provider : NULL,
+                                                   .ran_in_call = ran_in_call});
     uint64_t used = thread_time();
-    enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0);
+    enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0,
+          false);
 }
 
 /* The kernel lists a process's timers, each with its signal. */
@@ -235,6 +268,7 @@ void pk_sampler_before_sandbox(const struct pk_sandbox *next)
     if (!pk_are_agents_quiet)
         pk_agent_unobserved("cpu", "its seccomp filter forbids the calls of the sampling timers");
     pk_sampler_leave_thread();
+    pk_accounts_end_all();
     STORE(&period, 0);
     stop_all_timers();
 }

@@ -7,6 +7,7 @@
 
 enum {
     STACK_COPY = 128 << 10,
+    COPIES_PER_ROUND = 32,
 };
 
 /* perf's numbers for the stack pointer, and after it the address of the code. */
@@ -42,7 +43,7 @@ pk_error *peeker_note(struct peeker *peeker, uint32_t pid, uint32_t tid, int64_t
 static pk_error *copy_next(struct record_maker *maker, struct perf_record **out)
 {
     struct peeker *peeker = CONTAINER_OF(maker, struct peeker, maker);
-    for (*out = NULL; peeker->listed.count && !*out;) {
+    for (*out = NULL; peeker->listed.count && !*out && peeker->copies < COPIES_PER_ROUND;) {
         struct sleeper *sleeper = peeker->listed.items[--peeker->listed.count];
         sleeper->is_listed = false;
         if (!sleeper->is_blocked)
@@ -66,6 +67,7 @@ static pk_error *copy_next(struct record_maker *maker, struct perf_record **out)
         };
         TRY_ALLOC(*out = perf_record_copy(&record));
     }
+    peeker->copies = *out ? peeker->copies + 1 : 0;
     return NULL;
 }
 

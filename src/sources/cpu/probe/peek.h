@@ -25,6 +25,7 @@ struct peeker {
     int64_t clock_offset;
     struct map sleepers;
     ARRAY(struct sleeper *) listed;
+    size_t copies; /* in this round */
     struct buffer stack;
     struct arena arena;
 };

@@ -38,8 +38,19 @@ static pk_error *use_timers(const struct cpu_probe *cpu, const struct probe_targ
 {
     char frequency[16];
     snprintf(frequency, sizeof frequency, "%u", cpu->options.frequency);
-    static const struct preloaded_agent agent = {.name = "cpu", .source = "cpu"};
-    TRY(preload_add(target->environment, &agent));
+    /* Waits that are open when a program ends are written then. */
+    static const struct preloaded_agent for_samples = {.name = "cpu", .source = "cpu"},
+                                        for_waits = {.name = "cpu",
+                                                     .source = "waits",
+                                                     .writes_at_the_end = true},
+                                        for_both = {.name = "cpu",
+                                                    .source = "cpu",
+                                                    .writes_at_the_end = true};
+    TRY(preload_add(target->environment, !cpu->options.wants_waits ? &for_samples
+                                         : cpu->options.frequency  ? &for_both
+                                                                   : &for_waits));
+    if (cpu->options.wants_waits)
+        TRY(environment_set(target->environment, "PIKES_CPU_WAITS", "1"));
     return environment_set(target->environment, "PIKES_CPU_HZ", frequency);
 }
 
@@ -47,13 +58,13 @@ static pk_error *use_timers(const struct cpu_probe *cpu, const struct probe_targ
 static pk_error *fall_back(const struct cpu_probe *cpu, const struct probe_target *target,
                            pk_error *why)
 {
-    if (cpu->options.sampler == SAMPLER_PERF || !target->command || !cpu->options.frequency ||
+    if (cpu->options.sampler != SAMPLER_ANY || !target->command ||
         why->kind == ERROR_KIND_NO_MEMORY)
         return error_prefix(why, "%s", option_of(cpu));
     pk_error *error = error_prefix(use_timers(cpu, target), "%s", why->message);
     if (!error)
-        warning_send(&target->notes, "%s; sampling with timers in the program instead%s",
-                     why->message, cpu->options.wants_waits ? ", which records no waits" : "");
+        warning_send(&target->notes, "%s; sampling with timers in the program instead",
+                     why->message);
     error_destroy(why);
     return error;
 }
@@ -100,6 +111,18 @@ static pk_error *attach_system(struct cpu_probe *cpu)
                         path ? "--cgroup " : option_of(cpu), path ? path : "");
 }
 
+static pk_error *follow_calls(struct cpu_probe *cpu, const struct probe_target *target)
+{
+    if (cpu->profiler.counters.sees_kernel || cpu->options.sampler == SAMPLER_OUTSIDE)
+        return NULL;
+    pk_error *error = profiler_follow_calls(&cpu->profiler, target->environment);
+    if (!error || error->kind == ERROR_KIND_NO_MEMORY)
+        return error;
+    warning_send(&target->notes, "%s; system calls will have no stacks", error->message);
+    error_destroy(error);
+    return NULL;
+}
+
 static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
@@ -107,8 +130,8 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     const struct cpu_options *options = &cpu->options;
     cpu->notes = target->notes;
     if (options->sampler == SAMPLER_TIMER) {
-        if (options->wants_waits || !target->command)
-            return error_new("PIKES_SAMPLER=timer is only for --cpu with a command");
+        if (!target->command)
+            return error_new("PIKES_SAMPLER=timer is only for a command");
         warning_send(&target->notes, "sampling with timers in the program, as PIKES_SAMPLER asks");
         return use_timers(cpu, target);
     }
@@ -129,7 +152,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     cpu->writer = (struct event_queue_writer){&recorder->writer, recorder->timeline.boot_time +
                                                                      cpu->profiler.clock_offset};
     if (target->command)
-        return NULL;
+        return follow_calls(cpu, target);
     TRY(wanted.is_system_wide ? attach_system(cpu) : attach_processes(cpu, target));
     return profiler_start(&cpu->profiler);
 }

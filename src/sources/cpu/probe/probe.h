@@ -7,6 +7,7 @@ enum cpu_sampler {
     SAMPLER_ANY, /* perf events, or timers where those are refused */
     SAMPLER_PERF,
     SAMPLER_TIMER,
+    SAMPLER_OUTSIDE, /* perf events, with nothing put in the program */
 };
 
 struct cpu_options {

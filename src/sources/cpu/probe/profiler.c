@@ -10,6 +10,7 @@
 enum {
     MOST_READY_FRAMES = 1 << 18,
     DEEPEST_STACK = 8 << 20,
+    LONGEST_FAULT_NS = 12000, /* for a small page, in a virtual machine */
 };
 
 #define DOUBT_INTERVAL (100 * NS_PER_MS)
@@ -20,7 +21,7 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
     TRY(counters_init(&profiler->counters, options));
     profiler->ring_reader.counters = &profiler->counters;
     profiler->ring_reader.clock_offset = profiler->clock_offset = procfs_clock_offset();
-    profiler->ring_reader.maker = &profiler->peeker.maker;
+    profiler->ring_reader.makers[0] = &profiler->peeker.maker;
     peeker_init(&profiler->peeker, options->wants_waits && !profiler->counters.sees_kernel,
                 profiler->clock_offset);
     profiler->tasks.images.is_live = true;
@@ -36,6 +37,7 @@ void profiler_deinit(struct profiler *profiler)
     profiler_stop(profiler);
     ring_reader_deinit(&profiler->ring_reader);
     peeker_deinit(&profiler->peeker);
+    call_reader_deinit(&profiler->calls);
     counters_deinit(&profiler->counters);
     perf_order_deinit(&profiler->order);
     thread_times_deinit(&profiler->times);
@@ -49,6 +51,14 @@ void profiler_deinit(struct profiler *profiler)
     error_destroy(profiler->error);
 }
 
+pk_error *profiler_follow_calls(struct profiler *profiler, struct environment *environment)
+{
+    TRY(call_reader_init(&profiler->calls, environment, profiler->clock_offset));
+    profiler->ring_reader.makers[1] = &profiler->calls.maker;
+    profiler->times.expects_calls = true;
+    return NULL;
+}
+
 int64_t profiler_now(const struct profiler *profiler)
 {
     return clock_now(CLOCK_BOOTTIME) - profiler->clock_offset;
@@ -59,6 +69,11 @@ static pk_error *follow_tick(struct profiler *profiler, const struct perf_record
 {
     perf_stack *stack = &profiler->stack;
     TRY(perf_walk_sample(&profiler->walker, account->thread->process, record, NULL, stack));
+    if (profiler->calls.log)
+        remove_hook_frames(stack);
+    if (counters_is_fault(&profiler->counters, record))
+        return thread_times_fault(&profiler->times, account, record->time,
+                                  FAULTS_PER_SAMPLE * LONGEST_FAULT_NS, stack);
     struct cpu_event sample = {PK_CPU_SAMPLE, record->time, record->cpu,
                                profiler->counters.options.period, PK_CONTEXT_USER};
     if (perf_record_is_in_kernel(record))
@@ -106,7 +121,27 @@ static pk_error *follow_sample(struct profiler *profiler, const struct perf_reco
         return follow_leaving(profiler, record, account);
     bool is_covered = account->state == ACCOUNT_WAITING && !account->leaving.count &&
                       account->since <= record->time - (int64_t)record->sample.period;
-    return is_covered ? peek_walk(&profiler->walker, process, record, &account->leaving) : NULL;
+    if (!is_covered)
+        return NULL;
+    TRY(peek_walk(&profiler->walker, process, record, &account->leaving));
+    if (profiler->calls.log)
+        remove_hook_frames(&account->leaving);
+    return NULL;
+}
+
+/* A program in another pid namespace gives numbers that are not ours. */
+static pk_error *follow_call(struct profiler *profiler, const struct perf_record *record)
+{
+    struct perf_thread *thread = map_get(&profiler->tasks.threads_by_id, MAP_KEY(record->tid));
+    if (!thread || !thread->data || thread->process->pid != record->pid)
+        return NULL;
+    TRY(call_walk(&profiler->walker, thread->process, record, &profiler->stack));
+    if (!profiler->stack.count || !profiler->stack.items[0].module)
+        return NULL;
+    struct timed_call call = {.start = record->time - (int64_t)record->sample.period,
+                              .end = record->time,
+                              .brief_ns = (int64_t)record->sample.address};
+    return thread_times_call(&profiler->times, thread->data, call, &profiler->stack);
 }
 
 static pk_error *post_loss(struct profiler *profiler, int64_t time, uint64_t count)
@@ -175,6 +210,8 @@ static pk_error *follow(struct profiler *profiler, const struct perf_record *rec
 {
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         return follow_loss(profiler, record);
+    if (record->layout == &call_layout)
+        return follow_call(profiler, record);
     profiler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
     struct perf_thread *thread;
     struct account *account;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/pool.h"
+#include "sources/cpu/probe/call_reader.h"
 #include "sources/cpu/probe/contexts.h"
 #include "sources/cpu/probe/peek.h"
 #include "sources/cpu/probe/thread_times.h"
@@ -12,6 +13,7 @@ struct profiler {
     struct counters counters;
     struct ring_reader ring_reader;
     struct peeker peeker;
+    struct call_reader calls;
     int64_t clock_offset;    /* our CLOCK_BOOTTIME, less that of the records */
     const struct pool *pool; /* it is rung when events should not wait for the next pass */
     pthread_t thread;
@@ -42,6 +44,8 @@ struct profiler {
 pk_error *profiler_init(struct profiler *profiler, const struct counter_options *options);
 void profiler_deinit(struct profiler *profiler);
 
+/* Has a command's programs tell the stacks of their calls, for a kernel that may not be seen. */
+pk_error *profiler_follow_calls(struct profiler *profiler, struct environment *environment);
 /* For a thread that was there before it was counted, at `time` on the records' clock. */
 pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, int64_t time);
 pk_error *profiler_start(struct profiler *profiler);

@@ -3,7 +3,8 @@
 
 enum {
     LONGEST_SWITCH_NS = 10000,
-    MOST_HIDDEN = 2048 /* ticks that wait for the next sample to tell where they were */
+    MOST_HIDDEN = 1 << 16, /* ticks that wait for a call to end */
+    HELD_TICKS = 4,        /* past a sample */
 };
 
 static void free_stacks(struct account *account)
@@ -13,6 +14,12 @@ static void free_stacks(struct account *account)
     ARRAY_DEINIT(&account->sampled);
     ARRAY_DEINIT(&account->leaving);
     ARRAY_DEINIT(&account->reread);
+    for (size_t i = 0; i < account->held.count; i++)
+        ARRAY_DEINIT(&account->held.items[i].stack);
+    ARRAY_DEINIT(&account->held);
+    ARRAY_DEINIT(&account->faulting);
+    for (size_t i = 0; i < MOST_CREDITS; i++)
+        ARRAY_DEINIT(&account->credits[i]);
 }
 
 void thread_times_deinit(struct thread_times *times)
@@ -49,37 +56,58 @@ static pk_error *find_share(struct account *account, uint32_t cpu, struct timer_
     return NULL;
 }
 
-/* The scratch stack becomes a mark, called from the `kept` outer frames of `callers`. */
-static pk_error *mark_under(struct thread_times *times, enum mark mark, const perf_stack *callers,
-                            size_t kept)
+/* The scratch stack becomes a mark, called from `callers`, which is NULL if they are unknown. */
+static pk_error *mark_under(struct thread_times *times, enum mark mark, const perf_stack *callers)
 {
     perf_stack *stack = &times->scratch;
     stack->count = 0;
     TRY_ALLOC(ARRAY_PUSH(stack, mark_frame(mark)));
-    for (size_t i = callers->count - kept; i < callers->count; i++)
+    for (size_t i = 0; callers && i < callers->count; i++)
         TRY_ALLOC(ARRAY_PUSH(stack, callers->items[i]));
-    if (!kept)
+    if (stack->count == 1)
         TRY_ALLOC(ARRAY_PUSH(stack, (struct perf_frame){.flags = FRAME_CUT}));
     return NULL;
 }
 
-/* They are put under the callers that the samples before and after them share. */
-static pk_error *post_hidden(struct thread_times *times, struct account *account,
-                             const perf_stack *next)
+static pk_error *post_tick(struct thread_times *times, const struct account *account,
+                           const struct hidden_tick *tick, const perf_stack *stack)
 {
-    if (!account->hidden.count)
+    struct cpu_event event = {.id = PK_CPU_SAMPLE,
+                              .time = tick->time,
+                              .cpu = tick->cpu,
+                              .nanoseconds = (uint64_t)times->period,
+                              .detail = PK_CONTEXT_KERNEL};
+    return event_queue_post(times->queue, account->thread, event, stack);
+}
+
+/*
+ * Hidden ticks say how long the thread was in the kernel, but too roughly when. So calls are given
+ * them in proportion to their own running time.
+ */
+static pk_error *spend_credits(struct thread_times *times, struct account *account)
+{
+    while (account->hidden.count && account->credits_used < account->credits_made)
+        TRY(post_tick(times, account, &account->hidden.items[--account->hidden.count],
+                      &account->credits[account->credits_used++ % MOST_CREDITS]));
+    return NULL;
+}
+
+/* Leaves `kept` for calls and faults that are yet to be told. The callers of the rest are unknown.
+ */
+static pk_error *post_hidden(struct thread_times *times, struct account *account, size_t kept)
+{
+    TRY(spend_credits(times, account));
+    for (; account->hidden.count && account->in_faults > 0; account->in_faults -= times->period)
+        TRY(post_tick(times, account, &account->hidden.items[--account->hidden.count],
+                      &account->faulting));
+    if (account->hidden.count <= kept)
         return NULL;
-    size_t kept = next ? perf_stack_shared(&account->sampled, next) : 0;
-    /* The innermost frame is where a sample fell, and made no call there. */
-    TRY(mark_under(times, MARK_KERNEL, &account->sampled,
-                   kept - (kept && kept == account->sampled.count)));
-    for (size_t i = 0; i < account->hidden.count; i++) {
-        const struct hidden_tick *tick = &account->hidden.items[i];
-        struct cpu_event event = {PK_CPU_SAMPLE, tick->time, tick->cpu, (uint64_t)times->period,
-                                  PK_CONTEXT_KERNEL};
-        TRY(event_queue_post(times->queue, account->thread, event, &times->scratch));
-    }
-    account->hidden.count = 0;
+    size_t count = account->hidden.count - kept;
+    struct hidden_tick *ticks = account->hidden.items;
+    TRY(mark_under(times, MARK_KERNEL, NULL));
+    for (size_t i = 0; i < count; i++)
+        TRY(post_tick(times, account, &ticks[i], &times->scratch));
+    memmove(ticks, ticks + count, (account->hidden.count = kept) * sizeof *ticks);
     return NULL;
 }
 
@@ -101,14 +129,45 @@ static pk_error *count_running(struct thread_times *times, struct account *accou
         struct hidden_tick tick = {MAX(time - share->owed + period, start), account->cpu};
         TRY_ALLOC(ARRAY_PUSH(&account->hidden, tick));
         if (account->hidden.count == MOST_HIDDEN)
-            TRY(post_hidden(times, account, NULL));
+            TRY(post_hidden(times, account, 0));
     }
     return NULL;
 }
 
+static bool is_whole(const perf_stack *stack)
+{
+    return stack->count && !(stack->items[stack->count - 1].flags & FRAME_CUT);
+}
+
+/* Posts the first `count` of the held waits. */
+static pk_error *release_waits(struct thread_times *times, struct account *account, size_t count)
+{
+    struct held_wait *waits = account->held.items;
+    for (size_t i = 0; i < count; i++) {
+        if (times->wants_waits)
+            TRY(event_queue_post(times->queue, account->thread, waits[i].event, &waits[i].stack));
+        ARRAY_DEINIT(&waits[i].stack);
+    }
+    if (count)
+        memmove(waits, waits + count, (account->held.count -= count) * sizeof *waits);
+    return NULL;
+}
+
+static pk_error *hold_wait(struct thread_times *times, struct account *account,
+                           struct cpu_event event, const perf_stack *stack)
+{
+    if (account->held.count == MOST_HELD_WAITS)
+        TRY(release_waits(times, account, 1));
+    struct held_wait wait = {.event = event, .is_own = is_whole(&account->leaving)};
+    TRY_ALLOC(ARRAY_PUSH(&account->held, wait));
+    return perf_stack_copy(&account->held.items[account->held.count - 1].stack, stack);
+}
+
 static pk_error *end_wait(struct thread_times *times, struct account *account, int64_t time)
 {
-    if (account->state != ACCOUNT_WAITING || !times->wants_waits || time < account->since)
+    if (account->state != ACCOUNT_WAITING || time < account->since)
+        return NULL;
+    if (!times->wants_waits && !times->expects_calls)
         return NULL;
     bool was_reread = account->reread.count && account->reread_at <= time;
     const perf_stack *stack = was_reread ? &account->reread : &account->leaving;
@@ -116,11 +175,13 @@ static pk_error *end_wait(struct thread_times *times, struct account *account, i
         account->since - account->sampled_at <= 2 * times->period)
         stack = &account->sampled;
     if (!stack->count) {
-        TRY(mark_under(times, MARK_NO_STACK, stack, 0));
+        TRY(mark_under(times, MARK_NO_STACK, NULL));
         stack = &times->scratch;
     }
     struct cpu_event event = {PK_CPU_WAIT, account->since, account->cpu,
                               (uint64_t)(time - account->since), (uint8_t)account->reason};
+    if (times->expects_calls)
+        return hold_wait(times, account, event, stack);
     return event_queue_post(times->queue, account->thread, event, stack);
 }
 
@@ -183,7 +244,9 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
         return NULL;
     share->event_id = event_id;
     share->owed -= times->period;
-    TRY(post_hidden(times, account, stack));
+    TRY(post_hidden(times, account, HELD_TICKS));
+    account->in_faults -= account->in_faults > 0 ? times->period : 0;
+    TRY(release_waits(times, account, account->held.count));
     TRY(event_queue_post(times->queue, account->thread, sample, stack));
     perf_stack spare = account->sampled;
     account->sampled = *stack;
@@ -193,13 +256,68 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
     return NULL;
 }
 
+static pk_error *earn_credits(struct thread_times *times, struct account *account, int64_t running,
+                              const perf_stack *stack)
+{
+    account->in_calls += running;
+    /* More would only replace each other. */
+    account->in_calls =
+        MIN(account->in_calls, (int64_t)(account->hidden.count + MOST_CREDITS) * times->period);
+    for (; account->in_calls >= times->period; account->in_calls -= times->period) {
+        account->credits_used += account->credits_made - account->credits_used == MOST_CREDITS;
+        TRY(mark_under(times, MARK_KERNEL, stack));
+        TRY(perf_stack_copy(&account->credits[account->credits_made++ % MOST_CREDITS],
+                            &times->scratch));
+        TRY(spend_credits(times, account));
+    }
+    return NULL;
+}
+
+pk_error *thread_times_call(struct thread_times *times, struct account *account,
+                            struct timed_call call, const perf_stack *stack)
+{
+    if (account->state == ACCOUNT_CLOSED)
+        return NULL;
+    TRY(count_running(times, account, call.end, false));
+    /* What came before either of these was a handler's, or has been counted. */
+    int64_t start = MAX(call.start, MAX(account->calls_until, account->sampled_at));
+    int64_t running = call.end - start;
+    size_t count = 0;
+    for (; count < account->held.count; count++) {
+        struct held_wait *wait = &account->held.items[count];
+        if (wait->event.time > call.end)
+            break;
+        if (wait->event.time < call.start)
+            continue;
+        running -= (int64_t)wait->event.nanoseconds;
+        if (!wait->is_own)
+            TRY(perf_stack_copy(&wait->stack, stack));
+    }
+    TRY(release_waits(times, account, count));
+    account->calls_until = MAX(account->calls_until, call.end);
+    return times->period ? earn_credits(times, account, call.brief_ns ?: MAX(running, 0), stack)
+                         : NULL;
+}
+
+pk_error *thread_times_fault(struct thread_times *times, struct account *account, int64_t time,
+                             int64_t longest, const perf_stack *stack)
+{
+    if (account->state == ACCOUNT_CLOSED || !times->period)
+        return NULL;
+    TRY(count_running(times, account, time, false));
+    TRY(mark_under(times, MARK_KERNEL, stack));
+    TRY(perf_stack_copy(&account->faulting, &times->scratch));
+    account->in_faults = longest;
+    return post_hidden(times, account, SIZE_MAX);
+}
+
 /* Many threads that each run for less than a period add up to samples. */
 static pk_error *settle(struct thread_times *times, struct account *account, int64_t time)
 {
     for (size_t i = 0; i < account->shares.count; i++)
         times->left_over += MAX(account->shares.items[i].owed, -times->period);
     const perf_stack *stack = account->sampled.count ? &account->sampled : &times->scratch;
-    TRY(mark_under(times, MARK_UNSAMPLED, stack, 0));
+    TRY(mark_under(times, MARK_UNSAMPLED, NULL));
     struct cpu_event sample = {PK_CPU_SAMPLE, time, account->cpu, (uint64_t)times->period,
                                (uint8_t)account->sampled_context};
     for (; 2 * times->left_over > times->period; times->left_over -= times->period)
@@ -211,7 +329,8 @@ pk_error *thread_times_close(struct thread_times *times, struct account *account
 {
     TRY(count_running(times, account, time, !times->sees_kernel));
     TRY(end_wait(times, account, time));
-    TRY(post_hidden(times, account, NULL));
+    TRY(release_waits(times, account, account->held.count));
+    TRY(post_hidden(times, account, 0));
     if (account->shares.count)
         TRY(settle(times, account, MIN(time, account->since)));
     free_stacks(account);

@@ -19,6 +19,17 @@ struct hidden_tick {
     uint32_t cpu;
 };
 
+enum {
+    MOST_HELD_WAITS = 64,
+    MOST_CREDITS = 12,
+};
+
+struct held_wait {
+    struct cpu_event event;
+    perf_stack stack;
+    bool is_own; /* the stack was taken during this wait, and is whole */
+};
+
 struct account {
     struct perf_thread *thread;
     enum {
@@ -32,13 +43,22 @@ struct account {
     enum pk_wait_reason reason;
     bool has_started;
     ARRAY(struct timer_share) shares;
-    ARRAY(struct hidden_tick) hidden; /* since the last sample */
+    ARRAY(struct hidden_tick) hidden; /* that have no stack yet */
     perf_stack sampled;               /* the last sample's stack */
     int64_t sampled_at;
     enum pk_cpu_context sampled_context;
     perf_stack leaving; /* the stack of the wait that is open, or is about to be */
     perf_stack reread;  /* more of that stack, from the thread's memory as it was at `reread_at` */
     int64_t reread_at;
+
+    ARRAY(struct held_wait) held; /* that have ended, and whose call may yet be told */
+    int64_t calls_until;          /* the end of the last call that was told */
+    int64_t in_calls;             /* running time in calls, until it makes a credit */
+    /* A ring of the stacks of calls that have each earned a hidden tick. */
+    perf_stack credits[MOST_CREDITS];
+    size_t credits_made, credits_used;
+    perf_stack faulting; /* the last sample of page faults */
+    int64_t in_faults;   /* how much of the hidden time it may still be given */
 };
 
 /* Zeroed and given its first four members, it is ready to use. */
@@ -47,6 +67,7 @@ struct thread_times {
     int64_t period; /* 0 if there are no samples, or if they have no thread's own timer */
     bool wants_waits;
     bool sees_kernel;
+    bool expects_calls;
 
     int64_t left_over; /* of threads that have ended, until it makes a sample */
     ARRAY(struct account *) accounts;
@@ -68,6 +89,19 @@ pk_error *thread_times_wait(struct thread_times *times, struct account *account,
 /* Takes over the content of *stack. A repeat is dropped. */
 pk_error *thread_times_sample(struct thread_times *times, struct account *account,
                               uint64_t event_id, struct cpu_event sample, perf_stack *stack);
+struct timed_call {
+    int64_t start;
+    int64_t end;
+    int64_t brief_ns; /* if not 0, it stands for that much running in other calls too */
+};
+
+/* The thread's waits during the call get its stack, and so does its share of the hidden ticks. */
+pk_error *thread_times_call(struct thread_times *times, struct account *account,
+                            struct timed_call call, const perf_stack *stack);
+/* A sample of page faults that took at most `longest`. It gets hidden ticks that no call has
+ * earned. */
+pk_error *thread_times_fault(struct thread_times *times, struct account *account, int64_t time,
+                             int64_t longest, const perf_stack *stack);
 /* Ends a wait that is open, and settles what is owed. */
 pk_error *thread_times_close(struct thread_times *times, struct account *account, int64_t time);
 /* `count` records of that processor were lost, so what its threads did meanwhile is unknown. */

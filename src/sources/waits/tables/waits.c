@@ -22,6 +22,10 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
     TRY(row_from_event(sink, event, row));
     if (!event->pid)
         row[ROW_PROCESS].text = IDLE_PROCESS_NAME;
+    if (wait.tid) {
+        row[ROW_TID].number = wait.tid;
+        row[ROW_THREAD].text = wait.thread;
+    }
     row[ROW_TIME].number = wait.start;
     row[ROW_DURATION].number = (int64_t)MIN(wait.duration_ns, INT64_MAX);
     row[WAIT_REASON].text = wait_reason_name(wait.reason);

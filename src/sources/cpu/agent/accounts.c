@@ -1,0 +1,250 @@
+/* Each thread settles its account after a call that took a while, and at each sample. */
+#include "sources/cpu/agent/accounts.h"
+
+#include "base/macros.h"
+#include "runtime/region.h"
+#include "runtime/side_call.h"
+#include "sources/cpu/events.h"
+#include "wire/atomic.h"
+
+#include <stdalign.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum {
+    MOST_THREADS = 1 << 14,
+    SHORTEST_WAIT_NS = 1000,
+    NAME_SIZE = 16,
+};
+
+struct account {
+    alignas(64) pid_t tid; /* 0 if it is free */
+    bool is_settling;
+    int64_t settled_at; /* by pk_calls_now */
+    int64_t used;       /* its CPU time then */
+    long blocks, preemptions;
+    pk_stack sampled;
+    struct pk_timed_call call;
+};
+
+static struct pk_account_options options;
+static struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
+static struct account *accounts;
+static size_t account_count;
+static __thread struct account *own;
+
+/* Negative if the thread is gone. */
+static int64_t time_used(pid_t tid)
+{
+    enum {
+        OF_THREAD = 6 /* how the kernel numbers a thread's CPU clock */
+    };
+    struct timespec now = {0};
+    if (PK_SYSCALL(SYS_clock_gettime, (clockid_t)(~(unsigned)tid << 3 | OF_THREAD), &now) != 0)
+        return -1;
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* `name` is "" for the calling thread. */
+static void write_wait(pid_t tid, const char *name, int64_t duration, int64_t ago,
+                       enum pk_wait_reason reason, pk_stack stack)
+{
+    struct pk_cpu_past_wait wait = {.duration_ns = (uint64_t)duration,
+                                    .reason = reason,
+                                    .ago_ns = (uint64_t)ago,
+                                    .tid = (uint32_t)tid};
+    size_t name_size = strlen(name) + 1;
+    struct pikes_write write;
+    if (duration < SHORTEST_WAIT_NS || !options.waits || !pikes_gate_open(options.waits, 0, 0))
+        return;
+    for (unsigned char *to = pk_write_begin_stack(&write, options.waits, &events[PK_CPU_PAST_WAIT],
+                                                  sizeof wait + name_size, stack);
+         to; to = pikes_write_next(&write)) {
+        memcpy(to, &wait, sizeof wait);
+        memcpy(to + sizeof wait, name, name_size);
+    }
+}
+
+/* Moves the account up to now, and returns for how long the thread has not run. */
+static int64_t advance(struct account *account)
+{
+    int64_t used = time_used(account->tid), now = pk_calls_now();
+    if (used < 0)
+        return 0;
+    int64_t idle = now - account->settled_at - (used - account->used);
+    account->settled_at = now;
+    account->used = used;
+    return idle;
+}
+
+/*
+ * `call` is the one that has just ended, or NULL. Returns for how long the thread ran in it. The
+ * CPU clock is not read without need, since that may end the thread's turn before a tick finds it.
+ */
+static int64_t settle(struct account *account, const struct pk_timed_call *call)
+{
+    struct rusage usage = {0};
+    int64_t since = account->settled_at, start = call ? MAX(call->start, since) : 0;
+    if (PK_SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
+        return 0;
+    bool has_blocked = usage.ru_nvcsw != account->blocks;
+    bool was_preempted = usage.ru_nivcsw != account->preemptions;
+    if (call && !has_blocked && !was_preempted)
+        return pk_calls_now() - start;
+    int64_t idle = advance(account), now = account->settled_at;
+    /* The child of a vfork has its parent's account. */
+    if (now == since)
+        return 0;
+    account->blocks = usage.ru_nvcsw;
+    account->preemptions = usage.ru_nivcsw;
+    /* Otherwise interrupts or the host took the time. */
+    if (!has_blocked && !was_preempted)
+        return 0;
+    int64_t length = call ? now - start : 0, within = MIN(MAX(idle, 0), length);
+    if (was_preempted)
+        write_wait(account->tid, "", idle - within, now - since, PK_WAIT_PREEMPTED,
+                   account->sampled);
+    else
+        write_wait(account->tid, "", idle - within, now - since, PK_WAIT_BLOCKED,
+                   pk_unknown_stack());
+    if (within && options.waits)
+        write_wait(account->tid, "", within, length,
+                   has_blocked ? PK_WAIT_BLOCKED : PK_WAIT_PREEMPTED, pk_timed_call_stack(call));
+    return length - within;
+}
+
+/* A signal's handler, or the thread that ends the process, may come at any moment. */
+static int64_t settle_own(const struct pk_timed_call *call)
+{
+    if (EXCHANGE(&own->is_settling, true))
+        return 0;
+    int64_t ran = settle(own, call);
+    STORE_RELEASE(&own->is_settling, false);
+    return ran;
+}
+
+static struct pk_timed_call *open_call(void)
+{
+    return own ? &own->call : NULL;
+}
+
+static void ended(const struct pk_timed_call *call, int64_t end)
+{
+    if (!own)
+        return;
+    int64_t duration = end - call->start;
+    options.ran_in_call(call, duration < PK_BRIEF_CALL_NS ? pk_brief_call_time(duration)
+                                                          : settle_own(call));
+}
+
+bool pk_accounts_sample(pk_stack stack)
+{
+    if (!own)
+        return true;
+    if (pk_timed_call_holds(&own->call, stack))
+        return false;
+    own->sampled = stack;
+    own->call.start = 0;
+    settle_own(NULL);
+    return true;
+}
+
+void pk_accounts_enter_thread(bool is_forked)
+{
+    pid_t tid = (pid_t)PK_SYSCALL(SYS_gettid);
+    if (!accounts)
+        return;
+    if (is_forked)
+        memset(accounts, 0, EXCHANGE(&account_count, 0) * sizeof *accounts);
+    own = NULL;
+    size_t i = 0;
+    while (i < MOST_THREADS &&
+           (LOAD_RELAXED(&accounts[i].tid) || !SWAP_IF(&accounts[i].tid, 0, tid)))
+        i++;
+    if (i == MOST_THREADS)
+        return;
+    for (size_t count; (count = LOAD(&account_count)) <= i;)
+        SWAP_IF(&account_count, count, i + 1);
+    struct rusage usage = {0};
+    PK_SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    accounts[i] = (struct account){.tid = tid,
+                                   .used = time_used(tid),
+                                   .settled_at = pk_calls_now(),
+                                   .blocks = usage.ru_nvcsw,
+                                   .preemptions = usage.ru_nivcsw,
+                                   .sampled = pk_unknown_stack()};
+    own = &accounts[i];
+}
+
+void pk_accounts_leave_thread(void)
+{
+    if (!own)
+        return;
+    settle_own(own->call.start ? &own->call : NULL);
+    struct account *left = own;
+    own = NULL;
+    left->settled_at = 0;
+    STORE(&left->tid, 0);
+}
+
+/* Returns its state, such as 'R', or 0. */
+static char read_thread_state(pid_t tid, char name[NAME_SIZE])
+{
+    char text[64] = "/proc/self/task/", *at = text + strlen(text);
+    for (pid_t unit = 1000000000; unit; unit /= 10) {
+        if (tid >= unit)
+            *at++ = (char)('0' + tid / unit % 10);
+    }
+    memcpy(at, "/stat", sizeof "/stat");
+    long fd = PK_SYSCALL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+    long size = fd < 0 ? 0 : PK_SYSCALL(SYS_read, fd, text, sizeof text - 1);
+    if (fd >= 0)
+        PK_SYSCALL(SYS_close, fd);
+    text[MAX(size, 0)] = 0;
+    const char *first = strchr(text, '('), *last = strrchr(text, ')');
+    if (!first || !last || last < first || !last[1])
+        return 0;
+    memcpy(name, first + 1, (size_t)MIN(last - first - 1, NAME_SIZE - 1));
+    return last[2];
+}
+
+static void end_wait(struct account *account)
+{
+    char name[NAME_SIZE] = "";
+    struct pk_timed_call call = account->call;
+    pk_stack stack = call.start ? pk_timed_call_stack(&call) : pk_unknown_stack();
+    /* If it has gone on meanwhile, its stack was changing. */
+    if (LOAD(&account->call.start) != call.start)
+        stack = pk_unknown_stack();
+    bool is_ready = read_thread_state(account->tid, name) == 'R' && !call.start;
+    int64_t since = account->settled_at, idle = advance(account);
+    int64_t length = account->settled_at - MAX(call.start, since);
+    write_wait(account->tid, name, MIN(idle, length), length,
+               is_ready ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED, is_ready ? account->sampled : stack);
+}
+
+static void end_all(void *unused)
+{
+    (void)unused;
+    for (struct account *account = accounts; account < accounts + LOAD(&account_count); account++) {
+        if (!LOAD(&account->tid) || EXCHANGE(&account->is_settling, true))
+            continue;
+        if (account->settled_at)
+            end_wait(account);
+        STORE(&account->is_settling, false);
+    }
+}
+
+void pk_accounts_end_all(void)
+{
+    if (accounts && options.waits)
+        pk_side_call(end_all, NULL);
+}
+
+void pk_accounts_start(const struct pk_account_options *chosen)
+{
+    options = *chosen;
+    struct account *room = pk_region_map(MOST_THREADS * sizeof *room);
+    if (room && pk_calls_start(&(struct pk_call_observer){.open_call = open_call, .ended = ended}))
+        accounts = room;
+}

@@ -1,0 +1,72 @@
+/* The agent that tells the recorder the stacks of system calls, beside perf events. */
+#include "sources/cpu/wire/call_log.h"
+
+#include "agent/agent.h"
+#include "sources/cpu/agent/calls.h"
+#include "wire/atomic.h"
+#include "wire/mapping.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Brief calls are sampled, one for each such time in them. */
+    BRIEF_PERIOD_NS = 100 * 1000,
+};
+
+static struct pk_call_log *shared;
+static __thread int64_t brief_ns;
+
+static void put_frames(struct pk_logged_call *to, pk_stack stack)
+{
+    uint16_t count = 0;
+    for (struct pk_stack_node node; stack && count < PK_LOGGED_FRAMES; stack = node.caller) {
+        if ((node = pk_stack_read(stack)).is_cut)
+            break;
+        /* An interrupted caller is told as if it had made a call of one byte. */
+        to->frames[count] = node.address + (count && !node.is_return);
+        count++;
+    }
+    to->frame_count = count;
+    to->is_cut = stack != PK_STACK_NONE;
+}
+
+static void ended(const struct pk_timed_call *call, int64_t end)
+{
+    int64_t duration = end - call->start, stands_for = 0;
+    if (duration < PK_BRIEF_CALL_NS) {
+        if ((brief_ns += pk_brief_call_time(duration)) < BRIEF_PERIOD_NS)
+            return;
+        brief_ns -= stands_for = BRIEF_PERIOD_NS;
+    }
+    pk_stack stack = pk_timed_call_stack(call);
+    uint32_t pid = (uint32_t)PK_SYSCALL(SYS_getpid), tid = (uint32_t)PK_SYSCALL(SYS_gettid);
+    struct pk_logged_call *to = &shared->calls[(ADD(&shared->count, 1) - 1) % PK_LOGGED_CALLS];
+    if (!SWAP_IF(&to->state, PK_LOGGED_FREE, PK_LOGGED_WRITING))
+        return;
+    to->pid = pid;
+    to->tid = tid;
+    to->brief_ns = (uint32_t)stands_for;
+    to->start = call->start;
+    to->end = end;
+    put_frames(to, stack);
+    /* Pairs with the recorder's load. */
+    STORE_RELEASE(&to->state, PK_LOGGED_READY);
+}
+
+static void start(void)
+{
+    char *rest;
+    int id = (int)strtol(secure_getenv(PK_CALL_LOG_VARIABLE) ?: "", &rest, 10);
+    if (*rest != ':' || pk_segment_size(id) != sizeof *shared)
+        return;
+    long address = pk_segment_map(id, sizeof *shared, NULL);
+    if (pk_syscall_failed(address))
+        return;
+    shared = (struct pk_call_log *)address;
+    if (shared->key == strtoull(rest + 1, NULL, 16))
+        pk_calls_start(&(struct pk_call_observer){.ended = ended});
+    else
+        PK_SYSCALL(SYS_munmap, shared, sizeof *shared);
+}
+
+PK_AGENT(calls) = {"calls", .started = start};

@@ -1,0 +1,131 @@
+/* The log is written by the programs, so nothing in it is trusted. */
+#include "sources/cpu/probe/call_reader.h"
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "record/preload.h"
+#include "sources/cpu/wire/call_log.h"
+#include "wire/atomic.h"
+#include "wire/hash.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+const struct perf_layout call_layout = {.sample_type = PERF_SAMPLE_CALLCHAIN};
+
+static struct perf_record *make_record(const struct call_reader *reader,
+                                       const struct pk_logged_call *call)
+{
+    uint64_t chain[1 + PK_LOGGED_FRAMES];
+    size_t count = LOAD_RELAXED(&call->frame_count);
+    count = MIN(count, PK_LOGGED_FRAMES);
+    chain[0] = PERF_CONTEXT_USER;
+    memcpy(chain + 1, call->frames, count * sizeof *chain);
+    /* A time ahead of ours, as from another time namespace, would upset the order of all. */
+    int64_t end = LOAD_RELAXED(&call->end), start = LOAD_RELAXED(&call->start);
+    bool is_sound = count && start > 0 && start <= end && end <= clock_now(CLOCK_BOOTTIME);
+    struct perf_record record = {
+        .type = PERF_RECORD_SAMPLE,
+        .layout = &call_layout,
+        .time = is_sound ? end - reader->clock_offset : 0,
+        .pid = call->pid,
+        .tid = is_sound ? call->tid : UINT32_MAX,
+        .sample = {.address = call->brief_ns,
+                   .period = (uint64_t)end - (uint64_t)start,
+                   .id = call->is_cut,
+                   .chain = bytes_of(chain, (1 + count) * sizeof *chain)},
+    };
+    return perf_record_copy(&record);
+}
+
+/* A call that is still being written is looked at again in the next round, and after that a lap on.
+ */
+static pk_error *read_next(struct record_maker *maker, struct perf_record **out)
+{
+    struct call_reader *reader = CONTAINER_OF(maker, struct call_reader, maker);
+    if (!reader->end) {
+        reader->unfinished = reader->end = LOAD(&reader->log->count);
+        if (reader->end - reader->position > PK_LOGGED_CALLS)
+            reader->position = reader->end - PK_LOGGED_CALLS;
+    }
+    for (*out = NULL; reader->position != reader->end; reader->position++) {
+        struct pk_logged_call *call = &reader->log->calls[reader->position % PK_LOGGED_CALLS];
+        /* Pairs with the program's store. */
+        if (LOAD_ACQUIRE(&call->state) == PK_LOGGED_READY) {
+            TRY_ALLOC(*out = make_record(reader, call));
+            STORE_RELEASE(&call->state, PK_LOGGED_FREE);
+            reader->position++;
+            return NULL;
+        }
+        if (reader->position >= reader->last_end)
+            reader->unfinished = MIN(reader->unfinished, reader->position);
+    }
+    reader->is_busy = reader->end != reader->last_end;
+    reader->position = reader->unfinished;
+    reader->last_end = reader->end;
+    reader->end = 0;
+    return NULL;
+}
+
+static bool is_busy(const struct record_maker *maker)
+{
+    return CONTAINER_OF(maker, const struct call_reader, maker)->is_busy;
+}
+
+pk_error *call_reader_init(struct call_reader *reader, struct environment *environment,
+                           int64_t clock_offset)
+{
+    int id = shmget(IPC_PRIVATE, sizeof *reader->log, IPC_CREAT | 0600);
+    void *memory = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
+    int failure = errno;
+    /* Marked for removal at once, so that it cannot be left behind. */
+    if (id >= 0)
+        shmctl(id, IPC_RMID, NULL);
+    if (memory == MAP_FAILED)
+        return error_errno(failure, "cannot get shared memory");
+    *reader = (struct call_reader){.maker = {.next = read_next, .needs_short_rounds = is_busy},
+                                   .log = memory,
+                                   .clock_offset = clock_offset};
+    reader->log->key = pk_hash_word((uint64_t)clock_now(CLOCK_REALTIME), (uint64_t)id);
+    char name[sizeof "2147483647:ffffffffffffffff"];
+    snprintf(name, sizeof name, "%d:%" PRIx64, id, reader->log->key);
+    static const struct preloaded_agent agent = {.name = "calls"};
+    TRY(preload_add(environment, &agent));
+    return environment_set(environment, PK_CALL_LOG_VARIABLE, name);
+}
+
+void call_reader_deinit(struct call_reader *reader)
+{
+    if (reader->log)
+        shmdt(reader->log);
+}
+
+pk_error *call_walk(struct perf_walker *walker, struct perf_process *process,
+                    const struct perf_record *call, perf_stack *out)
+{
+    TRY(perf_walk_sample(walker, process, call, NULL, out));
+    if (call->sample.id && out->count && !(out->items[out->count - 1].flags & FRAME_CUT))
+        TRY_ALLOC(ARRAY_PUSH(out, (struct perf_frame){.flags = FRAME_CUT}));
+    remove_hook_frames(out);
+    return NULL;
+}
+
+static bool is_in_agent(const struct perf_frame *frame)
+{
+    const char *name = frame->module ? strrchr(frame->module->description.path, '/') : NULL;
+    return name && (starts_with(name, "/libpikes-basic.") || starts_with(name, "/libpikes-heap.") ||
+                    starts_with(name, "/libpikes-verifier."));
+}
+
+void remove_hook_frames(perf_stack *stack)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        /* The agent's own work, at the inner end, is still shown as such. */
+        if (!kept || !is_in_agent(&stack->items[i]) || is_in_agent(&stack->items[kept - 1]))
+            stack->items[kept++] = stack->items[i];
+    }
+    stack->count = kept;
+}

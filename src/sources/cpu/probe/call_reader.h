@@ -1,0 +1,35 @@
+/*
+ * Makes records of the calls in a call log. Each is a sample with call_layout and a call chain. Its
+ * time is the call's end, its period the call's duration, its address `brief_ns` and its id
+ * `is_cut`.
+ */
+#pragma once
+
+#include "record/environment.h"
+#include "record/perf/ring_reader.h"
+#include "trace/perf/walk.h"
+
+extern const struct perf_layout call_layout;
+
+/* A zeroed one has no log. */
+struct call_reader {
+    struct record_maker maker;
+    struct pk_call_log *log;
+    int64_t clock_offset;
+    uint64_t position;
+    uint64_t end;        /* of this round, or 0 between rounds */
+    uint64_t unfinished; /* the first call that this round found not ready, or `end` */
+    uint64_t last_end;
+    bool is_busy;
+};
+
+/* Makes the log, and has the command's programs write to it. */
+pk_error *call_reader_init(struct call_reader *reader, struct environment *environment,
+                           int64_t clock_offset);
+void call_reader_deinit(struct call_reader *reader);
+
+/* Replaces *out. */
+pk_error *call_walk(struct perf_walker *walker, struct perf_process *process,
+                    const struct perf_record *call, perf_stack *out);
+/* Takes out the frames of the hooks that time calls, which stand between a caller and libc. */
+void remove_hook_frames(perf_stack *stack);
