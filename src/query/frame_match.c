@@ -13,7 +13,11 @@ static bool closes_call_operator(const char *function, const char *close)
 
 size_t function_stem_size(const char *function)
 {
-    size_t size = strlen(function);
+    /* A static function may have its source after it: "flush@log.c", but not "read@plt". */
+    const char *source = strrchr(function, '@');
+    size_t size = source && strpbrk(source, ".#") && !strchr(source, '/')
+                      ? (size_t)(source - function)
+                      : strlen(function);
     const char *close = memrchr(function, ')', size);
     /* Only qualifiers may follow the parameters: f()::local is a name in its own right. */
     if (!close || strpbrk(close, ":>}"))

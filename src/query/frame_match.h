@@ -9,5 +9,5 @@
  */
 bool frame_matches(const struct stack_frame *frame, const char *name, bool as_glob);
 
-/* The length of a function's name without its list of parameters. */
+/* The length of a function's name without its list of parameters or its source. */
 size_t function_stem_size(const char *function);

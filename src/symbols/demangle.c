@@ -40,7 +40,7 @@ static bool try_demangler(demangler *run, int options, const char *symbol, struc
     return false;
 }
 
-static bool try_demangling(const char *symbol, size_t size, struct buffer *out)
+static bool try_demangling(const char *symbol, size_t size, int options, struct buffer *out)
 {
     char copy[MANGLED_LIMIT];
     if (size >= sizeof copy || symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
@@ -49,7 +49,8 @@ static bool try_demangling(const char *symbol, size_t size, struct buffer *out)
     copy[size] = 0;
     /* Rust's older symbols are valid C++ too, but would keep their hash and escapes. */
     return try_demangler(rust_demangle_callback, DMGL_NO_OPTS, copy, out) ||
-           try_demangler(cplus_demangle_v3_callback, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, copy, out);
+           try_demangler(cplus_demangle_v3_callback, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                         copy, out);
 }
 
 /* Whether the text, which follows a dot, marks a part or a specialized copy of a function. */
@@ -75,12 +76,22 @@ static size_t size_without_suffixes(const char *symbol)
     return size ? size : strlen(symbol);
 }
 
-void demangle_append(struct buffer *out, const char *symbol)
+static void append_symbol(struct buffer *out, const char *symbol, int options)
 {
     size_t size = size_without_suffixes(symbol);
-    if (try_demangling(symbol, size, out))
+    if (try_demangling(symbol, size, options, out))
         return;
     buffer_append(out, symbol, MIN(size, (size_t)FUNCTION_NAME_LIMIT));
     if (size > FUNCTION_NAME_LIMIT)
         buffer_append_string(out, "...");
+}
+
+void demangle_append(struct buffer *out, const char *symbol)
+{
+    append_symbol(out, symbol, DMGL_NO_OPTS);
+}
+
+void demangle_append_with_parameters(struct buffer *out, const char *symbol)
+{
+    append_symbol(out, symbol, DMGL_PARAMS | DMGL_RET_DROP);
 }

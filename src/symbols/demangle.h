@@ -12,3 +12,4 @@ enum {
  * it is. It leaves out a version ("@GLIBC_2.34") and the marks of a compiler's copies (".cold").
  */
 void demangle_append(struct buffer *out, const char *symbol);
+void demangle_append_with_parameters(struct buffer *out, const char *symbol);

@@ -16,21 +16,25 @@ static int open_if_right(const struct code_module *module, const char *path)
     return file && elf_file_is_module(file, module) ? take_descriptor(&file->fd) : -1;
 }
 
-/* Only root may follow these links. A deleted file's link is its path and " (deleted)". */
-static int open_mapping(const struct code_module *module, uint32_t pid)
+/*
+ * Among the links in a folder of /proc. A deleted file's link is its path and " (deleted)". One
+ * that was moved has another path, so only a build id can tell it.
+ */
+static int open_link(const struct code_module *module, const char *folder, bool may_have_moved)
 {
     char path[PATH_MAX], target[PATH_MAX];
-    int folder_size = snprintf(path, sizeof path, "/proc/%u/map_files/", pid), fd = -1;
+    int fd = -1;
     size_t size = strlen(module->path);
-    DIR *mappings = opendir(path);
-    for (const struct dirent *entry; mappings && fd < 0 && (entry = readdir(mappings));) {
-        snprintf(path + folder_size, sizeof path - (size_t)folder_size, "%s", entry->d_name);
-        if (readlink(path, target, sizeof target) >= (ssize_t)size &&
-            !memcmp(target, module->path, size))
+    DIR *links = opendir(folder);
+    for (const struct dirent *entry; links && fd < 0 && (entry = readdir(links));) {
+        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
+        ssize_t got = readlink(path, target, sizeof target);
+        if ((got >= (ssize_t)size && !memcmp(target, module->path, size)) ||
+            (got > 0 && *target == '/' && may_have_moved))
             fd = open_if_right(module, path);
     }
-    if (mappings)
-        closedir(mappings);
+    if (links)
+        closedir(links);
     return fd;
 }
 
@@ -47,7 +51,10 @@ int module_file_open(const struct code_module *module, uint32_t pid)
     fd = open_if_right(module, path);
     snprintf(path, sizeof path, "/proc/%u/exe", pid);
     fd = fd >= 0 ? fd : open_if_right(module, path);
-    return fd >= 0 ? fd : open_mapping(module, pid);
+    /* Only root may follow these links. */
+    snprintf(path, sizeof path, "/proc/%u/map_files", pid);
+    fd = fd >= 0 ? fd : open_link(module, path, false);
+    return fd >= 0 ? fd : open_link(module, "/proc/self/fd", module->build_id.size);
 }
 
 struct bytes module_vdso_image(const struct code_module *module)

@@ -13,7 +13,8 @@ static inline uint64_t module_stamp_of(const struct stat *status)
 
 /*
  * A descriptor of a MODULE_ELF's file, or -1. If `pid` is not 0 and that process has the module, it
- * also finds a file that is deleted, or is in the process's container. It never blocks.
+ * also finds a file that is deleted, or is in the process's container, or that this process
+ * has open. It never blocks.
  */
 int module_file_open(const struct code_module *module, uint32_t pid);
 

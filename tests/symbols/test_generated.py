@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from addresses import outer_functions, tool
 from harness import PIKES, PROGRAMS, events, pikes, run
-from profiling import CUT, functions, need_perf_events, only, run_profiler, shares
+from profiling import CUT, functions, need_perf_events, only, ordinary_user, run_profiler, shares
 
 pytestmark = pytest.mark.release_only
 SAMPLERS = ["perf", "timer"]
@@ -75,6 +75,23 @@ def test_unwinding_with_debug_frame(sampler, flag):
     tables = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-g", flag]
     samples = generated(sampler, "copy", *tables, "-fomit-frame-pointer", "-fno-inline")
     assert_callers(samples, "count_down", "enter", "run_copied", "main")
+
+
+@pytest.mark.parametrize("change", ["mv libf.so moved", "cp app new; mv new libf.so"])
+def test_a_library_that_is_moved_or_replaced_before_it_runs_keeps_its_names(change):
+    Path("f.c").write_text("volatile long n; void spin(void) { while (++n < 40000000); }")
+    Path("a.c").write_text(
+        "#include <stdlib.h>\nvoid spin(void);\n"
+        "int main(int count, char **words) { system(words[1]); spin(); return 0; }"
+    )
+    run("gcc", "-shared", "-fPIC", "f.c", "-o", "libf.so")
+    run("gcc", "a.c", "./libf.so", "-o", "app")
+    need_perf_events(*ordinary_user())
+    # The recorder has seen the library once it has a descriptor of it.
+    seen = "until readlink /proc/$PPID/fd/* | grep -q libf; do sleep 0.02; done"
+    script = f'''exec ./app "timeout 20 sh -c '{seen}'; {change}"'''
+    run_profiler(*ordinary_user(), PIKES, "record", "--cpu", "-o", "t.pikes", "sh", "-c", script)
+    assert_callers(only("Sample", events("t.pikes")), "spin", "main")
 
 
 GO = """package main

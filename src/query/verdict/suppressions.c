@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/text_file.h"
+#include "query/frame_match.h"
 #include "query/verdict/check.h"
 #include "sources/source.h"
 
@@ -97,10 +98,14 @@ const struct suppression *suppressions_match(const struct suppressions *suppress
         const struct stack_frame *frame = stack->frame;
         const char *names[] = {frame->function, frame->file,
                                frame->module ? frame->module->path : NULL};
+        size_t stem_size = frame->function ? function_stem_size(frame->function) : 0;
         for (size_t i = 0; i < suppressions->list.count; i++) {
             const struct suppression *suppression = &suppressions->list.items[i];
             if (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0)
                 continue;
+            if (frame->function &&
+                glob_matches(suppression->glob, bytes_of(frame->function, stem_size)))
+                return suppression;
             for (size_t name = 0; name < COUNT_OF(names); name++) {
                 if (names[name] && suppression_matches(suppression, names[name]))
                     return suppression;

@@ -117,6 +117,24 @@ static pk_error *find_call_site(struct debug_info *info, struct unit *unit, Dwar
                             &place->file);
 }
 
+/* In DWARF 5, file 0 is the source of the unit itself. */
+static struct function_identity identify(Dwarf_Die *die)
+{
+    struct function_identity out = {.symbol = die_symbol(die),
+                                    .is_external = dwarf_hasattr_integrate(die, DW_AT_external)};
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    Dwarf_Half version;
+    Dwarf_Die root;
+    Dwarf_Files *files;
+    if (!out.is_external &&
+        !dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &file) &&
+        dwarf_cu_die(attribute.cu, &root, &version, NULL, NULL, NULL, NULL, NULL) &&
+        (file || version >= 5) && !dwarf_getsrcfiles(&root, &files, NULL))
+        out.file = dwarf_filesrc(files, file, NULL, NULL);
+    return out;
+}
+
 /* The functions in our headers that are marked PIKES_IN_CALLER_ are no part of a user's stack. */
 static void drop_header_helpers(const struct scope_chain *chain, struct debug_places *out)
 {
@@ -127,6 +145,7 @@ static void drop_header_helpers(const struct scope_chain *chain, struct debug_pl
         count++;
     out->count -= count;
     memmove(out->places, out->places + count, out->count * sizeof *out->places);
+    memmove(out->identities, out->identities + count, out->count * sizeof *out->identities);
 }
 
 pk_error *debug_info_find(struct debug_info *info, uint64_t address, struct debug_places *out)
@@ -144,8 +163,7 @@ pk_error *debug_info_find(struct debug_info *info, uint64_t address, struct debu
         TRY(dwarf_names_function(&info->names, chain.scopes[i], &out->places[i].function));
         if (i + 1 < chain.count)
             TRY(find_call_site(info, unit, chain.scopes[i], &out->places[i + 1]));
-        else
-            out->symbol = die_symbol(chain.scopes[i]);
+        out->identities[i] = identify(chain.scopes[i]);
     }
     drop_header_helpers(&chain, out);
     return NULL;

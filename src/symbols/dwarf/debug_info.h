@@ -11,10 +11,18 @@ pk_error *debug_info_create(struct elf_file *file, struct elf_file *shared,
                             struct debug_info **out);
 void debug_info_destroy(struct debug_info *info);
 
+/* What tells a function from others of its name. */
+struct function_identity {
+    const char *symbol; /* its name for the linker, or NULL */
+    const char *file;   /* that defines it, or NULL */
+    uint64_t address;   /* in its code, if it is not inlined there and that is known; or 0 */
+    bool is_external;
+};
+
 struct debug_places {
     struct code_place *places; /* the caller's room for CODE_MAX_PLACES; innermost first */
+    struct function_identity *identities; /* likewise, one for each place */
     size_t count;
-    const char *symbol; /* the outermost function's name for the linker, or NULL */
 };
 
 /* The strings last as long as `info`. */

@@ -9,7 +9,7 @@
 #include "symbols/elf/go.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/search.h"
-#include "symbols/elf/symbol_table.h"
+#include "symbols/elf/unique_names.h"
 
 #include <inttypes.h>
 
@@ -19,6 +19,7 @@ struct elf_symbols {
     struct elf_file *binary, *debug, *shared, *embedded; /* any may be NULL */
     range_index sections;                                /* each value is a name */
     struct symbol_table table;
+    struct unique_names unique_names;
     struct plt plt;
     struct function_bounds bounds;
     struct debug_info *info; /* or NULL */
@@ -27,6 +28,7 @@ struct elf_symbols {
 
     struct buffer function;
     struct code_place places[CODE_MAX_PLACES];
+    struct function_identity identities[CODE_MAX_PLACES];
 };
 
 static void name_stub(struct elf_symbols *symbols, const struct indexed_range *section,
@@ -86,7 +88,8 @@ static pk_error *look_up(struct elf_symbols *symbols, uint64_t address, struct c
     const struct indexed_range *section = range_index_find(&symbols->sections, address);
     out->section = section ? (const char *)section->value : NULL;
     bool is_stub = section && plt_is_section(out->section);
-    struct debug_places found = {.places = symbols->places};
+    struct debug_places found = {.places = symbols->places, .identities = symbols->identities};
+    symbols->identities[0] = (struct function_identity){0};
     if (symbols->info && !is_stub)
         TRY(debug_info_find(symbols->info, address, &found));
     if (!found.count)
@@ -96,7 +99,10 @@ static pk_error *look_up(struct elf_symbols *symbols, uint64_t address, struct c
 
     /* The symbol table knows what callers call it: "malloc", not "__GI___libc_malloc". */
     struct code_place *outer = &symbols->places[found.count - 1];
-    const char *symbol = symbol_table_find(&symbols->table, address, found.symbol);
+    struct function_identity *identity = &symbols->identities[found.count - 1];
+    const char *symbol = symbol_table_find(&symbols->table, address, identity->symbol);
+    identity->symbol = symbol;
+    identity->address = address;
     buffer_clear(&symbols->function);
     out->into = symbol ? (uint32_t)symbol_table_offset(&symbols->table, address) + 1 : 0;
     if (symbol)
@@ -107,6 +113,10 @@ static pk_error *look_up(struct elf_symbols *symbols, uint64_t address, struct c
         TRY(name_by_bounds(symbols, section, address));
     if (symbols->function.size)
         outer->function = buffer_string(&symbols->function);
+    for (size_t i = 0; i < found.count; i++)
+        if (symbols->identities[i].symbol)
+            TRY(unique_names_find(&symbols->unique_names, &symbols->table, &symbols->identities[i],
+                                  &symbols->places[i].function));
     out->places = symbols->places;
     out->count = outer->function || outer->file ? found.count : 0;
     return buffer_check(&symbols->function);
@@ -129,6 +139,7 @@ static void destroy(struct module_symbols *base)
     debug_info_destroy(symbols->info);
     function_bounds_deinit(&symbols->bounds);
     plt_deinit(&symbols->plt);
+    unique_names_deinit(&symbols->unique_names);
     symbol_table_deinit(&symbols->table);
     ARRAY_DEINIT(&symbols->sections);
     buffer_deinit(&symbols->function);

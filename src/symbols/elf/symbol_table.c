@@ -17,6 +17,7 @@ void symbol_table_deinit(struct symbol_table *table)
     ARRAY_DEINIT(&table->sources);
     ARRAY_DEINIT(&table->sized);
     ARRAY_DEINIT(&table->labels);
+    ARRAY_DEINIT(&table->units);
 }
 
 /* Empty unless it ends in NUL, so that any offset in it starts a string. */
@@ -59,14 +60,16 @@ static pk_error *add_section(struct symbol_table *table, const struct elf_file *
     table->is_complete |= !source.is_dynamic;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(source.symbols, i, &symbol); i++) {
+        uint64_t position = source_number << 32 | (uint32_t)i;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE && symbol.st_name < source.strings.size)
+            TRY_ALLOC(range_index_add(&table->units, position, position + 1, symbol.st_name));
         if (!is_function(file, &symbol, source.strings))
             continue;
         /* The lowest bit marks Thumb code. */
         uint64_t start =
             symbol.st_value - (file->header.e_machine == EM_ARM ? symbol.st_value % 2 : 0);
         TRY_ALLOC(range_index_add(symbol.st_size ? &table->sized : &table->labels, start,
-                                  start + MAX(symbol.st_size, 1),
-                                  source_number << 32 | (uint32_t)i));
+                                  start + MAX(symbol.st_size, 1), position));
     }
     return NULL;
 }
@@ -83,6 +86,25 @@ pk_error *symbol_table_seal(struct symbol_table *table)
 {
     TRY_ALLOC(range_index_seal(&table->sized) && range_index_seal(&table->labels));
     return NULL;
+}
+
+struct function_symbol symbol_table_describe(const struct symbol_table *table,
+                                             const struct indexed_range *range)
+{
+    const struct symbol_source *source = &table->sources.items[range->value >> 32];
+    const char *strings = (const char *)source->strings.data;
+    GElf_Sym symbol;
+    gelf_getsym(source->symbols, (int)(uint32_t)range->value, &symbol);
+    struct function_symbol out = {.name = strings + symbol.st_name};
+    const struct indexed_range *unit = GELF_ST_BIND(symbol.st_info) == STB_LOCAL
+                                           ? range_index_floor(&table->units, range->value)
+                                           : NULL;
+    /* Hidden functions are made local too, under a source with no name. */
+    if (unit && unit->start >> 32 == range->value >> 32 && strings[unit->value]) {
+        out.file = strings + unit->value;
+        out.unit = (uint32_t)(unit - table->units.items) + 1;
+    }
+    return out;
 }
 
 struct alias {

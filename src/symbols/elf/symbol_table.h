@@ -9,6 +9,7 @@ struct symbol_table {
     ARRAY(struct symbol_source) sources;
     range_index sized;
     range_index labels; /* symbols without a size, which hand-written code has */
+    range_index units;  /* by position in .symtab: where the symbols of each source start */
     bool is_complete;   /* it has a .symtab, and so local functions too */
 };
 
@@ -24,6 +25,16 @@ pk_error *symbol_table_seal(struct symbol_table *table);
  */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address,
                               const char *preferred);
+
+struct function_symbol {
+    const char *name;
+    const char *file; /* the source of a static function, or NULL */
+    uint32_t unit;    /* tells the sources of static functions apart; 0 for any other */
+};
+
+/* Describes an item of `sized`. */
+struct function_symbol symbol_table_describe(const struct symbol_table *table,
+                                             const struct indexed_range *range);
 /* How far the address is into the symbol that covers it. */
 uint64_t symbol_table_offset(const struct symbol_table *table, uint64_t address);
 /* The last label from `lowest` up to the address with no sized symbol after it, or NULL. */

@@ -15,8 +15,15 @@
 
 #define DELETED " (deleted)"
 
+enum {
+    MOST_HELD_FILES = 256
+};
+
 void perf_images_deinit(struct perf_images *images)
 {
+    for (size_t i = 0; i < images->held.count; i++)
+        close(images->held.items[i]);
+    ARRAY_DEINIT(&images->held);
     map_deinit(&images->images);
     map_deinit(&images->modules);
     arena_deinit(&images->arena);
@@ -192,7 +199,12 @@ static pk_error *load(struct perf_images *images, struct perf_image *image,
     if (!file)
         return NULL;
     TRY(load_file(&images->arena, file, image));
-    return copy_other_tables(images, file, image);
+    TRY(copy_other_tables(images, file, image));
+    /* Its names may not be needed until it has been replaced. module_file_open then finds this. */
+    if (record && file->fd >= 0 && images->held.count < MOST_HELD_FILES &&
+        ARRAY_PUSH(&images->held, file->fd))
+        take_descriptor(&file->fd);
+    return NULL;
 }
 
 static enum module_kind kind_of(const struct perf_record *record)

@@ -43,6 +43,7 @@ struct perf_images {
     const struct map *build_ids;  /* from a path to a struct bytes, for records that have none */
     struct symbol_search *search; /* for files that are not at their paths; or NULL */
     struct symbol_search nearby;  /* serves if that is NULL */
+    ARRAY(int) held;              /* descriptors of live files */
     struct map images, modules;
     struct arena arena;
 };

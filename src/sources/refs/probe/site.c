@@ -28,13 +28,13 @@ void watch_site_deinit(struct watch_site *site)
     buffer_deinit(&site->others);
 }
 
-/* Without template arguments, parameters or a return type. */
+/* Without template arguments, parameters, a source or a return type. */
 static const char *plain_name(const char *function, char room[NAME_ROOM])
 {
     size_t size = 0;
     int depth = 0;
     for (const char *at = function ? function : ""; *at && size + 1 < NAME_ROOM; at++) {
-        if (!depth && *at == '(' && strncmp(at, "(anonymous", strlen("(anonymous")) != 0)
+        if (!depth && (*at == '@' || (*at == '(' && !starts_with(at, "(anonymous"))))
             break;
         depth += *at == '<' || *at == '(';
         if (!depth && *at == ' ' && strncmp(at, " new", strlen(" new")) != 0)

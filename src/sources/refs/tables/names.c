@@ -14,7 +14,7 @@ struct bytes function_plain_name(const char *function)
             at += starts_with(at, "()") ? 2 : strcspn(at, "(");
             break;
         }
-        if (!depth && *at == '(' && !starts_with(at, "(anonymous"))
+        if (!depth && (*at == '@' || (*at == '(' && !starts_with(at, "(anonymous"))))
             break;
         depth += (strchr("<({[", *at) != NULL) - (depth && strchr(">)}]", *at));
         if (!depth && *at == ' ' && at[1] && at[1] != '(')
