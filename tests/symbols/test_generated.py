@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,46 @@ def test_a_library_that_is_moved_or_replaced_before_it_runs_keeps_its_names(chan
     script = f'''exec ./app "timeout 20 sh -c '{seen}'; {change}"'''
     run_profiler(*ordinary_user(), PIKES, "record", "--cpu", "-o", "t.pikes", "sh", "-c", script)
     assert_callers(only("Sample", events("t.pikes")), "spin", "main")
+
+
+ATTACHED = """#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+extern char __executable_start[], etext[];
+void spin(void (*)(void));
+void inner(void) { for (volatile int i = 0; i < 1000000; i++); }
+int main(void)
+{
+    char *code = __executable_start + 4096;
+    size_t size = etext - code;
+    void *copy = mmap(0, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+    mremap(memcpy(copy, code, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, code);
+    prctl(PR_SET_DUMPABLE, 1);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    close(1);
+    for (;;) spin(inner);
+}
+"""
+
+
+@on_x86
+def test_attaching_after_the_code_was_copied_and_a_library_replaced():
+    Path("f.c").write_text("volatile int n; void spin(void (*f)(void)) { f(); n++; }")
+    Path("a.c").write_text(ATTACHED)
+    run("gcc", "-O2", "-shared", "-fPIC", "-Wl,--build-id", "f.c", "-o", "libf.so")
+    run("gcc", "-O2", "-D_GNU_SOURCE", "-Wl,-z,separate-code", "a.c", "./libf.so", "-o", "app")
+    need_perf_events(*ordinary_user())
+    with subprocess.Popen([*ordinary_user(), "./app"], stdout=subprocess.PIPE) as app:
+        try:
+            app.stdout.read()
+            Path("libf.so").unlink()
+            words = ["record", "--cpu", "-p", app.pid, "--duration", "300ms", "-o", "t.pikes"]
+            run_profiler(*ordinary_user(), PIKES, *words)
+        finally:
+            app.kill()
+    assert_callers(only("Sample", events("t.pikes")), "inner", "spin", "main")
 
 
 GO = """package main

@@ -9,6 +9,7 @@
 #include "symbols/elf/search.h"
 #include "symbols/module_file.h"
 #include "symbols/regular_file.h"
+#include "trace/perf/loaded_file.h"
 #include "trace/perf/space.h"
 
 #include <sys/mman.h>
@@ -69,6 +70,17 @@ static struct elf_file *open_live(const struct perf_image *image, const struct p
     path.size = folder;
     buffer_append_string(&path, "exe");
     return file ? file : open_checked(image, buffer_string(&path), mapping->inode);
+}
+
+static struct elf_file *open_loaded(const struct perf_image *image,
+                                    const struct perf_record *record)
+{
+    AUTO_ELF_FILE struct elf_file *file =
+        elf_file_from_process(record->pid, image->path, record->mapping.inode);
+    /* With no build id, a reader could not tell it from the file that is at its path now. */
+    bool is_it = file && file->build_id.size &&
+                 (!image->build_id.size || is_same_build(image->build_id, file->build_id));
+    return is_it ? TAKE_POINTER(file) : NULL;
 }
 
 static bool copy_bytes(struct arena *arena, struct bytes *bytes)
@@ -192,6 +204,8 @@ static pk_error *load(struct perf_images *images, struct perf_image *image,
     struct code_module module = identity_of(image);
     if (!file && image->build_id.size)
         file = search_binary(perf_images_search(images), &module);
+    if (!file && record && image->kind == MODULE_ELF)
+        file = open_loaded(image, record);
     /* A library can be loaded from shared memory too, but then it has a build id or a file. */
     if (!file && !image->build_id.size &&
         (starts_with(image->path, "/memfd:") || starts_with(image->path, "/dev/shm/")))

@@ -180,6 +180,22 @@ static pk_error *map_user_region(struct perf_tasks *tasks, struct perf_process *
     return is_copy ? perf_space_map(&process->space, copied) : NULL;
 }
 
+pk_error *perf_tasks_note_program(struct perf_tasks *tasks, struct perf_process *process,
+                                  const struct perf_record *record)
+{
+    struct perf_image *image;
+    TRY(perf_images_add(&tasks->images, record, &image));
+    if (!image->segment_count)
+        return NULL;
+    const struct perf_segment *code = &image->segments[0];
+    uint64_t start = record->mapping.start;
+    /* A program that is not position-independent is at its own addresses. */
+    start = code->address + (code->address >= start ? 0 : start);
+    process->program = (struct perf_region){
+        .start = start, .end = start + code->size, .origin = start - code->offset, .image = image};
+    return NULL;
+}
+
 static pk_error *follow_mapping(struct perf_tasks *tasks, const struct perf_record *record,
                                 struct perf_process *process)
 {

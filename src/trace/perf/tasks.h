@@ -46,3 +46,6 @@ void perf_tasks_deinit(struct perf_tasks *tasks);
 /* Takes records in time order. *out is the thread that the record is about, or NULL. */
 pk_error *perf_tasks_follow(struct perf_tasks *tasks, const struct perf_record *record,
                             struct perf_thread **out);
+/* From the mapping of a running program's first page, since its code may be a copy by now. */
+pk_error *perf_tasks_note_program(struct perf_tasks *tasks, struct perf_process *process,
+                                  const struct perf_record *record);

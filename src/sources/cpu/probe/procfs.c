@@ -81,6 +81,8 @@ pk_error *procfs_describe(struct perf_tasks *tasks, struct perf_process *process
                                                  .is_code = true}};
         if (mapping.protection & PROT_EXEC)
             TRY(perf_tasks_follow(tasks, &record, &thread));
+        else if (!process->program.image && !mapping.offset && mapping.path[0] == '/')
+            TRY(perf_tasks_note_program(tasks, process, &record));
     }
     return NULL;
 }
