@@ -10,7 +10,8 @@
 #pragma GCC visibility push(hidden)
 void pk_hook_syscall(void);
 void pk_exit_by_number(long number, int status);
-__attribute__((used)) void *pk_libc_syscall, *pk_waiting_syscall;
+__attribute__((used)) void *pk_libc_syscall, *pk_timed_syscall_hook;
+__attribute__((used)) bool pk_is_timed_syscall[PK_SYSCALL_NUMBERS];
 #pragma GCC visibility pop
 
 __attribute__((used)) void pk_exit_by_number(long number, int status)
@@ -19,7 +20,6 @@ __attribute__((used)) void pk_exit_by_number(long number, int status)
     _exit(status);
 }
 
-#define IO_URING_ENTER 426 /* on every processor; older headers lack it */
 #define TEXT_OF(text) #text
 #define NUMBER(name) TEXT_OF(name)
 
@@ -48,12 +48,13 @@ __asm__(".pushsection .text\n"
         "je pk_confine_by_number\n"
         "cmp $" NUMBER(SYS_exit_group) ", %edi\n"
         "je pk_exit_by_number\n"
-        "cmp $" NUMBER(SYS_futex) ", %edi\n"
+        "cmp $" NUMBER(PK_SYSCALL_NUMBERS) ", %rdi\n"
+        "jae 2f\n"
+        "lea pk_is_timed_syscall(%rip), %r11\n"
+        "cmpb $0, (%r11,%rdi)\n"
         "je 2f\n"
-        "cmp $" NUMBER(SYS_io_getevents) ", %edi\n"
-        "je 2f\n"
-        "cmp $" NUMBER(IO_URING_ENTER) ", %edi\n"
-        "je 2f\n"
+        "jmp *pk_timed_syscall_hook(%rip)\n"
+        "2:\n"
         "cmp $" NUMBER(SYS_fork) ", %edi\n"
         "je pk_fork_by_number\n"
         "cmp $" NUMBER(SYS_clone) ", %edi\n"
@@ -63,9 +64,6 @@ __asm__(".pushsection .text\n"
         "test %rdx, %rdx\n" /* a new stack */
         "jz pk_fork_by_number\n"
         "1: jmp *pk_libc_syscall(%rip)\n"
-        "2: cmpq $0, pk_waiting_syscall(%rip)\n"
-        "je 1b\n"
-        "jmp *pk_waiting_syscall(%rip)\n"
 #else
         "hint 34\n" /* bti c */
         "cmp w0, " NUMBER(SYS_execve) "\n"
@@ -82,12 +80,13 @@ __asm__(".pushsection .text\n"
         "b.eq 2f\n"
         "cmp w0, " NUMBER(SYS_exit_group) "\n"
         "b.eq 4f\n"
-        "cmp w0, " NUMBER(SYS_futex) "\n"
-        "b.eq 5f\n"
-        "cmp w0, " NUMBER(SYS_io_getevents) "\n"
-        "b.eq 5f\n"
-        "cmp w0, " NUMBER(IO_URING_ENTER) "\n"
-        "b.eq 5f\n"
+        "cmp x0, " NUMBER(PK_SYSCALL_NUMBERS) "\n"
+        "b.hs 6f\n"
+        "adrp x16, pk_is_timed_syscall\n"
+        "add x16, x16, :lo12:pk_is_timed_syscall\n"
+        "ldrb w16, [x16, x0]\n"
+        "cbnz w16, 5f\n"
+        "6:\n"
         "cmp w0, " NUMBER(SYS_clone) "\n"
         "b.ne 3f\n"
         "ldr x16, =" NUMBER(NOT_A_FORK) "\n"
@@ -101,9 +100,8 @@ __asm__(".pushsection .text\n"
         "1: b pk_exec_by_number\n"
         "2: b pk_confine_by_number\n"
         "4: b pk_exit_by_number\n"
-        "5: adrp x16, pk_waiting_syscall\n"
-        "ldr x16, [x16, :lo12:pk_waiting_syscall]\n"
-        "cbz x16, 3b\n"
+        "5: adrp x16, pk_timed_syscall_hook\n"
+        "ldr x16, [x16, :lo12:pk_timed_syscall_hook]\n"
         "br x16\n"
         ".ltorg\n"
 #endif

@@ -77,30 +77,38 @@ static int64_t advance(struct account *account)
     return idle;
 }
 
-/*
- * `call` is the one that has just ended, or NULL. Returns for how long the thread ran in it. The
- * CPU clock is not read without need, since that may end the thread's turn before a tick finds it.
- */
-static int64_t settle(struct account *account, const struct pk_timed_call *call)
+struct settlement {
+    const struct pk_timed_call *call; /* the one that has just ended, or NULL */
+    long blocks, preemptions;
+    int64_t ran; /* in the call */
+};
+
+static NOINLINE bool count_switches(struct settlement *out)
 {
     struct rusage usage = {0};
-    int64_t since = account->settled_at, start = call ? MAX(call->start, since) : 0;
-    if (PK_SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
-        return 0;
-    bool has_blocked = usage.ru_nvcsw != account->blocks;
-    bool was_preempted = usage.ru_nivcsw != account->preemptions;
-    if (call && !has_blocked && !was_preempted)
-        return pk_calls_now() - start;
-    int64_t idle = advance(account), now = account->settled_at;
+    long result = PK_SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    out->blocks = usage.ru_nvcsw;
+    out->preemptions = usage.ru_nivcsw;
+    return result == 0;
+}
+
+static void settle(void *argument)
+{
+    struct settlement *settlement = argument;
+    const struct pk_timed_call *call = settlement->call;
+    struct account *account = own;
+    int64_t since = account->settled_at, idle = advance(account), now = account->settled_at;
     /* The child of a vfork has its parent's account. */
     if (now == since)
-        return 0;
-    account->blocks = usage.ru_nvcsw;
-    account->preemptions = usage.ru_nivcsw;
+        return;
+    bool has_blocked = settlement->blocks != account->blocks;
+    bool was_preempted = settlement->preemptions != account->preemptions;
+    account->blocks = settlement->blocks;
+    account->preemptions = settlement->preemptions;
     /* Otherwise interrupts or the host took the time. */
     if (!has_blocked && !was_preempted)
-        return 0;
-    int64_t length = call ? now - start : 0, within = MIN(MAX(idle, 0), length);
+        return;
+    int64_t length = call ? now - MAX(call->start, since) : 0, within = MIN(MAX(idle, 0), length);
     if (was_preempted)
         write_wait(account->tid, "", idle - within, now - since, PK_WAIT_PREEMPTED,
                    account->sampled);
@@ -110,17 +118,26 @@ static int64_t settle(struct account *account, const struct pk_timed_call *call)
     if (within && options.waits)
         write_wait(account->tid, "", within, length,
                    has_blocked ? PK_WAIT_BLOCKED : PK_WAIT_PREEMPTED, pk_timed_call_stack(call));
-    return length - within;
+    settlement->ran = length - within;
 }
 
-/* A signal's handler, or the thread that ends the process, may come at any moment. */
+/*
+ * Returns for how long the thread ran in the call. The CPU clock is not read without need, since
+ * that may end the thread's turn before a tick finds it.
+ */
 static int64_t settle_own(const struct pk_timed_call *call)
 {
+    struct settlement settlement = {.call = call};
+    /* A signal's handler, or the thread that ends the process, may come at any moment. */
     if (EXCHANGE(&own->is_settling, true))
         return 0;
-    int64_t ran = settle(own, call);
+    bool is_counted = count_switches(&settlement);
+    if (call && settlement.blocks == own->blocks && settlement.preemptions == own->preemptions)
+        settlement.ran = pk_calls_now() - MAX(call->start, own->settled_at);
+    else if (is_counted)
+        pk_side_call(settle, &settlement);
     STORE_RELEASE(&own->is_settling, false);
-    return ran;
+    return settlement.ran;
 }
 
 static struct pk_timed_call *open_call(void)

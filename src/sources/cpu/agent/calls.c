@@ -28,8 +28,26 @@
     X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_mutex_timedlock)                    \
     X(pthread_mutex_clocklock) X(pthread_rwlock_rdlock) X(pthread_rwlock_wrlock)                   \
     X(pthread_barrier_wait) X(pthread_join) X(pthread_timedjoin_np) X(sem_wait) X(sem_timedwait)   \
-    X(sem_clockwait) X(sem_post) X(__lll_lock_wait_private)
+    X(sem_clockwait) X(sem_post) X(__lll_lock_wait_private) X(wait4) X(waitid) X(fork) X(pipe)     \
+    X(dup) X(creat) X(uname) X(sysinfo) X(times) X(statfs) X(setsockopt) X(posix_fadvise)          \
+    X(__open_nocancel) X(__read_nocancel) X(__write_nocancel) X(__close_nocancel)
 /* clang-format on */
+
+/* The calls of syscall() that are timed. Others may need the stack as their caller left it. */
+static const short timed_numbers[] = {
+    SYS_futex,        SYS_read,
+    SYS_write,        SYS_pread64,
+    SYS_pwrite64,     SYS_openat,
+    SYS_close,        SYS_ioctl,
+    SYS_fsync,        SYS_fdatasync,
+    SYS_getdents64,   SYS_getrandom,
+    SYS_nanosleep,    SYS_clock_nanosleep,
+    SYS_ppoll,        SYS_epoll_pwait,
+    SYS_sched_yield,  SYS_getpid,
+    SYS_getppid,      SYS_gettid,
+    SYS_getuid,       SYS_io_submit,
+    SYS_io_getevents, 426 /* io_uring_enter, on every processor */,
+};
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
 #define ARGUMENTS a, b, c, d, e, f
@@ -159,14 +177,17 @@ static inline __attribute__((always_inline)) long time_call(const struct timed_f
 EACH_FUNCTION(DEFINE_HOOK)
 DEFINE_HOOK(pthread_mutex_lock)
 DEFINE_HOOK(pthread_mutex_unlock)
+DEFINE_HOOK(clock_gettime)
 
 static uintptr_t syscall_address;
+static struct pk_extent own_code;
 
 static long pk_timed_syscall(long number, PARAMETERS)
 {
     struct pk_timed_call call = {.function = syscall_address,
                                  .back = (uintptr_t)__builtin_return_address(0)};
-    begin(&call);
+    if (!pk_extent_holds(&own_code, (const void *)call.back))
+        begin(&call);
     long result = ((long (*)(long, PARAMETERS))pk_libc_syscall)(number, ARGUMENTS);
     end(&call);
     return result;
@@ -184,6 +205,15 @@ static long unlock_mutex(PARAMETERS)
     return LOAD_RELAXED((const unsigned *)a) > 1
                ? pk_timed_pthread_mutex_unlock(ARGUMENTS)
                : function_pthread_mutex_unlock.original(ARGUMENTS);
+}
+
+/* Only CPU clocks need the kernel. */
+static long get_time(PARAMETERS)
+{
+    clockid_t clock = (clockid_t)a;
+    return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID
+               ? pk_timed_clock_gettime(ARGUMENTS)
+               : function_clock_gettime.original(ARGUMENTS);
 }
 
 static void patch(const struct link_map *libc, const char *name, long (*hook)(PARAMETERS),
@@ -205,7 +235,13 @@ bool pk_calls_start(const struct pk_call_observer *chosen)
     EACH_FUNCTION(PATCH)
     patch(libc, "pthread_mutex_lock", lock_mutex, &function_pthread_mutex_lock);
     patch(libc, "pthread_mutex_unlock", unlock_mutex, &function_pthread_mutex_unlock);
+    patch(libc, "clock_gettime", get_time, &function_clock_gettime);
+    if (function_clock_gettime.original)
+        read_clock = (void *)function_clock_gettime.original;
     syscall_address = (uintptr_t)pk_function_find(libc, "syscall").start;
-    pk_waiting_syscall = (void *)pk_timed_syscall;
+    own_code = pk_extent_of(&own_code);
+    pk_timed_syscall_hook = (void *)pk_timed_syscall;
+    for (size_t i = 0; i < COUNT_OF(timed_numbers); i++)
+        pk_is_timed_syscall[timed_numbers[i]] = true;
     return true;
 }

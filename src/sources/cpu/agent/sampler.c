@@ -262,7 +262,7 @@ void pk_sampler_before_sandbox(const struct pk_sandbox *next)
 {
     bool lacks_calls = PK_HAS_ANY(&next->forbidden, SYS_rt_sigreturn, SYS_rt_sigaction,
                                   SYS_sigaltstack, SYS_clock_gettime, SYS_timer_create,
-                                  SYS_timer_settime, SYS_timer_delete, SYS_mprotect);
+                                  SYS_timer_settime, SYS_timer_delete, SYS_mprotect, SYS_getrusage);
     if (!period || !(lacks_calls || pk_are_agents_quiet))
         return;
     if (!pk_are_agents_quiet)
