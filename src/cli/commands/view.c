@@ -124,16 +124,25 @@ static pk_error *allow_source_folders(struct viewing *viewing, const struct argu
     return NULL;
 }
 
-static const char *title_of(struct viewing *viewing, const struct arguments *given)
+static const char *name_of(struct viewing *viewing, enum side side, const char *program)
 {
-    const struct arguments *own = &viewing->arguments[SIDE_NEW];
+    const struct arguments *own = &viewing->arguments[side];
     if (!own->operands.count)
         return "";
-    const char *path = given->program ? given->program[0] : own->operands.items[0];
+    const char *path = program ? program : own->operands.items[0];
     const char *name = *basename(path) ? basename(path) : path;
     return own->operands.count == 1
                ? name
                : arena_printf(&viewing->arena, "%s and %zu more", name, own->operands.count - 1);
+}
+
+static const char *title_of(struct viewing *viewing, const struct arguments *given)
+{
+    const char *name = name_of(viewing, SIDE_NEW, given->program ? given->program[0] : NULL);
+    const char *base = name_of(viewing, SIDE_BASE, NULL);
+    if (!name || !base)
+        return NULL;
+    return *base ? arena_printf(&viewing->arena, "%s, compared with %s", name, base) : name;
 }
 
 /* --from and --to become the first selection, which the page can widen. */

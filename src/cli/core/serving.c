@@ -1,9 +1,12 @@
 /* Runs the viewer's server for a command. */
 #include "cli/core/serving.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/core/console.h"
 #include "cli/core/progress.h"
+#include "cli/core/scratch_trace.h"
+#include "viewer/live/live_routes.h"
 #include "viewer/server/server.h"
 
 #include <fcntl.h>
@@ -89,6 +92,19 @@ static pk_error *announce(const struct arguments *arguments, const struct server
     return NULL;
 }
 
+static pk_error *keep_unsaved_events(struct viewer *viewer)
+{
+    if (!viewer_end_watching(viewer))
+        return NULL;
+    CLEANUP(scratch_trace_deinit) struct scratch_trace trace = {0};
+    TRY(scratch_trace_init(&trace));
+    TRY(viewer_save_watched(viewer, trace.path));
+    console_note("the live events were not saved, so they are kept in %s", trace.path);
+    free(TAKE_POINTER(trace.path));
+    free(TAKE_POINTER(trace.folder));
+    return NULL;
+}
+
 pk_error *serving_run(const struct arguments *arguments, struct viewer *viewer,
                       const char *fragment, struct reader *readers[2])
 {
@@ -107,5 +123,5 @@ pk_error *serving_run(const struct arguments *arguments, struct viewer *viewer,
     while (!error && !viewer->is_stopping)
         sem_wait(&stop_wanted);
     server_destroy(server);
-    return error;
+    return error_first(error, keep_unsaved_events(viewer));
 }

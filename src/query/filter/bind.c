@@ -265,6 +265,18 @@ static void fold(struct node *node)
     }
 }
 
+static pk_error *bind_search(const struct binder *binder, struct node *node)
+{
+    const char *names[] = {binder->names.provider, binder->names.event};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (text_has_part(bytes_of_string(names[i]), node->constant.text)) {
+            become_constant(node, operand_integer(1));
+            return NULL;
+        }
+    }
+    return message_of_type(binder->type, binder->arena, &node->message);
+}
+
 static pk_error *bind_to_event(const struct binder *binder, struct node *node)
 {
     if (!binder->type)
@@ -273,6 +285,8 @@ static pk_error *bind_to_event(const struct binder *binder, struct node *node)
         TRY(bind_column(binder, node));
     else if (node->operation == OP_FIELD || node->operation == OP_LABEL)
         TRY(bind_field(binder, node));
+    else if (node->operation == OP_SEARCH)
+        TRY(bind_search(binder, node));
     return NULL;
 }
 

@@ -4,6 +4,8 @@
 #include "base/guid.h"
 #include "base/timestamp.h"
 
+#include <ctype.h>
+
 static const struct operand missing = {OPERAND_MISSING};
 
 static const struct decoded *decoded_event(struct trial *trial)
@@ -144,6 +146,46 @@ static struct operand evaluate_cell(const struct node *node, struct trial *trial
     return end_text(text, trial);
 }
 
+bool text_has_part(struct bytes text, struct bytes part)
+{
+    for (size_t at = 0; at + part.size <= text.size; at++) {
+        size_t same = 0;
+        while (same < part.size && tolower(text.data[at + same]) == tolower(part.data[same]))
+            same++;
+        if (same == part.size)
+            return true;
+    }
+    return false;
+}
+
+/* A field is there twice: as a list of events spells it, and without quotes and escapes. */
+static struct operand evaluate_search(const struct node *node, struct trial *trial)
+{
+    const struct decoded *decoded = decoded_event(trial);
+    if (!decoded)
+        return missing;
+    struct buffer *text = start_text(node);
+    const char *names[] = {trial->event->process_name, trial->event->thread_name};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        buffer_append_string(text, names[i] ? names[i] : "");
+        buffer_append_byte(text, 0);
+    }
+    if (node->message)
+        message_append(text, node->message, decoded);
+    for (size_t i = 0; i < decoded->field_count; i++) {
+        const struct value *value = &decoded->values.items[i];
+        buffer_append_byte(text, 0);
+        if (!node->message) {
+            buffer_append_string(text, value->field->name);
+            buffer_append_byte(text, '=');
+            value_append_literal(text, value);
+            buffer_append_byte(text, 0);
+        }
+        value_append_display(text, value);
+    }
+    return operand_integer(text_has_part(end_text(text, trial).text, node->constant.text));
+}
+
 struct operand node_evaluate(const struct node *node, struct trial *trial)
 {
     switch (node->operation) {
@@ -158,6 +200,8 @@ struct operand node_evaluate(const struct node *node, struct trial *trial)
         return evaluate_cell(node, trial);
     case OP_STACK:
         return node_stack(node, trial) ? operand_integer(1) : missing;
+    case OP_SEARCH:
+        return evaluate_search(node, trial);
     case OP_NEGATE:
         return operand_calculate(OP_SUBTRACT, operand_integer(0), node_evaluate(node->left, trial));
     case OP_COMPLEMENT:

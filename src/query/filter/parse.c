@@ -195,6 +195,16 @@ static pk_error *parse_name(struct parser *parser, struct node **out)
                          word, word);
 }
 
+/* A string that stands where a condition does is searched for. */
+static pk_error *make_condition(struct parser *parser, struct node **node)
+{
+    struct operand text = (*node)->constant;
+    if ((*node)->operation != OP_CONSTANT || text.kind != OPERAND_TEXT || !text.text.size)
+        return NULL;
+    return add_mention(parser, parser->in.token_end,
+                       (struct node){.operation = OP_SEARCH, .constant = text}, node);
+}
+
 static pk_error *parse_binary(struct parser *parser, int lowest, struct node **out);
 static pk_error *parse_operand(struct parser *parser, struct node **out);
 
@@ -208,9 +218,11 @@ static pk_error *parse_nested(struct parser *parser, struct node **out)
     for (size_t i = 0; i < COUNT_OF(unary_symbols); i++) {
         if (!scanner_take(in, unary_symbols[i].text))
             continue;
-        struct node node = {.operation = unary_symbols[i].operation};
-        TRY(parse_operand(parser, &node.left));
-        return add_node(parser, node, out);
+        enum operation operation = unary_symbols[i].operation;
+        TRY(parse_operand(parser, out));
+        if (operation == OP_NOT)
+            TRY(make_condition(parser, out));
+        return add_node(parser, (struct node){.operation = operation, .left = *out}, out);
     }
     struct operand literal;
     TRY(scanner_literal(in, &literal));
@@ -289,6 +301,10 @@ static pk_error *add_binary(struct parser *parser, const char *place, struct nod
             return NULL;
         return add_node(parser, (struct node){.operation = OP_NOT, .left = *out}, out);
     }
+    if (node.operation == OP_OR || node.operation == OP_AND) {
+        TRY(make_condition(parser, &node.left));
+        TRY(make_condition(parser, &node.right));
+    }
     TRY(check_stack(&parser->in, place, &node));
     if (node.operation == OP_MATCH || node.operation == OP_NOT_MATCH) {
         if (node.right->operation == OP_CONSTANT && node.right->form != FORM_TEXT)
@@ -338,5 +354,5 @@ pk_error *filter_parse(const char *text, const struct table_column *table_column
     struct parser parser = {.table_columns = table_columns, .mentions = mentions};
     scanner_init(&parser.in, text, arena);
     TRY(parse_binary(&parser, 0, out));
-    return *parser.in.at ? expected(&parser.in, "an operator") : NULL;
+    return *parser.in.at ? expected(&parser.in, "an operator") : make_condition(&parser, out);
 }

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "query/table/column.h"
 #include "base/text.h"
+#include "query/table/column.h"
 #include "schema/describe.h"
 #include "schema/message.h"
 
@@ -19,8 +19,9 @@ enum operation {
     OP_COLUMN,
     OP_FIELD,
     OP_LABEL,
-    OP_CELL,  /* a table's column */
-    OP_STACK, /* a table's, or else the event's */
+    OP_CELL,   /* a table's column */
+    OP_STACK,  /* a table's, or else the event's */
+    OP_SEARCH, /* whether the event shows the text in `constant` */
     /* One operand. */
     OP_NEGATE,
     OP_COMPLEMENT,
@@ -193,6 +194,8 @@ static inline struct operand operand_text(struct bytes text)
 
 /* The whole text as a decimal, hex or real number with an optional sign; else a missing operand. */
 struct operand operand_parse_number(struct bytes text);
+/* Whatever the case of its ASCII letters. */
+bool text_has_part(struct bytes text, struct bytes part);
 bool operand_is_true(struct operand operand);
 bool operand_compare(enum operation operation, struct operand left, struct operand right);
 struct operand operand_calculate(enum operation operation, struct operand left,

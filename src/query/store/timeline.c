@@ -4,6 +4,8 @@
  */
 #include "query/store/timeline.h"
 
+#include "query/frame_match.h"
+
 #include "base/cleanup.h"
 #include "query/table/columns.h"
 
@@ -254,8 +256,9 @@ static bool has_function(struct highlight *highlight, const struct stack *stack)
     const struct stack *decider = stack;
     uint8_t *known = highlight->by_stack.items;
     for (; decider && known[decider->id] == UNKNOWN; decider = decider->caller) {
-        const char *function = decider->frame->function;
-        if (function && strcmp(function, highlight->function) == 0) {
+        const struct stack_frame *frame = decider->frame;
+        if (function_is_called(frame->function, frame->module ? frame->module->name : NULL,
+                               highlight->function)) {
             known[decider->id] = YES;
             break;
         }

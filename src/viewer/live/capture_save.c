@@ -77,6 +77,7 @@ pk_error *capture_save(struct capture *capture, const char *path, uint64_t *coun
         TRY(writer_loss(&saving.writer, &(struct trace_loss){state.lost, start, end}));
     TRY(writer_finish(&saving.writer));
     TRY(output_finish(&saving.output, end));
+    TRY(place(&saving.output, path));
     *count = state.events;
-    return place(&saving.output, path);
+    return NULL;
 }

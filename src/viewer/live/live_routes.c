@@ -15,6 +15,7 @@
 struct live {
     struct capture *capture; /* or NULL */
     int64_t serial;          /* of the capture, from 1 */
+    const char *ending;      /* why it ended by itself, or NULL */
     uint64_t saved;          /* how many of its events are in a file */
 };
 
@@ -98,8 +99,13 @@ static pk_error *answer_live(struct viewer *viewer, const struct request *reques
     TRY(find_live(viewer, false, &live));
     struct capture *capture = live->capture;
     struct event_cache_state state = {0};
-    if (capture && (state = event_cache_state(&capture->list.cache, 0)).has_ended)
+    struct event_cache *cache = capture ? &capture->list.cache : NULL;
+    if (cache && (state = event_cache_state(cache, 0)).has_ended && cache->is_running) {
         capture_stop(capture);
+        live->ending = capture->log.name                      ? "The log can no longer be followed"
+                       : reader_totals(cache->reader).damaged ? "The session's recorder was killed"
+                                                              : "The session was stopped";
+    }
     AUTO_FREE char *folder = getcwd(NULL, 0);
     put_object(out, NULL);
     put_text(out, "state", !capture ? "idle" : state.has_ended ? "stopped" : "running");
@@ -108,7 +114,7 @@ static pk_error *answer_live(struct viewer *viewer, const struct request *reques
     put_integer(out, "events", (int64_t)state.events);
     put_integer(out, "unsaved", (int64_t)(state.events - live->saved));
     put_integer(out, "lost", (int64_t)state.lost);
-    put_text(out, "problem", state.problem);
+    put_text(out, "problem", state.problem ?: live->ending);
     put_text(out, "folder", folder);
     end_object(out);
     return NULL;
@@ -136,6 +142,22 @@ static pk_error *start(struct viewer *viewer, struct capture_request request)
 pk_error *viewer_watch_session(struct viewer *viewer, const char *name)
 {
     return start(viewer, (struct capture_request){.session = name});
+}
+
+uint64_t viewer_end_watching(struct viewer *viewer)
+{
+    struct live *live = viewer_part(viewer, &part);
+    if (!live || !live->capture)
+        return 0;
+    capture_stop(live->capture);
+    return event_cache_state(&live->capture->list.cache, 0).events - live->saved;
+}
+
+pk_error *viewer_save_watched(struct viewer *viewer, const char *path)
+{
+    struct live *live;
+    TRY(find_live(viewer, true, &live));
+    return capture_save(live->capture, path, &live->saved);
 }
 
 static pk_error *answer_start(struct viewer *viewer, const struct request *request,
@@ -183,12 +205,10 @@ static pk_error *answer_save(struct viewer *viewer, const struct request *reques
     buffer_printf(&path, "%s/%s%s", folder[1] ? folder : "", name,
                   dot && strcmp(dot, EXTENSION) == 0 ? "" : EXTENSION);
     TRY(buffer_check(&path));
-    uint64_t count;
-    TRY(capture_save(live->capture, buffer_string(&path), &count));
-    live->saved = count;
+    TRY(viewer_save_watched(viewer, buffer_string(&path)));
     put_object(out, NULL);
     put_text(out, "path", buffer_string(&path));
-    put_integer(out, "events", (int64_t)count);
+    put_integer(out, "events", (int64_t)live->saved);
     end_object(out);
     return NULL;
 }

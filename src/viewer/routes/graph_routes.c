@@ -37,20 +37,6 @@ static struct bin *bins_of(const struct graph *graph, size_t series)
     return graph->bins + series * (graph->window.width + 1);
 }
 
-static bool is_in_group(const struct result *result, const struct group *group,
-                        const union cell *row)
-{
-    for (size_t key = 0; key < result->plan->key_count; key++) {
-        const struct table_column *column = &result->plan->keys[key];
-        union cell own = column_read(column, row);
-        union cell wanted = group_cell(group_at_key(result, group, key), key);
-        if (column->type >= CELL_TEXT ? strcmp(own.text ? own.text : "", wanted.text) != 0
-                                      : own.bits != wanted.bits)
-            return false;
-    }
-    return true;
-}
-
 static pk_error *add_row(struct row_consumer *consumer, const union cell *row,
                          const struct event *event)
 {
@@ -64,7 +50,7 @@ static pk_error *add_row(struct row_consumer *consumer, const union cell *row,
     TRY_ALLOC(entry);
     if (!entry->bits) {
         while (entry->bits < graph->named_count &&
-               !is_in_group(graph->result, graph->result->rows.items[entry->bits], row))
+               !group_holds_row(graph->result, graph->result->rows.items[entry->bits], row))
             entry->bits++;
         entry->bits++;
     }

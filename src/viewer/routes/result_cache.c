@@ -167,3 +167,36 @@ void group_function(const struct result *result, const struct group *group, cons
             *wanted = holder->cells[key - holder->key].text;
     }
 }
+
+static bool is_same_text(const char *own, const char *wanted)
+{
+    return strcmp(own ? own : "", wanted) == 0;
+}
+
+static bool has_frame(const struct stack *stack, const struct group *group)
+{
+    if (!group->cells[0].text)
+        return !stack;
+    for (; stack; stack = stack->caller) {
+        const struct code_module *module = stack->frame->module;
+        if (is_same_text(stack->frame->function, group->cells[0].text) &&
+            is_same_text(module ? module->name : NULL, group->cells[1].text))
+            return true;
+    }
+    return false;
+}
+
+bool group_holds_row(const struct result *result, const struct group *group, const union cell *row)
+{
+    for (; group->parent; group = group->parent) {
+        for (size_t at = 0; at < plan_level_size(result->plan, group->key); at++) {
+            const struct table_column *column = &result->plan->keys[group->key + at];
+            union cell own = column_read(column, row), wanted = group->cells[at];
+            if (group->is_frame             ? !has_frame(own.stack, group)
+                : column->type >= CELL_TEXT ? !is_same_text(own.text, wanted.text)
+                                            : own.bits != wanted.bits)
+                return false;
+        }
+    }
+    return true;
+}

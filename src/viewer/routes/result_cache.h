@@ -44,3 +44,5 @@ const char *aggregate_unit(const struct aggregate *aggregate);
 /* A group's function and module, if it is a frame or of the column `function`; else NULLs. */
 void group_function(const struct result *result, const struct group *group, const char **function,
                     const char **module);
+/* Whether a row has the group's cells. Of a stack it need only have the group's functions. */
+bool group_holds_row(const struct result *result, const struct group *group, const union cell *row);

@@ -1,9 +1,10 @@
 /*
- * The route source: a function's file, with a table's measure on each line. A request names the
- * function and never a path, so only files that the trace names can be reached.
+ * The route source: a function's file, with a table's measure on each line. A request only chooses
+ * among the function's files, so only files that the trace names can be reached.
  */
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/timestamp.h"
 #include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
 
@@ -23,17 +24,43 @@ struct line_figures {
     size_t last_entry; /* so that recursion counts once */
 };
 
+/* Static functions may share a name, so a name may have several. */
+struct source_file {
+    const char *path;
+    const struct code_module *module;
+    double total;
+    size_t last_entry;
+};
+
 struct listing {
     const char *function;
-    const char *file;
+    ARRAY(struct source_file) files;
+    const struct source_file *file;   /* the one to show, once they are all known */
     ARRAY(struct line_figures) lines; /* by number */
 };
 
 static void listing_deinit(struct listing *listing)
 {
+    ARRAY_DEINIT(&listing->files);
     ARRAY_DEINIT(&listing->lines);
 }
 
+static pk_error *add_to_file(struct listing *listing, const struct stack_frame *frame,
+                             double amount, size_t entry)
+{
+    size_t at = 0;
+    while (at < listing->files.count && strcmp(listing->files.items[at].path, frame->file) != 0)
+        at++;
+    if (at == listing->files.count)
+        TRY_ALLOC(ARRAY_PUSH(&listing->files,
+                             (struct source_file){.path = frame->file, .module = frame->module}));
+    struct source_file *file = &listing->files.items[at];
+    file->total += file->last_entry == entry ? 0 : amount;
+    file->last_entry = entry;
+    return NULL;
+}
+
+/* Adds to the files until one is chosen, and then to its lines. */
 static pk_error *add_stack(struct listing *listing, const struct stack *stack, double amount,
                            size_t entry)
 {
@@ -42,13 +69,10 @@ static pk_error *add_stack(struct listing *listing, const struct stack *stack, d
         if (!frame->file || !frame->function || !frame->line || frame->line > MOST_LINE ||
             strcmp(frame->function, listing->function) != 0)
             continue;
-        /* Static functions may share a name. The least path keeps the choice steady. */
-        int order = listing->file ? strcmp(frame->file, listing->file) : -1;
-        if (order > 0)
+        if (!listing->file)
+            TRY(add_to_file(listing, frame, amount, entry));
+        if (!listing->file || strcmp(frame->file, listing->file->path) != 0)
             continue;
-        if (order < 0)
-            ARRAY_DEINIT(&listing->lines);
-        listing->file = frame->file;
         TRY_ALLOC(ARRAY_RESERVE(&listing->lines, (size_t)frame->line + 1));
         struct line_figures *line = &listing->lines.items[frame->line];
         line->self += node == stack ? amount : 0;
@@ -70,11 +94,41 @@ static pk_error *add_view(struct listing *listing, const struct view *view)
     return NULL;
 }
 
+static int compare_files(const void *left, const void *right)
+{
+    const struct source_file *a = left, *b = right;
+    return COMPARE(b->total, a->total) ?: strcmp(a->path, b->path);
+}
+
+/* The largest, unless `wanted` names another. */
+static void choose_file(struct listing *listing, const char *wanted)
+{
+    ARRAY_SORT(&listing->files, compare_files);
+    for (size_t i = 0; i < listing->files.count; i++) {
+        if (!i || strcmp(listing->files.items[i].path, wanted) == 0)
+            listing->file = &listing->files.items[i];
+    }
+}
+
+static int64_t modified_at(const struct stat *status)
+{
+    return (int64_t)((uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND +
+                     (uint64_t)status->st_mtim.tv_nsec);
+}
+
+/* The last moment at which the compiler can have read the file. */
+static int64_t compiled_by(const struct source_file *file, int64_t recorded)
+{
+    struct stat status;
+    bool has_module = file->module && file->module->path && stat(file->module->path, &status) == 0;
+    return has_module ? MIN(modified_at(&status), recorded) : recorded;
+}
+
 /*
  * Judges the file that the path has led to, not the path, so no link or ".." leads out of the
  * folder, even one that changes meanwhile. O_PATH opens nothing, which matters for a device.
  */
-static bool read_under(const char *folder, const char *file, struct buffer *out)
+static bool read_under(const char *folder, const char *file, struct buffer *out, int64_t *modified)
 {
     AUTO_CLOSE int base = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int fd = base < 0 ? -1 : openat(base, file, O_PATH | O_CLOEXEC);
@@ -85,6 +139,7 @@ static bool read_under(const char *folder, const char *file, struct buffer *out)
     if (fd < 0 || readlink(link, real, sizeof real - 1) < 0 || strncmp(real, folder, length) != 0 ||
         real[length] != '/' || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
+    *modified = modified_at(&status);
     buffer_clear(out);
     pk_error *error = file_read(link, MOST_SOURCE_BYTES, out);
     bool is_read = !error;
@@ -145,14 +200,28 @@ static pk_error *answer_source(struct viewer *viewer, const struct request *requ
     TRY(table_request_run(&asked, viewer, &plan, SIDE_NEW, &run));
     CLEANUP(listing_deinit) struct listing listing = {request_text(request, "function", "")};
     TRY(add_view(&listing, &run.pipeline.view));
+    choose_file(&listing, request_text(request, "file", ""));
+    const struct source_file *file = listing.file;
+    if (file)
+        TRY(add_view(&listing, &run.pipeline.view));
 
     AUTO_BUFFER struct buffer text = {0};
     bool has_text = false;
-    for (size_t i = 0; listing.file && !has_text && i < viewer->source_folder_count; i++)
-        has_text = read_under(viewer->source_folders[i], listing.file, &text);
+    int64_t modified = 0;
+    for (size_t i = 0; file && !has_text && i < viewer->source_folder_count; i++)
+        has_text = read_under(viewer->source_folders[i], file->path, &text, &modified);
     put_object(out, NULL);
-    put_text(out, "file", listing.file);
+    put_text(out, "file", file ? file->path : NULL);
+    put_array(out, "files");
+    for (size_t i = 0; i < listing.files.count; i++) {
+        put_object(out, NULL);
+        put_text(out, "path", listing.files.items[i].path);
+        put_real(out, "total", listing.files.items[i].total);
+        end_object(out);
+    }
+    end_array(out);
     put_bool(out, "has_text", has_text);
+    put_bool(out, "is_newer", has_text && modified > compiled_by(file, viewer_origin(viewer)));
     put_text(out, "unit", aggregate_unit(&plan.aggregates[plan.measure]));
     put_lines(out, &listing, has_text ? buffer_bytes(&text) : (struct bytes){0});
     end_object(out);

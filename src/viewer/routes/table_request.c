@@ -70,6 +70,9 @@ pk_error *table_request_regroup(struct table_request *asked, const char *grouped
     TRY_ALLOC(asked->listed = table_request_without(asked, listed, dropped));
     TRY_ALLOC(asked->query.by = joined(asked, asked->grouped, asked->listed));
     asked->query.flat = !*asked->grouped;
+    const char *sort = asked->query.sort;
+    if (sort && holds_item(dropped, bytes_of(sort, strcspn(sort, ":"))))
+        asked->query.sort = NULL;
     return NULL;
 }
 
@@ -113,7 +116,7 @@ static pk_error *choose_preset(struct table_request *asked, const struct viewer 
     for (size_t i = 0; !name && i < store->table_count; i++)
         name = store->tables[i].row_count ? store->tables[i].table->name : NULL;
     TRY(table_find(name ? name : table_with_role(ROLE_EVENTS)->name, &asked->table));
-    if (preset || asked->table->presets)
+    if (preset || (asked->table->presets && !request_flag(request, "no_preset")))
         asked->query = preset ? preset->query : asked->table->presets[0];
     const struct query *with_stacks = table_stack_preset(asked->table);
     if (!preset && with_stacks && request_flag(request, "stacks"))
@@ -123,9 +126,20 @@ static pk_error *choose_preset(struct table_request *asked, const struct viewer 
     return NULL;
 }
 
+/* The page's focus is a name that was clicked, such as V::operator*, and a query's is a glob. */
+static pk_error *set_focus(struct table_request *asked, const char *name)
+{
+    AUTO_BUFFER struct buffer glob = {0};
+    for (; *name; name++)
+        buffer_printf(&glob, strchr("*?[", *name) ? "[%c]" : "%c", *name);
+    TRY(buffer_check(&glob));
+    TRY_ALLOC(asked->query.focus = arena_copy(&asked->arena, glob.data, glob.size));
+    return NULL;
+}
+
 static pk_error *adjust(struct table_request *asked, const struct request *request)
 {
-    static const char *const settings[] = {"show", "sort", "inside", "focus", "invert", "idle"};
+    static const char *const settings[] = {"show", "sort", "inside", "invert", "idle"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *value = request_text(request, settings[i], NULL);
         if (!value)
@@ -133,6 +147,8 @@ static pk_error *adjust(struct table_request *asked, const struct request *reque
         TRY_ALLOC(value = arena_strdup(&asked->arena, value));
         TRY(query_set(&asked->query, settings[i], value));
     }
+    if (request_text(request, "focus", NULL))
+        TRY(set_focus(asked, request_text(request, "focus", NULL)));
     TRY_ALLOC(asked->where = arena_strdup(&asked->arena, request_text(request, "where", "")));
     return NULL;
 }

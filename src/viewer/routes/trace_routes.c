@@ -59,6 +59,7 @@ static pk_error *put_table(struct json *out, const struct stored_table *stored)
     put_text(out, "summary", table->summary);
     put_text(out, "role", roles[table->role]);
     put_bool(out, "has_tracks", table->tracks);
+    put_bool(out, "is_held", table->span == SPAN_HELD);
     put_text(out, "row_name", table->row_name);
     put_text(out, "hint", table->hint);
     put_integer(out, "rows", (int64_t)stored->row_count);

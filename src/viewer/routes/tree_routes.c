@@ -1,7 +1,10 @@
-/* The routes of the pivot table: tree, reveal and csv. */
+/* The routes of the pivot table: tree, reveal, longest and csv. */
 #include "output/report/words.h"
+#include "query/frame_match.h"
 #include "viewer/routes/outline.h"
 #include "viewer/server/routes.h"
+
+#include <math.h>
 
 enum {
     MOST_LINES = 2000,
@@ -142,8 +145,8 @@ const struct group *hot_path_next(const struct result *result, const struct grou
     const struct group *largest = group->children;
     for (const struct group *child = largest; child; child = child->next)
         largest = child->size > largest->size ? child : largest;
-    bool has_own_share = !result->options.invert && !result->options.base;
-    return largest && has_own_share && largest->size < group->self[SIDE_NEW] ? NULL : largest;
+    double own = result->options.invert ? 0 : fabs(group->self[SIDE_NEW] - group->self[SIDE_BASE]);
+    return largest && largest->size < own ? NULL : largest;
 }
 
 static const struct group *end_of_hot_path(const struct result *result, const struct group *group)
@@ -158,6 +161,8 @@ static bool mentions(const struct outline *outline, const struct group *group, c
                      struct buffer *text)
 {
     spell_label(text, outline, group);
+    if (group->is_frame && group->cells[0].text && *group->cells[0].text)
+        buffer_printf(text, "  %s", group->cells[1].text);
     bool is_found = strcasestr(buffer_string(text), wanted);
     const struct result *result = &outline->answer->result;
     for (size_t key = outline->grouped_count; !is_found && key < result->plan->key_count; key++) {
@@ -193,7 +198,8 @@ static const struct group *largest_of_function(const struct outline *outline, co
          line = outline_next(outline, line, true)) {
         const char *function, *module;
         group_function(&outline->answer->result, line.group, &function, &module);
-        if (function && strcmp(function, wanted) == 0 && (!best || line.group->size > best->size))
+        if (function && function_is_called(function, module, wanted) &&
+            (!best || line.group->size > best->size))
             best = line.group;
     }
     return best;
@@ -231,6 +237,55 @@ static pk_error *answer_reveal(struct viewer *viewer, const struct request *requ
     return buffer_check(&toggled);
 }
 
+/* Finds the longest of a group's rows, or the first of those that are equally long. */
+struct longest_row {
+    struct row_consumer consumer;
+    const struct result *result;
+    const struct group *group;
+    bool is_found;
+    union cell cells[ROW_TID + 1];
+};
+
+static pk_error *offer_row(struct row_consumer *consumer, const union cell *row,
+                           const struct event *event)
+{
+    (void)event;
+    struct longest_row *longest = CONTAINER_OF(consumer, struct longest_row, consumer);
+    bool is_longer =
+        !longest->is_found || row[ROW_DURATION].number > longest->cells[ROW_DURATION].number;
+    if (is_longer && group_holds_row(longest->result, longest->group, row)) {
+        memcpy(longest->cells, row, sizeof longest->cells);
+        longest->is_found = true;
+    }
+    return NULL;
+}
+
+static pk_error *answer_longest(struct viewer *viewer, const struct request *request,
+                                struct json *out)
+{
+    int64_t at = 0;
+    const struct cached_result *answer;
+    TRY(request_integer(request, "at", 0, UINT32_MAX, &at));
+    TRY(cached_result_of_request(viewer, request, &answer));
+    struct longest_row longest = {
+        .consumer = {.take = offer_row, .cells = (1 << COUNT_OF(longest.cells)) - 1},
+        .result = &answer->result,
+        .group = cached_result_find(answer, (uint32_t)at)};
+    CLEANUP(table_run_deinit) struct table_run run = {.consumer = &longest.consumer};
+    if (longest.group)
+        TRY(table_request_run(&answer->asked, viewer, &answer->plan, SIDE_NEW, &run));
+    if (!longest.is_found)
+        return error_usage("that row has no one moment in this trace");
+    put_object(out, NULL);
+    put_integer(out, "time",
+                (int64_t)(longest.cells[ROW_TIME].bits - (uint64_t)viewer_origin(viewer)));
+    put_integer(out, "duration", longest.cells[ROW_DURATION].number);
+    put_integer(out, "pid", (int32_t)longest.cells[ROW_PID].number);
+    put_integer(out, "tid", (int32_t)longest.cells[ROW_TID].number);
+    end_object(out);
+    return NULL;
+}
+
 static pk_error *answer_csv(struct viewer *viewer, const struct request *request, struct json *out)
 {
     CLEANUP(table_request_deinit) struct table_request asked = {0};
@@ -252,6 +307,7 @@ static pk_error *answer_csv(struct viewer *viewer, const struct request *request
 const struct route tree_routes[] = {
     {"tree", ROUTE_TRACE, answer_tree},
     {"reveal", ROUTE_TRACE, answer_reveal},
+    {"longest", ROUTE_TRACE, answer_longest},
     {"csv", ROUTE_TRACE, answer_csv},
     {NULL},
 };

@@ -10,6 +10,7 @@
 
 enum {
     CARD_LINES = 7,
+    GRAPH_WIDTH = 300,
     FLAME_WIDTH = 1200
 };
 
@@ -62,6 +63,11 @@ static pk_error *put_cards(struct saving *saving, const struct table *table)
 {
     const struct request *more = REQUEST({"count", saving_text(saving, "%d", CARD_LINES)},
                                          {"from", saving->from}, {"to", saving->to});
+    if (table->tracks)
+        TRY(put_entry(
+            saving, "tree",
+            REQUEST({"table", table->name}, {"no_preset", "1"}, {"by", "pid"}, {"show", "count"}),
+            more, NULL));
     for (const struct query *section = table->overview; section && section->title; section++) {
         const char *index = saving_text(saving, "%td", section - table->overview);
         if (section_is_card(section))
@@ -72,11 +78,11 @@ static pk_error *put_cards(struct saving *saving, const struct table *table)
 }
 
 /* A view with stacks is saved both ways up. */
-static pk_error *put_view(struct saving *saving, const char *name, const char *diff,
+static pk_error *put_view(struct saving *saving, const struct query *preset, const char *diff,
                           const char *invert)
 {
     const struct request *request = REQUEST(
-        {"view", name}, {"diff", diff}, {"invert", invert}, {"from", saving->from},
+        {"view", preset->name}, {"diff", diff}, {"invert", invert}, {"from", saving->from},
         {"to", saving->to}, {"width", saving_text(saving, "%d", FLAME_WIDTH / saving->thinning)});
     const struct cached_result *answer;
     TRY(cached_result_of_request(saving->viewer, request, &answer));
@@ -89,8 +95,12 @@ static pk_error *put_view(struct saving *saving, const char *name, const char *d
                        (size_t)(SAVED_TREE_LINES / saving->thinning)));
     if (has_stack)
         TRY(put_answer(saving, "flame", "flame", request));
+    if (preset->drawing == DRAW_TIMELINE)
+        TRY(put_answer(saving, "graph", "graph",
+                       REQUEST({"view", preset->name}, {"from", saving->from}, {"to", saving->to},
+                               {"width", saving_text(saving, "%d", GRAPH_WIDTH)})));
     end_object(saving->out);
-    return has_stack && !invert ? put_view(saving, name, diff, is_inverted ? "no" : "yes") : NULL;
+    return has_stack && !invert ? put_view(saving, preset, diff, is_inverted ? "no" : "yes") : NULL;
 }
 
 /* In the order of the tables, so that the page opens the view that the server would. */
@@ -104,9 +114,9 @@ static pk_error *put_views(struct saving *saving)
             const struct query *query = &presets->list.items[i].query;
             if (!query->table || strcmp(query->table, store->tables[table].table->name) != 0)
                 continue;
-            TRY(error_prefix(put_view(saving, query->name, NULL, NULL), "view %s", query->name));
+            TRY(error_prefix(put_view(saving, query, NULL, NULL), "view %s", query->name));
             if (viewer_has_trace(saving->viewer, SIDE_BASE))
-                TRY(error_prefix(put_view(saving, query->name, "1", NULL), "view %s", query->name));
+                TRY(error_prefix(put_view(saving, query, "1", NULL), "view %s", query->name));
         }
     }
     end_array(saving->out);

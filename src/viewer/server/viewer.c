@@ -92,12 +92,26 @@ pk_error *viewer_wait_for_trace(struct viewer *viewer)
     return viewer->load_error ? error_new("%s", viewer->load_error->message) : NULL;
 }
 
+static bool has_same_recordings(const struct reader *reader, const struct reader *first)
+{
+    bool is_same = reader_trace_count(reader) == reader_trace_count(first);
+    for (size_t i = 0; is_same && i < reader_trace_count(first); i++)
+        is_same = reader_trace(reader, i)->start == reader_trace(first, i)->start;
+    return is_same;
+}
+
 pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reader **out)
 {
     struct reader_options options = viewer->sources[side];
     options.warnings = (struct warning_sink){0};
     options.watch = &viewer->watch;
-    return reader_create(&options, out);
+    TRY(reader_create(&options, out));
+    if (has_same_recordings(*out, viewer->stores[side]->reader))
+        return NULL;
+    reader_destroy(*out);
+    *out = NULL;
+    return error_new("%s now holds another recording than this page shows; start pikes view again",
+                     options.paths[0]);
 }
 
 int64_t viewer_origin(const struct viewer *viewer)

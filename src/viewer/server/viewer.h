@@ -71,7 +71,8 @@ static inline bool viewer_has_trace(const struct viewer *viewer, enum side side)
 const pk_error *viewer_load(struct viewer *viewer, struct reader *readers[2]);
 pk_error *viewer_wait_for_trace(struct viewer *viewer);
 
-/* A new reader for another pass over a trace. It repeats no warnings. */
+/* A new reader for another pass over a trace. It repeats no warnings, and refuses another
+ * recording. */
 pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reader **out);
 /* Has long work end with an error. Safe in a signal handler. */
 void viewer_stop(struct viewer *viewer);

@@ -76,5 +76,14 @@ test('a new event appears live, and a running program takes a saved message', as
   await type(page, 'Message', 'Now %1!x!');
   await press(page, 'Live', 'link');
   await press(page, 'Save and watch');
+  assert.match(await page.getByRole('alert').textContent(), /discards \d+ unsaved event/);
+  await liveRow(page, 'Count is 77');
+  await press(page, 'Discard and watch');
   await liveRow(page, 'Now 4d');
+
+  await page.getByRole('link', {name: 'Edit', exact: true}).click();
+  const before = await page.locator('.item-list .grid-row').count();
+  await page.getByRole('button', {name: 'Remove event'}).dblclick({delay: 200});
+  await settled(page);
+  assert.equal(await page.locator('.item-list .grid-row').count(), before - 1);
 });

@@ -15,6 +15,7 @@ export const SCRATCH = fs.mkdtempSync(path.join(os.tmpdir(), 'pikes-browser-'));
 
 process.env.PIKES_RUNTIME_DIR = path.join(SCRATCH, '.runtime');
 process.env.PIKES_DATA_DIR = path.join(SCRATCH, '.data');
+process.env.TMPDIR = SCRATCH;
 process.env.XDG_CONFIG_HOME = path.join(SCRATCH, '.config');
 for (const name of ['PIKES_SESSION', 'DEBUGINFOD_URLS', '_NT_SYMBOL_PATH']) {
   delete process.env[name];

@@ -22,7 +22,7 @@ static const struct query presets[] = {
 static const struct query overview[] = {
     {.title = "Errors",
      .by = "event,provider",
-     .where = "level >= 1 && level <= 2",
+     .where = "level >= 1 && level <= 2 && provider != 'Pikes-Verifier'",
      .only_on = SCREEN_PAGE,
      .is_bad = true,
      .details = "message"},

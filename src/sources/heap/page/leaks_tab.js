@@ -2,13 +2,13 @@
 import {ask} from '../../../viewer/page/core/api.js';
 import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
 import {
-  formatBytes, formatCount, formatDuration, plural,
+  formatBytes, formatCount, formatDuration, plural, shortName,
 } from '../../../viewer/page/core/format.js';
 import {Grid} from '../../../viewer/page/core/grid.js';
 import {
-  addressBox, changeDetector, cutNote, factList, fillChoices,
+  addressBox, changeDetector, cutNote, factList, fillChoices, named,
 } from '../../../viewer/page/core/parts.js';
-import {stackView} from '../../../viewer/page/core/stack.js';
+import {locationOf, stackView} from '../../../viewer/page/core/stack.js';
 import {get, update} from '../../../viewer/page/core/state.js';
 import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
 
@@ -20,6 +20,7 @@ import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.
  * @property {number} oldest_ns
  * @property {string | null} heap
  * @property {string | null} process
+ * @property {number} first_pid of the first process that has the site
  * @property {number} site the index of the program's own frame
  * @property {import('../../../viewer/page/core/stack.js').Frame[]} stack
  */
@@ -35,9 +36,8 @@ const KINDS = {
 };
 
 /** @param {Site} site */
-function placeOf({stack, site}) {
-  const {file, line, module} = stack[site] || {};
-  return file ? `${file.replace(/^.*[/\\]/, '')}:${line}` : module;
+function processOf({process, first_pid: pid}) {
+  return named(process || '', pid);
 }
 
 /** @type {import('../../../viewer/page/core/grid.js').Column<Site>[]} */
@@ -47,18 +47,23 @@ const COLUMNS = [
   {title: 'Kind', width: '120px',
     cell: ({kind}) => h('span', {class: KINDS[kind].class}, KINDS[kind].words)},
   {title: 'Allocated in', width: 'minmax(160px, 2fr)',
-    cell: ({stack, site}) => [stack[site]?.function || stack[site]?.address || '(no stack)',
+    cell: ({stack, site}) => [
+      shortName(stack[site]?.function || stack[site]?.address || '(no stack)'),
       h('span', {class: 'muted'}, stack.slice(site + 1, site + 3)
-        .map((frame) => ` ← ${frame.function || '?'}`).join(''))]},
-  {title: 'Place', width: 'minmax(120px, 1fr)', class: 'muted', cell: placeOf},
+        .map((frame) => ` ← ${shortName(frame.function || '?')}`).join(''))]},
+  {title: 'Place', width: 'minmax(120px, 1fr)', class: 'muted',
+    cell: ({stack, site}) => stack[site] && locationOf(stack[site])},
+  {title: 'First in', width: 'minmax(100px, 1fr)', class: 'muted', cell: processOf},
 ];
 
 /** @param {Site} site */
-function detailOf({kind, blocks, bytes, oldest_ns: oldest, heap, process, stack}) {
+function detailOf(site) {
+  const {kind, blocks, bytes, oldest_ns: oldest, heap, stack} = site;
   return [
     h('h2', {}, `${KINDS[kind].words}: ${formatBytes(bytes)} in ${plural(blocks, 'block')}`),
     h('p', {class: 'message'}, KINDS[kind].meaning),
-    factList([['Process', process], ['Heap', heap], ['Oldest block', formatDuration(oldest)]]),
+    factList([['First in', processOf(site)], ['Heap', heap],
+      ['Oldest block', formatDuration(oldest)]]),
     h('h3', {}, 'Allocated at'), stackView(stack),
   ];
 }
@@ -82,20 +87,20 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Heap'),
 
   async headlines({damaged}) {
-    const answer = await ask('leaks', {count: 0});
+    const answer = await ask('leaks', {count: 0, ...range()});
     const {totals, total, allocations} = answer;
     const blocks = totals.definite.blocks + totals.indirect.blocks;
     const bytes = totals.definite.bytes + totals.indirect.bytes;
     const text = blocks ? `${formatBytes(bytes)} leaked in ${plural(blocks, 'block')}` :
       total ? `${plural(total, 'site')} that may leak` :
-        damaged || !allocations ? 'Not all allocations were recorded' :
+        damaged || !(allocations || answer.narrowed) ? 'Not all allocations were recorded' :
           await qualified('No leaks', answer);
     return [{text, link: {tab: 'leaks'}, isBad: blocks > 0}];
   },
 
   create(panel) {
     const kinds = h('div', {class: 'choices', role: 'group', 'aria-label': 'Kind'});
-    const box = addressBox('leak-search', 'Search', 'Function, file or module', {leak: ''});
+    const box = addressBox('leak-search', 'Search', 'Function, file:line or module', {leak: ''});
     const side = h('aside', {class: 'side detail', 'aria-label': 'Site', tabindex: 0});
     const notes = h('div', {class: 'notes warn'});
     const status = h('div', {class: 'status-line'});
@@ -113,11 +118,12 @@ export const tab = {
         fillChoices(kinds, choicesOf(answer.totals), kind,
           (id) => update({'leak-kind': id, leak: ''}));
         fill(notes, cutNote(answer), narrowedNote(answer));
-        fill(status, `${plural(answer.total, 'site')}. In all: `,
+        fill(status, answer.left_out ? `${formatCount(answer.total)} of ` : '',
+          `${plural(answer.total + (answer.left_out || 0), 'site')}. In all: `,
           `${plural(answer.allocations, 'allocation')}, ${plural(answer.frees, 'free')}, `,
           `a peak of ${formatBytes(answer.peak_bytes)}.`);
         side.hidden = !answer.total;
-        ifEmpty = answer.allocations ? await qualified('No leaks', answer) :
+        ifEmpty = answer.allocations || answer.narrowed ? await qualified('No leaks', answer) :
           'No allocations were recorded';
         return answer;
       },

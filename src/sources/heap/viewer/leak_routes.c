@@ -6,6 +6,8 @@
 #include "viewer/saved/saved.h"
 #include "viewer/server/listing.h"
 
+#include <inttypes.h>
+
 static void put_site(struct json *out, const struct leak_site *site)
 {
     const struct stack_frame *culprit = stack_culprit(site->stack);
@@ -14,24 +16,22 @@ static void put_site(struct json *out, const struct leak_site *site)
         depth++;
     leaks_open_site(out, site, false);
     put_text(out, "process", site->process ? site->process->name : NULL);
+    put_integer(out, "first_pid", site->process ? (int64_t)site->process->pid : -1);
     put_integer(out, "site", depth);
     end_object(out);
 }
 
-static bool has_part(const char *text, const char *part_of_it)
-{
-    return text && strcasestr(text, part_of_it);
-}
-
 static bool passes_through(const struct stack *stack, const char *search)
 {
+    AUTO_BUFFER struct buffer text = {0};
     for (; stack; stack = stack->caller) {
         const struct stack_frame *frame = stack->frame;
-        if (has_part(frame->function, search) || has_part(frame->file, search) ||
-            (frame->module && has_part(frame->module->name, search)))
-            return true;
+        buffer_printf(&text, "%s\n%s\n0x%" PRIx64 "\n", frame->function ?: "",
+                      frame->module ? frame->module->name : "", frame->address);
+        if (frame->file)
+            buffer_printf(&text, "%s:%" PRIu32 "\n", frame->file, frame->line);
     }
-    return false;
+    return strcasestr(buffer_string(&text), search);
 }
 
 static pk_error *answer_leaks(struct viewer *viewer, const struct request *request,

@@ -4,7 +4,7 @@ interface Answers {
   objects: List<import('./refs_tab.js').Counted> & {narrowed: boolean,
     faults: number, objects: number};
   object: import('./refs_tab.js').Counted & {adds_up: boolean, certain: boolean, calls: number,
-    history: import('./count_chart.js').Point[],
+    more_suspects: number, history: import('./count_chart.js').Point[],
     created: import('../../../viewer/page/core/stack.js').Frame[],
     suspects: {reason: string, message: string, stack: Answers['object']['created']}[]};
   balance: List<import('./balance_tree.js').BalanceNode>;

@@ -1,5 +1,5 @@
 // The balance tree of one object: AddRefs less Releases, by call.
-import {ask} from '../../../viewer/page/core/api.js';
+import {ask, isSaved} from '../../../viewer/page/core/api.js';
 import {button, fill, h} from '../../../viewer/page/core/dom.js';
 import {formatAmount, formatCount} from '../../../viewer/page/core/format.js';
 import {Grid, treeCell} from '../../../viewer/page/core/grid.js';
@@ -115,7 +115,7 @@ export function balanceTree() {
     onActivate: (node) => setOpen(node, !node.isOpen),
     onKey({key}, node) {
       if (key === 'ArrowLeft' || key === 'ArrowRight') setOpen(node, key === 'ArrowRight');
-      else if (key.toLowerCase() === 'x') exclude(node);
+      else if (key.toLowerCase() === 'x' && !isSaved) exclude(node);
       else return false;
       return true;
     },

@@ -3,7 +3,7 @@ import {ask} from '../../../viewer/page/core/api.js';
 import {balanceTree} from './balance_tree.js';
 import {countChart} from './count_chart.js';
 import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
-import {formatCount, plural} from '../../../viewer/page/core/format.js';
+import {formatCount, plural, shortName} from '../../../viewer/page/core/format.js';
 import {Grid} from '../../../viewer/page/core/grid.js';
 import {
   addressBox, changeDetector, cutNote, fillChoices, hint, latestInto,
@@ -18,6 +18,7 @@ import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.
  * @property {string} class
  * @property {number} serial
  * @property {string} address
+ * @property {number} [pid]
  * @property {number} balance
  * @property {string | null} kind
  * @property {string | null} heading
@@ -30,7 +31,9 @@ const COLUMNS = [
   {title: 'Count', width: '64px', class: 'number', cell: (row) => formatCount(row.balance)},
   {title: 'Fault', width: 'minmax(160px, 1.3fr)',
     cell: ({kind, heading}) => h('span', {class: kind === 'held' ? 'warn' : 'bad'}, heading)},
-  {title: 'Blamed call', width: 'minmax(120px, 1.3fr)', cell: (row) => row.function},
+  {title: 'Blamed call', width: 'minmax(120px, 1.3fr)',
+    cell: (row) => shortName(row.function || '')},
+  {title: 'Process', width: '76px', class: 'number muted', cell: (row) => row.pid},
   {title: 'Address', width: '136px', class: 'muted', cell: (row) => row.address},
 ];
 
@@ -56,6 +59,8 @@ async function objectDetail(number) {
     h('h3', {}, `Count over time, ${plural(object.calls, 'call')}`),
     object.history.length ? countChart(object.history) : hint('It has no AddRef or Release.'),
     ...object.suspects.map(suspectView),
+    object.more_suspects > 0 &&
+      hint(`“pikes refs blame” has ${plural(object.more_suspects, 'more stack')}.`),
     object.created.length > 0 &&
       h('section', {}, h('h3', {}, 'Created at'), stackView(object.created)),
   ];
@@ -68,7 +73,7 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Refs'),
 
   async headlines() {
-    const answer = await ask('objects', {count: 0});
+    const answer = await ask('objects', {count: 0, ...range()});
     const {faults} = answer;
     const text = faults ? `${plural(faults, 'object')} with a wrong count` :
       await qualified('All counts balance', answer);
@@ -77,12 +82,14 @@ export const tab = {
 
   create(panel) {
     const scopes = h('div', {class: 'choices', role: 'group', 'aria-label': 'Objects'});
-    const box = addressBox('object-search', 'Search', 'Class, Class:3 or address', {object: ''});
+    const box = addressBox('object-search', 'Search', 'Class, Class:3, address or call',
+      {object: ''});
     const notes = h('div', {class: 'notes warn'});
     const side = h('aside', {class: 'side detail', 'aria-label': 'Object', tabindex: 0});
     const showDetail = latestInto(side);
     const tree = balanceTree();
     const [listChanged, objectChanged] = [changeDetector(), changeDetector()];
+    let ifEmpty = '';
 
     /** @type {Grid<Counted>} */
     const grid = new Grid({
@@ -96,6 +103,7 @@ export const tab = {
           {id: '1', label: `All objects ${formatCount(answer.objects)}`}], all,
         (id) => update({'all-objects': id, object: ''}));
         fill(notes, cutNote(answer), narrowedNote(answer));
+        ifEmpty = await qualified('No object is at fault', answer);
         const at = answer.rows.findIndex((row) => String(row.number) === get('object'));
         if (grid.selected < 0 && (at >= 0 || !get('object'))) {
           grid.wantedRow = start + Math.max(at, 0);
@@ -103,7 +111,7 @@ export const tab = {
         return answer;
       },
       onSelect: (row) => update({object: row.number}, {replace: true}),
-      empty: () => emptyState(get('object-search') ? 'No object matches' : 'No object is at fault'),
+      empty: () => emptyState(get('object-search') ? 'No object matches' : ifEmpty),
     });
     grid.element.classList.add('objects');
     fill(panel, h('div', {class: 'split'},

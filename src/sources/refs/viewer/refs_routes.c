@@ -43,6 +43,13 @@ static void open_entry(struct json *out, const struct blame_run *run, size_t num
     put_text(out, "function", site ? site->frame->function : NULL);
 }
 
+static bool fault_mentions(const struct fault *fault, const char *search)
+{
+    const struct stack *site = fault_site(fault);
+    return strcasestr(refs_fault_headings[fault->kind], search) ||
+           (site && site->frame->function && strcasestr(site->frame->function, search));
+}
+
 static pk_error *answer_objects(struct viewer *viewer, const struct request *request,
                                 struct json *out)
 {
@@ -60,8 +67,10 @@ static pk_error *answer_objects(struct viewer *viewer, const struct request *req
     TRY(listing_begin(&listing, request, out));
     for (size_t i = 0; i < count; i++) {
         const struct ref_object *object = run->objects.items[i].object;
+        const struct fault *fault = run->objects.items[i].fault;
         bool is_wanted = !search || (has_choice && object_choice_takes(&choice, object)) ||
-                         strcasestr(object->class->name, search);
+                         strcasestr(object->class->name, search) ||
+                         (fault && fault_mentions(fault, search));
         if (is_wanted && listing_takes(&listing)) {
             open_entry(out, run, i);
             end_object(out);
@@ -113,15 +122,18 @@ static pk_error *answer_object(struct viewer *viewer, const struct request *requ
     open_entry(out, run, number);
     put_bool(out, "adds_up", ref_object_adds_up(entry->object));
     put_bool(out, "certain", !fault || fault->is_certain);
+    struct listing suspects = {.count = MOST_SUSPECTS};
     put_array(out, "suspects");
-    for (size_t i = 0; fault && i < MIN(fault->suspect_count, MOST_SUSPECTS); i++) {
-        if (fault->is_certain && fault->suspects[i].reason == REASON_ALTERNATIVE)
+    for (size_t i = 0; fault && i < fault->suspect_count; i++) {
+        if ((fault->is_certain && fault->suspects[i].reason == REASON_ALTERNATIVE) ||
+            !listing_takes(&suspects))
             continue;
         refs_open_suspect(out, fault, &fault->suspects[i]);
         put_stack(out, "stack", fault->suspects[i].site);
         end_object(out);
     }
     end_array(out);
+    put_integer(out, "more_suspects", MAX(suspects.total - suspects.count, 0));
     put_stack(out, "created", entry->object->created);
     TRY(put_history(out, run, entry->object, viewer_origin(viewer)));
     end_object(out);
@@ -150,8 +162,9 @@ static pk_error *answer_balance(struct viewer *viewer, const struct request *req
     CLEANUP(function_list_deinit) struct function_list excluded = {0};
     for (const char *at = request_text(request, "exclude", ""); *at; at += *at == '\n') {
         size_t length = strcspn(at, "\n");
+        /* A name that was clicked is no pattern. */
         if (length)
-            TRY(function_list_add(&excluded, bytes_of(at, length)));
+            TRY_ALLOC(map_put(&excluded.names, bytes_of(at, length), &excluded));
         at += length;
     }
     CLEANUP(balance_tree_deinit)

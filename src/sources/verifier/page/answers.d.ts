@@ -2,5 +2,5 @@
 
 interface Answers {
   verifier: List<import('./verifier_tab.js').Item> & {narrowed: boolean,
-    counts: Record<string, number>};
+    unlisted: number, processes: number, counts: Record<string, number>};
 }

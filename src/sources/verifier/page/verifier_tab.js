@@ -1,5 +1,5 @@
 // The tab of the verifier's findings, modules and logs.
-import {ask} from '../../../viewer/page/core/api.js';
+import {ask, isSaved} from '../../../viewer/page/core/api.js';
 import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
 import {formatCount, formatTime, plural} from '../../../viewer/page/core/format.js';
 import {Grid} from '../../../viewer/page/core/grid.js';
@@ -9,6 +9,7 @@ import {
 import {stackView} from '../../../viewer/page/core/stack.js';
 import {get, update} from '../../../viewer/page/core/state.js';
 import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
+import {timelineLink} from '../../../viewer/page/core/viewport.js';
 
 /** @typedef {import('../../../viewer/page/core/stack.js').Frame} Frame */
 
@@ -18,6 +19,7 @@ import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.
  * @property {number} pid
  * @property {Record<string, string | number>} fields
  * @property {string} [module]
+ * @property {string} [error] the name of that field's number
  * @property {number} [time]
  * @property {number} [tid]
  * @property {string} [reproduce]
@@ -27,7 +29,7 @@ import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.
 
 /** @type {Record<string, {title: string, columns: string}>} */
 const LISTS = {
-  findings: {title: 'Findings', columns: 'kind message module count'},
+  findings: {title: 'Findings', columns: 'kind message module count process time'},
   modules: {title: 'Modules',
     columns: 'name state paged_blocks paged_bytes peak_paged_bytes nonpaged_bytes'},
   blocks: {title: 'Outstanding blocks', columns: 'address size tag pool module caller'},
@@ -41,12 +43,13 @@ const LISTS = {
 };
 
 const NO_FINDINGS = 'The verifier found nothing';
-const NUMBERS = /^(time|count|size|old|new|error|allowed|attempted|succeeded|special|failed)$|_/;
+const NUMBERS = /^(time|count|size|old|new|allowed|attempted|succeeded|special|failed)$|_/;
 
 /** @type {Record<string, string>} */
 const WIDTHS = {
-  message: 'minmax(240px, 4fr)', caller: 'minmax(120px, 2fr)', name: 'minmax(140px, 2fr)',
+  message: 'minmax(200px, 4fr)', caller: 'minmax(120px, 2fr)', name: 'minmax(140px, 2fr)',
   address: '140px', kind: 'minmax(130px, 1fr)', count: '64px', time: '108px',
+  process: 'minmax(110px, 1fr)',
 };
 
 /** @param {string} key */
@@ -62,16 +65,16 @@ function valueOf(item, key) {
   if (key === 'time') return item.time === undefined ? '' : formatTime(item.time);
   if (key === 'caller') return item.stack?.[0]?.function || item.stack?.[0]?.address;
   if (key === 'process') return named(item.process, item.pid);
-  const value = (key === 'module' && item.module) || item.fields[key];
+  const value = ((key === 'module' || key === 'error') && item[key]) || item.fields[key];
   return typeof value === 'number' ? formatCount(value) : value;
 }
 
 /**
- * @param {string} list
+ * @param {string} keys with spaces between
  * @returns {import('../../../viewer/page/core/grid.js').Column<Item>[]}
  */
-function columnsOf(list) {
-  return LISTS[list].columns.split(' ').map((key) => ({
+function columnsOf(keys) {
+  return keys.split(' ').map((key) => ({
     title: titleOf(key),
     width: WIDTHS[key] || `minmax(${Math.max(70, 28 + 7.5 * key.length)}px, 1fr)`,
     class: NUMBERS.test(key) ? 'number' : undefined,
@@ -82,25 +85,26 @@ function columnsOf(list) {
 /** @param {Item} item */
 function detailOf(item) {
   const {kind, message, name, action, address} = item.fields;
-  const {stack: own = [], related = []} = item;
+  const {stack: own = [], related = [], time, pid, tid} = item;
   const isRepeated = related.some(({stack}) => JSON.stringify(stack) === JSON.stringify(own));
   const stacks = [{role: 'stack', stack: isRepeated ? [] : own}, ...related];
   const isInternal = (/** @type {string} */ key) => /^(kind|message|finding|address)$/.test(key) ||
     (key === 'module' && !kind && !item.module) || (kind && !item.fields[key]);
-  const link = address && address !== '0x0' && h('button', {
+  const link = isSaved ? address : h('button', {
     type: 'button', class: 'link mono', title: 'Search every list for this address',
     onclick: () => update({address, item: ''}),
   }, address);
   return [
     h('h2', {}, kind || name || action || (address ? 'Block' : item.process)),
+    time !== undefined && tid !== undefined && h('div', {}, timelineLink({time, pid, tid})),
     message && h('p', {class: 'message'}, message),
     ...stacks.filter(({stack}) => stack.length).flatMap(({role, stack}) =>
       [h('h3', {}, titleOf(role)), stackView(stack)]),
     h('h3', {}, 'Details'),
-    factList([['Address', link], ...['process', 'time', ...Object.keys(item.fields)]
-      .filter((key) => !isInternal(key))
-      .map((key) => /** @type {[string, string]} */ ([titleOf(key), valueOf(item, key)])),
-    ['Thread', item.tid], ['Reproduce', item.reproduce && h('code', {}, item.reproduce)]]),
+    factList([['Address', address && address !== '0x0' && link],
+      ...['process', 'time', ...Object.keys(item.fields)].filter((key) => !isInternal(key))
+        .map((key) => /** @type {[string, string]} */ ([titleOf(key), valueOf(item, key)])),
+      ['Thread', tid], ['Reproduce', item.reproduce && h('code', {}, item.reproduce)]]),
   ];
 }
 
@@ -115,9 +119,11 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Verifier'),
 
   async headlines() {
-    const answer = await ask('verifier', {list: 'findings', count: 0});
-    const {total} = answer;
-    const text = total ? plural(total, 'verifier finding') : await qualified(NO_FINDINGS, answer);
+    const answer = await ask('verifier', {list: 'findings', count: 0, ...range()});
+    const {total, unlisted} = answer;
+    const rest = unlisted ? `, and ${formatCount(unlisted)} more unlisted` : '';
+    const text =
+      total ? plural(total, 'verifier finding') + rest : await qualified(NO_FINDINGS, answer);
     return [{text, link: {tab: 'verifier'}, isBad: total > 0}];
   },
 
@@ -144,9 +150,12 @@ export const tab = {
           .filter(([id]) => answer.counts[id] || id === list || id === 'findings')
           .map(([id, {title}]) => ({id, label: `${title} ${formatCount(answer.counts[id])}`}));
         fillChoices(lists, choices, list, (id) => update({list: id, item: ''}));
-        fill(notes, cutNote(answer), narrowedNote(answer));
+        fill(notes, cutNote(answer), narrowedNote(answer),
+          list === 'findings' && answer.unlisted > 0 && h('div', {},
+            `The run had no room for ${plural(answer.unlisted, 'more finding')}.`));
         ifEmpty = list === 'findings' ? await qualified(NO_FINDINGS, answer) : 'Nothing here';
-        grid.setColumns(columnsOf(list));
+        const hasSeveral = answer.processes > 1 && !LISTS[list].columns.includes('process');
+        grid.setColumns(columnsOf(`${LISTS[list].columns}${hasSeveral ? ' process' : ''}`));
         side.hidden = !answer.total;
         return answer;
       },

@@ -102,6 +102,8 @@ static void list_log(struct search *search, const struct verified_process *proce
             continue;
         open_row(search->out, process, PK_VERIFIER_FAULT + log, &entry->fields);
         put_origin(search, entry->time, entry->tid);
+        if (log == PK_LOG_FAULTS)
+            put_text(search->out, "error", strerrorname_np((int)entry->fields.detail));
         put_stack(search->out, "stack", entry->stack);
         end_object(search->out);
     }
@@ -157,8 +159,9 @@ static pk_error *answer_verifier(struct viewer *viewer, const struct request *re
         if (++list == lists + COUNT_OF(lists))
             return error_usage("the verifier has no list \"%s\"", name);
     }
-    void *run;
-    TRY(viewer_check(viewer, request, &verifier_check, &run));
+    void *state;
+    TRY(viewer_check(viewer, request, &verifier_check, &state));
+    const struct verifier_run *run = state;
     struct search search = {
         {.count = UINT64_MAX, .has_count = true}, .origin = viewer_origin(viewer), .out = out};
     TRY(read_address(request, &search.query));
@@ -167,6 +170,11 @@ static pk_error *answer_verifier(struct viewer *viewer, const struct request *re
     run_list(&search, run, list);
     listing_end(&search.listing, out);
     put_narrowed(out, viewer, request);
+    uint64_t unlisted = 0;
+    for (size_t i = 0; i < run->processes.count; i++)
+        unlisted += run->processes.items[i]->summary.statistics.unlisted_findings;
+    put_unsigned(out, "unlisted", unlisted);
+    put_unsigned(out, "processes", run->processes.count);
     put_object(out, "counts");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         search.listing = (struct listing){0};

@@ -12,6 +12,7 @@ interface TableSummary {
   hint: string | null;
   role: 'every_event' | 'inside' | 'profile' | null;
   has_tracks: boolean;
+  is_held: boolean; // a row's amount lasts for its duration
   rows: number;
   notes: string;
   cards: {section: number, title: string, is_bad: boolean, details: string | null}[];
@@ -40,7 +41,7 @@ interface Answers {
     presets: {name: string, title: string, table: string | null}[],
     tables: Record<string, TableSummary>};
   verdict: {unobserved: string[], signalled: {message: string}[],
-    ending: {message: string, status: number} | null};
+    ending: {message: string, status: number, signal?: number} | null};
 
   // The other keys are the names of tracks.
   threads: ({pid: number, tid: number, process: string | null, thread: string | null,
@@ -49,11 +50,13 @@ interface Answers {
 
   tree: import('../tabs/table_tab.js').Tree;
   reveal: {index: number, matches: number, toggled: string};
+  longest: Required<import('./viewport.js').Moment>;
   csv: {text: string, rows: number};
   flame: {view: string, invert: boolean, unit: string, whole: number, count: number,
     matched: number, boxes: import('../tabs/flame_tab.js').Box[]};
   graph: {by: string, unit: string, series: {label: string | null, values?: number[]}[]};
-  source: {file: string | null, has_text: boolean, unit: string,
+  source: {file: string | null, files: {path: string, total: number}[], has_text: boolean,
+    is_newer: boolean, unit: string,
     lines: {line: number, text: string, self: number, total: number}[]};
 
   events: List<import('../tabs/event_detail.js').EventRow> & {is_complete: boolean,

@@ -29,9 +29,13 @@ let transport = async (route, query, body) => {
 
 let awaited = 0;
 
+/** Whether this is a saved page, which has only the answers that were saved with it. */
+export let isSaved = false;
+
 /** @param {Transport} replacement */
-export function setTransport(replacement) {
+export function useSavedAnswers(replacement) {
   transport = replacement;
+  isSaved = true;
 }
 
 /**

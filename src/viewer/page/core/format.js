@@ -63,3 +63,33 @@ export function formatAmount(value, unit, {signed = false} = {}) {
   if (value === null) return '';
   return (signed && value > 0 ? '+' : '') + (byUnit[unit] || formatCount)(value);
 }
+
+/**
+ * A text as a literal in a filter.
+ * @param {string} text
+ */
+export function quoted(text) {
+  return `"${text.replace(/["\\]/g, '\\$&')}"`;
+}
+
+/** @param {string} path */
+export function fileName(path) {
+  return path.replace(/^.*[/\\]/, '');
+}
+
+const LONG_NAME = 48;
+
+/**
+ * A long function's name without its template arguments, so that the method's name stays in view.
+ * @param {string} name
+ */
+export function shortName(name) {
+  if (name.length < LONG_NAME) return name;
+  let [short, depth] = ['', 0];
+  for (const part of name.split(/(\boperator(?:<=>|<<=?|>>=?|->\*?|[<>]=?)|[<>])/)) {
+    if (part === '>' && depth) depth--;
+    else if (part === '<') short += depth++ ? '' : '<…>';
+    else if (!depth) short += part;
+  }
+  return depth ? name : short;
+}

@@ -29,6 +29,7 @@ import {errorBox, fill, h, isTyping} from './dom.js';
  */
 
 const ROW_HEIGHT = 22;
+const LEAST_WIDTH = 40;
 const SPARE_ROWS = 60;
 // Browsers cap an element's height, so past this a pixel of scrolling is more than a pixel of rows.
 const MAX_HEIGHT = 8e6;
@@ -66,6 +67,8 @@ export class Grid {
     this.wantedRow = -1;
     /** @type {HTMLElement | null} */
     this.failure = null;
+    /** @type {Map<number, string>} those that were dragged, by column */
+    this.widths = new Map();
     this.head = h('div', {class: 'grid-head', role: 'row'});
     this.body = h('div', {class: 'grid-body', role: 'rowgroup'});
     this.spacer = h('div');
@@ -84,10 +87,34 @@ export class Grid {
 
   /** @param {Column<Row>[]} columns */
   setColumns(columns) {
+    if (columns.length !== this.options.columns.length) this.widths.clear();
     this.options.columns = columns;
-    this.element.style.setProperty('--columns', columns.map(({width}) => width).join(' '));
-    fill(this.head, columns.map((column) =>
-      h('div', {class: column.class, role: 'columnheader'}, column.title)));
+    this.sizeColumns();
+    fill(this.head, columns.map((column, at) =>
+      h('div', {class: column.class, role: 'columnheader'}, column.title, this.edgeOf(at))));
+  }
+
+  sizeColumns() {
+    this.element.style.setProperty('--columns',
+      this.options.columns.map(({width}, at) => this.widths.get(at) || width).join(' '));
+  }
+
+  /**
+   * What is dragged to change a column's width.
+   * @param {number} column
+   */
+  edgeOf(column) {
+    const edge = h('span', {class: 'column-edge', title: 'Drag to change the width'});
+    edge.addEventListener('pointerdown', ({pointerId}) => edge.setPointerCapture(pointerId));
+    edge.addEventListener('pointermove', ({pointerId, clientX}) => {
+      if (!edge.hasPointerCapture(pointerId)) return;
+      // Those to its left must not give way, or the edge would run from the pointer.
+      const boxes = [...this.head.children].map((cell) => cell.getBoundingClientRect());
+      boxes.slice(0, column).forEach(({width}, at) => this.widths.set(at, `${width}px`));
+      this.widths.set(column, `${Math.max(clientX - boxes[column].left, LEAST_WIDTH)}px`);
+      this.sizeColumns();
+    });
+    return edge;
   }
 
   /**

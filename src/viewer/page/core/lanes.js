@@ -83,10 +83,18 @@ function busynessAmong(threads) {
   return (thread) => threads.length <= FEW_THREADS || thread[measure] >= least;
 }
 
-/** @param {Thread[]} threads */
+/** @param {Thread} thread */
+function isMarked({pid, tid}) {
+  return get('lane') === `${pid}:${tid}`;
+}
+
+/**
+ * @template {{pid: number, tid: number}} One
+ * @param {One[]} threads
+ */
 export function keptThreads(threads) {
   const [hidden, only] = [new Set(listOf('hide')), new Set(listOf('only'))];
-  /** @type {(set: Set<string>, thread: Thread) => boolean} */
+  /** @type {(set: Set<string>, thread: One) => boolean} */
   const has = (set, {pid, tid}) => set.has(`${pid}`) || set.has(`${pid}:${tid}`);
   return threads.filter((thread) => !has(hidden, thread) && (!only.size || has(only, thread)));
 }
@@ -139,7 +147,8 @@ export function layOutLanes(threads, room) {
     const {pid, process: name} = process.threads.find((one) => one.process) || process.threads[0];
     const busy = process.threads.filter(isBusy);
     const toggled = busy.length < process.threads.length ? process.threads : [];
-    const shown = listOf('folded').includes(`${pid}`) ? toggled : busy;
+    const chosen = new Set(listOf('folded').includes(`${pid}`) ? toggled : busy);
+    const shown = process.threads.filter((thread) => chosen.has(thread) || isMarked(thread));
     lanes.push({
       id: `${pid}`, name: name || 'Process', number: pid, isProcess: true, hasSlices: false,
       threadCount: process.threads.length, foldedCount: process.threads.length - shown.length,

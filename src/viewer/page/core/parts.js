@@ -1,9 +1,19 @@
 // Small pieces that the views of events, leaks, references and findings share.
 import {button, debounced, errorBox, fill, h, isTyping} from './dom.js';
-import {plural} from './format.js';
+import {formatCount, plural} from './format.js';
 import {get, update} from './state.js';
 
 /** @typedef {import('./dom.js').Child} Child */
+
+/** @param {HTMLInputElement} input */
+export function focusOnSlash(input) {
+  addEventListener('keydown', (event) => {
+    if (event.key !== '/' || isTyping(event) || !input.offsetParent) return;
+    event.preventDefault();
+    input.focus();
+    input.select();
+  });
+}
 
 /**
  * A text box whose value lives in the address. "/" goes to it. Call `sync` at changes of state.
@@ -22,11 +32,7 @@ export function addressBox(name, label, placeholder, resets = {}) {
     oninput: debounced(send, 250),
     onkeydown: (/** @type {KeyboardEvent} */ event) => event.key === 'Enter' && send(),
   });
-  addEventListener('keydown', (event) => {
-    if (event.key !== '/' || isTyping(event) || !input.offsetParent) return;
-    event.preventDefault();
-    input.focus();
-  });
+  focusOnSlash(input);
   function sync() {
     if (known !== get(name)) input.value = known = get(name);
   }
@@ -96,9 +102,9 @@ export function named(name, id) {
 
 /**
  * Says that a saved page has only a part of a list.
- * @param {{left_out?: number}} answer
+ * @param {List<unknown>} answer
  */
-export function cutNote({left_out: count}) {
-  return count ? h('div', {}, `This file leaves out ${plural(count, 'more row')} of this list.`) :
-    null;
+export function cutNote({total, left_out: count}) {
+  return count ? h('div', {},
+    `This file has the first ${formatCount(total)} of ${plural(total + count, 'row')}.`) : null;
 }

@@ -87,13 +87,14 @@ export async function startShell(tabsOf = loadTabs) {
     main);
   try {
     const status = await ask('status');
-    fill(title, status.title);
+    title.title = title.textContent = status.title;
     if (status.where) title.before(conditionNote(status.where));
     document.title = status.title ? `${status.title} – pikes` : 'pikes';
     const [summary, tabs] =
       await Promise.all([status.has_trace ? loadSummary(main) : NO_TRACE, tabsOf(status.tabs)]);
     const shown = tabs.filter((tab) =>
       (status.has_trace || tab.needsNoTrace) && (!tab.isShown || tab.isShown(summary)));
+    if (summary.has_base && !get('tab')) update({tab: 'table', diff: true}, {replace: true});
     runTabs(nav, main, shown, summary);
     if (status.has_trace) main.before(verdictNotice());
   } catch (error) {

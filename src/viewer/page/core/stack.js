@@ -1,5 +1,6 @@
 // Shows a stack, innermost frame first.
 import {h} from './dom.js';
+import {fileName, shortName} from './format.js';
 
 /**
  * @typedef {object} Frame
@@ -11,9 +12,9 @@ import {h} from './dom.js';
  */
 
 /** @param {Frame} frame */
-function placeOf({file, line, module}) {
+export function locationOf({file, line, module}) {
   if (!file) return module || '';
-  return file.replace(/^.*[/\\]/, '') + (line ? `:${line}` : '');
+  return fileName(file) + (line ? `:${line}` : '');
 }
 
 /** @param {Frame[]} frames */
@@ -21,6 +22,14 @@ export function stackView(frames) {
   if (!frames.length) return h('p', {class: 'muted'}, 'No stack was recorded.');
   return h('ol', {class: 'stack'}, frames.map((frame) => h('li',
     {title: [frame.function, frame.module, frame.file, frame.address].filter(Boolean).join('\n')},
-    h('span', {class: 'name'}, frame.function || frame.address || '?'),
-    h('span', {class: 'muted'}, placeOf(frame)))));
+    h('span', {class: 'name'}, shortName(frame.function || frame.address || '?')),
+    h('span', {class: 'muted'}, locationOf(frame)))));
+}
+
+/**
+ * The name by which a row or a box is selected. Code without symbols goes by its module.
+ * @param {{function?: string | null, module?: string | null}} place
+ */
+export function functionOf({function: name, module}) {
+  return name || (name === '' && module ? `${module}!?` : '');
 }

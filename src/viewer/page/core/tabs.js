@@ -19,7 +19,8 @@ import {timelineTab} from './timeline.js';
  * @property {(panel: HTMLElement, summary: Summary, shown: Tab[]) => () => void} create Fills the
  *   panel when it is first shown. What it returns is called then, and at each change of state
  *   while it is shown.
- * @property {(summary: Summary) => Promise<Headline[]>} [headlines] for the top of the overview
+ * @property {(summary: Summary) => Promise<Headline[]>} [headlines] for the top of the overview,
+ *   about the selected range
  */
 
 /**

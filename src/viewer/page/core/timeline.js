@@ -12,7 +12,7 @@ import {get, pick} from './state.js';
 import {colour} from './theme.js';
 import {createTimelineBar, drawRuler, handleTimelineKey} from './timeline_bar.js';
 import {
-  addGestures, drawSelection, onViewportChange, setDuration, timeAt, viewport,
+  addGestures, drawSelection, markedSpan, onViewportChange, placeOf, setDuration, timeAt, viewport,
 } from './viewport.js';
 
 /** @typedef {import('./lanes.js').Lane} Lane */
@@ -30,6 +30,7 @@ function laneLabel(lane) {
     class: `lane ${lane.isProcess ? 'process' : 'thread'}`,
     style: {top: `${lane.top}px`, height: `${lane.height}px`},
     'data-lane': lane.id,
+    'aria-current': lane.id === get('lane') && 'true',
   },
   lane.isProcess && button('', () => toggleProcess(lane.id), {
     title: isOpen ? 'Fewer threads' : plural(lane.foldedCount, 'more thread'),
@@ -58,7 +59,7 @@ export class Timeline {
     this.data = new Map();
     this.hiddenCount = 0;
     /** What was last laid out, labelled and fetched, so that none is done twice. */
-    this.done = {layout: '', labels: '', fetch: ''};
+    this.done = {layout: '', labels: '', fetch: '', mark: ''};
     this.bar = createTimelineBar(summary);
     this.ruler = h('canvas', {class: 'ruler'});
     this.canvas = h('canvas', {role: 'img', 'aria-label': 'Activity of each lane over time'});
@@ -117,7 +118,8 @@ export class Timeline {
 
   layOut() {
     const room = get('tab') === timelineTab.id ? this.scroller.clientHeight : 0;
-    const key = queryOf({...pick(['hide', 'only', 'folded']), count: this.threads.length, room});
+    const key = queryOf(
+      {...pick(['hide', 'only', 'folded', 'lane', 'mark']), count: this.threads.length, room});
     if (key === this.done.layout) return;
     this.done.layout = key;
     const kept = keptThreads(this.threads);
@@ -125,6 +127,11 @@ export class Timeline {
     this.lanes = layOutLanes(kept, room);
     const last = this.lanes[this.lanes.length - 1];
     this.labels.style.height = `${last ? last.top + last.height : 0}px`;
+    const marked = this.lanes.find(({id}) => id === get('lane'));
+    if (marked && this.done.mark !== get('mark')) {
+      this.done.mark = get('mark');
+      this.scroller.scrollTop = marked.top + (marked.height - this.scroller.clientHeight) / 2;
+    }
   }
 
   /** A button that has the focus keeps it, although it is made anew. */
@@ -178,6 +185,13 @@ export class Timeline {
       if (data) drawLane(context, lane, data, width);
       context.fillStyle = colour('line');
       context.fillRect(0, lane.height - 1, width, 1);
+      const mark = lane.id === get('lane') && markedSpan();
+      if (mark) {
+        const [left, right] = [mark.start, mark.end].map((time) =>
+          Math.min(Math.max(placeOf(time, width), -4), width + 4));
+        Object.assign(context, {strokeStyle: colour('text'), lineWidth: 2});
+        context.strokeRect(left - 1, 1, right - left + 2, lane.height - 3);
+      }
       context.restore();
     }
     drawSelection(context, width, height);

@@ -6,7 +6,8 @@ import {colourOf} from './lane_picture.js';
 import {get, update} from './state.js';
 import {colour} from './theme.js';
 import {
-  drawSelection, pan, placeOf, selectRange, selectedRange, showAll, showSpan, viewport, zoom,
+  drawSelection, markedSpan, pan, placeOf, selectRange, selectedRange, showAll, showSpan, viewport,
+  zoom,
 } from './viewport.js';
 
 export const RULER_HEIGHT = 18;
@@ -67,9 +68,9 @@ export function createTimelineBar(summary) {
 
   /** @param {number} hiddenCount of threads */
   function refresh(hiddenCount) {
-    const range = selectedRange();
+    const [range, mark] = [selectedRange(), markedSpan()];
     // A button that is made anew loses the focus, and a click that has begun.
-    const key = JSON.stringify([range, hiddenCount, get('fn')]);
+    const key = JSON.stringify([range, mark, hiddenCount, get('fn')]);
     if (key === shown) return;
     shown = key;
     const length = range ? range.end - range.start : 0;
@@ -82,6 +83,9 @@ export function createTimelineBar(summary) {
         : h('span', {class: 'muted'}, 'Drag to select a range. Ctrl+wheel or W, A, S, D to move.'),
       hiddenCount > 0 && removableChip(`${plural(hiddenCount, 'thread')} hidden`,
         'Show all threads', {hide: '', only: ''}),
+      mark && removableChip(`Marked: ${formatTime(mark.start)}` +
+        (mark.end > mark.start ? `, ${formatDuration(mark.end - mark.start)}` : ''),
+      'Clear the mark', {mark: '', lane: ''}),
       get('fn') && removableChip(get('fn'), 'Clear the function', {fn: ''}, 'function'));
   }
   return {element, refresh};

@@ -1,7 +1,7 @@
 // The notice, above every tab, of what was not checked and of programs that ended badly.
 import {ask} from './api.js';
-import {errorBox, fill, h} from './dom.js';
-import {pick} from './state.js';
+import {button, errorBox, fill, h} from './dom.js';
+import {get, pick, update} from './state.js';
 
 /**
  * Words for a list with nothing in it, which must not claim more than was checked.
@@ -10,7 +10,9 @@ import {pick} from './state.js';
  */
 export async function qualified(text, {narrowed}) {
   if (narrowed) return `${text} in the part that is selected`;
-  return (await ask('verdict')).unobserved.length ? `${text} in the part that was checked` : text;
+  const {unobserved, signalled, ending} = await ask('verdict');
+  if (unobserved.length) return `${text} in the part that was checked`;
+  return signalled.length || ending?.signal ? `${text}, but a signal ended a program` : text;
 }
 
 /** What a check takes of the selection, as parameters for its route. */
@@ -20,7 +22,9 @@ export function range() {
 
 /** @param {{narrowed: boolean}} answer */
 export function narrowedNote({narrowed}) {
-  return narrowed && h('div', {}, 'This is only for the selected range and the filter.');
+  return narrowed && h('div', {}, 'This is only for the selected range and the filter. ',
+    (get('from') || get('to')) &&
+      button('Clear the range', () => update({from: '', to: ''}), {class: 'link'}));
 }
 
 /** @param {Answers['verdict']} verdict */

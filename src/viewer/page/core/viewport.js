@@ -1,6 +1,8 @@
 // The times in view and the selected range, which the timeline and the table's graph share.
-import {debounced} from './dom.js';
-import {get, subscribe, update} from './state.js';
+import {isSaved} from './api.js';
+import {debounced, h} from './dom.js';
+import {keptThreads} from './lanes.js';
+import {get, linkTo, subscribe, update} from './state.js';
 import {colour} from './theme.js';
 
 /** @typedef {{start: number, end: number}} Span */
@@ -86,6 +88,37 @@ export function pan(share) {
 /** @param {Span | null} span */
 export function selectRange(span) {
   update({from: span && Math.max(0, Math.round(span.start)), to: span && Math.round(span.end)});
+}
+
+/** @typedef {{time: number, duration?: number, pid: number, tid: number}} Moment */
+
+/**
+ * The changes of state that mark a moment on the timeline, in its thread's lane.
+ * @param {Moment} moment
+ */
+export function stateAt({time, duration: length = 0, pid, tid}) {
+  const margin = Math.max(length || Math.round(duration / 50), LEAST_SPAN);
+  return {
+    tab: 'timeline', mark: `${time},${length}`, lane: `${pid}:${tid}`,
+    ...!keptThreads([{pid, tid}]).length && {hide: '', only: ''},
+    start: Math.max(time - margin, 0), end: Math.min(time + length + margin, duration),
+  };
+}
+
+/** @param {Moment} moment */
+export function timelineLink(moment) {
+  return !isSaved && h('a', {
+    href: linkTo(stateAt(moment)),
+    // The state may have changed since the link was made.
+    onclick: (/** @type {Event} */ {target}) =>
+      target instanceof HTMLAnchorElement && (target.href = linkTo(stateAt(moment))),
+  }, 'Show on the timeline');
+}
+
+/** @returns {Span | null} */
+export function markedSpan() {
+  const [start, length] = get('mark').split(',').map(Number);
+  return length >= 0 ? {start, end: start + length} : null;
 }
 
 /**

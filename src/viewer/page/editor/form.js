@@ -122,7 +122,9 @@ export class FormView {
     const actions = [['up', '↑', `Move ${name} up`], ['down', '↓', `Move ${name} down`],
       ['remove', isRow ? '✕' : 'Remove', `Remove ${name}`]];
     return h('span', {class: 'order'}, actions.map(([action, text, label]) =>
-      button(text, () => this.draft.send({action, item: id}),
+      // The second click of a double click would remove the item that has taken this one's place.
+      button(text,
+        ({detail}) => (action !== 'remove' || detail < 2) && this.draft.send({action, item: id}),
         {id: `${action}-${id}`, title: label, 'aria-label': label, class: isRow && 'quiet'})));
   }
 

@@ -49,7 +49,7 @@ export function leftOutTab(saved) {
   const absent = [
     `The ${plural(events.rows, 'event')} themselves, with their fields`,
     saved.from && `In tables and flame graphs, everything but the time ${rangeOf(saved)}`,
-    'The timeline, graphs over time, filters, other groupings, callers and source lines',
+    'The timeline, most graphs over time, filters, other groupings, callers and source lines',
     `In flame graphs and their searches, calls under 1/${saved.flame_width} of the whole`,
     'In the other tabs, searches and whatever is not at fault',
   ];

@@ -1,10 +1,11 @@
 // Starts a page that was saved as one file.
-import {setTransport, whileBusy} from '../core/api.js';
+import {useSavedAnswers, whileBusy} from '../core/api.js';
 import {errorBox, fill} from '../core/dom.js';
 import {extractNote, leftOutTab} from './left_out.js';
 import {savedTransport} from './transport.js';
 import {startShell} from '../core/shell.js';
 import {loadTabs} from '../core/tabs.js';
+import {setDuration} from '../core/viewport.js';
 import {createOverview} from '../tabs/overview_tab.js';
 
 /** @returns {Promise<import('./transport.js').Saved>} */
@@ -35,7 +36,8 @@ function limited(tab, views) {
 
 async function start() {
   const saved = await unpack();
-  setTransport(savedTransport(saved));
+  useSavedAnswers(savedTransport(saved));
+  setDuration(saved.summary.duration);
   await startShell(async (paths) => {
     // The timeline, the events and the live tab need the server.
     const [overview, , table, flame, , ...others] = await loadTabs(paths, 'pikes/');

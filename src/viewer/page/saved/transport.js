@@ -10,7 +10,8 @@ import {answerFlame, answerReveal, answerTree} from './tree.js';
  * @property {string} to
  * @property {number} flame_width
  * @property {import('../core/tabs.js').Summary} summary
- * @property {{diff: boolean, tree: any, flame?: Answers['flame']}[]} views
+ * @property {{diff: boolean, tree: any, flame?: Answers['flame'], graph?: Answers['graph']}[]}
+ *   views
  * @property {{route: string, params: Params, title: string | null, answer: any}[]} answers
  */
 
@@ -57,6 +58,7 @@ export function savedTransport({summary, views, answers}) {
     summary: () => summary,
     tree: (params) => answerTree(findView(views, params).tree, params),
     reveal: (params) => answerReveal(findView(views, params).tree, params),
+    graph: (params) => findView(views, params).graph,
     flame(params) {
       const {flame} = findView(views, params, true);
       return flame && answerFlame(flame, params);

@@ -1,4 +1,5 @@
 // Answers "tree", "reveal" and "flame" from the lines and boxes that were saved.
+import {functionOf} from '../core/stack.js';
 
 /**
  * @typedef {import('../tabs/table_tab.js').Line &
@@ -107,7 +108,7 @@ export function answerReveal(tree, params) {
     [label, ...cells].some((text) => text.toLowerCase().includes(search)));
   /** @type {Node | undefined} */
   let found = search ? matches.find((node) => all.indexOf(node) > at) || matches[0] :
-    params.function ? all.filter((node) => node.function === params.function)
+    params.function ? all.filter((node) => functionOf(node) === params.function)
       .sort((a, b) => Math.abs(b.measure) - Math.abs(a.measure))[0] :
       params.up ? all[at]?.parent : all[at] || outline.root;
   if (params.hot && found) found = endOfHotPath(tree.by ? found : outline.root);

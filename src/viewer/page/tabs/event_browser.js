@@ -1,8 +1,8 @@
 // A filter box, a grid of events and a detail pane: for a trace, or for what is live.
 import {RouteError, ask} from '../core/api.js';
-import {emptyState, fill, h} from '../core/dom.js';
+import {emptyState, fill, h, isTyping} from '../core/dom.js';
 import {eventDetail, eventName} from './event_detail.js';
-import {formatCount, formatTime, plural} from '../core/format.js';
+import {formatCount, formatTime, plural, quoted} from '../core/format.js';
 import {Grid} from '../core/grid.js';
 import {addressBox, changeDetector, latestInto} from '../core/parts.js';
 import {get, update} from '../core/state.js';
@@ -16,7 +16,7 @@ import {get, update} from '../core/state.js';
  * @property {() => import('../core/dom.js').Child} noEvents
  */
 
-const EXAMPLE = 'Filter, such as:  level <= 3 && message ~ "*timeout*"   fields.status >= 500';
+const EXAMPLE = 'Text to find, or a filter such as:  level <= 3 && fields.status >= 500';
 const LEVEL_CLASSES = ['', 'bad', 'bad', 'warn'];
 
 /** @type {import('../core/grid.js').Column<EventRow>[]} */
@@ -34,6 +34,15 @@ const COLUMNS = [
 /** @param {string} text */
 function titled(text, style = '') {
   return h('bdi', {title: text, class: style, dir: 'ltr'}, text);
+}
+
+/**
+ * What has no operator and names no field is text to find, which a filter has in quotes.
+ * @param {string} typed
+ */
+function filterOf(typed) {
+  const isFilter = /[=<>~]|&|\|\||^\s*($|[!"']|(fields|labels)[.[])/.test(typed);
+  return isFilter ? typed : quoted(typed.trim());
 }
 
 /**
@@ -79,18 +88,24 @@ export class EventBrowser {
       load: (start, count) => this.load(start, count),
       onSelect: (row) => update({[this.eventName]: this.picked = String(row.number)},
         {replace: true}),
-      onKey: (event) => event.key === 'Escape' && (update({[this.eventName]: ''}), true),
       empty: () => this.empty(),
     });
     /** Only scrolling up ends the following: the end also moves when rows come. */
     this.isAtEnd = true;
-    let lastTop = 0;
+    this.lastTop = 0;
     this.grid.element.addEventListener('scroll', () => {
       const {scrollTop, clientHeight, scrollHeight} = this.grid.element;
       this.isAtEnd = scrollTop + clientHeight >= scrollHeight - 4 ||
-        (this.isAtEnd && scrollTop >= lastTop);
-      lastTop = scrollTop;
+        (this.isAtEnd && scrollTop >= this.lastTop);
+      this.lastTop = scrollTop;
     });
+    // Wherever the focus is, and before the timeline takes the key.
+    addEventListener('keydown', (event) => {
+      if (event.key !== 'Escape' || !this.side.offsetParent || isTyping(event)) return;
+      event.stopPropagation();
+      update({[this.eventName]: ''});
+      this.grid.element.focus();
+    }, {capture: true});
     this.element = h('div', {class: 'column'},
       h('div', {class: 'toolbar'}, this.box.input, this.status), this.problem,
       h('div', {class: 'split'}, this.grid.element, this.side));
@@ -107,7 +122,7 @@ export class EventBrowser {
     const {prefix, scope} = this.options;
     const askWith = (/** @type {string} */ where) => ask(/** @type {const} */ (`${prefix}events`),
       {...scope(), ...window, where, find: this.sought}, {quiet: this.isPolling});
-    const filter = get(this.filterName);
+    const filter = filterOf(get(this.filterName));
     try {
       const answer = await askWith(filter);
       this.goodFilter = filter;
@@ -146,7 +161,7 @@ export class EventBrowser {
       this.sought = '';
       this.grid.wantedRow = found;
     }
-    if (!isComplete) setTimeout(() => this.grid.refresh());
+    if (!isComplete) setTimeout(() => this.grid.refresh().then(() => this.keepAtEnd()));
     return answer;
   }
 
@@ -159,11 +174,15 @@ export class EventBrowser {
 
   /** Fetches what has arrived, and stays at the end if it was there. */
   async follow() {
-    const {element} = this.grid;
     this.isPolling = true;
     await this.grid.refresh();
     this.isPolling = false;
-    if (this.isAtEnd) element.scrollTop = element.scrollHeight;
+    this.keepAtEnd();
+  }
+
+  keepAtEnd() {
+    const {element} = this.grid;
+    if (this.options.prefix && this.isAtEnd) element.scrollTop = element.scrollHeight;
   }
 
   /**
@@ -179,7 +198,8 @@ export class EventBrowser {
     if (hasNewRows || (hasNewEvent && number !== this.picked)) {
       this.sought = this.picked = number;
       this.grid.selected = -1;
-      this.grid.refresh({reset: hasNewRows});
+      if (hasNewRows) Object.assign(this, {isAtEnd: true, lastTop: 0});
+      this.grid.refresh({reset: hasNewRows}).then(() => hasNewRows && this.keepAtEnd());
     }
     this.side.hidden = !number;
     if (!hasNewEvent || !number) return;

@@ -1,9 +1,10 @@
 // One event: its message, fields, stack, and the other events of its activity.
 import {ask} from '../core/api.js';
 import {button, errorBox, fill, h} from '../core/dom.js';
-import {formatCount, formatDuration, formatTime} from '../core/format.js';
+import {formatCount, formatDuration, formatTime, quoted} from '../core/format.js';
 import {factList, hint, named} from '../core/parts.js';
 import {stackView} from '../core/stack.js';
+import {timelineLink} from '../core/viewport.js';
 
 /**
  * @typedef {object} EventRow
@@ -40,11 +41,6 @@ import {stackView} from '../core/stack.js';
  */
 
 const ACTIVITY_ROWS = 30;
-
-/** @param {string} text */
-function quoted(text) {
-  return `"${text.replace(/["\\]/g, '\\$&')}"`;
-}
 
 /** @param {Field} field */
 function conditionOf({name, depth, type, value}) {
@@ -93,7 +89,8 @@ function activityView(title, activity, own, host) {
     const answer = await ask(/** @type {const} */ (`${host.prefix}events`),
       {activity, count: ACTIVITY_ROWS});
     const rows = answer.rows;
-    fill(count, `: ${formatCount(answer.total)}${answer.is_complete ? '' : '…'}`);
+    fill(count, ': ', answer.total > rows.length && `the first ${rows.length} of `,
+      formatCount(answer.total), !answer.is_complete && '…');
     fill(list, rows.map((row) => h('button', {
       type: 'button', 'aria-current': String(row.number === own.number),
       onclick: () => host.open(row.number),
@@ -125,6 +122,7 @@ export async function eventDetail(number, host) {
     h('h2', {class: 'with-action'}, h('span', {class: 'grow'}, eventName(event)),
       button('Only these', () => host.narrow(same), {class: 'link', title: same}),
       button('Hide these', () => host.narrow(`!(${same})`), {class: 'link'})),
+    !host.prefix && h('div', {}, timelineLink(event)),
     event.message && h('p', {class: 'message'}, event.message),
     event.fields.length > 0 && fieldTable(event.fields, host),
     event.payload && h('section', {}, h('h3', {}, 'Bytes that no schema describes'),

@@ -1,10 +1,11 @@
-// The flame graph of the table's tableQuery, with callers above the functions that they call.
+// The flame graph of the table's query, with callers above the functions that they call.
 import {ask, oneAtATime, queryOf} from '../core/api.js';
 import {addTooltip, drawFitted, hashOf, prepare} from '../core/canvas.js';
 import {button, emptyState, errorBox, fill, h, isTyping} from '../core/dom.js';
-import {formatAmount, formatPercent} from '../core/format.js';
+import {formatAmount, formatPercent, shortName} from '../core/format.js';
 import {createFunctionPane, paneButtons} from './function_pane.js';
 import {createQueryBar, tableQuery, searchBox} from './query_bar.js';
+import {functionOf} from '../core/stack.js';
 import {get, update} from '../core/state.js';
 import {colour, isDark} from '../core/theme.js';
 
@@ -45,7 +46,7 @@ function paintOf(box) {
  * @param {string} name
  */
 function withoutScopes(name) {
-  return name.replace(/^(\w+::|[A-Z]\w*\.(?=[A-Za-z_]))+/, '…');
+  return shortName(name).replace(/^(\w+(<…>)?::|[A-Z]\w*\.(?=[A-Za-z_]))+/, '…');
 }
 
 class Flame {
@@ -127,7 +128,7 @@ class Flame {
   /** @param {Box | undefined} box */
   select(box) {
     this.selectedId = box ? box.id : 0;
-    update({fn: box && box.function}, {replace: true});
+    update({fn: box && functionOf(box)}, {replace: true});
     const top = box ? box.depth * ROW_HEIGHT : this.scroller.scrollTop;
     const least = top + ROW_HEIGHT - this.scroller.clientHeight;
     this.scroller.scrollTop = Math.max(Math.min(this.scroller.scrollTop, top), least);
@@ -192,7 +193,7 @@ class Flame {
       const [x, room] = [box.left * width, box.width * width];
       const y = box.depth * ROW_HEIGHT - scrollTop;
       if (y < -ROW_HEIGHT || y > clientHeight) continue;
-      const isChosen = chosen && box.function === chosen;
+      const isChosen = chosen && functionOf(box) === chosen;
       context.fillStyle = isChosen ? highlight : paintOf(box);
       context.fillRect(x, y, Math.max(room - 1, 0.6), ROW_HEIGHT - 1);
       context.strokeStyle = text;

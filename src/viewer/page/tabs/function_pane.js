@@ -1,10 +1,11 @@
 // Beside the table and the flame graph: the chosen function's callers, callees and source lines.
 import {ask, oneAtATime, queryOf} from '../core/api.js';
 import {button, emptyState, errorBox, fill, h} from '../core/dom.js';
-import {formatAmount} from '../core/format.js';
+import {fileName, formatAmount, shortName} from '../core/format.js';
 import {Grid, treeCell} from '../core/grid.js';
-import {tableQuery} from './query_bar.js';
-import {get, update} from '../core/state.js';
+import {focusedQuery} from './query_bar.js';
+import {functionOf} from '../core/stack.js';
+import {get, pick, update} from '../core/state.js';
 
 /** @typedef {import('./table_tab.js').Line} Line */
 
@@ -32,6 +33,7 @@ export function paneButtons() {
 function callTree(title, invert = 'no') {
   let toggled = '';
   let unit = '';
+  const signed = Boolean(get('diff'));
   const toggle = (/** @type {Line} */ line) => {
     toggled = toggledWith(toggled, line.id);
     grid.refresh();
@@ -44,22 +46,22 @@ function callTree(title, invert = 'no') {
       {
         title, width: 'minmax(120px, 1fr)',
         cell: (line) => treeCell(Math.min(line.depth, 12), line.open ?? null, () => toggle(line),
-          h('span', {title: line.label}, line.label)),
+          h('span', {title: line.label}, shortName(line.label))),
       },
       {
-        title: 'Total', width: '84px', class: 'number',
-        cell: (line) => formatAmount(line.measure, unit),
+        title: signed ? 'Change' : 'Total', width: '84px', class: 'number',
+        cell: (line) => formatAmount(line.measure, unit, {signed}),
       },
     ],
     async load(start, count) {
       const answer = await ask('tree', {
-        ...tableQuery(), by: 'stack', list: '', sort: '', focus: get('fn'), invert,
+        ...focusedQuery(), by: 'stack', list: '', sort: '', focus: get('fn'), invert,
         toggled, start, count,
       });
       unit = answer.unit;
       return answer;
     },
-    onActivate: (line) => line.function && update({fn: line.function}),
+    onActivate: (line) => functionOf(line) && update({fn: functionOf(line)}),
     onKey(event, line) {
       const wanted = line.open ? 'ArrowLeft' : 'ArrowRight';
       if (event.key === wanted) toggle(line);
@@ -69,14 +71,25 @@ function callTree(title, invert = 'no') {
   return grid;
 }
 
+/** @param {string} text */
+function note(text) {
+  return h('div', {class: 'notes warn'}, h('div', {}, text));
+}
+
 /** @param {Answers['source']} answer */
-function sourceListing({file, has_text: hasText, unit, lines}) {
+function sourceListing({file, files, has_text: hasText, is_newer: isNewer, unit, lines}) {
   if (!file) return [emptyState('No source lines', 'Build with -g to get them.')];
   const most = lines.reduce((largest, {total}) => Math.max(largest, total), 0);
   const figure = (/** @type {number} */ value) =>
     h('td', {class: 'number'}, value ? formatAmount(value, unit) : '');
   return [
-    h('div', {class: 'status-line', title: file}, hasText ? file.replace(/^.*\//, '')
+    files.length > 1 && h('div', {class: 'choices', role: 'group', 'aria-label': 'File'},
+      files.map(({path, total}) => button(`${fileName(path)} ${formatAmount(total, unit)}`,
+        () => update({file: path}), {title: path, 'aria-pressed': String(path === file)}))),
+    isNewer && note('This file was modified after the program was built, so the figures may be ' +
+      'beside the wrong lines.'),
+    get('diff') && note('These are the figures of the new trace, and not the change.'),
+    h('div', {class: 'status-line', title: file}, hasText ? fileName(file)
       : `To see the text, start with --source and a folder that holds ${file}`),
     h('div', {class: 'source', tabindex: 0}, h('table', {},
       h('tr', {}, ['Total', 'Self', 'Line'].map((name) => h('th', {class: 'number'}, name)),
@@ -93,12 +106,15 @@ export function createFunctionPane(panel) {
   let shown = '';
 
   async function fillPane() {
-    const key = queryOf({...tableQuery(), fn: get('fn'), pane: get('pane')});
+    const key = queryOf({...focusedQuery(), ...pick(['fn', 'pane', 'file'])});
     if (key === shown || !get('pane')) return;
     shown = key;
-    const heading = h('div', {class: 'toolbar'}, h('strong', {class: 'grow'}, get('fn')),
+    const heading = [h('div', {class: 'toolbar'},
+      h('strong', {class: 'grow', title: get('fn')}, shortName(get('fn'))),
       button('Focus', () => update({focus: get('fn'), toggled: '', zoom: ''}),
-        {title: 'Keep only the stacks that have it'}));
+        {title: 'Keep only the stacks that have it'})),
+    /(!\?|\+0x[\da-f]+)$/.test(get('fn')) &&
+      note('This code has no symbols. Start with --symbols and a folder that has them.')];
     if (!get('fn')) {
       fill(element, emptyState('No function is selected', 'Click one to see more of it here.'));
     } else if (get('pane') === 'calls') {
@@ -106,8 +122,8 @@ export function createFunctionPane(panel) {
       fill(element, heading, grids.map((grid) => grid.element));
       await Promise.all(grids.map((grid) => grid.refresh()));
     } else {
-      fill(element, heading, await ask('source', {...tableQuery(), function: get('fn')})
-        .then(sourceListing, errorBox));
+      fill(element, heading, await ask('source',
+        {...focusedQuery(), function: get('fn'), file: get('file')}).then(sourceListing, errorBox));
       const hottest = element.querySelector('.hottest');
       if (hottest) hottest.scrollIntoView({block: 'center', inline: 'start'});
     }

@@ -1,10 +1,12 @@
 // The graph above the table: the largest groups of its leading columns, stacked, over time.
-import {ask, oneAtATime, queryOf, whileBusy} from '../core/api.js';
+import {ask, isSaved, oneAtATime, queryOf, whileBusy} from '../core/api.js';
 import {addTooltip, prepare} from '../core/canvas.js';
 import {fill, h} from '../core/dom.js';
-import {formatAmount, formatPercent, formatTime} from '../core/format.js';
+import {
+  formatAmount, formatDuration, formatPercent, formatTime, shortName,
+} from '../core/format.js';
 import {fillSeries} from '../core/lane_picture.js';
-import {tableQuery} from './query_bar.js';
+import {focusedQuery} from './query_bar.js';
 import {colour} from '../core/theme.js';
 import {addGestures, drawSelection, onViewportChange, timeAt, viewport} from '../core/viewport.js';
 
@@ -27,7 +29,7 @@ export class Graph {
     this.holder = h('div', {class: 'grow'}, this.canvas);
     this.element = h('div', {class: 'graph'}, this.legend, this.holder);
     this.fetch = oneAtATime(() => this.fetchSeries());
-    addGestures(this.canvas);
+    if (!isSaved) addGestures(this.canvas);
     addTooltip(this.canvas, (event) => this.describe(timeAt(this.canvas, event)));
     onViewportChange(() => this.refresh());
     new ResizeObserver(() => this.refresh()).observe(this.holder);
@@ -41,28 +43,30 @@ export class Graph {
 
   params() {
     const width = Math.min(Math.ceil(this.holder.clientWidth / PIXELS_PER_COLUMN), 4096);
-    return {...tableQuery(), ...viewport(), width};
+    return {...focusedQuery(), ...viewport(), width};
   }
 
   /** A new query waits a moment: it is costly, and the table matters more. */
   async fetchSeries() {
     const params = this.params();
     if (queryOf(params) === this.asked) return;
-    if (queryOf(tableQuery()) !== this.query) {
+    if (queryOf(focusedQuery()) !== this.query) {
       await whileBusy(new Promise((resolve) => setTimeout(resolve, PAUSE_MS)));
       if (queryOf(params) !== queryOf(this.params())) return;
     }
-    this.query = queryOf(tableQuery());
+    this.query = queryOf(focusedQuery());
     this.asked = queryOf(params);
     // The table shows the error.
     const answer = await ask('graph', params).catch(() => ({unit: '', series: []}));
+    this.element.classList.toggle('absent', isSaved && !answer.series.length);
     this.span = params;
     this.unit = answer.unit;
     this.series = /** @type {Series[]} */ (answer.series)
       .map((one, at) => ({...one, paint: one.label === null ? 'rest' : `series-${at + 1}`}))
       .filter(({values}) => values);
     fill(this.legend, this.series.map(({label, paint}) => h('div',
-      {class: 'key', title: label, style: {borderColor: `var(--${paint})`}}, label || 'The rest')));
+      {class: 'key', title: label, style: {borderColor: `var(--${paint})`}},
+      shortName(label || 'The rest'))));
     this.draw();
   }
 
@@ -97,6 +101,8 @@ export class Graph {
     }
     drawSelection(context, width, HEIGHT);
     context.fillStyle = colour('muted');
-    if (most) context.fillText(`Peak: ${this.spell(most)}`, 4, 8);
+    // A saved page has no timeline to give the scale.
+    const length = isSaved ? `, over ${formatDuration(this.span.end - this.span.start)}` : '';
+    if (most) context.fillText(`Top of the scale: ${this.spell(most)}${length}`, 4, 8);
   }
 }

@@ -1,8 +1,11 @@
 // The first thing seen: what stands out in the trace. Each line is a link to the answer.
-import {ask, queryOf} from '../core/api.js';
+import {ask, isSaved, queryOf} from '../core/api.js';
 import {emptyState, errorBox, fill, h} from '../core/dom.js';
-import {formatAmount, formatDuration, plural} from '../core/format.js';
-import {newTableQuery, quoted, tableWithRole} from './query_bar.js';
+import {
+  formatAmount, formatCount, formatDuration, plural, quoted, shortName,
+} from '../core/format.js';
+import {latestInto} from '../core/parts.js';
+import {newTableQuery, tableWithRole} from './query_bar.js';
 import {linkTo, selection} from '../core/state.js';
 
 /** @typedef {import('../core/api.js').Params} Params */
@@ -63,25 +66,27 @@ function behind({table, section, details}, tree, cells, line, summary) {
  * @param {Card} card
  * @param {Answers['tree']} tree
  * @param {Summary} summary
- * @param {boolean} isSaved
  */
-function cardContent(card, tree, summary, isSaved) {
+function cardContent(card, tree, summary) {
   const lines = tree.rows.map((line) => {
     const cells = Object.fromEntries(tree.list.split(',').map((key, at) => [key, line.cells[at]]));
     const [name, detail] = wordsOf(cells, line);
+    const label = cells.function ? shortName(name) : name;
     const share = tree.whole ? 100 * line.measure / tree.whole : 0;
     const href = linkTo(inTable(behind(card, tree, cells, line, summary)));
     return h('tr', {},
       h('td',
         {class: 'share', title: `${name} ${detail}`, style: {backgroundSize: `${share}% 100%`}},
-        isSaved ? name : h('a', {href}, name), h('span', {class: 'muted'}, `  ${detail}`)),
+        isSaved ? label : h('a', {href}, label), h('span', {class: 'muted'}, `  ${detail}`)),
       tree.show.map(({unit}, at) =>
         h('td', {class: 'number'}, formatAmount(line.values[at], unit))));
   });
   const {table, section} = card;
+  const total = tree.total + (tree.left_out || 0);
   const href = linkTo(inTable(isSaved ? {table, view: tree.view} : {table, section}));
   const heading = h('a', {href, class: card.is_bad && 'bad'}, card.title,
-    tree.total > LINES && !isSaved && h('span', {class: 'muted'}, `  all ${tree.total} ›`));
+    total > LINES &&
+      h('span', {class: 'muted'}, isSaved ? `  ${LINES} of ${total}` : `  all ${total} ›`));
   return h('table', {},
     h('tr', {}, h('th', {}, h('h2', {}, heading)),
       tree.show.map((one) => h('th', {class: 'number'}, one.heading))),
@@ -94,8 +99,15 @@ function cardContent(card, tree, summary, isSaved) {
  * @returns {Promise<Headline[]>}
  */
 async function headlinesOf(summary, tabs) {
-  const own = Object.entries(summary.tables).filter(([, table]) => table.rows && table.has_tracks)
-    .map(([table, {rows, row_name: noun}]) => ({text: plural(rows, noun), link: inTable({table})}));
+  const isNarrowed = isSaved || summary.where || queryOf(selection());
+  const own = await Promise.all(Object.entries(summary.tables)
+    .filter(([, table]) => table.rows && table.has_tracks)
+    .map(async ([table, {rows, row_name: noun}]) => {
+      const {count} = !isNarrowed ? {count: rows} : await ask('tree',
+        {table, no_preset: true, by: 'pid', show: 'count', ...selection(), count: 0});
+      const part = count === rows ? '' : `${formatCount(count)} of `;
+      return {text: part + plural(rows, noun), link: inTable({table})};
+    }));
   const lost = {
     text: `${plural(summary.lost, 'event')} lost while recording`,
     link: inTable({table: tableWithRole(summary, 'every_event').name}), isBad: true,
@@ -113,6 +125,7 @@ async function headlinesOf(summary, tabs) {
  */
 export function createOverview(panel, summary, tabs, savedNote) {
   const headlines = h('div', {class: 'headlines'});
+  const showHeadlines = latestInto(headlines);
   const shown = Object.entries(summary.tables)
     .flatMap(([table, {rows, cards}]) => rows ? cards.map((card) => ({...card, table})) : [])
     .sort((a, b) => Number(b.is_bad) - Number(a.is_bad))
@@ -128,17 +141,19 @@ export function createOverview(panel, summary, tabs, savedNote) {
       h('code', {}, 'pikes view -- ./app'))));
   const facts = `${formatDuration(summary.duration)} from ` +
     `${summary.start.slice(0, 19).replace('T', ' ')} UTC`;
-  const lines = headlinesOf(summary, tabs);
+  /** @type {Promise<Headline[]> | null} */
+  let lines = null;
   let asked = '';
 
   // A link holds the whole state, so all are made again at each change.
   return () => {
-    lines.then((all) => fill(headlines, all.map(({text, link, isBad}) =>
-      h('a', {href: linkTo(link), class: isBad ? 'headline bad' : 'headline'}, text)),
-    h('span', {class: 'muted'}, facts), savedNote?.()),
-    (error) => fill(headlines, errorBox(error)));
     const isNew = asked !== queryOf(selection());
     asked = queryOf(selection());
+    if (isNew || !lines) lines = headlinesOf(summary, tabs);
+    showHeadlines(lines.then((all) => [
+      ...all.map(({text, link, isBad}) =>
+        h('a', {href: linkTo(link), class: isBad ? 'headline bad' : 'headline'}, text)),
+      h('span', {class: 'muted'}, facts), ...savedNote?.() || []]));
     for (const one of shown) {
       const {table, section} = one.card;
       if (isNew || !one.tree) {
@@ -148,7 +163,7 @@ export function createOverview(panel, summary, tabs, savedNote) {
       awaited.then((tree) => {
         if (awaited !== one.tree) return;
         one.element.hidden = !tree.total;
-        fill(one.element, cardContent(one.card, tree, summary, Boolean(savedNote)));
+        fill(one.element, cardContent(one.card, tree, summary));
       }, (error) => {
         one.element.hidden = false;
         fill(one.element, errorBox(error));

@@ -1,5 +1,7 @@
 // The query that the table and the flame graph share, and the controls that change it.
 import {button, fill, h, isTyping} from '../core/dom.js';
+import {quoted} from '../core/format.js';
+import {focusOnSlash} from '../core/parts.js';
 import {get, pick, selection, update} from '../core/state.js';
 import {removableChip} from '../core/timeline_bar.js';
 
@@ -23,6 +25,13 @@ export function tableQuery() {
   return {...pick([...SETTINGS, 'diff']), ...selection()};
 }
 
+/** The same with the focus as a condition, for what is grouped in its own way. */
+export function focusedQuery() {
+  const {where, focus} = pick(['where', 'focus']);
+  const both = `${where && `(${where}) && `}stack == ${quoted(focus)}`;
+  return {...tableQuery(), focus: '', where: focus ? both : where};
+}
+
 /**
  * The changes of state that ask a new query.
  * @param {import('../core/api.js').Params} settings
@@ -30,14 +39,6 @@ export function tableQuery() {
 export function newTableQuery(settings) {
   const cleared = [...SETTINGS, 'toggled', 'row', 'zoom'].map((name) => [name, '']);
   return {...Object.fromEntries(cleared), ...settings};
-}
-
-/**
- * A text as a literal in a filter.
- * @param {string} text
- */
-export function quoted(text) {
-  return `"${text.replace(/["\\]/g, '\\$&')}"`;
 }
 
 /**
@@ -61,7 +62,7 @@ function presetChooser(summary) {
       optionsOf(summary.presets.filter((preset) => preset.table === name))));
   const chooser = h('select', {
     'aria-label': 'View', class: 'presets',
-    onchange: () => update(newTableQuery({view: chooser.value})),
+    onchange: () => update(newTableQuery({view: chooser.value, ...pick(['where', 'inside'])})),
     // It keeps the focus after a choice. A letter is then a shortcut, and picks no other view.
     onkeydown(/** @type {KeyboardEvent} */ event) {
       if (/^\S$/.test(event.key) && !isTyping(event)) event.preventDefault();
@@ -85,12 +86,7 @@ export function searchBox(onSearch = () => {}) {
       onSearch();
     },
   });
-  addEventListener('keydown', (event) => {
-    if (event.key !== '/' || !box.offsetParent || event.target instanceof HTMLInputElement) return;
-    event.preventDefault();
-    box.focus();
-    box.select();
-  });
+  focusOnSlash(box);
   return box;
 }
 

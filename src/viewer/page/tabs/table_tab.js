@@ -2,12 +2,14 @@
 import {ask, queryOf} from '../core/api.js';
 import {ColumnBar} from './column_bar.js';
 import {button, debounced, emptyState, fill, h, isTyping, messageOf, toast} from '../core/dom.js';
-import {formatAmount, formatCount, plural} from '../core/format.js';
+import {formatAmount, formatCount, plural, shortName} from '../core/format.js';
 import {createFunctionPane, paneButtons, toggledWith} from './function_pane.js';
 import {Graph} from './graph.js';
 import {Grid, treeCell} from '../core/grid.js';
 import {createQueryBar, tableQuery, searchBox} from './query_bar.js';
+import {functionOf} from '../core/stack.js';
 import {get, update} from '../core/state.js';
+import {stateAt} from '../core/viewport.js';
 
 /**
  * @typedef {object} Line
@@ -32,7 +34,7 @@ import {get, update} from '../core/state.js';
  * @typedef {{table: string, view: string, by: string, list: string, where: string | null,
  *   invert: boolean, has_stack: boolean, sort: string, ascends: boolean, unit: string,
  *   whole: number, base_whole: number, count: number, idle: number, total: number, rows: Line[],
- *   show: {name: string, heading: string, unit: string}[]}} Tree
+ *   left_out?: number, show: {name: string, heading: string, unit: string}[]}} Tree
  */
 
 /** @typedef {import('../core/grid.js').Column<Line>} Column */
@@ -93,7 +95,10 @@ class Pivot {
     });
     this.bar = createQueryBar(summary, ...paneButtons(), search, this.matches);
     this.columns = new ColumnBar(summary);
-    this.columns.element.append(h('span', {class: 'grow'}),
+    this.toTimeline = button('On the timeline',
+      () => this.markLongest().catch((error) => toast(messageOf(error))),
+      {title: 'Go to the longest of what the selected row counts'});
+    this.columns.element.append(h('span', {class: 'grow'}), this.toTimeline,
       button('Hot path', () => this.openHotPath(), {title: 'Open the heaviest path (H)'}),
       button('Graph', () => update({graph: get('graph') ? '' : 'off'}), {title: 'Show or hide it'}),
       button('Copy CSV', () => this.copy().catch((error) => toast(messageOf(error)))));
@@ -120,8 +125,8 @@ class Pivot {
         return tree;
       },
       onSelect: (line) => {
-        this.shown.fn = line.function || '';
-        update({row: line.id, fn: line.function}, {replace: true});
+        const file = line.cells[this.tree?.list.split(',').indexOf('file') ?? -1];
+        update({row: line.id, fn: this.shown.fn = functionOf(line), file}, {replace: true});
       },
       onActivate: (line) => this.toggle(line),
       onKey: ({key}, line, index) => {
@@ -133,9 +138,9 @@ class Pivot {
       rowAttributes: (line) => ({
         'aria-level': line.depth + 1,
         'aria-expanded': line.open === undefined ? null : String(line.open),
-        'data-function': line.function,
+        'data-function': functionOf(line),
       }),
-      rowClass: (line) => line.function && line.function === get('fn') ? 'marked' : '',
+      rowClass: (line) => get('fn') && functionOf(line) === get('fn') ? 'marked' : '',
       empty: () => this.explainEmpty(),
     });
   }
@@ -153,7 +158,7 @@ class Pivot {
    */
   labelOf(line) {
     return treeCell(line.forks + (line.depth - line.forks) / 2, line.open ?? null,
-      () => this.toggle(line), h('span', {title: line.label}, line.label),
+      () => this.toggle(line), h('span', {title: line.label}, shortName(line.label)),
       line.is_frame && line.function && h('span', {class: 'muted'}, `  ${line.module}`));
   }
 
@@ -173,7 +178,8 @@ class Pivot {
     const listed = tree.list.split(',').filter(Boolean).map((name, at) => ({
       title: sortButton(tree, name, name),
       width: WIDTHS.get(name) || 'minmax(110px, 1fr)',
-      cell: (/** @type {Line} */ line) => h('span', {title: line.cells[at]}, line.cells[at]),
+      cell: (/** @type {Line} */ {cells: {[at]: text = ''}}) =>
+        h('span', {title: text}, name === 'function' ? shortName(text) : text),
     }));
     const figures = tree.show.map(({name, heading: title, unit}, at) =>
       figureColumn(sortButton(tree, name, title, false), unit, (line) => line.values[at], signed));
@@ -196,13 +202,16 @@ class Pivot {
     this.grid.setColumns(this.columnsOf(tree));
     this.columns.show(tree);
     this.bar.showAnswer(tree);
-    const {row_name: noun, notes} = this.summary.tables[tree.table];
+    const {row_name: noun, notes, has_tracks: hasTracks, is_held: isHeld} =
+      this.summary.tables[tree.table];
+    this.toTimeline.hidden = !hasTracks;
     const parts = [
       plural(tree.count, noun) +
         (tree.whole === tree.count ? '' : `, ${formatAmount(tree.whole, tree.unit)}`),
       get('diff') && `the base has ${formatAmount(tree.base_whole, tree.unit)}`,
       tree.idle && `${formatCount(tree.idle)} idle left out`,
       tree.where && `only where ${tree.where}`,
+      isHeld && `rows add up their ${noun}s, and graphs have what was live at each time`,
       ...notes.split('\n'),
     ];
     this.status.title = this.status.textContent = parts.filter(Boolean).join(' · ');
@@ -242,6 +251,17 @@ class Pivot {
     fill(this.matches, search && `${(await this.reveal({search, at: after})).matches} found`);
   }
 
+  async markLongest() {
+    update(stateAt(await ask('longest', {...tableQuery(), at: get('row')})));
+  }
+
+  async countMatches() {
+    const params = {...tableQuery(), search: get('search')};
+    const found = params.search && await ask('reveal', params).catch(() => null);
+    if (queryOf(params) !== queryOf({...tableQuery(), search: get('search')})) return;
+    fill(this.matches, found && `${found.matches} found`);
+  }
+
   async copy() {
     const {text, rows} = await ask('csv', tableQuery());
     await navigator.clipboard.writeText(text);
@@ -257,6 +277,8 @@ class Pivot {
     this.graph.element.hidden = Boolean(get('graph'));
     const isNew = before.query !== this.shown.query || !this.tree;
     if (isNew || before.toggled !== this.shown.toggled) this.grid.refresh({reset: isNew});
+    if (isNew) this.countMatches();
+    this.toTimeline.disabled = !get('row');
     if (!this.tree && get('row')) this.reveal({at: get('row')});
     else if (get('fn') && before.fn !== get('fn')) this.reveal({function: get('fn')});
     for (const row of this.grid.body.children) {
