@@ -96,13 +96,13 @@ def seeds():
     story = [
         name(1, 7, 7, "app", True),
         mapping(2, 7, 0x1000, 0x4000, "/proc/self/exe"),
-        mapping(2, 7, 0x2000, 0x1000, "//anon"),
+        mapping(2, 7, 0x5000, 0x1000, "//anon"),
         mapping(2, 7, 0x6000, 0x2000, "[vdso]"),
         fork(3, 8, 8, 7),
         ROUND,
         lost(4, 3),
     ]
-    plain = [*story, sample(5, 8, IN_KERNEL, 2**63, IN_USER, 0x2100, 0x6100), end(6, 8, 8)]
+    plain = [*story, sample(5, 8, IN_KERNEL, 2**63, IN_USER, 0x5100, 0x6100), end(6, 8, 8)]
     state = struct.pack("<21Q", 2, *[0x9010] * 7, 0x9000, 0x6A00, *[0] * 11)
     state += struct.pack("<10Q", 64, *[0x6A40, 0x9020] * 4, 64)
     copied = sample(5, 7, IN_USER, 0, rest=state)
