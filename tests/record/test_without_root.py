@@ -60,3 +60,12 @@ def test_timers_keep_the_wait_that_the_end_of_the_duration_cuts_short(monkeypatc
     monkeypatch.setenv("PIKES_SAMPLER", "timer")
     pikes("record", "--waits", "--duration", "500ms", "--", "sleep", "100")
     assert milliseconds("waits", 'stack ~ "*nanosleep*"') > 0
+
+
+def test_timers_give_short_bursts_their_own_time(monkeypatch):
+    truth = float(record("timer", monkeypatch, program("cpu/calls.c"), "bursts").stdout)
+    short, long, unknown = (
+        milliseconds("cpu", f'stack ~ "*{name}*"')
+        for name in ("short_burst", "long_burst", "incomplete")
+    )
+    assert 100 * long / (short + long + unknown) == pytest.approx(100 - truth, abs=10)

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -88,8 +89,39 @@ static void measure(const char *name, void (*way)(void))
 }
 #define MEASURE(way) measure(#way, way)
 
-int main(void)
+WAY(nap_before_short, 1, CHECK(usleep(100) == 0))
+WAY(nap_before_long, 1, CHECK(usleep(100) == 0))
+static volatile int turns;
+WAY(short_burst, 150000, turns++)
+WAY(long_burst, 1500000, turns++)
+
+/* Prints the share of the short ones, in percent. */
+static int bursts(void)
 {
+    double used[2] = {0};
+    for (int i = 0; i < 600; i++) {
+        bool is_long = i % 6 == 0;
+        double start;
+        if (is_long) {
+            nap_before_long();
+            start = thread_ms();
+            long_burst();
+        } else {
+            nap_before_short();
+            start = thread_ms();
+            short_burst();
+        }
+        used[is_long] += thread_ms() - start;
+    }
+    printf("%f\n", 100 * used[0] / (used[0] + used[1]));
+    return 0;
+}
+
+int main(int count, char **words)
+{
+    (void)words;
+    if (count > 1)
+        return bursts();
     pthread_t thread;
     zeros = open("/dev/zero", O_RDONLY);
     pthread_mutex_lock(&mutex);

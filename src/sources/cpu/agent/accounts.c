@@ -31,6 +31,7 @@ static struct pk_account_options options;
 static struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
 static struct account *accounts;
 static size_t account_count;
+static int64_t reading_ns; /* of the clock: a hook takes that much longer than it measures */
 static __thread struct account *own;
 
 /* Negative if the thread is gone. */
@@ -150,8 +151,11 @@ static void ended(const struct pk_timed_call *call, int64_t end)
     if (!own)
         return;
     int64_t duration = end - call->start;
-    options.ran_in_call(call, duration < PK_BRIEF_CALL_NS ? pk_brief_call_time(duration)
-                                                          : settle_own(call));
+    long blocks = own->blocks;
+    options.ran_in_call(call,
+                        duration < PK_BRIEF_CALL_NS ? duration + reading_ns : settle_own(call));
+    if (own->blocks != blocks)
+        options.blocked_in_call(call, (uint64_t)own->used);
 }
 
 bool pk_accounts_sample(pk_stack stack)
@@ -262,6 +266,13 @@ void pk_accounts_start(const struct pk_account_options *chosen)
 {
     options = *chosen;
     struct account *room = pk_region_map(MOST_THREADS * sizeof *room);
-    if (room && pk_calls_start(&(struct pk_call_observer){.open_call = open_call, .ended = ended}))
-        accounts = room;
+    if (!room ||
+        !pk_calls_start(&(struct pk_call_observer){.open_call = open_call, .ended = ended}))
+        return;
+    accounts = room;
+    reading_ns = PK_BRIEF_CALL_NS;
+    for (int i = 0; i < 8; i++) {
+        int64_t first = pk_calls_now(), second = pk_calls_now();
+        reading_ns = MIN(reading_ns, second - first);
+    }
 }

@@ -9,6 +9,8 @@
 struct pk_account_options {
     const struct pikes_provider *waits; /* of PK_CPU_PROVIDER, or NULL if none are wanted */
     void (*ran_in_call)(const struct pk_timed_call *call, int64_t nanoseconds);
+    /* After that, if it blocked there. `used` is the thread's CPU time. */
+    void (*blocked_in_call)(const struct pk_timed_call *call, uint64_t used);
 };
 
 /* While the agents start. */

@@ -2,6 +2,7 @@
 #include "sources/cpu/wire/call_log.h"
 
 #include "agent/agent.h"
+#include "base/macros.h"
 #include "sources/cpu/agent/calls.h"
 #include "wire/atomic.h"
 #include "wire/mapping.h"
@@ -9,6 +10,8 @@
 #include <stdlib.h>
 
 enum {
+    /* What a call is measured to take if it does not enter the kernel. */
+    EMPTY_CALL_NS = 40,
     /* Brief calls are sampled, one for each such time in them. */
     BRIEF_PERIOD_NS = 100 * 1000,
 };
@@ -34,7 +37,7 @@ static void ended(const struct pk_timed_call *call, int64_t end)
 {
     int64_t duration = end - call->start, stands_for = 0;
     if (duration < PK_BRIEF_CALL_NS) {
-        if ((brief_ns += pk_brief_call_time(duration)) < BRIEF_PERIOD_NS)
+        if ((brief_ns += MAX(duration - EMPTY_CALL_NS, 0)) < BRIEF_PERIOD_NS)
             return;
         brief_ns -= stands_for = BRIEF_PERIOD_NS;
     }

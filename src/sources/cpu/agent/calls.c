@@ -91,14 +91,6 @@ bool pk_timed_call_holds(const struct pk_timed_call *call, pk_stack stack)
     return false;
 }
 
-int64_t pk_brief_call_time(int64_t duration)
-{
-    enum {
-        EMPTY_CALL_NS = 40 /* as one is measured that does not enter the kernel */
-    };
-    return MAX(duration - EMPTY_CALL_NS, 0);
-}
-
 pk_stack pk_timed_call_stack(const struct pk_timed_call *call)
 {
     pk_stack callers = pk_stack_read(pk_stack_capture(call->hook)).caller;

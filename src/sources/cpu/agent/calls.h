@@ -31,7 +31,5 @@ int64_t pk_calls_now(void);
 pk_stack pk_unknown_stack(void);
 /* Whether a thread that was interrupted with this stack was in the call, and in no handler. */
 bool pk_timed_call_holds(const struct pk_timed_call *call, pk_stack stack);
-/* How much of a brief call's duration was in the kernel. */
-int64_t pk_brief_call_time(int64_t duration);
 /* Any thread may ask. It is pk_unknown_stack() if the call has been left, as by longjmp. */
 pk_stack pk_timed_call_stack(const struct pk_timed_call *call);

@@ -30,6 +30,8 @@ enum {
     /* The clock runs on through exec. More than this has been charged by the previous program. */
     LONGEST_START_NS = 10 * 1000 * 1000,
     NO_TIMER = -1,
+    BURSTS = 16,
+    MOST_UNSAMPLED_TICKS = 16,
 };
 
 static struct pikes_provider provider = PIKES_PROVIDER_INIT;
@@ -40,12 +42,24 @@ static long tick;          /* the kernel's, in nanoseconds */
 static bool wants_samples; /* or else the timers only tell where threads are preempted */
 static pthread_key_t exit_key;
 
+/*
+ * Ticks favour long bursts of running over short ones. So time that no tick fell in is kept by the
+ * call that the thread woke from, and goes to a sample that follows the same call.
+ */
+struct burst {
+    pk_stack woke_from;
+    pk_stack sampled; /* last, or PK_STACK_NONE */
+    uint64_t unsampled;
+};
+
 static __thread struct {
     pid_t tid; /* 0 unless it is sampled; another's in the child of vfork */
     int timer;
     uint64_t charged;  /* of its clock */
     uint64_t in_calls; /* the part of that which is in no sample yet */
     pk_stack last_stack;
+    struct burst bursts[BURSTS];
+    struct burst *burst; /* the present one, or NULL before the thread has blocked */
 } thread;
 
 static uint64_t thread_time(void)
@@ -63,14 +77,59 @@ static void write_event(enum pk_cpu_event id, const void *payload, size_t size, 
         pikes_put(to, payload, size);
 }
 
-static void charge(pk_stack stack)
+static void write_sample(uint64_t weight, enum pk_cpu_context context, pk_stack stack)
 {
-    uint64_t now = thread_time();
-    struct pk_cpu_sample sample = {now - MIN(thread.charged, now), PK_CONTEXT_USER};
-    thread.charged = now;
-    thread.last_stack = stack;
+    struct pk_cpu_sample sample = {.weight_ns = weight, .context = context};
     if (wants_samples)
         write_event(PK_CPU_SAMPLE, &sample, sizeof sample, stack);
+}
+
+static void charge(pk_stack stack)
+{
+    uint64_t now = thread_time(), weight = now - MIN(thread.charged, now);
+    thread.charged = now;
+    thread.last_stack = stack;
+    if (thread.burst) {
+        weight += thread.burst->unsampled;
+        thread.burst->unsampled = 0;
+        thread.burst->sampled = stack;
+    }
+    write_sample(weight, PK_CONTEXT_USER, stack);
+}
+
+/* What was never sampled is left to the thread's next sample. */
+static void forget_burst(struct burst *burst)
+{
+    if (burst->sampled && burst->unsampled)
+        write_sample(burst->unsampled, PK_CONTEXT_USER, burst->sampled);
+    else
+        thread.charged -= MIN(burst->unsampled, thread.charged);
+    *burst = (struct burst){0};
+}
+
+static void blocked_in_call(const struct pk_timed_call *call, uint64_t used)
+{
+    struct burst *burst = thread.burst;
+    if (!wants_samples || !pikes_gate_open(&provider, 0, 0))
+        return;
+    if (burst && used > thread.charged) {
+        burst->unsampled += used - thread.charged;
+        thread.charged = used;
+    }
+    if (burst && burst->unsampled > MOST_UNSAMPLED_TICKS * (uint64_t)MAX(tick, period)) {
+        write_sample(burst->unsampled, PK_CONTEXT_USER, burst->sampled ?: pk_unknown_stack());
+        burst->unsampled = 0;
+    }
+    pk_stack stack = pk_timed_call_stack(call);
+    struct burst *least = thread.bursts, *end = thread.bursts + BURSTS;
+    for (burst = thread.bursts; burst < end && burst->woke_from != stack; burst++) {
+        if (least->woke_from && (!burst->woke_from || burst->unsampled < least->unsampled))
+            least = burst;
+    }
+    if (burst == end)
+        forget_burst(burst = least);
+    burst->woke_from = stack;
+    thread.burst = burst;
 }
 
 struct interruption {
@@ -98,11 +157,10 @@ static void ran_in_call(const struct pk_timed_call *call, int64_t nanoseconds)
     uint64_t step = (uint64_t)LOAD_RELAXED(&period);
     if (!step || thread.in_calls < step)
         return;
-    struct pk_cpu_sample sample = {.weight_ns = thread.in_calls - thread.in_calls % step,
-                                   .context = PK_CONTEXT_KERNEL};
-    thread.in_calls -= sample.weight_ns;
+    uint64_t weight = thread.in_calls - thread.in_calls % step;
+    thread.in_calls -= weight;
     if (wants_samples && pikes_gate_open(&provider, 0, 0))
-        write_event(PK_CPU_SAMPLE, &sample, sizeof sample, pk_timed_call_stack(call));
+        write_sample(weight, PK_CONTEXT_KERNEL, pk_timed_call_stack(call));
 }
 
 static void on_timer(const ucontext_t *context, int overruns)
@@ -170,6 +228,8 @@ static void enter(pk_stack stack, uint64_t charged, bool is_forked)
     outlast_a_tick();
     thread.charged = charged;
     thread.in_calls = 0;
+    thread.burst = NULL;
+    memset(thread.bursts, 0, sizeof thread.bursts);
     thread.last_stack = stack;
     thread.tid = tid;
     pthread_setspecific(exit_key, &thread);
@@ -193,6 +253,8 @@ void pk_sampler_leave_thread(void)
     STORE(&thread.tid, 0);
     if (thread.timer != NO_TIMER)
         syscall(SYS_timer_delete, thread.timer);
+    for (size_t i = 0; i < BURSTS; i++)
+        forget_burst(&thread.bursts[i]);
     thread.charged -= MIN(thread.in_calls, thread.charged);
     charge(thread.last_stack);
     pk_accounts_leave_thread();
@@ -236,7 +298,8 @@ void pk_sampler_start(void)
     pk_signal_stack_changed = after_stack_change;
     pk_on_every_fork(NULL, after_fork);
     pk_accounts_start(&(struct pk_account_options){.waits = wants_waits ? &provider : NULL,
-                                                   .ran_in_call = ran_in_call});
+                                                   .ran_in_call = ran_in_call,
+                                                   .blocked_in_call = blocked_in_call});
     uint64_t used = thread_time();
     enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0,
           false);
