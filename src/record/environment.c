@@ -28,12 +28,6 @@ pk_error *environment_set(struct environment *environment, const char *name, con
     return NULL;
 }
 
-const char *environment_get(const struct environment *environment, const char *name)
-{
-    char **change = find_change(environment, name);
-    return change ? *change + strlen(name) + 1 : getenv(name);
-}
-
 bool environment_apply(const struct environment *environment)
 {
     for (size_t i = 0; i < environment->changes.count; i++) {

@@ -37,7 +37,5 @@ struct environment {
 
 void environment_deinit(struct environment *environment);
 pk_error *environment_set(struct environment *environment, const char *name, const char *value);
-/* As the command would see it, or NULL. */
-const char *environment_get(const struct environment *environment, const char *name);
 /* Changes the calling process's own: for the child of a fork. False if memory ran out. */
 bool environment_apply(const struct environment *environment);

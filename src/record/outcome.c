@@ -38,12 +38,6 @@ static pk_error *add_ending(struct recorder *recorder, enum note_kind kind, uint
                    .kind = kind, .number = (uint32_t)number, .program = program, .pid = pid});
 }
 
-pk_error *recorder_note_signal(struct recorder *recorder, uint32_t pid, const char *program,
-                               int signal)
-{
-    return add_ending(recorder, NOTE_CHILD_KILLED, pid, program, signal);
-}
-
 pk_error *recorder_note_ending(struct recorder *recorder, uint32_t pid, const char *program,
                                int status, int signal)
 {

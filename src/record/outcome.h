@@ -25,10 +25,6 @@ pk_error *recorder_note_source(struct recorder *recorder, const char *source);
 pk_error *recorder_note_unobserved(struct recorder *recorder, const char *source, uint32_t pid,
                                    const char *program, const char *format, ...) PRINTF(5, 6);
 
-/* A signal ended a descendant of the command. It is named, and the status stays as it is. */
-pk_error *recorder_note_signal(struct recorder *recorder, uint32_t pid, const char *program,
-                               int signal);
-
 /* The command itself has ended: by `signal` if that is not 0, or else with `status`. */
 pk_error *recorder_note_ending(struct recorder *recorder, uint32_t pid, const char *program,
                                int status, int signal);

@@ -45,7 +45,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(log_stacks_deinit) struct log_stacks stacks = {0};
     struct run run = {{add_record, add_bloat}};
     struct ref_log log = {nothing, "input", bytes_of(data, size), &stacks};
-    REQUIRE(!ref_log_read(&log, &run.sink) && !ref_tracker_finish(&run.tracker));
+    /* Only text in UTF-16 or UTF-32 can be past reading. */
+    pk_error *error = ref_log_read(&log, &run.sink);
+    REQUIRE(!error || data[0] >= 0xfe || memchr(data, 0, MIN(size, 4)));
+    error_destroy(error);
+    REQUIRE(!ref_tracker_finish(&run.tracker));
     for (size_t i = 0; i < MIN(run.tracker.objects.count, 4); i++)
         draw_tree(&run, run.tracker.objects.items[i], size + i);
     struct blame blame;

@@ -154,6 +154,7 @@ static void run_bench(enum pk_on_full on_full, enum pk_clock clock)
     writer_deinit(&bench->writer);
     decoder_deinit(&bench->decoder);
     chunk_codec_deinit(&bench->codec);
+    pk_pools[0] = NULL;
     pool_deinit(&bench->pool);
     free(bench);
 }
