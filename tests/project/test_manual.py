@@ -198,7 +198,7 @@ def test_reading_reference():
     shutil.copy("shop", "server")
     for name in "trace", "a", "b":
         pikes("record", "-o", f"{name}.pikes", "--", "./shop")
-    printed = shell(blocks("reference/reading.md")[0] + blocks("reference/filters.md")[0])
+    printed = shell(blocks("reference/reading.md")[0] + "".join(blocks("reference/filters.md")))
     assert (printed.count("Late"), printed.count("/api/tea")) == (4, 3)
 
 
