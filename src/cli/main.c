@@ -5,13 +5,17 @@
 #include "cli/core/console.h"
 #include "cli/core/help.h"
 #include "cli/core/progress.h"
+#include "cli/core/recording.h"
 #include "cli/core/truncation.h"
 #include "record/host.h"
+#include "record/preload.h"
 #include "record/protocol.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 static bool is_help(const char *word)
 {
@@ -52,6 +56,40 @@ static bool asks_raw_help(char **words)
     return false;
 }
 
+/* A trace may have the execute bit too, as on a disk from Windows. */
+static bool names_program(const char *word)
+{
+    char found[PATH_MAX], head[5] = {0};
+    const char *path = access(word, F_OK) == 0 ? word : find_program(word, found) ? found : NULL;
+    int fd = path && access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool is_read = pread(fd, head, sizeof head - 1, 0) > 0;
+    close(fd);
+    return is_read && (starts_with(head, "\177ELF") || starts_with(head, "#!"));
+}
+
+/* Adds to the error of a command that was given a program where it takes traces. */
+static pk_error *suggest_dashes(pk_error *error, const struct command *command,
+                                const struct arguments *arguments, struct buffer *path)
+{
+    if (!error || command->program != PROGRAM_AFTER_DASHES || arguments->program)
+        return error;
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        if (!names_program(arguments->operands.items[i]))
+            continue;
+        AUTO_BUFFER struct buffer word = {0};
+        append_shell_word(&word, arguments->operands.items[i]);
+        pk_error *longer =
+            error_new("%s; a program to run follows \"--\", as in: %s%s -- %s", error->message,
+                      buffer_string(path), i ? " ..." : "", buffer_string(&word));
+        if (longer->kind != ERROR_KIND_NO_MEMORY)
+            longer->kind = error->kind;
+        return error_first(longer, error);
+    }
+    return error;
+}
+
 /* Leaves in `path` the words that named a command. */
 static pk_error *dispatch(const struct command *command, char **words, struct buffer *path,
                           int *status)
@@ -82,10 +120,11 @@ static pk_error *dispatch(const struct command *command, char **words, struct bu
         if (!wants_help && *words)
             return command->run_raw(words, status);
     } else {
-        TRY(arguments_parse(command, words, &arguments, &wants_help));
+        TRY(suggest_dashes(arguments_parse(command, words, &arguments, &wants_help), command,
+                           &arguments, path));
     }
     if (!wants_help && command->run)
-        return command->run(&arguments, status);
+        return suggest_dashes(command->run(&arguments, status), command, &arguments, path);
     command_print_help(command, buffer_string(path));
     *status = wants_help ? EXIT_DONE : EXIT_USAGE;
     return NULL;

@@ -3,16 +3,18 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "query/table/amount.h"
 #include "query/table/column.h"
 #include "schema/event.h"
 
 struct filter;
+struct table;
 
 /* A mistake in the text is a usage error that gives its position. */
 pk_error *filter_create(const char *text, struct filter **out);
-/* The text may also name these columns of a table, which hide the event's. They must outlive it. */
-pk_error *filter_create_for_rows(const char *text, const struct table_column *columns,
-                                 struct filter **out);
+/* The text may also name the table's columns, which hide the event's. They must outlive it. */
+pk_error *filter_create_for_rows(const char *text, const struct table *table,
+                                 const struct table_column *columns, struct filter **out);
 void filter_destroy(struct filter *filter);
 
 /* All the events must come from one reader. Fails only when memory runs out. */
@@ -27,12 +29,12 @@ struct filter_value {
     bool is_missing;
     bool is_number;
     bool follows_type; /* every event of this type gives the same */
-    double number;
-    struct bytes text; /* also of a number; valid until the next call */
+    struct split_number number;
+    struct bytes text; /* of a number only with `wants_text`; valid until the next call */
 };
 
 pk_error *filter_evaluate(struct filter *filter, const union cell *row, const struct event *event,
-                          struct filter_value *out);
+                          bool wants_text, struct filter_value *out);
 
 /* What the text names. */
 struct filter_needs {
@@ -40,6 +42,7 @@ struct filter_needs {
     bool stack;
     bool content;   /* of the event, more than its type and stack: a field, say, or its message */
     uint64_t cells; /* a bit for each of the row's */
+    const struct table_column *column; /* if the text is only another spelling of one */
 };
 
 struct filter_needs filter_needs(const struct filter *filter);

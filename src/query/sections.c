@@ -2,6 +2,7 @@
 #include "query/sections.h"
 
 #include "query/table/columns.h"
+#include "query/table/pairing.h"
 
 static void section_destroy(struct section *section)
 {
@@ -60,6 +61,7 @@ static pk_error *prepare(struct section *section, const struct table *table,
                          const struct query *query, const struct report_request *request)
 {
     TRY(plan_init(&section->plan, table, query));
+    section->plan.is_compared = request->has_base && pairing_needs_stacks(&section->plan);
     for (size_t side = 0; side <= request->has_base; side++) {
         TRY(pipeline_init(&section->pipelines[side], &section->plan));
         for (size_t i = 0; i < request->filter_count; i++)
@@ -174,19 +176,30 @@ static void move_section(struct sections *sections, size_t from, size_t to)
     }
 }
 
+static bool is_filtered_by_event(const struct section *section)
+{
+    const struct pipeline *pipeline = &section->pipelines[SIDE_NEW];
+    for (size_t i = 0; i < pipeline->filters.count; i++) {
+        if (filter_needs(pipeline->filters.items[i]).event)
+            return true;
+    }
+    return false;
+}
+
 /*
  * Regions are meant only by a query that events cannot answer. Columns such as `provider` and
  * fields.NAME are about those two, though samples have them as well.
  */
 static void rank_tables(struct sections *sections)
 {
-    bool is_about_events = sections->list.items[0]->plan.keys_need_event;
+    struct section **list = sections->list.items;
+    size_t count = sections->list.count, events = position_of(sections, ROLE_EVENTS);
     size_t regions = position_of(sections, ROLE_REGIONS);
-    if (is_about_events) {
+    if (list[events < count ? events : regions < count ? regions : 0]->plan.keys_need_event) {
         move_section(sections, regions, 0);
         move_section(sections, position_of(sections, ROLE_EVENTS), 0);
-    } else if (position_of(sections, ROLE_EVENTS) < sections->list.count) {
-        move_section(sections, regions, sections->list.count - 1);
+    } else if (events < count) {
+        move_section(sections, regions, count - 1);
     }
 }
 
@@ -229,8 +242,10 @@ pk_error *sections_scan(struct sections *sections, enum side side, struct reader
     struct scan *scan = &sections->scans[side];
     scan->wants_first_only = !sections->is_overview && !request->has_base;
     scan->keeps_reader_range = request->is_live && side == SIDE_NEW;
-    for (size_t i = 0; i < sections->list.count; i++)
+    for (size_t i = 0; i < sections->list.count; i++) {
+        scan->waits_for_match |= is_filtered_by_event(sections->list.items[i]);
         TRY(scan_add_pipeline(scan, &sections->list.items[i]->pipelines[side]));
+    }
     struct reader_totals totals = reader_totals(reader);
     struct time_axis axis = time_axis_of((struct time_range){totals.start, totals.end}, range,
                                          request->step, request->most_intervals);
@@ -245,13 +260,26 @@ bool sections_have_rows(const struct sections *sections, const struct table *tab
            (sections->request.has_base && scan_table(&sections->scans[SIDE_BASE], table)->has_rows);
 }
 
+/* A filter on the event that leaves none of a table's rows is about other events. */
+static bool is_about_others(const struct section *section)
+{
+    return section->plan.table->role != ROLE_EVENTS && is_filtered_by_event(section) &&
+           !section->pipelines[SIDE_NEW].view.groups.count &&
+           !section->pipelines[SIDE_BASE].view.groups.count;
+}
+
 const struct section *sections_best(const struct sections *sections)
 {
+    const struct section *first = NULL;
     for (size_t i = 0; i < sections->list.count; i++) {
-        if (sections_have_rows(sections, sections->list.items[i]->plan.table))
-            return sections->list.items[i];
+        const struct section *section = sections->list.items[i];
+        if (!sections_have_rows(sections, section->plan.table))
+            continue;
+        if (!is_about_others(section))
+            return section;
+        first = first ? first : section;
     }
-    return sections->list.items[0];
+    return first ? first : sections->list.items[0];
 }
 
 bool sections_depend_on_names(const struct sections *sections, enum side side)

@@ -13,8 +13,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* As execvp would. False if it is not found, which starting it will report. */
-static bool find_program(const char *program, char out[PATH_MAX])
+bool find_program(const char *program, char out[PATH_MAX])
 {
     const char *folders = strchr(program, '/') ? "" : getenv("PATH");
     for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {

@@ -5,6 +5,11 @@
 #include "record/environment.h"
 #include "wire/program.h"
 
+#include <limits.h>
+
+/* As execvp would. False if it is not found. */
+bool find_program(const char *program, char out[PATH_MAX]);
+
 /* Chooses the one library that has all the agents that are added. */
 pk_error *preload_add(struct environment *environment, const struct preloaded_agent *agent);
 

@@ -1,7 +1,7 @@
 /* The --where language, on one event built by hand. */
-#include "query/filter.h"
 #include "base/buffer.h"
 #include "base/glob.h"
+#include "query/filter.h"
 #include "support/check.h"
 #include "support/sample.h"
 
@@ -112,6 +112,15 @@ TEST(mistakes_are_explained)
         {"event ~ 5", "a pattern needs quotes"},
         {"pid == 18446744073709551616", "does not fit in 64 bits"},
         {"fields.ip == 10.0.0.1", "text needs quotes"},
+        {"event == 'A' || 'B'", "name event again"},
+        {"pid == 1 || 2", "a number alone is no condition"},
+        {"'event' == 'A'", "a column's name takes no quotes"},
+        {"!event == 'A'", "\"A\" is not a number"},
+        {"process != 5", "process is text"},
+        {"time > 5s", "--from and --to"},
+        {"level <= 'warn'", "did you mean \"Warning\""},
+        {"level != 'Eror'", "did you mean \"Error\""},
+        {"pid < null", "null takes only"},
         {"fields[0]", "expected a name in quotes"},
     };
     struct filter *filter;

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 from exporting import export, mixed, peer
 from harness import BUILD, corpus, pikes, run
-from planted import Trace
+from planted import MS, Trace
 from reports import figures, rows
 
 HERE = Path(__file__).parent
@@ -19,6 +19,10 @@ PLAIN = ["main", "serve", "parse", "flush", "é"]
 
 def plain(totals):
     return {name: totals[name] for name in PLAIN if totals.get(name)}
+
+
+def nanoseconds(*arguments):
+    return {key: value * MS for key, value in figures(*arguments, of="weight_ms").items()}
 
 
 @pytest.mark.parametrize("filters", [[], ["--from", "50ms", "--where", "tid != 12"]])
@@ -30,9 +34,9 @@ def test_folded_stacks_add_up_to_the_report(filters):
         process, *frames = stack.split(";")
         by_process[process] += int(count)
         inclusive.update(dict.fromkeys(frames, int(count)))
-    expected = figures("--by", "pid", *filters)
+    expected = nanoseconds("--by", "pid", *filters)
     assert by_process == {"app": expected["10"], "=cmd()": expected["20"]}
-    assert plain(inclusive) == plain(figures("--by", "frame", *filters))
+    assert plain(inclusive) == plain(nanoseconds("--by", "frame", *filters))
 
 
 def pprof(path, *options):
@@ -94,6 +98,33 @@ def decode(path):
     return open_messages[0]["packet"]
 
 
+def perfetto_samples_by_process():
+    packets = decode(export("perfetto"))
+    return collections.Counter(one["pid"][0] for packet in packets for one in packet["sample"])
+
+
+def test_samples_of_one_weight_are_counted():
+    trace = Trace()
+    for i in range(5000):
+        trace.sample(i * MS, ["main"], weight=250_000)
+    trace.write(BUILD)
+    assert Path(export("folded")).read_text() == "app;main 5000\n"
+    assert perfetto_samples_by_process() == {"10": 5000}
+
+
+def test_many_light_samples_do_not_outweigh_a_few_heavy_ones():
+    trace = Trace()
+    for i in range(500):
+        trace.sample(i * MS, ["brief"], (20, 100 + i, 0, "short", "worker"), weight=20_001)
+    for i in range(100):
+        trace.sample(i * MS + 1, ["heavy"], weight=4 * MS + i)
+    trace.write(BUILD)
+    assert Path(export("folded")).read_text() == "app;heavy 400004950\nshort;brief 10000500\n"
+    counts = perfetto_samples_by_process()
+    assert counts["20"] / counts.total() == pytest.approx(10 / 410, abs=0.004)
+    assert counts.total() == pytest.approx(600, abs=3)
+
+
 def test_perfetto_has_every_sample_slice_and_event():
     known, leaves, events = {}, collections.Counter(), []
     for packet in decode(export("perfetto", mixed())):
@@ -107,7 +138,8 @@ def test_perfetto_has_every_sample_slice_and_event():
         for event in packet["event"]:
             assert ("track", event["track"][0]) in known
             events.append((int(packet["timestamp"][0]), event))
-    assert leaves.total() == 300 and plain(leaves) == plain(figures("--by", "function"))
+    weights = figures("--by", "function", of="weight_ms")
+    assert leaves.total() == sum(weights.values()) and plain(leaves) == plain(weights)
 
     # As Perfetto pairs them: an end closes its track's innermost open slice.
     open_slices, lengths = collections.defaultdict(list), collections.defaultdict(list)

@@ -22,7 +22,7 @@ static void try_filter(const char *text)
     bool passes, passes_again;
     struct filter_value value;
     REQUIRE(!filter_test(filter, event, &passes) && !filter_test(filter, event, &passes_again));
-    REQUIRE(passes == passes_again && !filter_evaluate(filter, NULL, event, &value));
+    REQUIRE(passes == passes_again && !filter_evaluate(filter, NULL, event, true, &value));
     filter_warn_of_unknown_fields(filter, NULL);
     filter_destroy(filter);
 }

@@ -27,6 +27,21 @@ static void print_summary(const char *reader, const char *path,
                  format_size(result->size, size), reader, buffer_string(&word));
 }
 
+/* A source that finds defects has a command for them, unless that needs more words. */
+static const char *reader_for(const struct arguments *arguments)
+{
+    const char *reader = NULL;
+    for (const struct source *const *at = all_sources; *at; at++) {
+        const struct source *source = *at;
+        if ((!source->is_profile && !source->check) ||
+            !arguments_first_of(arguments, source->options))
+            continue;
+        const struct command *own = source->check && source->commands ? *source->commands : NULL;
+        reader = own && !own->subcommands && !reader ? own->name : "report";
+    }
+    return reader ? reader : "dump";
+}
+
 static pk_error *run(const struct arguments *arguments, int *status)
 {
     const char *path = arguments_value(arguments, "output", DEFAULT_PATH);
@@ -45,11 +60,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
     struct recording_result result;
     pk_error *error =
         (arguments->program ? recording_run : recording_attach)(arguments, path, &result);
-    bool is_profile = false;
-    for (const struct source *const *source = all_sources; *source; source++)
-        is_profile |= (*source)->is_profile && arguments_first_of(arguments, (*source)->options);
     if (result.has_started)
-        print_summary(is_profile ? "report" : "dump", path, &result);
+        print_summary(reader_for(arguments), path, &result);
     *status = result.status;
     /* A pipe that closes under a recording is a failure, though under `dump` it is not. */
     if (error && error->errnum)

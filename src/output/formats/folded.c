@@ -72,11 +72,11 @@ static pk_error *write_given(const struct profile *profile, struct staged_file *
     return write_measure(profile, profile->measure, file);
 }
 
-/* The format's readers expect samples to be counted. */
+/* The format's readers expect samples to be counted, which is right only if all weigh the same. */
 static pk_error *write_usual(const struct profile *profile, struct staged_file *file)
 {
-    return write_measure(profile, profile->table->role == ROLE_PROFILE ? 0 : profile->measure,
-                         file);
+    bool counts = profile->table->role == ROLE_PROFILE && !profile->has_unequal_weights;
+    return write_measure(profile, counts ? 0 : profile->measure, file);
 }
 
 static pk_error *export(const struct export_job *job)

@@ -2,7 +2,7 @@
 #include "base/staged_file.h"
 #include "output/event_text.h"
 #include "output/formats/export.h"
-#include "output/formats/perfetto_packets.h"
+#include "output/formats/perfetto_samples.h"
 #include "output/stack_keys.h"
 #include "query/table/columns.h"
 #include "schema/decode.h"
@@ -30,17 +30,6 @@ enum {
     NOTE_NAME = 10,
 };
 
-/* Fields of PerfSample, and its modes. */
-enum {
-    SAMPLE_CPU = 1,
-    SAMPLE_PID = 2,
-    SAMPLE_TID = 3,
-    SAMPLE_CALLSTACK = 4,
-    SAMPLE_MODE = 5,
-    MODE_KERNEL = 1,
-    MODE_USER = 2,
-};
-
 enum {
     LANE_MEMORY = 64,
     MOST_LANES = 1024
@@ -60,7 +49,8 @@ struct part {
     struct row_consumer consumer;
     struct document *document;
     const struct table *table;
-    const struct table_column *label; /* a slice's name, or a sample's context; or NULL */
+    const struct table_column *label;  /* a slice's name, or a sample's context; or NULL */
+    const struct table_column *weight; /* of a sample */
 };
 
 static const char *label_of(const struct part *part, const union cell *row)
@@ -74,6 +64,7 @@ struct document {
     struct scan scan;
     struct staged_file file;
     struct packets packets;
+    struct held_samples samples;
     struct event_text text;
     struct decoded decoded;
     struct stack_keys keys;
@@ -87,6 +78,7 @@ static void document_deinit(struct document *document)
     scan_deinit(&document->scan);
     staged_file_deinit(&document->file);
     packets_deinit(&document->packets);
+    held_samples_deinit(&document->samples);
     event_text_deinit(&document->text);
     decoded_deinit(&document->decoded);
     stack_keys_deinit(&document->keys);
@@ -248,19 +240,15 @@ static pk_error *take_sample(struct row_consumer *consumer, const union cell *ro
     const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
     struct packets *packets = &part->document->packets;
     packets_thread_track(packets, row);
-    bool is_user = !part->label || strcmp(label_of(part, row), "user") == 0;
-    uint64_t callstack = packets_callstack(packets, row[ROW_STACK].stack, row[ROW_TIME].number);
-    size_t packet = packets_begin(packets, row[ROW_TIME].number);
-    size_t sample = protobuf_begin(&packets->out, PACKET_PERF_SAMPLE);
-    protobuf_number(&packets->out, SAMPLE_CPU, (uint64_t)MAX(row[ROW_CPU].number, 0));
-    protobuf_number(&packets->out, SAMPLE_PID, (uint64_t)MAX(row[ROW_PID].number, 0));
-    protobuf_number(&packets->out, SAMPLE_TID, (uint64_t)MAX(row[ROW_TID].number, 0));
-    /* Perfetto looks up any id that is present, and counts 0 as an error. */
-    if (callstack)
-        protobuf_number(&packets->out, SAMPLE_CALLSTACK, callstack);
-    protobuf_number(&packets->out, SAMPLE_MODE, is_user ? MODE_USER : MODE_KERNEL);
-    protobuf_end(&packets->out, sample);
-    protobuf_end(&packets->out, packet);
+    struct weighted_sample sample = {
+        .time = row[ROW_TIME].number,
+        .weight = part->weight ? (uint64_t)MAX(row[part->weight->cell].number, 0) : 1,
+        .callstack = packets_callstack(packets, row[ROW_STACK].stack, row[ROW_TIME].number),
+        .pid = (uint32_t)MAX(row[ROW_PID].number, 0),
+        .tid = (uint32_t)MAX(row[ROW_TID].number, 0),
+        .cpu = (uint32_t)MAX(row[ROW_CPU].number, 0),
+        .is_user = !part->label || strcmp(label_of(part, row), "user") == 0};
+    TRY(held_samples_add(&part->document->samples, &sample));
     return staged_file_drain_if_full(&part->document->file, &packets->out);
 }
 
@@ -295,13 +283,14 @@ static pk_error *add_table(void *context, const struct table *table)
     struct document *document = context;
     if (!can_take(table))
         return refuse(table);
-    const char *detail = table->tracks->detail;
+    const char *detail = table->tracks->detail, *amount = table->tracks->amount;
     struct part *part = ARENA_NEW(&document->arena, struct part, 1);
     TRY_ALLOC(part);
     *part = (struct part){.consumer = consumers[table->tracks->kind],
                           .document = document,
                           .table = table,
-                          .label = detail ? columns_find(table->columns, detail) : NULL};
+                          .label = detail ? columns_find(table->columns, detail) : NULL,
+                          .weight = amount ? columns_find(table->columns, amount) : NULL};
     return scan_add_consumer(&document->scan, table, &document->job->selection, &part->consumer);
 }
 
@@ -312,6 +301,7 @@ static pk_error *export(const struct export_job *job)
     TRY(staged_file_init(&document.file, job->path));
     protobuf_end(&document.packets.out, packets_begin(&document.packets, 0));
     TRY(scan_run(&document.scan, job->reader, job->selection.range));
+    TRY(held_samples_write(&document.samples, &document.packets, &document.file));
     if (!document.packets.track_count)
         export_warn_of_no_rows(job, job->table);
     TRY(staged_file_drain(&document.file, &document.packets.out));

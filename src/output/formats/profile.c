@@ -35,6 +35,7 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
     const char *process = row[ROW_PROCESS].text, *thread = row[ROW_THREAD].text;
     struct profile_key key = {row[ROW_STACK].stack, process ? process : "", thread ? thread : "",
                               row[ROW_PID].number, row[ROW_TID].number};
+    bool is_first = !profile->groups.count;
     size_t number = (size_t)map_get(&profile->group_numbers, MAP_KEY(key));
     if (!number) {
         TRY_ALLOC(ARRAY_PUSH(&profile->groups, (struct profile_group){key}));
@@ -47,6 +48,10 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
         int64_t value = column ? column_read(column, row).number : 1;
         if (value != NO_NUMBER && __builtin_add_overflow(totals[i], value, &totals[i]))
             totals[i] = INT64_MAX;
+        if (i == profile->measure) {
+            profile->first_weight = is_first ? value : profile->first_weight;
+            profile->has_unequal_weights |= value != profile->first_weight;
+        }
     }
     return NULL;
 }

@@ -31,6 +31,8 @@ struct profile {
     struct profile_value values[PROFILE_MAX_VALUES];
     size_t value_count;
     size_t measure;
+    int64_t first_weight; /* the measure of the first row */
+    bool has_unequal_weights;
     ARRAY(struct profile_group) groups; /* by thread; the totals are whole numbers */
     struct map group_numbers;
     int64_t start, end;

@@ -54,7 +54,7 @@ static void append_figures(struct buffer *out, const struct result *result,
 {
     for (size_t i = 0; i < result->plan->shown_count; i++) {
         append_exact_figure(out, &result->plan->aggregates[i],
-                            result_value(result, group, i, side));
+                            result_amount(result, group, i, side));
         buffer_append_byte(out, ',');
     }
 }
@@ -79,7 +79,7 @@ void report_append_csv(struct buffer *out, const struct report *report)
         if (plan->series)
             result_series(result, group, SIDE_NEW, series);
         for (size_t at = 0; plan->series && at < result->axis.count; at++) {
-            append_exact_figure(out, &plan->aggregates[plan->measure], series[at]);
+            append_exact_figure(out, &plan->aggregates[plan->measure], amount_of_real(series[at]));
             buffer_append_byte(out, ',');
         }
         end_line(out);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 static void put_figure(struct json *out, const char *key, const struct aggregate *aggregate,
-                       double value)
+                       struct amount value)
 {
     struct buffer *text = put_raw(out, key);
     size_t start = text->size;
@@ -68,7 +68,7 @@ static void put_figures(struct json *out, const struct result *result, const str
             buffer_clear(&key);
             buffer_printf(&key, "%s%s", prefixes[side], plan->aggregates[i].name);
             put_figure(out, buffer_string(&key), &plan->aggregates[i],
-                       result_value(result, group, i, (enum side)side));
+                       result_amount(result, group, i, (enum side)side));
         }
     }
     out->buffer->failed |= key.failed;
@@ -94,7 +94,7 @@ static void put_row(struct json *out, const struct result *result, const struct 
         result_series(result, group, SIDE_NEW, series);
         put_array(out, "series");
         for (size_t i = 0; i < result->axis.count; i++)
-            put_figure(out, NULL, &plan->aggregates[plan->measure], series[i]);
+            put_figure(out, NULL, &plan->aggregates[plan->measure], amount_of_real(series[i]));
         end_array(out);
     }
     end_object(out);
@@ -125,7 +125,7 @@ static void put_node(struct json *out, const struct result *result, const struct
     if (group->is_frame) {
         put_frame_members(out, group);
         put_figure(out, "self", &plan->aggregates[plan->measure],
-                   group->self[SIDE_NEW] - group->self[SIDE_BASE]);
+                   amount_of_real(group->self[SIDE_NEW] - group->self[SIDE_BASE]));
     }
     for (size_t i = 0; !group->is_frame && i < plan_level_size(plan, group->key); i++)
         put_cell(out, plan->keys[group->key + i].name, plan->keys[group->key + i].type,
@@ -160,7 +160,7 @@ static void put_facts(struct json *out, const struct report *report)
         put_text(out, NULL, plan->keys[i].name);
     end_array(out);
     put_text(out, "measure", plan->aggregates[plan->measure].name);
-    put_figure(out, "total", &plan->aggregates[plan->measure], result->whole[SIDE_NEW]);
+    put_figure(out, "total", &plan->aggregates[plan->measure], result->exact_whole[SIDE_NEW]);
     put_real(out, "count", rint(result->row_count[SIDE_NEW]));
     put_unsigned(out, "idle", report->idle_count);
     if (plan->has_tree)

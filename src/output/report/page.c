@@ -70,16 +70,16 @@ static const struct aggregate *aggregate_of(const struct page *page,
                : &page->report.result->plan->aggregates[column->aggregate];
 }
 
-static double value_of(const struct page *page, const struct figure_column *column,
-                       const struct group *group)
+static struct amount value_of(const struct page *page, const struct figure_column *column,
+                              const struct group *group)
 {
     const struct result *result = page->report.result;
     if (column->aggregate != SIZE_MAX)
-        return result_value(result, group, column->aggregate, column->side);
+        return result_amount(result, group, column->aggregate, column->side);
     double whole = result->whole[result->options.base ? SIDE_BASE : SIDE_NEW];
     double part = column->is_self ? group->self[SIDE_NEW]
                                   : result_value(result, group, result->plan->measure, SIDE_CHANGE);
-    return !whole || (column->is_self && !part) ? NAN : 100 * part / whole;
+    return amount_of_real(!whole || (column->is_self && !part) ? NAN : 100 * part / whole);
 }
 
 static void append_in_column(struct page *page, struct figure_column *column, const char *text)
@@ -91,8 +91,9 @@ static void append_in_column(struct page *page, struct figure_column *column, co
     append_spaces(page->out, GAP);
 }
 
-static void append_figure(struct page *page, struct figure_column *column, double value)
+static void append_figure(struct page *page, struct figure_column *column, struct amount amount)
 {
+    double value = amount_value(amount);
     bool is_change = page->report.result->options.base && column->side == SIDE_CHANGE;
     bool is_first = column == page->columns;
     const char *style = is_change && value ? (value > 0 ? "\033[31m" : "\033[32m")
@@ -102,7 +103,7 @@ static void append_figure(struct page *page, struct figure_column *column, doubl
     if (style)
         page_style(page, style);
     append_in_column(page, column,
-                     format_figure(aggregate_of(page, column), value, is_change, QUANTITY_ROOM));
+                     format_figure(aggregate_of(page, column), amount, is_change, QUANTITY_ROOM));
     if (style)
         page_style(page, NULL);
 }
@@ -151,7 +152,9 @@ void page_rest_add(const struct page *page, struct rest *rest, const struct grou
         enum aggregate_function function = aggregate_of(page, &page->columns[i])->function;
         bool adds_up = (function <= AGGREGATE_SUM || function == AGGREGATE_PERCENT) &&
                        !page->columns[i].is_self && !overlaps;
-        rest->sums[i] += adds_up ? value_of(page, &page->columns[i], group) : NAN;
+        rest->sums[i] = adds_up
+                            ? amount_add(rest->sums[i], value_of(page, &page->columns[i], group))
+                            : amount_of_real(NAN);
     }
 }
 

@@ -30,7 +30,7 @@ struct page {
 struct rest {
     size_t count;
     double size;
-    double sums[PLAN_MAX_AGGREGATES + 4]; /* by column */
+    struct amount sums[PLAN_MAX_AGGREGATES + 4]; /* by column */
 };
 
 void page_rest_add(const struct page *page, struct rest *rest, const struct group *group);

@@ -65,11 +65,11 @@ void svg_tip(struct buffer *out, const struct result *result, const struct group
         if (aggregate->function == AGGREGATE_PERCENT)
             continue;
         buffer_printf(out, ", %s %s", aggregate->heading,
-                      format_figure(aggregate, result_value(result, group, i, SIDE_NEW), false,
+                      format_figure(aggregate, result_amount(result, group, i, SIDE_NEW), false,
                                     QUANTITY_ROOM));
         if (result->options.base)
             buffer_printf(out, " (%s)",
-                          format_figure(aggregate, result_value(result, group, i, SIDE_CHANGE),
+                          format_figure(aggregate, result_amount(result, group, i, SIDE_CHANGE),
                                         true, QUANTITY_ROOM));
     }
     escape_in_place(out, start, ESCAPE_XML);

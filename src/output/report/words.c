@@ -1,7 +1,7 @@
 /* Spells figures, cells, frames and captions. */
 #include "output/report/words.h"
 
-#include "base/number.h"
+#include "query/wide_integer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -37,37 +37,80 @@ char *format_amount(enum cell_type type, double value, char *text)
     return text;
 }
 
-char *format_figure(const struct aggregate *aggregate, double value, bool with_sign, char *text)
+/* Every digit, in groups of three if there is room for those. */
+static void format_whole(const char *sign, __int128 value, char *text)
 {
+    char room[INTEGER_TEXT_SIZE];
+    const char *digits = format_integer(value < 0 ? -value : value, room);
+    size_t left = strlen(digits);
+    bool is_grouped = left + left / 3 + 2 <= QUANTITY_TEXT_SIZE;
+    text = stpcpy(text, value < 0 ? "-" : sign);
+    while ((*text++ = *digits++)) {
+        if (--left && left % 3 == 0 && is_grouped)
+            *text++ = ',';
+    }
+}
+
+char *format_figure(const struct aggregate *aggregate, struct amount amount, bool with_sign,
+                    char *text)
+{
+    double value = amount_value(amount);
+    bool has_unit = aggregate->type == CELL_DURATION || aggregate->type == CELL_BYTES;
     const char *sign = with_sign && value > 0 ? "+" : "";
     if (isnan(value))
         *text = 0;
     else if (aggregate->function == AGGREGATE_PERCENT)
         snprintf(text, QUANTITY_TEXT_SIZE, "%s%.1f%%", sign, value);
+    else if (!amount.real && !has_unit && fabs(value) >= 0x1p53 && fabs(value) < 1e29)
+        format_whole(sign, amount.integer, text);
     else
         snprintf(text, QUANTITY_TEXT_SIZE, "%s%.30s", sign,
                  format_amount(aggregate->type, value, QUANTITY_ROOM));
     return text;
 }
 
-/* With no zeros at the end. */
-static void append_decimal(struct buffer *out, double value, int decimals)
+static void drop_last_zeros(struct buffer *out)
 {
-    buffer_printf(out, "%.*f", decimals, value);
     while (!out->failed && out->data[out->size - 1] == '0')
         out->size--;
     if (!out->failed && out->data[out->size - 1] == '.')
         out->size--;
 }
 
-void append_exact_figure(struct buffer *out, const struct aggregate *aggregate, double value)
+static void append_decimal(struct buffer *out, double value, int decimals)
 {
+    buffer_printf(out, "%.*f", decimals, value);
+    drop_last_zeros(out);
+}
+
+/* `unit` is a power of ten, and at most a second. */
+static void append_in_unit(struct buffer *out, __int128 nanoseconds, uint32_t unit)
+{
+    buffer_append(out, "-", nanoseconds < 0);
+    __int128 size = nanoseconds < 0 ? -nanoseconds : nanoseconds;
+    append_integer(out, size / unit);
+    /* The unit's leading 1 keeps the zeros after the point, and then becomes the point. */
+    size_t point = out->size;
+    append_unsigned(out, unit + (uint64_t)(size % unit));
+    if (!out->failed)
+        out->data[point] = '.';
+    drop_last_zeros(out);
+}
+
+void append_exact_figure(struct buffer *out, const struct aggregate *aggregate,
+                         struct amount amount)
+{
+    double value = amount_value(amount);
     if (!isfinite(value))
         return;
     if (aggregate->function == AGGREGATE_PERCENT)
         append_decimal(out, value, 4);
+    else if (aggregate->type == CELL_DURATION && !amount.real)
+        append_in_unit(out, amount.integer, 1000000);
     else if (aggregate->type == CELL_DURATION)
         append_decimal(out, value / 1e6, 6);
+    else if (!amount.real)
+        append_integer(out, amount.integer);
     else if (value == floor(value) && fabs(value) < 1e18)
         append_signed(out, (int64_t)value);
     else
@@ -87,7 +130,7 @@ bool append_exact_cell(struct buffer *out, enum cell_type type, union cell cell)
     else if (type == CELL_REAL)
         append_real(out, cell.real, false);
     else if (type == CELL_TIME || type == CELL_DURATION)
-        append_decimal(out, (double)cell.number / (type == CELL_TIME ? 1e9 : 1e6), 9);
+        append_in_unit(out, cell.number, type == CELL_TIME ? 1000000000 : 1000000);
     else
         append_signed(out, cell.number);
     return type != CELL_ADDRESS;
@@ -166,7 +209,7 @@ static void append_totals(struct buffer *out, const struct result *result, enum 
                   plan->table->row_name, count == 1 ? "" : "s");
     if (count && measure->function != AGGREGATE_COUNT)
         buffer_printf(out, ", %s",
-                      format_figure(measure, result->whole[side], false, QUANTITY_ROOM));
+                      format_figure(measure, result->exact_whole[side], false, QUANTITY_ROOM));
     /* A bare number has no unit to say what it is. */
     if (count && measure->function != AGGREGATE_COUNT && measure->type == CELL_INTEGER)
         buffer_printf(out, " %s", measure->heading);
@@ -180,6 +223,7 @@ void append_caption(struct buffer *out, const struct report *report)
         if (result->options.base) {
             buffer_append_string(out, ", against ");
             append_totals(out, result, SIDE_BASE);
+            buffer_append_string(out, result->pairing ? result->pairing : "");
         }
         if (report->idle_count)
             buffer_printf(out, "; without %s idle",

@@ -7,10 +7,12 @@
 #define QUANTITY_ROOM ((char[QUANTITY_TEXT_SIZE]){0})
 
 /* For people: "1,204", "3.20 ms", "1.5 MB", "12.5%". Empty for NaN. Returns `text`. */
-char *format_figure(const struct aggregate *aggregate, double value, bool with_sign, char *text);
+char *format_figure(const struct aggregate *aggregate, struct amount amount, bool with_sign,
+                    char *text);
 char *format_amount(enum cell_type type, double value, char *text);
 /* For programs: durations are milliseconds. Nothing for NaN. */
-void append_exact_figure(struct buffer *out, const struct aggregate *aggregate, double value);
+void append_exact_figure(struct buffer *out, const struct aggregate *aggregate,
+                         struct amount amount);
 
 /* For programs: a time is seconds from the trace's start. Returns whether it is a number. */
 bool append_exact_cell(struct buffer *out, enum cell_type type, union cell cell);

@@ -2,6 +2,7 @@
 #include "query/filter.h"
 
 #include "query/filter/tree.h"
+#include "query/wide_integer.h"
 
 #include <math.h>
 
@@ -15,22 +16,23 @@ struct filter {
     struct arena arena;
 };
 
-pk_error *filter_create(const char *text, struct filter **out)
+pk_error *filter_create_for_rows(const char *text, const struct table *table,
+                                 const struct table_column *columns, struct filter **out)
 {
-    return filter_create_for_rows(text, NULL, out);
-}
-
-pk_error *filter_create_for_rows(const char *text, const struct table_column *columns,
-                                 struct filter **out)
-{
+    struct filter_scope scope = {.table = table, .columns = columns};
     struct filter *filter = calloc(1, sizeof *filter);
     TRY_ALLOC(filter);
-    pk_error *error = filter_parse(text, columns, &filter->arena, &filter->mentions, &filter->tree);
+    pk_error *error = filter_parse(text, scope, &filter->arena, &filter->mentions, &filter->tree);
     if (error)
         filter_destroy(filter);
     else
         *out = filter;
     return error;
+}
+
+pk_error *filter_create(const char *text, struct filter **out)
+{
+    return filter_create_for_rows(text, NULL, NULL, out);
 }
 
 void filter_destroy(struct filter *filter)
@@ -102,16 +104,12 @@ static void spell_number(struct buffer *out, const struct node *root, struct ope
         append_real(out, number.real, number.single);
     else if (root->column == COLUMN_KEYWORDS)
         append_hex(out, (uint64_t)number.integer, 1);
-    else if (number.integer >= 0 && number.integer <= UINT64_MAX)
-        append_unsigned(out, (uint64_t)number.integer);
-    else if (number.integer < 0 && number.integer >= INT64_MIN)
-        append_signed(out, (int64_t)number.integer);
     else
-        append_real(out, (double)number.integer, false);
+        append_integer(out, number.integer);
 }
 
 pk_error *filter_evaluate(struct filter *filter, const union cell *row, const struct event *event,
-                          struct filter_value *out)
+                          bool wants_text, struct filter_value *out)
 {
     struct node *root;
     TRY(start_trial(filter, row, event, &root));
@@ -125,10 +123,13 @@ pk_error *filter_evaluate(struct filter *filter, const union cell *row, const st
     if (value.kind == OPERAND_TEXT) {
         out->text = value.text;
     } else if (value.kind) {
-        out->number = value.kind == OPERAND_REAL ? value.real : (double)value.integer;
-        out->is_number = isfinite(out->number) && root->column != COLUMN_KEYWORDS;
-        spell_number(&filter->number, root, value);
-        out->text = buffer_bytes(&filter->number);
+        out->number =
+            value.kind == OPERAND_REAL ? split_real(value.real) : split_integer(value.integer);
+        out->is_number = isfinite(out->number.nearest) && root->column != COLUMN_KEYWORDS;
+        if (wants_text) {
+            spell_number(&filter->number, root, value);
+            out->text = buffer_bytes(&filter->number);
+        }
     }
     return filter->trial.out_of_memory ? error_no_memory() : buffer_check(&filter->number);
 }
@@ -146,7 +147,8 @@ static bool names_type(const char *source)
 
 struct filter_needs filter_needs(const struct filter *filter)
 {
-    struct filter_needs needs = {0};
+    struct filter_needs needs = {
+        .column = filter->tree->operation == OP_CELL ? filter->tree->mention->column : NULL};
     for (const struct mention *mention = filter->mentions; mention; mention = mention->next) {
         needs.event |= !mention->column;
         needs.stack |= mention->is_stack;

@@ -1,14 +1,12 @@
 /* Builds a filter's tree by precedence climbing, and explains the usual slips. */
-#include "query/filter/scan.h"
-
-#include "base/guid.h"
-#include "base/timestamp.h"
+#include "query/filter/mistakes.h"
+#include "query/table/columns.h"
 
 #include <strings.h>
 
 struct parser {
     struct scanner in;
-    const struct table_column *table_columns; /* or NULL */
+    struct filter_scope scope;
     struct mention **mentions;
     unsigned nesting;
 };
@@ -125,6 +123,67 @@ static pk_error *parse_step(struct scanner *in, bool is_first, struct step *step
     return scanner_take(in, "]") ? NULL : expected(in, "\"]\"");
 }
 
+static pk_error *add_cell(struct parser *parser, const char *start,
+                          const struct table_column *column, struct node **out)
+{
+    struct node node = {.operation = column->type == CELL_STACK ? OP_STACK : OP_CELL};
+    node.form = column->type == CELL_TIME   ? FORM_TIME
+                : column->type >= CELL_TEXT ? FORM_TEXT
+                                            : FORM_NUMBER;
+    TRY(add_mention(parser, start, node, out));
+    (*out)->mention->column = column;
+    return NULL;
+}
+
+/* Adds a column or field of the row's event. */
+static pk_error *add_of_event(struct parser *parser, const char *start, struct node node,
+                              struct node **out)
+{
+    TRY(add_mention(parser, start, node, out));
+    const struct table *table = parser->scope.table;
+    if (!table || !table->has_no_events)
+        return NULL;
+    AUTO_BUFFER struct buffer names = {0};
+    for (const struct table_column *own = table->columns; own && own->name; own++)
+        buffer_printf(&names, "%s%s", names.size ? ", " : "", own->name);
+    return scanner_error(&parser->in, start, "the table %s has no %s; its own columns are %s",
+                         table->name, (*out)->mention->source, buffer_string(&names));
+}
+
+/* The column that fields.NAME spells. A program's own events may have fields of any name. */
+static const struct table_column *column_of_field(const struct filter_scope *scope,
+                                                  const char *name)
+{
+    if (!scope->table || scope->table->shows_events)
+        return NULL;
+    bool is_own = columns_find(scope->table->columns, name) || strcmp(name, "duration") == 0;
+    const struct table_column *column = is_own ? columns_find(scope->columns, name) : NULL;
+    return column && column->type != CELL_STACK ? column : NULL;
+}
+
+/* Whether a filter of events takes this name of a table's column for the field. */
+static bool is_field_column(const char *name)
+{
+    for (const struct table *const *table = all_tables; *table; table++) {
+        const struct table_column *column = columns_find((*table)->columns, name);
+        if (column && column->is_field)
+            return true;
+    }
+    return false;
+}
+
+static pk_error *add_field(struct parser *parser, const char *start, enum operation operation,
+                           const struct step *steps, size_t count, struct node **out)
+{
+    const struct table_column *column =
+        operation == OP_FIELD && count == 1 ? column_of_field(&parser->scope, steps->name) : NULL;
+    TRY(column ? add_cell(parser, start, column, out)
+               : add_of_event(parser, start, (struct node){.operation = operation}, out));
+    (*out)->step_count = count;
+    TRY_ALLOC((*out)->steps = arena_copy(parser->in.arena, steps, count * sizeof *steps));
+    return NULL;
+}
+
 static pk_error *parse_field(struct parser *parser, const char *start, enum operation operation,
                              struct node **out)
 {
@@ -138,21 +197,7 @@ static pk_error *parse_field(struct parser *parser, const char *start, enum oper
     }
     if (!count)
         return expected(in, ".NAME or [\"NAME\"]");
-    struct node node = {.operation = operation, .step_count = count};
-    TRY_ALLOC(node.steps = arena_copy(in->arena, steps, count * sizeof *steps));
-    return add_mention(parser, start, node, out);
-}
-
-static pk_error *add_cell(struct parser *parser, const char *start,
-                          const struct table_column *column, struct node **out)
-{
-    struct node node = {.operation = column->type == CELL_STACK ? OP_STACK : OP_CELL};
-    node.form = column->type == CELL_TIME   ? FORM_TIME
-                : column->type >= CELL_TEXT ? FORM_TEXT
-                                            : FORM_NUMBER;
-    TRY(add_mention(parser, start, node, out));
-    (*out)->mention->column = column;
-    return NULL;
+    return add_field(parser, start, operation, steps, count, out);
 }
 
 static pk_error *parse_name(struct parser *parser, struct node **out)
@@ -164,12 +209,14 @@ static pk_error *parse_name(struct parser *parser, struct node **out)
     if (strcmp(word, "fields") == 0 || strcmp(word, "labels") == 0)
         return parse_field(parser, start, *word == 'f' ? OP_FIELD : OP_LABEL, out);
     if (strcmp(word, "true") == 0 || strcmp(word, "false") == 0)
-        return add_constant(parser, operand_integer(*word == 't'), out);
+        return add_node(
+            parser, (struct node){.constant = operand_integer(*word == 't'), .is_keyword = true},
+            out);
     if (strcmp(word, "null") == 0)
         return add_constant(parser, (struct operand){OPERAND_MISSING}, out);
 
     struct suggestion nearest = {.typed = word};
-    for (const struct table_column *own = parser->table_columns; own && own->name; own++) {
+    for (const struct table_column *own = parser->scope.columns; own && own->name; own++) {
         if (strcmp(word, own->name) == 0)
             return add_cell(parser, start, own, out);
         suggestion_offer(&nearest, own->name);
@@ -180,9 +227,11 @@ static pk_error *parse_name(struct parser *parser, struct node **out)
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
         struct node node = {.operation = OP_COLUMN, .form = columns[column].form, .column = column};
         if (strcmp(word, columns[column].name) == 0)
-            return add_mention(parser, start, node, out);
+            return add_of_event(parser, start, node, out);
         suggestion_offer(&nearest, columns[column].name);
     }
+    if (!parser->scope.table && is_field_column(word))
+        return add_field(parser, start, OP_FIELD, &(struct step){.name = word}, 1, out);
     suggestion_offer(&nearest, "stack");
     suggestion_offer(&nearest, "fields");
     suggestion_offer(&nearest, "labels");
@@ -190,6 +239,8 @@ static pk_error *parse_name(struct parser *parser, struct node **out)
         return error_with_suggestion(scanner_error(&parser->in, start,
                                                    "unknown column \"%s\" (did you mean \"%s\"?)",
                                                    word, nearest.best));
+    if (parser->scope.table && parser->scope.table->has_no_events)
+        return add_of_event(parser, start, (struct node){.operation = OP_COLUMN}, out);
     return scanner_error(&parser->in, start,
                          "unknown column \"%s\" (for a field write fields.%s; text needs quotes)",
                          word, word);
@@ -201,6 +252,10 @@ static pk_error *make_condition(struct parser *parser, struct node **node)
     struct operand text = (*node)->constant;
     if ((*node)->operation != OP_CONSTANT || text.kind != OPERAND_TEXT || !text.text.size)
         return NULL;
+    if (parser->scope.table && parser->scope.table->has_no_events)
+        return scanner_error(&parser->in, parser->in.at,
+                             "the table %s has no events to search for text; compare a column",
+                             parser->scope.table->name);
     return add_mention(parser, parser->in.token_end,
                        (struct node){.operation = OP_SEARCH, .constant = text}, node);
 }
@@ -219,7 +274,9 @@ static pk_error *parse_nested(struct parser *parser, struct node **out)
         if (!scanner_take(in, unary_symbols[i].text))
             continue;
         enum operation operation = unary_symbols[i].operation;
+        const char *place = in->at;
         TRY(parse_operand(parser, out));
+        TRY((operation == OP_NOT ? check_condition : check_arithmetic)(in, place, *out));
         if (operation == OP_NOT)
             TRY(make_condition(parser, out));
         return add_node(parser, (struct node){.operation = operation, .left = *out}, out);
@@ -237,36 +294,6 @@ static pk_error *parse_operand(struct parser *parser, struct node **out)
     TRY(parse_nested(parser, out));
     parser->nesting--;
     return NULL;
-}
-
-/* Refuses a string that the column could never equal. */
-static pk_error *check_string(const struct scanner *in, const char *place,
-                              const struct node *column, const struct node *string)
-{
-    if ((column->operation != OP_COLUMN && column->operation != OP_CELL) ||
-        string->constant.kind != OPERAND_TEXT)
-        return NULL;
-    const char *text = (const char *)string->constant.text.data;
-    const char *wanted = NULL;
-    if (column->form == FORM_TIME && !timestamp_parse(text, &(int64_t){0}))
-        wanted = "a time such as 2026-01-02T03:04:05Z";
-    else if (column->form == FORM_GUID && !guid_parse(text, &(struct pikes_guid){0}))
-        wanted = "a GUID";
-    else if (column->form == FORM_NUMBER && !operand_parse_number(string->constant.text).kind)
-        wanted = "a number";
-    if (!wanted)
-        return NULL;
-    return scanner_error(in, place, "%s is %s, and \"%s\" is not", column->mention->source, wanted,
-                         text);
-}
-
-static pk_error *check_arithmetic(const struct scanner *in, const char *place,
-                                  const struct node *operand)
-{
-    const struct operand *constant = &operand->constant;
-    if (constant->kind != OPERAND_TEXT || operand_parse_number(constant->text).kind)
-        return NULL;
-    return scanner_error(in, place, "\"%s\" is not a number", (const char *)constant->text.data);
 }
 
 static bool is_null(const struct node *node)
@@ -290,6 +317,18 @@ static pk_error *check_stack(const struct scanner *in, const char *place, struct
     return scanner_error(in, place, "a stack takes == != ~ or !~, and a function's name in quotes");
 }
 
+/* Beside a number, fields.NAME is the event's number for what the column has as a name. */
+static void prefer_number(const struct parser *parser, struct node *node, const struct node *other)
+{
+    if (node->operation != OP_CELL || !node->steps || node->form != FORM_TEXT ||
+        other->form != FORM_NUMBER || parser->scope.table->has_no_events)
+        return;
+    node->operation = OP_FIELD;
+    node->form = FORM_NUMBER;
+    node->mention->column = NULL;
+    node->mention->is_field = true;
+}
+
 static pk_error *add_binary(struct parser *parser, const char *place, struct node node,
                             struct node **out)
 {
@@ -306,16 +345,11 @@ static pk_error *add_binary(struct parser *parser, const char *place, struct nod
         TRY(make_condition(parser, &node.right));
     }
     TRY(check_stack(&parser->in, place, &node));
-    if (node.operation == OP_MATCH || node.operation == OP_NOT_MATCH) {
-        if (node.right->operation == OP_CONSTANT && node.right->form != FORM_TEXT)
-            return scanner_error(&parser->in, place, "a pattern needs quotes");
-    } else if (is_comparison(node.operation)) {
-        TRY(check_string(&parser->in, place, node.left, node.right));
-        TRY(check_string(&parser->in, place, node.right, node.left));
-    } else if (node.operation >= OP_BIT_OR) {
-        TRY(check_arithmetic(&parser->in, place, node.left));
-        TRY(check_arithmetic(&parser->in, place, node.right));
+    if (node.operation > OP_AND) {
+        prefer_number(parser, node.left, node.right);
+        prefer_number(parser, node.right, node.left);
     }
+    TRY(check_operands(&parser->in, place, &node));
     return add_node(parser, node, out);
 }
 
@@ -348,10 +382,10 @@ static pk_error *parse_binary(struct parser *parser, int lowest, struct node **o
     return NULL;
 }
 
-pk_error *filter_parse(const char *text, const struct table_column *table_columns,
-                       struct arena *arena, struct mention **mentions, struct node **out)
+pk_error *filter_parse(const char *text, struct filter_scope scope, struct arena *arena,
+                       struct mention **mentions, struct node **out)
 {
-    struct parser parser = {.table_columns = table_columns, .mentions = mentions};
+    struct parser parser = {.scope = scope, .mentions = mentions};
     scanner_init(&parser.in, text, arena);
     TRY(parse_binary(&parser, 0, out));
     return *parser.in.at ? expected(&parser.in, "an operator") : make_condition(&parser, out);

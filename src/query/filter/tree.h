@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "query/table/column.h"
+#include "query/table/table.h"
 #include "schema/describe.h"
 #include "schema/message.h"
 
@@ -149,7 +149,8 @@ struct node {
 
     enum operation operation;
     enum form form;
-    bool as_text; /* a field or column gives its text, not its number */
+    bool as_text;    /* a field or column gives its text, not its number */
+    bool is_keyword; /* a constant that was written as true or false */
     unsigned height;
     struct operand constant;
     const char *name; /* of a constant that stands for a named number */
@@ -162,9 +163,15 @@ struct node {
     const struct message *message;
 };
 
+/* What a text may name. */
+struct filter_scope {
+    const struct table *table; /* this and its columns are NULL in a filter of events */
+    const struct table_column *columns;
+};
+
 /* Adds to the list at *mentions, also when it fails. */
-pk_error *filter_parse(const char *text, const struct table_column *table_columns,
-                       struct arena *arena, struct mention **mentions, struct node **out);
+pk_error *filter_parse(const char *text, struct filter_scope scope, struct arena *arena,
+                       struct mention **mentions, struct node **out);
 /* `type` is NULL for rows that have no event. */
 pk_error *filter_bind(const struct node *tree, const struct event_type *type, struct arena *arena,
                       struct node **out);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "query/sql/types.h"
 #include "query/sql/virtual.h"
+#include "query/sql/wide.h"
 
 static void close_connection(sqlite3 **connection)
 {
@@ -76,11 +77,16 @@ pk_error *sql_run(const char *text, struct sql_traces *traces, const struct sql_
 {
     CLEANUP(close_connection) sqlite3 *connection = NULL;
     if (sqlite3_open_v2(":memory:", &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                        NULL) != SQLITE_OK)
+                        NULL) != SQLITE_OK ||
+        wide_add_functions(connection) != SQLITE_OK)
         return sql_error(connection, "SQLite");
     TRY(virtual_tables_add(connection, traces));
     TRY(virtual_frames_add(connection, traces));
     TRY(add_traces(connection, traces->reader));
+    AUTO_BUFFER struct buffer query = {0};
+    wide_append_query(&query, text);
+    text = buffer_string(&query);
+    TRY(buffer_check(&query));
     while (*text) {
         CLEANUP(finalize) sqlite3_stmt *statement = NULL;
         int result = sqlite3_prepare_v2(connection, text, -1, &statement, &text);

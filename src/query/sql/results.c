@@ -1,12 +1,14 @@
 /* Text is aligned to the widths of its first rows, so that memory does not follow the result. */
 #include "query/sql/results.h"
 
+#include "base/arena.h"
 #include "base/array.h"
 #include "base/columns.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/number.h"
+#include "query/sql/wide.h"
 
 #include <math.h>
 
@@ -17,6 +19,7 @@ enum {
 };
 
 struct result_column {
+    const char *name;
     size_t width;
     bool is_number;
     unsigned namesakes; /* among the columns before it */
@@ -30,6 +33,7 @@ struct results {
     struct buffer key;
     struct buffer cells; /* of text that is not yet aligned, each with a NUL after it */
     ARRAY(struct result_column) columns;
+    struct arena arena;
 };
 
 static void results_deinit(struct results *results)
@@ -38,12 +42,31 @@ static void results_deinit(struct results *results)
     buffer_deinit(&results->key);
     buffer_deinit(&results->cells);
     ARRAY_DEINIT(&results->columns);
+    arena_deinit(&results->arena);
+}
+
+static struct bytes column_bytes(sqlite3_stmt *statement, int column)
+{
+    const void *data = sqlite3_column_blob(statement, column);
+    return bytes_of(data, (size_t)sqlite3_column_bytes(statement, column));
+}
+
+static void append_text(struct buffer *out, struct bytes text, enum escape_style style)
+{
+    AUTO_BUFFER struct buffer room = {0};
+    struct bytes plain = wide_restore(text, &room);
+    if (wide_is_integer(text))
+        buffer_append(out, plain.data, plain.size);
+    else
+        escape_append(out, plain, style);
+    out->failed |= room.failed;
 }
 
 static bool is_number(sqlite3_stmt *statement, int column)
 {
     int type = sqlite3_column_type(statement, column);
     return type == SQLITE_INTEGER ||
+           (type == SQLITE_TEXT && wide_is_integer(column_bytes(statement, column))) ||
            (type == SQLITE_FLOAT && isfinite(sqlite3_column_double(statement, column)));
 }
 
@@ -58,19 +81,31 @@ static void append_value(struct buffer *out, sqlite3_stmt *statement, int column
     } else if (type == SQLITE_FLOAT) {
         append_real(out, sqlite3_column_double(statement, column), false);
     } else if (type != SQLITE_NULL) {
-        struct bytes value = {sqlite3_column_blob(statement, column)};
-        value.size = (size_t)sqlite3_column_bytes(statement, column);
+        struct bytes value = column_bytes(statement, column);
         if (type == SQLITE_BLOB)
             append_hex_bytes(out, value);
         else
-            escape_append(out, value, style);
+            append_text(out, value, style);
     }
 }
 
 static struct bytes column_name(const struct results *results, int column)
 {
-    const char *name = sqlite3_column_name(results->statement, column);
-    return bytes_of_string(name ? name : "");
+    return bytes_of_string(results->columns.items[column].name);
+}
+
+static pk_error *name_columns(struct results *results)
+{
+    AUTO_BUFFER struct buffer room = {0};
+    TRY_ALLOC(ARRAY_RESERVE(&results->columns, (size_t)results->count));
+    for (int i = 0; i < results->count; i++) {
+        const char *given = sqlite3_column_name(results->statement, i);
+        struct bytes name = wide_restore(bytes_of_string(given ? given : ""), &room);
+        TRY(buffer_check(&room));
+        TRY_ALLOC(results->columns.items[i].name =
+                      arena_copy(&results->arena, name.data, name.size));
+    }
+    return NULL;
 }
 
 /* The header if `is_header`, else the current row. */
@@ -178,7 +213,7 @@ pk_error *sql_print_results(sqlite3_stmt *statement, const struct sql_output *ou
     void (*add)(struct results *, bool) = strcmp(output->format, "csv") == 0    ? add_csv
                                           : strcmp(output->format, "json") == 0 ? add_json
                                                                                 : add_text;
-    TRY_ALLOC(ARRAY_RESERVE(&results.columns, (size_t)results.count));
+    TRY(name_columns(&results));
     add(&results, true);
     for (; (*result = sqlite3_step(statement)) == SQLITE_ROW; results.row_count++) {
         add(&results, false);

@@ -7,6 +7,7 @@
 #include "base/search.h"
 #include "query/sql/conditions.h"
 #include "query/sql/types.h"
+#include "query/sql/wide.h"
 
 enum {
     BATCH_ROWS = 256,
@@ -192,7 +193,12 @@ static size_t current_row(const struct row_cursor *cursor)
 static int column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index)
 {
     const struct row_cursor *cursor = (struct row_cursor *)base;
-    sql_result(context, row_batch_value(cursor->rows, current_row(cursor), (unsigned)index));
+    const struct virtual_table *table = (struct virtual_table *)base->pVtab;
+    struct datum value = row_batch_value(cursor->rows, current_row(cursor), (unsigned)index);
+    if (value.type == DATUM_TEXT && table->relation.sources[index] == FROM_FIELDS)
+        wide_result_fields(context, value.text);
+    else
+        sql_result(context, value);
     return SQLITE_OK;
 }
 

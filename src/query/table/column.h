@@ -12,7 +12,7 @@ enum cell_type {
     CELL_BYTES,    /* a size */
     CELL_DURATION, /* nanoseconds; aggregates of it are milliseconds in CSV and JSON */
     CELL_TIME,     /* nanoseconds since 1970 UTC; grouped into intervals */
-    CELL_REAL,
+    CELL_REAL,     /* of an expression; the next cell has an integer's excess, as in split_number */
     CELL_TEXT,
     CELL_VALUE, /* text whose first byte is a value_tag: a field's type varies with the event */
     CELL_STACK, /* expands as a tree */
@@ -61,6 +61,8 @@ struct table_column {
     union cell (*derive)(union cell source);
     /* For a stack: a row counts once under each function in it, in place of a tree. */
     bool is_each_frame;
+    const char *choices; /* all that a text can be, with | between; or NULL */
+    bool is_field; /* its events have a field of this name, which their filters may call by it */
 };
 
 static inline union cell column_read(const struct table_column *column, const union cell *row)

@@ -10,7 +10,8 @@
 
 struct bin {
     double value;
-    uint64_t count;
+    uint64_t count : 48;
+    int64_t excess : 16;
 };
 
 struct distribution {
@@ -37,9 +38,18 @@ static double round_value(double value)
     return value;
 }
 
+static void round_bin(struct bin *bin)
+{
+    bin->value = round_value(bin->value);
+    bin->excess = (int16_t)split_real(bin->value).excess;
+}
+
 static int compare_bins(const void *a, const void *b)
 {
-    return COMPARE(((const struct bin *)a)->value, ((const struct bin *)b)->value);
+    const struct bin *left = a, *right = b;
+    if (left->value != right->value)
+        return left->value < right->value ? -1 : 1;
+    return (int)left->excess - (int)right->excess;
 }
 
 static void join_equal_bins(struct distribution *all)
@@ -47,8 +57,9 @@ static void join_equal_bins(struct distribution *all)
     size_t kept = 0;
     for (size_t i = 0; i < all->count; i++) {
         struct bin bin = all->bins[i];
-        bin.value = all->is_rounded ? round_value(bin.value) : bin.value;
-        if (kept && all->bins[kept - 1].value == bin.value)
+        if (all->is_rounded)
+            round_bin(&bin);
+        if (kept && compare_bins(&all->bins[kept - 1], &bin) == 0)
             all->bins[kept - 1].count += bin.count;
         else
             all->bins[kept++] = bin;
@@ -92,7 +103,7 @@ static bool add_bin(struct distribution **address, struct bin bin)
         return false;
     struct distribution *all = *address;
     if (all->is_rounded) {
-        bin.value = round_value(bin.value);
+        round_bin(&bin);
         struct bin *same = bsearch(&bin, all->bins, all->sorted, sizeof bin, compare_bins);
         if (same) {
             same->count += bin.count;
@@ -103,9 +114,11 @@ static bool add_bin(struct distribution **address, struct bin bin)
     return true;
 }
 
-bool distribution_add(struct distribution **distribution, double value)
+bool distribution_add(struct distribution **distribution, struct split_number value)
 {
-    return add_bin(distribution, (struct bin){value, 1});
+    return add_bin(
+        distribution,
+        (struct bin){.value = value.nearest, .count = 1, .excess = (int16_t)value.excess});
 }
 
 bool distribution_merge(struct distribution **into, const struct distribution *from)
@@ -117,10 +130,10 @@ bool distribution_merge(struct distribution **into, const struct distribution *f
     return true;
 }
 
-double distribution_percentile(struct distribution *all, double percent)
+struct split_number distribution_percentile(struct distribution *all, double percent)
 {
     if (!all)
-        return NAN;
+        return (struct split_number){.nearest = NAN};
     tidy(all);
     uint64_t total = 0;
     for (size_t i = 0; i < all->count; i++)
@@ -130,5 +143,5 @@ double distribution_percentile(struct distribution *all, double percent)
     size_t at = 0;
     for (uint64_t passed = all->bins[0].count; (double)passed < rank && at + 1 < all->count;)
         passed += all->bins[++at].count;
-    return all->bins[at].value;
+    return (struct split_number){.nearest = all->bins[at].value, .excess = all->bins[at].excess};
 }

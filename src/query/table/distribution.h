@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "query/table/amount.h"
 
 enum {
     DISTRIBUTION_EXACT = 32768
@@ -16,8 +16,8 @@ struct distribution;
 void distribution_destroy(struct distribution *distribution);
 
 /* These return false if memory ran out. */
-bool distribution_add(struct distribution **distribution, double value);
+bool distribution_add(struct distribution **distribution, struct split_number value);
 bool distribution_merge(struct distribution **into, const struct distribution *from);
 
 /* The least value that `percent` of them do not exceed (the nearest rank). NaN if it is empty. */
-double distribution_percentile(struct distribution *all, double percent);
+struct split_number distribution_percentile(struct distribution *all, double percent);

@@ -11,7 +11,9 @@ enum {
 pk_error *pipeline_add_filter(struct pipeline *pipeline, const char *text)
 {
     struct filter *filter;
-    TRY(error_prefix(filter_create_for_rows(text, pipeline->plan->columns, &filter), "--where"));
+    TRY(error_prefix(
+        filter_create_for_rows(text, pipeline->plan->table, pipeline->plan->columns, &filter),
+        "--where"));
     if (ARRAY_PUSH(&pipeline->filters, filter))
         return NULL;
     filter_destroy(filter);
@@ -22,13 +24,13 @@ pk_error *pipeline_init(struct pipeline *pipeline, const struct plan *plan)
 {
     *pipeline = (struct pipeline){.plan = plan};
     for (size_t i = 0; i < plan->computed_count; i++)
-        TRY(filter_create_for_rows(plan->computed[i].name, plan->columns,
+        TRY(filter_create_for_rows(plan->computed[i].name, plan->table, plan->columns,
                                    &pipeline->computed[i].expression));
     if (plan->query.inside) {
         const struct table *regions = table_with_role(ROLE_REGIONS);
         TRY_ALLOC(pipeline->region_columns = table_all_columns(regions, &pipeline->arena));
-        TRY(error_prefix(filter_create_for_rows(plan->query.inside, pipeline->region_columns,
-                                                &pipeline->region_filter),
+        TRY(error_prefix(filter_create_for_rows(plan->query.inside, regions,
+                                                pipeline->region_columns, &pipeline->region_filter),
                          "--inside"));
     }
     return plan->query.where ? pipeline_add_filter(pipeline, plan->query.where) : NULL;
@@ -100,11 +102,12 @@ static pk_error *compute(struct pipeline *pipeline, size_t index, union cell *ro
     if (type < computed->by_type.capacity && (cell->text = computed->by_type.items[type]))
         return NULL;
     struct filter_value value;
-    TRY(filter_evaluate(computed->expression, row, event, &value));
+    TRY(filter_evaluate(computed->expression, row, event, column->type != CELL_REAL, &value));
     if (column->type == CELL_REAL) {
         /* Adding 0 turns -0, whose bits are NO_NUMBER's, into 0. */
-        *cell =
-            value.is_number ? (union cell){.real = value.number + 0.0} : (union cell){NO_NUMBER};
+        *cell = value.is_number ? (union cell){.real = value.number.nearest + 0.0}
+                                : (union cell){NO_NUMBER};
+        cell[1].number = value.number.excess;
         return NULL;
     }
     buffer_clear(&pipeline->scratch);

@@ -58,11 +58,18 @@ static pk_error *resolve_column(struct plan *plan, const char *name, enum cell_t
         return NULL;
     }
     struct filter *filter;
-    TRY(filter_create_for_rows(name, plan->columns, &filter));
+    TRY(filter_create_for_rows(name, plan->table, plan->columns, &filter));
     struct filter_needs needs = filter_needs(filter);
     filter_destroy(filter);
-    size_t cell = plan->table->cell_count + plan->computed_count;
-    if (cell >= ROW_MAX_CELLS || plan->computed_count == COUNT_OF(plan->computed))
+    if (needs.column) {
+        *out = *needs.column;
+        out->name = name;
+        return NULL;
+    }
+    size_t cell = plan->table->cell_count + plan->computed_cells;
+    plan->computed_cells += type == CELL_REAL ? 2 : 1;
+    if (plan->table->cell_count + plan->computed_cells > ROW_MAX_CELLS ||
+        plan->computed_count == COUNT_OF(plan->computed))
         return error_usage("too many columns");
     plan->keys_need_event |= needs.event && type == CELL_VALUE;
     *out = plan->computed[plan->computed_count++] =
@@ -105,8 +112,14 @@ static size_t add_tally(struct plan *plan, enum tally_kind kind, struct table_co
             tally->column.derive == column.derive)
             return i;
     }
-    plan->tallies[plan->tally_count] = (struct tally){kind, column};
-    return plan->tally_count++;
+    size_t first = plan->tally_count;
+    unsigned words = kind == TALLY_SUM                        ? 2 + (column.type == CELL_REAL)
+                     : kind == TALLY_MIN || kind == TALLY_MAX ? 2
+                                                              : 1;
+    for (size_t i = 0; i < words; i++)
+        plan->tallies[plan->tally_count++] =
+            (struct tally){.kind = i ? TALLY_CONTINUED : kind, .words = words, .column = column};
+    return first;
 }
 
 static pk_error *add_aggregate(struct plan *plan, const struct table_aggregate *spec)
@@ -129,6 +142,7 @@ static pk_error *add_aggregate(struct plan *plan, const struct table_aggregate *
         return error_usage("%s is not an amount", spec->column);
     out->type =
         spec->function == AGGREGATE_MEAN && column.type == CELL_INTEGER ? CELL_REAL : column.type;
+    out->has_reals = column.type == CELL_REAL;
     out->tally = add_tally(plan, kinds[spec->function], column);
     if (spec->function == AGGREGATE_MEAN)
         out->divisor = add_tally(plan, TALLY_PRESENT, column);

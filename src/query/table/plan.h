@@ -1,26 +1,28 @@
 /* A query with its names resolved against a table. It holds nothing of any one trace. */
 #pragma once
 
-#include "query/table/table.h"
 #include "base/arena.h"
+#include "query/table/table.h"
 
 enum {
     PLAN_MAX_KEYS = 16,
     PLAN_MAX_AGGREGATES = 16,
-    PLAN_MAX_TALLIES = 2 * PLAN_MAX_AGGREGATES + 6
+    PLAN_MAX_TALLIES = 4 * (PLAN_MAX_AGGREGATES + 2) + 2
 };
 
 /* What is kept for each group. Aggregates are worked out from tallies. The first is TALLY_ROWS. */
 struct tally {
     enum tally_kind {
         TALLY_ROWS,
-        TALLY_SUM,
+        TALLY_SUM,     /* two words of an integer, and for CELL_REAL a third for the reals */
         TALLY_PRESENT, /* the rows that have a number */
-        TALLY_MIN,
+        TALLY_MIN,     /* this and the next have the two words of a split_number */
         TALLY_MAX,
         TALLY_DISTRIBUTION,
-        TALLY_SERIES, /* the measure in each interval; a column with no name counts rows */
+        TALLY_SERIES,    /* the measure in each interval; a column with no name counts rows */
+        TALLY_CONTINUED, /* a further word of the one before */
     } kind;
+    unsigned words;
     struct table_column column;
 };
 
@@ -31,6 +33,7 @@ struct aggregate {
     double percentile;
     enum cell_type type; /* of its value */
     size_t tally;
+    bool has_reals; /* its column is CELL_REAL */
     size_t divisor; /* for a mean, its TALLY_PRESENT */
 };
 
@@ -59,7 +62,9 @@ struct plan {
     /* Columns that are expressions, such as fields.path. Their cells follow the table's. */
     struct table_column computed[PLAN_MAX_KEYS + PLAN_MAX_AGGREGATES + 1];
     size_t computed_count;
+    size_t computed_cells;
     bool keys_need_event;
+    bool is_compared; /* with a base, whose names are matched through the rows' stacks */
     struct arena arena;
 };
 

@@ -62,9 +62,21 @@ double result_value(const struct result *result, const struct group *group, size
         return whole ? 100 * result_value(result, group, plan->measure, side) / whole : NAN;
     }
     if (side == SIDE_CHANGE)
-        return result_value(result, group, aggregate, SIDE_NEW) -
-               result_value(result, group, aggregate, SIDE_BASE);
+        return amount_value(result_amount(result, group, aggregate, side));
     return totals_value(group->totals + side * plan->tally_count, &plan->aggregates[aggregate]);
+}
+
+struct amount result_amount(const struct result *result, const struct group *group,
+                            size_t aggregate, enum side side)
+{
+    const struct aggregate *which = &result->plan->aggregates[aggregate];
+    const union total *base = group->totals + result->plan->tally_count;
+    if (which->function == AGGREGATE_PERCENT)
+        return amount_of_real(result_value(result, group, aggregate, side));
+    struct amount amount = totals_amount(side == SIDE_BASE ? base : group->totals, which);
+    return side == SIDE_CHANGE && result->options.base
+               ? amount_subtract(amount, totals_amount(base, which))
+               : amount;
 }
 
 void result_series(const struct result *result, const struct group *group, enum side side,

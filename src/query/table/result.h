@@ -1,9 +1,9 @@
 /* A view's groups as a sorted tree, in which stacks are expanded. Printers draw only this. */
 #pragma once
 
+#include "base/array.h"
 #include "query/table/text_pool.h"
 #include "query/table/view.h"
-#include "base/array.h"
 
 /* A result is of one view, or of its difference from a base. */
 enum side {
@@ -46,9 +46,11 @@ struct result {
     ARRAY(struct group *) groups; /* all; a parent is before its children */
     ARRAY(struct group *) rows;   /* when flat: those with rows of their own, sorted */
     /* By side, and whatever the focus: the measure, the rows, and those whose stack is cut. */
+    struct amount exact_whole[2];
     double whole[2];
     double row_count[2];
     double cut_count;
+    const char *pairing; /* in words, how a base's names and lines were matched; or NULL */
     struct text_pool texts;
     struct arena arena;
 };
@@ -63,6 +65,9 @@ pk_error *result_init(struct result *result, const struct view *view,
 void result_deinit(struct result *result);
 
 /* Of one of the plan's aggregates. NaN if there is none. */
+struct amount result_amount(const struct result *result, const struct group *group,
+                            size_t aggregate, enum side side);
+/* The double that is nearest to that. */
 double result_value(const struct result *result, const struct group *group, size_t aggregate,
                     enum side side);
 /* The measure in each of the axis's intervals. The plan must have a timeline. */

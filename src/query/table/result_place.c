@@ -1,8 +1,9 @@
 /* Finds each of a view's entries its place in the tree: by name, and frame by frame. */
 #include "query/table/result.h"
 
-#include "query/frame_match.h"
 #include "base/text.h"
+#include "query/frame_match.h"
+#include "query/table/pairing.h"
 
 /* What is known of one of a reader's frames. */
 struct frame_name {
@@ -20,6 +21,8 @@ struct placer {
     ARRAY(struct frame_name) names; /* by frame id */
     ARRAY(const struct stack *) nodes;
     ARRAY(union cell *) new_paths;
+    enum name_kind kinds[PLAN_MAX_KEYS];
+    struct pairing pairing; /* it has a result only in a difference */
     struct suggestion nearest;
     bool has_focused;
     uint32_t mark;
@@ -38,6 +41,7 @@ static void placer_deinit(struct placer *placer)
     ARRAY_DEINIT(&placer->names);
     ARRAY_DEINIT(&placer->nodes);
     ARRAY_DEINIT(&placer->new_paths);
+    pairing_deinit(&placer->pairing);
 }
 
 static pk_error *add_group(struct result *result, struct group **out)
@@ -68,8 +72,10 @@ static pk_error *descend(struct placer *placer, struct group **group, size_t key
     return NULL;
 }
 
-static const char *own_text(struct placer *placer, const char *text)
+static const char *own_text(struct placer *placer, enum name_kind kind, const char *text)
 {
+    if (placer->pairing.result)
+        return pairing_name(&placer->pairing, placer->side, kind, text);
     return text_pool_add(&placer->result->texts, bytes_of_string(text ? text : ""));
 }
 
@@ -80,8 +86,9 @@ static pk_error *name_frame(struct placer *placer, const struct stack_frame *fra
 
     if (LIKELY(name->function))
         return NULL;
-    TRY_ALLOC(name->module = own_text(placer, frame->module ? frame->module->name : NULL));
-    TRY_ALLOC(name->function = own_text(placer, frame->function));
+    TRY_ALLOC(name->module =
+                  own_text(placer, NAME_MODULE, frame->module ? frame->module->name : NULL));
+    TRY_ALLOC(name->function = own_text(placer, NAME_FUNCTION, frame->function));
     const char *focus = placer->result->plan->query.focus;
     name->is_focus = focus && frame_matches(frame, focus, true);
     return NULL;
@@ -192,7 +199,11 @@ static pk_error *read_cells(struct placer *placer, size_t key, union cell *cells
         union cell source = placer->entry[placer->words[key + i]];
         cells[i] = column->derive ? column->derive(source) : source;
         if (column->type == CELL_TEXT || column->type == CELL_VALUE)
-            TRY_ALLOC(cells[i].text = own_text(placer, cells[i].text));
+            TRY_ALLOC(cells[i].text = own_text(placer, placer->kinds[key + i], cells[i].text));
+        else if (placer->kinds[key + i] == NAME_LINE && placer->pairing.moves.count)
+            TRY(pairing_line(&placer->pairing, placer->side,
+                             placer->entry[view_word_of(placer->view, ROW_STACK)].stack,
+                             &cells[i].number));
     }
     return NULL;
 }
@@ -230,8 +241,9 @@ static pk_error *place_entry(struct placer *placer)
     const union total *totals = view_totals(placer->view, placer->entry);
     size_t word = view_word_of(placer->view, ROW_STACK);
     const struct stack *stack = word ? placer->entry[word].stack : NULL;
-    placer->measure = totals_value(totals, &plan->aggregates[plan->measure]);
-    result->whole[placer->side] += placer->measure;
+    struct amount measure = totals_amount(totals, &plan->aggregates[plan->measure]);
+    placer->measure = amount_value(measure);
+    result->exact_whole[placer->side] = amount_add(result->exact_whole[placer->side], measure);
     result->row_count[placer->side] += totals[0].number;
     if (stack && stack->is_cut && placer->side == SIDE_NEW)
         result->cut_count += totals[0].number;
@@ -263,6 +275,7 @@ static pk_error *place_view(struct placer *placer)
     const struct tuples *groups = &placer->view->groups;
     for (size_t i = 0; i < plan->key_count; i++) {
         placer->level_sizes[i] = plan_level_size(plan, i);
+        placer->kinds[i] = name_kind_of(&plan->keys[i]);
         placer->words[i] = view_word_of(placer->view, plan->keys[i].cell);
     }
     for (size_t i = 0; i < groups->capacity; i++) {
@@ -281,9 +294,14 @@ pk_error *result_place(struct result *result, const struct view *const *views, s
     const char *focus = result->plan->query.focus;
     CLEANUP(placer_deinit) struct placer placer = {result, {3, 4}, {2, 3}, .nearest = {focus}};
     TRY(add_group(result, &result->root));
+    if (result->options.base) {
+        placer.pairing.result = result;
+        TRY(pairing_learn(&placer.pairing, views));
+    }
     for (placer.side = SIDE_NEW; placer.side < count; placer.side++) {
         placer.view = views[placer.side];
         TRY(place_view(&placer));
+        result->whole[placer.side] = amount_value(result->exact_whole[placer.side]);
     }
     if (!focus || placer.has_focused || !result->row_count[SIDE_NEW])
         return NULL;

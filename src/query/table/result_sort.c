@@ -49,7 +49,13 @@ static int compare_planned(const struct result *result, const struct group *a,
                       : 0;
     if (order)
         return plan->is_reversed ? -order : order;
-    return COMPARE(b->order, a->order);
+    if (a->order != b->order || fabs(a->order) < 0x1p53)
+        return COMPARE(b->order, a->order);
+    /* Integers this large may differ by less than a double shows. */
+    __int128 first = result_amount(result, a, plan->sort_aggregate, SIDE_CHANGE).integer;
+    __int128 second = result_amount(result, b, plan->sort_aggregate, SIDE_CHANGE).integer;
+    return plan->is_reversed && plan->sort_key < 0 ? COMPARE(first, second)
+                                                   : COMPARE(second, first);
 }
 
 static int compare_siblings(const void *left, const void *right, void *context)

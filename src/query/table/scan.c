@@ -80,8 +80,13 @@ static pk_error *emit_first(struct row_sink *sink, const union cell *row, const 
 {
     struct scanned_table *from = CONTAINER_OF(sink, struct scanned_table, sink);
     from->has_rows = true;
-    if (from->scan->wants_first_only && from->pipelines.count)
+    if (from->scan->wants_first_only && from->pipelines.count) {
+        const struct view *view = &from->pipelines.items[0]->view;
+        bool is_last = from + 1 == from->scan->tables + from->scan->table_count;
+        if (from->scan->waits_for_match && !is_last && !view->groups.count && !view->pending_count)
+            return emit_to_all(sink, row, event);
         stop_tables_after(from->scan, (size_t)(from - from->scan->tables));
+    }
     bool has_one = from->pipelines.count == 1 && !from->region_pipelines.count;
     sink->emit = has_one ? emit_to_one : emit_to_all;
     return sink->emit(sink, row, event);

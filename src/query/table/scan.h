@@ -39,6 +39,7 @@ struct scanned_type {
 struct scan {
     /* Only the first table that has rows is wanted: the later ones stop when it gets one. */
     bool wants_first_only;
+    bool waits_for_match;    /* with that, a table's rows count only once one passes its filters */
     bool keeps_reader_range; /* as for a live session, whose range says when to stop */
     bool wants_pause;        /* a consumer sets it, to have scan_read return after this event */
     bool has_ended;

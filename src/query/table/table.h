@@ -106,6 +106,7 @@ struct table {
     enum row_span span;
     enum table_role role;
     const struct track *tracks; /* or NULL */
+    bool has_no_events;         /* its rows are sent without one */
     bool shows_events; /* its rows' events are the program's, so exports give their fields */
     const struct table_aggregate *aggregates; /* "count" and "percent" need not be listed */
     const char *show;                         /* the aggregates shown by default */

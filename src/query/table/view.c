@@ -36,11 +36,12 @@ static int64_t interval_start(const struct time_axis *axis, int64_t time)
 
 static pk_error *add_any(struct view *view, const union cell *row)
 {
-    union cell key[VIEW_MAX_WORDS] = {0};
-    for (size_t i = 0; i < view->groups.key_words; i++) {
+    union cell *key = view->pending[0].key;
+    for (size_t i = 0; i < view->groups.key_words; i++)
         key[i] = row[view->sources[i]];
-        if (view->time_words >> i & 1)
-            key[i].number = interval_start(&view->axis, key[i].number);
+    for (uint32_t left = view->time_words; left; left &= left - 1) {
+        union cell *time = &key[__builtin_ctz(left)];
+        time->number = interval_start(&view->axis, time->number);
     }
     union cell *entry = tuples_get(&view->groups, key);
     TRY_ALLOC(entry);
@@ -51,13 +52,14 @@ static pk_error *add_any(struct view *view, const union cell *row)
 
 static ALWAYS_INLINE void flush_pending(struct view *view, size_t words)
 {
-    size_t last = view->plan->tally_count - 1;
+    bool has_sum = view->plan->tally_count > 1;
     for (size_t i = 0; i < view->pending_count; i++) {
         const struct pending_row *row = &view->pending[i];
         union cell *entry = tuples_probe(&view->groups, row->key, words, row->home);
         entry->bits = 1;
         entry[1 + words].real++;
-        entry[1 + words + last].real += row->amount;
+        if (has_sum)
+            sum_add((union total *)&entry[2 + words], row->amount);
     }
     view->pending_count = 0;
 }
@@ -77,10 +79,10 @@ static ALWAYS_INLINE pk_error *add_summed(struct view *view, const union cell *r
     pending->home = tuples_home(&view->groups, hash);
     const union cell *entry = tuples_at(&view->groups, pending->home);
     __builtin_prefetch(entry, 1);
-    __builtin_prefetch(entry + words + 2, 1);
+    __builtin_prefetch(entry + words + 3, 1);
     int64_t amount =
         view->plan->tally_count > 1 ? row[view->plan->tallies[1].column.cell].number : 0;
-    pending->amount = amount == NO_NUMBER ? 0 : (double)amount;
+    pending->amount = amount == NO_NUMBER ? 0 : amount;
     if (++view->pending_count == VIEW_BATCH)
         flush_pending(view, words);
     return NULL;
@@ -103,9 +105,10 @@ static void choose_add(struct view *view)
     static pk_error *(*const summed[])(struct view *, const union cell *) = {
         add_any, add_summed_1, add_summed_2, add_summed_3, add_summed_4, add_summed_5};
     const struct plan *plan = view->plan;
-    const struct tally *last = &plan->tallies[plan->tally_count - 1];
-    bool is_summed = plan->tally_count <= 2 && last->kind <= TALLY_SUM && !last->column.derive &&
-                     last->column.type != CELL_REAL;
+    const struct tally *sum = &plan->tallies[1];
+    bool is_summed =
+        plan->tally_count == 1 || (sum->kind == TALLY_SUM && plan->tally_count == 1 + sum->words &&
+                                   !sum->column.derive && sum->column.type != CELL_REAL);
     size_t words = view->groups.key_words;
     view->add =
         is_summed && !view->time_words && words < COUNT_OF(summed) ? summed[words] : add_any;
@@ -137,7 +140,7 @@ pk_error *view_init(struct view *view, const struct plan *plan, const struct tim
                            axis->count, VIEW_MAX_INTERVALS);
     for (size_t i = 0; i < plan->key_count; i++)
         add_source(view, plan->keys[i].cell, plan->keys[i].type == CELL_TIME);
-    if (plan->query.focus)
+    if (plan->query.focus || plan->is_compared)
         add_source(view, ROW_STACK, false);
     view->groups.entry_words = 1 + view->groups.key_words + plan->tally_count;
     choose_add(view);
@@ -154,8 +157,10 @@ uint64_t view_cells_used(const struct view *view)
     uint64_t used = view->plan->series ? 1 << ROW_TIME | 1 << ROW_DURATION : 0;
     for (size_t i = 0; i < view->groups.key_words; i++)
         used |= UINT64_C(1) << view->sources[i];
-    for (size_t i = 1; i < view->plan->tally_count; i++)
-        used |= UINT64_C(1) << view->plan->tallies[i].column.cell;
+    for (size_t i = 1; i < view->plan->tally_count; i++) {
+        const struct table_column *column = &view->plan->tallies[i].column;
+        used |= (uint64_t)(column->type == CELL_REAL ? 3 : 1) << column->cell;
+    }
     return used;
 }
 

@@ -16,7 +16,7 @@ enum {
 /* A row on its way in: looking several up at once overlaps their cache misses. */
 struct pending_row {
     size_t home;
-    double amount;
+    int64_t amount;
     union cell key[VIEW_MAX_WORDS];
 };
 

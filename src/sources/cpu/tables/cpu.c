@@ -38,7 +38,7 @@ static union cell context_name(union cell context)
 static const struct table_column columns[] = {
     {"weight", CELL_DURATION, CPU_WEIGHT, "the processor time that it stands for"},
     {"context", CELL_TEXT, CPU_CONTEXT, "user, kernel, softirq (DPC) or hardirq (ISR)",
-     context_name},
+     context_name, .choices = "user|kernel|softirq|hardirq"},
     {NULL},
 };
 

@@ -191,9 +191,10 @@ static void describe(const void *state, struct buffer *notes)
 }
 
 static const struct table_column columns[] = {
-    {"size", CELL_BYTES, HEAP_SIZE, "the bytes that were asked for"},
+    {"size", CELL_BYTES, HEAP_SIZE, "the bytes that were asked for", .is_field = true},
     {"state", CELL_TEXT, HEAP_STATE,
-     "freed, definite, indirect, possible, reachable, unsorted, protected or exec"},
+     "freed, definite, indirect, possible, reachable, unsorted, protected or exec",
+     .choices = "freed|definite|indirect|possible|reachable|unsorted|protected|exec"},
     {"at_peak", CELL_INTEGER, HEAP_AT_PEAK, "1 if it was live when the most bytes were"},
     {"heap", CELL_TEXT, HEAP_NAME, "the name given to pikes_heap_register"},
     {"block", CELL_ADDRESS, HEAP_BLOCK, "its address"},
@@ -245,6 +246,7 @@ const struct table table_heap = {
     .row_name = "allocation",
     .hint = "record with --heap",
     .columns = columns,
+    .has_no_events = true,
     .cell_count = HEAP_CELLS,
     .span = SPAN_HELD,
     .aggregates = aggregates,

@@ -43,7 +43,8 @@ static pk_error *finish(void *state, struct row_sink *sink)
 }
 
 static const struct table_column columns[] = {
-    {"kind", CELL_TEXT, KIND, "definite, indirect, possible, reachable or unsorted"},
+    {"kind", CELL_TEXT, KIND, "definite, indirect, possible, reachable or unsorted",
+     .choices = "definite|indirect|possible|reachable|unsorted"},
     {"blocks", CELL_INTEGER, BLOCKS, "how many were live"},
     {"bytes", CELL_BYTES, BYTES, "their sizes together"},
     {"heap", CELL_TEXT, HEAP, "the name given to pikes_heap_register"},
@@ -87,6 +88,7 @@ const struct table table_leaks = {
     .row_name = "leak site",
     .hint = "record with --heap",
     .columns = columns,
+    .has_no_events = true,
     .cell_count = CELL_COUNT,
     .span = SPAN_WHOLE,
     .aggregates = aggregates,

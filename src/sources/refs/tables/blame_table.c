@@ -89,6 +89,7 @@ const struct table table_blame = {
     .row_name = "blamed object",
     .hint = "record with --refs CLASSES",
     .columns = columns,
+    .has_no_events = true,
     .cell_count = CELL_COUNT,
     .span = SPAN_HELD,
     .show = "count",

@@ -17,15 +17,16 @@ enum {
 };
 
 static const struct table_column columns[] = {
-    {"class", CELL_TEXT, CLASS, "the object's class"},
-    {"serial", CELL_INTEGER, SERIAL, "its number in the class"},
-    {"object", CELL_ADDRESS, OBJECT, "its address"},
+    {"class", CELL_TEXT, CLASS, "the object's class", .is_field = true},
+    {"serial", CELL_INTEGER, SERIAL, "its number in the class", .is_field = true},
+    {"object", CELL_ADDRESS, OBJECT, "its address", .is_field = true},
     {"operation", CELL_TEXT, OPERATION, "Create, AddRef, Release, Take, Drop and so on"},
     {"change", CELL_INTEGER, CHANGE, "1 for an AddRef, -1 for a Release, and else 0"},
     {"added", CELL_INTEGER, ADDED, "1 for an AddRef"},
     {"released", CELL_INTEGER, RELEASED, "1 for a Release"},
     {"refcount", CELL_INTEGER, REFCOUNT, "the count afterwards"},
-    {"holder", CELL_ADDRESS, HOLDER, "the smart pointer's address, for Take and Drop"},
+    {"holder", CELL_ADDRESS, HOLDER, "the smart pointer's address, for Take and Drop",
+     .is_field = true},
     {NULL},
 };
 

@@ -34,7 +34,7 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
 }
 
 static const struct table_column columns[] = {
-    {"reason", CELL_TEXT, WAIT_REASON, "blocked or preempted"},
+    {"reason", CELL_TEXT, WAIT_REASON, "blocked or preempted", .choices = "blocked|preempted"},
     {NULL},
 };
 
