@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import subprocess
 from urllib.parse import urlencode, urlsplit
 
@@ -38,8 +39,14 @@ def serve(*arguments, opens=False, status=0):
     words = list(map(str, arguments))
     if not opens:
         words.insert(words.index("--") if "--" in words else len(words), "--no-open")
+    # Live events that were not saved stay behind in $TMPDIR.
+    environment = {"TMPDIR": os.getcwd()} | dict(os.environ)
     with subprocess.Popen(
-        [PIKES, *words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        [PIKES, *words],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as process:
         try:
             yield Server(next(line for line in process.stdout if line.startswith("http")).strip())

@@ -38,12 +38,19 @@ function namesTrace(name, ...words) {
       '-o', 'libbare.so', write('bare.cpp', file('bare', 30)));
     run('g++', '-g', '-o', 'names', write('a.cpp', file('cold', 20)),
       write('z.cpp', file('hot', 70)), write('main.cpp', `${spin}void cold(), hot(), bare();
-        struct V { void operator*() { SPIN(30) } void operator+() { SPIN(30) } };
+        struct V {
+          void operator*() { SPIN(30) }
+          void operator+() { SPIN(15)
+            #line 1 "part.inc"
+            SPIN(45) } };
         template <class... T> struct Box { static void method() { SPIN(30) } };
-        void minor() { SPIN(20) }
-        void changed(bool is_short) { if (!is_short) { SPIN(120) minor(); } }
+        void f(char *) { SPIN(20) }
+        void f(char **) { SPIN(20) }
+        void changed(bool is_short) { if (!is_short) { SPIN(120) f((char *)0), f((char **)0); } }
         int main(int count, char **) {
           cold(), hot(), bare(), *V(), +V(), changed(count > 1);
+          timespec pause{0, 25000000};
+          nanosleep(&pause, nullptr);
           Box<Box<unsigned long long, long double>, Box<unsigned short, unsigned char>>::method();
         }`), `${SCRATCH}/libbare.so`);
   }
@@ -54,6 +61,7 @@ test('a function has its own source, callers and graph', async () => {
   const page = await open(await serve('view', namesTrace('names.pikes'), '--source', SCRATCH));
   await go(page, {tab: 'table'});
   const [hottest, cold] = (await labels(page)).filter((name) => name.startsWith('process'));
+  assert.equal((await labels(page)).filter((name) => /^f\(char ?\*/.test(name)).length, 2);
   await go(page, {tab: 'table', fn: hottest, pane: 'source'});
   assert.match(await textOf(page, '.hottest'), /SPIN\(70\)/);
   assert.equal(await shown(page, '.function-pane .warn').count(), 0);
@@ -62,6 +70,10 @@ test('a function has its own source, callers and graph', async () => {
   await go(page, {tab: 'table', fn: cold, pane: 'source'});
   assert.match(await textOf(page, '.hottest'), /SPIN\(20\)/);
   assert.match(await textOf(page, '.function-pane .warn'), /modified after/);
+  await go(page, {tab: 'table', fn: 'V::operator+', pane: 'source'});
+  assert.match(await textOf(page, '.choices [aria-pressed=true]'), /^part\.inc/);
+  await click(page, page.getByRole('button', {name: /^main\.cpp/}));
+  assert.match(await textOf(page, '.hottest'), /SPIN\(15\)/);
   await shoot(page, 'source-files');
 
   await go(page, {tab: 'table', fn: 'main', pane: 'calls', focus: 'hot'});
@@ -88,6 +100,11 @@ test('a function has its own source, callers and graph', async () => {
   await page.mouse.move(x + width + 100, y + 12);
   await page.mouse.up();
   assert.ok(Math.abs((await heading.boundingBox()).width - width - 100) < 2);
+
+  await go(page, {tab: 'table', table: 'waits', by: 'reason'});
+  await click(page, shown(page, '.grid-row').filter({hasText: 'blocked'}));
+  await press(page, 'On the timeline');
+  assert.ok(Number(stateOf(page).mark.split(',')[1]) >= 20e6);
 
   await go(page, {tab: 'table', search: 'operator'});
   assert.match(await textOf(page, '.query-bar'), /2 found/);
@@ -170,6 +187,10 @@ test('live events are followed, say why they stopped, and outlast the viewer', a
   await lastInView(100);
   run(shop(), '100');
   await lastInView(200);
+  for (const name of ['Stop', 'Watch something else', 'Start']) await press(page, name);
+  await page.getByText('Waiting for events').waitFor();
+  run(shop(), '200');
+  await lastInView(200);
 
   const session = json('session', 'list').sessions.find(({name}) => name === `view-${viewer.pid}`);
   assert.ok(session.pid > 1);
@@ -224,6 +245,7 @@ test('the verifier keeps the fatal finding, counts the rest, and names the proce
   assert.match(kind, /overrun/);
   assert.equal(process, `many ${findings[0].pid}`);
   assert.match(time, /^\d\.\d+ s$/);
+  assert.match(await textOf(served, '.facts'), new RegExp(`Process${process}Time${time}`));
   await shoot(served, 'many');
   await click(served, served.getByText('Show on the timeline'));
   assert.match(await served.textContent('.timeline-bar'), new RegExp(`Marked: ${time}`));

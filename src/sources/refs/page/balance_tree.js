@@ -1,7 +1,7 @@
 // The balance tree of one object: AddRefs less Releases, by call.
 import {ask, isSaved} from '../../../viewer/page/core/api.js';
 import {button, fill, h} from '../../../viewer/page/core/dom.js';
-import {formatAmount, formatCount} from '../../../viewer/page/core/format.js';
+import {formatAmount, formatCount, shortName} from '../../../viewer/page/core/format.js';
 import {Grid, treeCell} from '../../../viewer/page/core/grid.js';
 import {changeDetector} from '../../../viewer/page/core/parts.js';
 import {get, update} from '../../../viewer/page/core/state.js';
@@ -37,7 +37,7 @@ function excludedNames() {
  */
 function shortened({name, function: start}) {
   if (!start || !name.startsWith(start)) return name;
-  return start + name.slice(start.length).replace(/^ ?([([]).*\//, ' $1');
+  return shortName(start) + name.slice(start.length).replace(/^ ?([([]).*\//, ' $1');
 }
 
 /** @param {BalanceNode} node */

@@ -43,6 +43,8 @@ const LISTS = {
 };
 
 const NO_FINDINGS = 'The verifier found nothing';
+// They are shown elsewhere in the details, or only tell one finding from another.
+const UNLISTED_FIELDS = /^(kind|message|address|finding|fault)$/;
 const NUMBERS = /^(time|count|size|old|new|allowed|attempted|succeeded|special|failed)$|_/;
 
 /** @type {Record<string, string>} */
@@ -64,6 +66,7 @@ function titleOf(key) {
 function valueOf(item, key) {
   if (key === 'time') return item.time === undefined ? '' : formatTime(item.time);
   if (key === 'caller') return item.stack?.[0]?.function || item.stack?.[0]?.address;
+  if (key === 'fatal') return 'It ended the process';
   if (key === 'process') return named(item.process, item.pid);
   const value = ((key === 'module' || key === 'error') && item[key]) || item.fields[key];
   return typeof value === 'number' ? formatCount(value) : value;
@@ -88,8 +91,8 @@ function detailOf(item) {
   const {stack: own = [], related = [], time, pid, tid} = item;
   const isRepeated = related.some(({stack}) => JSON.stringify(stack) === JSON.stringify(own));
   const stacks = [{role: 'stack', stack: isRepeated ? [] : own}, ...related];
-  const isInternal = (/** @type {string} */ key) => /^(kind|message|finding|address)$/.test(key) ||
-    (key === 'module' && !kind && !item.module) || (kind && !item.fields[key]);
+  const keys = Object.keys(item.fields).filter((key) => !UNLISTED_FIELDS.test(key) &&
+    (kind ? item.fields[key] : key !== 'module' || item.module));
   const link = isSaved ? address : h('button', {
     type: 'button', class: 'link mono', title: 'Search every list for this address',
     onclick: () => update({address, item: ''}),
@@ -102,7 +105,7 @@ function detailOf(item) {
       [h('h3', {}, titleOf(role)), stackView(stack)]),
     h('h3', {}, 'Details'),
     factList([['Address', address && address !== '0x0' && link],
-      ...['process', 'time', ...Object.keys(item.fields)].filter((key) => !isInternal(key))
+      ...['process', 'time', ...keys]
         .map((key) => /** @type {[string, string]} */ ([titleOf(key), valueOf(item, key)])),
       ['Thread', tid], ['Reproduce', item.reproduce && h('code', {}, item.reproduce)]]),
   ];

@@ -1,5 +1,5 @@
 // The timeline's lanes: which processes and threads have one, and in what order.
-import {get, update} from './state.js';
+import {get, toggledWith, update} from './state.js';
 
 /**
  * @typedef {object} Thread
@@ -68,9 +68,7 @@ export function keepOnlyLane(id) {
  * @param {string} id
  */
 export function toggleProcess(id) {
-  const ids = new Set(listOf('folded'));
-  if (!ids.delete(id)) ids.add(id);
-  update({folded: [...ids].join()}, {replace: true});
+  update({folded: toggledWith(get('folded'), id)}, {replace: true});
 }
 
 /**

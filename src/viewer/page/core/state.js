@@ -59,3 +59,13 @@ export function subscribe(listener) {
 export function selection() {
   return pick(['from', 'to', 'hide', 'only']);
 }
+
+/**
+ * @param {string} list of ids, with commas between
+ * @param {number | string} id to add, or to remove if it is there
+ */
+export function toggledWith(list, id) {
+  const ids = new Set(list.split(',').filter(Boolean));
+  if (!ids.delete(`${id}`)) ids.add(`${id}`);
+  return [...ids].join();
+}

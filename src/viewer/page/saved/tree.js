@@ -104,8 +104,9 @@ export function answerReveal(tree, params) {
   const all = outline.lines(true);
   const at = all.findIndex(({id}) => id === Number(params.at));
   const search = (params.search || '').toLowerCase();
-  const matches = all.filter(({id, label, cells}) => search && id >= 0 &&
-    [label, ...cells].some((text) => text.toLowerCase().includes(search)));
+  const matches = all.filter(({id, label, cells, is_frame: isFrame, module}) =>
+    search && id >= 0 && [label, ...cells, isFrame && module || '']
+      .some((text) => text.toLowerCase().includes(search)));
   /** @type {Node | undefined} */
   let found = search ? matches.find((node) => all.indexOf(node) > at) || matches[0] :
     params.function ? all.filter((node) => functionOf(node) === params.function)

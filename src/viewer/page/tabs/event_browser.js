@@ -57,7 +57,8 @@ function filterError(filter, error) {
   return [
     h('code', {}, characters.slice(0, at).join(''), h('mark', {}, characters[at] || ' '),
       characters.slice(at + 1).join('')),
-    h('span', {}, error.message.replace(`character ${error.position}: `, '')),
+    h('span', {}, error.message.replace(`character ${error.position}: `, ''),
+      !/["']/.test(filter) && '. To find this text, put it in quotes.'),
   ];
 }
 

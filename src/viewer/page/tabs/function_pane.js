@@ -5,19 +5,9 @@ import {fileName, formatAmount, shortName} from '../core/format.js';
 import {Grid, treeCell} from '../core/grid.js';
 import {focusedQuery} from './query_bar.js';
 import {functionOf} from '../core/stack.js';
-import {get, pick, update} from '../core/state.js';
+import {get, pick, toggledWith, update} from '../core/state.js';
 
 /** @typedef {import('./table_tab.js').Line} Line */
-
-/**
- * @param {string} list of ids
- * @param {number} id
- */
-export function toggledWith(list, id) {
-  const ids = new Set(list.split(',').filter(Boolean));
-  if (!ids.delete(`${id}`)) ids.add(`${id}`);
-  return [...ids].join();
-}
 
 /**
  * The buttons that open and close the pane.

@@ -3,12 +3,12 @@ import {ask, queryOf} from '../core/api.js';
 import {ColumnBar} from './column_bar.js';
 import {button, debounced, emptyState, fill, h, isTyping, messageOf, toast} from '../core/dom.js';
 import {formatAmount, formatCount, plural, shortName} from '../core/format.js';
-import {createFunctionPane, paneButtons, toggledWith} from './function_pane.js';
+import {createFunctionPane, paneButtons} from './function_pane.js';
 import {Graph} from './graph.js';
 import {Grid, treeCell} from '../core/grid.js';
 import {createQueryBar, tableQuery, searchBox} from './query_bar.js';
 import {functionOf} from '../core/stack.js';
-import {get, update} from '../core/state.js';
+import {get, toggledWith, update} from '../core/state.js';
 import {stateAt} from '../core/viewport.js';
 
 /**
