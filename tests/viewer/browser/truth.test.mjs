@@ -54,7 +54,9 @@ function namesTrace(name, ...words) {
           Box<Box<unsigned long long, long double>, Box<unsigned short, unsigned char>>::method();
         }`), `${SCRATCH}/libbare.so`);
   }
-  return record(name, '--cpu', '--waits', '--', './names', ...words);
+  const program = `./${name.split('.')[0]}`;
+  if (program !== './names') fs.copyFileSync(`${SCRATCH}/names`, `${SCRATCH}/${program}`);
+  return record(name, '--cpu', '--waits', '--', program, ...words);
 }
 
 test('a function has its own source, callers and graph', async () => {
@@ -119,6 +121,7 @@ test('a comparison opens first, is signed, and stops at what changed', async () 
     '--diff', namesTrace('base.pikes', 'short')));
   assert.equal(await page.textContent('.trace-title'), 'names.pikes, compared with base.pikes');
   assert.match((await gridText(page))[0].join(), /^changed.*,\+\d/);
+  assert.equal((await labels(page)).filter((name) => name === 'V::operator*').length, 1);
   await go(page, {tab: 'table', view: 'inclusive', diff: 1, pane: 'calls'});
   await press(page, 'Hot path');
   assert.match(stateOf(page).fn, /^changed/);
@@ -143,6 +146,9 @@ test('events are found by text, and they and regions lead to the timeline', asyn
     await enter(page, 'Filter', typed);
     assert.equal(await textOf(page, '.count'), `${grouped(count)} of 12,001 events`);
   }
+
+  await enter(page, 'Filter', 'level == "Eror"');
+  assert.match(await textOf(page, '.filter-problem'), /Eror/);
 
   await go(page, {tab: 'events', event: 5, from: 1});
   await click(page, shown(page, '.detail h3').first());
@@ -207,14 +213,19 @@ async function openSaved(trace) {
 }
 
 test('a saved page counts what it cut, draws live bytes, and offers only what works', async () => {
-  const program = build(write('leaky.c', `#include <stdlib.h>\nint main(void) {
-    ${repeated(500, (at) => `*(char *volatile)malloc(${at + 1}) = 0;`)}
-    for (int i = 0; i < 1000; i++) free(malloc(9000)); }`));
+  const program = build(write('leaky.c', `#include <stdlib.h>
+    char *strdup(const char *); int main(void) { *(char *volatile)strdup("tea") = 0;
+    ${repeated(499, (at) => `*(char *volatile)malloc(${at + 1}) = 0;`)}
+    for (int i = 0; i < 1000; i++) free(malloc(9000)); }`), '-fno-builtin');
   const trace = record('leaky.pikes', '--heap', '--', program);
   const served = await open(`${await serve('view', trace)}#tab=leaks`);
   await enter(served, 'Search', 'leaky.c:444');
   assert.deepEqual((await gridText(served)).map((row) => row[4]), ['leaky.c:444']);
   await shoot(served, 'leak-search');
+  await go(served, {tab: 'table', view: 'heap-leaks', where: 'fields.size > 490'});
+  assert.match(await textOf(served, '> .status-line'), /^9 allocations/);
+  await go(served, {});
+  assert.doesNotMatch(await served.locator('.card[aria-label=Leaks]').textContent(), /strdup/);
 
   const page = await openSaved([trace, refsTrace()]);
   await shoot(page, 'saved-overview');
