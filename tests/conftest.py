@@ -5,12 +5,17 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 
-@pytest.fixture(autouse=True)
-def isolated(request, tmp_path, monkeypatch):
+def pytest_collection_modifyitems(items):
+    """Skips before any fixture of a wider scope has built its programs."""
     import harness
 
-    if harness.SANITIZE and request.node.get_closest_marker("release_only"):
-        pytest.skip("runs in the release build")
+    for item in items:
+        if harness.SANITIZE and item.get_closest_marker("release_only"):
+            item.add_marker(pytest.mark.skip(reason="runs in the release build"))
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PIKES_RUNTIME_DIR", str(tmp_path / ".runtime"))
     monkeypatch.setenv("PIKES_DATA_DIR", str(tmp_path / ".data"))

@@ -26,7 +26,7 @@ RECORDINGS = {
 def scribbler(tmp_path_factory):
     """Never sanitized, so that it takes the agents."""
     output = tmp_path_factory.mktemp("scribbler") / "scribbler"
-    sources = [PROGRAMS / "runtime" / "scribbler.c", BUILD / "layers" / "libpikes_agent_common.a"]
+    sources = [PROGRAMS / "runtime" / "scribbler.c", BUILD / "layers" / "libpikes_agent_runtime.a"]
     run("gcc", "-O2", "-pthread", f"-I{ROOT}/include", *sources, "-o", output)
     return output
 

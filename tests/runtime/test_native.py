@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, build, events, info, pikes, program, run
+from harness import PROGRAMS, SANITIZE, compile_once, BUILD, build, events, info, pikes, program, run
 from recording import recorded_obey, steered
 
 GUID = "01020304-0506-0708-090a-0b0c0d0e0f10"
@@ -166,7 +166,10 @@ def test_writing_makes_no_system_calls_of_its_own():
 def test_a_library_may_be_loaded_and_unloaded(static):
     flags = ["-shared", "-fPIC"]
     library = build("plugin.so", "runtime/plugin.c", flags=flags, static=static)
-    pikes("record", "--", program("runtime/host.c"), library)
+    # The host itself has no libpikes, which a sanitizer's call of prctl would otherwise keep.
+    sanitizer = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
+    host = compile_once("host", "gcc", "-pthread", *sanitizer, PROGRAMS / "runtime/host.c")
+    pikes("record", "--", host, library)
     assert Counter(e["event"] for e in events()) == {"Changed": 20, "Loaded": 20, "Unloading": 20}
 
 

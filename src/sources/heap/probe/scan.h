@@ -4,7 +4,7 @@
 #include "record/recorder.h"
 #include "sources/heap/tables/tracker.h"
 
-#define SCAN_WAS_KILLED "it was killed before it could be scanned"
+#define SCAN_WAS_KILLED "it was killed before it could be scanned, or ended without the C library"
 
 struct scan {
     struct recorder *recorder;
