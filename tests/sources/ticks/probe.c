@@ -2,8 +2,6 @@
 #include "record/recorder.h"
 #include "ticks.h"
 
-#include <pikes/provider.h>
-
 struct ticks_probe {
     struct probe probe;
     uint64_t count;
@@ -14,22 +12,15 @@ struct ticks_probe {
 static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
 {
     struct ticks_probe *ticks = CONTAINER_OF(probe, struct ticks_probe, probe);
-    /* No tags, the event's name, and a field's name and type. */
-    static const char metadata[] = "\0Tick\0worth\0\012";
-    struct type_description description = {
-        .provider_name = TICKS_PROVIDER,
-        .metadata = bytes_of(metadata, sizeof metadata - 1),
-        .pointer_size = 8,
-        .wchar_size = 4,
-    };
-    pikes_guid_from_name(TICKS_PROVIDER, &description.provider_guid);
+    static const struct pikes_event events[] = {PK_AS_EVENT(0, 0, "Tick", TICK_FIELDS)};
+    struct type_description description = type_description_of(TICKS_PROVIDER, events);
     ticks->origin = (struct origin){.pid = (uint32_t)child, .tid = (uint32_t)child};
     struct outgoing_event event = {.origin = &ticks->origin};
     TRY(writer_type(&recorder->writer, &description, &event.type));
     for (uint64_t i = 1; i <= ticks->count; i++) {
-        uint64_t worth = i * ticks->step;
+        struct tick tick = {.worth = i * ticks->step};
         event.time = timeline_now(&recorder->timeline).trace;
-        event.payload = bytes_of(&worth, sizeof worth);
+        event.payload = bytes_of(&tick, sizeof tick);
         TRY(writer_event(&recorder->writer, &event));
     }
     return NULL;

@@ -3,9 +3,11 @@
 
 #include "query/table/table.h"
 #include "record/probe.h"
+#include "wire/layout.h"
 
-/* Its one event has one field, the 64-bit `worth`. */
 #define TICKS_PROVIDER "Pikes-Ticks"
+#define TICK_FIELDS(F) F(U64, worth)
+PK_EVENT_STRUCT(tick, TICK_FIELDS);
 
 pk_error *ticks_probe_create(uint64_t count, uint64_t step, struct probe **out);
 extern const struct table table_ticks;

@@ -24,6 +24,17 @@ static bool add_up(const struct verifier_run *run, struct pk_verifier_statistics
     return has_mprotect;
 }
 
+/* The fault that is the finding ends the traps too, which then have missed nothing. */
+static bool was_ended_by_finding(const struct verifier_run *run,
+                                 const struct verified_process *process)
+{
+    for (size_t i = 0; i < run->findings.count; i++) {
+        if (run->findings.items[i]->process == process && run->findings.items[i]->fields.fatal)
+            return true;
+    }
+    return false;
+}
+
 static void tell_trap_limits(const struct verifier_run *run)
 {
     static const char *const reasons[PK_TRAP_LIMITS] = {
@@ -38,9 +49,11 @@ static void tell_trap_limits(const struct verifier_run *run)
     AUTO_BUFFER struct buffer line = {0};
     for (unsigned limit = PK_TRAPS_BUDGET; limit < PK_TRAP_LIMITS; limit++) {
         size_t count = 0;
-        for (size_t i = 0; i < run->processes.count; i++)
-            count +=
-                !strcmp(run->processes.items[i]->summary.trap_limit, pk_trap_limit_name(limit));
+        for (size_t i = 0; i < run->processes.count; i++) {
+            const struct verified_process *process = run->processes.items[i];
+            count += !strcmp(process->summary.trap_limit, pk_trap_limit_name(limit)) &&
+                     !(limit == PK_TRAPS_SIGNAL && was_ended_by_finding(run, process));
+        }
         if (count)
             buffer_printf(&line, "%s%s process%s %s", line.size ? "; " : "", COUNT(count),
                           count == 1 ? "" : "es", reasons[limit]);
