@@ -44,6 +44,21 @@ def test_fields_spell_the_columns_of_samples_and_waits():
     assert document("--by", "stack", "--where", "event != 'Note'")["table"] == "cpu"
 
 
+def test_what_only_the_trace_shows_to_be_a_slip_is_told():
+    trace = Trace()
+    trace.event(1, "Request", 1, size=5, mixed=1)
+    trace.event(2, "Request", 2, mixed="one")
+    trace.write(BUILD)
+    for where, words in [
+        ("level <= 'severe'", 'level is a number, and none is called "severe"'),
+        ("fields.size != 'big'", 'fields.size is a number, and none is called "big"'),
+        ("fields.duration > 1", "the table's column is written without"),
+    ]:
+        assert words in report("--table", "regions", "--where", where).stderr
+    where = "fields.mixed == 'one' || fields.size == '5' || level == 'Error'"
+    assert report("--table", "events", "--where", where).stderr == ""
+
+
 @pytest.mark.parametrize(
     ("words", "status"), [(["/bin/sh"], 1), (["sh", "x"], 1), (["/bin/sh", "--its-own"], 2)]
 )

@@ -213,11 +213,27 @@ static void wrap_to_field(const struct node *node, struct operand *number)
         number->integer -= (__int128)1 << bits;
 }
 
+/* Only the trace tells whether a provider has a level of that name, or a field is just a number. */
+static void note_string(const struct binder *binder, const struct node *node, struct bytes string)
+{
+    if (node->operation == OP_CONSTANT && !node->constant.kind)
+        return;
+    bool is_plain_number = node->form < FORM_TEXT && node->field && !node->field->map &&
+                           field_kind(node->field) == VALUE_DECIMAL;
+    if ((is_plain_number || node->column == COLUMN_LEVEL) &&
+        !number_meant(binder, node, string).kind)
+        node->mention->odd_string = (const char *)string.data;
+    else
+        node->mention->can_be_string = true;
+}
+
 /* Reads `other` in the terms of `node`. */
 static pk_error *reconcile(const struct binder *binder, enum operation operation, struct node *node,
                            struct node *other)
 {
     bool is_string = other->operation == OP_CONSTANT && other->constant.kind == OPERAND_TEXT;
+    if (is_string && node->mention && operation < OP_MATCH)
+        note_string(binder, node, other->constant.text);
     if (is_string && node->form > FORM_TEXT)
         return respell(other, node->form, binder->arena);
     if (operation == OP_MATCH || operation == OP_NOT_MATCH) {

@@ -173,9 +173,16 @@ void filter_warn_of_unknown_fields(const struct filter *filter, const struct war
     if (!filter->bound.capacity)
         return;
     for (const struct mention *mention = filter->mentions; mention; mention = mention->next) {
+        if (mention->odd_string && !mention->can_be_string)
+            warning_send(warnings, "%s is a number, and none is called \"%s\"", mention->source,
+                         mention->odd_string);
         if (!mention->is_field || mention->found || is_repeated(mention))
             continue;
-        if (mention->nearest.best)
+        if (mention->has_namesake)
+            warning_send(warnings,
+                         "no event has %s; the table's column is written without \"fields\"",
+                         mention->source);
+        else if (mention->nearest.best)
             warning_send(warnings, "no event has %s (did you mean \"%s\"?)", mention->source,
                          mention->nearest.best);
         else

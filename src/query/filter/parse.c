@@ -179,6 +179,7 @@ static pk_error *add_field(struct parser *parser, const char *start, enum operat
         operation == OP_FIELD && count == 1 ? column_of_field(&parser->scope, steps->name) : NULL;
     TRY(column ? add_cell(parser, start, column, out)
                : add_of_event(parser, start, (struct node){.operation = operation}, out));
+    (*out)->mention->has_namesake = count == 1 && columns_find(parser->scope.columns, steps->name);
     (*out)->step_count = count;
     TRY_ALLOC((*out)->steps = arena_copy(parser->in.arena, steps, count * sizeof *steps));
     return NULL;

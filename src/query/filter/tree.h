@@ -119,7 +119,10 @@ struct mention {
     bool is_stack;
     ARRAY(uint8_t) verdicts; /* by stack id, what comparing it gave */
     bool is_field;
-    bool found; /* in some event type */
+    bool found;             /* in some event type */
+    bool has_namesake;      /* a field with the name of one of the table's columns */
+    const char *odd_string; /* one that it is compared with, and that stands for no number */
+    bool can_be_string;     /* in some event type it can equal that string all the same */
     struct suggestion nearest;
     struct buffer text; /* holds its value while that is text */
     struct mention *next;

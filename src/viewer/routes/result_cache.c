@@ -2,6 +2,7 @@
 #include "viewer/routes/result_cache.h"
 
 #include "base/cleanup.h"
+#include "query/table/pairing.h"
 
 #include <xxhash.h>
 
@@ -65,6 +66,7 @@ static pk_error *compute(struct cached_result *answer, struct viewer *viewer)
     const struct table_request *asked = &answer->asked;
     struct table_run *runs = answer->runs;
     TRY(plan_init(&answer->plan, asked->table, &asked->query));
+    answer->plan.is_compared = asked->has_base && pairing_needs_stacks(&answer->plan);
     TRY(table_request_run(asked, viewer, &answer->plan, SIDE_NEW, &runs[SIDE_NEW]));
     if (asked->has_base)
         TRY(table_request_run(asked, viewer, &answer->plan, SIDE_BASE, &runs[SIDE_BASE]));
