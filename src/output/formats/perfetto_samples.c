@@ -14,7 +14,8 @@ enum {
 
 enum {
     BATCH_SIZE = 4096 * sizeof(struct weighted_sample),
-    MOST_GROWTH = 8 /* how many times as many samples exact shares are worth */
+    SAMPLE_ROOM = 64, /* more than any takes, and its size fits in one byte */
+    MOST_GROWTH = 8   /* how many times as many samples exact shares are worth */
 };
 
 void held_samples_deinit(struct held_samples *samples)
@@ -74,19 +75,29 @@ static pk_error *count_copies(struct held_samples *samples, const struct weighte
     return NULL;
 }
 
+static inline uint8_t *store_field(uint8_t *to, unsigned field, uint64_t value)
+{
+    *to = (uint8_t)(field << 3 | PROTOBUF_VARINT);
+    return store_varint(to + 1, value);
+}
+
 static void append_sample(struct packets *packets, const struct weighted_sample *sample,
                           uint64_t delay)
 {
     size_t packet = packets_begin(packets, (int64_t)((uint64_t)sample->time + delay));
-    size_t start = protobuf_begin(&packets->out, PACKET_PERF_SAMPLE);
-    protobuf_number(&packets->out, SAMPLE_CPU, sample->cpu);
-    protobuf_number(&packets->out, SAMPLE_PID, sample->pid);
-    protobuf_number(&packets->out, SAMPLE_TID, sample->tid);
+    uint8_t *size = buffer_reserve(&packets->out, SAMPLE_ROOM);
+    if (!size)
+        return;
+    size = store_varint(size, PACKET_PERF_SAMPLE << 3 | PROTOBUF_SIZED);
+    uint8_t *to = store_field(size + 1, SAMPLE_CPU, sample->cpu);
+    to = store_field(to, SAMPLE_PID, sample->pid);
+    to = store_field(to, SAMPLE_TID, sample->tid);
     /* Perfetto looks up any id that is present, and counts 0 as an error. */
     if (sample->callstack)
-        protobuf_number(&packets->out, SAMPLE_CALLSTACK, sample->callstack);
-    protobuf_number(&packets->out, SAMPLE_MODE, sample->is_user ? MODE_USER : MODE_KERNEL);
-    protobuf_end(&packets->out, start);
+        to = store_field(to, SAMPLE_CALLSTACK, sample->callstack);
+    to = store_field(to, SAMPLE_MODE, sample->is_user ? MODE_USER : MODE_KERNEL);
+    *size = (uint8_t)(to - size - 1);
+    buffer_commit(&packets->out, to);
     protobuf_end(&packets->out, packet);
 }
 

@@ -61,9 +61,12 @@ double result_value(const struct result *result, const struct group *group, size
         double whole = result->whole[side == SIDE_NEW ? SIDE_NEW : SIDE_BASE];
         return whole ? 100 * result_value(result, group, plan->measure, side) / whole : NAN;
     }
+    const struct aggregate *which = &plan->aggregates[aggregate];
+    const union total *base = group->totals + plan->tally_count;
     if (side == SIDE_CHANGE)
-        return amount_value(result_amount(result, group, aggregate, side));
-    return totals_value(group->totals + side * plan->tally_count, &plan->aggregates[aggregate]);
+        return amount_value(
+            amount_subtract(totals_amount(group->totals, which), totals_amount(base, which)));
+    return totals_value(side == SIDE_BASE ? base : group->totals, which);
 }
 
 struct amount result_amount(const struct result *result, const struct group *group,
