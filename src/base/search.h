@@ -13,9 +13,9 @@
         for (size_t high_ = (count); low_ < high_;) { \
             size_t(i) = low_ + (high_ - low_) / 2;    \
             if (condition)                            \
-                low_ = i + 1;                         \
+                low_ = (i) + 1;                       \
             else                                      \
-                high_ = i;                            \
+                high_ = (i);                          \
         }                                             \
         low_;                                         \
     })

@@ -1,9 +1,9 @@
 /* Derives the columns from those of the table, so that a new table needs nothing here. */
 #include "output/relation.h"
 
-#include "query/table/columns.h"
 #include "base/guid.h"
 #include "base/utf8.h"
+#include "query/table/columns.h"
 
 static const struct datum_column event_columns[] = {
     [FROM_PROVIDER] = {"provider", DATUM_TEXT},

@@ -1,10 +1,10 @@
 /* A table as SQL and datasets see it: flat, typed columns, with stacks as keys into `frames`. */
 #pragma once
 
-#include "query/table/table.h"
 #include "output/datum.h"
 #include "output/event_text.h"
 #include "output/stack_keys.h"
+#include "query/table/table.h"
 #include "trace/summary.h"
 
 enum {

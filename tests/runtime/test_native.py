@@ -9,7 +9,18 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, SANITIZE, compile_once, BUILD, build, events, info, pikes, program, run
+from harness import (
+    BUILD,
+    PROGRAMS,
+    SANITIZE,
+    build,
+    compile_once,
+    events,
+    info,
+    pikes,
+    program,
+    run,
+)
 from recording import recorded_obey, steered
 
 GUID = "01020304-0506-0708-090a-0b0c0d0e0f10"

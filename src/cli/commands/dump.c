@@ -66,7 +66,8 @@ const struct command command_dump = {
     .summary = "Print the events of traces, oldest first.",
     .operands = "[FILE...] | --session NAME | -- COMMAND",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP "\n"
+        "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP
+        "\n"
         "--where takes == != < <= > >= && || ! & | ^ << >> + - * / %, and ~ and !~ for globs, "
         "over\n"
         "time, provider, provider_guid, event, id, version, channel, level, opcode, task, "
@@ -77,7 +78,8 @@ const struct command command_dump = {
         "  pikes dump --from 1.5s --to 2s\n"
         "  pikes dump a.pikes b.pikes --format jsonl\n"
         "  pikes dump --where 'event == \"Request\" && fields.status >= 500'\n",
-    .options = {options, judging_options, input_options, live_input_options, report_file_options, recording_options},
+    .options = {options, judging_options, input_options, live_input_options, report_file_options,
+                recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .run = run,
 };

@@ -1,9 +1,9 @@
 /* What the options of a command that reads traces say. */
 #pragma once
 
-#include "query/filter.h"
 #include "cli/core/command.h"
 #include "cli/core/symbols.h"
+#include "query/filter.h"
 #include "schema/installed.h"
 
 /* One end of the range. */

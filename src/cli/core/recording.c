@@ -156,8 +156,9 @@ static void warn_of_lost_stacks(const struct recorder *recorder)
                         (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
 }
 
-static pk_error *create_recorder(const struct arguments *arguments, struct recorder_options *options,
-                                 struct arena *arena, struct recorder **out)
+static pk_error *create_recorder(const struct arguments *arguments,
+                                 struct recorder_options *options, struct arena *arena,
+                                 struct recorder **out)
 {
     TRY(symbol_options_read(arguments, arena, &options->symbols));
     TRY(recorder_create(options, out));

@@ -1,10 +1,10 @@
 /* Perfetto's trace packets: their framing, the tracks of threads, and interned call stacks. */
 #pragma once
 
-#include "query/table/column.h"
 #include "base/array.h"
 #include "base/pair_map.h"
 #include "output/formats/protobuf.h"
+#include "query/table/column.h"
 #include "schema/stack.h"
 
 /* Fields of TracePacket. */

@@ -1,8 +1,8 @@
 /* The times that threads spent in chosen regions. Zeroed, it is ready to use. */
 #pragma once
 
-#include "query/table/column.h"
 #include "base/array.h"
+#include "query/table/column.h"
 
 struct thread_interval {
     uint64_t thread; /* the pid and the tid */

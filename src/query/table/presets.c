@@ -1,8 +1,8 @@
 /* Lists presets, finds them by name, and sets a query's members from text. */
 #include "query/table/presets.h"
 
-#include "query/table/columns.h"
 #include "base/text.h"
+#include "query/table/columns.h"
 
 #include <ctype.h>
 #include <strings.h>

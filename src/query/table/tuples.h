@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "query/table/column.h"
 #include "base/macros.h"
+#include "query/table/column.h"
 
 /* Zeroed and given `key_words` and `entry_words`, it is ready to use. */
 struct tuples {

@@ -28,8 +28,9 @@ struct verdict {
     struct trace_note ending; /* of the first command that failed, or else any; kind 0 if unknown */
 };
 
-#define FOR_EACH_RUN(run, verdict) \
-    for (__auto_type(run) = &(verdict)->runs[0]; (run) < (verdict)->runs + (verdict)->count; (run)++)
+#define FOR_EACH_RUN(run, verdict)                                                           \
+    for (__auto_type(run) = &(verdict)->runs[0]; (run) < (verdict)->runs + (verdict)->count; \
+         (run)++)
 
 /* The `source` of an entry of `unobserved` that is about a file. The others have none. */
 #define UNOBSERVED_IN_FILE "file"

@@ -109,8 +109,9 @@ static pk_error *read_lines(struct jit_listing *listing, struct cursor *in)
         } entry;
         TRY(CURSOR_READ(in, &entry));
         TRY(read_file_name(listing, in, &file));
-        lines[i] =
-            (struct jit_line){.offset = entry.address - start - listing->line_shift, .file = file, .line = entry.line};
+        lines[i] = (struct jit_line){.offset = entry.address - start - listing->line_shift,
+                                     .file = file,
+                                     .line = entry.line};
     }
     listing->next = (struct jit_function){.start = start, .lines = lines, .line_count = count};
     return NULL;

@@ -1,8 +1,8 @@
 /* The manifest editor's part of the viewer. */
 #pragma once
 
-#include "schema/edit/draft.h"
 #include "base/json.h"
+#include "schema/edit/draft.h"
 #include "viewer/server/viewer.h"
 
 struct editor {

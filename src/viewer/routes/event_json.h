@@ -2,8 +2,8 @@
 #pragma once
 
 #include "output/event_text.h"
-#include "schema/decode.h"
 #include "output/stack.h"
+#include "schema/decode.h"
 
 /* For one reader's events. Start it zeroed but for `origin`. */
 struct event_json {

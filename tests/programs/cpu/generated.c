@@ -91,8 +91,8 @@ static void run_copied(void)
     static uint8_t copy[PAGE];
     void *page = (void *)(uintptr_t)count_down;
     memcpy(copy, page, PAGE);
-    (void)mmap(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
-         -1, 0);
+    (void)mmap(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     enter((uintptr_t)memcpy(page, copy, PAGE));
 }
 

@@ -1,6 +1,6 @@
 /* The table fleet: totals over many machines, as the job in fleet/ writes them. */
-#include "query/table/table.h"
 #include "base/cursor.h"
+#include "query/table/table.h"
 
 /* In the order of the event's fields. */
 enum {

@@ -1,8 +1,8 @@
 /* Two hash tables with chains, in which a newer start comes before an older one. */
 #include "sources/events/tables/regions_open.h"
 
-#include "query/table/tuples.h"
 #include "base/guid.h"
+#include "query/table/tuples.h"
 
 #include <stdlib.h>
 

@@ -5,8 +5,8 @@
 #include "base/bytes.h"
 #include "base/macros.h"
 #include "runtime/stack.h"
-#include "wire/clock.h"
 #include "sources/heap/events.h"
+#include "wire/clock.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 /* Leaves out what holds only the leftovers of earlier calls, which would keep lost blocks alive. */
 #include "sources/heap/agent/context.h"
 
-#include "sources/heap/agent/agent.h"
 #include "runtime/modules.h"
+#include "sources/heap/agent/agent.h"
 #include "unwind/row.h"
 #include "wire/syscall.h"
 
@@ -46,7 +46,8 @@ static bool has_made_call(uint64_t pc, uint64_t sp)
     /* The stack may have overflowed. A futex call tells whether a word can be read. */
     if (!loaded || !pk_tables_find_function(&loaded->tables, pc - loaded->module.bias, &function) ||
         sp % sizeof sp ||
-        PK_SYSCALL(SYS_futex, sp - sizeof sp, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){0}) == -EFAULT)
+        PK_SYSCALL(SYS_futex, sp - sizeof sp, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){0}) ==
+            -EFAULT)
         return false;
     uint64_t below = pk_stack_word(sp - sizeof sp) - loaded->module.bias;
     return below > function.start && below <= function.end;

@@ -2,9 +2,9 @@
  * Where the recorder may not use ptrace, a process that is ending holds its other threads itself.
  * Each waits in a signal handler, and tells the recorder where its registers and its stack are.
  */
+#include "runtime/side_call.h"
 #include "sources/heap/agent/context.h"
 #include "sources/heap/agent/waiting.h"
-#include "runtime/side_call.h"
 #include "wire/atomic.h"
 
 #include <dirent.h>

@@ -17,6 +17,7 @@ struct refs_input {
 };
 
 void refs_input_deinit(struct refs_input *input);
-/* Reads the operands and --comptrs. It is an error if they have no records and no reason for that. */
+/* Reads the operands and --comptrs. It is an error if they have no records and no reason for that.
+ */
 pk_error *refs_input_read(struct refs_input *input, const struct arguments *arguments,
                           struct ref_sink *sink);

@@ -1,8 +1,8 @@
 /* What the macros of <pikes/refs.h> call: decides which object is meant, and logs the call. */
 #include "base/macros.h"
+#include "runtime/side_call.h"
 #include "sources/refs/runtime/log_file.h"
 #include "sources/refs/runtime/text.h"
-#include "runtime/side_call.h"
 #include "sources/refs/wire/refs_choice.h"
 
 #include <pikes/refs.h>

@@ -2,8 +2,8 @@
 #include "sources/refs/runtime/objects.h"
 
 #include "runtime/region.h"
-#include "wire/hash.h"
 #include "sources/refs/wire/refs_choice.h"
+#include "wire/hash.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 /* Frames are a module and an offset, which `pikes refs` and Firefox's fix_stacks both name. */
 #include "sources/refs/runtime/text.h"
 
-#include "sources/refs/runtime/log_file.h"
 #include "runtime/side_call.h"
+#include "sources/refs/runtime/log_file.h"
 #include "sources/refs/wire/refs_choice.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Copies the stacks that the checks use to where the tool reads them, and works out whose they are.
  */
-#include "sources/verifier/agent/core.h"
 #include "runtime/side_call.h"
+#include "sources/verifier/agent/core.h"
 #include "wire/hash.h"
 
 #include <sys/mman.h>

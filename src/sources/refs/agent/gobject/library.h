@@ -1,8 +1,8 @@
 /* The little that agents need of libgobject, which they do not link. */
 #pragma once
 
-#include "agent/patch/detour.h"
 #include "agent/next.h"
+#include "agent/patch/detour.h"
 
 typedef size_t gtype;
 

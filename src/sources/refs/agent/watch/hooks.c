@@ -1,8 +1,8 @@
 /* Where objects come from: the allocator, and libgobject. */
 #include "agent/allocator/allocator.h"
+#include "base/macros.h"
 #include "sources/refs/agent/gobject/library.h"
 #include "sources/refs/agent/watch/counter.h"
-#include "base/macros.h"
 
 #include <sys/syscall.h>
 

@@ -1,8 +1,8 @@
 /* The kernel passes each change of a watchpoint on to the copies that threads have inherited. */
 #include "sources/refs/agent/watch/points.h"
 
-#include "wire/atomic.h"
 #include "sources/refs/wire/watchpoint.h"
+#include "wire/atomic.h"
 
 #include <errno.h>
 #include <fcntl.h>
