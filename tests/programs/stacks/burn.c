@@ -48,11 +48,12 @@ SHARE(thirty, 300)
 SHARE(ten, 100)
 SHARE(moment, 2)
 
+/* Long enough for shares to be known to three points when a busy machine leaves gaps of 0.1 s. */
 static void shares(void)
 {
-    sixty(NULL);
-    thirty(NULL);
-    ten(NULL);
+    void *(*const parts[])(void *) = {sixty, thirty, ten};
+    for (int i = 0; i < 3 * 4; i++)
+        parts[i / 4](NULL);
 }
 
 static void in_thread(void *(*routine)(void *))

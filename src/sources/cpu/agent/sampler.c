@@ -32,6 +32,7 @@ enum {
     NO_TIMER = -1,
     BURSTS = 16,
     MOST_UNSAMPLED_TICKS = 16,
+    LONG_GAP_TICKS = 4,
 };
 
 static struct pikes_provider provider = PIKES_PROVIDER_INIT;
@@ -58,6 +59,7 @@ static __thread struct {
     uint64_t charged;  /* of its clock */
     uint64_t in_calls; /* the part of that which is in no sample yet */
     pk_stack last_stack;
+    bool runs_on; /* it has not blocked since it was sampled there */
     struct burst bursts[BURSTS];
     struct burst *burst; /* the present one, or NULL before the thread has blocked */
 } thread;
@@ -87,8 +89,15 @@ static void write_sample(uint64_t weight, enum pk_cpu_context context, pk_stack 
 static void charge(pk_stack stack)
 {
     uint64_t now = thread_time(), weight = now - MIN(thread.charged, now);
+    /* On a busy machine many ticks in a row can miss. Each end of the gap tells of half of it. */
+    if (thread.runs_on && stack != thread.last_stack &&
+        weight > LONG_GAP_TICKS * (uint64_t)MAX(tick, period)) {
+        write_sample(weight / 2, PK_CONTEXT_USER, thread.last_stack);
+        weight -= weight / 2;
+    }
     thread.charged = now;
     thread.last_stack = stack;
+    thread.runs_on = true;
     if (thread.burst) {
         weight += thread.burst->unsampled;
         thread.burst->unsampled = 0;
@@ -110,6 +119,7 @@ static void forget_burst(struct burst *burst)
 static void blocked_in_call(const struct pk_timed_call *call, uint64_t used)
 {
     struct burst *burst = thread.burst;
+    thread.runs_on = false;
     if (!wants_samples || !pikes_gate_open(&provider, 0, 0))
         return;
     if (burst && used > thread.charged) {
@@ -231,6 +241,7 @@ static void enter(pk_stack stack, uint64_t charged, bool is_forked)
     thread.burst = NULL;
     memset(thread.bursts, 0, sizeof thread.bursts);
     thread.last_stack = stack;
+    thread.runs_on = false;
     thread.tid = tid;
     pthread_setspecific(exit_key, &thread);
     write_event(PK_CPU_THREAD_START, NULL, 0, PK_STACK_NONE);
