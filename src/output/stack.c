@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "query/own_frames.h"
 #include "symbols/symbolizer.h"
 
 static void append_name(struct buffer *out, const char *name)
@@ -95,6 +96,36 @@ void stack_append_list(struct buffer *out, const struct stack *stack)
     }
 }
 
+/* The last frame of a run in the standard libraries that the program called, if the run is long. */
+static const struct stack *end_of_standard_run(const struct stack *stack)
+{
+    enum {
+        SHORTEST_RUN = 3
+    };
+    const struct stack *last = NULL, *at = stack;
+    for (; at && frame_is_standard(at->frame); at = at->caller)
+        last = at;
+    bool is_called = last && at && at->frame->module;
+    return is_called && stack->depth - at->depth >= SHORTEST_RUN ? last : NULL;
+}
+
+static void append_run(struct buffer *out, const struct stack_frame *called, size_t count)
+{
+    struct bytes name = function_plain_name(called->function ?: "");
+    buffer_printf(out, "    ... %zu frames of the standard library", count);
+    buffer_append_string(out, name.size ? ", in " : "");
+    /* Template arguments would make the line as long as those that it stands for. */
+    for (size_t i = 0, start = 0, depth = 0; i < name.size; i++) {
+        if (name.data[i] == '<' && i > 0 && !depth++)
+            escape_terminal(out, bytes_of(name.data + start, i - start));
+        if (name.data[i] == '>' && depth && !--depth)
+            start = i + 1;
+        if (i + 1 == name.size && !depth)
+            escape_terminal(out, bytes_of(name.data + start, name.size - start));
+    }
+    buffer_append_byte(out, '\n');
+}
+
 void stack_append_lines(struct buffer *out, const struct stack *stack, enum frame_style style,
                         size_t most_frames)
 {
@@ -104,6 +135,12 @@ void stack_append_lines(struct buffer *out, const struct stack *stack, enum fram
                           format_count(stack->depth, (char[QUANTITY_TEXT_SIZE]){0}),
                           stack->depth == 1 ? "" : "s");
             return;
+        }
+        const struct stack *last = end_of_standard_run(stack);
+        if (last) {
+            append_run(out, last->frame, (size_t)(stack->depth - last->depth) + 1);
+            stack = last;
+            continue;
         }
         buffer_append_string(out, "    ");
         frame_append_text(out, stack->frame, style);

@@ -17,7 +17,10 @@ void frame_append_text(struct buffer *out, const struct stack_frame *frame, enum
 void frame_append_location(struct buffer *out, const struct stack_frame *frame);
 /* On one line, with commas, in STYLE_EVENT. */
 void stack_append_list(struct buffer *out, const struct stack *stack);
-/* An indented line for each frame, as far as main. Those past `most_frames` are only counted. */
+/*
+ * An indented line for each frame, as far as main, and one for a run in the standard libraries.
+ * The frames past `most_frames` lines are only counted.
+ */
 void stack_append_lines(struct buffer *out, const struct stack *stack, enum frame_style style,
                         size_t most_frames);
 

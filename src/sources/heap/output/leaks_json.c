@@ -28,7 +28,7 @@ void leaks_put_counts(struct json *out, const struct pk_heap_counts *counts)
 
 void leaks_open_site(struct json *out, const struct leak_site *site, bool is_growth)
 {
-    const struct stack_frame *culprit = stack_culprit(site->stack);
+    const struct stack_frame *culprit = allocation_culprit(site->stack);
     put_object(out, NULL);
     put_text(out, "file", culprit ? culprit->file : NULL);
     put_nonzero(out, "line", culprit ? culprit->line : 0);

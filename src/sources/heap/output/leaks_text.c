@@ -37,7 +37,7 @@ static void append_amount(struct buffer *out, struct heap_amount amount, bool ha
 static void append_site(struct buffer *out, const struct leak_report *report,
                         const struct leak_site *site, bool shows_age)
 {
-    const struct stack_frame *culprit = stack_culprit(site->stack);
+    const struct stack_frame *culprit = allocation_culprit(site->stack);
     if (culprit)
         frame_append_location(out, culprit);
     buffer_append_string(out, culprit ? ": " : "no stack: ");
@@ -177,7 +177,7 @@ static void sarif_results(struct sarif *log, const void *state)
                                                        .level = rules[site->verdict].level,
                                                        .message = buffer_string(&message),
                                                        .count = (uint64_t)site->amount.blocks,
-                                                       .place = stack_culprit(site->stack)});
+                                                       .place = allocation_culprit(site->stack)});
         sarif_add_stack(log, "allocated", site->stack);
         sarif_end_result(log);
     }

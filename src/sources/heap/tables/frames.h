@@ -1,9 +1,16 @@
-/* Tells a program's own frames from those of the allocator and the standard libraries. */
+/* The part of an allocation's stack that tells who asked for the block. */
 #pragma once
 
-#include "schema/stack.h"
+#include "query/own_frames.h"
 
-/* Without the frames of operator new, which some libraries have and others do not. */
+/*
+ * Without the frames of operator new, which some libraries have and others do not, and without
+ * those of wrappers such as xmalloc.
+ */
 const struct stack *stack_below_allocator(const struct stack *stack);
-/* The innermost frame of the program's own, if possible one with a line. NULL with no stack. */
-const struct stack_frame *stack_culprit(const struct stack *stack);
+
+/* The frame that names a site. NULL with no stack. */
+static inline const struct stack_frame *allocation_culprit(const struct stack *stack)
+{
+    return stack_culprit(stack_below_allocator(stack));
+}

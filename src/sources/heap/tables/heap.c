@@ -34,6 +34,7 @@ struct heap_rows {
     const struct event *event;
     struct map thread_names;
     uint32_t last_tid;
+    ARRAY(const struct stack *) askers; /* stack_below_allocator, by stack id */
 
     /* Over all processes, without the copies that children inherited. */
     uint64_t allocations, live_bytes, peak_bytes;
@@ -54,6 +55,7 @@ static void deinit(void *state)
     heap_tracker_deinit(&rows->tracker);
     map_deinit(&rows->thread_names);
     map_deinit(&rows->lost);
+    ARRAY_DEINIT(&rows->askers);
     ARRAY_DEINIT(&rows->at_peak);
     ARRAY_DEINIT(&rows->lost_copies);
     buffer_deinit(&rows->unobserved);
@@ -62,6 +64,12 @@ static void deinit(void *state)
 static pk_error *emit(struct heap_rows *rows, const struct ended_block *ended, bool is_at_peak)
 {
     const struct heap_block *block = &ended->block;
+    const struct stack *stack = (const struct stack *)block->stack;
+    if (stack) {
+        TRY_ALLOC(ARRAY_RESERVE(&rows->askers, (size_t)stack->id + 1));
+        const struct stack **asker = &rows->askers.items[stack->id];
+        stack = *asker = *asker ?: stack_below_allocator(stack);
+    }
     union cell row[HEAP_CELLS] = {
         [ROW_TIME].number = block->time,
         [ROW_DURATION].number =
@@ -71,7 +79,7 @@ static pk_error *emit(struct heap_rows *rows, const struct ended_block *ended, b
         [ROW_CPU].number = (uint16_t)block->note,
         [ROW_PROCESS].text = ended->process,
         [ROW_THREAD].text = map_get(&rows->thread_names, MAP_KEY(block->tid)),
-        [ROW_STACK].stack = stack_below_allocator((const struct stack *)block->stack),
+        [ROW_STACK].stack = stack,
         [HEAP_SIZE].number = (int64_t)block->size,
         [HEAP_STATE].text = ended->state,
         [HEAP_AT_PEAK].number = is_at_peak,

@@ -19,7 +19,7 @@ static pk_error *finish(void *state, struct row_sink *sink)
     const struct leak_report *report = state;
     for (size_t i = 0; i < report->sites.count; i++) {
         const struct leak_site *site = &report->sites.items[i];
-        const struct stack_frame *own = stack_culprit(site->stack) ?: &(struct stack_frame){0};
+        const struct stack_frame *own = allocation_culprit(site->stack) ?: &(struct stack_frame){0};
         union cell row[CELL_COUNT] = {
             [ROW_TIME].bits = (uint64_t)site->process->time - (uint64_t)site->oldest,
             [ROW_DURATION].number = site->oldest,

@@ -10,7 +10,7 @@
 
 static void put_site(struct json *out, const struct leak_site *site)
 {
-    const struct stack_frame *culprit = stack_culprit(site->stack);
+    const struct stack_frame *culprit = allocation_culprit(site->stack);
     int64_t depth = 0;
     for (const struct stack *at = site->stack; at && at->frame != culprit; at = at->caller)
         depth++;

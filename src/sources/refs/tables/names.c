@@ -5,26 +5,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-struct bytes function_plain_name(const char *function)
-{
-    const char *start = function, *at = function;
-    for (int depth = 0; *at; at++) {
-        if (!depth && starts_with(at, "operator") && (at == start || at[-1] == ':')) {
-            at += strlen("operator");
-            at += starts_with(at, "()") ? 2 : strcspn(at, "(");
-            break;
-        }
-        if (!depth && (*at == '@' || (*at == '(' && !starts_with(at, "(anonymous"))))
-            break;
-        depth += (strchr("<({[", *at) != NULL) - (depth && strchr(">)}]", *at));
-        if (!depth && *at == ' ' && at[1] && at[1] != '(')
-            start = at + 1;
-    }
-    while (at > start && at[-1] == ' ')
-        at--;
-    return bytes_of(start, (size_t)(at - start));
-}
-
 struct bytes function_home(const char *function)
 {
     static const char *const marks[] = {"::{lambda", "::<lambda", "::{unnamed", "::$_",

@@ -4,10 +4,9 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/map.h"
+#include "query/own_frames.h"
 #include "schema/stack.h"
 
-/* "ns::Foo<int>::Bar" from "void ns::Foo<int>::Bar(int) const". */
-struct bytes function_plain_name(const char *function);
 /* The plain name; for a lambda, that of the function that it is written in. */
 struct bytes function_home(const char *function);
 bool function_is_lambda(const char *function);

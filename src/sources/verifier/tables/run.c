@@ -1,6 +1,7 @@
 /* The verifier's check: gathers events by process, and merges and suppresses the findings. */
 #include "sources/verifier/tables/run.h"
 
+#include "query/own_frames.h"
 #include "query/verdict/verdict.h"
 #include "wire/hash.h"
 
@@ -34,10 +35,11 @@ const struct stack *stack_without_header(const struct stack *stack)
 const struct stack_frame *stack_frame_in(const struct stack *stack, const char *module)
 {
     for (const struct stack *at = stack; at; at = at->caller) {
-        if (at->frame->module && strcmp(at->frame->module->name, module) == 0)
+        if (at->frame->module && strcmp(at->frame->module->name, module) == 0 &&
+            !frame_is_standard(at->frame))
             return at->frame;
     }
-    return stack ? stack->frame : NULL;
+    return stack_culprit(stack);
 }
 
 const struct stack *finding_related(const struct verified_finding *finding, const char *role)

@@ -60,5 +60,5 @@ const struct stack *finding_related(const struct verified_finding *finding, cons
 
 /* Leaves out the functions of <pikes/verifier.h>, which are inlined into their callers. */
 const struct stack *stack_without_header(const struct stack *stack);
-/* The innermost frame that is in the module, or else the innermost. NULL if there is no stack. */
+/* The innermost of the program's own frames, if possible in the module. NULL with no stack. */
 const struct stack_frame *stack_frame_in(const struct stack *stack, const char *module);

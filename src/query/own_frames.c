@@ -1,0 +1,69 @@
+/* Judges a frame by its module, its source file or, where it has none, its function. */
+#include "query/own_frames.h"
+
+#include "base/glob.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+struct bytes function_plain_name(const char *function)
+{
+    const char *start = function, *at = function;
+    for (int depth = 0; *at; at++) {
+        if (!depth && starts_with(at, "operator") && (at == start || at[-1] == ':')) {
+            at += strlen("operator");
+            at += starts_with(at, "()") ? 2 : strcspn(at, "(");
+            break;
+        }
+        if (!depth && (*at == '@' || (*at == '(' && !starts_with(at, "(anonymous"))))
+            break;
+        depth += (strchr("<({[", *at) != NULL) - (depth && strchr(">)}]", *at));
+        if (!depth && *at == ' ' && at[1] && at[1] != '(')
+            start = at + 1;
+    }
+    while (at > start && at[-1] == ' ')
+        at--;
+    return bytes_of(start, (size_t)(at - start));
+}
+
+static bool matches_any(const char *const *patterns, struct bytes text)
+{
+    while (*patterns && !glob_matches(bytes_of_string(*patterns), text))
+        patterns++;
+    return *patterns != NULL;
+}
+
+bool frame_is_standard(const struct stack_frame *frame)
+{
+    static const char *const modules[] = {"libc.so*", "libc-[0-9]*", "ld-*.so*",  "libstdc++*",
+                                          "libc++*",  "libstd-*.so", "libpikes*", NULL};
+    static const char *const files[] = {
+        "*/include/c++/*",      "*/include/bits/*",  "*/include/*-linux-*/bits/*",
+        "*/libstdc++-v3/*",     "/rustc/*",          "/rust/deps/*",
+        "*/rustlib/src/rust/*", "*pikes/verifier.h", NULL};
+    static const char *const functions[] = {"std::*",          "__gnu_cxx::*",
+                                            "operator new*",   "operator delete*",
+                                            "alloc::alloc::*", "alloc::raw_vec::*",
+                                            "<alloc::*",       "<core::*",
+                                            "<std::*",         NULL};
+    /* Rust's compiler makes these, and may give them a line of the crate that it is building. */
+    static const char *const shims[] = {"__rust_*", "__rustc*::*", "__rdl_*", NULL};
+    if (frame->module && matches_any(modules, bytes_of_string(frame->module->name)))
+        return true;
+    struct bytes name = function_plain_name(frame->function ?: "");
+    return matches_any(shims, name) ||
+           (frame->file ? matches_any(files, bytes_of_string(frame->file))
+                        : matches_any(functions, name));
+}
+
+const struct stack_frame *stack_culprit(const struct stack *stack)
+{
+    const struct stack_frame *without_line = NULL;
+    for (const struct stack *at = stack; at; at = at->caller) {
+        if (frame_is_standard(at->frame) || !at->frame->module)
+            continue;
+        if (at->frame->file)
+            return at->frame;
+        without_line = without_line ? without_line : at->frame;
+    }
+    return without_line || !stack ? without_line : stack->frame;
+}
