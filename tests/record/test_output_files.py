@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, info, pikes, program, record, run
+from harness import PIKES, info, pikes, program, record, run, wait_until
 from recording import recorded_obey
 from sessions import session
 
@@ -36,6 +36,7 @@ def test_a_file_that_is_being_written_is_refused_under_every_name(start):
     start("flight", "--memory")
     with recorded_obey("-o", "busy") as recorder:
         recorder.ask("write 10")
+        wait_until(Path("busy").exists)
         os.symlink("busy", "soft")
         os.link("busy", "hard")
         for words in writers("busy") + writers("soft") + writers("hard"):

@@ -46,7 +46,8 @@ function namesTrace(name, ...words) {
         template <class... T> struct Box { static void method() { SPIN(30) } };
         void f(char *) { SPIN(20) }
         void f(char **) { SPIN(20) }
-        void changed(bool is_short) { if (!is_short) { SPIN(120) f((char *)0), f((char **)0); } }
+        void changed(bool is_short) { if (!is_short) {
+          SPIN(120) f((char *)0), f((char **)0), *V(); } }
         int main(int count, char **) {
           cold(), hot(), bare(), *V(), +V(), changed(count > 1);
           timespec pause{0, 25000000};
