@@ -25,6 +25,12 @@ def test_a_run_of_the_standard_library_is_one_line(debug):
 
 
 @pytest.mark.release_only
+def test_a_run_keeps_the_sign_of_an_operator():
+    report = pikes("leaks", "--", program("heap/streamed.cpp", "-O0"), status=3).stdout
+    assert report.splitlines()[1].endswith("library, in std::operator<<")
+
+
+@pytest.mark.release_only
 def test_a_finding_is_placed_in_the_programs_file():
     command = [program("heap/standard.cpp", "-O0"), "twice"]
     log = json.loads(pikes("verifier", "--format", "sarif", "--", *command, status=3).stdout)
