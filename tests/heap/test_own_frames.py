@@ -48,3 +48,12 @@ def test_wrappers_are_looked_through():
     query = "select function, sum(size) from heap group by 1 order by 1"
     rows = pikes("sql", "--format", "csv", query).stdout.split()[1:]
     assert rows == ["asker,70", "test_malloc,30"]
+
+
+@pytest.mark.release_only
+def test_overloaded_wrappers_are_looked_through():
+    record(program("heap/overloaded.cpp", "-O0"), options=["--heap"], status=None)
+    calls = {10: "xmalloc(10)", 20: "xmalloc(2, 10)"}
+    assert {site["bytes"]: site["line"] for site in leaks()["sites"]} == {
+        size: line_with("overloaded.cpp", call) for size, call in calls.items()
+    }

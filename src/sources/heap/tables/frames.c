@@ -18,7 +18,7 @@ static bool is_variant(const char *rest)
         rest += strspn(rest, "0123456789");
         rest += starts_with(rest, words[i]) ? strlen(words[i]) : 0;
     }
-    return !*rest || *rest == '.';
+    return !*rest || strchr(".(@", *rest);
 }
 
 static enum naming naming_of(const char *function)
@@ -28,9 +28,12 @@ static enum naming naming_of(const char *function)
     };
     static const char *const names[] = {"malloc", "calloc",  "realloc", "zalloc",
                                         "strdup", "strndup", "memdup",  "mem_alloc"};
+    /* Functions that share a name are followed by their parameters or their file. */
+    struct bytes plain = function_plain_name(function ?: "");
+    const char *end = (const char *)plain.data + plain.size;
     for (size_t i = 0; function && i < COUNT_OF(names); i++) {
         const char *found = strstr(function, names[i]);
-        if (!found || !is_variant(found + strlen(names[i])))
+        if (!found || found >= end || !is_variant(found + strlen(names[i])))
             continue;
         size_t before = (size_t)(found - function);
         bool is_glued = before <= MOST_LETTERS && !memchr(function, '_', before);
