@@ -83,6 +83,15 @@ static inline size_t stack_depth(const struct stack *stack)
     return stack ? stack->depth : 0;
 }
 
+/* How many frames come before this one, from the innermost. */
+static inline size_t stack_index_of(const struct stack *stack, const struct stack_frame *frame)
+{
+    size_t index = 0;
+    for (; stack && stack->frame != frame; stack = stack->caller)
+        index++;
+    return index;
+}
+
 /* The function that an address is in, or one that is inlined there. Unknowns are NULL and 0. */
 struct code_place {
     const char *function;

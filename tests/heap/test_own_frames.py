@@ -5,6 +5,7 @@ import json
 import pytest
 from harness import PROGRAMS, pikes, program, record
 from heap import leaks, planted_line
+from viewing import serve
 
 
 def line_with(source, text):
@@ -57,3 +58,11 @@ def test_overloaded_wrappers_are_looked_through():
     assert {site["bytes"]: site["line"] for site in leaks()["sites"]} == {
         size: line_with("overloaded.cpp", call) for size, call in calls.items()
     }
+
+
+@pytest.mark.release_only
+def test_the_viewer_is_told_a_findings_own_frame():
+    pikes("verifier", "-o", "v.pikes", "--", program("heap/standard.cpp", "-O0"), "twice", status=3)
+    with serve("view", "v.pikes") as server:
+        (finding,) = server.ask("verifier")["rows"]
+    assert finding["stack"][finding["site"]]["function"] == "own_twice"

@@ -10,14 +10,10 @@
 
 static void put_site(struct json *out, const struct leak_site *site)
 {
-    const struct stack_frame *culprit = allocation_culprit(site->stack);
-    int64_t depth = 0;
-    for (const struct stack *at = site->stack; at && at->frame != culprit; at = at->caller)
-        depth++;
     leaks_open_site(out, site, false);
     put_text(out, "process", site->process ? site->process->name : NULL);
     put_integer(out, "first_pid", site->process ? (int64_t)site->process->pid : -1);
-    put_integer(out, "site", depth);
+    put_unsigned(out, "site", stack_index_of(site->stack, allocation_culprit(site->stack)));
     end_object(out);
 }
 

@@ -24,6 +24,7 @@ import {timelineLink} from '../../../viewer/page/core/viewport.js';
  * @property {number} [tid]
  * @property {string} [reproduce]
  * @property {Frame[]} [stack]
+ * @property {number} [site] the index of the program's own frame
  * @property {{role: string, stack: Frame[]}[]} [related]
  */
 
@@ -65,7 +66,8 @@ function titleOf(key) {
  */
 function valueOf(item, key) {
   if (key === 'time') return item.time === undefined ? '' : formatTime(item.time);
-  if (key === 'caller') return item.stack?.[0]?.function || item.stack?.[0]?.address;
+  const caller = item.stack?.[item.site ?? 0];
+  if (key === 'caller') return caller?.function || caller?.address;
   if (key === 'fatal') return 'It ended the process';
   if (key === 'process') return named(item.process, item.pid);
   const value = ((key === 'module' || key === 'error') && item[key]) || item.fields[key];

@@ -1,5 +1,6 @@
 /* The route of the verifier's lists. A row's keys are the fields of the event behind it. */
 #include "base/text.h"
+#include "query/own_frames.h"
 #include "sources/verifier/output/verifier.h"
 #include "sources/verifier/viewer/routes.h"
 #include "viewer/routes/verdict.h"
@@ -25,6 +26,13 @@ static void open_row(struct json *out, const struct verified_process *process,
     end_object(out);
 }
 
+/* "site" is the index of the program's own frame. */
+static void put_caller_and_stack(struct json *out, const struct stack *stack)
+{
+    put_unsigned(out, "site", stack_index_of(stack, stack_culprit(stack)));
+    put_stack(out, "stack", stack);
+}
+
 static void put_origin(const struct search *search, int64_t time, uint32_t tid)
 {
     put_integer(search->out, "time", (int64_t)((uint64_t)time - (uint64_t)search->origin));
@@ -48,7 +56,7 @@ static void list_findings(struct search *search, const struct verifier_run *run,
         open_row(out, finding->process, PK_VERIFIER_FINDING, &finding->fields);
         put_origin(search, finding->event.time, finding->event.tid);
         put_text(out, "reproduce", finding->process->summary.reproduce);
-        put_stack(out, "stack", finding->stack);
+        put_caller_and_stack(out, finding->stack);
         verifier_put_related(out, finding, NULL);
         end_object(out);
     }
@@ -88,7 +96,7 @@ static void list_blocks(struct search *search, const struct verified_process *pr
             if (process->modules.items[k].module == block->fields.module)
                 put_text(search->out, "module", process->modules.items[k].name);
         }
-        put_stack(search->out, "stack", block->stack);
+        put_caller_and_stack(search->out, block->stack);
         end_object(search->out);
     }
 }
@@ -104,7 +112,7 @@ static void list_log(struct search *search, const struct verified_process *proce
         put_origin(search, entry->time, entry->tid);
         if (log == PK_LOG_FAULTS)
             put_text(search->out, "error", strerrorname_np((int)entry->fields.detail));
-        put_stack(search->out, "stack", entry->stack);
+        put_caller_and_stack(search->out, entry->stack);
         end_object(search->out);
     }
 }
