@@ -46,6 +46,8 @@ def test_wrappers_are_looked_through():
     assert {site["bytes"]: site["line"] for site in leaks()["sites"]} == {
         size: line_with("wrapped.c", call) for size, call in calls.items()
     }
+    innermost = {site["bytes"]: site["stack"][0]["function"] for site in leaks()["sites"]}
+    assert innermost[20] == "ztrycalloc_usable"
     query = "select function, sum(size) from heap group by 1 order by 1"
     rows = pikes("sql", "--format", "csv", query).stdout.split()[1:]
     assert rows == ["asker,70", "test_malloc,30"]

@@ -52,13 +52,15 @@ static bool serves_others(const struct stack *at)
     return frame->file ? frame->file != caller->file : strstr(caller->module->name, ".so") != NULL;
 }
 
-static const struct stack *below_wrappers(const struct stack *stack)
+const struct stack *stack_below_allocator(const struct stack *stack)
 {
+    stack = stack_below_new(stack);
     for (const struct stack *at = stack; at && at->caller; at = at->caller) {
         if (frame_is_standard(at->frame))
             continue;
         enum naming naming = naming_of(at->frame->function);
-        if (naming == NOT_AN_ALLOCATOR || !at->caller->frame->module)
+        const struct stack_frame *caller = at->caller->frame;
+        if (naming == NOT_AN_ALLOCATOR || !caller->module || frame_is_standard(caller))
             break;
         if (naming == AFTER_LETTERS || serves_others(at))
             stack = at->caller;
@@ -66,9 +68,9 @@ static const struct stack *below_wrappers(const struct stack *stack)
     return stack;
 }
 
-const struct stack *stack_below_allocator(const struct stack *stack)
+const struct stack *stack_below_new(const struct stack *stack)
 {
     while (stack && stack->caller && starts_with(stack->frame->function, "operator new"))
         stack = stack->caller;
-    return below_wrappers(stack);
+    return stack;
 }

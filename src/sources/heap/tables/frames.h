@@ -3,10 +3,9 @@
 
 #include "query/own_frames.h"
 
-/*
- * Without the frames of operator new, which some libraries have and others do not, and without
- * those of wrappers such as xmalloc.
- */
+/* Without the frames of operator new, which some libraries have and others do not. */
+const struct stack *stack_below_new(const struct stack *stack);
+/* Also without those of wrappers such as xmalloc. */
 const struct stack *stack_below_allocator(const struct stack *stack);
 
 /* The frame that names a site. NULL with no stack. */

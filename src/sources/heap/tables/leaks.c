@@ -40,7 +40,7 @@ static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
         return NULL;
     buffer_clear(&grouping->key);
     buffer_append_byte(&grouping->key, 0);
-    for (const struct stack *at = stack_below_allocator(stack); at; at = at->caller) {
+    for (const struct stack *at = stack_below_new(stack); at; at = at->caller) {
         const struct stack_frame *frame = at->frame;
         uint64_t offset = frame->address - (frame->module ? frame->module->bias : 0);
         uint64_t words[] = {(uintptr_t)(frame->module ? frame->module->path : NULL),
@@ -94,7 +94,7 @@ static struct leak_site *site_for(struct grouping *grouping, const struct live_b
     if (number)
         return &report->sites.items[number - 1];
     struct leak_site site = {
-        .verdict = verdict, .stack = stack_below_allocator(block->stack), .heap = heap};
+        .verdict = verdict, .stack = stack_below_new(block->stack), .heap = heap};
     bool is_added = ARRAY_PUSH(&report->sites, site) &&
                     map_put(&grouping->sites, MAP_KEY(key), (void *)report->sites.count);
     return is_added ? &report->sites.items[report->sites.count - 1] : NULL;
