@@ -76,3 +76,10 @@ bool glob_matches(struct bytes pattern, struct bytes text)
         item++;
     return item == pattern_end;
 }
+
+bool glob_matches_any(const char *const *patterns, struct bytes text)
+{
+    while (*patterns && !glob_matches(bytes_of_string(*patterns), text))
+        patterns++;
+    return *patterns != NULL;
+}

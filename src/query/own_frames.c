@@ -25,13 +25,6 @@ struct bytes function_plain_name(const char *function)
     return bytes_of(start, (size_t)(at - start));
 }
 
-static bool matches_any(const char *const *patterns, struct bytes text)
-{
-    while (*patterns && !glob_matches(bytes_of_string(*patterns), text))
-        patterns++;
-    return *patterns != NULL;
-}
-
 bool frame_is_standard(const struct stack_frame *frame)
 {
     static const char *const modules[] = {"libc.so*", "libc-[0-9]*", "ld-*.so*",  "libstdc++*",
@@ -47,12 +40,12 @@ bool frame_is_standard(const struct stack_frame *frame)
                                             "<std::*",         NULL};
     /* Rust's compiler makes these, and may give them a line of the crate that it is building. */
     static const char *const shims[] = {"__rust_*", "__rustc*::*", "__rdl_*", NULL};
-    if (frame->module && matches_any(modules, bytes_of_string(frame->module->name)))
+    if (frame->module && glob_matches_any(modules, bytes_of_string(frame->module->name)))
         return true;
     struct bytes name = function_plain_name(frame->function ?: "");
-    return matches_any(shims, name) ||
-           (frame->file ? matches_any(files, bytes_of_string(frame->file))
-                        : matches_any(functions, name));
+    return glob_matches_any(shims, name) ||
+           (frame->file ? glob_matches_any(files, bytes_of_string(frame->file))
+                        : glob_matches_any(functions, name));
 }
 
 const struct stack_frame *stack_culprit(const struct stack *stack)

@@ -1,6 +1,7 @@
 /* An event as every reader delivers it, whatever file it came from. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/bytes.h"
 #include "schema/schema.h"
 #include "schema/stack.h"
@@ -73,3 +74,6 @@ struct event {
     const struct stack *stack;            /* NULL if none */
     const struct windows_record *windows; /* NULL unless it comes from an .etl file */
 };
+
+/* A copy that outlasts the next read, without activities, stack or record. False for no memory. */
+bool event_copy(struct arena *arena, const struct event *event, struct event *out);

@@ -3,14 +3,9 @@
 import json
 
 import pytest
-from harness import PROGRAMS, pikes, program, record
+from harness import pikes, program, record
 from heap import leaks, planted_line
 from viewing import serve
-
-
-def line_with(source, text):
-    lines = (PROGRAMS / "heap" / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
 @pytest.mark.parametrize("debug", ["-g", "-g0"])
@@ -37,14 +32,14 @@ def test_a_finding_is_placed_in_the_programs_file():
     log = json.loads(pikes("verifier", "--format", "sarif", "--", *command, status=3).stdout)
     place = log["runs"][0]["results"][0]["locations"][0]["physicalLocation"]
     assert place["artifactLocation"]["uri"].endswith("/standard.cpp")
-    assert place["region"]["startLine"] == line_with("standard.cpp", "freed again")
+    assert place["region"]["startLine"] == planted_line("standard.cpp", "freed again")
 
 
 def test_wrappers_are_looked_through():
     record(program("heap/wrapped.c", "-O0"), options=["--heap"], status=None)
     calls = {10: "= xstrdup(", 20: "= zcalloc(", 30: "= malloc(", 40: "= pool_malloc("}
     assert {site["bytes"]: site["line"] for site in leaks()["sites"]} == {
-        size: line_with("wrapped.c", call) for size, call in calls.items()
+        size: planted_line("wrapped.c", call) for size, call in calls.items()
     }
     innermost = {site["bytes"]: site["stack"][0]["function"] for site in leaks()["sites"]}
     assert innermost[20] == "ztrycalloc_usable"
@@ -58,7 +53,7 @@ def test_overloaded_wrappers_are_looked_through():
     record(program("heap/overloaded.cpp", "-O0"), options=["--heap"], status=None)
     calls = {10: "xmalloc(10)", 20: "xmalloc(2, 10)"}
     assert {site["bytes"]: site["line"] for site in leaks()["sites"]} == {
-        size: line_with("overloaded.cpp", call) for size, call in calls.items()
+        size: planted_line("overloaded.cpp", call) for size, call in calls.items()
     }
 
 

@@ -12,9 +12,9 @@ KINDS = ("definite", "indirect", "possible", "reachable")
 NOTHING = (0, 0)
 
 
-def planted_line(source):
+def planted_line(source, mark="the planted line"):
     lines = (PROGRAMS / "heap" / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if "the planted line" in line)
+    return next(number for number, line in enumerate(lines, 1) if mark in line)
 
 
 def leaks(*arguments, **options):

@@ -79,21 +79,11 @@ static const struct pikes_guid *copy_guid(struct arena *arena, const struct pike
 static pk_error *hold(struct query *query, const struct event *event)
 {
     struct arena *arena = &query->copies;
-    struct bytes payload = event->payload;
-    const struct event copy = {
-        .time = event->time,
-        .type = event->type,
-        .pid = event->pid,
-        .tid = event->tid,
-        .cpu = event->cpu,
-        .process_name = arena_strdup(arena, event->process_name),
-        .thread_name = arena_strdup(arena, event->thread_name),
-        .activity = copy_guid(arena, event->activity),
-        .related_activity = copy_guid(arena, event->related_activity),
-        .payload = bytes_of(arena_copy(arena, payload.data, payload.size), payload.size),
-    };
-    TRY_ALLOC(copy.process_name && copy.thread_name && copy.payload.data &&
-              !copy.activity == !event->activity &&
+    struct event copy;
+    TRY_ALLOC(event_copy(arena, event, &copy));
+    copy.activity = copy_guid(arena, event->activity);
+    copy.related_activity = copy_guid(arena, event->related_activity);
+    TRY_ALLOC(!copy.activity == !event->activity &&
               !copy.related_activity == !event->related_activity && ARRAY_PUSH(&query->held, copy));
     return NULL;
 }

@@ -299,15 +299,6 @@ pk_error *perf_walk_sample(struct perf_walker *walker, struct perf_process *proc
     return wants_unwinding || (has_callers_elsewhere && record->pid) ? add_cut(out) : NULL;
 }
 
-size_t perf_stack_shared(const perf_stack *a, const perf_stack *b)
-{
-    size_t count = 0;
-    while (count < MIN(a->count, b->count) &&
-           perf_frame_equal(&a->items[a->count - 1 - count], &b->items[b->count - 1 - count]))
-        count++;
-    return count;
-}
-
 pk_error *perf_stack_copy(perf_stack *to, const perf_stack *from)
 {
     TRY_ALLOC(ARRAY_RESERVE(to, from->count));

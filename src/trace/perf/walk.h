@@ -48,12 +48,4 @@ pk_error *perf_walk_user(struct perf_walker *walker, struct perf_process *proces
                          const struct pk_registers *registers, struct bytes stack,
                          const struct perf_memory *beyond, perf_stack *out);
 
-/* Whether the frames are the same place in the same code. */
-static inline bool perf_frame_equal(const struct perf_frame *a, const struct perf_frame *b)
-{
-    return a->address == b->address && a->module == b->module && a->flags == b->flags;
-}
-
-/* The number of outer frames that two stacks share. */
-size_t perf_stack_shared(const perf_stack *a, const perf_stack *b);
 pk_error *perf_stack_copy(perf_stack *to, const perf_stack *from);

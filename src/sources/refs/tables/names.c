@@ -114,13 +114,6 @@ static const char *const counting_functions[] = {
     "*::add_ref", "*::addRef",   "*AddRef",     "*_ref",        "*_unref",
     "*_addref",   "*_add_ref",   "*_incref",    "*_decref",     NULL};
 
-static bool matches(const char *const *patterns, struct bytes text)
-{
-    while (*patterns && !glob_matches(bytes_of_string(*patterns), text))
-        patterns++;
-    return *patterns;
-}
-
 enum {
     NAME_ROOM = 256
 };
@@ -148,13 +141,15 @@ const struct stack *stack_site(const struct stack *stack)
         uint8_t room[NAME_ROOM];
         struct bytes name = without_arguments(frame->function, room);
         struct bytes module = bytes_of_string(frame->module ? frame->module->name : "");
-        if (matches(recording_functions, name) || matches(recording_modules, module))
+        if (glob_matches_any(recording_functions, name) ||
+            glob_matches_any(recording_modules, module))
             continue;
         /* A compiler may split a function, and then both parts have its name. */
-        bool counts =
-            (!has_counted || frame->function == inner) && matches(counting_functions, name);
-        if (!counts && !matches(helper_functions, name) && !matches(helper_modules, module) &&
-            !matches(helper_files, bytes_of_string(frame->file ? frame->file : "")))
+        bool counts = (!has_counted || frame->function == inner) &&
+                      glob_matches_any(counting_functions, name);
+        if (!counts && !glob_matches_any(helper_functions, name) &&
+            !glob_matches_any(helper_modules, module) &&
+            !glob_matches_any(helper_files, bytes_of_string(frame->file ? frame->file : "")))
             break;
         has_counted = true;
         inner = frame->function;

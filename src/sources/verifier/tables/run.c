@@ -95,20 +95,8 @@ static pk_error *add_finding(struct verifier_run *run, const struct verified_pro
     TRY_ALLOC(finding->fields.kind || ARRAY_PUSH(&run->findings, finding));
     finding->fields = fields->finding;
     finding->stack = stack;
-    struct arena *arena = &run->decoder.arena;
-    finding->event = (struct event){
-        .time = event->time,
-        .type = event->type,
-        .pid = event->pid,
-        .tid = event->tid,
-        .cpu = event->cpu,
-        .process_name = arena_strdup(arena, event->process_name),
-        .thread_name = arena_strdup(arena, event->thread_name),
-        .payload = bytes_of(arena_copy(arena, event->payload.data, event->payload.size),
-                            event->payload.size),
-        .stack = event->stack};
-    TRY_ALLOC(finding->event.process_name && finding->event.thread_name &&
-              finding->event.payload.data);
+    TRY_ALLOC(event_copy(&run->decoder.arena, event, &finding->event));
+    finding->event.stack = event->stack;
     return NULL;
 }
 
