@@ -1,6 +1,16 @@
 /* Writes one event for each block that comes or goes. The recorder does the rest. */
 #include "sources/heap/agent/clearing.h"
 
+/*
+ * The processor may read the clock before an earlier load has the block from another thread. This
+ * event would then come before that thread's, and a freed block would seem to be live.
+ */
+static ALWAYS_INLINE void follow_other_threads(void)
+{
+    if (!pk_is_single_threaded())
+        pk_counter_fence();
+}
+
 static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
                                      const struct pk_caller *caller)
 {
@@ -17,9 +27,7 @@ static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t 
                          : "rbx", "r12", "r13", "r14", "r15", "memory");
 #endif
     pk_stack stack = pk_stack_capture(*caller);
-    /* The clock must not be read before the allocator saw another thread's free of this block. */
-    if (!pk_is_single_threaded())
-        pk_counter_fence();
+    follow_other_threads();
     struct pikes_write write;
     for (unsigned char *to = pk_write_begin_stack(&write, &pk_heap.provider, &pk_heap.events[id],
                                                   sizeof(struct pk_heap_allocate), stack);
@@ -33,6 +41,7 @@ static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
 {
     if (UNLIKELY(!pk_heap_is_on()))
         return;
+    follow_other_threads();
     struct pikes_write write;
     for (unsigned char *to =
              pikes_write_begin(&write, &pk_heap.provider, &pk_heap.events[id], sizeof(uint64_t));
