@@ -20,14 +20,31 @@ set_target_properties(pikes_agent_runtime PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
 pikes_unsanitized(pikes_agent_runtime)
 
-# pikes_preloaded(NAME FOLDER...) makes libpikes-NAME.so from those folders of src/ and all of
-# the library before it. A program gets the first that has its agents, and so pays for no other
-# hooks. It exports what those files mark as visible.
+# The interposer and each source's agent/ go into the basic library, but for a folder that names
+# another in a file library.txt.
+file(GLOB agent_folders CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sources/*/agent)
+list(PREPEND agent_folders ${PROJECT_SOURCE_DIR}/src/agent)
+list(TRANSFORM agent_folders APPEND /*.c OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE basic_sources CONFIGURE_DEPENDS ${patterns})
+list(TRANSFORM agent_folders APPEND /library.txt OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE choices CONFIGURE_DEPENDS ${patterns})
+foreach(choice ${choices})
+  file(STRINGS ${choice} library)
+  if(NOT library MATCHES "^(heap|verifier)$")
+    message(FATAL_ERROR "${choice} must say heap or verifier, not \"${library}\"")
+  endif()
+  cmake_path(GET choice PARENT_PATH folder)
+  file(GLOB_RECURSE sources ${folder}/*.c)
+  list(REMOVE_ITEM basic_sources ${sources})
+  list(APPEND ${library}_sources ${sources})
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${choices})
+
+# pikes_preloaded(NAME) makes libpikes-NAME.so from its own files and all of the library before it.
+# A program gets the first that has its agents, and so pays for no other hooks. It exports what
+# those files mark as visible.
 function(pikes_preloaded name)
-  list(TRANSFORM ARGN REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
-  list(REMOVE_ITEM sources "" ${later_sources})
-  add_library(pikes_objects_${name} OBJECT ${sources})
+  add_library(pikes_objects_${name} OBJECT ${${name}_sources})
   target_link_libraries(pikes_objects_${name} PRIVATE pikes_sources)
   target_compile_options(pikes_objects_${name} PRIVATE -fno-plt)
   pikes_unsanitized(pikes_objects_${name})
@@ -46,13 +63,11 @@ function(pikes_preloaded name)
   install(TARGETS pikes_agent_${name} LIBRARY DESTINATION lib/pikes)
 endfunction()
 
-file(GLOB later_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/allocator/*.c)
-pikes_preloaded(basic agent sources/cpu/agent sources/refs/agent/gobject)
-unset(later_sources)
-pikes_preloaded(heap agent/allocator sources/heap/agent sources/refs/agent/watch)
+pikes_preloaded(basic)
+pikes_preloaded(heap)
 # A sanitizer follows frame pointers from its malloc, through the hooks, to the program.
 target_compile_options(pikes_objects_heap PRIVATE -fno-omit-frame-pointer)
-pikes_preloaded(verifier sources/verifier/agent)
+pikes_preloaded(verifier)
 # Each malloc and free passes through six of these files.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   file(GLOB pool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sources/verifier/agent/pool/*.c)
