@@ -25,6 +25,9 @@ struct probe {
     const char *provider; /* its agent's, which is recorded whatever else is; or NULL */
     uint64_t buffer_size; /* in place of the usual where writers wait, unless one is given; or 0 */
 
+    /* Takes a modest share of what `start` of another probe may use up, such as locked memory. */
+    pk_error *(*reserve)(struct probe *probe, struct recorder *recorder,
+                         const struct probe_target *target);
     /* The session is running, and the command has not been started. */
     pk_error *(*start)(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target);

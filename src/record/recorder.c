@@ -122,6 +122,7 @@ pk_error *recorder_add_probes(struct recorder *recorder, probe_list *probes,
     recorder->notes = target->notes;
     recorder->probes = *probes;
     *probes = (probe_list){0};
+    PROBES_CALL(&recorder->probes, reserve, recorder, target);
     PROBES_CALL(&recorder->probes, start, recorder, target);
     recorder->probes_started = clock_now(CLOCK_MONOTONIC);
     return NULL;

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -42,6 +43,7 @@ static pk_error *find_cpus(struct counters *counters)
 
 static bool is_allowed(const struct counters *counters, struct perf_event_attr attributes)
 {
+    attributes.type = PERF_TYPE_SOFTWARE;
     attributes.config = PERF_COUNT_SW_DUMMY;
     attributes.disabled = 1;
     int fd = perf_open(&attributes, 0, counters->cpus.items[0], 0);
@@ -71,6 +73,9 @@ static void describe_feeds(struct counters *counters)
 {
     const struct counter_options *options = &counters->options;
     struct perf_event_attr common = {
+        .type = PERF_TYPE_SOFTWARE,
+        /* Trace time follows CLOCK_BOOTTIME, but only software events may read that. */
+        .clockid = options->events ? CLOCK_MONOTONIC : CLOCK_BOOTTIME,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .read_format = counters->counts_losses ? FORMAT_LOST : 0,
         .disabled = 1,
@@ -86,7 +91,7 @@ static void describe_feeds(struct counters *counters)
     tasks->mmap = tasks->mmap2 = tasks->comm = tasks->comm_exec = tasks->task = 1;
     tasks->build_id =
         is_allowed(counters, (struct perf_event_attr){.exclude_kernel = 1, .build_id = 1});
-    tasks->context_switch = options->wants_waits || !options->is_system_wide;
+    tasks->context_switch = !options->events && (options->wants_waits || !options->is_system_wide);
 
     common.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER |
                           PERF_SAMPLE_STACK_USER |
@@ -100,6 +105,13 @@ static void describe_feeds(struct counters *counters)
     counters->attributes[FEED_SWITCHES].config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     counters->attributes[FEED_SWITCHES].sample_period = 1;
     counters->attributes[FEED_SWITCHES].exclude_idle = 1;
+    if (options->events) {
+        /* Asking for the period would make a software event with a fixed one sample every time. */
+        const struct perf_event_attr *first = &options->events->attributes;
+        struct perf_event_attr *form = &counters->attributes[FEED_CLOCK];
+        form->sample_type |= PERF_SAMPLE_ADDR | (first->freq ? PERF_SAMPLE_PERIOD : 0);
+        form->sample_stack_user = first->sample_stack_user ?: STACK_COPY;
+    }
 }
 
 static size_t ring_size_for(const struct counters *counters, uint64_t wanted)
@@ -123,11 +135,12 @@ static int map_rings(struct counters *counters)
     for (size_t feed = 0; feed < FEEDS; feed++) {
         /* A wake-up costs the traced thread an interrupt, so the steady feed is emptied by the
          * clock. */
-        size_t size = counters->ring_sizes[feed], watermark = feed == FEED_CLOCK ? size : size / 4;
+        bool is_steady = feed == FEED_CLOCK && !counters->options.events;
+        size_t size = counters->ring_sizes[feed], watermark = is_steady ? size : size / 4;
         for (size_t i = 0; size && i < counters->cpus.count; i++) {
             int errnum =
                 ring_init(&counters->rings.items[counters->rings.count++], counters->cpus.items[i],
-                          size, watermark, &counters->layouts[feed]);
+                          size, watermark, counters->attributes[feed].clockid, &counters->layouts[feed]);
             if (errnum)
                 return errnum;
         }
@@ -164,12 +177,26 @@ static void settle_layouts(struct counters *counters)
     }
 }
 
+/* Leaves half of a user's locked memory to the rings of other sources. */
+static void size_event_rings(struct counters *counters)
+{
+    size_t *sizes = counters->ring_sizes;
+    struct rlimit limit;
+    sizes[FEED_CLOCK] = ring_size_for(counters, LARGEST_RING);
+    if (geteuid() == 0 || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return;
+    while (sizes[FEED_CLOCK] * counters->cpus.count > limit.rlim_cur / 2 && shrink_rings(counters))
+        continue;
+}
+
 static pk_error *make_rings(struct counters *counters)
 {
     const struct counter_options *options = &counters->options;
     size_t *sizes = counters->ring_sizes;
     sizes[FEED_TASKS] = ring_size_for(counters, TASK_RING);
-    if (options->period)
+    if (options->events)
+        size_event_rings(counters);
+    else if (options->period)
         sizes[FEED_CLOCK] =
             ring_size_for(counters, MAX(SLACK / options->period, FEWEST_SAMPLES) * STACK_COPY);
     if (options->wants_waits && counters->sees_kernel)
@@ -209,6 +236,7 @@ void counters_deinit(struct counters *counters)
     unmap_rings(counters);
     ARRAY_DEINIT(&counters->events);
     pair_map_deinit(&counters->fault_ids);
+    pair_map_deinit(&counters->sampled_ids);
     ARRAY_DEINIT(&counters->rings);
     ARRAY_DEINIT(&counters->cpus);
 }
@@ -252,6 +280,66 @@ bool counters_is_fault(const struct counters *counters, const struct perf_record
     return pair_map_get(&counters->fault_ids, sample->sample.id, 1);
 }
 
+/* Returns 0 or an errno. */
+static int add_sampled(struct counters *counters, size_t index, const struct ring *ring, int target,
+                       unsigned long flags)
+{
+    const struct sampled_event *sampled = &counters->options.events[index];
+    const struct perf_event_attr *own = &sampled->attributes;
+    struct perf_event_attr attributes = counters->attributes[FEED_CLOCK];
+    attributes.type = own->type;
+    attributes.config = own->config;
+    attributes.config1 = own->config1;
+    attributes.config2 = own->config2;
+    attributes.freq = own->freq;
+    attributes.sample_period = own->sample_period;
+    attributes.precise_ip = own->precise_ip;
+    attributes.exclude_user = own->exclude_user;
+    attributes.exclude_kernel |= own->exclude_kernel;
+    int errnum = add_event(counters, FEED_CLOCK, &attributes, ring, target, flags);
+    if (errnum)
+        return errnum;
+    struct counter *added = &counters->events.items[counters->events.count - 1];
+    added->sampled = sampled;
+    uint64_t id;
+    if (ioctl(added->fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return errno;
+    return pair_map_put(&counters->sampled_ids, id, 1, index + 1) ? 0 : ENOMEM;
+}
+
+bool counters_find_event(const struct counters *counters, const struct perf_record *sample,
+                         size_t *out)
+{
+    *out = pair_map_get(&counters->sampled_ids, sample->sample.id, 1) - 1;
+    return *out < counters->options.event_count;
+}
+
+uint64_t counters_read(const struct counters *counters, size_t event)
+{
+    uint64_t total = 0, value_and_lost[2];
+    for (size_t i = 0; i < counters->events.count; i++) {
+        const struct counter *counter = &counters->events.items[i];
+        if (counter->sampled == &counters->options.events[event] &&
+            read(counter->fd, value_and_lost, sizeof value_and_lost) > 0)
+            total += value_and_lost[0];
+    }
+    return total;
+}
+
+/* Returns 0 or an errno. */
+static int add_samples(struct counters *counters, const struct ring *ring, int target,
+                       unsigned long flags)
+{
+    int errnum = 0;
+    for (size_t i = 0; i < counters->options.event_count && !errnum; i++) {
+        errnum = add_sampled(counters, i, ring, target, flags);
+        /* Where cores are of several kinds, each has only its own events. */
+        if (errnum == ENOENT)
+            errnum = 0;
+    }
+    return errnum;
+}
+
 /* Rings are in the order of the feeds, so mappings are followed before there are samples. */
 static int add_target(struct counters *counters, int target, unsigned long flags)
 {
@@ -262,6 +350,10 @@ static int add_target(struct counters *counters, int target, unsigned long flags
         if (feed == FEED_CLOCK && !counters->ring_sizes[FEED_TASKS])
             errnum = add_event(counters, FEED_TASKS, &counters->attributes[FEED_TASKS], ring,
                                target, flags);
+        if (!errnum && feed == FEED_CLOCK && counters->options.events) {
+            errnum = add_samples(counters, ring, target, flags);
+            continue;
+        }
         if (!errnum)
             errnum = add_event(counters, feed, &counters->attributes[feed], ring, target, flags);
         if (!errnum && feed == FEED_CLOCK && !counters->sees_kernel)

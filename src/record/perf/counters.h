@@ -19,16 +19,25 @@ enum {
     FAULTS_PER_SAMPLE = 251
 };
 
+struct sampled_event {
+    const char *name; /* for errors: "--counter page-faults" */
+    struct perf_event_attr attributes;
+};
+
 struct counter_options {
     uint64_t period; /* nanoseconds between samples, or 0 for none */
     bool wants_waits;
     bool is_system_wide;
     bool starts_at_exec;
+    /* FEED_CLOCK then samples these instead of the clock, and all times are on CLOCK_MONOTONIC. */
+    const struct sampled_event *events;
+    size_t event_count;
 };
 
 struct counter {
     int fd;
     enum feed feed;
+    const struct sampled_event *sampled; /* or NULL */
 };
 
 /* It must stay at one address. A zeroed one may be given to counters_deinit. */
@@ -45,6 +54,7 @@ struct counters {
     /* The ids of events that sample page faults, into the clock's rings, if the kernel is not seen.
      */
     struct pair_map fault_ids;
+    struct pair_map sampled_ids; /* from an id to 1 more than the index in the options' events */
 };
 
 /* Finds what the kernel permits, and maps the rings. An error means no perf events at all. */
@@ -58,6 +68,11 @@ pk_error *counters_add_thread(struct counters *counters, pid_t tid);
 pk_error *counters_add_system(struct counters *counters, int cgroup);
 /* Whether a sample of FEED_CLOCK stands for page faults instead of time. */
 bool counters_is_fault(const struct counters *counters, const struct perf_record *sample);
+/* Which of the options' events a sample is of. False if none. */
+bool counters_find_event(const struct counters *counters, const struct perf_record *sample,
+                         size_t *out);
+/* How often that one has happened. */
+uint64_t counters_read(const struct counters *counters, size_t event);
 /* The nanoseconds in which samples can fill a ring. */
 int64_t counters_fill_time(const struct counters *counters);
 void counters_stop(const struct counters *counters);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 int perf_open(const struct perf_event_attr *attributes, int target, uint32_t cpu,
@@ -12,18 +11,17 @@ int perf_open(const struct perf_event_attr *attributes, int target, uint32_t cpu
 {
     struct perf_event_attr own = *attributes;
     own.size = sizeof own;
-    own.type = PERF_TYPE_SOFTWARE;
-    /* The clock that trace time follows. */
     own.use_clockid = 1;
-    own.clockid = CLOCK_BOOTTIME;
     return (int)syscall(SYS_perf_event_open, &own, target, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-int ring_init(struct ring *ring, uint32_t cpu, size_t size, size_t watermark,
+int ring_init(struct ring *ring, uint32_t cpu, size_t size, size_t watermark, clockid_t clock,
               const struct perf_layout *layout)
 {
     const struct perf_event_attr owner = {
+        .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
+        .clockid = clock,
         .disabled = 1,
         .exclude_kernel = 1,
         .watermark = 1,

@@ -3,6 +3,8 @@
 
 #include "trace/perf/record.h"
 
+#include <time.h>
+
 struct ring {
     int fd; /* of an event that counts nothing, so that the ring outlives every traced thread */
     uint32_t cpu;
@@ -11,12 +13,12 @@ struct ring {
     size_t size;                          /* of the data: a power of two */
 };
 
-/* Returns the descriptor, or -1 with errno. */
+/* The attributes' `clockid` must be that of their ring. Returns the descriptor, or -1 with errno. */
 int perf_open(const struct perf_event_attr *attributes, int target, uint32_t cpu,
               unsigned long flags);
 
 /* poll() wakes after each `watermark` bytes. Returns 0 or an errno. Call ring_deinit regardless. */
-int ring_init(struct ring *ring, uint32_t cpu, size_t size, size_t watermark,
+int ring_init(struct ring *ring, uint32_t cpu, size_t size, size_t watermark, clockid_t clock,
               const struct perf_layout *layout);
 void ring_deinit(struct ring *ring);
 

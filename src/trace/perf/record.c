@@ -49,6 +49,8 @@ static pk_error *read_fields(struct cursor *in, uint64_t present, const uint64_t
             out->cpu = (uint32_t)value;
         } else if (*order == PERF_SAMPLE_IP) {
             out->sample.address = value;
+        } else if (*order == PERF_SAMPLE_ADDR) {
+            out->sample.data_address = value;
         } else if (*order == PERF_SAMPLE_PERIOD) {
             out->sample.period = value;
         } else if (*order == PERF_SAMPLE_ID && out->type == PERF_RECORD_SAMPLE) {

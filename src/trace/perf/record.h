@@ -20,6 +20,7 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attributes);
 
 struct perf_sample {
     uint64_t address;
+    uint64_t data_address; /* such as that of a page fault */
     uint64_t period;
     uint64_t id;            /* of its event, or of the one that it was inherited from */
     struct bytes chain;     /* 64-bit addresses and PERF_CONTEXT_ marks, innermost first */

@@ -53,45 +53,6 @@ pk_error *event_queue_move(struct event_queue *to, struct event_queue *from)
     return NULL;
 }
 
-static pk_error *locate_mark(struct event_queue_writer *to, enum mark mark, uint32_t *out)
-{
-    static const struct code_place places[MARKS] = {
-        [MARK_KERNEL] = {"[kernel]"},
-        [MARK_UNSAMPLED] = {"[unsampled]"},
-        [MARK_NO_STACK] = {"[no stack]"},
-    };
-    struct dictionary *dictionary = &to->writer->dictionary;
-    if (!to->marks[mark]) {
-        uint32_t module = 0;
-        if (mark == MARK_KERNEL)
-            TRY(dictionary_module(
-                dictionary, &(struct code_module){.path = PERF_KERNEL_PATH, .kind = MODULE_KERNEL},
-                &module));
-        TRY(dictionary_location(dictionary, module, mark, module ? FRAME_KERNEL : 0,
-                                &to->marks[mark]));
-        TRY(dictionary_name(dictionary, to->marks[mark],
-                            &(struct code_names){NULL, &places[mark], 1}));
-    }
-    *out = to->marks[mark];
-    return NULL;
-}
-
-static pk_error *locate(struct event_queue_writer *to, const struct perf_frame *frame, uint32_t pid,
-                        uint32_t *out)
-{
-    struct dictionary *dictionary = &to->writer->dictionary;
-    if (frame->flags & FRAME_MARK)
-        return locate_mark(to, (enum mark)frame->address, out);
-    uint32_t module = frame->module ? (uint32_t)frame->module->interned : 0;
-    if (frame->module && !module) {
-        struct code_module description = frame->module->description;
-        description.pid = pid;
-        TRY(dictionary_module(dictionary, &description, &module));
-        frame->module->interned = module;
-    }
-    return dictionary_location(dictionary, module, frame->address, frame->flags, out);
-}
-
 static pk_error *write_event(const struct event_queue *queue, const struct posted_event *posted,
                              struct event_queue_writer *to)
 {
@@ -108,11 +69,10 @@ static pk_error *write_event(const struct event_queue *queue, const struct poste
     bool has_payload = event->id == PK_CPU_SAMPLE || event->id == PK_CPU_WAIT;
     struct outgoing_event out = {event->time + to->time_offset, to->types[event->id], &origin,
                                  .payload = bytes_of(&payload, has_payload ? sizeof payload : 0)};
-    for (size_t i = posted->frame_count; i--;) {
-        uint32_t location;
-        TRY(locate(to, &queue->frames.items[posted->first_frame + i], posted->pid, &location));
-        TRY(dictionary_push(&to->writer->dictionary, &out.stack, location));
-    }
+    if (posted->frame_count)
+        TRY(perf_stack_store(&to->writer->dictionary, &to->marks, posted->pid,
+                             &queue->frames.items[posted->first_frame], posted->frame_count,
+                             &out.stack));
     return writer_event(to->writer, &out);
 }
 

@@ -1,23 +1,9 @@
 /* Events of Pikes-Cpu, on their way from the thread that makes them to the trace's writer. */
 #pragma once
 
+#include "record/perf/stacks.h"
 #include "sources/cpu/events.h"
-#include "trace/perf/walk.h"
 #include "trace/pikes/writer.h"
-
-/* A frame that is no code but says why code is missing. The mark is its address. */
-#define FRAME_MARK (UINT32_C(1) << 31)
-enum mark {
-    MARK_KERNEL, /* it has a module, and at address 0 no symbol replaces its name */
-    MARK_UNSAMPLED,
-    MARK_NO_STACK,
-    MARKS
-};
-
-static inline struct perf_frame mark_frame(enum mark mark)
-{
-    return (struct perf_frame){mark, NULL, FRAME_MARK};
-}
 
 struct cpu_event {
     enum pk_cpu_event id;
@@ -57,7 +43,7 @@ struct event_queue_writer {
     struct writer *writer;
     int64_t time_offset; /* trace time, less the events' */
     struct encoder_type *types[PK_CPU_THREAD_END + 1];
-    uint32_t marks[MARKS];
+    struct stored_marks marks;
 };
 
 /* Empties the queue. */

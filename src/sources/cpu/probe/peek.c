@@ -3,7 +3,7 @@
 
 #include "base/timestamp.h"
 #include "sources/cpu/probe/frame_size.h"
-#include "sources/cpu/probe/procfs.h"
+#include "record/perf/procfs.h"
 
 enum {
     STACK_COPY = 128 << 10,

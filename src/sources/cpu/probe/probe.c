@@ -6,16 +6,12 @@
 #include "base/text.h"
 #include "record/preload.h"
 #include "record/recorder.h"
-#include "sources/cpu/probe/procfs.h"
+#include "record/perf/procfs.h"
 #include "sources/cpu/probe/profiler.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-
-enum {
-    MOST_LISTINGS = 8 /* of a process whose threads keep starting threads */
-};
 
 struct cpu_probe {
     struct probe probe;
@@ -25,8 +21,6 @@ struct cpu_probe {
     struct profiler profiler;
     struct event_queue queue;
     struct event_queue_writer writer;
-    thread_list threads;
-    struct map attached; /* by thread id */
 };
 
 static const char *option_of(const struct cpu_probe *cpu)
@@ -69,35 +63,19 @@ static pk_error *fall_back(const struct cpu_probe *cpu, const struct probe_targe
     return error;
 }
 
-/* Sets *has_new if it found a thread that it had not. */
-static pk_error *attach_threads(struct cpu_probe *cpu, uint32_t pid, bool *has_new)
+static pk_error *attach_thread(void *context, uint32_t pid, uint32_t tid)
 {
-    TRY(procfs_threads(pid, &cpu->threads));
-    for (size_t i = 0; i < cpu->threads.count; i++) {
-        uint32_t tid = cpu->threads.items[i];
-        if (map_get(&cpu->attached, MAP_KEY(tid)))
-            continue;
-        TRY_ALLOC(map_put(&cpu->attached, MAP_KEY(tid), cpu));
-        *has_new = true;
-        int64_t time = profiler_now(&cpu->profiler);
-        pk_error *error = counters_add_thread(&cpu->profiler.counters, (pid_t)tid);
-        if (error && error->errnum != ESRCH)
-            return error_prefix(error, "%s: process %u", option_of(cpu), pid);
-        TRY(error ? NULL : profiler_adopt(&cpu->profiler, pid, tid, time));
-        error_destroy(error);
-    }
-    return NULL;
+    struct cpu_probe *cpu = context;
+    int64_t time = profiler_now(&cpu->profiler);
+    TRY(counters_add_thread(&cpu->profiler.counters, (pid_t)tid));
+    return profiler_adopt(&cpu->profiler, pid, tid, time);
 }
 
 static pk_error *attach_processes(struct cpu_probe *cpu, const struct probe_target *target)
 {
-    for (size_t i = 0; i < target->pid_count; i++) {
-        bool has_new = true;
-        for (int listing = 0; has_new && listing < MOST_LISTINGS; listing++) {
-            has_new = false;
-            TRY(attach_threads(cpu, target->pids[i], &has_new));
-        }
-    }
+    for (size_t i = 0; i < target->pid_count; i++)
+        TRY(error_prefix(procfs_each_thread(target->pids[i], attach_thread, cpu), "%s",
+                         option_of(cpu)));
     return NULL;
 }
 
@@ -201,8 +179,6 @@ static void destroy(struct probe *probe)
     struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     profiler_deinit(&cpu->profiler);
     event_queue_deinit(&cpu->queue);
-    ARRAY_DEINIT(&cpu->threads);
-    map_deinit(&cpu->attached);
     free(cpu);
 }
 

@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
-#include "sources/cpu/probe/procfs.h"
+#include "record/perf/procfs.h"
 
 enum {
     MOST_READY_FRAMES = 1 << 18,
@@ -20,7 +20,7 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
     pthread_mutex_init(&profiler->lock, NULL);
     TRY(counters_init(&profiler->counters, options));
     profiler->ring_reader.counters = &profiler->counters;
-    profiler->ring_reader.clock_offset = profiler->clock_offset = procfs_clock_offset();
+    profiler->ring_reader.clock_offset = profiler->clock_offset = procfs_clock_offset("boottime");
     profiler->ring_reader.makers[0] = &profiler->peeker.maker;
     peeker_init(&profiler->peeker, options->wants_waits && !profiler->counters.sees_kernel,
                 profiler->clock_offset);

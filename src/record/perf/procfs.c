@@ -1,5 +1,5 @@
 /* A file that cannot be read, as when its process has just ended, reads as empty. */
-#include "sources/cpu/probe/procfs.h"
+#include "record/perf/procfs.h"
 
 #include "base/cleanup.h"
 #include "base/proc.h"
@@ -9,13 +9,15 @@
 #include <sys/mman.h>
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/uio.h>
 
 #define KERNEL_START (UINT64_C(1) << 63)
 
 enum {
-    PATH_ROOM = 64
+    PATH_ROOM = 64,
+    MOST_LISTINGS = 8, /* of a process whose threads keep starting threads */
 };
 
 pk_error *procfs_threads(uint32_t pid, thread_list *out)
@@ -45,6 +47,31 @@ bool procfs_is_blocked(uint32_t pid, uint32_t tid)
 static void thread_list_deinit(thread_list *list)
 {
     ARRAY_DEINIT(list);
+}
+
+pk_error *procfs_each_thread(uint32_t pid,
+                             pk_error *(*visit)(void *context, uint32_t pid, uint32_t tid),
+                             void *context)
+{
+    CLEANUP(thread_list_deinit) thread_list threads = {0};
+    AUTO_MAP struct map seen = {0};
+    bool has_new = true;
+    for (int listing = 0; has_new && listing < MOST_LISTINGS; listing++) {
+        has_new = false;
+        TRY(procfs_threads(pid, &threads));
+        for (size_t i = 0; i < threads.count; i++) {
+            uint32_t tid = threads.items[i];
+            if (map_get(&seen, MAP_KEY(tid)))
+                continue;
+            TRY_ALLOC(map_put(&seen, MAP_KEY(tid), &seen));
+            has_new = true;
+            pk_error *error = visit(context, pid, tid);
+            if (error && error->errnum != ESRCH)
+                return error_prefix(error, "process %u", pid);
+            error_destroy(error);
+        }
+    }
+    return NULL;
 }
 
 pk_error *procfs_describe(struct perf_tasks *tasks, struct perf_process *process)
@@ -144,12 +171,12 @@ bool procfs_stopping_place(uint32_t tid, uint64_t *sp, uint64_t *pc)
     return *sp && *pc;
 }
 
-int64_t procfs_clock_offset(void)
+int64_t procfs_clock_offset(const char *clock)
 {
     AUTO_BUFFER struct buffer text = {0};
-    char *at = strstr(proc_read(&text, "/proc/self/timens_offsets"), "boottime");
+    char *at = strstr(proc_read(&text, "/proc/self/timens_offsets"), clock);
     if (!at)
         return 0;
-    int64_t seconds = strtoll(at + strlen("boottime"), &at, 10);
+    int64_t seconds = strtoll(at + strlen(clock), &at, 10);
     return seconds * NS_PER_SECOND + strtoll(at, NULL, 10);
 }

@@ -1,0 +1,37 @@
+/* A probe that samples any perf events, with whole stacks, in all that is being recorded. */
+#pragma once
+
+#include "record/perf/counters.h"
+#include "record/probe.h"
+#include "trace/pikes/writer.h"
+
+struct event_sample {
+    size_t event;     /* an index into the options' events */
+    uint64_t period;  /* how many of the event it stands for */
+    uint64_t address; /* of the data, for an event that has one, such as a page fault */
+    bool is_in_kernel;
+    /* It is no sample, but what the event counted beyond its samples. Its stack is [unsampled]. */
+    bool is_rest;
+    struct outgoing_event outgoing; /* with its time, origin and stack: add a type and a payload */
+};
+
+struct sampler_options {
+    /*
+     * Either all have a frequency, or all have a period. Of a sample's form they give only
+     * `sample_stack_user`, and the first one's counts for all.
+     */
+    struct sampled_event *events;
+    size_t event_count;
+    int64_t interval; /* the nanoseconds that are expected between samples on one processor */
+    bool wants_rest;  /* so that each event's periods add up to its count */
+    /* Called on the recorder's thread, in time order. */
+    pk_error *(*write)(void *context, struct writer *writer, struct event_sample *sample);
+    void (*destroy)(void *context); /* with the probe, or at once if it cannot be made; or NULL */
+    void *context;
+};
+
+/*
+ * The events must outlive the probe. If perf events are refused, the probe's `reserve` fails. Lost
+ * samples are counted in the trace. Another probe may own this one, and call all its hooks.
+ */
+pk_error *sampler_create(const struct sampler_options *options, struct probe **out);
