@@ -138,9 +138,9 @@ static int map_rings(struct counters *counters)
         bool is_steady = feed == FEED_CLOCK && !counters->options.events;
         size_t size = counters->ring_sizes[feed], watermark = is_steady ? size : size / 4;
         for (size_t i = 0; size && i < counters->cpus.count; i++) {
-            int errnum =
-                ring_init(&counters->rings.items[counters->rings.count++], counters->cpus.items[i],
-                          size, watermark, counters->attributes[feed].clockid, &counters->layouts[feed]);
+            int errnum = ring_init(&counters->rings.items[counters->rings.count++],
+                                   counters->cpus.items[i], size, watermark,
+                                   counters->attributes[feed].clockid, &counters->layouts[feed]);
             if (errnum)
                 return errnum;
         }

@@ -28,5 +28,6 @@ pk_error *procfs_read_memory(uint32_t tid, uint64_t address, size_t size, struct
 /* Where a blocked thread entered the kernel. False if it is not blocked, or that is not told. */
 bool procfs_stopping_place(uint32_t tid, uint64_t *sp, uint64_t *pc);
 
-/* What the recorder's clock, "boottime" or "monotonic", has over the kernel's in a time namespace. */
+/* What the recorder's clock, "boottime" or "monotonic", has over the kernel's in a time namespace.
+ */
 int64_t procfs_clock_offset(const char *clock);

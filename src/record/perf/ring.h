@@ -13,7 +13,8 @@ struct ring {
     size_t size;                          /* of the data: a power of two */
 };
 
-/* The attributes' `clockid` must be that of their ring. Returns the descriptor, or -1 with errno. */
+/* The attributes' `clockid` must be that of their ring. Returns the descriptor, or -1 with errno.
+ */
 int perf_open(const struct perf_event_attr *attributes, int target, uint32_t cpu,
               unsigned long flags);
 

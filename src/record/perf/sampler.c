@@ -1,4 +1,5 @@
-/* A thread of its own orders and unwinds the ring reader's records, and the recorder's writes them. */
+/* A thread of its own orders and unwinds the ring reader's records, and the recorder's writes them.
+ */
 #include "record/perf/sampler.h"
 
 #include "base/cleanup.h"
@@ -174,8 +175,8 @@ static pk_error *reserve(struct probe *probe, struct recorder *recorder,
                                       .events = sampler->options.events,
                                       .event_count = sampler->options.event_count};
     TRY(error_prefix(counters_init(&sampler->counters, &options), "%s", options.events->name));
-    int64_t offset = clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC) +
-                     procfs_clock_offset("monotonic");
+    int64_t offset =
+        clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC) + procfs_clock_offset("monotonic");
     sampler->ring_reader.counters = &sampler->counters;
     sampler->ring_reader.clock_offset = offset;
     sampler->time_offset = recorder->timeline.boot_time + offset;

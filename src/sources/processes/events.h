@@ -16,10 +16,11 @@ enum pk_program_flag {
 };
 
 /*
- * A program begins; the first of a process does so at the fork. `ppid` is 0 if it is not known.
- * `command` is quoted as for a shell, and is empty if it is not known.
+ * A program begins; the first of a process does so at the fork. `ppid`, and `parent_tid` of the
+ * thread that forked, are 0 if they are not known. `command` is quoted as for a shell, and is empty
+ * if it is not known.
  */
-#define PK_PROGRAM_START_FIELDS(F) F(U32, ppid) F(U32, flags) F(TEXT, command)
+#define PK_PROGRAM_START_FIELDS(F) F(U32, ppid) F(U32, parent_tid) F(U32, flags) F(TEXT, command)
 PK_EVENT_STRUCT(pk_program_start, PK_PROGRAM_START_FIELDS);
 
 enum pk_program_ending {

@@ -2,8 +2,8 @@
 #include "sources/cpu/probe/peek.h"
 
 #include "base/timestamp.h"
-#include "sources/cpu/probe/frame_size.h"
 #include "record/perf/procfs.h"
+#include "sources/cpu/probe/frame_size.h"
 
 enum {
     STACK_COPY = 128 << 10,

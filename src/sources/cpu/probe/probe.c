@@ -4,9 +4,9 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "record/perf/procfs.h"
 #include "record/preload.h"
 #include "record/recorder.h"
-#include "record/perf/procfs.h"
 #include "sources/cpu/probe/profiler.h"
 
 #include <errno.h>
