@@ -23,29 +23,62 @@ TEST(a_range_set_holds_what_a_bitmap_holds)
     }
 }
 
-TEST(a_table_of_blocks_and_its_copy_hold_what_an_array_holds)
+enum {
+    PLACES = 6000
+};
+
+struct modelled_table {
+    struct block_table table;
+    uint64_t sizes[PLACES];
+    uint64_t forked; /* a size is the round in which the block was added */
+};
+
+static void toggle(struct modelled_table *model, uint64_t index, uint64_t round)
 {
-    uint64_t sizes[3000] = {0}, seed = 2;
-    CLEANUP(blocks_deinit) struct block_table table = {0}, copy = {0};
+    uint64_t address = (index / 2 + 1) * 528;
+    struct heap_block block = {0};
+    if (!blocks_remove(&model->table, address, index % 2, &block))
+        assert_non_null(blocks_add(
+            &model->table,
+            &(struct heap_block){address, round, .flags = index % 2 ? PK_BLOCK_POOLED : 0}));
+    assert_int_equal(block.size, model->sizes[index]);
+    assert_int_equal(!!(block.flags & PK_BLOCK_INHERITED),
+                     block.size && block.size < model->forked);
+    model->sizes[index] = block.size ? 0 : round;
+}
+
+static void check_walk(const struct modelled_table *model)
+{
+    size_t count = 0;
+    for (struct block_walk walk = {0}; blocks_next(&model->table, &walk); count++) {
+        size_t index = (walk.block.address / 528 - 1) * 2 + !!(walk.block.flags & PK_BLOCK_POOLED);
+        assert_int_equal(walk.block.size, model->sizes[index]);
+        assert_int_equal(!!(walk.block.flags & PK_BLOCK_INHERITED),
+                         walk.block.size < model->forked);
+    }
+    assert_int_equal(count, model->table.count);
+}
+
+TEST(tables_of_blocks_that_fork_from_each_other_hold_what_arrays_hold)
+{
+    static struct modelled_table models[3];
+    uint64_t seed = 2;
     for (uint64_t round = 1; round < 50000; round++) {
-        uint64_t index = random_below(&seed, COUNT_OF(sizes)), address = (index / 2 + 1) * 528;
-        struct heap_block *block = blocks_find(&table, address, index % 2);
-        assert_int_equal(block ? block->size : 0, sizes[index]);
-        sizes[index] = block ? 0 : round;
-        if (block)
-            blocks_remove(&table, block);
-        else
-            assert_non_null(
-                blocks_add(&table, &(struct heap_block){address, round,
-                                                        .flags = index % 2 ? PK_BLOCK_POOLED : 0}));
+        size_t chosen = random_below(&seed, COUNT_OF(models));
+        struct modelled_table *model = &models[chosen];
+        if (random_below(&seed, 500)) {
+            toggle(model, random_below(&seed, PLACES), round);
+            continue;
+        }
+        struct modelled_table *parent = &models[(chosen + 1) % COUNT_OF(models)];
+        check_walk(model);
+        assert_true(blocks_copy(&model->table, &parent->table));
+        blocks_inherit(&model->table, PK_UNSORTED);
+        memcpy(model->sizes, parent->sizes, sizeof model->sizes);
+        model->forked = round;
     }
-    assert_true(blocks_copy(&copy, &table));
-    size_t position = 0, count = 0;
-    for (const struct heap_block *block; (block = blocks_next(&table, &position)); count++) {
-        const struct heap_block *twin = blocks_find(&copy, block->address, block->flags);
-        assert_true(twin && twin->size == block->size);
-    }
-    assert_int_equal(count, copy.count);
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        blocks_deinit(&models[i].table);
 }
 
 static void random_text(uint64_t *seed, const char *letters, char text[8])
@@ -106,7 +139,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_range_set_holds_what_a_bitmap_holds),
-        cmocka_unit_test(a_table_of_blocks_and_its_copy_hold_what_an_array_holds),
+        cmocka_unit_test(tables_of_blocks_that_fork_from_each_other_hold_what_arrays_hold),
         cmocka_unit_test(a_pattern_matches_as_a_glob_with_loose_ends_does),
         cmocka_unit_test(another_thread_may_reuse_a_block_before_realloc_returns),
     };

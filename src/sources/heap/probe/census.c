@@ -77,14 +77,23 @@ static bool is_plainly_inherited(const struct heap_block *block, bool is_sorted)
            (!is_sorted || block->verdict == PK_REACHABLE);
 }
 
+/* A scan leaves only reachable blocks on inherited pages, but some of those may be protected. */
+static struct block_walk walk_past_plainly_inherited(const struct heap_process *process)
+{
+    return (struct block_walk){.skips_inherited_pages = !process->has_protected};
+}
+
 static struct pk_heap_inherited sum_inherited(const struct heap_process *process, bool is_sorted)
 {
-    struct pk_heap_inherited sum = {.verdict = is_sorted ? PK_REACHABLE : PK_UNSORTED};
-    size_t position = 0;
-    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
-        if (is_plainly_inherited(block, is_sorted)) {
-            sum.blocks++;
-            sum.bytes += block->size;
+    struct pk_heap_inherited sum = {process->blocks.count, process->live_bytes,
+                                    is_sorted ? PK_REACHABLE : PK_UNSORTED};
+    for (size_t i = 0; i < process->resizings.count; i++)
+        sum.bytes -= process->resizings.items[i].block.size;
+    struct block_walk walk = walk_past_plainly_inherited(process);
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
+        if (!is_plainly_inherited(block, is_sorted)) {
+            sum.blocks--;
+            sum.bytes -= block->size;
         }
     }
     return sum;
@@ -101,16 +110,18 @@ pk_error *census_write(struct census_writer *writer, const struct heap_process *
     set_thread(&origin, process->pid);
     if (is_summed)
         TRY(put(writer, PK_HEAP_INHERITED, &origin, 0, MAP_KEY(inherited), NULL));
-    size_t position = 0;
-    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+    struct block_walk walk =
+        is_summed ? walk_past_plainly_inherited(process) : (struct block_walk){0};
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
         if (is_summed && is_plainly_inherited(block, !unsorted_because))
             continue;
-        struct pk_heap_block payload = {block->address,
-                                        block->size,
-                                        (uint64_t)MAX(writer->last_time - block->time, 0),
-                                        unsorted_because ? 0 : block->note,
-                                        unsorted_because ? PK_UNSORTED : block->verdict,
-                                        block->flags};
+        struct pk_heap_block payload = {
+            block->address,
+            block->size,
+            (uint64_t)MAX(writer->last_time - block->time, 0),
+            unsorted_because || block->verdict != PK_INDIRECT ? 0 : block->note,
+            unsorted_because ? PK_UNSORTED : block->verdict,
+            block->flags};
         set_thread(&origin, block->tid);
         TRY(put(writer, PK_HEAP_BLOCK, &origin, (uint32_t)block->stack, MAP_KEY(payload),
                 block->heap));

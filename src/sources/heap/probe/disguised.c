@@ -30,6 +30,7 @@ enum {
 
 struct search {
     struct targets *targets;
+    const struct block_table *blocks;
     const struct roots *roots;
     struct remote_memory *memory;
     struct range libc;
@@ -78,7 +79,7 @@ static void try_address(struct search *search, uint64_t address, bool is_aligned
         bool holds =
             !is_aligned && address <= UINT32_MAX
                 ? offset == 0
-                : offset <= target->block->size ||
+                : offset <= blocks_read(search->blocks, target->block).size ||
                       (offset < TAG_LIMIT && offset < (target->range.start & -target->range.start));
         if (holds)
             targets_set_verdict(search->targets, target, PK_POSSIBLE);
@@ -274,6 +275,7 @@ pk_error *disguised_pointers_follow(struct targets *targets, const struct roots 
     CLEANUP(search_destroy) struct search *search = calloc(1, sizeof *search);
     TRY_ALLOC(search);
     search->targets = targets;
+    search->blocks = &process->blocks;
     search->roots = roots;
     search->memory = memory;
     search->libc = (struct range){process->start.libc_start, process->start.libc_end};

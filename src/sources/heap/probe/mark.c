@@ -18,7 +18,7 @@ enum {
 
 struct marking {
     struct remote_memory *memory;
-    struct targets targets;
+    struct targets *targets;
     struct roots roots;
     struct range libc;     /* empty unless its malloc is in use */
     bool is_certain;       /* the words being read are themselves reachable */
@@ -27,29 +27,28 @@ struct marking {
 
 static void marking_deinit(struct marking *marking)
 {
-    targets_deinit(&marking->targets);
     roots_deinit(&marking->roots);
 }
 
 static bool is_all_reachable(const struct marking *marking)
 {
-    return marking->targets.with_verdict[PK_REACHABLE] == marking->targets.count;
+    return marking->targets->with_verdict[PK_REACHABLE] == marking->targets->count;
 }
 
-static void reach(struct marking *marking, struct target *target, uint64_t pointer)
+static ALWAYS_INLINE void reach(struct marking *marking, struct target *target, uint64_t pointer)
 {
     bool is_unreached = target->verdict == PK_DEFINITE;
     if (marking->leader) {
         if (is_unreached && target != marking->leader) {
-            target->leader = marking->leader;
-            targets_set_verdict(&marking->targets, target, PK_INDIRECT);
+            target->leader = targets_link_to(marking->targets, marking->leader);
+            targets_set_verdict(marking->targets, target, PK_INDIRECT);
         }
     } else if (target->verdict != PK_REACHABLE && marking->is_certain &&
                (pointer == target->range.start ||
                 interior_pointer_holds(marking->memory, target->range, pointer))) {
-        targets_set_verdict(&marking->targets, target, PK_REACHABLE);
+        targets_set_verdict(marking->targets, target, PK_REACHABLE);
     } else if (is_unreached) {
-        targets_set_verdict(&marking->targets, target, PK_POSSIBLE);
+        targets_set_verdict(marking->targets, target, PK_POSSIBLE);
     }
 }
 
@@ -61,16 +60,16 @@ static bool is_chunk_pointer(const struct marking *marking, uint64_t place,
            target->range.end - pointer <= GLIBC_OVERLAP;
 }
 
-static void read_words(void *context, uint64_t address, const uint8_t *bytes, size_t size)
+static ALWAYS_INLINE void follow_words(struct marking *marking, uint64_t address,
+                                       const uint8_t *bytes, size_t size)
 {
-    struct marking *marking = context;
-    struct range span = marking->targets.span;
+    struct range span = marking->targets->span;
     for (size_t i = -address % WORD; i + WORD <= size; i += WORD) {
         uint64_t word = load_u64(bytes + i);
         if (word - span.start >= span.end - span.start)
             continue;
         for (enum target_kind kind = 0; kind < TARGET_KINDS; kind++) {
-            struct target *target = targets_find_before(&marking->targets, kind, word);
+            struct target *target = targets_find_before(marking->targets, kind, word);
             if (target && word < target->range.end &&
                 !is_chunk_pointer(marking, address + i, target, word))
                 reach(marking, target, word);
@@ -78,12 +77,24 @@ static void read_words(void *context, uint64_t address, const uint8_t *bytes, si
     }
 }
 
+static void read_words(void *context, uint64_t address, const uint8_t *bytes, size_t size)
+{
+    follow_words(context, address, bytes, size);
+}
+
+/* Most blocks are small, and calls would cost more than their words. */
 static void read_pending(struct marking *marking)
 {
+    struct targets *targets = marking->targets;
     for (const struct target *target;
-         !is_all_reachable(marking) && (target = targets_take_pending(&marking->targets));) {
+         !is_all_reachable(marking) && (target = targets_take_pending(targets));) {
         marking->is_certain = target->verdict == PK_REACHABLE;
-        targets_visit(&marking->targets, target, marking->memory, read_words, marking);
+        uint8_t bytes[MEMORY_SMALL];
+        if (!targets->pooled.count && memory_copy_small(marking->memory, target->range, bytes))
+            follow_words(marking, target->range.start, bytes,
+                         target->range.end - target->range.start);
+        else
+            targets_visit(targets, target, marking->memory, read_words, marking);
     }
 }
 
@@ -100,24 +111,29 @@ static void keep_unjudged(struct marking *marking, const struct heap_process *pr
 {
     /* What the parent's other threads held is out of a child's reach, and for the parent to judge.
      */
-    unsigned kept = PK_BLOCK_PROTECTED | (process->start.had_threads ? PK_BLOCK_INHERITED : 0);
-    for (size_t i = 0; i < marking->targets.count; i++) {
-        if (marking->targets.all[i].block->flags & kept)
-            targets_set_verdict(&marking->targets, &marking->targets.all[i], PK_REACHABLE);
+    unsigned kept = (process->has_protected ? PK_BLOCK_PROTECTED : 0) |
+                    (process->start.had_threads ? PK_BLOCK_INHERITED : 0);
+    for (size_t i = 0; kept && i < marking->targets->count; i++) {
+        struct target *target = &marking->targets->all[i];
+        if (blocks_read(&process->blocks, target->block).flags & kept)
+            targets_set_verdict(marking->targets, target, PK_REACHABLE);
     }
 }
 
 static pk_error *remove_blocks(struct marking *marking)
 {
+    struct targets *targets = marking->targets;
     range_set *ranges = &marking->roots.ranges;
-    uint64_t next_root = 0;
-    for (size_t i = 0; i < marking->targets.count; i++) {
-        struct range range = marking->targets.all[i].range;
-        if (range.end <= next_root && i < marking->targets.pooled_from)
-            continue;
+    for (size_t i = 0; i < targets->count;) {
+        struct range range = targets->all[i++].range;
         TRY_ALLOC(ranges_remove(ranges, range));
+        if (i >= targets->pooled_from)
+            continue;
+        /* Those before the next root take nothing away. */
         size_t next = ranges_search(ranges, range.end);
-        next_root = next < ranges->count ? ranges->items[next].start : UINT64_MAX;
+        uint64_t root = next < ranges->count ? ranges->items[next].start : UINT64_MAX;
+        const struct target *last = targets_find_before(targets, TARGETS_ALLOCATED, root);
+        i = last ? MAX(i, (size_t)(last - targets->all)) : i;
     }
     return NULL;
 }
@@ -142,27 +158,33 @@ static pk_error *find_reachable(struct marking *marking, const struct heap_proce
     return NULL;
 }
 
+struct lost_block {
+    int64_t time;
+    struct target *target;
+};
+
 static int compare_ages(const void *first, const void *second)
 {
-    const struct target *a = *(struct target *const *)first, *b = *(struct target *const *)second;
-    return a->block->time != b->block->time ? COMPARE(a->block->time, b->block->time)
-                                            : COMPARE(a->range.start, b->range.start);
+    const struct lost_block *a = first, *b = second;
+    return a->time != b->time ? COMPARE(a->time, b->time)
+                              : COMPARE(a->target->range.start, b->target->range.start);
 }
 
-static pk_error *find_indirect(struct marking *marking)
+static pk_error *find_indirect(struct marking *marking, const struct block_table *blocks)
 {
-    struct targets *targets = &marking->targets;
-    ARRAY(struct target *) lost = {0};
+    struct targets *targets = marking->targets;
+    ARRAY(struct lost_block) lost = {0};
     TRY_ALLOC(lost.items = calloc(targets->with_verdict[PK_DEFINITE] + 1, sizeof *lost.items));
-    for (size_t i = 0; i < targets->count; i++) {
-        if (targets->all[i].verdict == PK_DEFINITE)
-            lost.items[lost.count++] = &targets->all[i];
+    for (struct target *target = targets->all; target < targets->all + targets->count; target++) {
+        if (target->verdict == PK_DEFINITE)
+            lost.items[lost.count++] =
+                (struct lost_block){blocks_read(blocks, target->block).time, target};
     }
     ARRAY_SORT(&lost, compare_ages);
     for (size_t i = 0; i < lost.count; i++) {
-        if (lost.items[i]->verdict != PK_DEFINITE)
+        if (lost.items[i].target->verdict != PK_DEFINITE)
             continue;
-        marking->leader = lost.items[i];
+        marking->leader = lost.items[i].target;
         targets_set_verdict(targets, marking->leader, PK_DEFINITE);
         read_pending(marking);
     }
@@ -173,49 +195,63 @@ static pk_error *find_indirect(struct marking *marking)
 static pk_error *find_lost(struct marking *marking, const struct heap_process *process,
                            const struct held_threads *threads)
 {
-    struct targets *targets = &marking->targets;
+    struct targets *targets = marking->targets;
     uint64_t hidden_requests;
     TRY(disguised_pointers_follow(targets, &marking->roots, marking->memory, process, threads,
                                   &hidden_requests));
-    TRY(find_indirect(marking));
+    TRY(find_indirect(marking, &process->blocks));
     if (targets->with_verdict[PK_DEFINITE] > hidden_requests * BLOCKS_PER_REQUEST)
         return NULL;
     for (struct target *target = targets->all; target < targets->all + targets->count; target++) {
         target->verdict = MAX(target->verdict, PK_POSSIBLE);
-        target->leader = NULL;
+        target->leader = 0;
     }
     return NULL;
 }
 
 /* A leader may itself have been reached from a later one. The path is shortened on the way. */
-static uint64_t last_leader(struct target *target)
+static uint64_t last_leader(const struct targets *targets, struct target *target)
 {
     struct target *last = target;
     while (last->leader)
-        last = last->leader;
-    for (struct target *at = target, *next; (next = at->leader); at = next)
-        at->leader = last;
+        last = &targets->all[last->leader - 1];
+    for (struct target *at = target, *next; at->leader; at = next) {
+        next = &targets->all[at->leader - 1];
+        at->leader = targets_link_to(targets, last);
+    }
     return last == target ? 0 : last->range.start;
 }
 
-pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
-                      const struct held_threads *threads)
+/* A page of reachable blocks that a child has inherited stays shared. */
+static pk_error *store_verdicts(const struct targets *targets, struct block_table *blocks)
 {
-    CLEANUP(marking_deinit) struct marking marking = {memory};
+    blocks->inherited_verdict = PK_REACHABLE;
+    for (struct target *target = targets->all; target < targets->all + targets->count; target++) {
+        if (target->verdict == PK_REACHABLE && blocks_is_on_inherited_page(blocks, target->block))
+            continue;
+        struct heap_block *block = blocks_edit(blocks, target->block);
+        TRY_ALLOC(block);
+        block->verdict = target->verdict;
+        block->note = last_leader(targets, target);
+    }
+    return NULL;
+}
+
+pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
+                      const struct held_threads *threads, struct targets *targets)
+{
+    CLEANUP(marking_deinit) struct marking marking = {memory, targets};
     if (process->start.uses_libc_malloc)
         marking.libc = (struct range){process->start.libc_start, process->start.libc_end};
-    TRY(targets_init(&marking.targets, process));
+    TRY(targets_update(targets, &process->blocks));
     keep_unjudged(&marking, process);
     if (!is_all_reachable(&marking))
         TRY(find_reachable(&marking, process, threads));
-    if (marking.targets.with_verdict[PK_DEFINITE])
+    if (targets->with_verdict[PK_DEFINITE])
         TRY(find_lost(&marking, process, threads));
     if (memory->is_abandoned)
         return error_new("its scan was interrupted");
-    for (size_t i = 0; i < marking.targets.count; i++) {
-        struct target *target = &marking.targets.all[i];
-        target->block->verdict = target->verdict;
-        target->block->note = last_leader(target);
-    }
-    return NULL;
+    TRY(store_verdicts(targets, &process->blocks));
+    /* The next scan may be of a sibling. */
+    return process->start.parent ? targets_keep(targets, &process->blocks) : NULL;
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "sources/heap/probe/roots.h"
+#include "sources/heap/probe/targets.h"
 
 /*
  * The process must stand still, and its tracker be up to date. The note of an indirect leak becomes
- * the address of the definite one that leads to it.
+ * the address of the definite one that leads to it. `targets` is zeroed, or as the last call left
+ * it.
  */
 pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
-                      const struct held_threads *threads);
+                      const struct held_threads *threads, struct targets *targets);

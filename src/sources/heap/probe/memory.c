@@ -15,7 +15,7 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    LINE = 4096, /* no page is smaller, so a line is wholly readable or not at all */
+    LINE = MEMORY_LINE,
     MOST_LINES = 1 << 15,
     LEAST_LINES = 1 << 9,
     SHARE_OF_ADDRESSES = 32,
@@ -37,26 +37,41 @@ static int open_proc(pid_t tid, const char *name)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-pk_error *memory_init(struct remote_memory *memory, pid_t tid)
+static pk_error *cache_init(struct memory_cache *cache)
+{
+    struct rlimit addresses = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    size_t count = MOST_LINES;
+    while (count > LEAST_LINES && count * LINE > addresses.rlim_cur / SHARE_OF_ADDRESSES)
+        count /= 2;
+    /* Only the lines that are used get memory. */
+    uint64_t *tags = mmap(NULL, count * (LINE + WORD), PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    TRY_ALLOC(tags != MAP_FAILED);
+    madvise(tags, count * (LINE + WORD), MADV_NOHUGEPAGE);
+    *cache = (struct memory_cache){tags, (uint8_t *)(tags + count), count};
+    return NULL;
+}
+
+void memory_cache_deinit(struct memory_cache *cache)
+{
+    if (cache->tags)
+        munmap(cache->tags, cache->count * (LINE + WORD));
+    *cache = (struct memory_cache){0};
+}
+
+pk_error *memory_init(struct remote_memory *memory, pid_t tid, struct memory_cache *cache)
 {
     memory->opened = clock_now(CLOCK_MONOTONIC);
     if ((memory->fd = open_proc(tid, "mem")) < 0)
         return error_errno(errno, "its memory cannot be read");
     memory->pagemap = open_proc(tid, "pagemap");
     memory->finds_pages_quickly = pages_are_found_quickly(memory->pagemap);
-    struct rlimit addresses = {RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &addresses);
-    memory->lines = MOST_LINES;
-    while (memory->lines > LEAST_LINES &&
-           memory->lines * LINE > addresses.rlim_cur / SHARE_OF_ADDRESSES)
-        memory->lines /= 2;
-    /* Only the lines that are used get memory. */
-    void *cache = mmap(NULL, memory->lines * (LINE + WORD), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    TRY_ALLOC(cache != MAP_FAILED);
-    madvise(cache, memory->lines * (LINE + WORD), MADV_NOHUGEPAGE);
-    memory->cached = cache;
-    memory->cache = (uint8_t *)(memory->cached + memory->lines);
+    if (cache->tags)
+        memset(cache->tags, 0, cache->count * WORD);
+    else
+        TRY(cache_init(cache));
+    memory->cache = *cache;
     return NULL;
 }
 
@@ -65,8 +80,6 @@ void memory_deinit(struct remote_memory *memory)
     close_descriptor(&memory->fd);
     close_descriptor(&memory->pagemap);
     mappings_deinit(&memory->mappings);
-    if (memory->cached)
-        munmap(memory->cached, memory->lines * (LINE + WORD));
 }
 
 bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint64_t *words,
@@ -87,11 +100,12 @@ static bool may_go_on(struct remote_memory *memory)
 static const uint8_t *cached_bytes(struct remote_memory *memory, uint64_t address)
 {
     uint64_t start = address - address % LINE;
-    size_t index = address / LINE & (memory->lines - 1);
-    uint8_t *line = memory->cache + index * LINE;
-    if (memory->cached[index] != start + 1 && pread(memory->fd, line, LINE, (off_t)start) != LINE)
+    size_t index = address / LINE & (memory->cache.count - 1);
+    uint8_t *line = memory->cache.lines + index * LINE;
+    if (memory->cache.tags[index] != start + 1 &&
+        pread(memory->fd, line, LINE, (off_t)start) != LINE)
         memset(line, 0, LINE);
-    memory->cached[index] = start + 1;
+    memory->cache.tags[index] = start + 1;
     return line + address % LINE;
 }
 

@@ -3,13 +3,27 @@
 
 #include "sources/heap/probe/mappings.h"
 
+#include <string.h>
+
+enum {
+    MEMORY_LINE = 4096, /* no page is smaller, so a line is wholly readable or not at all */
+    MEMORY_SMALL = 64,
+};
+
+/* Lines that have been read. Start it zeroed. Its room may serve one process after another. */
+struct memory_cache {
+    uint64_t *tags; /* for each line, its address plus 1; or 0 */
+    uint8_t *lines;
+    size_t count; /* a power of two */
+};
+
+void memory_cache_deinit(struct memory_cache *cache);
+
 struct remote_memory {
     int fd;
     int pagemap; /* or -1 */
     struct mappings mappings;
-    uint64_t *cached; /* for each line of the cache, its address plus 1; or 0 */
-    uint8_t *cache;
-    size_t lines; /* a power of two */
+    struct memory_cache cache; /* borrowed */
     bool finds_pages_quickly;
     int64_t opened;    /* CLOCK_MONOTONIC */
     int64_t deadline;  /* likewise, or 0 */
@@ -22,7 +36,7 @@ struct remote_memory {
     }
 
 /* `tid` is any live thread of the process. Deinit it regardless. */
-pk_error *memory_init(struct remote_memory *memory, pid_t tid);
+pk_error *memory_init(struct remote_memory *memory, pid_t tid, struct memory_cache *cache);
 void memory_deinit(struct remote_memory *memory);
 /* Asks the process, and not the cache. */
 bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint64_t *words,
@@ -32,6 +46,19 @@ bool memory_read_now(const struct remote_memory *memory, uint64_t address, uint6
 
 /* The aligned word at or below the address; 0 if it cannot be read. */
 uint64_t memory_word(struct remote_memory *memory, uint64_t address);
+
+/* False if the range is not small and in the cache. What follows it in `out` is of no use. */
+static inline bool memory_copy_small(const struct remote_memory *memory, struct range range,
+                                     uint8_t out[MEMORY_SMALL])
+{
+    size_t index = range.start / MEMORY_LINE & (memory->cache.count - 1);
+    size_t offset = range.start % MEMORY_LINE;
+    if (range.end - range.start > MEMORY_SMALL || offset > MEMORY_LINE - MEMORY_SMALL ||
+        memory->cache.tags[index] != range.start - offset + 1)
+        return false;
+    memcpy(out, memory->cache.lines + index * MEMORY_LINE + offset, MEMORY_SMALL);
+    return true;
+}
 
 enum page_choice {
     PAGES_IN_USE,  /* it may leave out those that the process has never touched */

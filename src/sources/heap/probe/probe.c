@@ -32,6 +32,7 @@ struct heap_probe {
     struct probe probe;
     struct heap_tracker tracker;
     struct census_writer writer;
+    struct scan_leftovers leftovers;
     struct pk_scan_queue *queue;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
@@ -132,7 +133,7 @@ static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_cen
 static pk_error *take_census(struct heap_probe *heap, struct scan scan,
                              enum pk_census_moment moment)
 {
-    TRY(scan_process(&scan));
+    TRY(scan_process(&scan, &heap->leftovers));
     return conclude(heap, scan, moment);
 }
 
@@ -142,7 +143,7 @@ static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
     struct scan scan = {recorder, heap_tracker_find(&heap->tracker, waiting.pid), waiting.tid};
     bool is_sent_back = false;
     if (scan.process && !scan.process->has_ended) {
-        TRY(scan_process(&scan));
+        TRY(scan_process(&scan, &heap->leftovers));
         if ((is_sent_back = scan.needs_holding && !waiting.request.has_held))
             error_destroy(scan.refusal);
         else
@@ -265,6 +266,7 @@ static void destroy(struct probe *probe)
     scan_queue_destroy(&heap->queue);
     request_socket_deinit(&heap->requests);
     census_writer_deinit(&heap->writer);
+    scan_leftovers_deinit(&heap->leftovers);
     heap_tracker_deinit(&heap->tracker);
     ARRAY_DEINIT(&heap->exits);
     free(heap);

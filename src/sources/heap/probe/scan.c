@@ -17,6 +17,7 @@ enum {
 
 struct scanning {
     struct scan *scan;
+    struct scan_leftovers *leftovers;
     struct remote_memory memory;
     struct held_threads threads;
     uint64_t mark;
@@ -126,11 +127,11 @@ static pid_t any_thread(const struct scanning *scanning)
 /* The ids are those of the scan's own thread, and end with it. */
 static pk_error *open_memory(struct scanning *scanning, pid_t tid)
 {
-    pk_error *refusal = memory_init(&scanning->memory, tid);
+    pk_error *refusal = memory_init(&scanning->memory, tid, &scanning->leftovers->cache);
     if (!refusal || scanning->memory.fd >= 0 || !(scanning->is_as_its_user = identity_assume(tid)))
         return refusal;
     error_destroy(refusal);
-    return memory_init(&scanning->memory, tid);
+    return memory_init(&scanning->memory, tid, &scanning->leftovers->cache);
 }
 
 static pk_error *stop_and_mark(struct scanning *scanning)
@@ -143,7 +144,7 @@ static pk_error *stop_and_mark(struct scanning *scanning)
     TRY(check_identity(scanning));
     TRY(add_waiting_threads(scanning));
     TRY(mappings_read(&scanning->memory.mappings, any_thread(scanning)));
-    TRY(mark_blocks(&scanning->memory, process, &scanning->threads));
+    TRY(mark_blocks(&scanning->memory, process, &scanning->threads, &scanning->leftovers->targets));
     /* Had it been killed meanwhile, its memory would have read as zeros. */
     return check_identity(scanning);
 }
@@ -183,9 +184,16 @@ static void *run(void *context)
     return NULL;
 }
 
-pk_error *scan_process(struct scan *scan)
+void scan_leftovers_deinit(struct scan_leftovers *leftovers)
 {
-    struct scanning scanning = {scan, REMOTE_MEMORY_INIT, .mark = scan->process->start.mark};
+    targets_deinit(&leftovers->targets);
+    memory_cache_deinit(&leftovers->cache);
+}
+
+pk_error *scan_process(struct scan *scan, struct scan_leftovers *leftovers)
+{
+    struct scanning scanning = {scan, leftovers, REMOTE_MEMORY_INIT,
+                                .mark = scan->process->start.mark};
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, run, &scanning);
     if (failure)
@@ -193,6 +201,8 @@ pk_error *scan_process(struct scan *scan)
     else
         pthread_join(thread, NULL);
     pulse_watch(&scan->recorder->pulse);
+    if (!leftovers->targets.made_from.count)
+        scan_leftovers_deinit(leftovers);
     if (scanning.failure)
         error_destroy(scan->refusal);
     return scanning.failure;

@@ -2,9 +2,17 @@
 #pragma once
 
 #include "record/recorder.h"
-#include "sources/heap/tables/tracker.h"
+#include "sources/heap/probe/targets.h"
 
 #define SCAN_WAS_KILLED "it was killed before it could be scanned, or ended without the C library"
+
+/* What the scan of a forked child leaves for the next, which is often of a sibling. */
+struct scan_leftovers {
+    struct targets targets;
+    struct memory_cache cache;
+};
+
+void scan_leftovers_deinit(struct scan_leftovers *leftovers);
 
 struct scan {
     struct recorder *recorder;
@@ -17,4 +25,4 @@ struct scan {
 
 /* It makes passes over the pool, which reach the tracker. An error is the recording's own, and
  * leaves no refusal. */
-pk_error *scan_process(struct scan *scan);
+pk_error *scan_process(struct scan *scan, struct scan_leftovers *leftovers);

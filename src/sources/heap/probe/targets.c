@@ -1,94 +1,119 @@
 /* One sorted array, and a stack of the pending ones that is threaded through it. */
 #include "sources/heap/probe/targets.h"
 
+#include "base/cleanup.h"
+
 void targets_deinit(struct targets *targets)
 {
     free(targets->all);
     ranges_deinit(&targets->pooled);
+    blocks_deinit(&targets->made_from);
+    *targets = (struct targets){0};
 }
 
-static int compare_addresses(const void *first, const void *second)
+static int compare_targets(const void *first, const void *second)
 {
     const struct target *a = first, *b = second;
-    return COMPARE(a->range.start, b->range.start);
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->range.start, b->range.start);
 }
 
 /* A heap that has only grown is in order already. */
 static void sort(struct target *targets, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        if (targets[i].range.start < targets[i - 1].range.start) {
-            qsort(targets, count, sizeof *targets, compare_addresses);
+        if (compare_targets(&targets[i], &targets[i - 1]) < 0) {
+            qsort(targets, count, sizeof *targets, compare_targets);
             return;
         }
     }
 }
 
-pk_error *targets_init(struct targets *targets, const struct heap_process *process)
+static bool is_unchanged(const struct targets *targets, const struct block_table *blocks,
+                         size_t page)
 {
-    size_t count = process->blocks.count, position = 0, pooled_from = count, allocated = 0;
-    *targets = (struct targets){.count = count, .span.start = count ? UINT64_MAX : 0};
-    TRY_ALLOC(targets->all = calloc(count + 1, sizeof *targets->all));
-    for (struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
-        struct range range = {block->address, block->address + MAX(block->size + block->slack, 1)};
-        size_t index = block->flags & PK_BLOCK_POOLED ? --pooled_from : allocated++;
-        targets->all[index] = (struct target){range, block, .verdict = PK_DEFINITE};
-        targets->span.start = MIN(targets->span.start, range.start);
-        targets->span.end = MAX(targets->span.end, range.end);
+    const block_pages *old = &targets->made_from.entries, *new = &blocks->entries;
+    return page < old->count && page < new->count && old->items[page].data == new->items[page].data;
+}
+
+static struct target fresh_target(struct range range, uint32_t block, enum target_kind kind)
+{
+    return (struct target){range, block, .kind = kind, .verdict = PK_DEFINITE};
+}
+
+/* Returns how many stay. */
+static size_t drop_changed(struct targets *targets, const struct block_table *blocks)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < targets->count; i++) {
+        struct target target = targets->all[i];
+        if (is_unchanged(targets, blocks, target.block / BLOCKS_IN_PAGE))
+            targets->all[kept++] = fresh_target(target.range, target.block, target.kind);
     }
-    targets->pooled_from = pooled_from;
-    targets->with_verdict[PK_DEFINITE] = count;
-    sort(targets->all, pooled_from);
-    sort(targets->all + pooled_from, count - pooled_from);
-    for (size_t i = pooled_from; i < count; i++)
-        TRY_ALLOC(ranges_add(&targets->pooled, targets->all[i].range));
+    return kept;
+}
+
+static void list_changed(const struct targets *targets, const struct block_table *blocks,
+                         struct target *to)
+{
+    for (struct block_walk walk = {0}; blocks_next(blocks, &walk);) {
+        const struct heap_block *block = &walk.block;
+        struct range range = {block->address, block->address + MAX(block->size + block->slack, 1)};
+        if (is_unchanged(targets, blocks, walk.number / BLOCKS_IN_PAGE))
+            walk.number |= BLOCKS_IN_PAGE - 1;
+        else
+            *to++ =
+                fresh_target(range, walk.number,
+                             block->flags & PK_BLOCK_POOLED ? TARGETS_POOLED : TARGETS_ALLOCATED);
+    }
+}
+
+/* Both the first `kept` and the rest are in order. */
+static pk_error *merge(struct target *all, size_t kept, size_t count)
+{
+    size_t added = count - kept;
+    if (!kept || !added)
+        return NULL;
+    AUTO_FREE struct target *new = malloc(added * sizeof *new);
+    TRY_ALLOC(new);
+    memcpy(new, all + kept, added * sizeof *new);
+    while (added)
+        all[--count] = kept && compare_targets(&all[kept - 1], &new[added - 1]) > 0 ? all[--kept]
+                                                                                    : new[--added];
     return NULL;
 }
 
-struct target *targets_find_before(struct targets *targets, enum target_kind kind, uint64_t address)
+pk_error *targets_update(struct targets *targets, const struct block_table *blocks)
 {
-    enum {
-        NEAR = 4
-    };
-    size_t first = kind == TARGETS_POOLED ? targets->pooled_from : 0;
-    size_t end = kind == TARGETS_POOLED ? targets->count : targets->pooled_from;
-    if (first == end || address < targets->all[first].range.start)
-        return NULL;
-    /* Blocks mostly point to their neighbours. */
-    size_t last = targets->last_found;
-    if (last >= first + NEAR && last + NEAR < end &&
-        targets->all[last - NEAR].range.start <= address &&
-        address < targets->all[last + NEAR].range.start) {
-        first = last - NEAR;
-        end = last + NEAR;
+    size_t count = blocks->count, kept = drop_changed(targets, blocks);
+    targets->count = 0;
+    struct target *all = realloc(targets->all, (count + 1) * sizeof *all);
+    if (all) {
+        targets->all = all;
+        list_changed(targets, blocks, all + kept);
     }
-    struct target *target = targets->all + first;
-    for (size_t count = end - first; count > 1; count -= count / 2)
-        target += target[count / 2].range.start <= address ? count / 2 : 0;
-    targets->last_found = (size_t)(target - targets->all);
-    return target;
+    blocks_deinit(&targets->made_from);
+    TRY_ALLOC(all);
+    sort(all + kept, count - kept);
+    TRY(merge(all, kept, count));
+
+    ranges_deinit(&targets->pooled);
+    *targets = (struct targets){all, count, count, .with_verdict[PK_DEFINITE] = count};
+    while (targets->pooled_from && all[targets->pooled_from - 1].kind == TARGETS_POOLED)
+        targets->pooled_from--;
+    if (targets->pooled_from)
+        targets->span = (struct range){all[0].range.start, all[targets->pooled_from - 1].range.end};
+    for (size_t i = targets->pooled_from; i < count; i++) {
+        TRY_ALLOC(ranges_add(&targets->pooled, all[i].range));
+        targets->span.start = i ? MIN(targets->span.start, all[i].range.start) : all[i].range.start;
+        targets->span.end = MAX(targets->span.end, all[i].range.end);
+    }
+    return NULL;
 }
 
-void targets_set_verdict(struct targets *targets, struct target *target, enum pk_verdict verdict)
+pk_error *targets_keep(struct targets *targets, struct block_table *blocks)
 {
-    targets->with_verdict[target->verdict]--;
-    targets->with_verdict[verdict]++;
-    target->verdict = verdict;
-    if (target->is_pending)
-        return;
-    target->is_pending = true;
-    target->next_pending = targets->pending;
-    targets->pending = (uint32_t)(target - targets->all) + 1;
-}
-
-struct target *targets_take_pending(struct targets *targets)
-{
-    if (!targets->pending)
-        return NULL;
-    struct target *target = &targets->all[targets->pending - 1];
-    targets->pending = target->next_pending;
-    target->is_pending = false;
-    return target;
+    TRY_ALLOC(blocks_copy(&targets->made_from, blocks));
+    return NULL;
 }
 
 void targets_visit(const struct targets *targets, const struct target *target,

@@ -44,7 +44,7 @@ struct heap_rows {
 
     /* A copy that a child lost gets a row only if the original was not lost too. */
     ended_list lost_copies;
-    struct map lost;
+    struct map lost, lost_in_child;
     uint64_t unsorted_processes;
     struct buffer unobserved;
 };
@@ -55,6 +55,7 @@ static void deinit(void *state)
     heap_tracker_deinit(&rows->tracker);
     map_deinit(&rows->thread_names);
     map_deinit(&rows->lost);
+    map_deinit(&rows->lost_in_child);
     ARRAY_DEINIT(&rows->askers);
     ARRAY_DEINIT(&rows->at_peak);
     ARRAY_DEINIT(&rows->lost_copies);
@@ -134,12 +135,23 @@ static pk_error *on_freed(void *context, struct heap_process *process,
                      &(struct ended_block){*block, process->pid, process->name, "freed", time});
 }
 
+/* False if memory ran out. */
+static bool note_lost_copy(struct heap_rows *rows, const struct ended_block *copy)
+{
+    return map_get(&rows->lost_in_child, MAP_KEY(copy->block.note)) ||
+           (map_put(&rows->lost_in_child, MAP_KEY(copy->block.note), rows) &&
+            ARRAY_PUSH(&rows->lost_copies, *copy));
+}
+
 static pk_error *on_ended(void *context, struct heap_process *process, int64_t time)
 {
     struct heap_rows *rows = context;
-    size_t position = 0;
+    /* Inherited blocks matter only if they are lost or unsorted. */
+    struct block_walk walk = {.skips_inherited_pages =
+                                  process->is_in_exec ||
+                                  process->blocks.inherited_verdict == PK_REACHABLE};
     bool is_unsorted = false;
-    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
         struct ended_block ended = {*block, process->pid, process->name, "exec", time};
         if (block->flags & PK_BLOCK_PROTECTED) {
             ended.state = "protected";
@@ -148,7 +160,7 @@ static pk_error *on_ended(void *context, struct heap_process *process, int64_t t
             is_unsorted |= block->verdict == PK_UNSORTED;
             if (block->verdict < PK_REACHABLE)
                 TRY_ALLOC(block->flags & PK_BLOCK_INHERITED
-                              ? ARRAY_PUSH(&rows->lost_copies, ended)
+                              ? note_lost_copy(rows, &ended)
                               : map_put(&rows->lost, MAP_KEY(block->note), rows));
         }
         TRY(end_block(rows, &ended));
@@ -178,10 +190,8 @@ static pk_error *finish(void *state, struct row_sink *sink)
         TRY(heap_tracker_end(&rows->tracker, rows->tracker.processes.items[i], sink->end));
     for (size_t i = 0; i < rows->lost_copies.count; i++) {
         const struct ended_block *copy = &rows->lost_copies.items[i];
-        if (map_get(&rows->lost, MAP_KEY(copy->block.note)))
-            continue;
-        TRY_ALLOC(map_put(&rows->lost, MAP_KEY(copy->block.note), rows));
-        TRY(emit(rows, copy, false));
+        if (!map_get(&rows->lost, MAP_KEY(copy->block.note)))
+            TRY(emit(rows, copy, false));
     }
     return emit_waiting(rows, true);
 }

@@ -21,13 +21,16 @@ struct grouping {
     struct buffer key;
 };
 
-static void grouping_deinit(struct grouping *grouping)
+static void grouping_destroy(struct grouping *grouping)
 {
+    if (!grouping)
+        return;
     ARRAY_DEINIT(&grouping->facts);
     map_deinit(&grouping->places);
     map_deinit(&grouping->sites);
     map_deinit(&grouping->suppressed_leaders);
     buffer_deinit(&grouping->key);
+    free(grouping);
 }
 
 static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
@@ -146,19 +149,35 @@ static int compare_copies(const void *first, const void *second)
     return a->verdict != b->verdict ? COMPARE(a->verdict, b->verdict) : COMPARE(a->flags, b->flags);
 }
 
-static pk_error *add_blocks(struct grouping *grouping, live_block_list *blocks,
-                            struct scanned_process *processes)
+/* A copy counts only in the totals of its process. `processes` is NULL for the baseline. */
+static pk_error *drop_copies(struct grouping *grouping, live_block_list *blocks,
+                             struct scanned_process *processes)
 {
     bool has_copies = false;
     for (size_t i = 0; i < blocks->count; i++)
         has_copies |= (blocks->items[i].flags & PK_BLOCK_INHERITED) != 0;
-    if (has_copies)
-        ARRAY_SORT(blocks, compare_copies);
+    if (!has_copies)
+        return NULL;
+    ARRAY_SORT(blocks, compare_copies);
+    struct live_block *last = blocks->items;
+    for (const struct live_block *block = last + 1; block < blocks->items + blocks->count;
+         block++) {
+        if (last->time != block->time || last->address != block->address)
+            *++last = *block;
+        else if (processes)
+            TRY(add_block(grouping, block, &processes[block->process], true));
+    }
+    blocks->count = (size_t)(last - blocks->items) + 1;
+    return NULL;
+}
+
+static pk_error *add_blocks(struct grouping *grouping, live_block_list *blocks,
+                            struct scanned_process *processes)
+{
+    TRY(drop_copies(grouping, blocks, processes));
     for (size_t i = 0; i < blocks->count; i++) {
         const struct live_block *block = &blocks->items[i];
-        bool is_repeat =
-            has_copies && i && block[-1].time == block->time && block[-1].address == block->address;
-        TRY(add_block(grouping, block, processes ? &processes[block->process] : NULL, is_repeat));
+        TRY(add_block(grouping, block, processes ? &processes[block->process] : NULL, false));
     }
     return NULL;
 }
@@ -176,13 +195,9 @@ static int compare_sites(const void *first, const void *second)
 static pk_error *group_into_sites(struct leak_report *report)
 {
     struct live_blocks *live = &report->live;
-    CLEANUP(grouping_deinit) struct grouping grouping = {.report = report};
-    size_t rules = report->scope.suppressions ? report->scope.suppressions->list.count : 0;
-    TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules));
-    report->by_suppression.count = rules;
-    TRY(find_suppressed_leaders(&grouping, &live->blocks));
-    TRY(add_blocks(&grouping, &live->blocks, live->processes.items));
-    TRY(add_blocks(&grouping, &live->at_baseline, NULL));
+    TRY(find_suppressed_leaders(report->grouping, &live->blocks));
+    TRY(add_blocks(report->grouping, &live->blocks, live->processes.items));
+    TRY(add_blocks(report->grouping, &live->at_baseline, NULL));
 
     size_t kept = 0;
     for (size_t i = 0; i < report->sites.count; i++) {
@@ -208,6 +223,7 @@ static void deinit(void *state)
     ARRAY_DEINIT(&report->by_suppression);
     ranges_deinit(&report->spans);
     live_blocks_deinit(&report->live);
+    grouping_destroy(report->grouping);
 }
 
 /* The recorder's scans are enough, unless the question is about a moment at which it made none. */
@@ -220,6 +236,11 @@ static pk_error *begin(void *state, const struct reader *reader, struct check_sc
     int64_t to = MAX(MIN(totals.end, scope.range.to), from);
     bool ends_early = to < totals.end;
     report->scope = scope;
+    size_t rules = scope.suppressions ? scope.suppressions->list.count : 0;
+    TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules) &&
+              (report->grouping = calloc(1, sizeof *report->grouping)));
+    report->by_suppression.count = rules;
+    report->grouping->report = report;
     live->pid = scope.pid;
     live->until = scope.pid ? report->scan_time : to;
     live->last = scope.pid || ends_early ? live->until : INT64_MAX;
@@ -238,9 +259,21 @@ static const range_set *spans(const void *state)
     return &((const struct leak_report *)state)->spans;
 }
 
+/* Copies are dropped now and then between scans, so that memory does not grow with children. */
 static pk_error *add(void *state, const struct event *event, bool is_wanted)
 {
-    return live_blocks_add(&((struct leak_report *)state)->live, event, is_wanted);
+    enum {
+        FEW_BLOCKS = 1 << 14
+    };
+    struct leak_report *report = state;
+    struct live_blocks *live = &report->live;
+    TRY(live_blocks_add(live, event, is_wanted));
+    if (live->claimed < live->blocks.count || live->claimed < 2 * report->distinct + FEW_BLOCKS)
+        return NULL;
+    TRY(find_suppressed_leaders(report->grouping, &live->blocks));
+    TRY(drop_copies(report->grouping, &live->blocks, live->processes.items));
+    report->distinct = live->claimed = live->blocks.count;
+    return NULL;
 }
 
 static pk_error *finish(struct check_run *run, bool was_interrupted)

@@ -23,6 +23,8 @@ struct leak_report {
     struct check_scope scope;
     range_set spans;
     struct live_blocks live;
+    struct grouping *grouping;
+    size_t distinct; /* how many blocks were left when copies were last dropped */
 
     ARRAY(struct leak_site) sites; /* the worst kind first, and in each kind the largest */
     struct heap_amount totals[PK_VERDICTS];

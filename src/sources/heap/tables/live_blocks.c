@@ -48,8 +48,8 @@ static bool is_asked_for(const struct live_blocks *live, uint32_t pid)
 
 static pk_error *list_live(const struct heap_process *process, size_t index, live_block_list *out)
 {
-    size_t position = 0;
-    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
+    struct block_walk walk = {0};
+    for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
         if (block->note || (block->flags & PK_BLOCK_PROTECTED))
             continue;
         TRY_ALLOC(

@@ -85,24 +85,22 @@ static pk_error *tell_freed(struct heap_tracker *tracker, struct heap_process *p
     return observer->freed ? observer->freed(observer->context, process, block, time) : NULL;
 }
 
-static pk_error *release(struct heap_tracker *tracker, struct heap_process *process,
-                         struct heap_block *block, int64_t time)
+static ALWAYS_INLINE pk_error *release(struct heap_tracker *tracker, struct heap_process *process,
+                                       uint64_t address, bool is_pooled, int64_t time)
 {
-    if (!block)
-        return NULL;
-    pk_error *error = tell_freed(tracker, process, block, time);
-    blocks_remove(&process->blocks, block);
-    return error;
+    struct heap_block block;
+    return blocks_remove(&process->blocks, address, is_pooled, &block)
+               ? tell_freed(tracker, process, &block, time)
+               : NULL;
 }
 
 /* A block that is still there was freed unseen, as through an allocator's own functions. */
-static pk_error *enter(struct heap_tracker *tracker, struct heap_process *process,
-                       const struct heap_event *event, const struct heap_block *block)
+static ALWAYS_INLINE pk_error *enter(struct heap_tracker *tracker, struct heap_process *process,
+                                     const struct heap_event *event, const struct heap_block *block)
 {
-    struct heap_block *entry =
-        blocks_find(&process->blocks, block->address, block->flags & PK_BLOCK_POOLED);
-    TRY(release(tracker, process, entry, event->time));
-    TRY_ALLOC(entry = blocks_add(&process->blocks, block));
+    TRY(release(tracker, process, block->address, block->flags & PK_BLOCK_POOLED, event->time));
+    struct heap_block *entry = blocks_add(&process->blocks, block);
+    TRY_ALLOC(entry);
     process->counts.allocations++;
     process->counts.bytes += block->size;
     process->live_bytes += block->size;
@@ -117,13 +115,17 @@ static struct heap_block new_block(const struct heap_event *event, uint64_t addr
                                event->tid, .verdict = PK_UNSORTED};
 }
 
-static struct heap_block *named_block(const struct heap_process *process,
-                                      const struct heap_event *event, bool is_pooled)
+/* 0, which no block has, if the event is too short. */
+static uint64_t address_in(const struct heap_event *event)
 {
     uint64_t address;
-    return HEAP_PAYLOAD(event->payload, &address)
-               ? blocks_find(&process->blocks, address, is_pooled)
-               : NULL;
+    return HEAP_PAYLOAD(event->payload, &address) ? address : 0;
+}
+
+static struct heap_block *named_block(struct heap_process *process, const struct heap_event *event,
+                                      bool is_pooled)
+{
+    return blocks_find(&process->blocks, address_in(event), is_pooled);
 }
 
 static pk_error *on_allocate(struct heap_tracker *tracker, struct heap_process *process,
@@ -151,18 +153,16 @@ static pk_error *on_usable(struct heap_tracker *tracker, struct heap_process *pr
 static pk_error *on_free(struct heap_tracker *tracker, struct heap_process *process,
                          const struct heap_event *event)
 {
-    return release(tracker, process, named_block(process, event, false), event->time);
+    return release(tracker, process, address_in(event), false, event->time);
 }
 
 static pk_error *on_resizing(struct heap_tracker *tracker, struct heap_process *process,
                              const struct heap_event *event)
 {
     (void)tracker;
-    struct heap_block *block = named_block(process, event, false);
-    if (!block)
-        return NULL;
-    TRY_ALLOC(ARRAY_PUSH(&process->resizings, (struct resizing){event->tid, *block}));
-    blocks_remove(&process->blocks, block);
+    struct resizing resizing = {event->tid};
+    if (blocks_remove(&process->blocks, address_in(event), false, &resizing.block))
+        TRY_ALLOC(ARRAY_PUSH(&process->resizings, resizing));
     return NULL;
 }
 
@@ -202,6 +202,7 @@ static pk_error *on_register(struct heap_tracker *tracker, struct heap_process *
     TRY_ALLOC(block.heap =
                   heap_tracker_name(tracker, heap_payload_text(event->payload, sizeof payload)));
     block.flags = payload.flags & PK_BLOCK_PROTECTED;
+    process->has_protected |= block.flags;
     for (int is_pooled = 1; is_pooled >= 0; is_pooled--) {
         struct heap_block *known = blocks_find(&process->blocks, block.address, is_pooled);
         if (known && (known->size == block.size || !block.size)) {
@@ -219,7 +220,7 @@ static pk_error *on_unregister(struct heap_tracker *tracker, struct heap_process
 {
     struct heap_block *block = named_block(process, event, true);
     if (block)
-        return release(tracker, process, block, event->time);
+        return release(tracker, process, block->address, true, event->time);
     if ((block = named_block(process, event, false)))
         block->flags &= ~PK_BLOCK_PROTECTED;
     return NULL;
@@ -250,12 +251,11 @@ static pk_error *on_fork(struct heap_tracker *tracker, struct heap_process *proc
               ranges_add_all(&copy->claimed, &process->claimed));
     copy->has_start = process->has_start;
     copy->shares_pid = process->shares_pid;
-    size_t position = 0;
-    for (struct heap_block *block; (block = blocks_next(&copy->blocks, &position));) {
-        block->flags |= PK_BLOCK_INHERITED;
-        block->verdict = PK_UNSORTED;
-        copy->live_bytes += block->size;
-    }
+    copy->has_protected = process->has_protected;
+    copy->live_bytes = process->live_bytes;
+    for (size_t i = 0; i < process->resizings.count; i++)
+        copy->live_bytes -= process->resizings.items[i].block.size;
+    blocks_inherit(&copy->blocks, PK_UNSORTED);
     return NULL;
 }
 
@@ -328,13 +328,8 @@ static pk_error *on_inherited(struct heap_tracker *tracker, struct heap_process 
 {
     (void)tracker;
     struct pk_heap_inherited inherited;
-    if (!HEAP_PAYLOAD(event->payload, &inherited))
-        return NULL;
-    size_t position = 0;
-    for (struct heap_block *block; (block = blocks_next(&process->blocks, &position));) {
-        if (block->flags & PK_BLOCK_INHERITED)
-            block->verdict = MIN(inherited.verdict, PK_UNSORTED);
-    }
+    if (HEAP_PAYLOAD(event->payload, &inherited))
+        blocks_judge_inherited(&process->blocks, MIN(inherited.verdict, PK_UNSORTED));
     return NULL;
 }
 
@@ -393,5 +388,7 @@ pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_eve
         TRY(switch_process(tracker, event));
     if (UNLIKELY(tracker->last->has_ended) && event->id != PK_HEAP_START)
         return NULL;
-    return handlers[event->id](tracker, tracker->last, event);
+    TRY(handlers[event->id](tracker, tracker->last, event));
+    TRY_ALLOC(!tracker->last->blocks.is_out_of_memory);
+    return NULL;
 }

@@ -41,8 +41,9 @@ struct heap_process {
     bool has_start;   /* without it, blocks from before are unknown */
     bool has_ended;
     bool is_in_exec;
-    bool shares_pid; /* with a process in another pid namespace, whose events it may have */
-    bool is_missing; /* for the tracker's user */
+    bool has_protected; /* blocks, now or earlier */
+    bool shares_pid;    /* with a process in another pid namespace, whose events it may have */
+    bool is_missing;    /* for the tracker's user */
     struct pk_heap_start start;
     struct block_table blocks;
     ARRAY(struct resizing) resizings;
