@@ -7,6 +7,7 @@
 #include "agent/process/forks.h"
 #include "agent/process/process_log.h"
 #include "agent/signals.h"
+#include "agent/syscalls/syscalls.h"
 #include "base/macros.h"
 #include "runtime/side_call.h"
 #include "wire/agents.h"
@@ -50,12 +51,12 @@ static bool is_listed(const char *list, const char *name)
 
 static void note_pid(void)
 {
-    own_pid = pk_are_agents_quiet ? 0 : getpid();
+    own_pid = pk_are_agents_quiet ? 0 : (pid_t)PK_SYSCALL(SYS_getpid);
 }
 
 bool pk_is_vfork_child(void)
 {
-    return own_pid && getpid() != own_pid;
+    return own_pid && pk_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0) != own_pid;
 }
 
 void pk_agents_before_exit(int status)
@@ -68,7 +69,7 @@ static _Noreturn void hook_exit(int status)
 {
     pk_agents_before_exit(status);
     for (;;)
-        pk_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
+        pk_syscall_observed(PK_CALLER, SYS_exit_group, (long[6]){status});
 }
 
 static void start(void)
@@ -90,6 +91,7 @@ static void start(void)
     if (!obstacle && has_log)
         obstacle = pk_exec_hooks_install() ?: pk_syscall_hook_install() ?: pk_wait_hooks_install();
     EACH_AGENT(start)
+    pk_syscalls_start();
     EACH_AGENT(started)
     pk_environment_restore();
     if (obstacle)
@@ -99,18 +101,20 @@ static void start(void)
 struct own_work {
     int saved_errno;
     bool was_busy;
+    bool were_calls_own;
 };
 
 static struct own_work begin_own_work(void)
 {
-    struct own_work work = {errno, pk_busy};
-    pk_busy = true;
+    struct own_work work = {errno, pk_busy, pk_syscalls_are_own};
+    pk_busy = pk_syscalls_are_own = true;
     return work;
 }
 
 static void end_own_work(const struct own_work *work)
 {
     pk_busy = work->was_busy;
+    pk_syscalls_are_own = work->were_calls_own;
     errno = work->saved_errno;
 }
 
@@ -186,8 +190,10 @@ void __gmon_start__(void)
     pk_agents_start();
     OWN_WORK;
     const struct link_map *module = pk_module_holding(__builtin_return_address(0));
-    if (module)
-        EACH_AGENT(module_loaded, module)
+    if (!module)
+        return;
+    pk_syscalls_module_loaded(module);
+    EACH_AGENT(module_loaded, module)
 }
 
 __attribute__((constructor)) static void load(void)

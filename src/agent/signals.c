@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 #include "agent/patch/detour.h"
 #include "agent/signal_stack.h"
+#include "agent/syscalls/syscalls.h"
 #include "base/bytes.h"
 #include "base/macros.h"
 #include "wire/atomic.h"
@@ -76,6 +77,7 @@ static void end_in_handler(int number)
 static NOINLINE void end_program(int number, const siginfo_t *info, ucontext_t *context)
 {
     static const struct sigaction default_action = {.sa_handler = SIG_DFL};
+    pk_syscalls_are_own = true;
     pk_agents_before_death(number, info, context);
     if (!pk_is_forbidden(SYS_rt_sigaction))
         real_sigaction(number, &default_action, NULL);

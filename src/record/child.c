@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -67,7 +68,8 @@ static void on_signal(int number, siginfo_t *info, void *unused)
 /* Leaves the signals blocked. */
 static void install_handlers(void)
 {
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaddset(&action.sa_mask, signals[i].number);
     sigprocmask(SIG_BLOCK, &action.sa_mask, &state.mask_before);
@@ -155,11 +157,20 @@ void child_deinit(struct child *child)
 
 void child_poll(struct child *child)
 {
-    for (;;) {
+    enum {
+        MOST_STOPS = 100
+    };
+    for (int stops = 0;;) {
         /* Looking first keeps the pid ours until the handler has stopped forwarding to it. */
         siginfo_t info = {0};
-        child->has_orphans = waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+        child->has_orphans =
+            waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) == 0;
         if (!info.si_pid)
+            return;
+        /* A child that another of our threads traces is reported here too when it stops. */
+        if (info.si_code == CLD_TRAPPED && ++stops < MOST_STOPS && sched_yield() == 0)
+            continue;
+        if (info.si_code == CLD_TRAPPED)
             return;
         if (info.si_pid == state.target) {
             state.target = 0;

@@ -19,6 +19,7 @@ struct preloaded_agent {
     enum preloaded_library library;
     bool checks_to_the_end; /* so the recording waits for daemons and for a shutdown */
     bool writes_at_the_end; /* so the recording waits for a shutdown */
+    bool has_stand_in;      /* its probe follows the programs that it cannot be put in */
     bool has_macros;        /* with which a program needs no preloading */
 };
 

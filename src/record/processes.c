@@ -142,7 +142,7 @@ static pk_error *note_unreached(struct processes *processes, struct process *pro
                           obstacle == PK_OBSTACLE_32_BIT;
     for (size_t i = 0; i < processes->agents.count && reason; i++) {
         const struct preloaded_agent *agent = processes->agents.items[i];
-        if (agent->source && !(agent->has_macros && can_use_macros))
+        if (agent->source && !agent->has_stand_in && !(agent->has_macros && can_use_macros))
             TRY(note(
                 processes, process,
                 (struct trace_note){NOTE_UNOBSERVED, .source = agent->source, .reason = reason}));

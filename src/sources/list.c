@@ -7,6 +7,7 @@
 #define SOURCES(EACH) \
     EACH(cpu)         \
     EACH(waits)       \
+    EACH(syscalls)    \
     EACH(events)      \
     EACH(heap)        \
     EACH(refs)        \

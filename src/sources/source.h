@@ -10,9 +10,11 @@
 
 struct ability;
 struct arguments;
+struct buffer;
 struct check;
 struct check_output;
 struct command;
+struct event;
 struct option_spec;
 struct probe;
 struct route;
@@ -36,6 +38,9 @@ struct source {
 
     const struct table *const *tables;
     const struct table *const *last_tables; /* these follow the `tables` of all sources */
+    /* How "pikes dump" shows the events of that provider, in place of their names and fields. */
+    const char *line_provider;
+    bool (*append_line)(struct buffer *out, const struct event *event);
     /* For a source that can find defects: how it does so, and how it reports them. */
     const struct check *check;
     const struct check_output *check_output;

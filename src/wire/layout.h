@@ -4,7 +4,7 @@
  *     #define PK_HEAP_FORK_FIELDS(F) F(U32, number)
  *     PK_EVENT_STRUCT(pk_heap_fork, PK_HEAP_FORK_FIELDS);
  *
- * A TEXT field comes last, and follows the struct in the payload. F(GROUP, member, tag, FIELDS)
+ * TEXT fields come last, and follow the struct in the payload. F(GROUP, member, tag, FIELDS)
  * takes in the struct and the fields of another list. Stored events may only gain fields at the
  * end.
  */
@@ -17,6 +17,7 @@
 #define PK_MEMBER_U8(name) uint8_t name;
 #define PK_MEMBER_I32(name) int32_t name;
 #define PK_MEMBER_U32(name) uint32_t name;
+#define PK_MEMBER_I64(name) int64_t name;
 #define PK_MEMBER_U64(name) uint64_t name;
 #define PK_MEMBER_HEX(name) uint64_t name;
 #define PK_MEMBER_TEXT(name)
@@ -34,6 +35,7 @@
 #define PK_FIELD_U8(name) #name "\0\004"
 #define PK_FIELD_I32(name) #name "\0\007"
 #define PK_FIELD_U32(name) #name "\0\010"
+#define PK_FIELD_I64(name) #name "\0\011"
 #define PK_FIELD_U64(name) #name "\0\012"
 #define PK_FIELD_HEX(name) #name "\0\025"
 #define PK_FIELD_TEXT(name) #name "\0\002"

@@ -20,6 +20,7 @@ SOURCES = {
     "stacks": ["record", "--stacks", *SMALL],
     "refs": ["record", "--refs", "Object,Block", *SMALL],
     "heap": ["record", "--heap", *SMALL],
+    "syscalls": ["record", "--syscalls", *SMALL],
     "verifier": ["verifier"],
 }
 ROUNDS = 5000
@@ -38,7 +39,9 @@ def first_number(result):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_kilobyte_of_stack_is_enough(source):
-    assert first_number(under(source, program("runtime/frugal.c"), "stack")) <= 1024
+    # A patched system call must pass over the red zone, and save the vector registers.
+    most = 1536 if source == "syscalls" else 1024
+    assert first_number(under(source, program("runtime/frugal.c"), "stack")) <= most
 
 
 def test_a_handler_needs_no_more_and_keeps_its_stacks():

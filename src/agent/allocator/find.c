@@ -42,16 +42,6 @@ static const struct link_map *find_definer(const struct link_map *from, const ch
     return from;
 }
 
-/* One that gcc has linked into the executable exports only the functions of libc that it replaces.
- */
-static bool is_sanitizer(const struct link_map *module)
-{
-    return pk_function_find(module, "__sanitizer_get_allocated_size").start ||
-           (module == pk_first_module() && pk_function_find(module, "malloc").start &&
-            pk_function_find(module, "mlockall").start &&
-            pk_function_find(module, "pthread_create").start);
-}
-
 /* It works before libc has started. */
 static void find_next(void)
 {
@@ -62,7 +52,7 @@ static void find_next(void)
         const char *name = pk_standard_functions[i].name;
         pk_allocators.next_functions[i] = pk_function_find(find_definer(after, name), name).start;
     }
-    for (sanitizer = pk_first_module(); sanitizer && !is_sanitizer(sanitizer);)
+    for (sanitizer = pk_first_module(); sanitizer && !pk_module_is_sanitizer(sanitizer);)
         sanitizer = sanitizer->l_next;
     pk_allocators.is_served = pk_server_allocate && !sanitizer;
     next_module = find_definer(after, "malloc");

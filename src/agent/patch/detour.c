@@ -31,44 +31,54 @@ static bool is_near(const uint8_t *a, const uint8_t *b)
 }
 
 /* Below the code, since the heap grows upwards from an executable. */
+uint8_t *pk_code_map_near(const uint8_t *code, size_t size)
+{
+    size_t page = getauxval(AT_PAGESZ);
+    for (uintptr_t distance = size; distance < pk_jump_reach; distance += distance / 2 + page) {
+        uint8_t *start =
+            (uint8_t *)syscall(SYS_mmap, ((uintptr_t)code - distance) & -page, size,
+                               PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+        if (start == MAP_FAILED)
+            return NULL;
+        if (is_near(start, code))
+            return start;
+        syscall(SYS_munmap, start, size);
+    }
+    return NULL;
+}
+
 static bool find_room(const uint8_t *code)
 {
     size_t page = getauxval(AT_PAGESZ);
     if (room_end - room >= (ptrdiff_t)sizeof(struct pk_code_buffer) && is_near(room, code))
         return true;
-    for (uintptr_t distance = page; distance < pk_jump_reach; distance += distance / 2 + page) {
-        uint8_t *start =
-            (uint8_t *)syscall(SYS_mmap, ((uintptr_t)code - distance) & -page, page,
-                               PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
-        if (start == MAP_FAILED)
-            return false;
-        if (is_near(start, code)) {
-            room = start;
-            room_end = start + page;
-            return true;
-        }
-        syscall(SYS_munmap, start, page);
-    }
-    return false;
+    room = pk_code_map_near(code, page);
+    room_end = room ? room + page : NULL;
+    return room;
 }
 
 /* A policy that forbids writable code may still let a debugger's kind of write through. */
-static bool write_code(const struct pk_code_buffer *code)
+bool pk_code_write(uint8_t *address, const void *bytes, size_t size)
 {
-    uintptr_t first = (uintptr_t)code->address & -getauxval(AT_PAGESZ);
-    size_t span = (uintptr_t)code->address + code->size - first;
+    uintptr_t first = (uintptr_t)address & -getauxval(AT_PAGESZ);
+    size_t span = (uintptr_t)address + size - first;
     if (syscall(SYS_mprotect, first, span, PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
-        memcpy(code->address, code->bytes, code->size);
+        memcpy(address, bytes, size);
         syscall(SYS_mprotect, first, span, PROT_READ | PROT_EXEC);
-        __builtin___clear_cache((char *)code->address, (char *)code->address + code->size);
+        __builtin___clear_cache((char *)address, (char *)address + size);
         return true;
     }
     long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    long written = syscall(SYS_pwrite64, fd, code->bytes, code->size, code->address);
+    long written = syscall(SYS_pwrite64, fd, bytes, size, address);
     syscall(SYS_close, fd);
-    return written == (long)code->size;
+    return written == (long)size;
+}
+
+static bool write_code(const struct pk_code_buffer *code)
+{
+    return pk_code_write(code->address, code->bytes, code->size);
 }
 
 static const char *check(struct pk_function function, bool needs_original)
@@ -98,6 +108,7 @@ static const char *install(struct pk_function function, void *hook, struct pk_ca
     if (original && !pk_code_put_moved_start(&stub, site))
         return "a function's data is too far from the free memory";
     pk_code_put_near_jump(&jump, room);
+    pk_code_pad_jump(&jump);
     room += (stub.size + CODE_ALIGNMENT - 1) & -(size_t)CODE_ALIGNMENT;
     bool is_written = write_code(&stub);
     if (is_written && original)

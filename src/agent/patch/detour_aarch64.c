@@ -38,6 +38,11 @@ void pk_code_put_near_jump(struct pk_code_buffer *code, const void *target)
     put(code, BRANCH | (distance / WORD & 0x3ffffff));
 }
 
+void pk_code_pad_jump(struct pk_code_buffer *jump)
+{
+    (void)jump;
+}
+
 void pk_code_put_far_jump(struct pk_code_buffer *code, const void *target)
 {
     put_constant(code, X16, target);

@@ -33,6 +33,15 @@ void pk_code_put_near_jump(struct pk_code_buffer *code, const void *target)
     put_distance(code, target);
 }
 
+void pk_code_pad_jump(struct pk_code_buffer *jump)
+{
+    size_t size = 0;
+    while (size < jump->size)
+        size += pk_x86_decode(jump->address + size).length ?: 1;
+    while (jump->size < size)
+        PUT(jump, 0x90);
+}
+
 void pk_code_put_far_jump(struct pk_code_buffer *code, const void *target)
 {
     PUT(code, 0xff, 0x25, 0, 0, 0, 0); /* jmp *0(%rip) */
@@ -101,9 +110,9 @@ static bool move_branch(struct pk_code_buffer *code, const uint8_t *at,
     return true;
 }
 
-static bool move(struct pk_code_buffer *code, const uint8_t *at,
-                 struct pk_x86_instruction instruction)
+bool pk_code_put_moved(struct pk_code_buffer *code, const uint8_t *at)
 {
+    struct pk_x86_instruction instruction = pk_x86_decode(at);
     if (instruction.is_branch)
         return move_branch(code, at, instruction);
     /* A debugger's breakpoint must stay where the debugger put it. */
@@ -125,10 +134,9 @@ bool pk_code_put_moved_start(struct pk_code_buffer *code, struct pk_function sit
     pk_code_put(code, landing_pad, sizeof landing_pad);
     const uint8_t *at = site.start;
     while (at < site.start + JUMP_SIZE && at < site.start + site.size) {
-        struct pk_x86_instruction instruction = pk_x86_decode(at);
-        if (!move(code, at, instruction))
+        if (!pk_code_put_moved(code, at))
             return false;
-        at += instruction.length;
+        at += pk_x86_decode(at).length;
     }
     pk_code_put_near_jump(code, at);
     return true;

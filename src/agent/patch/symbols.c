@@ -147,6 +147,15 @@ bool pk_module_exports(const struct link_map *module, const char *name)
 }
 
 /* DT_GNU_HASH leaves out undefined symbols, which come first. */
+/* One that gcc links into the executable exports only the functions of libc that it replaces. */
+bool pk_module_is_sanitizer(const struct link_map *module)
+{
+    return pk_function_find(module, "__sanitizer_get_allocated_size").start ||
+           (module == pk_first_module() && pk_function_find(module, "malloc").start &&
+            pk_function_find(module, "mlockall").start &&
+            pk_function_find(module, "pthread_create").start);
+}
+
 bool pk_module_imports(const struct link_map *module, const char *name)
 {
     const uint32_t *table = dynamic_table(module, DT_GNU_HASH) ?: dynamic_table(module, DT_HASH);

@@ -29,6 +29,8 @@ struct pk_function pk_function_find(const struct link_map *module, const char *n
 bool pk_module_exports(const struct link_map *module, const char *name);
 bool pk_module_imports(const struct link_map *module, const char *name);
 
+bool pk_module_is_sanitizer(const struct link_map *module);
+
 /* The functions in the executable's file, exported or not. It is empty if that is stripped. */
 struct pk_symbol_table {
     void *file;

@@ -10,6 +10,7 @@
 #include "agent/process/exec_memory.h"
 #include "agent/process/process_log.h"
 #include "agent/sandbox.h"
+#include "agent/syscalls/syscalls.h"
 #include "base/macros.h"
 #include "runtime/side_call.h"
 #include "wire/syscall.h"
@@ -27,6 +28,7 @@ struct exec {
     const char *path;
     char *const *words;
     char *const *given;
+    struct pk_caller caller;
 
     char *const *environment;
     struct pk_exec_memory *memory; /* which holds that, unless it is the given one */
@@ -135,11 +137,11 @@ static int attempt(struct exec *exec)
     exec->is_announced = false;
     if (pk_process_log_is_open())
         pk_side_call(prepare, exec);
-    long result = exec->number == SYS_execve
-                      ? pk_syscall(SYS_execve, (long)exec->path, (long)exec->words,
-                                   (long)exec->environment, 0, 0, 0)
-                      : pk_syscall(SYS_execveat, exec->folder, (long)exec->path, (long)exec->words,
-                                   (long)exec->environment, exec->flags, 0);
+    /* Those of execve are these, less the first. */
+    long arguments[7] = {exec->folder, (long)exec->path, (long)exec->words, (long)exec->environment,
+                         exec->flags};
+    long result =
+        pk_syscall_observed(exec->caller, exec->number, arguments + (exec->number == SYS_execve));
     if (exec->is_announced)
         pk_side_call(take_back, exec);
     return (int)-result;
@@ -158,13 +160,13 @@ static int run(struct exec *exec)
 
 static int hook_execve(const char *path, char *const *words, char *const *environment)
 {
-    return run(&(struct exec){SYS_execve, AT_FDCWD, 0, path, words, environment});
+    return run(&(struct exec){SYS_execve, AT_FDCWD, 0, path, words, environment, PK_CALLER});
 }
 
 static int hook_execveat(int folder, const char *path, char *const *words, char *const *environment,
                          int flags)
 {
-    return run(&(struct exec){SYS_execveat, folder, flags, path, words, environment});
+    return run(&(struct exec){SYS_execveat, folder, flags, path, words, environment, PK_CALLER});
 }
 
 static int hook_fexecve(int fd, char *const *words, char *const *environment)

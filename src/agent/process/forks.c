@@ -2,6 +2,7 @@
 #include "agent/process/forks.h"
 
 #include "agent/agent.h"
+#include "agent/syscalls/syscalls.h"
 #include "runtime/registration.h"
 #include "runtime/side_call.h"
 #include "wire/syscall.h"
@@ -13,7 +14,7 @@
 static struct {
     void (*before)(void);
     void (*in_child)(void);
-} handlers[8]; /* at most one for each agent, and the interposer's */
+} handlers[16]; /* at most one for each agent, and the interposer's */
 static size_t handler_count;
 
 void pk_on_every_fork(void (*before)(void), void (*in_child)(void))
@@ -55,7 +56,7 @@ pid_t _Fork(void)
 __attribute__((used)) long pk_fork_by_number(long number, long a, long b, long c, long d, long e)
 {
     pk_side_call(before_fork, NULL);
-    long result = pk_syscall(number, a, b, c, d, e, 0);
+    long result = pk_syscall_observed(PK_CALLER, number, (long[6]){a, b, c, d, e});
     if (!result)
         pk_side_call(enter_child, NULL);
     if (result >= 0)

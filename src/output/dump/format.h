@@ -24,6 +24,7 @@ struct layout {
     struct bytes head; /* each format's constant runs of text */
     struct bytes middle;
     struct bytes tail;
+    bool (*append_line)(struct buffer *out, const struct event *event); /* text only; or NULL */
 };
 
 enum {

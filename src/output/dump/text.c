@@ -1,6 +1,8 @@
 /* One line an event, for people: time, process, provider, event, level, message and fields. */
 #include "output/dump/format.h"
 
+#include "sources/source.h"
+
 #define PLAIN "\033[0m"
 
 static void describe_thread(struct buffer *out, const struct event *event)
@@ -39,6 +41,10 @@ static pk_error *prepare(struct printer *printer, const struct event_type *type,
     for (size_t i = 0; layout->message && i < event_type_fields(type).count; i++)
         fields[i].hidden = message_inserts(layout->message, i);
     layout->fields = fields;
+    for (const struct source *const *source = all_sources; *source && type->schema; source++) {
+        if ((*source)->append_line && strcmp((*source)->line_provider, type->provider_name) == 0)
+            layout->append_line = (*source)->append_line;
+    }
 
     uint8_t level = type->descriptor.level;
     const char *level_name = layout->names.level;
@@ -90,6 +96,18 @@ static NOINLINE void append_instance(struct buffer *out, const struct windows_in
     append_guid(out, &instance->parent_guid);
 }
 
+static NOINLINE bool append_own_line(struct buffer *out, const struct layout *layout,
+                                     const struct event *event)
+{
+    size_t start = out->size;
+    APPEND_LITERAL(out, "  ");
+    bool is_shown = layout->append_line(out, event);
+    APPEND_LITERAL(out, "\n");
+    if (!is_shown)
+        out->size = start;
+    return is_shown;
+}
+
 static void write_event(struct printer *printer, const struct layout *layout,
                         const struct event *event)
 {
@@ -97,6 +115,8 @@ static void write_event(struct printer *printer, const struct layout *layout,
     const struct decoded *decoded = &printer->decoded;
     printer_append_time(printer, event->time);
     printer_append_thread(printer, event);
+    if (UNLIKELY(layout->append_line) && append_own_line(out, layout, event))
+        return;
     append_bytes(out, layout->head);
     size_t bare = out->size;
     if (layout->message)

@@ -1,0 +1,307 @@
+/* Keeps the observers of system calls, has the modules patched for them, and calls them. */
+#include "agent/syscalls/sites.h"
+
+#include "agent/agent.h"
+#include "agent/process/forks.h"
+#include "base/macros.h"
+#include "runtime/loader.h"
+#include "runtime/side_call.h"
+#include "wire/syscall.h"
+
+#include <sys/auxv.h>
+#include <time.h>
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
+enum {
+    MOST_OBSERVERS = 4,
+    NESTED_CLONES = 2,
+};
+
+__thread bool pk_syscalls_are_own;
+
+static const struct pk_syscall_observer *observers[MOST_OBSERVERS];
+static unsigned observer_count;
+/* A bit for each observer. The last entry is for all higher numbers. */
+static uint8_t wanted[PK_SYSTEM_CALLS + 1];
+static const struct link_map *last_at_start;
+
+/* libc's own, since a program may bring another that shows a false time. */
+static int (*read_clock)(clockid_t clock, struct timespec *out);
+static __thread bool is_observing;
+
+struct notes {
+    unsigned observers;
+    uint64_t from_before[MOST_OBSERVERS];
+};
+
+/* The child of a vfork overwrites the stack, so what its parent needs afterwards is kept here. */
+static __thread struct {
+    unsigned depth;
+    struct {
+        struct pk_system_call call;
+        struct notes notes;
+    } open[NESTED_CLONES];
+} clones;
+
+static unsigned observers_of(long number)
+{
+    /* The kernel looks at the low half only. */
+    return wanted[MIN((unsigned)number, PK_SYSTEM_CALLS)];
+}
+
+bool pk_syscall_needs_own_stack(long number)
+{
+#ifdef SYS_vfork
+    if (number == SYS_vfork || number == SYS_fork)
+        return true;
+#endif
+    return number == SYS_clone || number == SYS_clone3 || number == SYS_rt_sigreturn;
+}
+
+bool pk_syscall_is_wanted(long number)
+{
+    return observers_of(number) ||
+           (pk_syscall_needs_own_stack(number) && number != SYS_rt_sigreturn);
+}
+
+int64_t pk_boot_time(void)
+{
+    struct timespec now = {0};
+    read_clock(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* With some clock sources, an observer that reads the time enters the kernel through a patch. */
+static bool is_own(const struct pk_system_call *call)
+{
+    return pk_syscalls_are_own || (is_observing && call->number == SYS_clock_gettime) ||
+           pk_is_on_side_stack(call->caller.sp);
+}
+
+struct observing {
+    int saved_errno;
+    bool was_observing;
+};
+
+static ALWAYS_INLINE void end_observing(const struct observing *observing)
+{
+    is_observing = observing->was_observing;
+    errno = observing->saved_errno;
+}
+
+#define OBSERVING                                                                \
+    CLEANUP(end_observing)                                                       \
+    __attribute__((unused)) struct observing observing_ = {errno, is_observing}; \
+    is_observing = true
+
+static ALWAYS_INLINE void tell_before(struct pk_system_call *call, struct notes *notes)
+{
+    notes->observers = observers_of(call->number);
+    if (!notes->observers || pk_are_agents_quiet || is_own(call)) {
+        notes->observers = 0;
+        return;
+    }
+    OBSERVING;
+    call->may_be_vfork_child = clones.depth;
+    for (unsigned i = 0; i < observer_count; i++) {
+        if (notes->observers >> i & 1)
+            notes->from_before[i] = observers[i]->before ? observers[i]->before(call) : 0;
+    }
+}
+
+static ALWAYS_INLINE void tell_after(const struct pk_system_call *call, const struct notes *notes)
+{
+    if (!notes->observers || pk_are_agents_quiet)
+        return;
+    OBSERVING;
+    for (unsigned i = observer_count; i--;) {
+        if (notes->observers >> i & 1 && observers[i]->after)
+            observers[i]->after(call, notes->from_before[i]);
+    }
+}
+
+static ALWAYS_INLINE void make(struct pk_system_call *call)
+{
+    struct notes notes;
+    const long *arguments = call->arguments;
+    tell_before(call, &notes);
+    call->result = pk_syscall(call->number, arguments[0], arguments[1], arguments[2], arguments[3],
+                              arguments[4], arguments[5]);
+    if (call->result || !pk_syscall_needs_own_stack(call->number))
+        tell_after(call, &notes);
+}
+
+static NOINLINE void leave_to_stub(struct pk_system_call *call)
+{
+    struct notes notes;
+    tell_before(call, &notes);
+    if (call->number == SYS_rt_sigreturn)
+        return;
+    unsigned at = clones.depth++ % NESTED_CLONES;
+    clones.open[at].call = *call;
+    clones.open[at].notes = notes;
+}
+
+bool pk_syscall_enter(struct pk_system_call *call)
+{
+    if (UNLIKELY(pk_syscall_needs_own_stack(call->number))) {
+        leave_to_stub(call);
+        return false;
+    }
+    make(call);
+    return true;
+}
+
+bool pk_syscall_return(struct pk_system_call *call)
+{
+    long result = call->number; /* one register holds both, on x86-64 */
+#ifdef __aarch64__
+    result = call->arguments[0];
+#endif
+    unsigned at = (clones.depth - 1) % NESTED_CLONES;
+    struct pk_system_call made = clones.open[at].call;
+    struct notes notes = clones.open[at].notes;
+    clones.depth -= clones.depth > 0;
+    made.result = call->result = result;
+    tell_after(&made, &notes);
+    return true;
+}
+
+long pk_syscall_cancellable(struct pk_system_call *call, pk_cancel_bridge *bridge, void *flags)
+{
+    struct notes notes;
+    const long *arguments = call->arguments;
+    tell_before(call, &notes);
+    call->result = bridge(flags, call->number, arguments[0], arguments[1], arguments[2],
+                          arguments[3], arguments[4], arguments[5]);
+    tell_after(call, &notes);
+    return call->result;
+}
+
+long pk_syscall_observed(struct pk_caller caller, long number, const long arguments[6])
+{
+    struct pk_system_call call = {.number = number, .caller = caller};
+    memcpy(call.arguments, arguments, sizeof call.arguments);
+    make(&call);
+    return call.result;
+}
+
+void pk_syscalls_observe(const struct pk_syscall_observer *observer)
+{
+    uint8_t bit = (uint8_t)(1 << observer_count);
+    observers[observer_count++] = observer;
+    for (const short *number = observer->numbers; number && *number >= 0; number++)
+        wanted[*number] |= bit;
+    for (size_t i = 0; !observer->numbers && i < COUNT_OF(wanted); i++)
+        wanted[i] |= bit;
+}
+
+static struct pk_site_counts patch_segment(const struct pk_segment *segment, bool may_patch)
+{
+    size_t places = 0;
+    for (uint8_t *at = segment->start; (at = pk_sites_next(at, segment->end)) < segment->end; at++)
+        places++;
+    struct pk_batch batch;
+    if (!places || !pk_batch_init(&batch, segment->start, places + PK_SPARE_PATCHES))
+        return (struct pk_site_counts){(unsigned)places, (unsigned)places};
+    struct pk_site_counts counts = pk_sites_plan(segment, &batch);
+    if (!may_patch)
+        batch.count = batch.stubs_size = 0;
+    if (!pk_batch_commit(&batch) || !may_patch)
+        counts.missed = counts.found;
+    return counts;
+}
+
+static void find_tables(struct pk_image image, uintptr_t bias, struct pk_tables *tables)
+{
+    const Elf64_Phdr *first = pk_image_segments(image), *end = first + image.header->e_phnum;
+    for (const Elf64_Phdr *index = first; index < end; index++) {
+        for (const Elf64_Phdr *load = first; index->p_type == PT_GNU_EH_FRAME && load < end;
+             load++) {
+            if (load->p_type == PT_LOAD && index->p_vaddr - load->p_vaddr < load->p_filesz)
+                pk_tables_from_segment(
+                    tables, bytes_of((const void *)(bias + load->p_vaddr), load->p_filesz),
+                    load->p_vaddr, index->p_vaddr);
+        }
+    }
+}
+
+static struct pk_site_counts patch_module(const struct link_map *module, bool is_system)
+{
+    struct pk_site_counts total = {0};
+    struct pk_image image;
+    if (!pk_loader_find((uintptr_t)module->l_ld, &image))
+        return total;
+    struct pk_tables tables = {0};
+    find_tables(image, module->l_addr, &tables);
+    /* A sanitizer makes calls where its own hooks, which ours would reach, must not run. */
+    bool may_patch = !pk_module_is_sanitizer(module);
+    const Elf64_Phdr *first = pk_image_segments(image), *end = first + image.header->e_phnum;
+    for (const Elf64_Phdr *load = first; load < end; load++) {
+        if (load->p_type != PT_LOAD || (load->p_flags & (PF_R | PF_X)) != (PF_R | PF_X))
+            continue;
+        uint8_t *start = (uint8_t *)(module->l_addr + load->p_vaddr);
+        struct pk_segment segment = {start, start + load->p_filesz, module->l_addr, &tables,
+                                     is_system};
+        struct pk_site_counts counts =
+            patch_segment(&segment, may_patch && !(load->p_flags & PF_W));
+        total.found += counts.found;
+        total.missed += counts.missed;
+    }
+    return total;
+}
+
+static bool is_wanted_by(const struct pk_syscall_observer *observer, const struct link_map *module)
+{
+    return observer->wants_all_modules &&
+           (!observer->should_search || observer->should_search(module));
+}
+
+static void search(const struct link_map *module, bool is_system)
+{
+    /* The calls of libpikes are not the program's. */
+    if (module != pk_first_module() && pk_function_find(module, "pikes_register").start)
+        return;
+    bool is_wanted = is_system;
+    for (unsigned i = 0; i < observer_count && !is_wanted; i++)
+        is_wanted = is_wanted_by(observers[i], module);
+    if (!is_wanted)
+        return;
+    struct pk_site_counts counts = patch_module(module, is_system);
+    for (unsigned i = 0; i < observer_count; i++) {
+        if (observers[i]->searched && (is_system || observers[i]->wants_all_modules))
+            observers[i]->searched(module, counts.found, counts.missed);
+    }
+}
+
+static void forget_clones(void)
+{
+    clones.depth = 0;
+}
+
+void pk_syscalls_start(void)
+{
+    if (!observer_count)
+        return;
+    pk_on_every_fork(NULL, forget_clones);
+    const struct link_map *libc = pk_libc(), *own = pk_own_module();
+    read_clock = (void *)pk_function_find(libc, "clock_gettime").start;
+    const struct link_map *vdso = pk_module_holding((const void *)getauxval(AT_SYSINFO_EHDR));
+    for (const struct link_map *module = pk_first_module(); module; module = module->l_next) {
+        if (module != own)
+            search(module, module == libc || module == vdso || module->l_addr == _r_debug.r_ldbase);
+        last_at_start = module;
+    }
+}
+
+void pk_syscalls_module_loaded(const struct link_map *module)
+{
+    const struct link_map *earlier = module->l_prev;
+    while (earlier && earlier != last_at_start)
+        earlier = earlier->l_prev;
+    if (earlier)
+        search(module, false);
+}

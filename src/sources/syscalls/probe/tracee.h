@@ -1,0 +1,46 @@
+/* A thread that the recorder follows with ptrace, and what to do at each of its system calls. */
+#pragma once
+
+#include "sources/syscalls/probe/call_queue.h"
+
+enum tracee_stage {
+    STAGE_COMMAND,     /* pikes' own child, which is looking for the command */
+    STAGE_BEFORE_EXEC, /* its agent records its calls, but cannot record an exec that succeeds */
+    STAGE_NO_AGENT,    /* it is being loaded, or is static. It is let go once an agent starts. */
+    STAGE_BESIDE_AGENT /* it has calls that its agent cannot see */
+};
+
+/* What all tracees share. */
+struct tracing {
+    struct call_queue queue;
+    struct pk_call_set chosen;
+    const char *library; /* the agents' */
+};
+
+struct tracee {
+    struct pk_process_access access;
+    struct caller caller;
+    enum tracee_stage stage;
+    bool has_new_code;
+    int library_fd; /* while the loader has the agents' library open; or -1 */
+    uint64_t library_start, library_end;
+
+    bool is_in_call;
+    bool is_recording; /* that call */
+    long number;
+    int64_t start;
+    int64_t delay_at_start;
+    int schedule_fds[2]; /* the schedstat of the thread and of its tracer; or -1 */
+    struct pk_described_call call;
+    perf_stack stack;
+};
+
+/* NULL if memory ran out. A `parent` is the thread that made it, and gives it its stage. */
+struct tracee *tracee_create(struct tracing *tracing, uint32_t tid, enum tracee_stage stage,
+                             const struct tracee *parent);
+void tracee_destroy(struct tracee *tracee);
+
+/* It has stopped at the start or the end of a system call. False if it is to be let go. */
+bool tracee_stopped_in_call(struct tracing *tracing, struct tracee *tracee);
+/* Its exec has succeeded, and has not returned yet. */
+void tracee_replaced_program(struct tracing *tracing, struct tracee *tracee);

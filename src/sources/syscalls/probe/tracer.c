@@ -1,0 +1,142 @@
+/*
+ * Only the thread that has seized a program can wait for it, so each request takes a thread. One
+ * more is always idle, for the next request.
+ */
+#include "sources/syscalls/probe/tracer.h"
+
+#include "base/cleanup.h"
+#include "base/thread.h"
+#include "sources/syscalls/probe/following.h"
+#include "wire/atomic.h"
+#include "wire/maps.h"
+
+#include <signal.h>
+
+/* It ends a thread's wait. */
+#define INTERRUPT SIGURG
+
+static void *serve(void *argument);
+
+static pk_error *add_thread(struct tracer *tracer)
+{
+    pk_error *error = NULL;
+    pthread_mutex_lock(&tracer->lock);
+    if (!LOAD(&tracer->should_stop) && tracer->thread_count < MOST_TRACER_THREADS) {
+        ADD(&tracer->idle_count, 1);
+        error = start_quiet_thread(&tracer->threads[tracer->thread_count], serve, tracer);
+        tracer->thread_count += !error;
+    }
+    pthread_mutex_unlock(&tracer->lock);
+    return error;
+}
+
+/* A program can write any id there, so only one that has the segment is believed. */
+static bool is_recorded(const struct tracer *tracer, uint32_t tid, uint64_t pid_namespace)
+{
+    struct stat own;
+    if (pid_namespace && (stat("/proc/self/ns/pid", &own) != 0 || own.st_ino != pid_namespace))
+        return false;
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    for (bool is_open = pk_maps_open_process(&mapping, (int)tid);
+         is_open && pk_maps_next(&mapping);) {
+        if (pk_mapping_is_segment(&mapping) && mapping.inode == (uint64_t)tracer->segment)
+            return true;
+    }
+    return false;
+}
+
+static struct pk_trace_request *take_request(struct tracer *tracer)
+{
+    if (SWAP_IF(&tracer->command.state, PK_REQUEST_ASKED, PK_REQUEST_TAKEN))
+        return &tracer->command;
+    for (size_t i = 0; i < PK_TRACE_REQUESTS; i++) {
+        struct pk_trace_request *request = &tracer->shared->requests[i];
+        /* Pairs with the agent's store. */
+        if (LOAD_RELAXED(&request->state) == PK_REQUEST_ASKED &&
+            SWAP_IF(&request->state, PK_REQUEST_ASKED, PK_REQUEST_TAKEN))
+            return request;
+    }
+    return NULL;
+}
+
+/* False if the thread must end, to let go of what it follows. */
+static bool answer(struct tracer *tracer, struct pk_trace_request *request)
+{
+    uint32_t tid = LOAD_RELAXED(&request->tid);
+    bool is_command = request == &tracer->command;
+    enum tracee_stage stage = is_command                            ? STAGE_COMMAND
+                              : LOAD_RELAXED(&request->is_for_exec) ? STAGE_BEFORE_EXEC
+                                                                    : STAGE_BESIDE_AGENT;
+    int failure = is_command || is_recorded(tracer, tid, request->pid_namespace)
+                      ? following_seize(tid)
+                      : ESRCH;
+    if (is_command)
+        tracer->command_failure = failure;
+    bool is_awaited = SWAP_IF(&request->state, PK_REQUEST_TAKEN,
+                              failure ? PK_REQUEST_REFUSED : PK_REQUEST_GRANTED);
+    pk_futex_wake_one(&request->state);
+    /* One that has given up waiting is somewhere else by now. */
+    return failure ||
+           (is_awaited && following_run(&tracer->tracing, tid, stage, &tracer->should_stop));
+}
+
+static void *serve(void *argument)
+{
+    struct tracer *tracer = argument;
+    struct pk_syscalls_shared *shared = tracer->shared;
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, INTERRUPT);
+    pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+    while (!LOAD(&tracer->should_stop)) {
+        uint32_t doorbell = LOAD(&shared->doorbell);
+        SWAP_IF(&shared->is_closed, PK_REQUESTS_STUCK, 0);
+        struct pk_trace_request *request = take_request(tracer);
+        if (!request) {
+            pk_futex_wait(&shared->doorbell, doorbell, NS_PER_SECOND);
+            continue;
+        }
+        if (ADD(&tracer->idle_count, -1u) == 0)
+            call_queue_fail(&tracer->tracing.queue, add_thread(tracer));
+        if (!answer(tracer, request))
+            break;
+        ADD(&tracer->idle_count, 1);
+    }
+    return NULL;
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+pk_error *tracer_start(struct tracer *tracer, pid_t command, int *failure)
+{
+    sigaction(INTERRUPT, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    tracer->command =
+        (struct pk_trace_request){.state = PK_REQUEST_ASKED, .tid = (uint32_t)command};
+    TRY(add_thread(tracer));
+    for (uint32_t state; (state = LOAD(&tracer->command.state)) < PK_REQUEST_GRANTED;)
+        pk_futex_wait(&tracer->command.state, state, NS_PER_SECOND);
+    *failure = tracer->command_failure;
+    return NULL;
+}
+
+void tracer_stop(struct tracer *tracer)
+{
+    pthread_mutex_lock(&tracer->lock);
+    STORE(&tracer->should_stop, true);
+    pthread_mutex_unlock(&tracer->lock);
+    if (tracer->shared)
+        STORE(&tracer->shared->is_closed, PK_REQUESTS_ENDED);
+    for (; tracer->thread_count; tracer->thread_count--) {
+        pthread_t thread = tracer->threads[tracer->thread_count - 1];
+        /* A signal that comes just before the thread waits is lost. */
+        for (int failure = ETIMEDOUT; failure == ETIMEDOUT;) {
+            pthread_kill(thread, INTERRUPT);
+            int64_t until = clock_now(CLOCK_REALTIME) + 5 * NS_PER_MS;
+            failure = pthread_timedjoin_np(
+                thread, NULL, &(struct timespec){until / NS_PER_SECOND, until % NS_PER_SECOND});
+        }
+    }
+}

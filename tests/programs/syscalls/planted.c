@@ -1,0 +1,149 @@
+/* Makes system calls whose paths, sizes and errors are known. Its argument chooses which. */
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : abort())
+#define SEPARATE __attribute__((noinline))
+
+static char data[8192] = "top secret";
+
+static void put(int fd, size_t size)
+{
+    CHECK(write(fd, data, size) == (ssize_t)size);
+}
+
+static void wait_for(pid_t child)
+{
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+SEPARATE static void save_through_stdio(void)
+{
+    FILE *file = fopen("stdio.txt", "w");
+    CHECK(file && fwrite(data, 1, 77, file) == 77 && fclose(file) == 0);
+}
+
+/* Each write has a size of its own, by which the test knows it. */
+static void files(void)
+{
+    CHECK(mkdir("inner", 0777) == 0);
+    int first = open("first.txt", O_RDWR | O_CREAT, 0644);
+    put(first, 1);
+    put(dup(first), 2);
+    put(fcntl(first, F_DUPFD, 40), 3);
+    CHECK(chdir("inner") == 0);
+    int second = open("./second.txt", O_WRONLY | O_CREAT, 0644);
+    put(second, 4);
+    CHECK(dup2(second, 40) == 40);
+    put(40, 5);
+    pid_t child = fork();
+    if (!child) {
+        put(first, 6);
+        _exit(0);
+    }
+    wait_for(child);
+    CHECK(close(second) == 0);
+    int ends[2];
+    CHECK(pipe(ends) == 0 && ends[0] == second);
+    put(ends[1], 7);
+    CHECK(read(ends[0], data + 100, 100) == 7);
+    int folder = open("..", O_RDONLY | O_DIRECTORY);
+    CHECK(openat(folder, "absent", O_RDONLY) < 0 && errno == ENOENT);
+    CHECK(access("nothing\n\033[31m", R_OK) < 0);
+    CHECK(syscall(SYS_openat, AT_FDCWD, 1L, 0) < 0 && errno == EFAULT);
+    CHECK(write(99, data, 8) < 0 && errno == EBADF);
+    CHECK(fsync(first) == 0);
+    CHECK(sendfile(40, first, &(off_t){0}, 9) == 9);
+    save_through_stdio();
+
+    char name[256];
+    memset(name, 'n', sizeof name - 1);
+    name[sizeof name - 1] = 0;
+    put(open(name, O_WRONLY | O_CREAT, 0644), 10);
+}
+
+/* The child of a spawn shares its parent's memory, but not its descriptors. */
+static void spawn(char *self)
+{
+    int kept = open("parent.txt", O_WRONLY | O_CREAT, 0644);
+    put(kept, 1);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, kept, "child.txt", O_WRONLY | O_CREAT, 0644);
+    posix_spawn_file_actions_adddup2(&actions, kept, 1);
+    pid_t child;
+    CHECK(posix_spawn(&child, self, &actions, NULL, (char *[]){self, "greet", NULL}, environ) == 0);
+    wait_for(child);
+    put(kept, 2);
+    CHECK(execl("/absent", "absent", NULL) < 0 && execl("parent.txt", "text", NULL) < 0);
+}
+
+static void sockets(void)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}, from;
+    struct sockaddr *any = (struct sockaddr *)&address;
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(!bind(listener, any, size) && !listen(listener, 1) && !getsockname(listener, any, &size));
+    CHECK(connect(client, any, size) == 0);
+    int served = accept(listener, (struct sockaddr *)&from, &size);
+    printf("%d %d", ntohs(address.sin_port), ntohs(from.sin_port));
+    put(client, 11);
+    CHECK(recv(served, data, 11, MSG_WAITALL) == 11);
+
+    address.sin_port = 0;
+    int receiver = socket(AF_INET, SOCK_DGRAM, 0), sender = socket(AF_INET, SOCK_DGRAM, 0);
+    CHECK(!bind(receiver, any, size) && !getsockname(receiver, any, &size));
+    printf(" %d\n", ntohs(address.sin_port));
+    CHECK(sendto(sender, data, 12, 0, any, size) == 12);
+
+    struct sockaddr_un local = {AF_UNIX, "local.sock"};
+    listener = socket(AF_UNIX, SOCK_STREAM, 0), client = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(!bind(listener, (struct sockaddr *)&local, sizeof local) && !listen(listener, 1));
+    CHECK(connect(client, (struct sockaddr *)&local, sizeof local) == 0);
+    put(client, 13);
+}
+
+static void on_signal(int number)
+{
+    put(1, number == SIGUSR1 ? 3 : 0);
+}
+
+static void signals(void)
+{
+    signal(SIGUSR1, on_signal);
+    for (int i = 0; i < 5; i++)
+        raise(SIGUSR1);
+    usleep(30000);
+}
+
+int main(int count, char **words)
+{
+    CHECK(count == 2);
+    if (strcmp(words[1], "files") == 0)
+        files();
+    else if (strcmp(words[1], "spawn") == 0)
+        spawn(words[0]);
+    else if (strcmp(words[1], "sockets") == 0)
+        sockets();
+    else if (strcmp(words[1], "signals") == 0)
+        signals();
+    else
+        put(1, 3);
+    return 0;
+}
