@@ -92,6 +92,14 @@ void pk_maps_close(struct pk_mapping *mapping)
         pk_close(mapping->file);
 }
 
+static void read_size(char *line, const char *label, uint64_t *out)
+{
+    if (strncmp(line, label, strlen(label)) != 0)
+        return;
+    take_field(&line, ' ', 10);
+    *out = take_field(&line, ' ', 10) << 10;
+}
+
 /* In smaps each mapping's line is followed by others, which start with a capital. */
 bool pk_maps_next(struct pk_mapping *mapping)
 {
@@ -103,6 +111,8 @@ bool pk_maps_next(struct pk_mapping *mapping)
             read_line(line, mapping);
             return true;
         }
+        read_size(line, "Rss:", &mapping->resident);
+        read_size(line, "Pss:", &mapping->proportional);
     }
     return false;
 }

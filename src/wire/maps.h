@@ -12,6 +12,8 @@ struct pk_mapping {
     uint64_t offset;
     uint64_t inode;      /* of a System V segment, its id */
     uint64_t file_start; /* where the file's first byte is mapped, or 0 */
+    uint64_t resident;     /* from smaps, once `flags` is set: in bytes */
+    uint64_t proportional; /* likewise, with each page divided among those who share it */
     int protection;
     bool is_shared;
     char *path;        /* empty for anonymous memory. It lasts until the next line is read. */

@@ -63,6 +63,7 @@ ALLOWED = {
 
 # What a source takes from another.
 BORROWED = {
+    "sources/memory/tables/": "sources/heap/tables/",  # the live blocks, to lay over the pages
     "sources/waits/": "sources/cpu/tables/",  # one probe records both
 }
 
