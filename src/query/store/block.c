@@ -62,36 +62,39 @@ static const struct {
     [8] = {pack_64, unpack_64},
 };
 
-static bool pack_column(struct arena *arena, const int64_t *values, struct extent extent,
-                        struct packed_column *out)
+union packed_numbers {
+    uint16_t shorts[BLOCK_ROWS];
+    uint32_t words[BLOCK_ROWS];
+    uint64_t longs[BLOCK_ROWS];
+};
+
+static pk_error *pack_column(struct spill *spill, const int64_t *values, struct extent extent,
+                             struct packed_column *out)
 {
     out->base = extent.least;
     if (!extent.varying_bits)
-        return true;
+        return NULL;
     out->shift = (uint8_t)__builtin_ctzll(extent.varying_bits);
     uint64_t most = ((uint64_t)extent.most - (uint64_t)extent.least) >> out->shift;
     out->width = most <= UINT8_MAX ? 1 : most <= UINT16_MAX ? 2 : most <= UINT32_MAX ? 4 : 8;
-    void *data = arena_alloc(arena, BLOCK_ROWS, out->width);
-    if (data)
-        by_width[out->width].pack(data, values, (uint64_t)out->base, out->shift);
-    out->data = data;
-    return data;
+    union packed_numbers numbers;
+    by_width[out->width].pack(&numbers, values, (uint64_t)out->base, out->shift);
+    return spill_append(spill, bytes_of(&numbers, (size_t)BLOCK_ROWS * out->width));
 }
 
-struct block *block_pack(struct arena *arena, int64_t (*values)[BLOCK_ROWS], size_t column_count,
-                         size_t row_count)
+pk_error *block_pack(struct arena *arena, struct spill *spill, int64_t (*values)[BLOCK_ROWS],
+                     size_t column_count, size_t row_count, struct block **out)
 {
-    struct block *block =
+    struct block *block = *out =
         arena_alloc(arena, 1, sizeof *block + column_count * sizeof *block->columns);
-    if (!block)
-        return NULL;
-    block->count = row_count;
+    TRY_ALLOC(block);
+    *block = (struct block){.count = row_count, .spill = spill, .offset = spill_size(spill)};
     for (size_t column = 0; column < column_count; column++) {
         for (size_t i = row_count; i < BLOCK_ROWS; i++)
             values[column][i] = values[column][0];
         struct extent extent = extent_of(values[column]);
-        if (!pack_column(arena, values[column], extent, &block->columns[column]))
-            return NULL;
+        block->columns[column].place = (uint32_t)(spill_size(spill) - block->offset);
+        TRY(pack_column(spill, values[column], extent, &block->columns[column]));
         if (column == ROW_TIME) {
             block->first = extent.least;
             block->last = extent.most;
@@ -101,17 +104,21 @@ struct block *block_pack(struct arena *arena, int64_t (*values)[BLOCK_ROWS], siz
             block->last = INT64_MAX;
         }
     }
-    return block;
+    return NULL;
 }
 
-void block_unpack(const struct block *block, size_t column, int64_t *out)
+pk_error *block_unpack(const struct block *block, size_t column, int64_t *out)
 {
     const struct packed_column *packed = &block->columns[column];
     int64_t base = packed->base;
-    if (packed->width) {
-        by_width[packed->width].unpack(out, packed->data, (uint64_t)base, packed->shift);
-        return;
+    if (!packed->width) {
+        for (size_t i = 0; i < BLOCK_ROWS; i++)
+            out[i] = base;
+        return NULL;
     }
-    for (size_t i = 0; i < BLOCK_ROWS; i++)
-        out[i] = base;
+    union packed_numbers numbers;
+    TRY(spill_read(block->spill, block->offset + packed->place, &numbers,
+                   (size_t)BLOCK_ROWS * packed->width));
+    by_width[packed->width].unpack(out, &numbers, (uint64_t)base, packed->shift);
+    return NULL;
 }

@@ -17,7 +17,7 @@ struct replay {
     int64_t values[ROW_MAX_CELLS][BLOCK_ROWS];
 };
 
-static void unpack(struct replay *replay, const struct block *block, uint64_t cells,
+static pk_error *unpack(struct replay *replay, const struct block *block, uint64_t cells,
                    union cell *row)
 {
     replay->varying_count = 0;
@@ -25,11 +25,12 @@ static void unpack(struct replay *replay, const struct block *block, uint64_t ce
         unsigned cell = (unsigned)__builtin_ctzll(cells);
         row[cell].number = block->columns[cell].base;
         if (block->columns[cell].width) {
-            block_unpack(block, cell, replay->values[cell]);
+            TRY(block_unpack(block, cell, replay->values[cell]));
             replay->varying[replay->varying_count++] = cell;
         }
     }
-    block_unpack(block, COLUMN_THREAD, replay->values[COLUMN_THREAD]);
+    TRY(block_unpack(block, COLUMN_THREAD, replay->values[COLUMN_THREAD]));
+    return NULL;
 }
 
 /* False if its thread is not wanted. */
@@ -52,7 +53,7 @@ static ALWAYS_INLINE pk_error *send_directly(struct replay *replay, const struct
 {
     struct pipeline *pipeline = replay->pipeline;
     union cell row[ROW_MAX_CELLS] = {0};
-    unpack(replay, block, replay->cells, row);
+    TRY(unpack(replay, block, replay->cells, row));
     static const union cell never_idle = {0};
     const union cell *idle = pipeline->idle_cell ? &row[pipeline->idle_cell] : &never_idle;
     for (size_t at = 0; at < block->count; at++) {
@@ -82,8 +83,8 @@ static pk_error *send_with_events(struct replay *replay, const struct block *blo
                                                    const struct event *))
 {
     union cell row[ROW_MAX_CELLS] = {0};
-    unpack(replay, block, cells | BIT(ROW_TIME) | BIT(ROW_DURATION), row);
-    block_unpack(block, COLUMN_TYPE, replay->values[COLUMN_TYPE]);
+    TRY(unpack(replay, block, cells | BIT(ROW_TIME) | BIT(ROW_DURATION), row));
+    TRY(block_unpack(block, COLUMN_TYPE, replay->values[COLUMN_TYPE]));
     struct event event = {.process_name = "", .thread_name = ""};
     for (size_t at = 0; at < block->count; at++) {
         if (!fill_row(replay, at, row))

@@ -5,9 +5,10 @@
 
 static pk_error *seal_block(struct stored_table *stored, size_t count)
 {
-    struct block *block =
-        block_pack(&stored->store->arena, stored->staged, stored->table->cell_count, count);
-    TRY_ALLOC(block && ARRAY_PUSH(&stored->blocks, block));
+    struct block *block;
+    TRY(block_pack(&stored->store->arena, &stored->store->spill, stored->staged,
+                   stored->table->cell_count, count, &block));
+    TRY_ALLOC(ARRAY_PUSH(&stored->blocks, block));
     return NULL;
 }
 
@@ -105,6 +106,7 @@ void store_destroy(struct store *store)
     scan_deinit(&store->scan);
     ARRAY_DEINIT(&store->threads);
     map_deinit(&store->thread_numbers);
+    spill_deinit(&store->spill);
     arena_deinit(&store->arena);
     reader_destroy(store->reader);
     free(store);

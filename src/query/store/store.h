@@ -1,4 +1,4 @@
-/* Every table's rows of one trace, in memory by column, so that a new query need not read it. */
+/* Every table's rows of one trace, by column in a temporary file, for queries to come. */
 #pragma once
 
 #include "query/store/block.h"
@@ -45,6 +45,7 @@ struct store {
         struct named_thread named;
         size_t number; /* its index + 1 */
     } recent_threads[RECENT_THREADS];
+    struct spill spill;
     struct arena arena;
 };
 

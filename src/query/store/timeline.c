@@ -47,21 +47,22 @@ static struct drawing_pass *pass_create(const struct store_timeline *timeline)
 }
 
 /* Sets the extras to what is not 0 for the idle rows. */
-static void unpack_idle(struct drawing_pass *pass, const struct timeline_track *track,
+static pk_error *unpack_idle(struct drawing_pass *pass, const struct timeline_track *track,
                         const struct block *block)
 {
     if (track->stored->table->idle_cell)
-        block_unpack(block, track->stored->table->idle_cell, pass->extras);
+        TRY(block_unpack(block, track->stored->table->idle_cell, pass->extras));
     else
         memset(pass->extras, 0, sizeof pass->extras);
+    return NULL;
 }
 
 /* Of the rows whose extra is 0. */
 static pk_error *sum_block(struct drawing_pass *pass, const struct timeline_track *track,
                            const struct block *block, struct arena *arena, struct block_sums *out)
 {
-    block_unpack(block, COLUMN_THREAD, pass->threads);
-    block_unpack(block, track->amount->cell, pass->lengths);
+    TRY(block_unpack(block, COLUMN_THREAD, pass->threads));
+    TRY(block_unpack(block, track->amount->cell, pass->lengths));
     struct block_sums sums = {0};
     for (size_t i = 0; i < block->count; i++) {
         if (pass->extras[i])
@@ -89,7 +90,7 @@ static pk_error *sum_blocks(struct store_timeline *timeline, struct timeline_tra
     TRY_ALLOC(pass && track->sums);
     for (size_t i = 0; i < track->stored->blocks.count; i++) {
         const struct block *block = track->stored->blocks.items[i];
-        unpack_idle(pass, track, block);
+        TRY(unpack_idle(pass, track, block));
         TRY(sum_block(pass, track, block, &timeline->arena, &track->sums[i]));
     }
     return NULL;
@@ -171,7 +172,7 @@ static bool may_have_marks(const struct store_timeline *timeline, const struct b
     return types->width || (marks_of(timeline, types->base) & tracks);
 }
 
-static void total_table(const struct store_timeline *timeline, const struct stored_table *stored,
+static pk_error *total_table(const struct store_timeline *timeline, const struct stored_table *stored,
                         struct thread_totals *out)
 {
     uint32_t running = tracks_of(timeline, stored, TRACK_RUNNING);
@@ -193,7 +194,7 @@ static void total_table(const struct store_timeline *timeline, const struct stor
         if (running ||
             (stored->table->role == ROLE_EVENTS && !may_have_marks(timeline, block, marks)))
             continue;
-        block_unpack(block, COLUMN_THREAD, threads);
+        TRY(block_unpack(block, COLUMN_THREAD, threads));
         for (size_t row = 0; row < block->count; row++)
             out[threads[row]].rows++;
         for (uint32_t left = slices; left; left &= left - 1) {
@@ -201,6 +202,7 @@ static void total_table(const struct store_timeline *timeline, const struct stor
                 out[threads[row]].amounts[__builtin_ctz(left)]++;
         }
     }
+    return NULL;
 }
 
 pk_error *store_timeline_total_threads(const struct store_timeline *timeline,
@@ -208,7 +210,7 @@ pk_error *store_timeline_total_threads(const struct store_timeline *timeline,
 {
     const struct store *store = timeline->store;
     for (size_t i = 0; i < store->table_count; i++)
-        total_table(timeline, &store->tables[i], out);
+        TRY(total_table(timeline, &store->tables[i], out));
     CLEANUP(pair_map_deinit) struct pair_map firsts = {0};
     for (size_t i = 0; i < store->threads.count; i++) {
         const struct named_thread *named = &store->threads.items[i];
@@ -274,7 +276,7 @@ static pk_error *skip_unless_highlighted(struct drawing_pass *pass, const struct
 {
     struct highlight *highlight = pass->highlight;
     int64_t stacks[BLOCK_ROWS];
-    block_unpack(block, ROW_STACK, stacks);
+    TRY(block_unpack(block, ROW_STACK, stacks));
     for (size_t i = 0; i < block->count; i++) {
         const struct stack *stack = (union cell){stacks[i]}.stack;
         if (stack && stack->id >= highlight->by_stack.capacity)
@@ -284,11 +286,12 @@ static pk_error *skip_unless_highlighted(struct drawing_pass *pass, const struct
     return NULL;
 }
 
-static void unpack(struct drawing_pass *pass, const struct block *block, unsigned length_cell)
+static pk_error *unpack(struct drawing_pass *pass, const struct block *block, unsigned length_cell)
 {
-    block_unpack(block, ROW_TIME, pass->times);
-    block_unpack(block, COLUMN_THREAD, pass->threads);
-    block_unpack(block, length_cell, pass->lengths);
+    TRY(block_unpack(block, ROW_TIME, pass->times));
+    TRY(block_unpack(block, COLUMN_THREAD, pass->threads));
+    TRY(block_unpack(block, length_cell, pass->lengths));
+    return NULL;
 }
 
 /* Of the unpacked rows, those whose extra is 0. */
@@ -323,7 +326,7 @@ static pk_error *add_highlighted_sums(struct drawing_pass *pass, size_t index, s
                       ARENA_NEW(&highlight->arena, struct block_sums, track->stored->blocks.count));
     struct block_sums *sums = &highlight->sums[index][block_index];
     if (!sums->threads) {
-        unpack_idle(pass, track, block);
+        TRY(unpack_idle(pass, track, block));
         TRY(skip_unless_highlighted(pass, block));
         TRY(sum_block(pass, track, block, &highlight->arena, sums));
     }
@@ -344,8 +347,8 @@ static pk_error *draw_running(struct drawing_pass *pass, size_t index, size_t bl
         return pass->highlight ? add_highlighted_sums(pass, index, block_index, (size_t)from)
                                : NULL;
     }
-    unpack(pass, block, track->amount->cell);
-    unpack_idle(pass, track, block);
+    TRY(unpack(pass, block, track->amount->cell));
+    TRY(unpack_idle(pass, track, block));
     add_spans(pass, block, index);
     if (!pass->highlight)
         return NULL;
@@ -354,24 +357,25 @@ static pk_error *draw_running(struct drawing_pass *pass, size_t index, size_t bl
     return NULL;
 }
 
-static void draw_level(struct drawing_pass *pass, size_t index, const struct block *block)
+static pk_error *draw_level(struct drawing_pass *pass, size_t index, const struct block *block)
 {
-    unpack(pass, block, ROW_DURATION);
-    block_unpack(block, pass->timeline->tracks[index].amount->cell, pass->extras);
+    TRY(unpack(pass, block, ROW_DURATION));
+    TRY(block_unpack(block, pass->timeline->tracks[index].amount->cell, pass->extras));
     for (size_t i = 0; i < block->count; i++) {
         struct lane *lane = pass->lanes[pass->threads[i]];
         if (lane && pass->extras[i] != NO_NUMBER)
             series_add_span(lane->series[index], &pass->window, pass->times[i], pass->lengths[i],
                             (double)pass->extras[i]);
     }
+    return NULL;
 }
 
 static pk_error *draw_slices(struct drawing_pass *pass, size_t index, const struct block *block)
 {
     const struct table_column *detail = pass->timeline->tracks[index].detail;
     const struct window *window = &pass->window;
-    unpack(pass, block, ROW_DURATION);
-    block_unpack(block, detail->cell, pass->extras);
+    TRY(unpack(pass, block, ROW_DURATION));
+    TRY(block_unpack(block, detail->cell, pass->extras));
     for (size_t i = 0; i < block->count; i++) {
         struct lane *lane = pass->lanes[pass->threads[i]];
         int64_t time = pass->times[i];
@@ -395,19 +399,20 @@ static pk_error *draw_slices(struct drawing_pass *pass, size_t index, const stru
 }
 
 /* The first of a table's tracks of marks draws them all. */
-static void draw_marks(struct drawing_pass *pass, size_t index, const struct block *block)
+static pk_error *draw_marks(struct drawing_pass *pass, size_t index, const struct block *block)
 {
     const struct store_timeline *timeline = pass->timeline;
     uint32_t tracks = tracks_of(timeline, timeline->tracks[index].stored, TRACK_MARKS);
     if ((size_t)__builtin_ctz(tracks) != index || !may_have_marks(timeline, block, tracks))
-        return;
-    unpack(pass, block, COLUMN_TYPE);
+        return NULL;
+    TRY(unpack(pass, block, COLUMN_TYPE));
     for (size_t i = 0; i < block->count; i++) {
         struct lane *lane = pass->lanes[pass->threads[i]];
         for (uint32_t left = marks_of(timeline, pass->lengths[i]) & tracks; lane && left;
              left &= left - 1)
             series_add_instant(lane->series[__builtin_ctz(left)], &pass->window, pass->times[i], 1);
     }
+    return NULL;
 }
 
 static pk_error *draw_block(struct drawing_pass *pass, size_t index, size_t block_index)
@@ -422,15 +427,15 @@ static pk_error *draw_block(struct drawing_pass *pass, size_t index, size_t bloc
     case TRACK_SLICES:
         return draw_slices(pass, index, block);
     case TRACK_WAITING:
-        unpack(pass, block, ROW_DURATION);
-        unpack_idle(pass, track, block);
+        TRY(unpack(pass, block, ROW_DURATION));
+        TRY(unpack_idle(pass, track, block));
         add_spans(pass, block, index);
         break;
     case TRACK_LEVEL:
-        draw_level(pass, index, block);
+        TRY(draw_level(pass, index, block));
         break;
     case TRACK_MARKS:
-        draw_marks(pass, index, block);
+        TRY(draw_marks(pass, index, block));
         break;
     }
     return NULL;
