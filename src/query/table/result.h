@@ -29,6 +29,7 @@ struct group {
     uint8_t key;
     bool is_frame;
     bool is_kernel;
+    bool is_crowded;      /* while placing: its children are in a hash table */
     union total totals[]; /* the plan's tallies, for each side */
 };
 

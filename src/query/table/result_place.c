@@ -12,15 +12,25 @@ struct frame_name {
     bool is_focus;
 };
 
+enum {
+    FEW_CHILDREN = 4
+};
+
+struct ranked_entry {
+    uint32_t rank;
+    union cell *entry;
+};
+
 struct placer {
     struct result *result;
-    struct tuples children; /* (parent + key, two cells) gives the group's number */
+    struct tuples children; /* of crowded parents: (parent + key, two cells) gives the child */
     struct tuples paths;    /* (group + key, stack) gives the group of its innermost frame */
     size_t level_sizes[PLAN_MAX_KEYS];
     size_t words[PLAN_MAX_KEYS];    /* where each key's source is in an entry */
     ARRAY(struct frame_name) names; /* by frame id */
     ARRAY(const struct stack *) nodes;
     ARRAY(union cell *) new_paths;
+    ARRAY(struct ranked_entry) entries;
     enum name_kind kinds[PLAN_MAX_KEYS];
     struct pairing pairing; /* it has a result only in a difference */
     struct suggestion nearest;
@@ -41,6 +51,7 @@ static void placer_deinit(struct placer *placer)
     ARRAY_DEINIT(&placer->names);
     ARRAY_DEINIT(&placer->nodes);
     ARRAY_DEINIT(&placer->new_paths);
+    ARRAY_DEINIT(&placer->entries);
     pairing_deinit(&placer->pairing);
 }
 
@@ -52,23 +63,60 @@ static pk_error *add_group(struct result *result, struct group **out)
     return NULL;
 }
 
-/* Moves *group to its child with these cells. */
+static pk_error *add_child(struct result *result, struct group *parent, size_t key,
+                           const union cell *cells, struct group **out)
+{
+    TRY(add_group(result, out));
+    **out = (struct group){parent, .next = parent->children, .cells = {cells[0], cells[1]},
+                           .key = (uint8_t)key,
+                           .is_frame = result->plan->keys[key].type == CELL_STACK};
+    parent->children = *out;
+    return NULL;
+}
+
+static union cell *child_entry(struct placer *placer, const struct group *parent, size_t key,
+                               const union cell *cells)
+{
+    return tuples_get(&placer->children,
+                      (union cell[]){{.bits = (uintptr_t)parent + key}, cells[0], cells[1]});
+}
+
+static pk_error *index_children(struct placer *placer, struct group *parent)
+{
+    parent->is_crowded = true;
+    for (const struct group *child = parent->children; child; child = child->next) {
+        union cell *entry = child_entry(placer, parent, child->key, child->cells);
+        TRY_ALLOC(entry);
+        entry->text = (const char *)child;
+    }
+    return NULL;
+}
+
+/* Moves *group to its child with these cells. Most groups have too few to be worth hashing. */
 static pk_error *descend(struct placer *placer, struct group **group, size_t key,
                          const union cell *cells)
 {
-    union cell name[] = {{.bits = (uintptr_t)*group + key}, cells[0], cells[1]};
-    union cell *entry = tuples_get(&placer->children, name);
+    struct group *parent = *group;
+    if (!parent->is_crowded) {
+        size_t count = 0;
+        for (struct group *child = parent->children; child; child = child->next, count++) {
+            if (child->cells[0].bits == cells[0].bits && child->cells[1].bits == cells[1].bits &&
+                child->key == key) {
+                *group = child;
+                return NULL;
+            }
+        }
+        if (count < FEW_CHILDREN)
+            return add_child(placer->result, parent, key, cells, group);
+        TRY(index_children(placer, parent));
+    }
+    union cell *entry = child_entry(placer, parent, key, cells);
     TRY_ALLOC(entry);
     if (!entry->bits) {
-        struct group *child, *parent = *group;
-        TRY(add_group(placer->result, &child));
-        *child = (struct group){parent, .next = parent->children, .cells = {cells[0], cells[1]},
-                                .key = (uint8_t)key,
-                                .is_frame = placer->result->plan->keys[key].type == CELL_STACK};
-        parent->children = child;
-        entry->bits = placer->result->groups.count;
+        TRY(add_child(placer->result, parent, key, cells, group));
+        entry->text = (const char *)*group;
     }
-    *group = placer->result->groups.items[entry->bits - 1];
+    *group = (struct group *)entry->text;
     return NULL;
 }
 
@@ -269,18 +317,42 @@ static pk_error *offer_functions(struct placer *placer)
     return NULL;
 }
 
+static int compare_ranks(const void *left, const void *right)
+{
+    return COMPARE(((const struct ranked_entry *)left)->rank,
+                   ((const struct ranked_entry *)right)->rank);
+}
+
+/* By stack: those that were made together lie together, and have much of their paths in common. */
+static pk_error *list_entries(struct placer *placer)
+{
+    const struct tuples *groups = &placer->view->groups;
+    size_t word = view_word_of(placer->view, ROW_STACK);
+    placer->entries.count = 0;
+    for (size_t i = 0; i < groups->capacity; i++) {
+        union cell *entry = tuples_at(groups, i);
+        if (!entry->bits)
+            continue;
+        uint32_t rank = word && entry[word].stack ? entry[word].stack->id : 0;
+        TRY_ALLOC(ARRAY_PUSH(&placer->entries, (struct ranked_entry){rank, entry}));
+    }
+    if (word)
+        ARRAY_SORT(&placer->entries, compare_ranks);
+    return NULL;
+}
+
 static pk_error *place_view(struct placer *placer)
 {
     const struct plan *plan = placer->result->plan;
-    const struct tuples *groups = &placer->view->groups;
     for (size_t i = 0; i < plan->key_count; i++) {
         placer->level_sizes[i] = plan_level_size(plan, i);
         placer->kinds[i] = name_kind_of(&plan->keys[i]);
         placer->words[i] = view_word_of(placer->view, plan->keys[i].cell);
     }
-    for (size_t i = 0; i < groups->capacity; i++) {
-        if ((placer->entry = tuples_at(groups, i))->bits)
-            TRY(place_entry(placer));
+    TRY(list_entries(placer));
+    for (size_t i = 0; i < placer->entries.count; i++) {
+        placer->entry = placer->entries.items[i].entry;
+        TRY(place_entry(placer));
     }
     if (plan->query.focus && !placer->has_focused)
         TRY(offer_functions(placer));

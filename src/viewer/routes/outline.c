@@ -42,6 +42,11 @@ static bool is_passed_through(const struct outline *outline, const struct group 
     return group->key >= outline->grouped_count && group->children;
 }
 
+bool outline_has_line(const struct outline *outline, const struct group *group)
+{
+    return group->parent && !is_passed_through(outline, group);
+}
+
 static struct line settle(const struct outline *outline, struct line line)
 {
     const struct result *result = &outline->answer->result;
@@ -60,11 +65,18 @@ struct line outline_first(const struct outline *outline)
 struct line outline_next(const struct outline *outline, struct line line, bool all)
 {
     const struct group *group = line.group;
+    if (!outline->answer->result.options.flat && group->children &&
+        (all || outline_is_open(outline, group)))
+        return settle(outline, (struct line){group->children, line.index + 1, line.depth + 1});
+    return outline_skip(outline, line);
+}
+
+struct line outline_skip(const struct outline *outline, struct line line)
+{
+    const struct group *group = line.group;
     line.index++;
     if (outline->answer->result.options.flat)
         return settle(outline, line);
-    if (group->children && (all || outline_is_open(outline, group)))
-        return settle(outline, (struct line){group->children, line.index, line.depth + 1});
     while (!group->next && group->parent) {
         group = group->parent;
         line.depth -= !is_passed_through(outline, group);

@@ -23,9 +23,13 @@ pk_error *outline_init(struct outline *outline, const struct cached_result *answ
 void outline_deinit(struct outline *outline);
 
 bool outline_is_open(const struct outline *outline, const struct group *group);
+/* Whether the group of a tree gets a line once those above it are open. */
+bool outline_has_line(const struct outline *outline, const struct group *group);
 struct line outline_first(const struct outline *outline);
 /* With `all`, closed groups are entered too. */
 struct line outline_next(const struct outline *outline, struct line line, bool all);
+/* The next line that is not under this one. */
+struct line outline_skip(const struct outline *outline, struct line line);
 
 /* Opens the groups above this one. */
 pk_error *outline_reveal(struct outline *outline, const struct group *group);

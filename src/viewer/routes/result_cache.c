@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 enum {
-    KEPT_GROUPS = 2000000 /* over all but the latest */
+    KEPT_GROUPS = 500000 /* over all but the latest */
 };
 
 static void cached_result_destroy(struct cached_result **address)

@@ -8,6 +8,7 @@
 struct cut {
     double size;
     size_t ties;
+    size_t line_count; /* kept or not */
 };
 
 struct sizes {
@@ -24,32 +25,48 @@ static int compare_descending(const void *left, const void *right)
     return COMPARE(*(const double *)right, *(const double *)left);
 }
 
-static double size_of(struct line line)
+static double size_of(const struct group *group)
 {
-    return line.group->size < 0 ? -line.group->size : line.group->size;
+    return group->size < 0 ? -group->size : group->size;
 }
 
+static void keep_largest(struct sizes *sizes, size_t most, struct cut *cut)
+{
+    if (sizes->list.count <= most)
+        return;
+    ARRAY_SORT(&sizes->list, compare_descending);
+    sizes->list.count = most;
+    cut->size = sizes->list.items[most - 1];
+}
+
+/* It takes the groups in the order that they have in memory, since a tree may have millions. */
 static pk_error *find_cut(const struct outline *outline, size_t most, struct cut *out)
 {
+    const struct result *result = &outline->answer->result;
+    bool is_flat = result->options.flat;
+    struct group *const *groups = is_flat ? result->rows.items : result->groups.items;
     CLEANUP(sizes_deinit) struct sizes sizes = {0};
-    for (struct line line = outline_first(outline); line.group;
-         line = outline_next(outline, line, true))
-        TRY_ALLOC(ARRAY_PUSH(&sizes.list, size_of(line)));
     *out = (struct cut){-1};
-    if (sizes.list.count <= most)
-        return NULL;
-    ARRAY_SORT(&sizes.list, compare_descending);
-    out->size = sizes.list.items[most - 1];
-    for (size_t i = 0; i < most; i++)
+    for (size_t i = 0; i < (is_flat ? result->rows.count : result->groups.count); i++) {
+        if (!is_flat && !outline_has_line(outline, groups[i]))
+            continue;
+        out->line_count++;
+        if (size_of(groups[i]) > out->size)
+            TRY_ALLOC(ARRAY_PUSH(&sizes.list, size_of(groups[i])));
+        if (sizes.list.count == 2 * most)
+            keep_largest(&sizes, most, out);
+    }
+    keep_largest(&sizes, most, out);
+    for (size_t i = 0; i < sizes.list.count; i++)
         out->ties += sizes.list.items[i] == out->size;
     return NULL;
 }
 
 static bool keeps(struct cut *cut, struct line line)
 {
-    bool is_tie = size_of(line) == cut->size && cut->ties;
+    bool is_tie = size_of(line.group) == cut->size && cut->ties;
     cut->ties -= is_tie;
-    return is_tie || size_of(line) > cut->size;
+    return is_tie || size_of(line.group) > cut->size;
 }
 
 pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
@@ -71,11 +88,9 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
     put_array(out, "rows");
     size_t gap_depth = SIZE_MAX;
     int64_t kept = 0;
-    struct line line = outline_first(&outline);
-    for (; line.group; line = outline_next(&outline, line, true)) {
-        if (line.depth > gap_depth)
-            continue;
-        if (keeps(&cut, line)) {
+    for (struct line line = outline_first(&outline); line.group;) {
+        bool is_kept = keeps(&cut, line);
+        if (is_kept) {
             put_object(out, NULL);
             put_line_keys(out, &outline, line, &text);
             if (line.group == hot[line.depth])
@@ -89,10 +104,11 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
             put_integer(out, "gap", (int64_t)(gap_depth = line.depth));
             end_object(out);
         }
+        line = is_kept ? outline_next(&outline, line, true) : outline_skip(&outline, line);
     }
     end_array(out);
     put_integer(out, "kept", kept);
-    put_integer(out, "total", (int64_t)line.index);
+    put_integer(out, "total", (int64_t)cut.line_count);
     end_object(out);
     return buffer_check(&text);
 }
