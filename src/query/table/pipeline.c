@@ -45,6 +45,7 @@ void pipeline_deinit(struct pipeline *pipeline)
         ARRAY_DEINIT(&pipeline->computed[i].by_type);
     }
     ARRAY_DEINIT(&pipeline->filters);
+    ARRAY_DEINIT(&pipeline->fates);
     filter_destroy(pipeline->region_filter);
     pair_map_deinit(&pipeline->dropped_threads);
     inside_deinit(&pipeline->inside);
@@ -66,10 +67,15 @@ pk_error *pipeline_begin(struct pipeline *pipeline, const struct time_axis *axis
         pipeline->held_cells = view_cells_used(&pipeline->view) |
                                (pipeline->consumer ? pipeline->consumer->cells : 0) |
                                1 << ROW_TIME | 1 << ROW_PID | 1 << ROW_TID;
-    pipeline->is_plain = !pipeline->consumer && !pipeline->dropped_threads.count &&
-                         !pipeline->held_cells && !pipeline->filters.count &&
-                         !plan->computed_count && range.from == INT64_MIN && range.to == INT64_MAX;
     pipeline->idle_cell = plan->query.without_idle ? plan->table->idle_cell : 0;
+    bool takes_all = !pipeline->dropped_threads.count && !pipeline->held_cells &&
+                     range.from == INT64_MIN && range.to == INT64_MAX;
+    pipeline->is_plain = takes_all && !pipeline->filters.count && !plan->computed_count;
+    struct filter_needs needs = pipeline_needs(pipeline);
+    pipeline->follows_type = takes_all && !pipeline->idle_cell && !needs.cells && !needs.content &&
+                             !(pipeline->consumer && plan->computed_count);
+    pipeline->given_cells =
+        view_cells_used(&pipeline->view) & UINT64_MAX >> (64 - plan->table->cell_count);
     return NULL;
 }
 
@@ -140,11 +146,30 @@ static pk_error *hold(struct pipeline *pipeline, const union cell *row)
     return NULL;
 }
 
-static pk_error *deliver(struct pipeline *pipeline, const union cell *row,
-                         const struct event *event)
+static NOINLINE pk_error *learn_fate(struct pipeline *pipeline, size_t type, bool passes)
 {
-    return pipeline->consumer ? pipeline->consumer->take(pipeline->consumer, row, event)
-                              : view_add(&pipeline->view, row);
+    for (size_t i = 0; passes && i < pipeline->plan->computed_count; i++) {
+        const struct computed_column *computed = &pipeline->computed[i];
+        if (type >= computed->by_type.capacity || !computed->by_type.items[type])
+            return NULL;
+    }
+    TRY_ALLOC(ARRAY_RESERVE(&pipeline->fates, type + 1));
+    pipeline->fates.items[type] = passes ? FATE_KEPT : FATE_DROPPED;
+    return NULL;
+}
+
+pk_error *pipeline_add_kept(struct pipeline *pipeline, const union cell *given,
+                            const struct event *event)
+{
+    const struct plan *plan = pipeline->plan;
+    if (!plan->computed_count)
+        return pipeline_deliver(pipeline, given, event);
+    union cell row[ROW_MAX_CELLS];
+    for (uint64_t left = pipeline->given_cells; left; left &= left - 1)
+        row[__builtin_ctzll(left)] = given[__builtin_ctzll(left)];
+    for (size_t i = 0; i < plan->computed_count; i++)
+        row[plan->computed[i].cell].text = pipeline->computed[i].by_type.items[event->type->index];
+    return view_add(&pipeline->view, row);
 }
 
 pk_error *pipeline_add_filtered(struct pipeline *pipeline, const union cell *given,
@@ -158,6 +183,8 @@ pk_error *pipeline_add_filtered(struct pipeline *pipeline, const union cell *giv
     bool passes = fit_range(pipeline, row, copy);
     for (size_t i = 0; passes && i < pipeline->filters.count; i++)
         TRY(filter_test_row(pipeline->filters.items[i], row, event, &passes));
+    if (pipeline->follows_type && event)
+        TRY(learn_fate(pipeline, event->type->index, passes));
     if (!passes || (pipeline->dropped_threads.count &&
                     pair_map_get(&pipeline->dropped_threads, row[ROW_PID].bits, row[ROW_TID].bits)))
         return NULL;
@@ -167,7 +194,7 @@ pk_error *pipeline_add_filtered(struct pipeline *pipeline, const union cell *giv
     }
     for (size_t i = 0; i < plan->computed_count; i++)
         TRY(compute(pipeline, i, copy, event));
-    return pipeline->held_cells ? hold(pipeline, row) : deliver(pipeline, row, event);
+    return pipeline->held_cells ? hold(pipeline, row) : pipeline_deliver(pipeline, row, event);
 }
 
 pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *region,
@@ -186,7 +213,7 @@ static pk_error *release_batch(struct pipeline *pipeline)
         for (uint64_t left = pipeline->held_cells; left; left &= left - 1, at += sizeof *row)
             row[__builtin_ctzll(left)].bits = load_u64(pipeline->batch.data + at);
         if (inside_holds(&pipeline->inside, row))
-            TRY(deliver(pipeline, row, NULL));
+            TRY(pipeline_deliver(pipeline, row, NULL));
     }
     return NULL;
 }

@@ -57,7 +57,7 @@ static ALWAYS_INLINE void flush_pending(struct view *view, size_t words)
         const struct pending_row *row = &view->pending[i];
         union cell *entry = tuples_probe(&view->groups, row->key, words, row->home);
         entry->bits = 1;
-        entry[1 + words].real++;
+        entry[1 + words].real += (double)row->count;
         if (has_sum)
             sum_add((union total *)&entry[2 + words], row->amount);
     }
@@ -67,9 +67,23 @@ static ALWAYS_INLINE void flush_pending(struct view *view, size_t words)
 /* For the usual plan, which has a count and at most one sum of a plain cell. */
 static ALWAYS_INLINE pk_error *add_summed(struct view *view, const union cell *row, size_t words)
 {
+    int64_t amount =
+        view->plan->tally_count > 1 ? row[view->plan->tallies[1].column.cell].number : 0;
+    amount = amount == NO_NUMBER ? 0 : amount;
     struct pending_row *pending = &view->pending[view->pending_count];
-    if (!view->pending_count)
+    if (!view->pending_count) {
         TRY_ALLOC(tuples_reserve(&view->groups, VIEW_BATCH));
+    } else if (!amount) {
+        /* Rows that are only counted often come in runs. */
+        uint64_t difference = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < words; i++)
+            difference |= pending[-1].key[i].bits ^ row[view->sources[i]].bits;
+        if (!difference) {
+            pending[-1].count++;
+            return NULL;
+        }
+    }
     uint64_t hash = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < words; i++) {
@@ -80,9 +94,8 @@ static ALWAYS_INLINE pk_error *add_summed(struct view *view, const union cell *r
     const union cell *entry = tuples_at(&view->groups, pending->home);
     __builtin_prefetch(entry, 1);
     __builtin_prefetch(entry + words + 3, 1);
-    int64_t amount =
-        view->plan->tally_count > 1 ? row[view->plan->tallies[1].column.cell].number : 0;
-    pending->amount = amount == NO_NUMBER ? 0 : amount;
+    pending->amount = amount;
+    pending->count = 1;
     if (++view->pending_count == VIEW_BATCH)
         flush_pending(view, words);
     return NULL;

@@ -17,6 +17,7 @@ enum {
 struct pending_row {
     size_t home;
     int64_t amount;
+    int64_t count; /* of rows */
     union cell key[VIEW_MAX_WORDS];
 };
 
