@@ -2,6 +2,7 @@
 #include "base/thread.h"
 
 #include <malloc.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -14,6 +15,13 @@ pk_error *start_quiet_thread(pthread_t *thread, void *(*function)(void *), void 
     int errnum = pthread_create(thread, NULL, function, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return errnum ? error_errno(errnum, "cannot start a thread") : NULL;
+}
+
+bool has_other_processors(void)
+{
+    cpu_set_t allowed;
+    /* It fails only if there are too many for the set. */
+    return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) > 1;
 }
 
 void threads_fit_to_address_limit(void)

@@ -9,5 +9,8 @@
  * short. */
 pk_error *start_quiet_thread(pthread_t *thread, void *(*function)(void *), void *context);
 
+/* Whether this thread may run on more than one. */
+bool has_other_processors(void);
+
 /* Under a tight limit on addresses, makes later threads take less. libc's take 72 MB each. */
 void threads_fit_to_address_limit(void);

@@ -8,6 +8,7 @@
 #include "schema/event.h"
 
 struct filter;
+struct reader;
 struct table;
 
 /* A mistake in the text is a usage error that gives its position. */
@@ -19,8 +20,10 @@ void filter_destroy(struct filter *filter);
 
 /* All the events must come from one reader. Fails only when memory runs out. */
 pk_error *filter_test(struct filter *filter, const struct event *event, bool *passes);
+/* Reads until an event passes. *out is NULL at the end. */
+pk_error *filter_next(struct filter *filter, struct reader *reader, const struct event **out);
 
-/* The same for a row. Without an event, its columns and fields are missing. */
+/* As filter_test, for a row. Without an event, its columns and fields are missing. */
 pk_error *filter_test_row(struct filter *filter, const union cell *row, const struct event *event,
                           bool *passes);
 

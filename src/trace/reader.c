@@ -2,6 +2,7 @@
 #include "trace/reader.h"
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "trace/late_names.h"
 #include "trace/live/stream.h"
 #include "trace/open.h"
@@ -77,6 +78,7 @@ pk_error *reader_create(const struct reader_options *options, struct reader **ou
     TRY_ALLOC(reader);
     reader->context.warnings = options->warnings;
     reader->context.watch = options->watch;
+    reader->context.has_spare_thread = options->reads_ahead && has_other_processors();
     reader->suppressions = options->suppressions;
     reader_set_range(reader, INT64_MIN, INT64_MAX);
     pk_error *error = open_all(reader, options);

@@ -43,6 +43,7 @@ struct reader_options {
     /* `providers` also replace a trace's own schema, for events whose fields lie alike. */
     bool prefers_providers;
     const struct suppressions *suppressions; /* it only carries them to its tables; or NULL */
+    bool reads_ahead; /* a thread may help with large files, so the reader must not cross a fork */
 };
 
 pk_error *reader_create(const struct reader_options *options, struct reader **out);

@@ -41,7 +41,8 @@ static pk_error *open_traces(struct input *input, const char *const *paths, size
                                             .open = input->open,
                                             .request = input->request,
                                             .symbols = &input->settings.symbols,
-                                            .watch = input->open ? NULL : progress_watch()};
+                                            .watch = input->open ? NULL : progress_watch(),
+                                            .reads_ahead = true};
     return reader_create(&input->opened, &input->reader);
 }
 
@@ -185,6 +186,10 @@ pk_error *input_test(struct input *input, const struct event *event, bool *passe
 
 pk_error *input_next(struct input *input, const struct event **out)
 {
+    if (!input->settings.filters.count)
+        return reader_next(input->reader, out);
+    if (input->settings.filters.count == 1)
+        return filter_next(input->settings.filters.items[0], input->reader, out);
     for (;;) {
         TRY(reader_next(input->reader, out));
         if (!*out)

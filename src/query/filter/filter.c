@@ -3,6 +3,7 @@
 
 #include "query/filter/tree.h"
 #include "query/wide_integer.h"
+#include "trace/reader.h"
 
 #include <math.h>
 
@@ -89,6 +90,17 @@ static inline pk_error *test(struct filter *filter, const union cell *row,
 pk_error *filter_test(struct filter *filter, const struct event *event, bool *passes)
 {
     return test(filter, NULL, event, passes);
+}
+
+pk_error *filter_next(struct filter *filter, struct reader *reader, const struct event **out)
+{
+    for (bool passes = false; !passes;) {
+        TRY(reader_next(reader, out));
+        if (!*out)
+            break;
+        TRY(test(filter, NULL, *out, &passes));
+    }
+    return NULL;
 }
 
 pk_error *filter_test_row(struct filter *filter, const union cell *row, const struct event *event,

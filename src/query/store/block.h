@@ -13,7 +13,7 @@ enum {
 struct packed_column {
     int64_t base;
     uint32_t place; /* of its numbers, from the block's offset */
-    uint8_t width; /* in bytes: 0, 1, 2, 4 or 8 */
+    uint8_t width;  /* in bytes: 0, 1, 2, 4 or 8 */
     uint8_t shift;
 };
 

@@ -18,7 +18,7 @@ struct replay {
 };
 
 static pk_error *unpack(struct replay *replay, const struct block *block, uint64_t cells,
-                   union cell *row)
+                        union cell *row)
 {
     replay->varying_count = 0;
     for (cells &= ~THREAD_CELLS; cells; cells &= cells - 1) {

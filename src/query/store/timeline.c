@@ -48,7 +48,7 @@ static struct drawing_pass *pass_create(const struct store_timeline *timeline)
 
 /* Sets the extras to what is not 0 for the idle rows. */
 static pk_error *unpack_idle(struct drawing_pass *pass, const struct timeline_track *track,
-                        const struct block *block)
+                             const struct block *block)
 {
     if (track->stored->table->idle_cell)
         TRY(block_unpack(block, track->stored->table->idle_cell, pass->extras));
@@ -172,8 +172,8 @@ static bool may_have_marks(const struct store_timeline *timeline, const struct b
     return types->width || (marks_of(timeline, types->base) & tracks);
 }
 
-static pk_error *total_table(const struct store_timeline *timeline, const struct stored_table *stored,
-                        struct thread_totals *out)
+static pk_error *total_table(const struct store_timeline *timeline,
+                             const struct stored_table *stored, struct thread_totals *out)
 {
     uint32_t running = tracks_of(timeline, stored, TRACK_RUNNING);
     uint32_t slices = tracks_of(timeline, stored, TRACK_SLICES);

@@ -67,9 +67,9 @@ static pk_error *add_child(struct result *result, struct group *parent, size_t k
                            const union cell *cells, struct group **out)
 {
     TRY(add_group(result, out));
-    **out = (struct group){parent, .next = parent->children, .cells = {cells[0], cells[1]},
-                           .key = (uint8_t)key,
-                           .is_frame = result->plan->keys[key].type == CELL_STACK};
+    **out =
+        (struct group){parent, .next = parent->children, .cells = {cells[0], cells[1]},
+                       .key = (uint8_t)key, .is_frame = result->plan->keys[key].type == CELL_STACK};
     parent->children = *out;
     return NULL;
 }

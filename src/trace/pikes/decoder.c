@@ -1,6 +1,7 @@
 /* Puts events back together from their columns: the mirror of encoder.c. */
 #include "trace/pikes/decoder.h"
 
+#include "base/cleanup.h"
 #include "base/guid.h"
 #include "trace/pikes/layout.h"
 
@@ -9,10 +10,13 @@
 enum {
     PAYLOAD_ROOM = PIKES_MAX_PAYLOAD + LAYOUT_MAX_STEPS * 16,
     /* So much is copied whatever a short piece's size, so the content needs that room after it. */
-    SHORT_PIECE = 32
+    SHORT_PIECE = 32,
+    WRITTEN_AHEAD = 1 << 10,
+    BATCH_BYTES = 8 << 10 /* so that a batch stays in the nearest cache */
 };
 
 struct decoder_type {
+    struct type_description description;
     const struct event_type *type;
     struct bytes steps;
     size_t first_column;
@@ -38,7 +42,9 @@ struct decoder_lane {
 void decoder_deinit(struct decoder *decoder)
 {
     buffer_deinit(&decoder->content);
-    buffer_deinit(&decoder->payload);
+    buffer_deinit(&decoder->payloads);
+    error_destroy(decoder->error);
+    ARRAY_DEINIT(&decoder->batch);
     ARRAY_DEINIT(&decoder->types);
     ARRAY_DEINIT(&decoder->origins);
     ARRAY_DEINIT(&decoder->lanes);
@@ -48,42 +54,40 @@ void decoder_deinit(struct decoder *decoder)
     *decoder = (struct decoder){0};
 }
 
-static pk_error *read_type(struct cursor *in, struct catalog *catalog, struct decoder_type *out)
+static pk_error *read_type(struct cursor *in, struct decoder_type *out)
 {
     uint64_t size;
     struct cursor entry;
-    struct type_description description;
     TRY(cursor_varint(in, &size));
     TRY(cursor_split(in, size, &entry));
-    TRY(type_description_read(&entry, &description));
+    TRY(type_description_read(&entry, &out->description));
     TRY(cursor_sized(in, &out->steps));
     for (size_t i = 0; i < out->steps.size; i++) {
         if (i == LAYOUT_MAX_STEPS || !step_is_valid(out->steps.data[i]))
             return cursor_error(in, "step %zu of a layout is not possible", i + 1);
     }
-    return catalog_type(catalog, &description, &out->type);
+    return NULL;
 }
 
-static pk_error *read_types(struct decoder *decoder, struct cursor *in, struct catalog *catalog,
-                            size_t *column_count)
+static pk_error *read_types(struct decoder *decoder, struct cursor *in, size_t *column_count)
 {
     uint32_t count;
     TRY(cursor_bounded(in, MAX_LANES, "the number of types", &count));
     for (decoder->types.count = 0; count; count--) {
         struct decoder_type type = {.first_column = *column_count};
-        TRY(read_type(in, catalog, &type));
+        TRY(read_type(in, &type));
         TRY_ALLOC(ARRAY_PUSH(&decoder->types, type));
         *column_count += type.steps.size + EXTRA_COLUMNS;
     }
     return NULL;
 }
 
-static pk_error *read_origins(struct decoder *decoder, struct cursor *in, struct catalog *catalog)
+static pk_error *read_origins(struct decoder *decoder, struct cursor *in)
 {
     uint32_t count;
     TRY(cursor_bounded(in, MAX_LANES, "the number of origins", &count));
     for (decoder->origins.count = 0; count; count--) {
-        struct decoder_origin origin = {.names_id = ++catalog->last_names_id};
+        struct decoder_origin origin = {0};
         TRY(cursor_bounded(in, UINT32_MAX, "a process id", &origin.pid));
         TRY(cursor_bounded(in, UINT32_MAX, "a thread id", &origin.tid));
         TRY(cursor_bounded(in, UINT32_MAX, "a processor", &origin.cpu));
@@ -94,7 +98,7 @@ static pk_error *read_origins(struct decoder *decoder, struct cursor *in, struct
     return NULL;
 }
 
-static pk_error *read_index(struct cursor *in, size_t count, const char *what, size_t *out)
+static inline pk_error *read_index(struct cursor *in, size_t count, const char *what, size_t *out)
 {
     uint64_t index;
     TRY(cursor_varint(in, &index));
@@ -137,14 +141,17 @@ static pk_error *read_stacks(struct decoder *decoder, struct cursor *in)
     return stored_stacks_dictionary(decoder->stored, id, &decoder->dictionary);
 }
 
-pk_error *decoder_start(struct decoder *decoder, const struct chunk_header *header,
-                        struct catalog *catalog, struct stored_stacks *stored)
+pk_error *decoder_open(struct decoder *decoder, const struct chunk_header *header)
 {
+    error_destroy(TAKE_POINTER(decoder->error));
+    decoder->left = 0;
+    decoder->next = decoder->end = NULL;
+    decoder->batch.count = 0;
     TRY_ALLOC(buffer_reserve(&decoder->content, SHORT_PIECE));
     struct cursor in = cursor_over(buffer_bytes(&decoder->content), "its content", 0);
     size_t column_count = SHARED_COLUMNS;
-    TRY(read_types(decoder, &in, catalog, &column_count));
-    TRY(read_origins(decoder, &in, catalog));
+    TRY(read_types(decoder, &in, &column_count));
+    TRY(read_origins(decoder, &in));
     TRY(read_lanes(decoder, &in));
     for (decoder->columns.count = 0; column_count; column_count--) {
         uint64_t size;
@@ -153,24 +160,43 @@ pk_error *decoder_start(struct decoder *decoder, const struct chunk_header *head
         TRY(cursor_split(&in, size, &column));
         TRY_ALLOC(ARRAY_PUSH(&decoder->columns, column));
     }
-    decoder->stored = stored;
-    decoder->next_stack = decoder->stacks_ahead = 0;
-    if (stored && cursor_left(&in))
-        TRY(read_stacks(decoder, &in));
     for (size_t i = 0; i < decoder->lanes.count; i++) {
         struct decoder_lane *lane = &decoder->lanes.items[i];
         lane->steps = lane->type->steps;
         lane->columns = &decoder->columns.items[lane->type->first_column];
         lane->previous = &decoder->previous.items[lane->first_previous];
     }
-    TRY_ALLOC(buffer_reserve(&decoder->payload, PAYLOAD_ROOM));
-    decoder->event.payload.data = decoder->payload.data;
-    decoder->same_lane = -1;
+    decoder->rest = in;
     decoder->pieces.count = 0;
-    decoder->event.time = header->first_time;
+    decoder->time = header->first_time;
     decoder->last_time = header->last_time;
-    decoder->left = header->count;
+    decoder->packed = header->count;
     return NULL;
+}
+
+pk_error *decoder_bind(struct decoder *decoder, struct catalog *catalog,
+                       struct stored_stacks *stored)
+{
+    decoder->same_lane = MAX_LANES;
+    for (size_t i = 0; i < decoder->types.count; i++) {
+        struct decoder_type *type = &decoder->types.items[i];
+        TRY(catalog_type(catalog, &type->description, &type->type));
+    }
+    for (size_t i = 0; i < decoder->origins.count; i++)
+        decoder->origins.items[i].names_id = ++catalog->last_names_id;
+    decoder->stored = stored;
+    decoder->next_stack = decoder->stacks_ahead = 0;
+    if (stored && cursor_left(&decoder->rest))
+        TRY(read_stacks(decoder, &decoder->rest));
+    decoder->left = decoder->packed + (uint32_t)decoder->batch.count;
+    return NULL;
+}
+
+pk_error *decoder_start(struct decoder *decoder, const struct chunk_header *header,
+                        struct catalog *catalog, struct stored_stacks *stored)
+{
+    TRY(decoder_open(decoder, header));
+    return decoder_bind(decoder, catalog, stored);
 }
 
 static NOINLINE pk_error *add_piece(struct decoder *decoder, uint64_t size)
@@ -181,11 +207,12 @@ static NOINLINE pk_error *add_piece(struct decoder *decoder, uint64_t size)
     return NULL;
 }
 
-static NOINLINE pk_error *take_any_piece(struct decoder *decoder, struct cursor *column)
+static NOINLINE pk_error *take_any_piece(struct decoder *decoder, struct cursor *column,
+                                         uint8_t *payload, size_t *size)
 {
     uint64_t number;
     TRY(cursor_varint(column, &number));
-    struct bytes piece = {0}, *payload = &decoder->event.payload;
+    struct bytes piece = {0};
     if (number % 2) {
         if (UNLIKELY(number / 2 >= decoder->pieces.count))
             return cursor_error(column, "a piece is repeated before it is defined");
@@ -194,16 +221,16 @@ static NOINLINE pk_error *take_any_piece(struct decoder *decoder, struct cursor 
         TRY(add_piece(decoder, number / 2));
         piece = decoder->pieces.items[decoder->pieces.count - 1];
     }
-    if (UNLIKELY(payload->size + piece.size > PIKES_MAX_PAYLOAD))
+    if (UNLIKELY(*size + piece.size > PIKES_MAX_PAYLOAD))
         return cursor_error(column, "a payload is over 64 KB");
-    copy_short(decoder->payload.data + payload->size, piece.data, piece.size);
-    payload->size += piece.size;
+    copy_short(payload + *size, piece.data, piece.size);
+    *size += piece.size;
     return NULL;
 }
 
 /* Most pieces are empty, or are short ones among the chunk's first 64. */
 static ALWAYS_INLINE pk_error *take_piece(struct decoder *decoder, struct cursor *column,
-                                          size_t *size)
+                                          uint8_t *payload, size_t *size)
 {
     size_t number = LIKELY(column->at < column->end) ? *column->at : 0x80;
     if (LIKELY(*size <= PIKES_MAX_PAYLOAD - SHORT_PIECE)) {
@@ -215,14 +242,15 @@ static ALWAYS_INLINE pk_error *take_piece(struct decoder *decoder, struct cursor
                    decoder->pieces.items[number / 2].size <= SHORT_PIECE)) {
             const struct bytes *piece = &decoder->pieces.items[number / 2];
             column->at++;
-            memcpy(decoder->payload.data + *size, piece->data, SHORT_PIECE);
+            memcpy(payload + *size, piece->data, SHORT_PIECE);
             *size += piece->size;
             return NULL;
         }
     }
-    decoder->event.payload.size = *size;
-    TRY(take_any_piece(decoder, column));
-    *size = decoder->event.payload.size;
+    /* Through a copy, so that the caller's variable can stay in a register. */
+    size_t grown = *size;
+    TRY(take_any_piece(decoder, column, payload, &grown));
+    *size = grown;
     return NULL;
 }
 
@@ -243,12 +271,12 @@ static NOINLINE pk_error *skip_steps(const struct decoder_lane *lane, const uint
 }
 
 static ALWAYS_INLINE pk_error *take_payload(struct decoder *decoder,
-                                            const struct decoder_lane *lane)
+                                            const struct decoder_lane *lane, uint8_t *payload,
+                                            uint32_t *out)
 {
     struct cursor *column = lane->columns;
     uint64_t *previous = lane->previous;
     const uint8_t *step = lane->steps.data, *end = step + lane->steps.size;
-    uint8_t *payload = decoder->payload.data;
     size_t size = 0;
     if (!take_if(column++, 0)) {
         const uint8_t *earlier_end = end;
@@ -264,7 +292,7 @@ static ALWAYS_INLINE pk_error *take_payload(struct decoder *decoder,
             store_u64(payload + size, *previous);
             size += step_width(*step);
         } else if (*step >= STEP_TERMINATED) {
-            TRY(take_piece(decoder, column, &size));
+            TRY(take_piece(decoder, column, payload, &size));
         } else {
             struct bytes value;
             TRY(cursor_take(column, step_width(*step), &value));
@@ -272,9 +300,61 @@ static ALWAYS_INLINE pk_error *take_payload(struct decoder *decoder,
             size += value.size;
         }
     }
-    TRY(take_piece(decoder, lane->columns + 1 + lane->steps.size, &size));
-    decoder->event.payload.size = size;
+    TRY(take_piece(decoder, lane->columns + 1 + lane->steps.size, payload, &size));
+    *out = (uint32_t)size;
     return NULL;
+}
+
+/* Moves *next past each event that is whole. */
+static ALWAYS_INLINE pk_error *unpack_events(struct decoder *decoder, struct unpacked_event **next,
+                                             const struct unpacked_event *end, size_t bytes)
+{
+    struct cursor *columns = decoder->columns.items;
+    uint8_t *payload = decoder->payloads.data, *full = payload + bytes;
+    const struct decoder_lane *lane = decoder->lanes.items;
+    size_t index = 0;
+    for (int same_lane = -1; *next < end && payload < full; ++*next) {
+        if (!take_if(&columns[COLUMN_LANES], same_lane)) {
+            TRY(read_index(&columns[COLUMN_LANES], decoder->lanes.count, "a lane", &index));
+            lane = &decoder->lanes.items[index];
+            same_lane = index < 0x80 ? (int)index : -1;
+        }
+        uint64_t elapsed, time = (uint64_t)decoder->time;
+        TRY(cursor_varint(&columns[COLUMN_TIMES], &elapsed));
+        if (UNLIKELY(elapsed > (uint64_t)decoder->last_time - time))
+            return cursor_error(&columns[COLUMN_TIMES],
+                                "an event is later than its chunk's last time");
+        /* A large batch is not in this processor's cache. */
+        __builtin_prefetch((const char *)*next + WRITTEN_AHEAD, 1);
+        __builtin_prefetch(payload + WRITTEN_AHEAD, 1);
+        (*next)->time = decoder->time = (int64_t)(time + elapsed);
+        (*next)->lane = (uint32_t)index;
+        TRY(take_payload(decoder, lane, payload, &(*next)->size));
+        payload += decoder_padded((*next)->size);
+    }
+    return NULL;
+}
+
+pk_error *decoder_unpack(struct decoder *decoder, size_t bytes)
+{
+    size_t most = MIN(decoder->packed, bytes / (2 * sizeof(struct unpacked_event)));
+    TRY_ALLOC(ARRAY_RESERVE(&decoder->batch, most + 1) &&
+              buffer_reserve(&decoder->payloads, bytes + PAYLOAD_ROOM));
+    struct unpacked_event *next = decoder->batch.items;
+    decoder->error = unpack_events(decoder, &next, next + most, bytes);
+    decoder->batch.count = (size_t)(next - decoder->batch.items);
+    decoder->packed -= (uint32_t)decoder->batch.count;
+    decoder->next = decoder->batch.items;
+    decoder->end = next;
+    decoder->event.payload = bytes_of(decoder->payloads.data, 0);
+    return NULL;
+}
+
+pk_error *decoder_refill(struct decoder *decoder)
+{
+    if (!decoder->error)
+        TRY(decoder_unpack(decoder, BATCH_BYTES));
+    return decoder->next != decoder->end ? NULL : TAKE_POINTER(decoder->error);
 }
 
 static ALWAYS_INLINE pk_error *take_activity(struct decoder *decoder, bool present, size_t which,
@@ -302,12 +382,10 @@ static NOINLINE pk_error *read_stacks_ahead(struct decoder *decoder)
     return NULL;
 }
 
-static NOINLINE pk_error *change_lane(struct decoder *decoder)
+pk_error *decoder_change_lane(struct decoder *decoder, uint32_t index)
 {
-    size_t index;
-    TRY(read_index(&decoder->columns.items[COLUMN_LANES], decoder->lanes.count, "a lane", &index));
-    const struct decoder_lane *lane = decoder->lane = &decoder->lanes.items[index];
-    decoder->same_lane = index < 0x80 && !lane->flags ? (int)index : -1;
+    const struct decoder_lane *lane = &decoder->lanes.items[index];
+    decoder->same_lane = lane->flags ? MAX_LANES : index;
     struct event *event = &decoder->event;
     event->type = lane->type->type;
     event->pid = lane->origin->pid;
@@ -325,19 +403,4 @@ static NOINLINE pk_error *change_lane(struct decoder *decoder)
     }
     TRY(take_activity(decoder, lane->flags & LANE_ACTIVITY, 0, &event->activity));
     return take_activity(decoder, lane->flags & LANE_RELATED, 1, &event->related_activity);
-}
-
-pk_error *decoder_next(struct decoder *decoder)
-{
-    struct cursor *columns = decoder->columns.items;
-    if (!take_if(&columns[COLUMN_LANES], decoder->same_lane))
-        TRY(change_lane(decoder));
-    uint64_t elapsed, time = (uint64_t)decoder->event.time;
-    TRY(cursor_varint(&columns[COLUMN_TIMES], &elapsed));
-    if (UNLIKELY(elapsed > (uint64_t)decoder->last_time - time))
-        return cursor_error(&columns[COLUMN_TIMES], "an event is later than its chunk's last time");
-    decoder->event.time = (int64_t)(time + elapsed);
-    TRY(take_payload(decoder, decoder->lane));
-    decoder->left--;
-    return NULL;
 }

@@ -118,15 +118,22 @@ pk_error *pikes_file_seek(struct pikes_file *file, uint64_t *offset, uint64_t en
     return NULL;
 }
 
+pk_error *pikes_file_load_with(struct chunk_codec *codec, const struct trace_file *input,
+                               uint64_t offset, const struct chunk_header *header,
+                               struct buffer *out)
+{
+    struct buffer *stored = &codec->stored;
+    TRY_ALLOC(buffer_reserve(stored, header->stored_size));
+    size_t got;
+    TRY(file_read_at(input->fd, "it cannot be read", offset + sizeof *header, stored->data,
+                     header->stored_size, &got));
+    return chunk_unpack(codec, &(struct chunk){*header, bytes_of(stored->data, got)}, out);
+}
+
 pk_error *pikes_file_load(struct pikes_file *file, uint64_t offset,
                           const struct chunk_header *header, struct buffer *out)
 {
-    struct buffer *stored = &file->codec.stored;
-    TRY_ALLOC(buffer_reserve(stored, header->stored_size));
-    size_t got;
-    TRY(file_read_at(file->input.fd, "it cannot be read", offset + sizeof *header, stored->data,
-                     header->stored_size, &got));
-    return chunk_unpack(&file->codec, &(struct chunk){*header, bytes_of(stored->data, got)}, out);
+    return pikes_file_load_with(&file->codec, &file->input, offset, header, out);
 }
 
 static void cover_times(struct trace_summary *summary, int64_t first, int64_t last)

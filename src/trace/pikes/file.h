@@ -26,6 +26,10 @@ pk_error *pikes_file_seek(struct pikes_file *file, uint64_t *offset, uint64_t en
                           struct chunk_header *out);
 pk_error *pikes_file_load(struct pikes_file *file, uint64_t offset,
                           const struct chunk_header *header, struct buffer *out);
+/* The same for another thread, which has a codec of its own. */
+pk_error *pikes_file_load_with(struct chunk_codec *codec, const struct trace_file *input,
+                               uint64_t offset, const struct chunk_header *header,
+                               struct buffer *out);
 
 /* Consumes an error about the chunk at `offset` and warns of it, unless it is not about damage. */
 pk_error *pikes_file_forgive(struct pikes_file *file, uint64_t offset, pk_error *error);

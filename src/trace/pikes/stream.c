@@ -6,11 +6,14 @@
 #include "trace/pikes/decoder.h"
 #include "trace/pikes/facts.h"
 #include "trace/pikes/file.h"
+#include "trace/pikes/read_ahead.h"
 
 /* A recorder's files need about a megabyte. Only a forged one comes near this. */
 enum {
     MOST_OPEN_BYTES = 128 << 20,
-    DECODER_OVERHEAD = 68 << 10
+    DECODER_OVERHEAD = 80 << 10,
+    /* A chunk that was read ahead takes far more, so not when many overlap. */
+    MOST_OPEN_TO_READ_AHEAD = 4
 };
 
 struct pikes_stream {
@@ -21,6 +24,9 @@ struct pikes_stream {
     size_t stream_count;
     struct merge merge;
     size_t open_bytes;
+    size_t open_count;
+    struct decoder *only; /* that of the only span that is left, or NULL */
+    struct read_ahead *ahead;
 };
 
 struct span_stream {
@@ -34,8 +40,10 @@ struct span_stream {
 
 static void close_stream(struct span_stream *stream)
 {
-    if (stream->decoder)
+    if (stream->decoder) {
         decoder_deinit(stream->decoder);
+        stream->trace->open_count--;
+    }
     free(TAKE_POINTER(stream->decoder));
     stream->trace->open_bytes -= stream->open_bytes;
     stream->open_bytes = 0;
@@ -49,11 +57,18 @@ static pk_error *start_chunk(struct span_stream *stream, const struct chunk_head
         return error_new("over %d MB of chunks overlap it in time", MOST_OPEN_BYTES >> 20);
     trace->open_bytes += needed - stream->open_bytes;
     stream->open_bytes = needed;
-    TRY_ALLOC(stream->decoder || (stream->decoder = calloc(1, sizeof *stream->decoder)));
-    TRY(pikes_file_load(&trace->file, stream->chunk_offset, header, &stream->decoder->content));
+    if (!stream->decoder) {
+        TRY_ALLOC(stream->decoder = calloc(1, sizeof *stream->decoder));
+        trace->open_count++;
+    }
+    if (trace->open_count > MOST_OPEN_TO_READ_AHEAD ||
+        !read_ahead_take(&trace->ahead, &trace->file, stream->chunk_offset, header,
+                         stream->decoder)) {
+        TRY(pikes_file_load(&trace->file, stream->chunk_offset, header, &stream->decoder->content));
+        TRY(decoder_open(stream->decoder, header));
+    }
     struct read_context *context = trace->file.context;
-    return decoder_start(stream->decoder, header, &context->catalog,
-                         facts_stacks(&trace->facts, context));
+    return decoder_bind(stream->decoder, &context->catalog, facts_stacks(&trace->facts, context));
 }
 
 /* Leaves the stream with a decoder that has events, or closed. */
@@ -115,14 +130,46 @@ static pk_error *span_next(struct stream *base, const struct event **out)
     return LIKELY(!error) ? NULL : next_after(stream, error, out);
 }
 
+static NOINLINE pk_error *merge_spans(struct pikes_stream *trace, const struct event **out)
+{
+    trace->only = NULL;
+    TRY(merge_next(&trace->merge, out));
+    if (!*out)
+        read_ahead_destroy(&trace->ahead);
+    else if (trace->merge.heap.count == 1)
+        trace->only = CONTAINER_OF(*out, struct decoder, event);
+    return NULL;
+}
+
+static NOINLINE pk_error *next_of_only(struct pikes_stream *trace, const struct event **out)
+{
+    struct decoder *decoder = trace->only;
+    *out = &decoder->event;
+    pk_error *error = decoder_next(decoder);
+    if (LIKELY(!error))
+        return NULL;
+    trace->only = NULL;
+    return next_after(CONTAINER_OF(trace->merge.heap.items[0].item, struct span_stream, stream),
+                      error, out);
+}
+
 static pk_error *stream_next(struct stream *stream, const struct event **out)
 {
-    return merge_next(&CONTAINER_OF(stream, struct pikes_stream, base.events)->merge, out);
+    struct pikes_stream *trace = CONTAINER_OF(stream, struct pikes_stream, base.events);
+    struct decoder *decoder = trace->only;
+    if (UNLIKELY(!decoder))
+        return merge_spans(trace, out);
+    if (!decoder_is_ready(decoder))
+        return decoder->left ? next_of_only(trace, out) : merge_spans(trace, out);
+    decoder_take(decoder);
+    *out = &decoder->event;
+    return NULL;
 }
 
 static void stream_destroy(struct trace_stream *base)
 {
     struct pikes_stream *trace = CONTAINER_OF(base, struct pikes_stream, base);
+    read_ahead_destroy(&trace->ahead);
     for (size_t i = 0; i < trace->stream_count; i++)
         close_stream(&trace->streams[i]);
     free(trace->streams);

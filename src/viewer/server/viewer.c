@@ -105,6 +105,7 @@ pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reade
     struct reader_options options = viewer->sources[side];
     options.warnings = (struct warning_sink){0};
     options.watch = &viewer->watch;
+    options.reads_ahead = true;
     TRY(reader_create(&options, out));
     if (has_same_recordings(*out, viewer->stores[side]->reader))
         return NULL;
