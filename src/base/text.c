@@ -17,6 +17,20 @@ int hex_digit_value(char digit)
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }
 
+bool parse_hex(const char *text, uint64_t *out)
+{
+    text += strncasecmp(text, "0x", 2) == 0 ? 2 : 0;
+    *out = 0;
+    for (const char *at = text; *at; at++) {
+        if (*at == '`' && at > text)
+            continue;
+        if (hex_digit_value(*at) < 0 || *out >> 60)
+            return false;
+        *out = *out << 4 | (unsigned)hex_digit_value(*at);
+    }
+    return *text;
+}
+
 bool parse_unsigned(const char *text, uint64_t *out)
 {
     int base = 10;

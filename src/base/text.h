@@ -24,6 +24,8 @@ int hex_digit_value(char digit);
 
 /* The whole text as a decimal or 0x number. */
 bool parse_unsigned(const char *text, uint64_t *out);
+/* With or without 0x, and with the ` that a debugger writes between an address's halves. */
+bool parse_hex(const char *text, uint64_t *out);
 /* "4096", "64K", "128M", "1.5GiB": powers of 1024, in either letter case. */
 bool parse_size(const char *text, uint64_t *bytes);
 /* "1.5s", "200ms", "10us", "5ns", "2m", "1h". A bare number is seconds. */

@@ -1,39 +1,60 @@
 /* The part of a report that every command shares. See docs/reference/statuses.md. */
 #pragma once
 
-#include "base/json.h"
+#include "output/listing.h"
 #include "query/verdict/verdict.h"
 #include "sources/source.h"
 
-/* A log that is being written, and what a source calls to put its rules and results in it. */
-struct sarif;
+enum {
+    DEFECT_STACKS = 9
+};
 
-struct sarif_result {
-    const char *rule;
-    const char *level; /* "error" or "warning" */
-    const char *message;
+/* A defect in the terms that all sources share, which are those of SARIF. */
+struct defect {
+    const char *rule; /* NULL for a row that is no defect, or is counted in an earlier one */
+    bool is_doubtful;
+    struct buffer message;
     uint64_t count;
     const char *reproduce;           /* a shell command, or NULL */
     const struct stack_frame *place; /* or NULL */
+    struct related_stack stacks[DEFECT_STACKS];
 };
 
-void sarif_add_rule(struct sarif *log, const char *id, const char *description);
+struct defect_rule {
+    const char *id; /* NULL after the last */
+    const char *description;
+};
 
-void sarif_begin_result(struct sarif *log, const struct sarif_result *result);
-void sarif_add_stack(struct sarif *log, const char *role, const struct stack *stack);
-void sarif_end_result(struct sarif *log);
+/* The rows that a report in JSON or the page asks a source for. */
+struct defect_list {
+    struct listing listing;
+    struct json *out;
+    bool is_for_page;   /* if not, it is of every defect, and the rest is zero */
+    size_t index;       /* in the source's `lists` */
+    const char *search; /* or NULL */
+    int64_t origin;     /* of the page's times */
+};
 
-/* How a source writes what its check found. */
+/* How what a check found reaches text, JSON, SARIF and the page. `state` is the check's. */
 struct check_output {
     const char *command; /* that reports on it */
     const char *key;     /* in another command's JSON */
     const char *heading; /* in another command's text */
     /* Part of a line: "100 bytes in 1 block leaked". */
-    void (*defects)(struct buffer *out, const void *state);
+    void (*summary)(struct buffer *out, const void *state);
     void (*text)(struct buffer *out, const void *state);
-    void (*json)(struct buffer *out, const void *state);
-    void (*sarif_rules)(struct sarif *log);
-    void (*sarif_results)(struct sarif *log, const void *state);
+
+    struct defect_rule (*rule)(size_t index);
+    /* Fills in a zeroed defect. False after the last row. */
+    bool (*describe)(const void *state, size_t row, struct defect *out);
+
+    const char *rows_key;     /* in JSON */
+    const char *const *lists; /* that the page can ask for, the usual one first; then NULL */
+    int saved_rows;           /* of each, in a saved page; 0 for the usual number */
+    /* Writes an object for each row that listing_takes. Only a bad search may fail. */
+    pk_error *(*put_rows)(struct defect_list *list, const void *state);
+    /* Writes the keys that follow the rows. */
+    void (*put_totals)(const struct defect_list *list, const void *state);
 };
 
 static inline const struct check_output *check_output_of(const struct verdict *verdict,
@@ -46,6 +67,8 @@ static inline const struct check_output *check_output_of(const struct verdict *v
 void note_append_message(struct buffer *out, const struct trace_note *note);
 void note_put_message(struct json *out, const char *key, const struct trace_note *note);
 
+/* What one check found, as a JSON object. */
+void check_append_json(struct buffer *buffer, const struct check_output *output, const void *state);
 /* The reports of the judged checks, but for the subject, which the command has put in `out`. */
 void verdict_append_reports(struct buffer *out, const struct verdict *verdict);
 /* A line for each thing that was not checked and each child that a signal ended. */

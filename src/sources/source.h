@@ -48,7 +48,7 @@ struct source {
     const struct route *routes; /* of the viewer */
     /* The module that exports its `tab`, as "sources/NAME/page/FILE.js". */
     const char *tab;
-    /* Saves the answers that its tab will ask for in a page without a server. */
+    /* For a page without a server: saves what its tab will ask for, beyond its check's lists. */
     pk_error *(*save_answers)(struct saving *saving);
 };
 

@@ -184,3 +184,25 @@ def test_a_set_gid_program_ignores_the_variables(tmp_path):
     shutil.chown(program, group=65534)
     program.chmod(0o2755)
     assert alone(tmp_path, program, REFCNT_LOG="1").stdout == ""
+
+
+def test_blame_is_suppressed_alike_in_every_form(tmp_path, server):
+    trace, known = tmp_path / "t.pikes", tmp_path / "known.supp"
+    pikes("record", "--refs", "*", "-o", trace, "--", server, "cycle", env=own_environment())
+    faults = blame(trace)["objects"]
+    log = json.loads(pikes("refs", "blame", trace, "--format", "sarif", status=3).stdout)
+    assert sum(result["occurrenceCount"] for result in log["runs"][0]["results"]) == len(faults)
+    first = faults[0]["suspects"][0]
+    for line, left in [
+        ("reference-count:no_such_function", len(faults)),
+        # Each member of the cycle is held by another, so one suppression takes them all.
+        (f"reference-count:{first['stack'][first['site']]['function']}", 0),
+    ]:
+        known.write_text(line)
+        words, code = [trace, "--suppressions", known], 3 if left else 0
+        report = json.loads(pikes("refs", "blame", *words, "--format=json", status=code).stdout)
+        assert (len(report["objects"]), report["suppressed"]) == (left, len(faults) - left)
+        log = json.loads(pikes("refs", "blame", *words, "--format=sarif", status=code).stdout)
+        assert bool(log["runs"][0]["results"]) == bool(left)
+        rows = pikes("sql", "select count(*) from blame", *words, "--format=csv").stdout
+        assert int(rows.split()[-1]) == left

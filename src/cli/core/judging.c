@@ -8,8 +8,8 @@
 const struct option_spec judging_options[] = {
     {"keep-status", 0, NULL, "exit with 0, not 4, if part of the run was not checked"},
     {"suppressions", 0, "FILE",
-     "leave out what matches its lines: leak:PATTERN, KIND:PATTERN for a verifier's finding, or "
-     "unobserved:PROGRAM; may be repeated"},
+     "leave out what matches its lines: leak:PATTERN, reference-count:PATTERN, "
+     "KIND:PATTERN for a verifier's finding, or unobserved:PROGRAM; may be repeated"},
     {NULL},
 };
 
@@ -127,6 +127,23 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
     }
 }
 
+pk_error *judging_report(struct judging *judging, struct report_file *file)
+{
+    const struct check_run *subject = judging->verdict.subject;
+    const struct check_output *output = check_output_of(&judging->verdict, subject);
+    const char *format = arguments_value(judging->arguments, "format", "text");
+    AUTO_BUFFER struct buffer out = {0};
+    if (strcmp(format, "json") == 0)
+        check_append_json(&out, output, subject->state);
+    else if (strcmp(format, "text") == 0)
+        output->text(&out, subject->state);
+    if (!judging->is_bare || strcmp(format, "text") != 0)
+        judging_complete_report(judging, &out);
+    TRY(buffer_check(&out));
+    TRY(report_file_begin(file));
+    return report_file_write(file, &out);
+}
+
 void judging_tell(const struct judging *judging)
 {
     const struct verdict *verdict = &judging->verdict;
@@ -135,7 +152,7 @@ void judging_tell(const struct judging *judging)
         if (!run->defects || run == verdict->subject)
             continue;
         const struct check_output *output = check_output_of(verdict, run);
-        output->defects(&text, run->state);
+        output->summary(&text, run->state);
         console_note("%s; \"pikes %s\" says where", buffer_string(&text), output->command);
         buffer_clear(&text);
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/core/input.h"
+#include "cli/core/report_file.h"
 #include "output/verdict.h"
 
 /* --keep-status and --suppressions. */
@@ -26,6 +27,7 @@ struct judging {
     struct input *input;
     struct reader *own_reader;
     bool is_query;   /* about a part of a saved trace: only the subject's defects count */
+    bool is_bare;    /* its text is in another tool's form, and so has no notes */
     bool is_written; /* the notes are in a report on standard output, as text */
 };
 
@@ -51,7 +53,9 @@ pk_error *judging_run_aside(struct judging *judging, struct input *input);
 /* Set a command's status from it before writing, since a closed pipe ends the command. */
 int judging_status(const struct judging *judging);
 
-/* Completes a report in the --format: `out` has the subject's part, unless that is sarif. */
+/* Writes the whole report in the --format. */
+pk_error *judging_report(struct judging *judging, struct report_file *file);
+/* In place of that, completes a report whose first part a command has put in `out` itself. */
 void judging_complete_report(struct judging *judging, struct buffer *out);
 /* Says on standard error what other sources found, and the notes that the report lacks. */
 void judging_tell(const struct judging *judging);

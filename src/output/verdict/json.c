@@ -1,4 +1,4 @@
-/* A verdict as more keys of a report's object. */
+/* What a check found as a JSON object, and a verdict as more keys of that. */
 #include "output/verdict.h"
 
 static void drop_final(struct buffer *out, uint8_t byte)
@@ -23,6 +23,17 @@ static void open_process(struct json *out, const char *key, const struct trace_n
     put_nonzero(out, "signal", was_killed ? note->number : 0);
 }
 
+void check_append_json(struct buffer *buffer, const struct check_output *output, const void *state)
+{
+    struct defect_list list = {.listing.count = INT64_MAX, .out = &(struct json){.buffer = buffer}};
+    put_object(list.out, NULL);
+    put_array(list.out, output->rows_key);
+    error_destroy(output->put_rows(&list, state));
+    end_array(list.out);
+    output->put_totals(&list, state);
+    end_document(list.out);
+}
+
 void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, bool has_reports)
 {
     drop_final(buffer, '\n');
@@ -33,7 +44,7 @@ void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, b
         if (!has_reports || !run->is_judged || run == verdict->subject)
             continue;
         const struct check_output *output = check_output_of(verdict, run);
-        output->json(put_raw(out, output->key), run->state);
+        check_append_json(put_raw(out, output->key), output, run->state);
         drop_final(buffer, '\n');
     }
     put_array(out, "unobserved");

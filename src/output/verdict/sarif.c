@@ -79,30 +79,16 @@ static void put_wrapped(struct json *out, const char *key, const char *inner, co
     end_object(out);
 }
 
-void sarif_add_rule(struct sarif *log, const char *id, const char *description)
+static void put_rules(struct sarif *log, const struct check_output *output)
 {
-    put_text(open_item(log), "id", id);
-    put_wrapped(&log->out, "shortDescription", "text", description);
-    end_object(&log->out);
+    for (size_t i = 0; output->rule(i).id; i++) {
+        put_text(open_item(log), "id", output->rule(i).id);
+        put_wrapped(&log->out, "shortDescription", "text", output->rule(i).description);
+        end_object(&log->out);
+    }
 }
 
-void sarif_begin_result(struct sarif *log, const struct sarif_result *result)
-{
-    struct json *out = open_item(log);
-    put_text(out, "ruleId", result->rule);
-    put_text(out, "level", result->level);
-    put_wrapped(out, "message", "text", result->message);
-    put_unsigned(out, "occurrenceCount", result->count);
-    if (result->reproduce)
-        put_wrapped(out, "properties", "reproduce", result->reproduce);
-    put_array(out, "locations");
-    if (result->place)
-        put_location(log, NULL, result->place);
-    end_array(out);
-    put_array(out, "stacks");
-}
-
-void sarif_add_stack(struct sarif *log, const char *role, const struct stack *stack)
+static void put_frames(struct sarif *log, const char *role, const struct stack *stack)
 {
     struct json *out = open_item(log);
     put_wrapped(out, "message", "text", role);
@@ -118,10 +104,38 @@ void sarif_add_stack(struct sarif *log, const char *role, const struct stack *st
     end_object(out);
 }
 
-void sarif_end_result(struct sarif *log)
+static void put_result(struct sarif *log, struct defect *defect)
 {
-    end_array(&log->out);
-    end_object(&log->out);
+    struct json *out = open_item(log);
+    put_text(out, "ruleId", defect->rule);
+    put_text(out, "level", defect->is_doubtful ? "warning" : "error");
+    put_wrapped(out, "message", "text", buffer_string(&defect->message));
+    out->buffer->failed |= defect->message.failed;
+    put_unsigned(out, "occurrenceCount", defect->count);
+    if (defect->reproduce)
+        put_wrapped(out, "properties", "reproduce", defect->reproduce);
+    put_array(out, "locations");
+    if (defect->place)
+        put_location(log, NULL, defect->place);
+    end_array(out);
+    put_array(out, "stacks");
+    for (size_t i = 0; i < DEFECT_STACKS; i++) {
+        if (defect->stacks[i].role)
+            put_frames(log, defect->stacks[i].role, defect->stacks[i].stack);
+    }
+    end_array(out);
+    end_object(out);
+}
+
+static void put_results(struct sarif *log, const struct check_output *output, const void *state)
+{
+    struct defect defect = {0};
+    for (size_t row = 0; output->describe(state, row, &defect); row++) {
+        if (defect.rule)
+            put_result(log, &defect);
+        buffer_deinit(&defect.message);
+        defect = (struct defect){0};
+    }
 }
 
 static void put_notification(struct sarif *log, const char *id, const char *level,
@@ -173,8 +187,8 @@ void verdict_append_sarif(struct buffer *buffer, const struct verdict *verdict, 
     put_text(out, "version", PIKES_VERSION);
     put_array(out, "rules");
     FOR_EACH_RUN(run, verdict) {
-        if (run->is_judged)
-            check_output_of(verdict, run)->sarif_rules(&log);
+        if (run->is_judged || run == verdict->subject)
+            put_rules(&log, check_output_of(verdict, run));
     }
     end_array(out);
     end_object(out);
@@ -182,8 +196,8 @@ void verdict_append_sarif(struct buffer *buffer, const struct verdict *verdict, 
     put_invocations(&log, verdict, status);
     put_array(out, "results");
     FOR_EACH_RUN(run, verdict) {
-        if (run->is_judged)
-            check_output_of(verdict, run)->sarif_results(&log, run->state);
+        if (run->is_judged || run == verdict->subject)
+            put_results(&log, check_output_of(verdict, run), run->state);
     }
     end_array(out);
     end_object(out);

@@ -41,6 +41,7 @@ void verdict_append_reports(struct buffer *out, const struct verdict *verdict)
         output->text(&report, run->state);
         buffer_printf(out, "%s== %s ==\n", out->size ? "\n" : "", output->heading);
         buffer_append(out, report.data, report.size);
+        buffer_append_string(out, report.size ? "" : "No findings.\n");
         out->failed |= report.failed;
     }
 }

@@ -20,6 +20,12 @@ struct check_scope {
     uint32_t pid;       /* the only process that matters, or 0 */
 };
 
+/* One of a defect's stacks. */
+struct related_stack {
+    const char *role; /* such as "allocated"; NULL if there is none here */
+    const struct stack *stack;
+};
+
 struct check_run {
     const struct check *check;
     void *state;      /* it starts zeroed, and comes to point into the reader */

@@ -3,7 +3,6 @@
 
 #include "cli/core/command.h"
 #include "sources/heap/probe/probe.h"
-#include "sources/heap/viewer/routes.h"
 #include "viewer/server/routes.h"
 
 extern const struct table table_heap, table_leaks;
@@ -31,7 +30,6 @@ const struct source source_heap = {
     .check = &leak_check,
     .check_output = &leak_output,
     .commands = LIST_OF(command, &command_leaks),
-    .routes = leak_routes,
+    .routes = (const struct route[]){{"leaks", ROUTE_TRACE, .source = "heap"}, {NULL}},
     .tab = "sources/heap/page/leaks_tab.js",
-    .save_answers = save_leaks,
 };

@@ -6,7 +6,6 @@
 #include "sources/verifier/commands/verifier_options.h"
 #include "sources/verifier/events.h"
 #include "sources/verifier/probe/probe.h"
-#include "sources/verifier/viewer/routes.h"
 #include "viewer/server/routes.h"
 
 #include <errno.h>
@@ -71,7 +70,6 @@ const struct source source_verifier = {
     .check = &verifier_check,
     .check_output = &verifier_output,
     .commands = LIST_OF(command, &command_verifier),
-    .routes = verifier_routes,
+    .routes = (const struct route[]){{"verifier", ROUTE_TRACE, .source = "verifier"}, {NULL}},
     .tab = "sources/verifier/page/verifier_tab.js",
-    .save_answers = save_verifier_lists,
 };

@@ -3,7 +3,6 @@
 #include "viewer/routes/event_list.h"
 
 #include "base/timestamp.h"
-#include "viewer/server/listing.h"
 
 #define WORKING_TIME (60 * NS_PER_MS)
 

@@ -32,20 +32,20 @@ struct source_file {
     size_t last_entry;
 };
 
-struct listing {
+struct source_lines {
     const char *function;
     ARRAY(struct source_file) files;
     const struct source_file *file;   /* the one to show, once they are all known */
     ARRAY(struct line_figures) lines; /* by number */
 };
 
-static void listing_deinit(struct listing *listing)
+static void listing_deinit(struct source_lines *listing)
 {
     ARRAY_DEINIT(&listing->files);
     ARRAY_DEINIT(&listing->lines);
 }
 
-static pk_error *add_to_file(struct listing *listing, const struct stack_frame *frame,
+static pk_error *add_to_file(struct source_lines *listing, const struct stack_frame *frame,
                              double amount, size_t entry)
 {
     size_t at = 0;
@@ -61,7 +61,7 @@ static pk_error *add_to_file(struct listing *listing, const struct stack_frame *
 }
 
 /* Adds to the files until one is chosen, and then to its lines. */
-static pk_error *add_stack(struct listing *listing, const struct stack *stack, double amount,
+static pk_error *add_stack(struct source_lines *listing, const struct stack *stack, double amount,
                            size_t entry)
 {
     for (const struct stack *node = stack; node; node = node->caller) {
@@ -82,7 +82,7 @@ static pk_error *add_stack(struct listing *listing, const struct stack *stack, d
     return NULL;
 }
 
-static pk_error *add_view(struct listing *listing, const struct view *view)
+static pk_error *add_view(struct source_lines *listing, const struct view *view)
 {
     for (size_t i = 0; i < view->groups.capacity; i++) {
         union cell *entry = tuples_at(&view->groups, i);
@@ -101,7 +101,7 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* The largest, unless `wanted` names another. */
-static void choose_file(struct listing *listing, const char *wanted)
+static void choose_file(struct source_lines *listing, const char *wanted)
 {
     ARRAY_SORT(&listing->files, compare_files);
     for (size_t i = 0; i < listing->files.count; i++) {
@@ -147,7 +147,7 @@ static bool read_under(const char *folder, const char *file, struct buffer *out,
     return is_read;
 }
 
-static void put_line(struct json *out, const struct listing *listing, size_t number,
+static void put_line(struct json *out, const struct source_lines *listing, size_t number,
                      struct bytes text)
 {
     struct line_figures figures =
@@ -163,7 +163,7 @@ static void put_line(struct json *out, const struct listing *listing, size_t num
 }
 
 /* The lines that have figures, and those near them. */
-static void put_lines(struct json *out, const struct listing *listing, struct bytes text)
+static void put_lines(struct json *out, const struct source_lines *listing, struct bytes text)
 {
     enum {
         CONTEXT = 12
@@ -198,7 +198,7 @@ static pk_error *answer_source(struct viewer *viewer, const struct request *requ
     TRY(plan_init(&plan, asked.table, &asked.query));
     CLEANUP(table_run_deinit) struct table_run run = {0};
     TRY(table_request_run(&asked, viewer, &plan, SIDE_NEW, &run));
-    CLEANUP(listing_deinit) struct listing listing = {request_text(request, "function", "")};
+    CLEANUP(listing_deinit) struct source_lines listing = {request_text(request, "function", "")};
     TRY(add_view(&listing, &run.pipeline.view));
     choose_file(&listing, request_text(request, "file", ""));
     const struct source_file *file = listing.file;

@@ -1,4 +1,4 @@
-/* Runs checks over the trace, and answers the route of what was not checked. */
+/* Runs checks over the trace, and answers with what they found and what was not checked. */
 #include "viewer/routes/verdict.h"
 
 #include "output/verdict.h"
@@ -85,11 +85,45 @@ pk_error *viewer_check(struct viewer *viewer, const struct request *request,
     return error;
 }
 
-void put_narrowed(struct json *out, const struct viewer *viewer, const struct request *request)
+static pk_error *put_counts(struct defect_list list, const struct check_output *output,
+                            const void *state)
 {
+    put_object(list.out, "counts");
+    for (list.index = 0; output->lists[list.index]; list.index++) {
+        list.listing = (struct listing){0};
+        TRY(output->put_rows(&list, state));
+        put_integer(list.out, output->lists[list.index], list.listing.total);
+    }
+    end_object(list.out);
+    return NULL;
+}
+
+pk_error *answer_defects(struct viewer *viewer, const struct request *request,
+                         const struct source *source, struct json *out)
+{
+    const struct check_output *output = source->check_output;
+    struct defect_list list = {.out = out,
+                               .is_for_page = true,
+                               .search = request_text(request, "search", NULL),
+                               .origin = viewer_origin(viewer)};
+    const char *name = request_text(request, "list", output->lists[0]);
+    while (strcmp(output->lists[list.index], name) != 0) {
+        if (!output->lists[++list.index])
+            return error_usage("there is no list \"%s\"", name);
+    }
+    void *state;
+    TRY(viewer_check(viewer, request, source->check, &state));
+    put_object(out, NULL);
+    TRY(listing_begin(&list.listing, request, out));
+    TRY(output->put_rows(&list, state));
+    listing_end(&list.listing, out);
+    output->put_totals(&list, state);
+    TRY(put_counts(list, output, state));
     put_bool(out, "narrowed",
              viewer->where || request_text(request, "from", NULL) ||
                  request_text(request, "to", NULL));
+    end_object(out);
+    return NULL;
 }
 
 static pk_error *judge(const struct store *store, struct reader *reader, struct buffer *out)

@@ -10,5 +10,6 @@
  */
 pk_error *viewer_check(struct viewer *viewer, const struct request *request,
                        const struct check *check, void **out);
-/* Writes the key "narrowed", which says that such a result is not about the whole trace. */
-void put_narrowed(struct json *out, const struct viewer *viewer, const struct request *request);
+/* Takes `list`, `search`, `start` and `count`, and also gives the `counts` of all the lists. */
+pk_error *answer_defects(struct viewer *viewer, const struct request *request,
+                         const struct source *source, struct json *out);

@@ -6,8 +6,7 @@
 #include "viewer/server/viewer.h"
 
 enum {
-    SAVED_TREE_LINES = 600,
-    SAVED_LIST_ROWS = 200
+    SAVED_TREE_LINES = 600
 };
 
 struct saving {

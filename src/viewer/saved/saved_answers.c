@@ -1,8 +1,8 @@
 /* Asks the routes what the saved page will want to know, for page/saved/transport.js. */
 #include "viewer/saved/saved.h"
 
+#include "output/verdict.h"
 #include "query/table/presets.h"
-#include "sources/source.h"
 #include "viewer/routes/result_cache.h"
 #include "viewer/server/routes.h"
 
@@ -10,6 +10,7 @@
 
 enum {
     CARD_LINES = 7,
+    LIST_ROWS = 200,
     GRAPH_WIDTH = 300,
     FLAME_WIDTH = 1200
 };
@@ -123,6 +124,21 @@ static pk_error *put_views(struct saving *saving)
     return NULL;
 }
 
+static pk_error *put_source(struct saving *saving, const struct source *source)
+{
+    const struct check_output *output = source->check_output;
+    const struct store *store = saving->viewer->stores[SIDE_NEW];
+    if (source->check && !store_has_provider(store, source->check->provider))
+        return NULL;
+    for (const struct route *route = source->routes; route && route->name; route++) {
+        for (const char *const *list = route->source ? output->lists : NULL; list && *list; list++)
+            TRY(saving_put(saving, route->name, REQUEST({"list", *list}),
+                           output->saved_rows ?: LIST_ROWS,
+                           saving_text(saving, "%s: %s", output->heading, *list)));
+    }
+    return source->save_answers ? source->save_answers(saving) : NULL;
+}
+
 static pk_error *put_all(struct saving *saving)
 {
     const struct store *store = saving->viewer->stores[SIDE_NEW];
@@ -139,10 +155,8 @@ static pk_error *put_all(struct saving *saving)
         if (store->tables[i].row_count)
             TRY(put_cards(saving, store->tables[i].table));
     }
-    for (const struct source *const *source = all_sources; *source; source++) {
-        if ((*source)->save_answers)
-            TRY((*source)->save_answers(saving));
-    }
+    for (const struct source *const *source = all_sources; *source; source++)
+        TRY(put_source(saving, *source));
     end_array(saving->out);
     end_object(saving->out);
     return buffer_check(saving->out->buffer);

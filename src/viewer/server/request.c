@@ -35,3 +35,15 @@ pk_error *request_integer(const struct request *request, const char *name, int64
     *out = value;
     return NULL;
 }
+
+pk_error *listing_begin(struct listing *listing, const struct request *request, struct json *out)
+{
+    enum {
+        USUAL_ROWS = 100,
+        MOST_ROWS = 2000
+    };
+    *listing = (struct listing){.count = USUAL_ROWS};
+    put_array(out, "rows");
+    TRY(request_integer(request, "start", 0, INT64_MAX / 2, &listing->start));
+    return request_integer(request, "count", 0, MOST_ROWS, &listing->count);
+}

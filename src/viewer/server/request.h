@@ -1,7 +1,7 @@
 /* A request to a JSON route, apart from how it came: by HTTP, or from code. */
 #pragma once
 
-#include "base/buffer.h"
+#include "output/listing.h"
 
 #include <jansson.h>
 
@@ -26,3 +26,5 @@ bool request_flag(const struct request *request, const char *name);
 /* Leaves *out as it is if the parameter is absent. One outside the bounds is a usage error. */
 pk_error *request_integer(const struct request *request, const char *name, int64_t least,
                           int64_t most, int64_t *out);
+/* Reads the parameters start and count, and opens "rows" in the object that is being written. */
+pk_error *listing_begin(struct listing *listing, const struct request *request, struct json *out);

@@ -2,6 +2,7 @@
 #include "viewer/server/routes.h"
 
 #include "sources/source.h"
+#include "viewer/routes/verdict.h"
 
 extern const struct route editor_routes[];
 extern const struct route trace_routes[];
@@ -55,7 +56,9 @@ pk_error *route_run(const struct route *route, struct viewer *viewer, const stru
     bool is_locked = !(route->flags & ROUTE_CONCURRENT);
     if (is_locked)
         pthread_mutex_lock(&viewer->turn);
-    pk_error *error = route->answer(viewer, request, &(struct json){out});
+    struct json json = {.buffer = out};
+    pk_error *error = route->source ? answer_defects(viewer, request, source_named(route->source), &json)
+                                    : route->answer(viewer, request, &json);
     if (is_locked) {
         viewer->progress = 0;
         pthread_mutex_unlock(&viewer->turn);

@@ -17,6 +17,8 @@ struct route {
     unsigned flags;
     /* Writes one JSON value. An error replaces it, as {"error": message}. */
     pk_error *(*answer)(struct viewer *viewer, const struct request *request, struct json *out);
+    /* In place of that: the route gives the lists of what the named source's check found. */
+    const char *source;
 };
 
 /* NULL if there is none. */

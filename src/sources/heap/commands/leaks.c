@@ -1,12 +1,11 @@
 /* pikes leaks: what a program allocated and did not free. */
-#include "sources/heap/output/leaks.h"
+#include "sources/heap/tables/leaks.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/judging.h"
 #include "cli/core/progress.h"
 #include "cli/core/recording.h"
-#include "cli/core/report_file.h"
 #include "sources/heap/probe/requests.h"
 #include "trace/open.h"
 
@@ -53,8 +52,7 @@ static pk_error *open_input(const struct arguments *arguments, struct running *r
     return input_create_with(arguments, open_running, running, input);
 }
 
-static pk_error *read_options(const struct arguments *arguments, struct leak_report *report,
-                              struct leaks_layout *layout, bool is_text)
+static pk_error *read_options(const struct arguments *arguments, struct leak_report *report)
 {
     const char *age = arguments_value(arguments, "older-than", NULL);
     if (age && !parse_duration(age, &report->least_age))
@@ -64,15 +62,15 @@ static pk_error *read_options(const struct arguments *arguments, struct leak_rep
         return error_usage(
             "--growth needs --from, the first of its two moments, and no --older-than");
     const char *text = arguments_value(arguments, "limit", NULL);
-    uint64_t limit = is_text ? LEAKS_TEXT_SITES : 0;
+    uint64_t limit = 0;
     if (text && !parse_unsigned(text, &limit))
         return error_usage("--limit takes a number, not \"%s\"", text);
     bool shows_all = age || arguments_has(arguments, "reachable");
-    *layout = (struct leaks_layout){.shows_reachable = shows_all,
-                                    .shows_unsorted = shows_all || report->is_growth ||
-                                                      arguments_has(arguments, "to"),
-                                    .shows_ages = age != NULL,
-                                    .limit = limit ? limit : SIZE_MAX};
+    report->layout = (struct leaks_layout){
+        .shows_reachable = shows_all,
+        .shows_unsorted = shows_all || report->is_growth || arguments_has(arguments, "to"),
+        .shows_ages = age != NULL,
+        .limit = text && !limit ? INT64_MAX : MIN(limit, INT64_MAX)};
     return NULL;
 }
 
@@ -106,26 +104,16 @@ static pk_error *run(const struct arguments *arguments, int *status)
     CLEANUP(report_file_deinit) struct report_file file = {0};
     TRY(judging_init(&judging, arguments));
     struct leak_report *report = judging_choose(&judging, &leak_check);
-    const char *format = arguments_value(arguments, "format", "text");
-    struct leaks_layout layout = {0};
-    TRY(read_options(arguments, report, &layout, strcmp(format, "text") == 0));
+    TRY(read_options(arguments, report));
     TRY(report_file_init(&file, arguments));
     TRY(open_input(arguments, &running, &input));
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
     TRY(read_report(&judging, &running, input));
     *status = judging_status(&judging);
-
-    AUTO_BUFFER struct buffer out = {0};
-    if (strcmp(format, "json") == 0)
-        leaks_append_json(&out, report, layout.limit);
-    else if (strcmp(format, "text") == 0)
-        leaks_append_text(&out, report, layout);
-    judging_complete_report(&judging, &out);
-    TRY(buffer_check(&out));
-    TRY(report_file_begin(&file));
-    TRY(report_file_write(&file, &out));
+    TRY(judging_report(&judging, &file));
     if (*status != EXIT_DEFECT &&
-        (!report->sites.count || !leaks_layout_shows(layout, report->sites.items[0].verdict)))
+        (!report->sites.count ||
+         !leaks_layout_shows(report->layout, report->sites.items[0].verdict)))
         input_accept_unnamed_frames(input);
     if (!running.pid)
         TRY(input_finish(input));

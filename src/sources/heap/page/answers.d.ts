@@ -1,7 +1,6 @@
 // What the source's routes answer.
 
 interface Answers {
-  leaks: List<import('./leaks_tab.js').Site> & {narrowed: boolean,
-    allocations: number, frees: number,
+  leaks: Defects<import('./leaks_tab.js').Site> & {allocations: number, frees: number,
     peak_bytes: number, totals: Record<string, {blocks: number, bytes: number}>};
 }

@@ -1,16 +1,13 @@
 // The tab of leaks, by the site that allocated them.
 import {ask} from '../../../viewer/page/core/api.js';
-import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
+import {defectList} from '../../../viewer/page/core/defect_list.js';
+import {fill, h} from '../../../viewer/page/core/dom.js';
 import {
   formatBytes, formatCount, formatDuration, plural, shortName,
 } from '../../../viewer/page/core/format.js';
-import {Grid} from '../../../viewer/page/core/grid.js';
-import {
-  addressBox, changeDetector, cutNote, factList, fillChoices, named,
-} from '../../../viewer/page/core/parts.js';
+import {factList, named} from '../../../viewer/page/core/parts.js';
 import {locationOf, stackView} from '../../../viewer/page/core/stack.js';
-import {get, update} from '../../../viewer/page/core/state.js';
-import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
+import {qualified, range} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} Site
@@ -68,9 +65,9 @@ function detailOf(site) {
   ];
 }
 
-/** @param {Record<string, {blocks: number, bytes: number}>} totals */
-function choicesOf(totals) {
-  return [{id: '', label: 'All leaks'}, ...Object.entries(KINDS)
+/** @param {Answers['leaks']} answer */
+function choicesOf({totals}) {
+  return [{id: 'all', label: 'All leaks'}, ...Object.entries(KINDS)
     .filter(([id]) => totals[id].blocks)
     .map(([id, {words, meaning}]) => ({
       id,
@@ -87,7 +84,7 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Heap'),
 
   async headlines({damaged}) {
-    const answer = await ask('leaks', {count: 0, ...range()});
+    const answer = await ask('leaks', {list: 'all', count: 0, ...range()});
     const {totals, total, allocations} = answer;
     const blocks = totals.definite.blocks + totals.indirect.blocks;
     const bytes = totals.definite.bytes + totals.indirect.bytes;
@@ -99,47 +96,27 @@ export const tab = {
   },
 
   create(panel) {
-    const kinds = h('div', {class: 'choices', role: 'group', 'aria-label': 'Kind'});
-    const box = addressBox('leak-search', 'Search', 'Function, file:line or module', {leak: ''});
-    const side = h('aside', {class: 'side detail', 'aria-label': 'Site', tabindex: 0});
-    const notes = h('div', {class: 'notes warn'});
     const status = h('div', {class: 'status-line'});
-    const changed = changeDetector();
-    let ifEmpty = '';
-
-    /** @type {Grid<Site>} */
-    const grid = new Grid({
+    const {head, grid, side, refresh} = defectList({
+      route: 'leaks',
       label: 'Leaks by site',
-      columns: COLUMNS,
-      async load(start, count) {
-        const kind = get('leak-kind');
-        const answer = await ask('leaks',
-          {start, count, kind, search: get('leak-search'), ...range()});
-        fillChoices(kinds, choicesOf(answer.totals), kind,
-          (id) => update({'leak-kind': id, leak: ''}));
-        fill(notes, cutNote(answer), narrowedNote(answer));
+      names: {list: 'leak-kind', search: 'leak-search', row: 'leak'},
+      search: ['Search', 'Function, file:line or module'],
+      lists: ['all', ...Object.keys(KINDS)],
+      choices: choicesOf,
+      columns: () => COLUMNS,
+      onAnswer(answer) {
         fill(status, answer.left_out ? `${formatCount(answer.total)} of ` : '',
           `${plural(answer.total + (answer.left_out || 0), 'site')}. In all: `,
           `${plural(answer.allocations, 'allocation')}, ${plural(answer.frees, 'free')}, `,
           `a peak of ${formatBytes(answer.peak_bytes)}.`);
-        side.hidden = !answer.total;
-        ifEmpty = answer.allocations || answer.narrowed ? await qualified('No leaks', answer) :
-          'No allocations were recorded';
-        return answer;
       },
-      onSelect(site, index) {
-        fill(side, detailOf(site));
-        update({leak: index || ''}, {replace: true});
-      },
-      empty: () => emptyState(get('leak-search') ? 'No site matches' : ifEmpty),
+      ifEmpty: (answer) => answer.allocations || answer.narrowed ? qualified('No leaks', answer) :
+        'No allocations were recorded',
+      ifNoMatch: ['No site matches'],
+      detailOf,
     });
-    fill(panel, h('div', {class: 'toolbar'}, kinds, box.input), notes,
-      h('div', {class: 'split'}, grid.element, side), status);
-    return () => {
-      box.sync();
-      if (changed(get('leak-kind'), get('leak-search'), range())) {
-        grid.refresh({reset: true, select: Number(get('leak')) || 0});
-      }
-    };
+    fill(panel, head, h('div', {class: 'split'}, grid.element, side), status);
+    return () => refresh();
   },
 };

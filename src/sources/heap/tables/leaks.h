@@ -13,11 +13,20 @@ struct leak_site {
     const struct scanned_process *process; /* the first that has it, or NULL */
 };
 
+/* What a report shows. A zeroed one is the usual. */
+struct leaks_layout {
+    bool shows_reachable;
+    bool shows_unsorted;
+    bool shows_ages;
+    size_t limit; /* the most sites; 0 for 50 in text and all in JSON */
+};
+
 /* The state of leak_check. The first members may be set before it begins. */
 struct leak_report {
     int64_t least_age; /* younger blocks are left out */
     int64_t scan_time; /* when the running process of scope.pid was scanned */
     bool is_growth;    /* between the two ends of the range */
+    struct leaks_layout layout;
 
     /* Blocks from before its range are left out, and the report is about the range's end. */
     struct check_scope scope;
@@ -38,6 +47,12 @@ struct leak_report {
 extern const char *const verdict_names[PK_VERDICTS];
 
 extern const struct check leak_check;
+
+static inline bool leaks_layout_shows(struct leaks_layout layout, enum pk_verdict verdict)
+{
+    return verdict == PK_REACHABLE ? layout.shows_reachable
+                                   : verdict != PK_UNSORTED || layout.shows_unsorted;
+}
 
 /* What is a defect: the blocks that are definitely or indirectly lost. */
 static inline struct heap_amount leak_report_lost(const struct leak_report *report)

@@ -6,7 +6,6 @@
 #include "cli/core/console.h"
 #include "cli/core/live.h"
 #include "cli/core/recording.h"
-#include "cli/core/report_file.h"
 #include "sources/refs/commands/refs_input.h"
 #include "sources/refs/tables/ownership.h"
 
@@ -23,6 +22,7 @@ struct job {
     struct object_choice choice;
     struct function_list excluded;
     struct report_file report;
+    bool has_written;
     struct refs_input input;
     struct ref_tracker tracker;
     struct spill kept; /* for `filter`: a struct kept_record and its text, for each record */
@@ -92,11 +92,14 @@ static pk_error *job_read(struct job *job, const struct arguments *arguments)
     const struct ref_object *found;
     if (object)
         TRY(object_choice_resolve(&job->choice, &job->tracker, &found, &position));
-    return report_file_begin(&job->report);
+    return NULL;
 }
 
 static pk_error *job_write(struct job *job)
 {
+    if (!job->has_written)
+        TRY(report_file_begin(&job->report));
+    job->has_written = true;
     TRY(report_file_write(&job->report, &job->out));
     buffer_clear(&job->out);
     return NULL;
@@ -266,12 +269,19 @@ static pk_error *run_bloat(const struct arguments *arguments, int *status)
 
 static pk_error *run_blame(const struct arguments *arguments, int *status)
 {
-    AUTO_JOB struct job job = {{add_record}, .is_prose = true};
+    AUTO_JOB struct job job = {{add_record}};
     TRY(job_read(&job, arguments));
-    CLEANUP(blame_deinit) struct blame blame = {0};
-    TRY(blame_init(&blame, &job.tracker, &(struct blame_options){job.choice, &job.excluded}));
-    job.format->blame(&job.out, &blame);
-    return job_finish(&job, blame.faults.count, status);
+    struct judging *judging = &job.input.judging;
+    struct blame *blame = &((struct blame_run *)judging->verdict.subject->state)->blame;
+    TRY(blame_init(blame, &job.tracker,
+                   &(struct blame_options){.choice = job.choice,
+                                           .excluded = &job.excluded,
+                                           .suppressions = &judging->suppressions}));
+    judging->verdict.subject->defects = blame->faults.count;
+    *status = judging_status(judging);
+    TRY(judging_report(judging, &job.report));
+    judging_tell(judging);
+    return NULL;
 }
 
 static const struct option_spec format_options[] = {
@@ -302,6 +312,7 @@ static const struct option_spec blame_options[] = {
     {"exclude", 0, "FILE",
      "references taken under a function that the file lists are meant to stay"},
     {"comptrs", 0, "FILE", "a log of what smart pointers did"},
+    {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {NULL},
 };
 
@@ -312,7 +323,7 @@ static const struct option_spec blame_options[] = {
     .program = PROGRAM_AFTER_DASHES, .implied = "refs", .run = run_##word
 
 static const struct command blame = {
-    REFS_COMMAND(blame, object_options, blame_options, format_options),
+    REFS_COMMAND(blame, object_options, blame_options),
     .summary = "Name the AddRef that was never released, or the Release too many.",
     .details =
         "It pairs calls by holder, by scope, and by what balanced objects of the same class show,\n"

@@ -1,8 +1,8 @@
 /* The results of `pikes refs` as JSON. Each is one object on one line. */
 #include "sources/refs/output/refs.h"
 
-static void put_styled(struct json *out, const char *key, uint64_t address,
-                       const struct ref_object *object)
+void refs_put_address(struct json *out, const char *key, uint64_t address,
+                      const struct ref_object *object)
 {
     refs_append_address(begin_text(out, key), address, object->style);
     end_text(out);
@@ -13,7 +13,7 @@ void refs_open_object(struct json *out, const char *key, const struct ref_object
     put_object(out, key);
     put_text(out, "class", object->class->name);
     put_unsigned(out, "serial", object->serial);
-    put_styled(out, "address", object->address, object);
+    refs_put_address(out, "address", object->address, object);
     if (object->pid)
         put_unsigned(out, "pid", object->pid);
 }
@@ -50,7 +50,7 @@ static void append_holders(struct buffer *buffer, struct holder_list holders)
     for (size_t i = 0; i < holders.count; i++) {
         const struct ref_holder *holder = holders.items[i];
         refs_open_object(&out, NULL, holder->object);
-        put_styled(&out, "holder", holder->address, holder->object);
+        refs_put_address(&out, "holder", holder->address, holder->object);
         put_stack(&out, "stack", holder->stack);
         end_object(&out);
     }
@@ -103,56 +103,6 @@ static void append_tree(struct buffer *buffer, const struct ref_object *object,
     end_document(&out);
 }
 
-void refs_open_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
-{
-    put_object(out, NULL);
-    put_integer(out, "balance", suspect->balance);
-    put_text(out, "reason", suspect_reason_name(suspect->reason));
-    refs_append_reason(begin_text(out, "message"), fault, suspect);
-    end_text(out);
-}
-
-static void put_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
-{
-    refs_open_suspect(out, fault, suspect);
-    put_unsigned(out, "site", stack_depth(suspect->stack) - stack_depth(suspect->site));
-    put_stack(out, "stack", suspect->stack);
-    if (suspect->partner)
-        put_stack(out, "partner", suspect->partner);
-    if (suspect->reason == REASON_HOLDER)
-        put_styled(out, "holder", suspect->holder, fault->object);
-    if (suspect->owner) {
-        refs_open_object(out, "owner", suspect->owner);
-        end_object(out);
-    }
-    end_object(out);
-}
-
-static void append_blame(struct buffer *buffer, const struct blame *blame)
-{
-    struct json out = open_list(buffer, "objects");
-    for (size_t i = 0; i < blame->faults.count; i++) {
-        const struct fault *fault = &blame->faults.items[i];
-        refs_open_object(&out, NULL, fault->object);
-        put_integer(&out, "balance", fault->balance);
-        put_text(&out, "kind", fault_kind_name(fault->kind));
-        put_unsigned(&out, "group", fault->group);
-        put_bool(&out, "certain", fault->is_certain);
-        put_bool(&out, "adds_up", fault->adds_up);
-        put_array(&out, "suspects");
-        for (size_t j = 0; j < fault->suspect_count; j++)
-            put_suspect(&out, fault, &fault->suspects[j]);
-        end_array(&out);
-        end_object(&out);
-    }
-    end_array(&out);
-    put_unsigned(&out, "total", blame->object_count);
-    put_unsigned(&out, "kept", blame->kept_count);
-    put_unsigned(&out, "older", blame->older_count);
-    put_unsigned(&out, "gaps", blame->gap_count);
-    end_document(&out);
-}
-
 static void append_record(struct buffer *buffer, const struct ref_record *record,
                           const struct ref_object *object)
 {
@@ -162,7 +112,7 @@ static void append_record(struct buffer *buffer, const struct ref_record *record
     put_text(&out, "operation", refs_operation_name(operation));
     put_unsigned(&out, "thread", record->thread);
     if (operation == REFS_TAKE || operation == REFS_DROP)
-        put_styled(&out, "holder", record->holder, object);
+        refs_put_address(&out, "holder", record->holder, object);
     else if (operation < REFS_ADDREF && record->value)
         put_integer(&out, "size", record->value);
     else if (operation >= REFS_ADDREF && operation != REFS_KEEP &&
@@ -177,7 +127,6 @@ const struct refs_format refs_json = {
     .holders = append_holders,
     .bloat = append_bloat,
     .tree = append_tree,
-    .blame = append_blame,
     .record = append_record,
     .record_marks = {"{\"records\":[", ",", "]}\n"},
 };

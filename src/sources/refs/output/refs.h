@@ -3,8 +3,12 @@
 
 #include "base/escape.h"
 #include "output/stack.h"
-#include "sources/refs/tables/blame.h"
+#include "sources/refs/tables/check.h"
 #include "sources/refs/tables/tree.h"
+
+enum {
+    SAVED_OBJECTS = 24 /* in a page without a server */
+};
 
 struct object_list {
     const struct ref_object *const *items;
@@ -22,7 +26,6 @@ struct refs_format {
     void (*bloat)(struct buffer *out, const struct class_totals *rows, size_t count);
     void (*tree)(struct buffer *out, const struct ref_object *object,
                  const struct balance_node *root);
-    void (*blame)(struct buffer *out, const struct blame *blame);
     void (*record)(struct buffer *out, const struct ref_record *record,
                    const struct ref_object *object);
     /* What comes before, between and after records. */
@@ -31,23 +34,15 @@ struct refs_format {
 
 extern const struct refs_format refs_text, refs_json;
 
-/* "A Release too many" */
-extern const char *const refs_fault_headings[FAULT_KINDS];
-
-/* What the formats share. These three are not escaped. */
+/* As the object's log spells it. */
 void refs_append_address(struct buffer *out, uint64_t address, struct address_style style);
-/* "Widget:3" */
-void refs_append_object_name(struct buffer *out, const struct ref_object *object);
-/* Why the call is suspected, as a sentence. */
-void refs_append_reason(struct buffer *out, const struct fault *fault,
-                        const struct suspect *suspect);
-
+void refs_put_address(struct json *out, const char *key, uint64_t address,
+                      const struct ref_object *object);
 /* For a terminal, with frames as Firefox's logs spell them. */
-void refs_append_frame_line(struct buffer *out, const struct stack_frame *frame);
 void refs_append_frames(struct buffer *out, const struct stack *stack);
-void refs_append_blame_text(struct buffer *out, const struct blame *blame);
 
 /* For JSON and the viewer's routes. Each leaves its object open. */
 void refs_open_object(struct json *out, const char *key, const struct ref_object *object);
+void refs_open_listed(struct json *out, const struct blame_run *run, size_t number);
 void refs_open_node(struct json *out, const char *key, const struct balance_node *node);
 void refs_open_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect);

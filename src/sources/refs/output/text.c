@@ -3,6 +3,29 @@
 
 #include <inttypes.h>
 
+void refs_append_address(struct buffer *out, uint64_t address, struct address_style style)
+{
+    buffer_printf(out, style.is_upper ? "%s%0*" PRIX64 : "%s%0*" PRIx64, style.is_bare ? "" : "0x",
+                  (int)style.digits, address);
+}
+
+static void append_frame_line(struct buffer *out, const struct stack_frame *frame)
+{
+    size_t start = out->size;
+    frame_append_label(out, frame, DETAIL_CALL);
+    escape_in_place(out, start, ESCAPE_TERMINAL);
+    buffer_append_byte(out, '\n');
+}
+
+void refs_append_frames(struct buffer *out, const struct stack *stack)
+{
+    buffer_append_string(out, stack ? "" : "    (no stack)\n");
+    for (; stack; stack = stack->caller) {
+        buffer_append_string(out, "    ");
+        append_frame_line(out, stack->frame);
+    }
+}
+
 static void append_object(struct buffer *out, const struct ref_object *object)
 {
     refs_append_address(out, object->address, object->style);
@@ -131,7 +154,7 @@ static void append_record(struct buffer *out, const struct ref_record *record,
     for (const struct stack *at = record->stack; at; at = at->caller) {
         if (!record->has_bare_frames)
             buffer_printf(out, "#%02u: ", ++number);
-        refs_append_frame_line(out, at->frame);
+        append_frame_line(out, at->frame);
     }
     buffer_append_byte(out, '\n');
 }
@@ -141,7 +164,6 @@ const struct refs_format refs_text = {
     .holders = append_holders,
     .bloat = append_bloat,
     .tree = append_tree,
-    .blame = refs_append_blame_text,
     .record = append_record,
     .record_marks = {"", "", ""},
 };

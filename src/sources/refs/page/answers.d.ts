@@ -1,8 +1,7 @@
 // What the source's routes answer.
 
 interface Answers {
-  objects: List<import('./refs_tab.js').Counted> & {narrowed: boolean,
-    faults: number, objects: number};
+  objects: Defects<import('./refs_tab.js').Counted> & {faults: number, objects: number};
   object: import('./refs_tab.js').Counted & {adds_up: boolean, certain: boolean, calls: number,
     more_suspects: number, history: import('./count_chart.js').Point[],
     created: import('../../../viewer/page/core/stack.js').Frame[],

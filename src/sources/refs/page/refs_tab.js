@@ -2,15 +2,13 @@
 import {ask} from '../../../viewer/page/core/api.js';
 import {balanceTree} from './balance_tree.js';
 import {countChart} from './count_chart.js';
-import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
+import {defectList} from '../../../viewer/page/core/defect_list.js';
+import {fill, h} from '../../../viewer/page/core/dom.js';
 import {formatCount, plural, shortName} from '../../../viewer/page/core/format.js';
-import {Grid} from '../../../viewer/page/core/grid.js';
-import {
-  addressBox, changeDetector, cutNote, fillChoices, hint, latestInto,
-} from '../../../viewer/page/core/parts.js';
+import {changeDetector, hint, latestInto} from '../../../viewer/page/core/parts.js';
 import {stackView} from '../../../viewer/page/core/stack.js';
 import {get, update} from '../../../viewer/page/core/state.js';
-import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
+import {qualified, range} from '../../../viewer/page/core/verdict.js';
 
 /**
  * @typedef {object} Counted
@@ -73,7 +71,7 @@ export const tab = {
   isShown: ({providers}) => providers.includes('Pikes-Refs'),
 
   async headlines() {
-    const answer = await ask('objects', {count: 0, ...range()});
+    const answer = await ask('objects', {list: 'faults', count: 0, ...range()});
     const {faults} = answer;
     const text = faults ? `${plural(faults, 'object')} with a wrong count` :
       await qualified('All counts balance', answer);
@@ -81,53 +79,38 @@ export const tab = {
   },
 
   create(panel) {
-    const scopes = h('div', {class: 'choices', role: 'group', 'aria-label': 'Objects'});
-    const box = addressBox('object-search', 'Search', 'Class, Class:3, address or call',
-      {object: ''});
-    const notes = h('div', {class: 'notes warn'});
-    const side = h('aside', {class: 'side detail', 'aria-label': 'Object', tabindex: 0});
-    const showDetail = latestInto(side);
-    const tree = balanceTree();
-    const [listChanged, objectChanged] = [changeDetector(), changeDetector()];
-    let ifEmpty = '';
-
-    /** @type {Grid<Counted>} */
-    const grid = new Grid({
+    const {head, grid, side, refresh} = defectList({
+      route: 'objects',
       label: 'Objects',
-      columns: COLUMNS,
-      async load(start, count) {
-        const all = get('all-objects');
-        const answer = await ask('objects',
-          {start, count, all, search: get('object-search'), ...range()});
-        fillChoices(scopes, [{id: '', label: `At fault ${formatCount(answer.faults)}`},
-          {id: '1', label: `All objects ${formatCount(answer.objects)}`}], all,
-        (id) => update({'all-objects': id, object: ''}));
-        fill(notes, cutNote(answer), narrowedNote(answer));
-        ifEmpty = await qualified('No object is at fault', answer);
-        const at = answer.rows.findIndex((row) => String(row.number) === get('object'));
+      names: {list: 'objects', search: 'object-search', row: 'object'},
+      search: ['Search', 'Class, Class:3, address or call'],
+      lists: ['faults', 'all'],
+      choices: ({faults, objects}) => [{id: 'faults', label: `At fault ${formatCount(faults)}`},
+        {id: 'all', label: `All objects ${formatCount(objects)}`}],
+      columns: () => COLUMNS,
+      onAnswer({rows}, list, start) {
+        const at = rows.findIndex((row) => String(row.number) === get('object'));
         if (grid.selected < 0 && (at >= 0 || !get('object'))) {
           grid.wantedRow = start + Math.max(at, 0);
         }
-        return answer;
       },
+      ifEmpty: (answer) => qualified('No object is at fault', answer),
+      ifNoMatch: ['No object matches'],
       onSelect: (row) => update({object: row.number}, {replace: true}),
-      empty: () => emptyState(get('object-search') ? 'No object matches' : ifEmpty),
     });
+    const showDetail = latestInto(side);
+    const tree = balanceTree();
+    const objectChanged = changeDetector();
     grid.element.classList.add('objects');
     fill(panel, h('div', {class: 'split'},
-      h('div', {class: 'column'}, h('div', {class: 'toolbar'}, scopes, box.input), notes,
-        grid.element, tree.element), side));
+      h('div', {class: 'column'}, head, grid.element, tree.element), side));
 
     return () => {
       const object = get('object');
-      box.sync();
       const isElsewhere = grid.selected >= 0 &&
         String(grid.rowAt(grid.selected)?.number) !== object;
       const hasNewObject = objectChanged(object, range());
-      if (listChanged(get('all-objects'), get('object-search'), range()) ||
-          (hasNewObject && isElsewhere)) {
-        grid.refresh({reset: true});
-      }
+      refresh(hasNewObject && isElsewhere);
       side.hidden = tree.element.hidden = !object;
       if (!object) return;
       tree.refresh(Number(object));

@@ -179,6 +179,55 @@ static pk_error *judge(struct blame_context *context, const struct ref_object *o
     return NULL;
 }
 
+static bool matches_suppression(const struct suppressions *suppressions, const struct fault *fault)
+{
+    return suppressions_match(suppressions, BLAME_RULE, fault->object->created) ||
+           (fault->suspect_count &&
+            suppressions_match(suppressions, BLAME_RULE, fault->suspects->stack));
+}
+
+/* The fault of the object that holds this one, or NULL. */
+static struct fault *holder_of(const struct pair_map *faults, const struct fault *fault)
+{
+    const struct ref_object *owner = fault->suspect_count ? fault->suspects->owner : NULL;
+    return owner ? (struct fault *)pair_map_get(faults, (uintptr_t)owner, 0) : NULL;
+}
+
+/* What a suppressed object holds is suppressed with it. Each chain of holders is followed once. */
+static pk_error *suppress(struct blame *blame, const struct suppressions *suppressions)
+{
+    CLEANUP(pair_map_deinit) struct pair_map faults = {0};
+    struct fault *all = blame->faults.items;
+    for (size_t i = 0; i < blame->faults.count; i++)
+        TRY_ALLOC(pair_map_put(&faults, (uintptr_t)all[i].object, 0, (uintptr_t)&all[i]));
+    enum {
+        UNSEEN,
+        STAYS,
+        GOES
+    };
+    uint8_t *states = ARENA_NEW(&blame->arena, uint8_t, blame->faults.count + 1);
+    TRY_ALLOC(states);
+    for (size_t i = 0; i < blame->faults.count; i++) {
+        struct fault *at = &all[i];
+        while (at && states[at - all] == UNSEEN) {
+            states[at - all] = matches_suppression(suppressions, at) ? GOES : STAYS;
+            at = states[at - all] == GOES ? at : holder_of(&faults, at);
+        }
+        if (!at || states[at - all] != GOES)
+            continue;
+        for (at = &all[i]; states[at - all] != GOES; at = holder_of(&faults, at))
+            states[at - all] = GOES;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < blame->faults.count; i++) {
+        if (states[i] == STAYS)
+            all[kept++] = all[i];
+    }
+    blame->suppressed_count = blame->faults.count - kept;
+    blame->faults.count = kept;
+    return NULL;
+}
+
 pk_error *blame_init(struct blame *blame, const struct ref_tracker *tracker,
                      const struct blame_options *options)
 {
@@ -194,5 +243,7 @@ pk_error *blame_init(struct blame *blame, const struct ref_tracker *tracker,
         if (object_choice_takes(&options->choice, tracker->objects.items[i]))
             TRY(judge(&context, tracker->objects.items[i]));
     }
+    if (options->suppressions && options->suppressions->list.count)
+        TRY(suppress(blame, options->suppressions));
     return blame_group(blame);
 }

@@ -1,8 +1,12 @@
 /* Pairs each AddRef with its Release, and names the calls that are left over. */
 #pragma once
 
+#include "query/verdict/suppressions.h"
 #include "sources/refs/tables/choice.h"
 #include "sources/refs/tables/names.h"
+
+/* Its rule in SARIF, and the kind of its suppressions. */
+#define BLAME_RULE "reference-count"
 
 /* In the order of the report: causes come before their effects. */
 enum fault_kind {
@@ -58,6 +62,7 @@ struct fault_group {
 struct blame_options {
     struct object_choice choice;
     struct function_list *excluded; /* references taken under these are meant to stay; or NULL */
+    const struct suppressions *suppressions; /* or NULL */
 };
 
 struct blame {
@@ -67,6 +72,7 @@ struct blame {
     uint64_t kept_count;   /* alive by right */
     uint64_t older_count;  /* alive by references from before the first record */
     uint64_t gap_count;    /* whose calls do not add up to their counts */
+    uint64_t suppressed_count;
     struct arena arena;
 };
 

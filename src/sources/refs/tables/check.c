@@ -95,16 +95,23 @@ static pk_error *finish(struct check_run *check, bool was_interrupted)
     (void)was_interrupted;
     struct blame_run *run = check->state;
     TRY(ref_tracker_finish(&run->tracker));
-    TRY(blame_init(&run->blame, &run->tracker, &(struct blame_options){0}));
+    TRY(blame_init(&run->blame, &run->tracker,
+                   &(struct blame_options){.suppressions = run->scope.suppressions}));
     check->defects = run->blame.faults.count;
     check->has_seen_any = run->tracker.record_count;
     return run->scope.keeps_details ? list_objects(run) : NULL;
+}
+
+static const char *suppression_kind(size_t index)
+{
+    return index ? NULL : BLAME_RULE;
 }
 
 const struct check blame_check = {
     .provider = REFS_PROVIDER_NAME,
     .if_none_seen = "no reference counts were recorded",
     .needs_every_event = true,
+    .suppression_kind = suppression_kind,
     .state_size = sizeof(struct blame_run),
     .deinit = deinit,
     .begin = begin,

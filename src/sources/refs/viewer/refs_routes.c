@@ -1,15 +1,12 @@
 /* The routes of reference-counted objects: their list, one's blame and history, and its tree. */
 #include "sources/refs/output/refs.h"
-#include "sources/refs/tables/check.h"
 #include "sources/refs/viewer/routes.h"
 #include "viewer/routes/verdict.h"
 #include "viewer/saved/saved.h"
-#include "viewer/server/listing.h"
 
 enum {
     HISTORY_POINTS = 600,
     MOST_SUSPECTS = 12,
-    SAVED_OBJECTS = 24,
     MOST_NODES = 20000
 };
 
@@ -27,61 +24,6 @@ static pk_error *find_entry(struct viewer *viewer, const struct request *request
     TRY(request_integer(request, "object", 0, INT64_MAX, &number));
     *out = (size_t)number;
     return *out < (*run)->objects.count ? NULL : error_usage("there is no such object");
-}
-
-static void open_entry(struct json *out, const struct blame_run *run, size_t number)
-{
-    const struct listed_object *entry = &run->objects.items[number];
-    const struct ref_object *object = entry->object;
-    const struct fault *fault = entry->fault;
-    const struct stack *site = fault ? fault_site(fault) : NULL;
-    refs_open_object(out, NULL, object);
-    put_unsigned(out, "number", number);
-    put_integer(out, "balance", fault ? fault->balance : ref_object_count(object));
-    put_text(out, "kind", fault ? fault_kind_name(fault->kind) : NULL);
-    put_text(out, "heading", fault ? refs_fault_headings[fault->kind] : NULL);
-    put_text(out, "function", site ? site->frame->function : NULL);
-}
-
-static bool fault_mentions(const struct fault *fault, const char *search)
-{
-    const struct stack *site = fault_site(fault);
-    return strcasestr(refs_fault_headings[fault->kind], search) ||
-           (site && site->frame->function && strcasestr(site->frame->function, search));
-}
-
-static pk_error *answer_objects(struct viewer *viewer, const struct request *request,
-                                struct json *out)
-{
-    struct blame_run *run;
-    TRY(find_run(viewer, request, &run));
-    const char *search = request_text(request, "search", NULL);
-    struct object_choice choice = {0};
-    pk_error *is_no_choice = search ? object_choice_parse(search, &choice) : NULL;
-    bool has_choice = !is_no_choice;
-    error_destroy(is_no_choice);
-    size_t count =
-        request_flag(request, "all") || search ? run->objects.count : run->blame.faults.count;
-    struct listing listing;
-    put_object(out, NULL);
-    TRY(listing_begin(&listing, request, out));
-    for (size_t i = 0; i < count; i++) {
-        const struct ref_object *object = run->objects.items[i].object;
-        const struct fault *fault = run->objects.items[i].fault;
-        bool is_wanted = !search || (has_choice && object_choice_takes(&choice, object)) ||
-                         strcasestr(object->class->name, search) ||
-                         (fault && fault_mentions(fault, search));
-        if (is_wanted && listing_takes(&listing)) {
-            open_entry(out, run, i);
-            end_object(out);
-        }
-    }
-    listing_end(&listing, out);
-    put_narrowed(out, viewer, request);
-    put_integer(out, "objects", (int64_t)run->objects.count);
-    put_integer(out, "faults", (int64_t)run->blame.faults.count);
-    end_object(out);
-    return NULL;
 }
 
 /* Points of [time, last count, least, most]. In a long history each stands for several calls. */
@@ -119,7 +61,7 @@ static pk_error *answer_object(struct viewer *viewer, const struct request *requ
     TRY(find_entry(viewer, request, &run, &number));
     const struct listed_object *entry = &run->objects.items[number];
     const struct fault *fault = entry->fault;
-    open_entry(out, run, number);
+    refs_open_listed(out, run, number);
     put_bool(out, "adds_up", ref_object_adds_up(entry->object));
     put_bool(out, "certain", !fault || fault->is_certain);
     struct listing suspects = {.count = MOST_SUSPECTS};
@@ -189,13 +131,9 @@ static pk_error *answer_balance(struct viewer *viewer, const struct request *req
 
 pk_error *save_objects(struct saving *saving)
 {
-    if (!store_has_provider(saving->viewer->stores[SIDE_NEW], REFS_PROVIDER_NAME))
-        return NULL;
-    TRY(saving_put(saving, "objects", &(struct request){0}, SAVED_OBJECTS, "Objects at fault"));
-    /* Those at fault are numbered from 0. */
     struct blame_run *run;
     TRY(find_run(saving->viewer, REQUEST({"from", saving->from}, {"to", saving->to}), &run));
-    size_t count = run->blame.faults.count;
+    size_t count = run->objects.count;
     for (size_t i = 0; i < MIN(count, (size_t)MAX(SAVED_OBJECTS / saving->thinning, 1)); i++) {
         const char *number = saving_text(saving, "%zu", i);
         TRY(saving_put(saving, "object", REQUEST({"object", number}), 0, NULL));
@@ -207,7 +145,7 @@ pk_error *save_objects(struct saving *saving)
 }
 
 const struct route refs_routes[] = {
-    {"objects", ROUTE_TRACE, answer_objects},
+    {"objects", ROUTE_TRACE, .source = "refs"},
     {"object", ROUTE_TRACE, answer_object},
     {"balance", ROUTE_TRACE, answer_balance},
     {NULL},

@@ -4,7 +4,6 @@
 #include "cli/core/console.h"
 #include "cli/core/judging.h"
 #include "cli/core/recording.h"
-#include "cli/core/report_file.h"
 #include "cli/core/scratch_trace.h"
 #include "sources/source.h"
 #include "sources/verifier/commands/verifier_options.h"
@@ -40,8 +39,6 @@ struct job {
     struct scratch_trace scratch; /* for a trace that is not kept */
     const char *trace;            /* the one that was just made, or NULL */
     pid_t pid;
-    struct failure_totals totals;
-    bool has_totals;
     struct input *input;
     struct judging judging;
     struct verifier_run *run; /* the verdict's */
@@ -137,8 +134,8 @@ static pk_error *fail_each(struct job *job)
     TRY(each_failure_run(&each, job->trace));
     if (each.status && each.status < 128)
         console_note("%s ends with status %d when nothing fails", each.command[0], each.status);
-    job->totals = (struct failure_totals){each.sites, each.runs, each.passed};
-    job->has_totals = true;
+    job->run->failures = (struct failure_totals){each.sites, each.runs, each.passed};
+    job->run->has_failures = true;
     return NULL;
 }
 
@@ -206,15 +203,13 @@ static pk_error *check_usage(struct job *job)
 
 static pk_error *read_run(struct job *job)
 {
-    const struct verifier_query *query = &job->operands.query;
     struct verdict *verdict = &job->judging.verdict;
     verdict->scope.pid = (uint32_t)job->pid;
     input_range(job->input, true, &verdict->scope.range.from, &verdict->scope.range.to);
-    job->run = judging_choose(&job->judging, &verifier_check);
-    job->run->keeps_blocks = query->sections & SECTION_BLOCKS;
-    for (enum pk_log log = 0; log < PK_LOGS; log++)
-        job->run->kept_logs |= query->sections & section_of_log(log) ? 1u << log : 0;
     bool is_query = !job->arguments->program && job->operands.has_flags;
+    job->run->query = job->operands.query;
+    job->run->query.shows_sections = !job->arguments->program || job->operands.has_flags;
+    job->run->query.hides_findings = job->judging.is_bare = is_query;
     TRY(judging_begin(&job->judging, job->input, is_query));
     TRY(judging_read(&job->judging));
     /* A query does not show the findings. */
@@ -235,37 +230,14 @@ static pk_error *check_run(const struct job *job)
         return error_new("%s: no %sprocess in it was verified; record with --verify standard",
                          reader_trace(input_reader(job->input), 0)->path, job->pid ? "such " : "");
     for (size_t i = 0; i < run->processes.count; i++) {
-        const struct verified_process *process = run->processes.items[i];
-        for (size_t m = 0; m < process->modules.count; m++) {
-            if (query_wants_module(query, &process->modules.items[m]))
+        FOR_EACH_VERIFIED(item, run->processes.items[i], PK_VERIFIER_MODULE) {
+            if (!query->image || pk_module_matches(query->image, item->module.path))
                 return NULL;
         }
     }
     return query->image
                ? error_new("\"%s\" is not a verified module; \"modules\" lists those", query->image)
                : NULL;
-}
-
-static pk_error *print_report(struct job *job)
-{
-    const char *format = arguments_value(job->arguments, "format", "text");
-    const struct verifier_run *run = job->run;
-    AUTO_BUFFER struct buffer out = {0};
-    if (strcmp(format, "json") == 0) {
-        verifier_append_json(&out, run, &job->operands.query,
-                             job->has_totals ? &job->totals : NULL);
-    } else if (strcmp(format, "text") == 0) {
-        if (!job->arguments->program || job->operands.has_flags)
-            verifier_append_query(&out, run, &job->operands.query);
-        if (job->arguments->program || !job->operands.has_flags)
-            verifier_append_findings(&out, run);
-    }
-    /* The text of a query has the form of !verifier, and nothing else. */
-    if (!job->judging.is_query || strcmp(format, "text") != 0)
-        judging_complete_report(&job->judging, &out);
-    TRY(buffer_check(&out));
-    TRY(report_file_begin(&job->report));
-    return report_file_write(&job->report, &out);
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
@@ -278,17 +250,18 @@ static pk_error *run(const struct arguments *arguments, int *status)
     }
     TRY(check_usage(&job));
     TRY(judging_init(&job.judging, arguments));
+    job.run = judging_choose(&job.judging, &verifier_check);
     TRY(report_file_init(&job.report, arguments));
     TRY(open_source(&job));
     TRY(read_run(&job));
     TRY(check_run(&job));
     *status = judging_status(&job.judging);
-    TRY(print_report(&job));
+    TRY(judging_report(&job.judging, &job.report));
     if (*status != EXIT_DEFECT && !job.operands.has_flags)
         input_accept_unnamed_frames(job.input);
     TRY(input_finish(job.input));
     if (arguments->program)
-        verifier_tell_outcome(&job.judging.verdict, job.has_totals ? &job.totals : NULL);
+        verifier_tell_outcome(&job.judging.verdict);
     judging_tell(&job.judging);
     return NULL;
 }

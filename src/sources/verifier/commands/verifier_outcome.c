@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/core/console.h"
+#include "sources/verifier/tables/run.h"
 
 #define COUNT(number) format_count(number, (char[QUANTITY_TEXT_SIZE]){0})
 
@@ -63,9 +64,10 @@ static void tell_trap_limits(const struct verifier_run *run)
                      buffer_string(&line));
 }
 
-void verifier_tell_outcome(const struct verdict *verdict, const struct failure_totals *totals)
+void verifier_tell_outcome(const struct verdict *verdict)
 {
     const struct verifier_run *run = verdict->subject->state;
+    const struct failure_totals *totals = run->has_failures ? &run->failures : NULL;
     size_t count = run->findings.count;
     struct pk_verifier_statistics all = {0};
     bool has_mprotect = add_up(run, &all);

@@ -2,7 +2,5 @@
 #pragma once
 
 #include "query/verdict/verdict.h"
-#include "sources/verifier/output/verifier.h"
 
-/* `totals` is NULL without --each-failure. */
-void verifier_tell_outcome(const struct verdict *verdict, const struct failure_totals *totals);
+void verifier_tell_outcome(const struct verdict *verdict);

@@ -50,21 +50,6 @@ static const struct {
     {"request-log", SECTION_REQUESTS},
 };
 
-/* The debugger writes a ` between an address's halves. */
-static bool parse_hex(const char *text, uint64_t *out)
-{
-    text += strncasecmp(text, "0x", 2) == 0 ? 2 : 0;
-    *out = 0;
-    for (const char *at = text; *at; at++) {
-        if (*at == '`' && at > text)
-            continue;
-        if (hex_digit_value(*at) < 0 || *out >> 60)
-            return false;
-        *out = *out << 4 | (unsigned)hex_digit_value(*at);
-    }
-    return *text;
-}
-
 static bool parse_number(const char *text, uint64_t *out)
 {
     return parse_unsigned(text, out) || parse_hex(text, out);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/core/command.h"
-#include "sources/verifier/output/verifier.h"
+#include "sources/verifier/tables/run.h"
 
 extern const struct option_spec verifier_query_options[];
 extern const char verifier_query_help[];

@@ -1,8 +1,7 @@
-/* Findings as text and SARIF. */
+/* Findings as text, and in the terms that all sources share. */
 #include "sources/verifier/output/verifier.h"
 
 #include "base/text.h"
-#include "output/verdict.h"
 
 #include <inttypes.h>
 
@@ -39,15 +38,18 @@ static void append_finding(struct buffer *out, const struct verified_finding *fi
     buffer_append_byte(out, '\n');
 }
 
-void verifier_append_findings(struct buffer *out, const struct verifier_run *run)
+static void append_text(struct buffer *out, const void *state)
 {
-    for (size_t i = 0; i < run->findings.count; i++) {
+    const struct verifier_run *run = state;
+    if (run->query.shows_sections)
+        verifier_append_query(out, run);
+    for (size_t i = 0; i < run->findings.count && !run->query.hides_findings; i++) {
         buffer_append_string(out, out->size ? "\n" : "");
         append_finding(out, run->findings.items[i]);
     }
 }
 
-static void defects(struct buffer *out, const void *state)
+static void append_summary(struct buffer *out, const void *state)
 {
     const struct verifier_run *run = state;
     size_t count = run->findings.count;
@@ -57,53 +59,41 @@ static void defects(struct buffer *out, const void *state)
                   count > 1 ? "s (the last is " : " (", last->kind, last->message);
 }
 
-static void text(struct buffer *out, const void *state)
+static struct defect_rule rule(size_t kind)
+{
+    if (kind == PK_FINDING_KINDS)
+        return (struct defect_rule){0};
+    return (struct defect_rule){pk_finding_name(kind).word, pk_finding_name(kind).description};
+}
+
+static bool describe(const void *state, size_t row, struct defect *out)
 {
     const struct verifier_run *run = state;
-    verifier_append_findings(out, run);
-    buffer_append_string(out, run->findings.count ? "" : "No findings.\n");
-}
-
-static void json(struct buffer *out, const void *run)
-{
-    verifier_append_json(out, run, &(struct verifier_query){0}, NULL);
-}
-
-static void sarif_rules(struct sarif *log)
-{
-    for (enum pk_finding_kind kind = 0; kind < PK_FINDING_KINDS; kind++)
-        sarif_add_rule(log, pk_finding_name(kind).word, pk_finding_name(kind).description);
-}
-
-static void sarif_results(struct sarif *log, const void *state)
-{
-    const struct verifier_run *run = state;
-    for (size_t i = 0; i < run->findings.count; i++) {
-        const struct verified_finding *finding = run->findings.items[i];
-        const struct stack *stack = finding->stack ?: finding->related[0].stack;
-        sarif_begin_result(
-            log, &(struct sarif_result){.rule = finding->fields.kind,
-                                        .level = "error",
-                                        .message = finding->fields.message,
-                                        .count = finding->fields.count,
-                                        .reproduce = finding->process->summary.reproduce,
-                                        .place = stack_frame_in(stack, finding->fields.module)});
-        sarif_add_stack(log, finding->fields.kind, finding->stack);
-        for (size_t r = 0; r < PK_VERIFIER_RELATED; r++) {
-            if (finding->related[r].role)
-                sarif_add_stack(log, finding->related[r].role, finding->related[r].stack);
-        }
-        sarif_end_result(log);
-    }
+    if (row == run->findings.count)
+        return false;
+    const struct verified_finding *finding = run->findings.items[row];
+    const struct stack *stack = finding->stack ?: finding->related[0].stack;
+    *out = (struct defect){.rule = finding->fields.kind,
+                           .count = finding->fields.count,
+                           .reproduce = finding->process->summary.reproduce,
+                           .place = stack_frame_in(stack, finding->fields.module),
+                           .stacks = {{finding->fields.kind, finding->stack}}};
+    buffer_append_string(&out->message, finding->fields.message);
+    _Static_assert(sizeof out->stacks >= sizeof *out->stacks + sizeof finding->related, "no room");
+    memcpy(&out->stacks[1], finding->related, sizeof finding->related);
+    return true;
 }
 
 const struct check_output verifier_output = {
     .command = "verifier",
     .key = "verifier",
     .heading = "Verifier",
-    .defects = defects,
-    .text = text,
-    .json = json,
-    .sarif_rules = sarif_rules,
-    .sarif_results = sarif_results,
+    .summary = append_summary,
+    .text = append_text,
+    .rule = rule,
+    .describe = describe,
+    .rows_key = "findings",
+    .lists = verifier_lists,
+    .put_rows = verifier_put_rows,
+    .put_totals = verifier_put_totals,
 };

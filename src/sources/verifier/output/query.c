@@ -1,8 +1,8 @@
 /* The sections of `pikes verifier FLAGS`, laid out as the Windows debugger's !verifier does. */
-#include "base/timestamp.h"
 #include "sources/verifier/output/verifier.h"
 
 #include "base/columns.h"
+#include "base/timestamp.h"
 
 #include <inttypes.h>
 
@@ -35,6 +35,25 @@ static const struct {
      offsetof(struct pk_verifier_statistics, io_failed_deliberately), true},
     {NULL},
 };
+
+bool query_wants(const struct verifier_query *query, enum pk_verifier_event id,
+                 const struct verified_item *item, size_t shown)
+{
+    enum {
+        USUAL_RECORDS = 4 /* of faults and of level changes */
+    };
+    uint64_t address = query->address;
+    if (id == PK_VERIFIER_MODULE)
+        return (!query->image || pk_module_matches(query->image, item->module.path)) &&
+               (!query->has_address || address == item->module.base);
+    if (id == PK_VERIFIER_BLOCK)
+        return !query->has_address || address - item->block.address < MAX(item->block.size, 1);
+    bool is_brief = id == PK_VERIFIER_FAULT || id == PK_VERIFIER_LEVEL;
+    if (shown >= (query->has_count ? query->count : is_brief ? USUAL_RECORDS : UINT64_MAX))
+        return false;
+    return !query->has_address || address == item->log.address ||
+           (id == PK_VERIFIER_POOL && address - item->log.address < item->log.size);
+}
 
 static void append_use(struct buffer *out, const char *label, uint64_t blocks, uint64_t bytes)
 {
@@ -69,12 +88,12 @@ static void append_pair(struct buffer *out, const char *label, uint64_t paged, u
     buffer_printf(out, "%-25s %08" PRIx64 "    %08" PRIx64 "\n", label, paged, nonpaged);
 }
 
-static void append_block(struct buffer *out, const struct verified_block *block, const char *module)
+static void append_block(struct buffer *out, const struct verified_item *item, const char *module)
 {
-    const struct stack_frame *caller = stack_frame_in(block->stack, module);
-    buffer_printf(out, "%-12" PRIx64 " 0x%08" PRIx64 "     ", block->fields.address,
-                  block->fields.size);
-    append_left(out, *block->fields.tag ? block->fields.tag : "None", 9);
+    const struct stack_frame *caller = stack_frame_in(item->stack, module);
+    buffer_printf(out, "%-12" PRIx64 " 0x%08" PRIx64 "     ", item->block.address,
+                  item->block.size);
+    append_left(out, *item->block.tag ? item->block.tag : "None", 9);
     buffer_printf(out, " %08" PRIx64 " ", caller ? caller->address : 0);
     if (caller)
         frame_append_text(out, caller, STYLE_OFFSET);
@@ -91,14 +110,14 @@ static void append_blocks(struct buffer *out, const struct verified_process *pro
     append_pair(out, "Peak Pool Allocations", paged->peak_blocks, nonpaged->peak_blocks);
     append_pair(out, "Peak Pool Bytes", paged->peak_bytes, nonpaged->peak_bytes);
     uint64_t listed = 0, outstanding = paged->blocks + nonpaged->blocks;
-    for (size_t i = 0; i < process->blocks.count; i++) {
-        if (process->blocks.items[i].fields.module != module->module)
+    FOR_EACH_VERIFIED(item, process, PK_VERIFIER_BLOCK) {
+        if (item->block.module != module->module)
             continue;
         if (!listed++)
             buffer_append_string(out, "\nPoolAddress  SizeInBytes    Tag       CallersAddress\n");
-        append_block(out, &process->blocks.items[i], module->name);
+        append_block(out, item, module->name);
     }
-    if (listed < outstanding && process->blocks.count >= PK_VERIFIER_BLOCKS / 2)
+    if (listed < outstanding && process->items[PK_VERIFIER_BLOCK].count >= PK_VERIFIER_BLOCKS / 2)
         buffer_printf(out, "... and %" PRIu64 " more that the list had no room for\n",
                       outstanding - listed);
     buffer_append_byte(out, '\n');
@@ -110,9 +129,9 @@ static void append_modules(struct buffer *out, const struct verified_process *pr
     buffer_append_string(out,
                          "\nDriver Verification List\n\n"
                          "Entry        State            NonPagedPool   PagedPool   Module\n\n");
-    for (size_t i = 0; i < process->modules.count; i++) {
-        const struct pk_module_event *module = &process->modules.items[i];
-        if (!query_wants_module(query, module))
+    FOR_EACH_VERIFIED(item, process, PK_VERIFIER_MODULE) {
+        const struct pk_module_event *module = &item->module;
+        if (!query_wants(query, PK_VERIFIER_MODULE, item, 0))
             continue;
         const char *state = strcmp(module->state, "loaded") == 0     ? "Loaded"
                             : strcmp(module->state, "unloaded") == 0 ? "Unloaded"
@@ -126,16 +145,16 @@ static void append_modules(struct buffer *out, const struct verified_process *pr
     }
 }
 
-static void append_time(struct buffer *out, const struct verified_entry *entry)
+static void append_time(struct buffer *out, const struct verified_item *entry)
 {
     buffer_printf(out, "Time stamp:         %s\n",
                   timestamp_format(entry->time, (char[TIMESTAMP_TEXT_SIZE]){0}));
 }
 
-static void begin_record(struct buffer *out, const struct verified_entry *entry)
+static void begin_record(struct buffer *out, const struct verified_item *entry)
 {
     buffer_printf(out, "\nThread:             %x\nCall:               ", entry->tid);
-    escape_terminal_string(out, entry->fields.name);
+    escape_terminal_string(out, entry->log.name);
     buffer_append_byte(out, '\n');
 }
 
@@ -145,82 +164,81 @@ static void append_descriptor(struct buffer *out, int64_t descriptor)
         buffer_printf(out, "Descriptor:         %" PRId64 "\n", descriptor);
 }
 
-static void append_fault(struct buffer *out, const struct verified_entry *entry)
+static void append_fault(struct buffer *out, const struct verified_item *entry)
 {
-    const char *error = strerrorname_np((int)entry->fields.detail);
+    const char *error = strerrorname_np((int)entry->log.detail);
     begin_record(out, entry);
-    append_descriptor(out, (int64_t)entry->fields.address);
+    append_descriptor(out, (int64_t)entry->log.address);
     buffer_printf(out, "Size:               0x%" PRIx64 "\nError:              %s\n",
-                  entry->fields.size, error ? error : "unknown");
+                  entry->log.size, error ? error : "unknown");
     append_time(out, entry);
 }
 
-static void append_level(struct buffer *out, const struct verified_entry *entry)
+static void append_level(struct buffer *out, const struct verified_item *entry)
 {
     buffer_printf(out,
                   "\nThread:             %x\nOld irql:           %" PRIu64
                   "\nNew irql:           %" PRId64 "\nProcessor:          %u\n",
-                  entry->tid, entry->fields.size, entry->fields.detail, entry->cpu);
+                  entry->tid, entry->log.size, entry->log.detail, entry->cpu);
     append_time(out, entry);
 }
 
-static void append_action(struct buffer *out, const char *label, const struct verified_entry *entry)
+static void append_action(struct buffer *out, const char *label, const struct verified_item *entry)
 {
     buffer_printf(out, "%-20s", label);
-    escape_terminal_string(out, entry->fields.action);
+    escape_terminal_string(out, entry->log.action);
     buffer_append_byte(out, '\n');
 }
 
-static void append_hang(struct buffer *out, const struct verified_entry *entry)
+static void append_hang(struct buffer *out, const struct verified_item *entry)
 {
     begin_record(out, entry);
-    append_descriptor(out, entry->fields.detail);
+    append_descriptor(out, entry->log.detail);
     append_action(out, "Event:", entry);
     buffer_printf(out, "Request:            %08" PRIx64 "\nElapsed:            %" PRIu64 " ms\n",
-                  entry->fields.address, entry->fields.size);
+                  entry->log.address, entry->log.size);
     append_time(out, entry);
 }
 
-static void append_pending(struct buffer *out, const struct verified_entry *entry)
+static void append_pending(struct buffer *out, const struct verified_item *entry)
 {
     begin_record(out, entry);
-    append_descriptor(out, entry->fields.detail);
+    append_descriptor(out, entry->log.detail);
     append_action(out, "Result:", entry);
-    buffer_printf(out, "Bytes:              %" PRIu64 " of %" PRIu64 "\n", entry->fields.address,
-                  entry->fields.size);
+    buffer_printf(out, "Bytes:              %" PRIu64 " of %" PRIu64 "\n", entry->log.address,
+                  entry->log.size);
     append_time(out, entry);
 }
 
-static void append_pool(struct buffer *out, const struct verified_entry *entry)
+static void append_pool(struct buffer *out, const struct verified_item *entry)
 {
-    bool is_free = strcmp(entry->fields.action, pk_action_name(PK_ACTION_FREE)) == 0;
+    bool is_free = strcmp(entry->log.action, pk_action_name(PK_ACTION_FREE)) == 0;
     buffer_printf(out, ENTRY_RULE "Pool block %08" PRIx64 ", Size %08" PRIx64 ", Thread %08x\n%s%s",
-                  entry->fields.address, entry->fields.size, entry->tid,
-                  is_free ? "Freed" : "Allocated", *entry->fields.name ? ", tag " : "");
-    escape_terminal_string(out, entry->fields.name);
+                  entry->log.address, entry->log.size, entry->tid, is_free ? "Freed" : "Allocated",
+                  *entry->log.name ? ", tag " : "");
+    escape_terminal_string(out, entry->log.name);
     buffer_append_byte(out, '\n');
 }
 
-static void append_request(struct buffer *out, const struct verified_entry *entry)
+static void append_request(struct buffer *out, const struct verified_item *entry)
 {
-    bool is_new = strcmp(entry->fields.action, pk_action_name(PK_ACTION_ALLOCATE)) == 0;
-    buffer_printf(out, ENTRY_RULE "Request %08" PRIx64 ", Thread %08x\n", entry->fields.address,
+    bool is_new = strcmp(entry->log.action, pk_action_name(PK_ACTION_ALLOCATE)) == 0;
+    buffer_printf(out, ENTRY_RULE "Request %08" PRIx64 ", Thread %08x\n", entry->log.address,
                   entry->tid);
-    escape_terminal_string(out, entry->fields.action);
+    escape_terminal_string(out, entry->log.action);
     buffer_append_byte(out, ' ');
-    escape_terminal_string(out, entry->fields.name);
-    if (entry->fields.detail >= 0)
-        buffer_printf(out, ", descriptor %" PRId64, entry->fields.detail);
-    if (is_new || strcmp(entry->fields.action, pk_action_name(PK_ACTION_COMPLETE)) == 0)
-        buffer_printf(out, ", %s %" PRId64, is_new ? "size" : "result",
-                      (int64_t)entry->fields.size);
+    escape_terminal_string(out, entry->log.name);
+    if (entry->log.detail >= 0)
+        buffer_printf(out, ", descriptor %" PRId64, entry->log.detail);
+    if (is_new || strcmp(entry->log.action, pk_action_name(PK_ACTION_COMPLETE)) == 0)
+        buffer_printf(out, ", %s %" PRId64, is_new ? "size" : "result", (int64_t)entry->log.size);
     buffer_append_byte(out, '\n');
 }
 
 static const struct {
     const char *title; /* NULL for a log that is searched by address */
     const char *when_empty;
-    void (*append)(struct buffer *out, const struct verified_entry *entry);
+    void (*append)(struct buffer *out, const struct verified_item *entry);
 } logs[PK_LOGS] = {
     {"Fault injection trace log", "No fault injection traces found.", append_fault},
     {"Track irql trace log", "No irql changes found.", append_level},
@@ -255,9 +273,11 @@ static void append_log(struct buffer *out, const struct verified_process *proces
                        const struct verifier_query *query)
 {
     append_log_heading(out, &process->summary, log, query);
-    struct log_cursor cursor = {0};
-    for (const struct verified_entry *entry;
-         (entry = query_next_entry(query, process, log, &cursor));) {
+    size_t shown = 0;
+    FOR_EACH_VERIFIED(entry, process, PK_VERIFIER_FAULT + log) {
+        if (!query_wants(query, PK_VERIFIER_FAULT + log, entry, shown))
+            continue;
+        shown++;
         logs[log].append(out, entry);
         buffer_append_string(out, logs[log].title ? "\n" : "");
         for (const struct stack *at = entry->stack; at; at = at->caller) {
@@ -267,7 +287,7 @@ static void append_log(struct buffer *out, const struct verified_process *proces
             buffer_append_byte(out, '\n');
         }
     }
-    if (!cursor.shown)
+    if (!shown)
         buffer_printf(out, "%s\n", logs[log].when_empty);
 }
 
@@ -276,19 +296,18 @@ static void append_process(struct buffer *out, const struct verified_process *pr
 {
     bool is_one_log = false;
     for (enum pk_log log = 0; log < PK_LOGS; log++)
-        is_one_log |= query->sections == section_of_log(log);
+        is_one_log |= query->sections == section_of(PK_VERIFIER_FAULT + log);
     if (!is_one_log)
         append_summary(out, &process->summary);
     if (query->sections & SECTION_MODULES)
         append_modules(out, process, query);
     for (enum pk_log log = 0; log < PK_LOGS; log++) {
-        if (query->sections & section_of_log(log))
+        if (query->sections & section_of(PK_VERIFIER_FAULT + log))
             append_log(out, process, log, query);
     }
 }
 
-void verifier_append_query(struct buffer *out, const struct verifier_run *run,
-                           const struct verifier_query *query)
+void verifier_append_query(struct buffer *out, const struct verifier_run *run)
 {
     for (size_t i = 0; i < run->processes.count; i++) {
         const struct verified_process *process = run->processes.items[i];
@@ -297,6 +316,6 @@ void verifier_append_query(struct buffer *out, const struct verifier_run *run,
             escape_terminal_string(out, process->name);
             buffer_append_string(out, "\n\n");
         }
-        append_process(out, process, query);
+        append_process(out, process, &run->query);
     }
 }

@@ -1,6 +1,5 @@
 // What the source's routes answer.
 
 interface Answers {
-  verifier: List<import('./verifier_tab.js').Item> & {narrowed: boolean,
-    unlisted: number, processes: number, counts: Record<string, number>};
+  verifier: Defects<import('./verifier_tab.js').Item> & {unlisted: number, processes: number};
 }

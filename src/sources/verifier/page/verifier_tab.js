@@ -1,14 +1,12 @@
 // The tab of the verifier's findings, modules and logs.
 import {ask, isSaved} from '../../../viewer/page/core/api.js';
-import {emptyState, fill, h} from '../../../viewer/page/core/dom.js';
+import {defectList} from '../../../viewer/page/core/defect_list.js';
+import {fill, h} from '../../../viewer/page/core/dom.js';
 import {formatCount, formatTime, plural} from '../../../viewer/page/core/format.js';
-import {Grid} from '../../../viewer/page/core/grid.js';
-import {
-  addressBox, changeDetector, cutNote, factList, fillChoices, named,
-} from '../../../viewer/page/core/parts.js';
+import {factList, named} from '../../../viewer/page/core/parts.js';
 import {stackView} from '../../../viewer/page/core/stack.js';
-import {get, update} from '../../../viewer/page/core/state.js';
-import {narrowedNote, qualified, range} from '../../../viewer/page/core/verdict.js';
+import {update} from '../../../viewer/page/core/state.js';
+import {qualified, range} from '../../../viewer/page/core/verdict.js';
 import {timelineLink} from '../../../viewer/page/core/viewport.js';
 
 /** @typedef {import('../../../viewer/page/core/stack.js').Frame} Frame */
@@ -113,10 +111,6 @@ function detailOf(item) {
   ];
 }
 
-function currentList() {
-  return Object.hasOwn(LISTS, get('list')) ? get('list') : 'findings';
-}
-
 /** @type {import('../../../viewer/page/core/tabs.js').Tab} */
 export const tab = {
   id: 'verifier',
@@ -133,52 +127,28 @@ export const tab = {
   },
 
   create(panel) {
-    const lists = h('div', {class: 'choices', role: 'group', 'aria-label': 'List'});
-    const box = addressBox('address', 'Address', 'Search by address: 0x7f3a10', {item: ''});
-    const side = h('aside', {class: 'side detail', 'aria-label': 'Item', tabindex: 0});
-    const notes = h('div', {class: 'notes warn'});
-    const changed = changeDetector();
-    let ifEmpty = '';
-
-    /** @type {Grid<Item>} */
-    const grid = new Grid({
+    const {head, grid, side, refresh} = defectList({
+      route: 'verifier',
       label: 'Verifier',
-      columns: [],
-      async load(start, count) {
-        const [list, address] = [currentList(), get('address').trim()];
-        const params = {start, count, list, address, ...range()};
-        const answer = await ask('verifier', params).catch((error) => {
-          side.hidden = true;
-          throw error;
-        });
-        const choices = Object.entries(LISTS)
-          .filter(([id]) => answer.counts[id] || id === list || id === 'findings')
-          .map(([id, {title}]) => ({id, label: `${title} ${formatCount(answer.counts[id])}`}));
-        fillChoices(lists, choices, list, (id) => update({list: id, item: ''}));
-        fill(notes, cutNote(answer), narrowedNote(answer),
-          list === 'findings' && answer.unlisted > 0 && h('div', {},
-            `The run had no room for ${plural(answer.unlisted, 'more finding')}.`));
-        ifEmpty = list === 'findings' ? await qualified(NO_FINDINGS, answer) : 'Nothing here';
-        const hasSeveral = answer.processes > 1 && !LISTS[list].columns.includes('process');
-        grid.setColumns(columnsOf(`${LISTS[list].columns}${hasSeveral ? ' process' : ''}`));
-        side.hidden = !answer.total;
-        return answer;
+      names: {list: 'list', search: 'address', row: 'item'},
+      search: ['Address', 'Search by address: 0x7f3a10'],
+      lists: Object.keys(LISTS),
+      choices: ({counts}, list) => Object.entries(LISTS)
+        .filter(([id]) => counts[id] || id === list || id === 'findings')
+        .map(([id, {title}]) => ({id, label: `${title} ${formatCount(counts[id])}`})),
+      columns({processes}, list) {
+        const {columns} = LISTS[list];
+        return columnsOf(processes > 1 && !columns.includes('process') ? `${columns} process` :
+          columns);
       },
-      onSelect(item, index) {
-        fill(side, detailOf(item));
-        update({item: index || ''}, {replace: true});
-      },
-      empty: () => get('address') ?
-        emptyState('Nothing in this list has that address', 'The buttons show the lists that do.') :
-        emptyState(ifEmpty),
+      onAnswer: ({unlisted}, list) => list === 'findings' && unlisted > 0 &&
+        h('div', {}, `The run had no room for ${plural(unlisted, 'more finding')}.`),
+      ifEmpty: (answer, list) =>
+        list === 'findings' ? qualified(NO_FINDINGS, answer) : 'Nothing here',
+      ifNoMatch: ['Nothing in this list has that address', 'The buttons show the lists that do.'],
+      detailOf,
     });
-    fill(panel, h('div', {class: 'toolbar'}, lists, box.input), notes,
-      h('div', {class: 'split'}, grid.element, side));
-    return () => {
-      box.sync();
-      if (changed(currentList(), get('address'), range())) {
-        grid.refresh({reset: true, select: Number(get('item')) || 0});
-      }
-    };
+    fill(panel, head, h('div', {class: 'split'}, grid.element, side));
+    return () => refresh();
   },
 };

@@ -12,16 +12,24 @@ static void deinit(void *state)
 {
     struct verifier_run *run = state;
     for (size_t i = 0; i < run->processes.count; i++) {
-        struct verified_process *process = run->processes.items[i];
-        ARRAY_DEINIT(&process->modules);
-        ARRAY_DEINIT(&process->blocks);
-        for (enum pk_log log = 0; log < PK_LOGS; log++)
-            ARRAY_DEINIT(&process->logs[log]);
+        for (size_t id = 0; id < PK_VERIFIER_EVENTS; id++)
+            ARRAY_DEINIT(&run->processes.items[i]->items[id]);
     }
     ARRAY_DEINIT(&run->processes);
     ARRAY_DEINIT(&run->findings);
     map_deinit(&run->by_number);
     verifier_decoder_deinit(&run->decoder);
+}
+
+enum verifier_section section_of(enum pk_verifier_event id)
+{
+    static const enum verifier_section sections[PK_VERIFIER_EVENTS] = {
+        [PK_VERIFIER_BLOCK] = SECTION_BLOCKS,     [PK_VERIFIER_FAULT] = SECTION_FAULTS,
+        [PK_VERIFIER_LEVEL] = SECTION_LEVELS,     [PK_VERIFIER_HANG] = SECTION_HANGS,
+        [PK_VERIFIER_PENDING] = SECTION_PENDING,  [PK_VERIFIER_POOL] = SECTION_POOL,
+        [PK_VERIFIER_REQUEST] = SECTION_REQUESTS,
+    };
+    return sections[id];
 }
 
 const struct stack *stack_without_header(const struct stack *stack)
@@ -106,8 +114,7 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
     if (!is_wanted || (run->scope.pid && event->pid != run->scope.pid))
         return NULL;
     enum pk_verifier_event id = verifier_event_id(event->type);
-    if (!id || (id == PK_VERIFIER_BLOCK && !run->keeps_blocks) ||
-        (id >= PK_VERIFIER_FAULT && !(run->kept_logs & BIT(id - PK_VERIFIER_FAULT))))
+    if (!id || (section_of(id) & ~run->query.sections && !run->scope.keeps_details))
         return NULL;
     union verifier_fields fields;
     struct verified_process *process;
@@ -118,26 +125,19 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
         id == PK_VERIFIER_SUMMARY || id == PK_VERIFIER_MODULE || id == PK_VERIFIER_BLOCK;
     if (!is_final && !check_scope_holds(&run->scope, event))
         return NULL;
-    const struct stack *stack = stack_without_header(event->stack);
-    switch (id) {
-    case PK_VERIFIER_SUMMARY:
+    if (id == PK_VERIFIER_FINDING || id == PK_VERIFIER_FINDING_STACK)
+        return add_finding(run, process, event, &fields);
+    if (id == PK_VERIFIER_SUMMARY) {
         process->summary = fields.summary;
         return NULL;
-    case PK_VERIFIER_MODULE:
-        TRY_ALLOC(ARRAY_PUSH(&process->modules, fields.module));
-        return NULL;
-    case PK_VERIFIER_BLOCK:
-        TRY_ALLOC(ARRAY_PUSH(&process->blocks, (struct verified_block){fields.block, stack}));
-        return NULL;
-    case PK_VERIFIER_FINDING:
-    case PK_VERIFIER_FINDING_STACK:
-        return add_finding(run, process, event, &fields);
-    default:
-        TRY_ALLOC(ARRAY_PUSH(
-            &process->logs[id - PK_VERIFIER_FAULT],
-            (struct verified_entry){fields.log, stack, event->time, event->tid, event->cpu}));
-        return NULL;
     }
+    struct verified_item item = {.stack = stack_without_header(event->stack),
+                                 .time = event->time,
+                                 .tid = event->tid,
+                                 .cpu = event->cpu};
+    memcpy(&item, &fields, verifier_layout(id)->size);
+    TRY_ALLOC(ARRAY_PUSH(&process->items[id], item));
+    return NULL;
 }
 
 static int compare_modules(const void *first, const void *second)
@@ -212,10 +212,7 @@ static pk_error *merge_findings(struct verifier_run *run)
 static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
 {
     (void)reader;
-    struct verifier_run *run = state;
-    run->scope = scope;
-    run->keeps_blocks |= scope.keeps_details;
-    run->kept_logs |= scope.keeps_details ? BIT(PK_LOGS) - 1 : 0;
+    ((struct verifier_run *)state)->scope = scope;
     return NULL;
 }
 
@@ -238,11 +235,11 @@ static pk_error *finish(struct check_run *check, bool was_interrupted)
     (void)was_interrupted;
     struct verifier_run *run = check->state;
     for (size_t i = 0; i < run->processes.count; i++) {
-        struct verified_process *process = run->processes.items[i];
-        ARRAY_SORT(&process->modules, compare_modules);
-        ARRAY_SORT(&process->blocks, compare_blocks);
-        for (enum pk_log log = 0; log < PK_LOGS; log++)
-            ARRAY_SORT(&process->logs[log], compare_entries);
+        verified_items *items = run->processes.items[i]->items;
+        ARRAY_SORT(&items[PK_VERIFIER_MODULE], compare_modules);
+        ARRAY_SORT(&items[PK_VERIFIER_BLOCK], compare_blocks);
+        for (size_t id = PK_VERIFIER_FAULT; id < PK_VERIFIER_EVENTS; id++)
+            ARRAY_SORT(&items[id], compare_entries);
     }
     if (!run->scope.is_by_process)
         TRY(merge_findings(run));
@@ -261,10 +258,8 @@ static pk_error *finish(struct check_run *check, bool was_interrupted)
 static bool was_loaded(const struct verifier_run *run, const char *pattern)
 {
     for (size_t i = 0; i < run->processes.count; i++) {
-        const struct verified_process *process = run->processes.items[i];
-        for (size_t m = 0; m < process->modules.count; m++) {
-            const struct pk_module_event *module = &process->modules.items[m];
-            if (module->module && pk_module_matches(pattern, module->path))
+        FOR_EACH_VERIFIED(item, run->processes.items[i], PK_VERIFIER_MODULE) {
+            if (item->module.module && pk_module_matches(pattern, item->module.path))
                 return true;
         }
     }
@@ -284,9 +279,10 @@ static pk_error *add_unobserved(const struct check_run *check, struct verdict *v
                 "its list of findings was full, and %" PRIu64 " more are left out", unlisted));
     }
     /* A pattern that no process matched is among those that the first did not match. */
-    const struct verified_process *first = run->processes.count ? run->processes.items[0] : NULL;
-    for (size_t m = 0; first && m < first->modules.count; m++) {
-        const struct pk_module_event *module = &first->modules.items[m];
+    if (!run->processes.count)
+        return NULL;
+    FOR_EACH_VERIFIED(item, run->processes.items[0], PK_VERIFIER_MODULE) {
+        const struct pk_module_event *module = &item->module;
         if (!module->module && !was_loaded(run, module->path))
             TRY(verdict_add_unobserved(
                 verdict, 0, module->path,

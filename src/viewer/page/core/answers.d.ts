@@ -6,6 +6,12 @@ interface List<Row> {
   left_out?: number; // in a saved page
 }
 
+// One of the lists of what a check found.
+interface Defects<Row> extends List<Row> {
+  counts: Record<string, number>;
+  narrowed: boolean;
+}
+
 interface TableSummary {
   summary: string;
   row_name: string;

@@ -1,6 +1,5 @@
 // Small pieces that the views of events, leaks, references and findings share.
 import {button, debounced, errorBox, fill, h, isTyping} from './dom.js';
-import {formatCount, plural} from './format.js';
 import {get, update} from './state.js';
 
 /** @typedef {import('./dom.js').Child} Child */
@@ -98,13 +97,4 @@ export function hint(text) {
  */
 export function named(name, id) {
   return `${name} ${id < 0 ? '' : id}`.trim();
-}
-
-/**
- * Says that a saved page has only a part of a list.
- * @param {List<unknown>} answer
- */
-export function cutNote({total, left_out: count}) {
-  return count ? h('div', {},
-    `This file has the first ${formatCount(total)} of ${plural(total + count, 'row')}.`) : null;
 }

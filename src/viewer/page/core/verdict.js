@@ -1,7 +1,7 @@
 // The notice, above every tab, of what was not checked and of programs that ended badly.
 import {ask} from './api.js';
-import {button, errorBox, fill, h} from './dom.js';
-import {get, pick, update} from './state.js';
+import {errorBox, fill, h} from './dom.js';
+import {pick} from './state.js';
 
 /**
  * Words for a list with nothing in it, which must not claim more than was checked.
@@ -18,13 +18,6 @@ export async function qualified(text, {narrowed}) {
 /** What a check takes of the selection, as parameters for its route. */
 export function range() {
   return pick(['from', 'to']);
-}
-
-/** @param {{narrowed: boolean}} answer */
-export function narrowedNote({narrowed}) {
-  return narrowed && h('div', {}, 'This is only for the selected range and the filter. ',
-    (get('from') || get('to')) &&
-      button('Clear the range', () => update({from: '', to: ''}), {class: 'link'}));
 }
 
 /** @param {Answers['verdict']} verdict */

@@ -51,7 +51,7 @@ export function leftOutTab(saved) {
     saved.from && `In tables and flame graphs, everything but the time ${rangeOf(saved)}`,
     'The timeline, most graphs over time, filters, other groupings, callers and source lines',
     `In flame graphs and their searches, calls under 1/${saved.flame_width} of the whole`,
-    'In the other tabs, searches and whatever is not at fault',
+    'In the other tabs, searches',
   ];
   return {
     id: 'left-out',

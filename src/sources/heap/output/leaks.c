@@ -1,0 +1,283 @@
+/* The leak report as text and as rows of JSON. A site starts as a compiler's message does. */
+#include "sources/heap/tables/leaks.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "output/stack.h"
+#include "output/verdict.h"
+#include "sources/heap/tables/frames.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_FRAMES = 32,
+    USUAL_SITES = 50
+};
+
+static const char *const verdict_words[PK_VERDICTS] = {
+    "definitely lost", "indirectly lost", "possibly lost", "still reachable", "live, unsorted"};
+
+static void append_count(struct buffer *out, uint64_t count, const char *noun)
+{
+    char text[QUANTITY_TEXT_SIZE];
+    buffer_printf(out, "%s %s%s", format_count(count, text), noun, count == 1 ? "" : "s");
+}
+
+static void append_change(struct buffer *out, int64_t count, const char *noun, bool has_sign)
+{
+    buffer_append_string(out, count < 0 ? "-" : has_sign ? "+" : "");
+    append_count(out, count < 0 ? -(uint64_t)count : (uint64_t)count, noun);
+}
+
+static void append_amount(struct buffer *out, struct heap_amount amount, bool has_sign)
+{
+    append_change(out, amount.bytes, "byte", has_sign);
+    buffer_append_string(out, " in ");
+    append_change(out, amount.blocks, "block", has_sign);
+}
+
+static void append_site(struct buffer *out, const struct leak_report *report,
+                        const struct leak_site *site)
+{
+    const struct stack_frame *culprit = allocation_culprit(site->stack);
+    if (culprit)
+        frame_append_location(out, culprit);
+    buffer_append_string(out, culprit ? ": " : "no stack: ");
+    append_amount(out, site->amount, report->is_growth);
+    if (!report->is_growth)
+        buffer_printf(out, " %s", verdict_words[site->verdict]);
+    if (site->heap) {
+        buffer_append_string(out, ", of the heap ");
+        escape_terminal_string(out, site->heap);
+    }
+    if (report->layout.shows_ages)
+        buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
+    if (site->process && report->live.processes.count > 1) {
+        buffer_append_string(out, ", in ");
+        escape_terminal_string(out, site->process->name);
+        buffer_printf(out, " (%u)", site->process->pid);
+    }
+    buffer_append_byte(out, '\n');
+    stack_append_lines(out, site->stack, STYLE_COMPILER, MOST_FRAMES);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_sites(struct buffer *out, const struct leak_report *report)
+{
+    size_t count = 0, limit = report->layout.limit ?: USUAL_SITES;
+    for (size_t i = 0; i < report->sites.count; i++) {
+        const struct leak_site *site = &report->sites.items[i];
+        if (leaks_layout_shows(report->layout, site->verdict) && count++ < limit)
+            append_site(out, report, site);
+    }
+    if (count > limit) {
+        append_count(out, count - limit, "more site");
+        buffer_append_string(out, "; --limit 0 shows all\n\n");
+    }
+}
+
+static void append_total(struct buffer *out, const char *name, struct heap_amount amount,
+                         bool has_sign)
+{
+    buffer_printf(out, "%16s: ", name);
+    append_amount(out, amount, has_sign);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_totals(struct buffer *out, const struct leak_report *report)
+{
+    bool has_sorted = false, has_unsorted = false;
+    for (size_t i = 0; i < report->live.processes.count; i++) {
+        const struct scanned_process *process = &report->live.processes.items[i];
+        has_unsorted |= process->unsorted_because != NULL;
+        has_sorted |= !process->unsorted_because && process->moment != PK_CENSUS_EXEC;
+    }
+    for (size_t verdict = 0; verdict < PK_VERDICTS && !report->is_growth; verdict++) {
+        if (verdict == PK_UNSORTED ? has_unsorted : has_sorted)
+            append_total(out, verdict_words[verdict], report->totals[verdict], false);
+    }
+    if (report->is_growth)
+        append_total(out, "growth", report->growth, true);
+    for (size_t i = 0; i < report->by_suppression.count; i++) {
+        const struct suppression *used = &report->scope.suppressions->list.items[i];
+        if (!report->by_suppression.items[i].blocks)
+            continue;
+        buffer_printf(out, "%16s: ", "suppressed");
+        append_amount(out, report->by_suppression.items[i], false);
+        buffer_printf(out, " by %s:", used->kind);
+        escape_terminal_string(out, used->pattern);
+        buffer_append_byte(out, '\n');
+    }
+    char peak[QUANTITY_TEXT_SIZE];
+    buffer_printf(out, "%16s: ", "in all");
+    append_count(out, report->counts.allocations, "allocation");
+    buffer_append_string(out, " of ");
+    append_count(out, report->counts.bytes, "byte");
+    buffer_append_string(out, ", ");
+    append_count(out, report->counts.frees, "free");
+    buffer_printf(out, ", a peak of %s\n", format_size(report->counts.peak_bytes, peak));
+}
+
+static void append_text(struct buffer *out, const void *state)
+{
+    const struct leak_report *report = state;
+    append_sites(out, report);
+    append_totals(out, report);
+    if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
+        buffer_printf(out, "Unsorted blocks were not scanned, and need not be leaks%s.\n",
+                      report->layout.shows_unsorted ? "" : "; --reachable lists them");
+}
+
+static void append_summary(struct buffer *out, const void *report)
+{
+    append_amount(out, leak_report_lost(report), false);
+    buffer_append_string(out, " leaked");
+}
+
+static struct defect_rule rule(size_t verdict)
+{
+    static const struct defect_rule rules[PK_VERDICTS] = {
+        [PK_DEFINITE] = {"definite-leak", "Nothing points to a block"},
+        [PK_INDIRECT] = {"indirect-leak", "Only lost blocks point to a block"},
+        [PK_POSSIBLE] = {"possible-leak", "Pointers lead only into the middle of a block"},
+    };
+    return rules[verdict];
+}
+
+static bool describe(const void *state, size_t row, struct defect *out)
+{
+    const struct leak_report *report = state;
+    if (row == report->sites.count)
+        return false;
+    const struct leak_site *site = &report->sites.items[row];
+    *out = (struct defect){.rule = rule(site->verdict).id,
+                           .is_doubtful = site->verdict == PK_POSSIBLE,
+                           .count = (uint64_t)site->amount.blocks,
+                           .place = allocation_culprit(site->stack),
+                           .stacks = {{"allocated", site->stack}}};
+    append_amount(&out->message, site->amount, false);
+    buffer_printf(&out->message, " %s", verdict_words[site->verdict]);
+    return true;
+}
+
+static void put_site(const struct defect_list *list, const struct leak_site *site, bool is_growth)
+{
+    struct json *out = list->out;
+    const struct stack_frame *culprit = allocation_culprit(site->stack);
+    out->needs_line = true;
+    put_object(out, NULL);
+    put_text(out, "file", culprit ? culprit->file : NULL);
+    put_nonzero(out, "line", culprit ? culprit->line : 0);
+    put_text(out, "kind", is_growth ? "growth" : verdict_names[site->verdict]);
+    put_integer(out, "blocks", site->amount.blocks);
+    put_integer(out, "bytes", site->amount.bytes);
+    put_integer(out, "oldest_ns", site->oldest);
+    put_text(out, "heap", site->heap);
+    put_stack(out, "stack", site->stack);
+    if (list->is_for_page) {
+        put_text(out, "process", site->process ? site->process->name : NULL);
+        put_integer(out, "first_pid", site->process ? (int64_t)site->process->pid : -1);
+        put_unsigned(out, "site", stack_index_of(site->stack, culprit));
+    }
+    end_object(out);
+}
+
+static bool passes_through(const struct stack *stack, const char *search)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (; stack; stack = stack->caller) {
+        const struct stack_frame *frame = stack->frame;
+        buffer_printf(&text, "%s\n%s\n0x%" PRIx64 "\n", frame->function ?: "",
+                      frame->module ? frame->module->name : "", frame->address);
+        if (frame->file)
+            buffer_printf(&text, "%s:%" PRIu32 "\n", frame->file, frame->line);
+    }
+    return strcasestr(buffer_string(&text), search);
+}
+
+/* After the first, which has all that may have leaked, they are in the order of the verdicts. */
+static const char *const lists[] = {"all",       "definite", "indirect", "possible",
+                                    "reachable", "unsorted", NULL};
+
+static pk_error *put_sites(struct defect_list *list, const void *state)
+{
+    const struct leak_report *report = state;
+    if (report->layout.limit)
+        list->listing.count = (int64_t)report->layout.limit;
+    for (size_t i = 0; i < report->sites.count; i++) {
+        const struct leak_site *site = &report->sites.items[i];
+        bool is_listed = list->index ? site->verdict == list->index - 1
+                                     : !list->is_for_page || site->verdict != PK_REACHABLE;
+        if (is_listed && (!list->search || passes_through(site->stack, list->search)) &&
+            listing_takes(&list->listing))
+            put_site(list, site, report->is_growth);
+    }
+    return NULL;
+}
+
+static void put_amount(struct json *out, const char *key, struct heap_amount amount)
+{
+    put_object(out, key);
+    put_integer(out, "blocks", amount.blocks);
+    put_integer(out, "bytes", amount.bytes);
+    end_object(out);
+}
+
+static void put_amounts(struct json *out, const struct heap_amount totals[PK_VERDICTS])
+{
+    for (size_t verdict = 0; verdict < PK_VERDICTS; verdict++)
+        put_amount(out, verdict_names[verdict], totals[verdict]);
+}
+
+static void put_counts(struct json *out, const struct pk_heap_counts *counts)
+{
+    put_unsigned(out, "allocations", counts->allocations);
+    put_unsigned(out, "frees", counts->frees);
+    put_unsigned(out, "allocated_bytes", counts->bytes);
+    put_unsigned(out, "peak_bytes", counts->peak_bytes);
+}
+
+static void put_totals(const struct defect_list *list, const void *state)
+{
+    const struct leak_report *report = state;
+    struct json *out = list->out;
+    put_counts(out, &report->counts);
+    if (list->is_for_page) {
+        put_object(out, "totals");
+        put_amounts(out, report->totals);
+        end_object(out);
+        return;
+    }
+    if (report->is_growth)
+        put_amount(out, "growth", report->growth);
+    put_amount(out, "suppressed", report->suppressed);
+    put_amounts(out, report->totals);
+    put_integer(out, "sites_left_out", MAX(list->listing.total - list->listing.count, 0));
+    put_array(out, "processes");
+    for (size_t i = 0; i < report->live.processes.count; i++) {
+        const struct scanned_process *process = &report->live.processes.items[i];
+        out->needs_line = true;
+        put_object(out, NULL);
+        put_unsigned(out, "pid", process->pid);
+        put_text(out, "name", process->name);
+        put_text(out, "unsorted_because", process->unsorted_because);
+        put_amounts(out, process->totals);
+        put_counts(out, &process->counts);
+        end_object(out);
+    }
+    end_array(out);
+}
+
+const struct check_output leak_output = {
+    .command = "leaks",
+    .key = "leaks",
+    .heading = "Leaks",
+    .summary = append_summary,
+    .text = append_text,
+    .rule = rule,
+    .describe = describe,
+    .rows_key = "sites",
+    .lists = lists,
+    .put_rows = put_sites,
+    .put_totals = put_totals,
+};
