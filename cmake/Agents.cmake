@@ -26,6 +26,8 @@ file(GLOB agent_folders CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sources/*/ag
 list(PREPEND agent_folders ${PROJECT_SOURCE_DIR}/src/agent)
 list(TRANSFORM agent_folders APPEND /*.c OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE basic_sources CONFIGURE_DEPENDS ${patterns})
+# What is taken from the runtime's archive is hidden, and these must take the place of libc's.
+list(APPEND basic_sources src/runtime/sandbox/mlockall.c src/runtime/sandbox/prctl.c)
 list(TRANSFORM agent_folders APPEND /library.txt OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE choices CONFIGURE_DEPENDS ${patterns})
 foreach(choice ${choices})

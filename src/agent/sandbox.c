@@ -8,9 +8,6 @@
 #include "runtime/sandbox/memory_locks.h"
 #include "wire/syscall.h"
 
-#include <stdarg.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #define CALL(name, is_vital)                                      \
@@ -65,28 +62,6 @@ static void start(void)
 }
 
 PK_AGENT(sandbox) = {.start = start};
-
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
-PK_HOOK int prctl(int option, ...)
-{
-    va_list arguments;
-    va_start(arguments, option);
-    long b = va_arg(arguments, long), c = va_arg(arguments, long);
-    long d = va_arg(arguments, long), e = va_arg(arguments, long);
-    va_end(arguments);
-    return (int)pk_sandbox_forward(SYS_prctl, option, b, c, d, e);
-}
-
-PK_HOOK int mlockall(int flags)
-{
-    return pk_lock_all(flags);
-}
-
-PK_HOOK int munlockall(void)
-{
-    return pk_unlock_all();
-}
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 __attribute__((used)) long pk_confine_by_number(long number, long a, long b, long c, long d, long e)
 {

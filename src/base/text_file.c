@@ -7,25 +7,14 @@
 #include <errno.h>
 #include <iconv.h>
 
-const char *text_wide_encoding(struct bytes file)
+const char *text_marked_encoding(struct bytes file)
 {
-    static const struct {
-        const char *name;
-        size_t unit_size;
-        bool is_big_endian;
-    } encodings[] = {{"UTF-32LE", 4, false},
-                     {"UTF-32BE", 4, true},
-                     {"UTF-16LE", 2, false},
-                     {"UTF-16BE", 2, true}};
-    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-        size_t size = encodings[i].unit_size;
-        uint32_t first = 0;
-        for (size_t at = 0; size <= file.size && at < size; at++)
-            first = first << 8 | file.data[encodings[i].is_big_endian ? at : size - 1 - at];
-        if (first == 0xfeff || (first && first < 0x80))
-            return encodings[i].name;
-    }
-    return NULL;
+    if (file.size >= 4 && load_u32(file.data) == 0xfeff)
+        return "UTF-32LE";
+    if (file.size >= 4 && load_u32(file.data) == 0xfffe0000)
+        return "UTF-32BE";
+    uint16_t mark = file.size >= 2 ? load_u16(file.data) : 0;
+    return mark == 0xfeff ? "UTF-16LE" : mark == 0xfffe ? "UTF-16BE" : NULL;
 }
 
 int text_convert(struct bytes *text, const char *from, const char *to, struct buffer *out)
@@ -66,9 +55,8 @@ static uint32_t normalize(struct buffer *text)
     return line;
 }
 
-pk_error *text_decode(struct bytes file, struct buffer *out, uint32_t *line)
+pk_error *text_decode(struct bytes file, const char *wide, struct buffer *out, uint32_t *line)
 {
-    const char *wide = text_wide_encoding(file);
     int errnum = wide ? text_convert(&file, wide, "UTF-8", out) : 0;
     if (!wide)
         buffer_append(out, file.data, file.size);
@@ -114,7 +102,7 @@ static pk_error *read_each(struct buffer *text, line_reader *read, void *context
         end = start + (size_t)((char *)rawmemchr(line, '\n') - line);
         text->data[end] = 0;
         if (strlen(line) != end - start)
-            return error_new("it has a NUL character, so the file is not text");
+            return error_new("%s", NUL_IN_TEXT);
         if (!utf8_is_valid(bytes_of_string(line)))
             return error_new("the line is not UTF-8; save the file as UTF-8 or UTF-16");
         line = text_trim(line);
@@ -128,7 +116,7 @@ pk_error *text_read_lines(const char *name, struct bytes file, line_reader *read
 {
     AUTO_BUFFER struct buffer text = {0};
     uint32_t number;
-    pk_error *error = text_decode(file, &text, &number);
+    pk_error *error = text_decode(file, text_marked_encoding(file), &text, &number);
     if (!error)
         error = read_each(&text, read, context, &number);
     /* The file is at fault, and not the command line. */

@@ -9,11 +9,11 @@ enum {
     ENCODING_SIGN_SIZE = 4
 };
 
-/*
- * Such as "UTF-16LE", or NULL for UTF-8. As in XML, the first character decides: it is a byte
- * order mark, or ASCII with the zeros that UTF-16 and UTF-32 give it.
- */
-const char *text_wide_encoding(struct bytes file);
+#define NUL_IN_TEXT \
+    "it has a NUL character, as UTF-16 without a byte order mark has; save the file as UTF-8"
+
+/* What the byte order mark says, such as "UTF-16LE"; NULL for UTF-8, or without a mark. */
+const char *text_marked_encoding(struct bytes file);
 
 /*
  * Appends as much as iconv converts, and leaves the rest in `text`. Returns 0 or the errno:
@@ -23,9 +23,9 @@ int text_convert(struct bytes *text, const char *from, const char *to, struct bu
 
 /*
  * Fills an empty buffer with the text: with no byte order mark or padding, and with LF for every
- * line end. What is not wide is not checked. `line` is the last one, where an error lies.
+ * line end. Where `wide` is NULL, it is not checked. `line` is the last one, where an error lies.
  */
-pk_error *text_decode(struct bytes file, struct buffer *out, uint32_t *line);
+pk_error *text_decode(struct bytes file, const char *wide, struct buffer *out, uint32_t *line);
 
 /* It may change the line, which lasts until it returns. */
 typedef pk_error *line_reader(void *context, char *line, uint32_t number);

@@ -111,22 +111,10 @@ static const struct stack *end_of_standard_run(const struct stack *stack)
 
 static void append_run(struct buffer *out, const struct stack_frame *called, size_t count)
 {
-    struct bytes name = function_plain_name(called->function ?: "");
-    buffer_printf(out, "    ... %zu frames of the standard library", count);
-    buffer_append_string(out, name.size ? ", in " : "");
-    static const char less[] = "operator<";
     /* Template arguments would make the line as long as those that it stands for. */
-    for (size_t i = 0, start = 0, depth = 0; i < name.size; i++) {
-        if (!depth && starts_with((const char *)name.data + i, less))
-            i += strlen(less) - 1 + strspn((const char *)name.data + i + strlen(less), "<=>");
-        else if (name.data[i] == '<' && i > 0 && !depth++)
-            escape_terminal(out,
-                            bytes_of(name.data + start, i - start - (name.data[i - 1] == ' ')));
-        else if (name.data[i] == '>' && depth && !--depth)
-            start = i + 1;
-        if (i + 1 == name.size && !depth)
-            escape_terminal(out, bytes_of(name.data + start, name.size - start));
-    }
+    const char *name = function_bare_name(called->function, (char[BARE_NAME_SIZE]){0});
+    buffer_printf(out, "    ... %zu frames of the standard library%s", count, *name ? ", in " : "");
+    append_name(out, name);
     buffer_append_byte(out, '\n');
 }
 

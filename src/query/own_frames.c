@@ -25,14 +25,42 @@ struct bytes function_plain_name(const char *function)
     return bytes_of(start, (size_t)(at - start));
 }
 
+const char *function_bare_name(const char *function, char room[BARE_NAME_SIZE])
+{
+    static const char less[] = "operator<";
+    struct bytes name = function_plain_name(function ?: "");
+    const char *start = (const char *)name.data, *sign_end = start;
+    size_t size = 0, depth = 0;
+    for (const char *at = start; at < start + name.size && size + 1 < BARE_NAME_SIZE; at++) {
+        if (!depth && starts_with(at, less))
+            sign_end = at + strlen(less) + strspn(at + strlen(less), "<=>");
+        /* Rust's "<T as Trait>::f" has no name without its first brackets. */
+        if (*at == '<' && at >= sign_end && at > start) {
+            size -= !depth && at[-1] == ' ';
+            depth++;
+        } else if (depth) {
+            depth -= *at == '>';
+        } else {
+            room[size++] = *at;
+        }
+    }
+    room[size] = 0;
+    return room;
+}
+
+bool source_is_standard(const char *file)
+{
+    static const char *const files[] = {
+        "*/include/c++/*",      "*/include/bits/*",  "*/include/*-linux-*/bits/*",
+        "*/libstdc++-v3/*",     "/rustc/*",          "/rust/deps/*",
+        "*/rustlib/src/rust/*", "*/include/pikes/*", "*pikes/verifier.h", NULL};
+    return file && glob_matches_any(files, bytes_of_string(file));
+}
+
 bool frame_is_standard(const struct stack_frame *frame)
 {
     static const char *const modules[] = {"libc.so*", "libc-[0-9]*", "ld-*.so*",  "libstdc++*",
                                           "libc++*",  "libstd-*.so", "libpikes*", NULL};
-    static const char *const files[] = {
-        "*/include/c++/*",      "*/include/bits/*",  "*/include/*-linux-*/bits/*",
-        "*/libstdc++-v3/*",     "/rustc/*",          "/rust/deps/*",
-        "*/rustlib/src/rust/*", "*pikes/verifier.h", NULL};
     static const char *const functions[] = {"std::*",          "__gnu_cxx::*",
                                             "operator new*",   "operator delete*",
                                             "alloc::alloc::*", "alloc::raw_vec::*",
@@ -44,7 +72,7 @@ bool frame_is_standard(const struct stack_frame *frame)
         return true;
     struct bytes name = function_plain_name(frame->function ?: "");
     return glob_matches_any(shims, name) ||
-           (frame->file ? glob_matches_any(files, bytes_of_string(frame->file))
+           (frame->file ? source_is_standard(frame->file)
                         : glob_matches_any(functions, name));
 }
 

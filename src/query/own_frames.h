@@ -6,6 +6,15 @@
 /* "ns::Foo<int>::Bar" from "void ns::Foo<int>::Bar(int) const". */
 struct bytes function_plain_name(const char *function);
 
+enum {
+    BARE_NAME_SIZE = 512
+};
+
+/* The same without template arguments: "ns::Foo::Bar". It takes NULL, and returns `room`. */
+const char *function_bare_name(const char *function, char room[BARE_NAME_SIZE]);
+
+/* Whether the file belongs to those libraries, or is a header of pikes. False for NULL. */
+bool source_is_standard(const char *file);
 /* Also true of their templates and inline functions, which are compiled into the program. */
 bool frame_is_standard(const struct stack_frame *frame);
 /* The innermost frame of the program's own, if possible one with a line. NULL with no stack. */

@@ -36,3 +36,6 @@ struct manifest {
 pk_error *manifest_load(const char *path, struct arena *arena, struct manifest *out);
 pk_error *manifest_parse(struct bytes xml, const char *path, struct arena *arena,
                          struct manifest *out);
+
+/* Such as "UTF-16LE", by the byte order mark or else by XML's own rule; NULL for any other. */
+const char *manifest_wide_encoding(struct bytes file);

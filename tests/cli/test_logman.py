@@ -131,6 +131,7 @@ def test_installed_and_running_providers(app):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_provider_file(encoding):
     text = f'# Mine\r\n"Acme Café"\t0x3 4 ; shop\r\n\r\n{{{GUID}}}\u00a00x10\r\nLast'
+    text = "\ufeff" * (encoding == "utf-16-be") + text
     Path("my list.txt").write_bytes(text.encode(encoding))
     logman("create trace s -pf", "my list.txt")
     values = [value for label, value in shown("query s") if label in ("Name", "KeywordsAny")]

@@ -45,7 +45,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "bom": lambda text: text.lstrip().encode("utf-8-sig"),
     "utf-16": lambda text: text.lstrip().replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "utf-16 in pieces": lambda text: ("😀" * 100_000 + text).encode("utf-16"),
     "utf-16 cut short": lambda text: text.encode("utf-16") + b"<",
@@ -61,6 +61,17 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_logs_read_the_same_however_they_were_saved(form):
     assert tree(SAVED[form](LEAKY), "--object", "253AB0") == LEAKY_TREE
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_its_mark_is_named_as_the_cause(encoding):
+    cause = "UTF-16 without a byte order mark"
+    assert cause in refs("tree", LEAKY.encode(encoding), status=1).stderr
+    Path("list").write_text("main\n", encoding)
+    assert re.search(f"list:1: .*{cause}", refs("tree", LEAKY, "--exclude", "list").stderr)
+    Path("a.man").write_text("<instrumentationManifest/>", encoding)
+    result = pikes("manifest", "check", "a.man", status=1)
+    assert cause in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

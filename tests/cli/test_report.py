@@ -238,7 +238,8 @@ where: context == 'user'
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_presets_of_ones_own(trace, encoding):
     Path("config/pikes").mkdir(parents=True)
-    Path("config/pikes/presets.ini").write_text(PRESET, encoding, newline="\r\n")
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    Path("config/pikes/presets.ini").write_text(mark + PRESET, encoding, newline="\r\n")
     assert figures("--view", "no-writes") == {"scan": 60, LONG: 30}
     assert re.search("No Writes +All but writing", text("--view", "list"))
 

@@ -52,6 +52,8 @@ ALLOWED = {
     "cli/": CLI,
     "sources/source.h": "base/",
     "sources/list.c": "sources/source.h sources/*/source.c",
+    # --watch tells a program's own frames as the reports do.
+    "sources/refs/probe/": f"{RECORDER} query/own_frames. OWN/wire/ OWN/probe/",
     # A scan for leaks must know a stack of pikes' own when it meets one.
     "sources/*/probe/": f"{RECORDER} runtime/side_call.h OWN/wire/ OWN/probe/ OWN/tables/",
     "sources/*/tables/": f"{QUERY} OWN/wire/ OWN/tables/",

@@ -1,4 +1,4 @@
-/* Takes the place of libc's mlockall in a program that links libpikes. */
+/* Takes the place of libc's mlockall, in libpikes and the agents. */
 #include "runtime/sandbox/memory_locks.h"
 
 #include <sys/mman.h>

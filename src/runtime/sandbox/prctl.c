@@ -1,5 +1,4 @@
-/* Takes the place of libc's prctl in a program that links libpikes, so as to see a sandbox coming.
- */
+/* Takes the place of libc's prctl, in libpikes and the agents, so as to see a sandbox coming. */
 #include "runtime/sandbox/entering.h"
 
 #include <stdarg.h>

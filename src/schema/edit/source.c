@@ -3,6 +3,7 @@
 
 #include "base/text_file.h"
 #include "base/utf8.h"
+#include "schema/manifest.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,7 +38,7 @@ pk_error *source_decode(struct bytes file, struct source_encoding *encoding, str
     if (!file.size)
         return error_new("the file is empty; remove it to start a new manifest");
     AUTO_BUFFER struct buffer back = {0};
-    const char *wide = text_wide_encoding(file);
+    const char *wide = manifest_wide_encoding(file);
     snprintf(encoding->name, sizeof encoding->name, "%s", wide ? wide : "UTF-8");
     if (!wide)
         read_declared(file, encoding->name);

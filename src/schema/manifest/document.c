@@ -209,11 +209,25 @@ static xmlDoc *read_repaired(struct reading *reading, const char *text, size_t s
     return read_text(reading, start, repaired.size, is_utf8);
 }
 
+const char *manifest_wide_encoding(struct bytes file)
+{
+    static const char *const names[] = {[XML_CHAR_ENCODING_UTF16LE] = "UTF-16LE",
+                                        [XML_CHAR_ENCODING_UTF16BE] = "UTF-16BE",
+                                        [XML_CHAR_ENCODING_UCS4LE] = "UTF-32LE",
+                                        [XML_CHAR_ENCODING_UCS4BE] = "UTF-32BE"};
+    size_t found = (size_t)xmlDetectCharEncoding(file.data, (int)MIN(file.size, 4));
+    return text_marked_encoding(file) ?: found < COUNT_OF(names) ? names[found] : NULL;
+}
+
 xmlDoc *document_parse(struct parser *parser, struct bytes file)
 {
     AUTO_BUFFER struct buffer text = {0};
     uint32_t line;
-    pk_error *error = text_decode(file, &text, &line);
+    pk_error *error = text_decode(file, manifest_wide_encoding(file), &text, &line);
+    if (!error && text.size >= 2 && memchr(text.data, 0, 2)) {
+        error = error_new("%s", NUL_IN_TEXT);
+        line = 1;
+    }
     if (error) {
         parser->out_of_memory |= error->kind == ERROR_KIND_NO_MEMORY;
         report_error_at(parser, line, "%s", error->message);

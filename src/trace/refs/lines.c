@@ -59,7 +59,7 @@ pk_error *text_window_advance(struct text_window *window, size_t used)
     TRY(read_at_least(window->fd, window->name, wanted, to));
     window->is_at_end = to->size < wanted;
     if (!window->knows_encoding)
-        window->wide = text_wide_encoding(buffer_bytes(&window->raw));
+        window->wide = text_marked_encoding(buffer_bytes(&window->raw));
     window->knows_encoding = true;
     if (window->wide)
         return convert(window);

@@ -268,6 +268,9 @@ static pk_error *read_logs(struct refs_input *input, const struct arguments *arg
     warn_of_missing_symbols(&input->names);
     if (count)
         return NULL;
+    struct bytes head = buffer_bytes(&input->files.items[0].head);
+    if (head.size >= 2 && !head.data[0] != !head.data[1])
+        return error_new("%s: is not a trace, and %s", input->files.items[0].name, NUL_IN_TEXT);
     return error_new("%s: is not a trace, and has no records such as \"<Class> 0x1f00 1 AddRef 1\"",
                      input->files.items[0].name);
 }

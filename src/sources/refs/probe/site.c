@@ -3,9 +3,9 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "query/own_frames.h"
 
 enum {
-    NAME_ROOM = 512,
     MOST_OTHERS = 12
 };
 
@@ -26,25 +26,6 @@ void watch_site_deinit(struct watch_site *site)
 {
     symbolizer_destroy(&site->symbolizer);
     buffer_deinit(&site->others);
-}
-
-/* Without template arguments, parameters, a source or a return type. */
-static const char *plain_name(const char *function, char room[NAME_ROOM])
-{
-    size_t size = 0;
-    int depth = 0;
-    for (const char *at = function ? function : ""; *at && size + 1 < NAME_ROOM; at++) {
-        if (!depth && (*at == '@' || (*at == '(' && !starts_with(at, "(anonymous"))))
-            break;
-        depth += *at == '<' || *at == '(';
-        if (!depth && *at == ' ' && strncmp(at, " new", strlen(" new")) != 0)
-            size = 0;
-        else if (!depth)
-            room[size++] = *at;
-        depth -= depth && (*at == '>' || *at == ')');
-    }
-    room[size] = 0;
-    return room;
 }
 
 static bool is_like(const char *pattern, const char *text)
@@ -69,8 +50,8 @@ static bool is_site(const char *text, const struct code_place *place, const char
         return place->file && place->line == line &&
                ends_in(place->file, bytes_of(text, (size_t)(colon - text)), '/');
     }
-    char room[NAME_ROOM];
-    return *name && ends_in(name, bytes_of_string(plain_name(text, room)), ':');
+    char room[BARE_NAME_SIZE];
+    return *name && ends_in(name, bytes_of_string(function_bare_name(text, room)), ':');
 }
 
 static bool is_constructor(const char *name)
@@ -99,9 +80,9 @@ static pk_error *note_other(struct watch_site *site, const struct code_place *pl
 static pk_error *visit(struct watch_site *site, struct frame_walk *walk,
                        const struct code_place *place)
 {
-    char room[NAME_ROOM];
-    const char *name = plain_name(place->function, room);
-    bool is_library = !place->file || is_like("*/include/c++/*", place->file);
+    char room[BARE_NAME_SIZE];
+    const char *name = function_bare_name(place->function, room);
+    bool is_library = !place->file || source_is_standard(place->file);
     if ((walk->is_at_site = is_site(site->text, place, name)))
         return NULL;
     if (walk->purpose == PURPOSE_UNKNOWN && is_like("*__shared_count", name))

@@ -99,8 +99,6 @@ static const char *const helper_functions[] = {
     /* GLib's, which a log may give without their module, or a program may have inlined. */
     "g_object_ref*", "g_object_unref", "g_object_new*", "g_type_create_instance", "g_clear_object",
     "g_set_object", "g_clear_pointer", "glib_auto*", NULL};
-/* Inlined templates keep their header's name, where their own has lost its namespace. */
-static const char *const helper_files[] = {"*/include/c++/*", "*/include/pikes/*", NULL};
 /* A user cannot mend these, and GLib calls closures through libffi. */
 static const char *const helper_modules[] = {"libgobject-2.0.*", "libglib-2.0.*", "libgio-2.0.*",
                                              "libffi.*",         "libstdc++.*",   NULL};
@@ -114,23 +112,6 @@ static const char *const counting_functions[] = {
     "*::add_ref", "*::addRef",   "*AddRef",     "*_ref",        "*_unref",
     "*_addref",   "*_add_ref",   "*_incref",    "*_decref",     NULL};
 
-enum {
-    NAME_ROOM = 256
-};
-
-static struct bytes without_arguments(const char *function, uint8_t room[NAME_ROOM])
-{
-    struct bytes name = function_plain_name(function ? function : "");
-    size_t size = 0;
-    for (size_t i = 0, depth = 0; i < name.size && size < NAME_ROOM; i++) {
-        depth += name.data[i] == '<';
-        if (!depth)
-            room[size++] = name.data[i];
-        depth -= depth && name.data[i] == '>';
-    }
-    return bytes_of(room, size);
-}
-
 const struct stack *stack_site(const struct stack *stack)
 {
     bool has_counted = false;
@@ -138,8 +119,8 @@ const struct stack *stack_site(const struct stack *stack)
     for (; stack && stack->caller && !(stack->caller->frame->flags & FRAME_CUT);
          stack = stack->caller) {
         const struct stack_frame *frame = stack->frame;
-        uint8_t room[NAME_ROOM];
-        struct bytes name = without_arguments(frame->function, room);
+        char room[BARE_NAME_SIZE];
+        struct bytes name = bytes_of_string(function_bare_name(frame->function, room));
         struct bytes module = bytes_of_string(frame->module ? frame->module->name : "");
         if (glob_matches_any(recording_functions, name) ||
             glob_matches_any(recording_modules, module))
@@ -147,9 +128,10 @@ const struct stack *stack_site(const struct stack *stack)
         /* A compiler may split a function, and then both parts have its name. */
         bool counts = (!has_counted || frame->function == inner) &&
                       glob_matches_any(counting_functions, name);
+        /* Inlined templates keep their header's name, where their own has lost its namespace. */
         if (!counts && !glob_matches_any(helper_functions, name) &&
             !glob_matches_any(helper_modules, module) &&
-            !glob_matches_any(helper_files, bytes_of_string(frame->file ? frame->file : "")))
+            !source_is_standard(frame->file))
             break;
         has_counted = true;
         inner = frame->function;
