@@ -50,10 +50,16 @@ const char *function_bare_name(const char *function, char room[BARE_NAME_SIZE])
 
 bool source_is_standard(const char *file)
 {
-    static const char *const files[] = {
-        "*/include/c++/*",      "*/include/bits/*",  "*/include/*-linux-*/bits/*",
-        "*/libstdc++-v3/*",     "/rustc/*",          "/rust/deps/*",
-        "*/rustlib/src/rust/*", "*/include/pikes/*", "*pikes/verifier.h", NULL};
+    static const char *const files[] = {"*/include/c++/*",
+                                        "*/include/bits/*",
+                                        "*/include/*-linux-*/bits/*",
+                                        "*/libstdc++-v3/*",
+                                        "/rustc/*",
+                                        "/rust/deps/*",
+                                        "*/rustlib/src/rust/*",
+                                        "*/include/pikes/*",
+                                        "*pikes/verifier.h",
+                                        NULL};
     return file && glob_matches_any(files, bytes_of_string(file));
 }
 
@@ -72,8 +78,7 @@ bool frame_is_standard(const struct stack_frame *frame)
         return true;
     struct bytes name = function_plain_name(frame->function ?: "");
     return glob_matches_any(shims, name) ||
-           (frame->file ? source_is_standard(frame->file)
-                        : glob_matches_any(functions, name));
+           (frame->file ? source_is_standard(frame->file) : glob_matches_any(functions, name));
 }
 
 const struct stack_frame *stack_culprit(const struct stack *stack)

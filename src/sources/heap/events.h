@@ -92,8 +92,8 @@ enum pk_block_flag {
 };
 
 /*
- * A live block, with the stack that allocated it. It belongs to the Census that follows. The leader
- * of an indirect leak is the definite one that leads to it.
+ * A live block, with the stack that allocated it. It belongs to the scan result that follows. The
+ * leader of an indirect leak is the definite one that leads to it.
  */
 /* clang-format off */
 #define PK_HEAP_BLOCK_FIELDS(F) \
@@ -104,16 +104,16 @@ PK_EVENT_STRUCT(pk_heap_block, PK_HEAP_BLOCK_FIELDS);
 
 /*
  * In place of the Blocks of a child's many inherited blocks that have this verdict. The process
- * that allocated them lists those that it keeps. It belongs to the Census that follows.
+ * that allocated them lists those that it keeps. It belongs to the scan result that follows.
  */
 #define PK_HEAP_INHERITED_FIELDS(F) F(U64, blocks) F(U64, bytes) F(U8, verdict)
 PK_EVENT_STRUCT(pk_heap_inherited, PK_HEAP_INHERITED_FIELDS);
 
-enum pk_census_moment {
-    PK_CENSUS_EXIT,
-    PK_CENSUS_END,     /* of the recording, or of a process that did not call exit */
-    PK_CENSUS_REQUEST, /* the process goes on */
-    PK_CENSUS_EXEC,    /* it has no blocks: what a program holds then is no leak */
+enum pk_scan_moment {
+    PK_SCAN_AT_EXIT,
+    PK_SCAN_AT_END,     /* of the recording, or of a process that did not call exit */
+    PK_SCAN_AT_REQUEST, /* the process goes on */
+    PK_SCAN_AT_EXEC,    /* it has no blocks: what a program holds then is no leak */
 };
 
 #define PK_HEAP_COUNT_FIELDS(F) F(U64, allocations) F(U64, frees) F(U64, bytes) F(U64, peak_bytes)
@@ -121,10 +121,10 @@ struct pk_heap_counts {
     PK_HEAP_COUNT_FIELDS(PK_MEMBER)
 };
 
-/* The text is empty if the blocks are sorted. */
-#define PK_HEAP_CENSUS_FIELDS(F) \
+/* Traces name it "Census". The text is empty if the blocks are sorted. */
+#define PK_HEAP_SCAN_RESULT_FIELDS(F) \
     F(GROUP, counts, pk_heap_counts, PK_HEAP_COUNT_FIELDS) F(U8, moment) F(TEXT, unsorted_because)
-PK_EVENT_STRUCT(pk_heap_census, PK_HEAP_CENSUS_FIELDS);
+PK_EVENT_STRUCT(pk_heap_scan_result, PK_HEAP_SCAN_RESULT_FIELDS);
 
 /* Before format 1.2: a process whose allocations are not in the trace. */
 #define PK_HEAP_UNOBSERVED_FIELDS(F) F(TEXT, message)
@@ -146,7 +146,7 @@ PK_EVENT_STRUCT(pk_heap_census, PK_HEAP_CENSUS_FIELDS);
     X(PK_HEAP_USABLE, 18, "Usable", PK_HEAP_ALLOCATE_FIELDS)
 #define PK_EACH_HEAP_EVENT_OF_RECORDER(X)                              \
     X(PK_HEAP_BLOCK, 12, "Block", PK_HEAP_BLOCK_FIELDS)                \
-    X(PK_HEAP_CENSUS, 13, "Census", PK_HEAP_CENSUS_FIELDS)             \
+    X(PK_HEAP_SCAN_RESULT, 13, "Census", PK_HEAP_SCAN_RESULT_FIELDS)   \
     X(PK_HEAP_UNOBSERVED, 14, "Unobserved", PK_HEAP_UNOBSERVED_FIELDS) \
     X(PK_HEAP_INHERITED, 17, "Inherited", PK_HEAP_INHERITED_FIELDS)
 
@@ -159,7 +159,7 @@ enum pk_heap_event {
 /* clang-format on */
 
 /*
- * A trace has this property once each process has its last Census. It lists spans of time,
+ * A trace has this property once each process has its last scan result. It lists spans of time,
  * "FIRST-LAST FIRST-LAST", that hold all the recorder's events, so that a report can skip the rest.
  */
-#define PK_HEAP_CENSUS_PROPERTY "heap_censuses"
+#define PK_HEAP_SCANS_PROPERTY "heap_censuses"

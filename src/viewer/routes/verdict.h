@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/verdict/check.h"
+#include "sources/source.h"
 #include "viewer/server/routes.h"
 
 /*

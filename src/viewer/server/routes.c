@@ -57,8 +57,9 @@ pk_error *route_run(const struct route *route, struct viewer *viewer, const stru
     if (is_locked)
         pthread_mutex_lock(&viewer->turn);
     struct json json = {.buffer = out};
-    pk_error *error = route->source ? answer_defects(viewer, request, source_named(route->source), &json)
-                                    : route->answer(viewer, request, &json);
+    pk_error *error = route->source
+                          ? answer_defects(viewer, request, source_named(route->source), &json)
+                          : route->answer(viewer, request, &json);
     if (is_locked) {
         viewer->progress = 0;
         pthread_mutex_unlock(&viewer->turn);

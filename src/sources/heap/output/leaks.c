@@ -90,7 +90,7 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     for (size_t i = 0; i < report->live.processes.count; i++) {
         const struct scanned_process *process = &report->live.processes.items[i];
         has_unsorted |= process->unsorted_because != NULL;
-        has_sorted |= !process->unsorted_because && process->moment != PK_CENSUS_EXEC;
+        has_sorted |= !process->unsorted_because && process->moment != PK_SCAN_AT_EXEC;
     }
     for (size_t verdict = 0; verdict < PK_VERDICTS && !report->is_growth; verdict++) {
         if (verdict == PK_UNSORTED ? has_unsorted : has_sorted)

@@ -4,11 +4,11 @@
 #include "base/cleanup.h"
 #include "record/outcome.h"
 #include "record/preload.h"
-#include "sources/heap/probe/census.h"
 #include "sources/heap/probe/identity.h"
 #include "sources/heap/probe/requests.h"
 #include "sources/heap/probe/scan.h"
 #include "sources/heap/probe/scan_queue.h"
+#include "sources/heap/probe/scan_writer.h"
 #include "sources/heap/probe/threads.h"
 
 #include <errno.h>
@@ -31,13 +31,13 @@ struct waiting_exit {
 struct heap_probe {
     struct probe probe;
     struct heap_tracker tracker;
-    struct census_writer writer;
+    struct scan_writer writer;
     struct scan_leftovers leftovers;
     struct pk_scan_queue *queue;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
     int64_t next_roll_call; /* CLOCK_MONOTONIC */
-    bool has_census;        /* the process that is being ended has just had one */
+    bool has_result;        /* the process that is being ended has just had one */
     struct {
         const struct encoder_type *type;
         unsigned id; /* 0 for another provider's */
@@ -84,54 +84,54 @@ static pk_error *follow(void *context, const struct outgoing_event *outgoing)
     return heap_tracker_apply(&heap->tracker, &event);
 }
 
-static pk_error *write_last_census(struct heap_probe *heap, const struct heap_process *process,
-                                   int64_t time, enum pk_census_moment moment,
+static pk_error *write_last_result(struct heap_probe *heap, const struct heap_process *process,
+                                   int64_t time, enum pk_scan_moment moment,
                                    const char *unsorted_because)
 {
     /* With no live block, nothing can have leaked. */
     if (unsorted_because && process->blocks.count)
         TRY(recorder_note_unobserved(heap->writer.recorder, "heap", process->pid, process->name,
                                      "%s", unsorted_because));
-    return census_write(&heap->writer, process, time, moment, unsorted_because);
+    return scan_writer_put(&heap->writer, process, time, moment, unsorted_because);
 }
 
-/* The time is that of the next Start with its pid, if any, and the census goes just before that. */
+/* The time is that of the next Start with its pid, if any, and the result goes just before that. */
 static pk_error *on_end(void *context, struct heap_process *process, int64_t time)
 {
     struct heap_probe *heap = context;
-    if (heap->has_census)
+    if (heap->has_result)
         return NULL;
     if (process->is_in_exec) {
         blocks_deinit(&process->blocks);
-        return census_write(&heap->writer, process, time, PK_CENSUS_EXEC, NULL);
+        return scan_writer_put(&heap->writer, process, time, PK_SCAN_AT_EXEC, NULL);
     }
     const char *reason = SCAN_WAS_KILLED;
     if (heap->writer.recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
         reason = "--on-full overwrite keeps only the newest events";
-    return write_last_census(heap, process, time, PK_CENSUS_END, reason);
+    return write_last_result(heap, process, time, PK_SCAN_AT_END, reason);
 }
 
 /* After scan_process. */
-static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_census_moment moment)
+static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_scan_moment moment)
 {
     const char *reason = scan.refusal ? scan.refusal->message : NULL;
-    int64_t now = census_now(&heap->writer);
+    int64_t now = scan_writer_now(&heap->writer);
     pk_error *error = NULL;
     if (!scan.process->has_ended)
-        error = moment == PK_CENSUS_REQUEST
-                    ? census_write(&heap->writer, scan.process, now, moment, reason)
-                    : write_last_census(heap, scan.process, now, moment, reason);
+        error = moment == PK_SCAN_AT_REQUEST
+                    ? scan_writer_put(&heap->writer, scan.process, now, moment, reason)
+                    : write_last_result(heap, scan.process, now, moment, reason);
     error_destroy(scan.refusal);
-    if (error || moment == PK_CENSUS_REQUEST)
+    if (error || moment == PK_SCAN_AT_REQUEST)
         return error;
-    heap->has_census = true;
+    heap->has_result = true;
     error = heap_tracker_end(&heap->tracker, scan.process, heap->writer.last_time);
-    heap->has_census = false;
+    heap->has_result = false;
     return error;
 }
 
-static pk_error *take_census(struct heap_probe *heap, struct scan scan,
-                             enum pk_census_moment moment)
+static pk_error *scan_and_conclude(struct heap_probe *heap, struct scan scan,
+                                   enum pk_scan_moment moment)
 {
     TRY(scan_process(&scan, &heap->leftovers));
     return conclude(heap, scan, moment);
@@ -147,7 +147,7 @@ static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
         if ((is_sent_back = scan.needs_holding && !waiting.request.has_held))
             error_destroy(scan.refusal);
         else
-            TRY(conclude(heap, scan, PK_CENSUS_EXIT));
+            TRY(conclude(heap, scan, PK_SCAN_AT_EXIT));
     }
     scan_queue_serve(heap->queue, waiting.request.ticket, is_sent_back);
     return NULL;
@@ -174,7 +174,7 @@ static pk_error *serve_request(struct heap_probe *heap, struct recorder *recorde
         return NULL;
     }
     if (!recorder->file_failure) {
-        TRY(take_census(heap, scan, PK_CENSUS_REQUEST));
+        TRY(scan_and_conclude(heap, scan, PK_SCAN_AT_REQUEST));
         TRY(writer_flush(&recorder->writer));
     }
     if (recorder->file_failure)
@@ -219,7 +219,7 @@ static pk_error *end_vanished(struct heap_probe *heap)
         if (process->has_ended || !process->has_start || identity_is_in_other_namespace(process))
             continue;
         if (process->is_missing)
-            TRY(heap_tracker_end(&heap->tracker, process, census_now(&heap->writer)));
+            TRY(heap_tracker_end(&heap->tracker, process, scan_writer_now(&heap->writer)));
         else
             process->is_missing = kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
     }
@@ -244,7 +244,7 @@ static pk_error *stop(struct probe *probe, struct recorder *recorder)
         struct scan scan = {recorder, heap->tracker.processes.items[i]};
         if (!scan.process->has_ended && !scan.process->is_in_exec &&
             threads_any(identity_find(scan.process)))
-            TRY(take_census(heap, scan, PK_CENSUS_END));
+            TRY(scan_and_conclude(heap, scan, PK_SCAN_AT_END));
     }
     scan_queue_destroy(&heap->queue);
     return NULL;
@@ -256,8 +256,8 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
     struct heap_probe *heap = heap_of(probe);
     for (size_t i = 0; i < heap->tracker.processes.count; i++)
         TRY(heap_tracker_end(&heap->tracker, heap->tracker.processes.items[i],
-                             census_now(&heap->writer)));
-    return census_writer_finish(&heap->writer);
+                             scan_writer_now(&heap->writer)));
+    return scan_writer_finish(&heap->writer);
 }
 
 static void destroy(struct probe *probe)
@@ -265,7 +265,7 @@ static void destroy(struct probe *probe)
     struct heap_probe *heap = heap_of(probe);
     scan_queue_destroy(&heap->queue);
     request_socket_deinit(&heap->requests);
-    census_writer_deinit(&heap->writer);
+    scan_writer_deinit(&heap->writer);
     scan_leftovers_deinit(&heap->leftovers);
     heap_tracker_deinit(&heap->tracker);
     ARRAY_DEINIT(&heap->exits);

@@ -17,7 +17,7 @@ void request_socket_deinit(struct request_socket *requests);
 
 /* A connection that awaits its answer, or -1. It does not wait for one. */
 int request_accept(const struct request_socket *requests, uint32_t *pid);
-/* The trace is `file`, and the process's census is at `time` in it. */
+/* The trace is `file`, and the process's result is at `time` in it. */
 void request_answer(int connection, int file, int64_t time);
 
 /* The asking side. *file may be open only for writing. */

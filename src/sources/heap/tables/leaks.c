@@ -327,7 +327,7 @@ static const char *suppression_kind(size_t index)
 
 const struct check leak_check = {
     .provider = PK_HEAP_PROVIDER,
-    .property = PK_HEAP_CENSUS_PROPERTY,
+    .property = PK_HEAP_SCANS_PROPERTY,
     .if_none_seen = "the allocations of no process were recorded",
     .needs_every_event = true,
     .suppression_kind = suppression_kind,

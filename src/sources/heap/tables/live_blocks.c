@@ -31,7 +31,7 @@ bool live_blocks_find_scans(const struct reader *reader, range_set *spans)
         for (size_t k = 0; k < trace->property_count; k++) {
             const struct trace_property *property = &trace->properties[k];
             starts += strcmp(property->key, "recorder") == 0;
-            ends += strcmp(property->key, PK_HEAP_CENSUS_PROPERTY) == 0 &&
+            ends += strcmp(property->key, PK_HEAP_SCANS_PROPERTY) == 0 &&
                     read_spans(property->value, spans);
         }
         /* A file may be several recordings, joined. */
@@ -83,7 +83,7 @@ static pk_error *add_without_scan(struct live_blocks *live, const struct heap_pr
     struct scanned_process scanned = {process->pid,
                                       process->name,
                                       time,
-                                      process->is_in_exec ? PK_CENSUS_EXEC : PK_CENSUS_END,
+                                      process->is_in_exec ? PK_SCAN_AT_EXEC : PK_SCAN_AT_END,
                                       process->is_in_exec ? NULL : reason,
                                       process->counts};
     TRY_ALLOC(ARRAY_PUSH(&live->processes, scanned));
@@ -135,9 +135,9 @@ static pk_error *add_scan(struct live_blocks *live, const struct event *event)
 {
     struct pk_heap_inherited inherited = live->inherited;
     live->inherited = (struct pk_heap_inherited){0};
-    struct pk_heap_census payload;
+    struct pk_heap_scan_result payload;
     if (!HEAP_PAYLOAD(event->payload, &payload) || !is_asked_for(live, event->pid) ||
-        (payload.moment == PK_CENSUS_REQUEST && !(live->pid && event->time == live->until))) {
+        (payload.moment == PK_SCAN_AT_REQUEST && !(live->pid && event->time == live->until))) {
         live->blocks.count = live->claimed;
         return NULL;
     }
@@ -178,7 +178,7 @@ pk_error *live_blocks_add(struct live_blocks *live, const struct event *event, b
     case PK_HEAP_INHERITED:
         (void)HEAP_PAYLOAD(event->payload, &live->inherited);
         return NULL;
-    case PK_HEAP_CENSUS:
+    case PK_HEAP_SCAN_RESULT:
         return add_scan(live, event);
     case PK_HEAP_UNOBSERVED:
         return add_unobserved(live, event);

@@ -31,7 +31,7 @@ struct scanned_process {
     uint32_t pid;
     const char *name;
     int64_t time;
-    enum pk_census_moment moment;
+    enum pk_scan_moment moment;
     const char *unsorted_because; /* or NULL */
     struct pk_heap_counts counts;
     struct heap_amount totals[PK_VERDICTS]; /* the report adds the blocks that are listed */

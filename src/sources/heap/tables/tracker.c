@@ -333,13 +333,13 @@ static pk_error *on_inherited(struct heap_tracker *tracker, struct heap_process 
     return NULL;
 }
 
-static pk_error *on_census(struct heap_tracker *tracker, struct heap_process *process,
-                           const struct heap_event *event)
+static pk_error *on_scan_result(struct heap_tracker *tracker, struct heap_process *process,
+                                const struct heap_event *event)
 {
-    struct pk_heap_census census;
-    if (!HEAP_PAYLOAD(event->payload, &census) || census.moment == PK_CENSUS_REQUEST)
+    struct pk_heap_scan_result result;
+    if (!HEAP_PAYLOAD(event->payload, &result) || result.moment == PK_SCAN_AT_REQUEST)
         return NULL;
-    process->is_in_exec = census.moment == PK_CENSUS_EXEC;
+    process->is_in_exec = result.moment == PK_SCAN_AT_EXEC;
     return heap_tracker_end(tracker, process, event->time);
 }
 
@@ -377,7 +377,7 @@ pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_eve
         [PK_HEAP_REGISTER] = on_register, [PK_HEAP_UNREGISTER] = on_unregister,
         [PK_HEAP_START] = on_start,       [PK_HEAP_FORK] = on_fork,
         [PK_HEAP_EXEC] = on_exec,         [PK_HEAP_ARENA] = on_arena,
-        [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_CENSUS] = on_census,
+        [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_SCAN_RESULT] = on_scan_result,
         [PK_HEAP_HELD] = on_held,         [PK_HEAP_EXIT] = on_held,
         [PK_HEAP_CLAIM] = on_arena,       [PK_HEAP_INHERITED] = on_inherited,
         [PK_HEAP_USABLE] = on_usable,

@@ -130,8 +130,7 @@ const struct stack *stack_site(const struct stack *stack)
                       glob_matches_any(counting_functions, name);
         /* Inlined templates keep their header's name, where their own has lost its namespace. */
         if (!counts && !glob_matches_any(helper_functions, name) &&
-            !glob_matches_any(helper_modules, module) &&
-            !source_is_standard(frame->file))
+            !glob_matches_any(helper_modules, module) && !source_is_standard(frame->file))
             break;
         has_counted = true;
         inner = frame->function;

@@ -1,5 +1,5 @@
-/* A census is complete in itself, so that a report need not replay the events before it. */
-#include "sources/heap/probe/census.h"
+/* A scan result is complete in itself, so that a report need not replay the events before it. */
+#include "sources/heap/probe/scan_writer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,20 +11,20 @@ enum {
     MOST_INHERITED_LISTED = 2000
 };
 
-void census_writer_deinit(struct census_writer *writer)
+void scan_writer_deinit(struct scan_writer *writer)
 {
     buffer_deinit(&writer->payload);
     ARRAY_DEINIT(&writer->spans);
 }
 
-static pk_error *define(struct census_writer *writer, enum pk_heap_event id)
+static pk_error *define(struct scan_writer *writer, enum pk_heap_event id)
 {
     static const struct pikes_event events[] = {PK_EACH_HEAP_EVENT_OF_RECORDER(PK_AS_EVENT)};
     struct type_description description = type_description_of(PK_HEAP_PROVIDER, &events[id]);
     return writer_type(&writer->recorder->writer, &description, &writer->types[id]);
 }
 
-int64_t census_now(const struct census_writer *writer)
+int64_t scan_writer_now(const struct scan_writer *writer)
 {
     const struct recorder *recorder = writer->recorder;
     int64_t floor = MAX(writer->last_time, recorder->writer.last_time) + 1;
@@ -32,7 +32,7 @@ int64_t census_now(const struct census_writer *writer)
 }
 
 /* When there are too many spans, the two that are nearest become one. */
-static pk_error *set_time(struct census_writer *writer, int64_t time)
+static pk_error *set_time(struct scan_writer *writer, int64_t time)
 {
     range_set *spans = &writer->spans;
     writer->last_time = time;
@@ -48,7 +48,7 @@ static pk_error *set_time(struct census_writer *writer, int64_t time)
     return NULL;
 }
 
-static pk_error *put(struct census_writer *writer, enum pk_heap_event id, struct origin *origin,
+static pk_error *put(struct scan_writer *writer, enum pk_heap_event id, struct origin *origin,
                      uint32_t stack, struct bytes fixed, const char *text)
 {
     if (!writer->types[id])
@@ -99,14 +99,14 @@ static struct pk_heap_inherited sum_inherited(const struct heap_process *process
     return sum;
 }
 
-pk_error *census_write(struct census_writer *writer, const struct heap_process *process,
-                       int64_t time, enum pk_census_moment moment, const char *unsorted_because)
+pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process *process,
+                          int64_t time, enum pk_scan_moment moment, const char *unsorted_because)
 {
     TRY(set_time(writer, time));
     struct origin origin = {process->pid};
     snprintf(origin.process_name, sizeof origin.process_name, "%s", process->name);
     struct pk_heap_inherited inherited = sum_inherited(process, !unsorted_because);
-    bool is_summed = moment != PK_CENSUS_REQUEST && inherited.blocks > MOST_INHERITED_LISTED;
+    bool is_summed = moment != PK_SCAN_AT_REQUEST && inherited.blocks > MOST_INHERITED_LISTED;
     set_thread(&origin, process->pid);
     if (is_summed)
         TRY(put(writer, PK_HEAP_INHERITED, &origin, 0, MAP_KEY(inherited), NULL));
@@ -126,18 +126,18 @@ pk_error *census_write(struct census_writer *writer, const struct heap_process *
         TRY(put(writer, PK_HEAP_BLOCK, &origin, (uint32_t)block->stack, MAP_KEY(payload),
                 block->heap));
     }
-    struct pk_heap_census payload = {process->counts, moment};
+    struct pk_heap_scan_result payload = {process->counts, moment};
     set_thread(&origin, process->pid);
-    return put(writer, PK_HEAP_CENSUS, &origin, 0, MAP_KEY(payload), unsorted_because);
+    return put(writer, PK_HEAP_SCAN_RESULT, &origin, 0, MAP_KEY(payload), unsorted_because);
 }
 
-pk_error *census_writer_finish(struct census_writer *writer)
+pk_error *scan_writer_finish(struct scan_writer *writer)
 {
     AUTO_BUFFER struct buffer value = {0};
     for (size_t i = 0; i < writer->spans.count; i++)
         buffer_printf(&value, "%s%" PRIu64 "-%" PRIu64, i ? " " : "", writer->spans.items[i].start,
                       writer->spans.items[i].end - 1);
-    struct trace_property property = {PK_HEAP_CENSUS_PROPERTY, buffer_string(&value)};
+    struct trace_property property = {PK_HEAP_SCANS_PROPERTY, buffer_string(&value)};
     TRY(buffer_check(&value));
-    return writer_session(&writer->recorder->writer, census_now(writer), &property, 1);
+    return writer_session(&writer->recorder->writer, scan_writer_now(writer), &property, 1);
 }

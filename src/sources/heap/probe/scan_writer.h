@@ -6,7 +6,7 @@
 #include "sources/heap/tables/tracker.h"
 
 /* Start it zeroed, with a recorder. */
-struct census_writer {
+struct scan_writer {
     struct recorder *recorder;
     struct encoder_type *types[PK_HEAP_EVENTS];
     struct buffer payload;
@@ -14,12 +14,12 @@ struct census_writer {
     int64_t last_time;
 };
 
-void census_writer_deinit(struct census_writer *writer);
+void scan_writer_deinit(struct scan_writer *writer);
 
 /* Later than every event so far. */
-int64_t census_now(const struct census_writer *writer);
+int64_t scan_writer_now(const struct scan_writer *writer);
 /* `unsorted_because` is NULL if the blocks have verdicts. All the events have one time. */
-pk_error *census_write(struct census_writer *writer, const struct heap_process *process,
-                       int64_t time, enum pk_census_moment moment, const char *unsorted_because);
+pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process *process,
+                          int64_t time, enum pk_scan_moment moment, const char *unsorted_because);
 /* After the last: tells readers where they are. */
-pk_error *census_writer_finish(struct census_writer *writer);
+pk_error *scan_writer_finish(struct scan_writer *writer);
