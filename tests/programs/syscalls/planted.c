@@ -95,7 +95,7 @@ static void spawn(char *self)
 
 static void sockets(void)
 {
-    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}, from;
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}, from = {0};
     struct sockaddr *any = (struct sockaddr *)&address;
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);

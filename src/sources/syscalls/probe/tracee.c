@@ -200,8 +200,8 @@ static void post(struct tracing *tracing, struct tracee *tracee, int64_t end)
 {
     /* On a busy machine each stop ends in such a wait, which would make a quick call seem slow. */
     int64_t duration = end - tracee->start;
-    if (duration > BRIEF_NS)
-        duration -= MIN(MAX(read_delay(tracee) - tracee->delay_at_start, 0), duration);
+    int64_t delay = duration > BRIEF_NS ? read_delay(tracee) - tracee->delay_at_start : 0;
+    duration -= MIN(MAX(delay, 0), duration);
     tracee->call.fixed.duration_ns = (uint64_t)duration;
     call_queue_post(&tracing->queue, &tracee->caller, tracee->number, end, &tracee->call,
                     &tracee->stack);
