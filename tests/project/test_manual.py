@@ -96,6 +96,11 @@ def test_leaks():
         pass
 
 
+def test_system_calls():
+    measured = {"record": "events, 0 lost", "report": "file  flush", "dump": "ENOENT"}
+    run_page("system-calls.md", measured=measured)
+
+
 def test_verifier():
     run_page("verifier.md", statuses=[3, 3, 3, 3])
 

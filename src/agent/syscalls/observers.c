@@ -5,6 +5,7 @@
 #include "agent/process/forks.h"
 #include "base/macros.h"
 #include "runtime/loader.h"
+#include "runtime/sandbox/program_call.h"
 #include "runtime/side_call.h"
 #include "wire/syscall.h"
 
@@ -187,6 +188,11 @@ long pk_syscall_observed(struct pk_caller caller, long number, const long argume
     memcpy(call.arguments, arguments, sizeof call.arguments);
     make(&call);
     return call.result;
+}
+
+long pk_observed_program_call(long number, long a, long b, long c, long d, long e)
+{
+    return pk_syscall_observed(PK_CALLER, number, (long[6]){a, b, c, d, e});
 }
 
 void pk_syscalls_observe(const struct pk_syscall_observer *observer)

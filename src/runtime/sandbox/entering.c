@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "runtime/sandbox/filter.h"
+#include "runtime/sandbox/program_call.h"
 #include "runtime/stack_bounds.h"
 #include "runtime/thread.h"
 #include "wire/owner.h"
@@ -97,7 +98,7 @@ static NOINLINE long enter(enum change_kind kind, long number, long a, long b, l
 {
     struct change change = {.kind = kind, .filter = (const struct sock_fprog *)c};
     prepare(&change);
-    long result = pk_syscall(number, a, b, c, 0, 0, 0);
+    long result = pk_program_call(number, a, b, c, 0, 0);
     if (result < 0) {
         store_set(&pk_sandbox()->forbidden, &change.was_forbidden);
         store_set(&pk_sandbox()->fatal, &change.was_fatal);
@@ -111,7 +112,7 @@ long pk_sandbox_forward(long number, long a, long b, long c, long d, long e)
     const struct sock_fprog *filter = (const struct sock_fprog *)c;
     enum change_kind kind = kind_of(number, a, b, filter);
     long result = kind && !is_in_borrowed_memory() ? enter(kind, number, a, b, c)
-                                                   : pk_syscall(number, a, b, c, d, e, 0);
+                                                   : pk_program_call(number, a, b, c, d, e);
     if (!pk_syscall_failed(result))
         return result;
     errno = (int)-result;

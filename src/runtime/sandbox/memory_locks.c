@@ -2,6 +2,7 @@
 #include "runtime/sandbox/memory_locks.h"
 
 #include "base/macros.h"
+#include "runtime/sandbox/program_call.h"
 #include "runtime/side_call.h"
 #include "runtime/thread.h"
 #include "wire/maps.h"
@@ -219,11 +220,11 @@ int pk_lock_all(int flags)
     if ((flags & ~(MCL_FUTURE | MCL_ONFAULT)) == MCL_CURRENT && may_lock_one_by_one(flags))
         pk_side_call(lock_current, &request);
     else
-        request.result = pk_syscall(SYS_mlockall, flags, 0, 0, 0, 0, 0);
+        request.result = pk_program_call(SYS_mlockall, flags, 0, 0, 0, 0);
     return finish(request.result, flags);
 }
 
 int pk_unlock_all(void)
 {
-    return finish(pk_syscall(SYS_munlockall, 0, 0, 0, 0, 0, 0), 0);
+    return finish(pk_program_call(SYS_munlockall, 0, 0, 0, 0, 0), 0);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -129,6 +130,7 @@ static void signals(void)
     signal(SIGUSR1, on_signal);
     for (int i = 0; i < 5; i++)
         raise(SIGUSR1);
+    CHECK(prctl(PR_SET_DUMPABLE, 1) == 0);
     usleep(30000);
 }
 
