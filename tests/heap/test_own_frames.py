@@ -51,7 +51,7 @@ def test_wrappers_are_looked_through():
 @pytest.mark.release_only
 def test_overloaded_wrappers_are_looked_through():
     record(program("heap/overloaded.cpp", "-O0"), options=["--heap"], status=None)
-    calls = {10: "xmalloc(10)", 20: "xmalloc(2, 10)"}
+    calls = {10: "xmalloc(10)", 20: "xmalloc(2, 10)", 30: "app::xmalloc(30)"}
     assert {site["bytes"]: site["line"] for site in leaks()["sites"]} == {
         size: planted_line("overloaded.cpp", call) for size, call in calls.items()
     }

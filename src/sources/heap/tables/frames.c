@@ -35,8 +35,12 @@ static enum naming naming_of(const char *function)
         const char *found = strstr(function, names[i]);
         if (!found || found >= end || !is_variant(found + strlen(names[i])))
             continue;
-        size_t before = (size_t)(found - function);
-        bool is_glued = before <= MOST_LETTERS && !memchr(function, '_', before);
+        /* A namespace or a class is not part of the name. */
+        const char *start = found;
+        while (start > (const char *)plain.data && start[-1] != ':')
+            start--;
+        size_t before = (size_t)(found - start);
+        bool is_glued = before <= MOST_LETTERS && !memchr(start, '_', before);
         return is_glued ? AFTER_LETTERS : AFTER_WORDS;
     }
     return NOT_AN_ALLOCATOR;
