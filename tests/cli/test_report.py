@@ -172,7 +172,7 @@ def test_every_view_fits_the_terminal_whatever_the_names():
         screen = text(*choice, width=80)
         assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", screen)
         assert max(map(columns_of, screen.splitlines())) <= 80, choice
-    assert "100.0% of stacks are incomplete" in text()
+    assert "100.0% of the time has incomplete stacks" in text()
     assert "'" + names[0] in figures("--by", "function") and names[4] in figures("--by", "function")
     found = {row["function"] for row in document("--by", "function")["rows"]}
     assert found == {name.replace("\udcff", "\ufffd") for name in names}

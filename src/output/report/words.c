@@ -233,10 +233,18 @@ void append_caption(struct buffer *out, const struct report *report)
     if (!tells_of_cuts || !result->row_count[SIDE_NEW])
         return;
     buffer_append_string(out, report->repeats_totals ? "" : "; ");
-    double share = 100 * result->cut_count / result->row_count[SIDE_NEW];
-    if (share)
-        buffer_printf(out, "%s%.1f%% of stacks are incomplete", share < 0.1 ? "under " : "",
-                      MAX(share, 0.1));
-    else
+    if (!result->cut_count) {
         buffer_append_string(out, "no stack is incomplete");
+        return;
+    }
+    /* One long wait or large block counts for more than many small ones. */
+    enum cell_type type = result->plan->aggregates[result->plan->measure].type;
+    double whole = amount_value(result->exact_whole[SIDE_NEW]);
+    bool is_weighed = (type == CELL_DURATION || type == CELL_BYTES) && whole > 0;
+    double share = 100 * (is_weighed ? result->cut_measure / whole
+                                     : result->cut_count / result->row_count[SIDE_NEW]);
+    buffer_printf(out, "%s%.1f%% of %s", share < 0.1 ? "under " : "", MAX(share, 0.1),
+                  !is_weighed          ? "stacks are incomplete"
+                  : type == CELL_BYTES ? "the bytes have incomplete stacks"
+                                       : "the time has incomplete stacks");
 }

@@ -51,6 +51,7 @@ struct result {
     double whole[2];
     double row_count[2];
     double cut_count;
+    double cut_measure;
     const char *pairing; /* in words, how a base's names and lines were matched; or NULL */
     struct text_pool texts;
     struct arena arena;

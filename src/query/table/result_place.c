@@ -293,8 +293,10 @@ static pk_error *place_entry(struct placer *placer)
     placer->measure = amount_value(measure);
     result->exact_whole[placer->side] = amount_add(result->exact_whole[placer->side], measure);
     result->row_count[placer->side] += totals[0].number;
-    if (stack && stack->is_cut && placer->side == SIDE_NEW)
+    if (stack && stack->is_cut && placer->side == SIDE_NEW) {
         result->cut_count += totals[0].number;
+        result->cut_measure += amount_value(measure);
+    }
     if (plan->query.focus)
         TRY(find_focus(placer, stack));
     return plan->query.focus && !placer->focus ? NULL : place(placer, result->root, 0);
