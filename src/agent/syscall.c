@@ -10,8 +10,7 @@
 #pragma GCC visibility push(hidden)
 void pk_hook_syscall(void);
 void pk_exit_by_number(long number, int status);
-__attribute__((used)) void *pk_libc_syscall, *pk_timed_syscall_hook;
-__attribute__((used)) bool pk_is_timed_syscall[PK_SYSCALL_NUMBERS];
+__attribute__((used)) void *pk_libc_syscall;
 #pragma GCC visibility pop
 
 __attribute__((used)) void pk_exit_by_number(long number, int status)
@@ -48,13 +47,6 @@ __asm__(".pushsection .text\n"
         "je pk_confine_by_number\n"
         "cmp $" NUMBER(SYS_exit_group) ", %edi\n"
         "je pk_exit_by_number\n"
-        "cmp $" NUMBER(PK_SYSCALL_NUMBERS) ", %rdi\n"
-        "jae 2f\n"
-        "lea pk_is_timed_syscall(%rip), %r11\n"
-        "cmpb $0, (%r11,%rdi)\n"
-        "je 2f\n"
-        "jmp *pk_timed_syscall_hook(%rip)\n"
-        "2:\n"
         "cmp $" NUMBER(SYS_fork) ", %edi\n"
         "je pk_fork_by_number\n"
         "cmp $" NUMBER(SYS_clone) ", %edi\n"
@@ -80,13 +72,6 @@ __asm__(".pushsection .text\n"
         "b.eq 2f\n"
         "cmp w0, " NUMBER(SYS_exit_group) "\n"
         "b.eq 4f\n"
-        "cmp x0, " NUMBER(PK_SYSCALL_NUMBERS) "\n"
-        "b.hs 6f\n"
-        "adrp x16, pk_is_timed_syscall\n"
-        "add x16, x16, :lo12:pk_is_timed_syscall\n"
-        "ldrb w16, [x16, x0]\n"
-        "cbnz w16, 5f\n"
-        "6:\n"
         "cmp w0, " NUMBER(SYS_clone) "\n"
         "b.ne 3f\n"
         "ldr x16, =" NUMBER(NOT_A_FORK) "\n"
@@ -100,9 +85,6 @@ __asm__(".pushsection .text\n"
         "1: b pk_exec_by_number\n"
         "2: b pk_confine_by_number\n"
         "4: b pk_exit_by_number\n"
-        "5: adrp x16, pk_timed_syscall_hook\n"
-        "ldr x16, [x16, :lo12:pk_timed_syscall_hook]\n"
-        "br x16\n"
         ".ltorg\n"
 #endif
         ".cfi_endproc\n"

@@ -25,6 +25,8 @@ enum cpu_kind cpu_kind_of(const struct event_type *type)
         return CPU_KIND_NONE;
     if (type->descriptor.id == PK_CPU_PAST_WAIT)
         return CPU_KIND_PAST_WAIT;
+    if (type->descriptor.id == PK_CPU_WAKE)
+        return CPU_KIND_WAKE;
     return type->descriptor.id == PK_CPU_SAMPLE ? CPU_KIND_SAMPLE
            : type->descriptor.id == PK_CPU_WAIT ? CPU_KIND_WAIT
                                                 : CPU_KIND_NONE;
@@ -73,19 +75,57 @@ bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *o
     return true;
 }
 
+/* The text that starts at *at in the payload, or NULL if it does not end there. */
+static const char *take_text(struct bytes payload, size_t *at)
+{
+    if (*at >= payload.size)
+        return NULL;
+    const uint8_t *start = payload.data + *at, *end = memchr(start, 0, payload.size - *at);
+    *at = end ? (size_t)(end + 1 - payload.data) : payload.size;
+    return end ? (const char *)start : NULL;
+}
+
+static enum pk_wait_reason reason_of(uint8_t stored)
+{
+    return stored == PK_WAIT_PREEMPTED ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED;
+}
+
 static bool read_past_wait(const struct event *event, struct wait *out)
 {
     struct pk_cpu_past_wait stored;
-    if (event->payload.size <= sizeof stored || event->payload.data[event->payload.size - 1])
+    size_t at = sizeof stored;
+    const char *call = take_text(event->payload, &at), *thread = take_text(event->payload, &at);
+    if (!thread)
         return false;
     memcpy(&stored, event->payload.data, sizeof stored);
     *out = (struct wait){
         .start = (int64_t)((uint64_t)event->time - stored.ago_ns),
         .duration_ns = stored.duration_ns,
-        .reason = stored.reason == PK_WAIT_PREEMPTED ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED,
+        .reason = reason_of(stored.reason),
         .tid = stored.tid == event->tid ? 0 : stored.tid,
-        .thread = (const char *)event->payload.data + sizeof stored,
+        .thread = thread,
+        .call = *call ? call : NULL,
+        .futex = stored.futex,
+        .end = *call ? event->time : 0,
+        .is_sum = !*call,
     };
+    return true;
+}
+
+static bool read_own_wait(const struct event *event, struct wait *out)
+{
+    struct pk_cpu_wait stored = {0};
+    size_t at = sizeof stored;
+    const char *call = take_text(event->payload, &at);
+    size_t size = call ? sizeof stored : offsetof(struct pk_cpu_wait, futex);
+    if (event->payload.size < size)
+        return false;
+    memcpy(&stored, event->payload.data, size);
+    *out = (struct wait){.start = event->time,
+                         .duration_ns = stored.duration_ns,
+                         .reason = reason_of(stored.reason),
+                         .call = call && *call ? call : NULL,
+                         .futex = stored.futex};
     return true;
 }
 
@@ -93,19 +133,24 @@ bool wait_read(enum cpu_kind kind, const struct event *event, struct wait *out)
 {
     if (kind == CPU_KIND_PAST_WAIT)
         return read_past_wait(event, out);
-    struct pk_cpu_wait stored;
-    if (kind == CPU_KIND_WAIT && event->payload.size >= sizeof stored) {
-        memcpy(&stored, event->payload.data, sizeof stored);
-        *out =
-            (struct wait){event->time, stored.duration_ns,
-                          stored.reason == PK_WAIT_PREEMPTED ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED};
-        return true;
-    }
+    if (kind == CPU_KIND_WAIT)
+        return read_own_wait(event, out);
     const struct windows_record *windows = event->windows;
     if (kind != CPU_KIND_WINDOWS_SWITCH || !windows || !windows->duration_ns)
         return false;
     *out = (struct wait){event->time - (int64_t)windows->duration_ns, windows->duration_ns,
                          windows->was_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED};
+    return true;
+}
+
+bool wake_read(enum cpu_kind kind, const struct event *event, struct wake *out)
+{
+    struct pk_cpu_wake stored;
+    if (kind != CPU_KIND_WAKE || event->payload.size < sizeof stored)
+        return false;
+    memcpy(&stored, event->payload.data, sizeof stored);
+    *out = (struct wake){
+        .tid = stored.woken_tid, .within_ns = stored.within_ns, .flags = stored.flags};
     return true;
 }
 

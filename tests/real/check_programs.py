@@ -4,7 +4,9 @@
 are kept in build/real/results.
 """
 
+import collections
 import contextlib
+import csv
 import fcntl
 import functools
 import json
@@ -19,8 +21,8 @@ from pathlib import Path
 
 import pytest
 import tomllib
-from harness import BUILD, run
-from workloads import WORKLOADS, Setting, read
+from harness import BUILD, pikes, run
+from workloads import WORKLOADS, Setting, read, redis_syncing
 
 REAL = BUILD / "real"
 CONFIRMED = tomllib.loads(Path(__file__).with_name("confirmed.toml").read_text())
@@ -58,17 +60,22 @@ def checker(folder, command):
     return [folder / "pikes/bin/pikes", command, "--format=json", "--report=report.json", "--"]
 
 
-@functools.cache
-def outcome_of(name, command):
-    """The outcome, status and report of the work under a pikes command, "valgrind" or "alone"."""
-    # The checkout may be closed to the ordinary user, so all that the run needs is copied.
+@contextlib.contextmanager
+def copy_of(name):
+    """The checkout may be closed to the ordinary user, so all that a run needs is copied."""
     with tempfile.TemporaryDirectory(prefix="pikes-real-") as folder, contextlib.chdir(folder):
         folder = Path(folder)
         run("cp", "-a", REAL / name, "program")
         run("cmake", "--install", BUILD, "--prefix", folder / "pikes")
         if os.geteuid() == 0:
             run("chown", "-R", f"{NOBODY}:{NOBODY}", folder)
-        root = folder / "program"
+        yield folder, folder / "program"
+
+
+@functools.cache
+def outcome_of(name, command):
+    """The outcome, status and report of the work under a pikes command, "valgrind" or "alone"."""
+    with copy_of(name) as (folder, root):
         setting = Setting(root, ordinary_user(folder, root), checker(folder, command))
         start = time.monotonic()
         try:
@@ -125,6 +132,41 @@ def test_program(name, command):
     faults += sorted({" < ".join(line.split(" < ")[:6]) for line in unconfirmed})
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
+
+
+def add_times(totals, table, where):
+    """Adds the milliseconds of redis's main thread under each function."""
+    words = ["--table", table, "--by", "frame", "--format", "csv", "--where", where]
+    for row in csv.DictReader(pikes("report", *words, "--where", "tid == pid").stdout.splitlines()):
+        totals[table, row["frame"]] += float(row["weight_ms"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it compares with root's profile")
+@pytest.mark.parametrize("name", ["redis"])
+def test_shares_without_root_are_those_of_root(name):
+    times = collections.defaultdict(collections.Counter)
+    with copy_of(name) as (folder, root):
+        user = ordinary_user(folder, root)
+        record = [folder / "pikes/bin/pikes", "record", "--cpu", "--waits", "--"]
+        ways = {
+            "root": ["env", *(word for word in user if word.startswith("LD_"))],
+            "perf": [*user, "PIKES_SAMPLER=perf"],
+            "timer": [*user, "PIKES_SAMPLER=timer"],
+        }
+        # They take turns, since the speed of a disk drifts.
+        for way in [*ways] * 4:
+            redis_syncing(Setting(root, ways[way], record))
+            add_times(times[way], "cpu", "weight > 0")
+            add_times(times[way], "waits", "reason == 'blocked'")
+            os.remove("trace.pikes")
+    for table in "cpu", "waits":
+        for function in "flushAppendOnlyFile", "fdatasync", "epoll_wait", "processCommand":
+            shares = {
+                way: round(100 * totals[table, function] / totals[table, "main"], 1)
+                for way, totals in times.items()
+            }
+            print(f"\n{table}, {function}: {shares}", end="")
+            assert shares == pytest.approx(dict.fromkeys(shares, shares["root"]), abs=5), function
 
 
 if "PIKES_VALGRIND" in os.environ:

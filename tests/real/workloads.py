@@ -5,6 +5,7 @@ import fnmatch
 import hashlib
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -232,6 +233,17 @@ def redis(setting):
         assert "total_error_replies:0" in ask("info", "stats")
         ask("shutdown")
     return Outcome(results, "176000 requests", numbers(r"^(\d+):[MC] ", read("output.log")))
+
+
+def redis_syncing(setting):
+    """The server waits for the disk before each answer."""
+    tools = setting.root / "usr/bin"
+    options = "--port 0 --unixsocket socket --appendonly yes --appendfsync always"
+    with setting.started(tools / "redis-server", *options.split()) as server:
+        wait_for(server, lambda: "ready to accept connections" in read("output.log").lower())
+        setting.run(tools / "redis-benchmark", "-s", "socket", "-n", 60000, "-t", "set", "-q")
+        setting.run(tools / "redis-cli", "-s", "socket", "shutdown", "nosave")
+    shutil.rmtree("appendonlydir")
 
 
 WORKLOADS = {work.__name__: work for work in (git, libuv, postgresql, nginx, redis)}

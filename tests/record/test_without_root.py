@@ -32,8 +32,11 @@ def test_each_function_has_its_share(sampler, monkeypatch):
     ran = {name: milliseconds("cpu", f'stack ~ "*{name}*"') for name in truth}
     # A busy host adds time that the kernel does not charge.
     slack = 0.05 * total + info()["lost"] + max(sum(ran.values()) - total, 0)
-    for name in "long_reads", "brief_reads", "computing", "faulting":
+    for name in "long_reads", "computing", "faulting":
         assert ran[name] == pytest.approx(truth[name][0], abs=slack), name
+    # The program's own figure includes the hooks, which the profile leaves out.
+    assert truth["brief_reads"][0] / 2 < ran["brief_reads"] < truth["brief_reads"][0] + slack
+    assert milliseconds("cpu", 'stack ~ "pk_syscall_enter"') < 0.02 * total
     for name in "short_sleeps", "polling", "on_futex", "interrupted":
         waited = milliseconds("waits", f'stack ~ "*{name}*"')
         assert waited == pytest.approx(truth[name][1], rel=0.1, abs=slack / 2), name

@@ -32,7 +32,6 @@ pk_error *sql_traces_note_stack(struct sql_traces *traces, int64_t key, const st
 }
 
 struct stack_pass {
-    struct row_consumer consumer;
     struct sql_traces *traces;
     struct stack_keys keys;
     struct scan scan;
@@ -44,26 +43,48 @@ static void stack_pass_deinit(struct stack_pass *pass)
     stack_keys_deinit(&pass->keys);
 }
 
-static pk_error *take_stack(struct row_consumer *consumer, const union cell *row,
-                            const struct event *event)
+struct stack_consumer {
+    struct row_consumer consumer;
+    struct stack_pass *pass;
+    uint64_t cells; /* a bit for each that has a stack */
+};
+
+static pk_error *take_stacks(struct row_consumer *consumer, const union cell *row,
+                             const struct event *event)
 {
     (void)event;
-    struct stack_pass *pass = CONTAINER_OF(consumer, struct stack_pass, consumer);
-    int64_t key;
-    if (!row[ROW_STACK].stack)
-        return NULL;
-    TRY(stack_key(&pass->keys, row[ROW_STACK].stack, &key));
-    return sql_traces_note_stack(pass->traces, key, row[ROW_STACK].stack);
+    const struct stack_consumer *own = CONTAINER_OF(consumer, struct stack_consumer, consumer);
+    for (uint64_t left = own->cells; left; left &= left - 1) {
+        const struct stack *stack = row[__builtin_ctzll(left)].stack;
+        int64_t key;
+        if (!stack)
+            continue;
+        TRY(stack_key(&own->pass->keys, stack, &key));
+        TRY(sql_traces_note_stack(own->pass->traces, key, stack));
+    }
+    return NULL;
+}
+
+static uint64_t cells_with_stacks(const struct table *table)
+{
+    uint64_t cells = UINT64_C(1) << ROW_STACK;
+    for (const struct table_column *own = table->columns; own && own->name; own++)
+        cells |= (uint64_t)(own->type == CELL_STACK) << own->cell;
+    return cells;
 }
 
 pk_error *sql_traces_note_all_stacks(struct sql_traces *traces)
 {
     if (traces->has_all_stacks)
         return NULL;
-    CLEANUP(stack_pass_deinit) struct stack_pass pass = {{take_stack}, traces};
+    CLEANUP(stack_pass_deinit) struct stack_pass pass = {.traces = traces};
+    struct stack_consumer consumers[MOST_TABLES];
     struct row_selection selection = {traces->selection.range};
-    for (const struct table *const *table = all_tables; *table; table++)
-        TRY(scan_add_consumer(&pass.scan, *table, &selection, &pass.consumer));
+    for (size_t i = 0; all_tables[i]; i++) {
+        consumers[i] = (struct stack_consumer){
+            .consumer = {take_stacks}, .pass = &pass, .cells = cells_with_stacks(all_tables[i])};
+        TRY(scan_add_consumer(&pass.scan, all_tables[i], &selection, &consumers[i].consumer));
+    }
     struct reader *reader;
     TRY(sql_traces_reader(traces, &reader));
     TRY(scan_run(&pass.scan, reader, selection.range));

@@ -21,8 +21,12 @@ enum pk_wait_reason {
     PK_WAIT_PREEMPTED,
 };
 
-/* Its time is when the thread left the processor, and its stack is the one that it left with. */
-#define PK_CPU_WAIT_FIELDS(F) F(U64, duration_ns) F(U8, reason)
+/*
+ * Its time is when the thread left the processor, and its stack is the one that it left with.
+ * `call` is the system call that it was in, or empty, and `futex` the address that this waited on,
+ * or 0. Released traces lack those two.
+ */
+#define PK_CPU_WAIT_FIELDS(F) F(U64, duration_ns) F(U8, reason) F(HEX, futex) F(TEXT, call)
 PK_EVENT_STRUCT(pk_cpu_wait, PK_CPU_WAIT_FIELDS);
 
 /*
@@ -30,15 +34,29 @@ PK_EVENT_STRUCT(pk_cpu_wait, PK_CPU_WAIT_FIELDS);
  * be another than the event's, and is then named.
  */
 #define PK_CPU_PAST_WAIT_FIELDS(F) \
-    F(U64, duration_ns) F(U8, reason) F(U64, ago_ns) F(U32, tid) F(TEXT, thread)
+    F(U64, duration_ns)            \
+    F(U8, reason) F(U64, ago_ns) F(U32, tid) F(HEX, futex) F(TEXT, call) F(TEXT, thread)
 PK_EVENT_STRUCT(pk_cpu_past_wait, PK_CPU_PAST_WAIT_FIELDS);
 
-#define PK_EACH_CPU_EVENT(X)                               \
-    X(PK_CPU_SAMPLE, 1, "Sample", PK_CPU_SAMPLE_FIELDS)    \
-    X(PK_CPU_WAIT, 2, "Wait", PK_CPU_WAIT_FIELDS)          \
-    X(PK_CPU_THREAD_START, 3, "ThreadStart", PK_NO_FIELDS) \
-    X(PK_CPU_THREAD_END, 4, "ThreadEnd", PK_NO_FIELDS)     \
-    X(PK_CPU_PAST_WAIT, 5, "PastWait", PK_CPU_PAST_WAIT_FIELDS)
+enum pk_wake_flag {
+    PK_WAKE_BY_INTERRUPT = 1, /* the event's thread is not the waker */
+    PK_WAKE_UNTIMED = 2,      /* it may have come long after the event's time */
+};
+
+/*
+ * The event's thread, with the event's stack, woke another within `within_ns` of the event's time.
+ * That ends the other's blocked waits which overlap those times.
+ */
+#define PK_CPU_WAKE_FIELDS(F) F(U32, woken_tid) F(U64, within_ns) F(U8, flags)
+PK_EVENT_STRUCT(pk_cpu_wake, PK_CPU_WAKE_FIELDS);
+
+#define PK_EACH_CPU_EVENT(X)                                    \
+    X(PK_CPU_SAMPLE, 1, "Sample", PK_CPU_SAMPLE_FIELDS)         \
+    X(PK_CPU_WAIT, 2, "Wait", PK_CPU_WAIT_FIELDS)               \
+    X(PK_CPU_THREAD_START, 3, "ThreadStart", PK_NO_FIELDS)      \
+    X(PK_CPU_THREAD_END, 4, "ThreadEnd", PK_NO_FIELDS)          \
+    X(PK_CPU_PAST_WAIT, 5, "PastWait", PK_CPU_PAST_WAIT_FIELDS) \
+    X(PK_CPU_WAKE, 6, "Wake", PK_CPU_WAKE_FIELDS)
 
 enum pk_cpu_event {
     PK_EACH_CPU_EVENT(PK_AS_EVENT_ID)

@@ -202,7 +202,10 @@ pk_error *copier_add(struct copier *copier, const struct event *event)
     struct wait wait;
     if (!wait_read(input, event, &wait))
         return NULL;
-    struct pk_cpu_wait stored = {wait.duration_ns, wait.reason};
+    struct __attribute__((packed)) {
+        struct pk_cpu_wait fixed;
+        char no_call;
+    } stored = {.fixed = {.duration_ns = wait.duration_ns, .reason = wait.reason}};
     copy.time = wait.start;
     return put_cpu_event(copier, PK_CPU_WAIT, copy, bytes_of(&stored, sizeof stored));
 }

@@ -48,12 +48,11 @@ SHARE(thirty, 300)
 SHARE(ten, 100)
 SHARE(moment, 2)
 
-/* Long enough for shares to be known to three points when a busy machine leaves gaps of 0.1 s. */
 static void shares(void)
 {
-    void *(*const parts[])(void *) = {sixty, thirty, ten};
-    for (int i = 0; i < 3 * 4; i++)
-        parts[i / 4](NULL);
+    sixty(NULL);
+    thirty(NULL);
+    ten(NULL);
 }
 
 static void in_thread(void *(*routine)(void *))
@@ -143,11 +142,14 @@ static void coroutine(void)
 
 static void small_stacks(void)
 {
+    enum {
+        ROOM = 256 + 1024 /* for its own calls, and what the manual allows the hooks */
+    };
     static ucontext_t home, away;
     stack_t old;
     CHECK(sigaltstack(NULL, &old) == 0 && old.ss_flags == SS_DISABLE);
     getcontext(&away);
-    away.uc_stack = (stack_t){.ss_sp = above_a_fence(1024), .ss_size = 1024};
+    away.uc_stack = (stack_t){.ss_sp = above_a_fence(ROOM), .ss_size = ROOM};
     away.uc_link = &home;
     makecontext(&away, coroutine, 0);
     swapcontext(&home, &away);

@@ -4,7 +4,9 @@
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "runtime/side_call.h"
+#include "sources/cpu/agent/countdown.h"
 #include "sources/cpu/events.h"
+#include "sources/syscalls/wire/signatures.h"
 #include "wire/atomic.h"
 
 #include <stdalign.h>
@@ -15,6 +17,10 @@ enum {
     MOST_THREADS = 1 << 14,
     SHORTEST_WAIT_NS = 1000,
     NAME_SIZE = 16,
+    /* A call that took longer is checked against the CPU clock, even if it made no switch. */
+    LONG_CALL_NS = 200 * 1000,
+    /* A call is expected to block until this many of its kind in a row have not. */
+    EXPECTED_CALLS = 4,
 };
 
 struct account {
@@ -23,6 +29,9 @@ struct account {
     int64_t settled_at; /* by pk_calls_now */
     int64_t used;       /* its CPU time then */
     long blocks, preemptions;
+    int64_t in_calls; /* since then, by the wall clock */
+    int64_t stolen;   /* from calls, by interrupts or the host; later calls make up for it */
+    uint8_t expects_block[32]; /* by the call's number */
     pk_stack sampled;
     struct pk_timed_call call;
 };
@@ -31,7 +40,6 @@ static struct pk_account_options options;
 static struct pikes_event events[] = {PK_EACH_CPU_EVENT(PK_AS_EVENT)};
 static struct account *accounts;
 static size_t account_count;
-static int64_t reading_ns; /* of the clock: a hook takes that much longer than it measures */
 static __thread struct account *own;
 
 /* Negative if the thread is gone. */
@@ -46,23 +54,38 @@ static int64_t time_used(pid_t tid)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* `name` is "" for the calling thread. */
-static void write_wait(pid_t tid, const char *name, int64_t duration, int64_t ago,
-                       enum pk_wait_reason reason, pk_stack stack)
+struct found_wait {
+    pid_t tid;
+    const char *thread; /* its name, or "" for the calling thread */
+    int64_t duration;
+    int64_t ago;
+    enum pk_wait_reason reason;
+    pk_stack stack;
+    const struct pk_timed_call *call; /* or NULL */
+};
+
+static void write_wait(const struct found_wait *found)
 {
-    struct pk_cpu_past_wait wait = {.duration_ns = (uint64_t)duration,
-                                    .reason = reason,
-                                    .ago_ns = (uint64_t)ago,
-                                    .tid = (uint32_t)tid};
-    size_t name_size = strlen(name) + 1;
-    struct pikes_write write;
-    if (duration < SHORTEST_WAIT_NS || !options.waits || !pikes_gate_open(options.waits, 0, 0))
+    if (found->duration < SHORTEST_WAIT_NS || !options.waits ||
+        !pikes_gate_open(options.waits, 0, 0))
         return;
-    for (unsigned char *to = pk_write_begin_stack(&write, options.waits, &events[PK_CPU_PAST_WAIT],
-                                                  sizeof wait + name_size, stack);
+    const struct pk_timed_call *call = found->reason == PK_WAIT_BLOCKED ? found->call : NULL;
+    struct pk_cpu_past_wait wait = {
+        .duration_ns = (uint64_t)found->duration,
+        .reason = found->reason,
+        .ago_ns = (uint64_t)found->ago,
+        .tid = (uint32_t)found->tid,
+        .futex = call && call->number == SYS_futex ? (uint64_t)call->argument : 0};
+    const char *call_name = call ? pk_signature_numbered(call->number)->name : "";
+    size_t call_size = strlen(call_name) + 1, thread_size = strlen(found->thread) + 1;
+    struct pikes_write write;
+    for (unsigned char *to =
+             pk_write_begin_stack(&write, options.waits, &events[PK_CPU_PAST_WAIT],
+                                  sizeof wait + call_size + thread_size, found->stack);
          to; to = pikes_write_next(&write)) {
         memcpy(to, &wait, sizeof wait);
-        memcpy(to + sizeof wait, name, name_size);
+        memcpy(to + sizeof wait, call_name, call_size);
+        memcpy(to + sizeof wait + call_size, found->thread, thread_size);
     }
 }
 
@@ -80,6 +103,7 @@ static int64_t advance(struct account *account)
 
 struct settlement {
     const struct pk_timed_call *call; /* the one that has just ended, or NULL */
+    int64_t end;                      /* of that */
     long blocks, preemptions;
     int64_t ran; /* in the call */
 };
@@ -106,35 +130,55 @@ static void settle(void *argument)
     bool was_preempted = settlement->preemptions != account->preemptions;
     account->blocks = settlement->blocks;
     account->preemptions = settlement->preemptions;
-    /* Otherwise interrupts or the host took the time. */
-    if (!has_blocked && !was_preempted)
-        return;
     int64_t length = call ? now - MAX(call->start, since) : 0, within = MIN(MAX(idle, 0), length);
-    if (was_preempted)
-        write_wait(account->tid, "", idle - within, now - since, PK_WAIT_PREEMPTED,
-                   account->sampled);
-    else
-        write_wait(account->tid, "", idle - within, now - since, PK_WAIT_BLOCKED,
-                   pk_unknown_stack());
+    int64_t in_calls = account->in_calls;
+    account->in_calls = 0;
+    settlement->ran = MAX(length - within - (now - settlement->end), 0);
+    if (!has_blocked && !was_preempted) {
+        double share = (double)in_calls / (double)MAX(now - since - length, 1);
+        account->stolen += (int64_t)(MIN(share, 1) * (double)MAX(idle - within, 0));
+        return;
+    }
+    write_wait(
+        &(struct found_wait){.tid = account->tid,
+                             .thread = "",
+                             .duration = idle - within,
+                             .ago = now - since,
+                             .reason = was_preempted ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED,
+                             .stack = was_preempted ? account->sampled : pk_unknown_stack()});
     if (within && options.waits)
-        write_wait(account->tid, "", within, length,
-                   has_blocked ? PK_WAIT_BLOCKED : PK_WAIT_PREEMPTED, pk_timed_call_stack(call));
-    settlement->ran = length - within;
+        write_wait(&(struct found_wait){.tid = account->tid,
+                                        .thread = "",
+                                        .duration = within,
+                                        .ago = length,
+                                        .reason = has_blocked ? PK_WAIT_BLOCKED : PK_WAIT_PREEMPTED,
+                                        .stack = pk_timed_call_stack(call),
+                                        .call = call});
+}
+
+/* Returns for how long the thread ran in a call that it spent on the processor. */
+static int64_t count_unswitched(int64_t duration)
+{
+    int64_t repaid = MIN(own->stolen, duration / 2);
+    own->in_calls += duration;
+    own->stolen -= repaid;
+    return duration - repaid;
 }
 
 /*
  * Returns for how long the thread ran in the call. The CPU clock is not read without need, since
  * that may end the thread's turn before a tick finds it.
  */
-static int64_t settle_own(const struct pk_timed_call *call)
+static int64_t settle_own(const struct pk_timed_call *call, int64_t end)
 {
-    struct settlement settlement = {.call = call};
+    struct settlement settlement = {.call = call, .end = end};
     /* A signal's handler, or the thread that ends the process, may come at any moment. */
     if (EXCHANGE(&own->is_settling, true))
         return 0;
     bool is_counted = count_switches(&settlement);
-    if (call && settlement.blocks == own->blocks && settlement.preemptions == own->preemptions)
-        settlement.ran = pk_calls_now() - MAX(call->start, own->settled_at);
+    if (call && end - call->start < LONG_CALL_NS && settlement.blocks == own->blocks &&
+        settlement.preemptions == own->preemptions)
+        settlement.ran = count_unswitched(MAX(end - MAX(call->start, own->settled_at), 0));
     else if (is_counted)
         pk_side_call(settle, &settlement);
     STORE_RELEASE(&own->is_settling, false);
@@ -146,28 +190,45 @@ static struct pk_timed_call *open_call(void)
     return own ? &own->call : NULL;
 }
 
+static uint8_t *expectation_of(long number)
+{
+    return &own->expects_block[(unsigned long)number % COUNT_OF(own->expects_block)];
+}
+
+/* Otherwise the time that the thread has lost before a call would count as waiting in it. */
+static void beginning(long number)
+{
+    if (own && *expectation_of(number) && pk_calls_now() - own->settled_at > 4 * PK_BRIEF_CALL_NS)
+        settle_own(NULL, 0);
+}
+
 static void ended(const struct pk_timed_call *call, int64_t end)
 {
     if (!own)
         return;
     int64_t duration = end - call->start;
     long blocks = own->blocks;
-    options.ran_in_call(call,
-                        duration < PK_BRIEF_CALL_NS ? duration + reading_ns : settle_own(call));
+    options.ran_in_call(call, duration < PK_BRIEF_CALL_NS ? count_unswitched(duration)
+                                                          : settle_own(call, end));
+    uint8_t *expectation = expectation_of(call->number);
+    *expectation = own->blocks != blocks ? EXPECTED_CALLS : *expectation - (*expectation > 0);
     if (own->blocks != blocks)
         options.blocked_in_call(call, (uint64_t)own->used);
+    pk_countdown_after_call(call, end);
 }
 
-bool pk_accounts_sample(pk_stack stack)
+bool pk_accounts_is_in_call(pk_stack stack)
+{
+    return own && pk_timed_call_holds(&own->call, stack);
+}
+
+void pk_accounts_sample(pk_stack stack)
 {
     if (!own)
-        return true;
-    if (pk_timed_call_holds(&own->call, stack))
-        return false;
+        return;
     own->sampled = stack;
     own->call.start = 0;
-    settle_own(NULL);
-    return true;
+    settle_own(NULL, 0);
 }
 
 void pk_accounts_enter_thread(bool is_forked)
@@ -201,7 +262,7 @@ void pk_accounts_leave_thread(void)
 {
     if (!own)
         return;
-    settle_own(own->call.start ? &own->call : NULL);
+    settle_own(own->call.start ? &own->call : NULL, pk_calls_now());
     struct account *left = own;
     own = NULL;
     left->settled_at = 0;
@@ -240,8 +301,13 @@ static void end_wait(struct account *account)
     bool is_ready = read_thread_state(account->tid, name) == 'R' && !call.start;
     int64_t since = account->settled_at, idle = advance(account);
     int64_t length = account->settled_at - MAX(call.start, since);
-    write_wait(account->tid, name, MIN(idle, length), length,
-               is_ready ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED, is_ready ? account->sampled : stack);
+    write_wait(&(struct found_wait){.tid = account->tid,
+                                    .thread = name,
+                                    .duration = MIN(idle, length),
+                                    .ago = length,
+                                    .reason = is_ready ? PK_WAIT_PREEMPTED : PK_WAIT_BLOCKED,
+                                    .stack = is_ready ? account->sampled : stack,
+                                    .call = call.start ? &call : NULL});
 }
 
 static void end_all(void *unused)
@@ -266,13 +332,11 @@ void pk_accounts_start(const struct pk_account_options *chosen)
 {
     options = *chosen;
     struct account *room = pk_region_map(MOST_THREADS * sizeof *room);
-    if (!room ||
-        !pk_calls_start(&(struct pk_call_observer){.open_call = open_call, .ended = ended}))
+    if (!room || !pk_calls_start(&(struct pk_call_observer){.open_call = open_call,
+                                                            .entering = pk_countdown_before_call,
+                                                            .beginning = beginning,
+                                                            .ended = ended,
+                                                            .wants_all_modules = true}))
         return;
     accounts = room;
-    reading_ns = PK_BRIEF_CALL_NS;
-    for (int i = 0; i < 8; i++) {
-        int64_t first = pk_calls_now(), second = pk_calls_now();
-        reading_ns = MIN(reading_ns, second - first);
-    }
 }

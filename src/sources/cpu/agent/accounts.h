@@ -18,7 +18,8 @@ void pk_accounts_start(const struct pk_account_options *options);
 
 void pk_accounts_enter_thread(bool is_forked);
 void pk_accounts_leave_thread(void);
-/* From the timer's handler. False if `stack` is in a call, whose time ran_in_call will be told. */
-bool pk_accounts_sample(pk_stack stack);
+/* These two are for the timer's handler. The time in a call is told to ran_in_call. */
+bool pk_accounts_is_in_call(pk_stack stack);
+void pk_accounts_sample(pk_stack stack);
 /* The process is ending, and with it every wait. It is safe in a handler. */
 void pk_accounts_end_all(void);

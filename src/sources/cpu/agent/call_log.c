@@ -2,12 +2,12 @@
 #include "sources/cpu/wire/call_log.h"
 
 #include "agent/agent.h"
+#include "agent/process/forks.h"
+#include "agent/segment.h"
 #include "base/macros.h"
 #include "sources/cpu/agent/calls.h"
 #include "wire/atomic.h"
-#include "wire/mapping.h"
-
-#include <stdlib.h>
+#include "wire/syscall.h"
 
 enum {
     /* What a call is measured to take if it does not enter the kernel. */
@@ -17,6 +17,8 @@ enum {
 };
 
 static struct pk_call_log *shared;
+static uint32_t own_pid;
+static __thread uint32_t own_tid; /* 0 until it is needed */
 static __thread int64_t brief_ns;
 
 static void put_frames(struct pk_logged_call *to, pk_stack stack)
@@ -26,7 +28,7 @@ static void put_frames(struct pk_logged_call *to, pk_stack stack)
         if ((node = pk_stack_read(stack)).is_cut)
             break;
         /* An interrupted caller is told as if it had made a call of one byte. */
-        to->frames[count] = node.address + (count && !node.is_return);
+        to->frames[count] = node.address + !node.is_return;
         count++;
     }
     to->frame_count = count;
@@ -42,12 +44,14 @@ static void ended(const struct pk_timed_call *call, int64_t end)
         brief_ns -= stands_for = BRIEF_PERIOD_NS;
     }
     pk_stack stack = pk_timed_call_stack(call);
-    uint32_t pid = (uint32_t)PK_SYSCALL(SYS_getpid), tid = (uint32_t)PK_SYSCALL(SYS_gettid);
+    own_tid = own_tid ?: (uint32_t)PK_SYSCALL(SYS_gettid);
     struct pk_logged_call *to = &shared->calls[(ADD(&shared->count, 1) - 1) % PK_LOGGED_CALLS];
     if (!SWAP_IF(&to->state, PK_LOGGED_FREE, PK_LOGGED_WRITING))
         return;
-    to->pid = pid;
-    to->tid = tid;
+    to->pid = own_pid;
+    to->tid = own_tid;
+    to->number = (uint64_t)call->number;
+    to->argument = (uint64_t)call->argument;
     to->brief_ns = (uint32_t)stands_for;
     to->start = call->start;
     to->end = end;
@@ -56,20 +60,19 @@ static void ended(const struct pk_timed_call *call, int64_t end)
     STORE_RELEASE(&to->state, PK_LOGGED_READY);
 }
 
-static void start(void)
+static void note_ids(void)
 {
-    char *rest;
-    int id = (int)strtol(secure_getenv(PK_CALL_LOG_VARIABLE) ?: "", &rest, 10);
-    if (*rest != ':' || pk_segment_size(id) != sizeof *shared)
-        return;
-    long address = pk_segment_map(id, sizeof *shared, NULL);
-    if (pk_syscall_failed(address))
-        return;
-    shared = (struct pk_call_log *)address;
-    if (shared->key == strtoull(rest + 1, NULL, 16))
-        pk_calls_start(&(struct pk_call_observer){.ended = ended});
-    else
-        PK_SYSCALL(SYS_munmap, shared, sizeof *shared);
+    own_pid = (uint32_t)PK_SYSCALL(SYS_getpid);
+    own_tid = 0;
 }
 
-PK_AGENT(calls) = {"calls", .started = start};
+static void start(void)
+{
+    if (!(shared = pk_segment_join(PK_CALL_LOG_VARIABLE, sizeof *shared)))
+        return;
+    note_ids();
+    pk_on_every_fork(NULL, note_ids);
+    pk_calls_start(&(struct pk_call_observer){.ended = ended});
+}
+
+PK_AGENT(calls) = {"calls", .start = start};

@@ -1,67 +1,28 @@
-/* The functions themselves are patched, so that libc's own calls, such as stdio's, are seen too. */
+/* Observes every call of the interposer's, and keeps each thread's open one. */
 #include "sources/cpu/agent/calls.h"
 
-#include "agent/agent.h"
-#include "agent/patch/detour.h"
-#include "agent/process/children.h"
+#include "agent/patch/symbols.h"
 #include "base/macros.h"
+#include "runtime/side_call.h"
+#include "runtime/stack_bounds.h"
 #include "runtime/stack_tree.h"
 #include "unwind/machine.h"
 #include "wire/atomic.h"
+#include "wire/syscall.h"
 
-/* Each takes up to six integers or pointers. Of names for one function, only one is listed. */
-/* clang-format off */
-#define EACH_FUNCTION(X)                                                                           \
-    X(read) X(write) X(readv) X(writev) X(pread64) X(pwrite64) X(preadv) X(pwritev) X(preadv2)     \
-    X(pwritev2) X(sendfile) X(splice) X(copy_file_range) X(getrandom) X(ioctl) X(fcntl) X(flock)   \
-    X(open) X(openat) X(close) X(lseek) X(stat) X(lstat) X(fstat) X(fstatat) X(statx) X(access)    \
-    X(getdents64) X(readlink) X(unlink) X(unlinkat) X(rename) X(mkdir) X(rmdir) X(ftruncate)       \
-    X(fallocate) X(fsync) X(fdatasync) X(sync) X(syncfs) X(sync_file_range) X(msync)               \
-    X(mmap) X(munmap) X(mremap) X(mprotect) X(madvise) X(brk)                                      \
-    X(socket) X(accept) X(accept4) X(connect) X(shutdown) X(send) X(sendto) X(sendmsg) X(sendmmsg) \
-    X(recv) X(recvfrom) X(recvmsg) X(recvmmsg)                                                     \
-    X(poll) X(ppoll) X(select) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2) X(epoll_ctl)\
-    X(clock_nanosleep) X(pause) X(sigsuspend) X(sigtimedwait) X(sched_yield) X(waitpid) X(wait)    \
-    X(getpid) X(getppid) X(getuid) X(getrusage) X(msgrcv) X(msgsnd) X(semtimedop)                  \
-    X(mq_timedreceive) X(mq_timedsend)                                                             \
-    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                       \
-    X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_mutex_timedlock)                    \
-    X(pthread_mutex_clocklock) X(pthread_rwlock_rdlock) X(pthread_rwlock_wrlock)                   \
-    X(pthread_barrier_wait) X(pthread_join) X(pthread_timedjoin_np) X(sem_wait) X(sem_timedwait)   \
-    X(sem_clockwait) X(sem_post) X(__lll_lock_wait_private) X(wait4) X(waitid) X(fork) X(pipe)     \
-    X(dup) X(creat) X(uname) X(sysinfo) X(times) X(statfs) X(setsockopt) X(posix_fadvise)          \
-    X(__open_nocancel) X(__read_nocancel) X(__write_nocancel) X(__close_nocancel)
-/* clang-format on */
-
-/* The calls of syscall() that are timed. Others may need the stack as their caller left it. */
-static const short timed_numbers[] = {
-    SYS_futex,        SYS_read,
-    SYS_write,        SYS_pread64,
-    SYS_pwrite64,     SYS_openat,
-    SYS_close,        SYS_ioctl,
-    SYS_fsync,        SYS_fdatasync,
-    SYS_getdents64,   SYS_getrandom,
-    SYS_nanosleep,    SYS_clock_nanosleep,
-    SYS_ppoll,        SYS_epoll_pwait,
-    SYS_sched_yield,  SYS_getpid,
-    SYS_getppid,      SYS_gettid,
-    SYS_getuid,       SYS_io_submit,
-    SYS_io_getevents, 426 /* io_uring_enter, on every processor */,
-};
-
-#define PARAMETERS long a, long b, long c, long d, long e, long f
-#define ARGUMENTS a, b, c, d, e, f
-
-struct timed_function {
-    long (*original)(PARAMETERS);
-    uintptr_t address;
-};
+#include <time.h>
 
 static struct pk_call_observer observer;
 /* libc's own, since a program may bring another that shows a false time. */
 static int (*read_clock)(clockid_t clock, struct timespec *out);
+static bool has_missed_calls;
 static __thread struct {
-    bool is_observing;
+    /*
+     * While a hook runs, the stack pointer of its call. A handler may jump out of a hook, so only
+     * the calls below that count as made within it.
+     */
+    uintptr_t hook_sp;
+    uintptr_t latest_pc;
     int64_t told_until;
     struct pk_timed_call open; /* unless the observer keeps it */
 } thread;
@@ -80,23 +41,30 @@ pk_stack pk_unknown_stack(void)
     return pk_stack_intern(room, 0, true, hash);
 }
 
-bool pk_timed_call_holds(const struct pk_timed_call *call, pk_stack stack)
+static bool returns_to(pk_stack stack, uintptr_t pc)
 {
-    for (stack = pk_stack_read(stack).caller; call->start && stack;) {
+    for (stack = pk_stack_read(stack).caller; stack;) {
         struct pk_stack_node node = pk_stack_read(stack);
-        if (!node.is_return || node.address == (call->back & PK_ADDRESS_BITS))
+        if (!node.is_return || node.address == (pc & PK_ADDRESS_BITS))
             return node.is_return;
         stack = node.caller;
     }
     return false;
 }
 
+bool pk_timed_call_holds(const struct pk_timed_call *call, pk_stack stack)
+{
+    return call->start && returns_to(stack, call->caller.pc);
+}
+
+bool pk_calls_hook_holds(pk_stack stack)
+{
+    return returns_to(stack, thread.latest_pc);
+}
+
 pk_stack pk_timed_call_stack(const struct pk_timed_call *call)
 {
-    pk_stack callers = pk_stack_read(pk_stack_capture(call->hook)).caller;
-    return callers && pk_stack_read(callers).address == (call->back & PK_ADDRESS_BITS)
-               ? pk_stack_push(callers, call->function)
-               : pk_unknown_stack();
+    return pk_stack_capture(call->caller);
 }
 
 static struct pk_timed_call *open_call(void)
@@ -104,136 +72,127 @@ static struct pk_timed_call *open_call(void)
     return (observer.open_call ? observer.open_call() : NULL) ?: &thread.open;
 }
 
-/* Calls within the call, as from a signal's handler, have been told already. */
-static void tell(struct pk_timed_call *call)
+static void set_hook_sp(uintptr_t sp)
 {
-    int saved_errno = errno;
-    int64_t now = pk_calls_now();
-    thread.is_observing = true;
-    call->start = MAX(call->start, thread.told_until);
-    observer.ended(call, thread.told_until = now);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread.hook_sp = sp;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* A coroutine's or a handler's may have little room left. */
+static bool is_on_own_stack(uintptr_t sp)
+{
+    return pk_stack_bounds.top - sp < pk_stack_bounds.span;
+}
+
+/* Calls within the call, as from a signal's handler, have been told already. */
+static void tell(struct pk_timed_call call, int64_t end)
+{
     STORE_RELAXED(&open_call()->start, 0);
-    thread.is_observing = false;
-    errno = saved_errno;
+    call.start = MAX(call.start, thread.told_until);
+    observer.ended(&call, thread.told_until = end);
 }
 
 /* A call that is still open has been interrupted, if it is on the stack, or else left by a jump. */
-static NOINLINE void tell_outer(struct pk_timed_call *outer, const struct pk_timed_call *inner)
+static NOINLINE void tell_outer(const struct pk_timed_call *outer, struct pk_caller inner)
 {
-    thread.is_observing = true;
-    pk_stack stack = pk_stack_read(pk_stack_read(pk_stack_capture(inner->hook)).caller).caller;
-    while (stack && pk_stack_read(stack).address != (outer->back & PK_ADDRESS_BITS))
-        stack = pk_stack_read(stack).caller;
-    thread.is_observing = false;
-    if (stack)
-        tell(outer);
-}
-
-/* Apart from the hook, which so needs no frame pointer: the recorder's view of it would lack that.
- */
-static NOINLINE void begin(struct pk_timed_call *call)
-{
-    if (thread.is_observing || pk_busy || pk_are_agents_quiet)
+    int64_t now = pk_calls_now();
+    if (now - outer->start < PK_BRIEF_CALL_NS)
         return;
+    pk_stack stack = pk_stack_read(pk_stack_capture(inner)).caller;
+    while (stack && pk_stack_read(stack).address != (outer->caller.pc & PK_ADDRESS_BITS))
+        stack = pk_stack_read(stack).caller;
+    if (stack)
+        tell(*outer, now);
+}
+
+/* Returns the start of a call that is timed, or 0. */
+static uint64_t before(const struct pk_system_call *call)
+{
+    if (call->may_be_vfork_child)
+        return 0;
+    if (observer.entering)
+        observer.entering();
+    if (call->caller.sp < thread.hook_sp || call->number == SYS_rt_sigreturn)
+        return 0;
+    set_hook_sp(call->caller.sp);
     struct pk_timed_call *open = open_call();
-    call->hook = PK_CALLER;
-    call->start = pk_calls_now();
-    if (open->start && call->start - open->start >= PK_BRIEF_CALL_NS)
-        tell_outer(open, call);
-    *open = *call;
+    if (open->start)
+        tell_outer(open, call->caller);
+    thread.latest_pc = call->caller.pc;
+    if (observer.beginning && is_on_own_stack(call->caller.sp))
+        observer.beginning(call->number);
+    open->number = call->number;
+    open->argument = call->arguments[0];
+    open->caller = call->caller;
+    int64_t start = pk_calls_now();
+    /* Pairs with the load of a thread that ends the process. */
+    STORE_RELEASE(&open->start, start);
+    set_hook_sp(0);
+    return (uint64_t)start;
 }
 
-static NOINLINE void end(struct pk_timed_call *call)
+struct ending {
+    const struct pk_system_call *call;
+    int64_t start;
+    int64_t end;
+};
+
+static NOINLINE void tell_ending(void *argument)
 {
-    if (call->start && !pk_are_agents_quiet)
-        tell(call);
+    const struct ending *ending = argument;
+    const struct pk_system_call *call = ending->call;
+    tell((struct pk_timed_call){.start = ending->start,
+                                .number = call->number,
+                                .argument = call->arguments[0],
+                                .caller = call->caller},
+         ending->end);
 }
 
-static inline __attribute__((always_inline)) long time_call(const struct timed_function *function,
-                                                            PARAMETERS)
+static void after(const struct pk_system_call *call, uint64_t start)
 {
-    struct pk_timed_call call = {.function = function->address,
-                                 .back = (uintptr_t)__builtin_return_address(0)};
-    begin(&call);
-    long result = function->original(ARGUMENTS);
-    end(&call);
-    return result;
+    if (!start)
+        return;
+    set_hook_sp(call->caller.sp);
+    struct ending ending = {.call = call, .start = (int64_t)start, .end = pk_calls_now()};
+    thread.latest_pc = call->caller.pc;
+    if (is_on_own_stack(call->caller.sp))
+        tell_ending(&ending);
+    else
+        pk_side_call(tell_ending, &ending);
+    set_hook_sp(0);
 }
 
-#define DEFINE_HOOK(name)                              \
-    static struct timed_function function_##name;      \
-    static NOINLINE long pk_timed_##name(PARAMETERS)   \
-    {                                                  \
-        return time_call(&function_##name, ARGUMENTS); \
-    }
-EACH_FUNCTION(DEFINE_HOOK)
-DEFINE_HOOK(pthread_mutex_lock)
-DEFINE_HOOK(pthread_mutex_unlock)
-DEFINE_HOOK(clock_gettime)
-
-static uintptr_t syscall_address;
-static struct pk_extent own_code;
-
-static long pk_timed_syscall(long number, PARAMETERS)
+/* Go makes its calls on stacks that have no room for a hook. */
+static bool should_search(const struct link_map *module)
 {
-    struct pk_timed_call call = {.function = syscall_address,
-                                 .back = (uintptr_t)__builtin_return_address(0)};
-    if (!pk_extent_holds(&own_code, (const void *)call.back))
-        begin(&call);
-    long result = ((long (*)(long, PARAMETERS))pk_libc_syscall)(number, ARGUMENTS);
-    end(&call);
-    return result;
+    bool is_go = pk_module_exports(module, "_cgo_topofstack");
+    if (is_go)
+        STORE(&has_missed_calls, true);
+    return !is_go;
 }
 
-/* A mutex starts with its futex, which is 0 if it is free and over 1 if it may have waiters. */
-static long lock_mutex(PARAMETERS)
+static void searched(const struct link_map *module, unsigned found, unsigned missed)
 {
-    return LOAD_RELAXED((const int *)a) ? pk_timed_pthread_mutex_lock(ARGUMENTS)
-                                        : function_pthread_mutex_lock.original(ARGUMENTS);
+    (void)module;
+    (void)found;
+    if (missed)
+        STORE(&has_missed_calls, true);
 }
 
-static long unlock_mutex(PARAMETERS)
+bool pk_calls_are_all_seen(void)
 {
-    return LOAD_RELAXED((const unsigned *)a) > 1
-               ? pk_timed_pthread_mutex_unlock(ARGUMENTS)
-               : function_pthread_mutex_unlock.original(ARGUMENTS);
-}
-
-/* Only CPU clocks need the kernel. */
-static long get_time(PARAMETERS)
-{
-    clockid_t clock = (clockid_t)a;
-    return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID
-               ? pk_timed_clock_gettime(ARGUMENTS)
-               : function_clock_gettime.original(ARGUMENTS);
-}
-
-static void patch(const struct link_map *libc, const char *name, long (*hook)(PARAMETERS),
-                  struct timed_function *function)
-{
-    function->address = (uintptr_t)pk_function_find(libc, name).start;
-    struct pk_detour detour = {
-        .name = name, .hook = (void *)hook, .original = (void **)&function->original};
-    pk_detours_install(libc, &detour, 1);
+    return observer.wants_all_modules && !LOAD_RELAXED(&has_missed_calls);
 }
 
 bool pk_calls_start(const struct pk_call_observer *chosen)
 {
-    const struct link_map *libc = pk_libc();
-    if (!(read_clock = (void *)pk_function_find(libc, "clock_gettime").start))
+    static struct pk_syscall_observer all_calls = {
+        .before = before, .after = after, .should_search = should_search, .searched = searched};
+    if (read_clock || !(read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start))
         return false;
     observer = *chosen;
-#define PATCH(name) patch(libc, #name, pk_timed_##name, &function_##name);
-    EACH_FUNCTION(PATCH)
-    patch(libc, "pthread_mutex_lock", lock_mutex, &function_pthread_mutex_lock);
-    patch(libc, "pthread_mutex_unlock", unlock_mutex, &function_pthread_mutex_unlock);
-    patch(libc, "clock_gettime", get_time, &function_clock_gettime);
-    if (function_clock_gettime.original)
-        read_clock = (void *)function_clock_gettime.original;
-    syscall_address = (uintptr_t)pk_function_find(libc, "syscall").start;
-    own_code = pk_extent_of(&own_code);
-    pk_timed_syscall_hook = (void *)pk_timed_syscall;
-    for (size_t i = 0; i < COUNT_OF(timed_numbers); i++)
-        pk_is_timed_syscall[timed_numbers[i]] = true;
+    all_calls.wants_all_modules = chosen->wants_all_modules;
+    pk_syscalls_observe(&all_calls);
     return true;
 }

@@ -12,6 +12,7 @@
 #include "runtime/side_call.h"
 #include "runtime/stack_tree.h"
 #include "sources/cpu/agent/accounts.h"
+#include "sources/cpu/agent/countdown.h"
 #include "sources/cpu/agent/handlers.h"
 #include "sources/cpu/agent/signal.h"
 #include "sources/cpu/events.h"
@@ -67,7 +68,7 @@ static __thread struct {
 static uint64_t thread_time(void)
 {
     struct timespec now = {0};
-    syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
+    PK_SYSCALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
@@ -104,6 +105,14 @@ static void charge(pk_stack stack)
         thread.burst->sampled = stack;
     }
     write_sample(weight, PK_CONTEXT_USER, stack);
+}
+
+/* A tick in a hook stands for time that the program would not have taken alone. */
+static void leave_out_hook(void)
+{
+    thread.charged = MAX(thread.charged, thread_time());
+    if (thread.burst)
+        thread.burst->unsampled = 0;
 }
 
 /* What was never sampled is left to the thread's next sample. */
@@ -144,7 +153,7 @@ static void blocked_in_call(const struct pk_timed_call *call, uint64_t used)
 
 struct interruption {
     const ucontext_t *context;
-    int overruns;
+    const siginfo_t *info;
 };
 
 static void take_sample(void *argument)
@@ -153,10 +162,19 @@ static void take_sample(void *argument)
     if (!pikes_gate_open(&provider, 0, 0))
         return;
     /* A signal that a handler's mask held back comes where the time was not spent. */
-    bool was_held = pk_handlers_mask_samples() && at->overruns * period > 2 * tick;
+    bool was_held = pk_handlers_mask_samples() && at->info->si_overrun * period > 2 * tick;
+    bool is_countdown = at->info->si_value.sival_int == PK_COUNTDOWN_VALUE;
     pk_stack stack = was_held ? pk_unknown_stack() : pk_stack_capture_context(at->context);
-    if (pk_accounts_sample(stack))
+    bool is_in_hook = pk_calls_hook_holds(stack);
+    if (is_in_hook && (is_countdown || pk_accounts_is_in_call(stack)))
+        return;
+    pk_countdown_sampled(is_countdown);
+    if (is_in_hook) {
+        leave_out_hook();
+    } else {
+        pk_accounts_sample(stack);
         charge(stack);
+    }
 }
 
 /* Ticks are too few, and on a busy machine too biased, for a thread that blocks all the time. */
@@ -173,15 +191,15 @@ static void ran_in_call(const struct pk_timed_call *call, int64_t nanoseconds)
         write_sample(weight, PK_CONTEXT_KERNEL, pk_timed_call_stack(call));
 }
 
-static void on_timer(const ucontext_t *context, int overruns)
+static void on_timer(const ucontext_t *context, const siginfo_t *info)
 {
     if (LOAD_RELAXED(&thread.tid))
-        pk_side_call(take_sample, &(struct interruption){.context = context, .overruns = overruns});
+        pk_side_call(take_sample, &(struct interruption){.context = context, .info = info});
 }
 
 static bool is_sampled(void)
 {
-    return LOAD_RELAXED(&period) && thread.tid && thread.tid == syscall(SYS_gettid);
+    return LOAD_RELAXED(&period) && thread.tid && thread.tid == PK_SYSCALL(SYS_gettid);
 }
 
 static void rearm(void)
@@ -193,9 +211,11 @@ static void rearm(void)
     struct itimerspec times = {{period / NS_PER_SECOND, period % NS_PER_SECOND}};
     if (!is_sampled())
         return;
-    times.it_value.tv_nsec = pk_signal_stack_takes_signals() ? FIRST_NS : 0;
+    bool takes_signals = pk_signal_stack_takes_signals();
+    pk_countdown_allow(takes_signals);
+    times.it_value.tv_nsec = takes_signals ? FIRST_NS : 0;
     if (thread.timer != NO_TIMER)
-        syscall(SYS_timer_settime, thread.timer, 0, &times, NULL);
+        PK_SYSCALL(SYS_timer_settime, thread.timer, 0, &times, NULL);
 }
 
 static void after_stack_change(void)
@@ -229,11 +249,11 @@ static void outlast_a_tick(void)
 static void enter(pk_stack stack, uint64_t charged, bool is_forked)
 {
     int saved_errno = errno;
-    pid_t tid = (pid_t)syscall(SYS_gettid);
+    pid_t tid = (pid_t)PK_SYSCALL(SYS_gettid);
     struct sigevent delivery = {.sigev_signo = PK_SAMPLE_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     delivery._sigev_un._tid = tid;
     if (!pk_signal_stack_init() ||
-        syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &delivery, &thread.timer) != 0)
+        PK_SYSCALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &delivery, &thread.timer) != 0)
         thread.timer = NO_TIMER;
     outlast_a_tick();
     thread.charged = charged;
@@ -246,6 +266,7 @@ static void enter(pk_stack stack, uint64_t charged, bool is_forked)
     pthread_setspecific(exit_key, &thread);
     write_event(PK_CPU_THREAD_START, NULL, 0, PK_STACK_NONE);
     pk_accounts_enter_thread(is_forked);
+    pk_countdown_enter_thread();
     pk_signal_unblock();
     rearm();
     errno = saved_errno;
@@ -262,8 +283,9 @@ void pk_sampler_leave_thread(void)
         return;
     int saved_errno = errno;
     STORE(&thread.tid, 0);
+    pk_countdown_leave_thread();
     if (thread.timer != NO_TIMER)
-        syscall(SYS_timer_delete, thread.timer);
+        PK_SYSCALL(SYS_timer_delete, thread.timer);
     for (size_t i = 0; i < BURSTS; i++)
         forget_burst(&thread.bursts[i]);
     thread.charged -= MIN(thread.in_calls, thread.charged);
@@ -306,6 +328,7 @@ void pk_sampler_start(void)
     struct timespec resolution = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
     tick = resolution.tv_nsec;
+    pk_countdown_start(tick, period);
     pk_signal_stack_changed = after_stack_change;
     pk_on_every_fork(NULL, after_fork);
     pk_accounts_start(&(struct pk_account_options){.waits = wants_waits ? &provider : NULL,
@@ -326,7 +349,7 @@ static void stop_all_timers(void)
             id = strtol(line + strlen("ID:"), NULL, 10);
         else if (strncmp(line, "signal:", strlen("signal:")) == 0 &&
                  strtol(line + strlen("signal:"), NULL, 10) == PK_SAMPLE_SIGNAL)
-            syscall(SYS_timer_settime, id, 0, &(struct itimerspec){0}, NULL);
+            PK_SYSCALL(SYS_timer_settime, id, 0, &(struct itimerspec){0}, NULL);
     }
     if (timers)
         fclose(timers);
@@ -344,6 +367,7 @@ void pk_sampler_before_sandbox(const struct pk_sandbox *next)
     pk_sampler_leave_thread();
     pk_accounts_end_all();
     STORE(&period, 0);
+    pk_countdown_stop();
     stop_all_timers();
 }
 

@@ -18,7 +18,7 @@ struct kernel_action {
 
 static struct kernel_action ours;
 static handler *theirs;
-static void (*sample)(const ucontext_t *context, int overruns);
+static void (*sample)(const ucontext_t *context, const siginfo_t *info);
 
 static bool change_action(int number, const struct kernel_action *action, struct kernel_action *old)
 {
@@ -30,7 +30,7 @@ static void dispatch(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
     handler *next = LOAD_RELAXED(&theirs);
     if (info->si_code == SI_TIMER)
-        sample(context, info->si_overrun);
+        sample(context, info);
     else if (next)
         next(number, info, context);
     errno = saved_errno;
@@ -55,7 +55,7 @@ static bool borrow_restorer(struct kernel_action *out)
            sigaction(SIGXFSZ, &same, NULL) == 0 && change_action(SIGXFSZ, &before, out);
 }
 
-bool pk_signal_take(void (*on_timer)(const ucontext_t *context, int overruns))
+bool pk_signal_take(void (*on_timer)(const ucontext_t *context, const siginfo_t *info))
 {
     enum {
         HAS_RESTORER = 0x04000000

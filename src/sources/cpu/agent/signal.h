@@ -12,7 +12,7 @@ enum {
 };
 
 /* `on_timer` runs with every signal blocked, on the alternate stack. False if that cannot be. */
-bool pk_signal_take(void (*on_timer)(const ucontext_t *context, int overruns));
+bool pk_signal_take(void (*on_timer)(const ucontext_t *context, const siginfo_t *info));
 /* Call it after anything that may have made the first thread, since glibc then takes the signal. */
 void pk_signal_retake(void);
 void pk_signal_unblock(void);

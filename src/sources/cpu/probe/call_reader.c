@@ -4,13 +4,10 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "record/preload.h"
+#include "record/segment.h"
 #include "sources/cpu/wire/call_log.h"
 #include "wire/atomic.h"
-#include "wire/hash.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <sys/shm.h>
 
 const struct perf_layout call_layout = {.sample_type = PERF_SAMPLE_CALLCHAIN};
@@ -26,6 +23,7 @@ static struct perf_record *make_record(const struct call_reader *reader,
     /* A time ahead of ours, as from another time namespace, would upset the order of all. */
     int64_t end = LOAD_RELAXED(&call->end), start = LOAD_RELAXED(&call->start);
     bool is_sound = count && start > 0 && start <= end && end <= clock_now(CLOCK_BOOTTIME);
+    uint64_t registers[] = {call->number, call->argument};
     struct perf_record record = {
         .type = PERF_RECORD_SAMPLE,
         .layout = &call_layout,
@@ -35,6 +33,7 @@ static struct perf_record *make_record(const struct call_reader *reader,
         .sample = {.address = call->brief_ns,
                    .period = (uint64_t)end - (uint64_t)start,
                    .id = call->is_cut,
+                   .registers = bytes_of(registers, sizeof registers),
                    .chain = bytes_of(chain, (1 + count) * sizeof *chain)},
     };
     return perf_record_copy(&record);
@@ -77,38 +76,36 @@ static bool is_busy(const struct record_maker *maker)
 pk_error *call_reader_init(struct call_reader *reader, struct environment *environment,
                            int64_t clock_offset)
 {
-    int id = shmget(IPC_PRIVATE, sizeof *reader->log, IPC_CREAT | 0600);
-    void *memory = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
-    int failure = errno;
-    /* Marked for removal at once, so that it cannot be left behind. */
-    if (id >= 0)
-        shmctl(id, IPC_RMID, NULL);
-    if (memory == MAP_FAILED)
-        return error_errno(failure, "cannot get shared memory");
+    void *memory;
+    TRY(segment_share(environment, PK_CALL_LOG_VARIABLE, sizeof *reader->log, &memory, NULL));
     *reader = (struct call_reader){.maker = {.next = read_next, .needs_short_rounds = is_busy},
                                    .log = memory,
                                    .clock_offset = clock_offset};
-    reader->log->key = pk_hash_word((uint64_t)clock_now(CLOCK_REALTIME), (uint64_t)id);
-    char name[sizeof "2147483647:ffffffffffffffff"];
-    snprintf(name, sizeof name, "%d:%" PRIx64, id, reader->log->key);
     static const struct preloaded_agent agent = {.name = "calls"};
-    TRY(preload_add(environment, &agent));
-    return environment_set(environment, PK_CALL_LOG_VARIABLE, name);
+    return preload_add(environment, &agent);
 }
 
 void call_reader_deinit(struct call_reader *reader)
 {
     if (reader->log)
         shmdt(reader->log);
+    pair_map_deinit(&reader->sites);
 }
 
-pk_error *call_walk(struct perf_walker *walker, struct perf_process *process,
-                    const struct perf_record *call, perf_stack *out)
+pk_error *call_walk(struct call_reader *reader, struct perf_walker *walker,
+                    struct perf_process *process, const struct perf_record *call, perf_stack *out)
 {
     TRY(perf_walk_sample(walker, process, call, NULL, out));
-    if (call->sample.id && out->count && !(out->items[out->count - 1].flags & FRAME_CUT))
+    if (!out->count)
+        return NULL;
+    if (call->sample.id && !(out->items[out->count - 1].flags & FRAME_CUT))
         TRY_ALLOC(ARRAY_PUSH(out, (struct perf_frame){.flags = FRAME_CUT}));
-    remove_hook_frames(out);
+    remove_hook_frames(out, false);
+    if (!out->count || !out->items[0].module)
+        return NULL;
+    struct perf_frame *site = &out->items[0];
+    site->flags |= FRAME_RETURN;
+    TRY_ALLOC(pair_map_put(&reader->sites, (uintptr_t)site->module, site->address, 1));
     return NULL;
 }
 
@@ -119,12 +116,24 @@ static bool is_in_agent(const struct perf_frame *frame)
                     starts_with(name, "/libpikes-verifier."));
 }
 
-void remove_hook_frames(perf_stack *stack)
+bool is_in_call_hook(const struct call_reader *reader, const perf_stack *stack)
+{
+    /* A frame that is not a return address has been interrupted by the program's handler. */
+    for (size_t i = 1; i < stack->count && stack->items[i].flags & FRAME_RETURN; i++) {
+        if (pair_map_get(&reader->sites, (uintptr_t)stack->items[i].module,
+                         stack->items[i].address))
+            return true;
+    }
+    return false;
+}
+
+void remove_hook_frames(perf_stack *stack, bool is_running)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < stack->count; i++) {
-        /* The agent's own work, at the inner end, is still shown as such. */
-        if (!kept || !is_in_agent(&stack->items[i]) || is_in_agent(&stack->items[kept - 1]))
+    while (is_running && kept < stack->count && is_in_agent(&stack->items[kept]))
+        kept++;
+    for (size_t i = kept; i < stack->count; i++) {
+        if (!is_in_agent(&stack->items[i]))
             stack->items[kept++] = stack->items[i];
     }
     stack->count = kept;

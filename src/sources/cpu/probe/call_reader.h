@@ -1,7 +1,7 @@
 /*
  * Makes records of the calls in a call log. Each is a sample with call_layout and a call chain. Its
  * time is the call's end, its period the call's duration, its address `brief_ns` and its id
- * `is_cut`.
+ * `is_cut`. Its registers are the call's number and first argument.
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct call_reader {
     uint64_t unfinished; /* the first call that this round found not ready, or `end` */
     uint64_t last_end;
     bool is_busy;
+    struct pair_map sites; /* of calls, by module and address; the profiler's thread has it */
 };
 
 /* Makes the log, and has the command's programs write to it. */
@@ -29,7 +30,9 @@ pk_error *call_reader_init(struct call_reader *reader, struct environment *envir
 void call_reader_deinit(struct call_reader *reader);
 
 /* Replaces *out. */
-pk_error *call_walk(struct perf_walker *walker, struct perf_process *process,
-                    const struct perf_record *call, perf_stack *out);
-/* Takes out the frames of the hooks that time calls, which stand between a caller and libc. */
-void remove_hook_frames(perf_stack *stack);
+pk_error *call_walk(struct call_reader *reader, struct perf_walker *walker,
+                    struct perf_process *process, const struct perf_record *call, perf_stack *out);
+/* Whether a sample fell in the hooks around a system call. */
+bool is_in_call_hook(const struct call_reader *reader, const perf_stack *stack);
+/* Takes out the frames of hooks. A thread that runs in a hook keeps those at the inner end. */
+void remove_hook_frames(perf_stack *stack, bool is_running);

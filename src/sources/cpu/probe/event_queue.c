@@ -53,10 +53,42 @@ pk_error *event_queue_move(struct event_queue *to, struct event_queue *from)
     return NULL;
 }
 
+union payload {
+    struct pk_cpu_sample sample;
+    struct pk_cpu_wake wake;
+    struct __attribute__((packed)) {
+        struct pk_cpu_wait wait;
+        char call[32];
+    };
+};
+
+/* Returns its size. */
+static size_t fill_payload(const struct cpu_event *event, union payload *out)
+{
+    const char *call = event->call ?: "";
+    switch (event->id) {
+    case PK_CPU_SAMPLE:
+        out->sample =
+            (struct pk_cpu_sample){.weight_ns = event->nanoseconds, .context = event->detail};
+        return sizeof out->sample;
+    case PK_CPU_WAKE:
+        out->wake = (struct pk_cpu_wake){
+            .woken_tid = event->woken_tid, .within_ns = event->nanoseconds, .flags = event->detail};
+        return sizeof out->wake;
+    case PK_CPU_WAIT:
+        out->wait = (struct pk_cpu_wait){.duration_ns = event->nanoseconds,
+                                         .reason = event->detail,
+                                         .futex = strcmp(call, "futex") == 0 ? event->argument : 0};
+        *stpncpy(out->call, call, sizeof out->call - 1) = 0;
+        return sizeof out->wait + strlen(out->call) + 1;
+    default:
+        return 0;
+    }
+}
+
 static pk_error *write_event(const struct event_queue *queue, const struct posted_event *posted,
                              struct event_queue_writer *to)
 {
-    _Static_assert(sizeof(struct pk_cpu_sample) == sizeof(struct pk_cpu_wait), "one layout");
     const struct cpu_event *event = &posted->event;
     if (!to->types[event->id]) {
         struct type_description description = cpu_event_description(event->id);
@@ -65,10 +97,9 @@ static pk_error *write_event(const struct event_queue *queue, const struct poste
     struct origin origin = {posted->pid, posted->tid, event->cpu};
     memcpy(origin.thread_name, posted->thread_name, TASK_NAME_SIZE);
     memcpy(origin.process_name, posted->process_name, TASK_NAME_SIZE);
-    struct pk_cpu_sample payload = {event->nanoseconds, event->detail};
-    bool has_payload = event->id == PK_CPU_SAMPLE || event->id == PK_CPU_WAIT;
+    union payload payload;
     struct outgoing_event out = {event->time + to->time_offset, to->types[event->id], &origin,
-                                 .payload = bytes_of(&payload, has_payload ? sizeof payload : 0)};
+                                 .payload = bytes_of(&payload, fill_payload(event, &payload))};
     if (posted->frame_count)
         TRY(perf_stack_store(&to->writer->dictionary, &to->marks, posted->pid,
                              &queue->frames.items[posted->first_frame], posted->frame_count,

@@ -9,8 +9,11 @@ struct cpu_event {
     enum pk_cpu_event id;
     int64_t time; /* on the kernel's CLOCK_BOOTTIME */
     uint32_t cpu;
-    uint64_t nanoseconds; /* a weight or a duration */
-    uint8_t detail;       /* a context or a reason */
+    uint64_t nanoseconds; /* a weight, a duration, or the time within which a wake-up came */
+    uint8_t detail;       /* a context, a reason, or a wake-up's flags */
+    uint32_t woken_tid;
+    const char *call;  /* of a wait: a name that lasts, or NULL */
+    uint64_t argument; /* that call's first */
 };
 
 struct posted_event {
@@ -42,7 +45,7 @@ pk_error *event_queue_move(struct event_queue *to, struct event_queue *from);
 struct event_queue_writer {
     struct writer *writer;
     int64_t time_offset; /* trace time, less the events' */
-    struct encoder_type *types[PK_CPU_THREAD_END + 1];
+    struct encoder_type *types[PK_CPU_WAKE + 1];
     struct stored_marks marks;
 };
 

@@ -69,9 +69,12 @@ static pk_error *follow_tick(struct profiler *profiler, const struct perf_record
 {
     perf_stack *stack = &profiler->stack;
     TRY(perf_walk_sample(&profiler->walker, account->thread->process, record, NULL, stack));
+    bool is_fault = counters_is_fault(&profiler->counters, record);
+    if (profiler->calls.log && !is_fault && is_in_call_hook(&profiler->calls, stack))
+        return thread_times_hook(&profiler->times, account, record->time, record->cpu);
     if (profiler->calls.log)
-        remove_hook_frames(stack);
-    if (counters_is_fault(&profiler->counters, record))
+        remove_hook_frames(stack, true);
+    if (is_fault)
         return thread_times_fault(&profiler->times, account, record->time,
                                   FAULTS_PER_SAMPLE * LONGEST_FAULT_NS, stack);
     struct cpu_event sample = {PK_CPU_SAMPLE, record->time, record->cpu,
@@ -125,7 +128,7 @@ static pk_error *follow_sample(struct profiler *profiler, const struct perf_reco
         return NULL;
     TRY(peek_walk(&profiler->walker, process, record, &account->leaving));
     if (profiler->calls.log)
-        remove_hook_frames(&account->leaving);
+        remove_hook_frames(&account->leaving, false);
     return NULL;
 }
 
@@ -135,12 +138,15 @@ static pk_error *follow_call(struct profiler *profiler, const struct perf_record
     struct perf_thread *thread = map_get(&profiler->tasks.threads_by_id, MAP_KEY(record->tid));
     if (!thread || !thread->data || thread->process->pid != record->pid)
         return NULL;
-    TRY(call_walk(&profiler->walker, thread->process, record, &profiler->stack));
+    TRY(call_walk(&profiler->calls, &profiler->walker, thread->process, record, &profiler->stack));
     if (!profiler->stack.count || !profiler->stack.items[0].module)
         return NULL;
     struct timed_call call = {.start = record->time - (int64_t)record->sample.period,
                               .end = record->time,
-                              .brief_ns = (int64_t)record->sample.address};
+                              .brief_ns = (int64_t)record->sample.address,
+                              .number = (long)load_u64(record->sample.registers.data),
+                              .argument =
+                                  load_u64(record->sample.registers.data + sizeof(uint64_t))};
     return thread_times_call(&profiler->times, thread->data, call, &profiler->stack);
 }
 

@@ -1,6 +1,8 @@
 /* A thread's timer runs only while the thread does, so a whole period that is owed hid a tick. */
 #include "sources/cpu/probe/thread_times.h"
 
+#include "sources/syscalls/wire/signatures.h"
+
 enum {
     LONGEST_SWITCH_NS = 10000,
     MOST_HIDDEN = 1 << 16, /* ticks that wait for a call to end */
@@ -104,8 +106,10 @@ static pk_error *post_hidden(struct thread_times *times, struct account *account
         return NULL;
     size_t count = account->hidden.count - kept;
     struct hidden_tick *ticks = account->hidden.items;
+    size_t left_out = MIN(count, account->in_hooks);
+    account->in_hooks -= left_out;
     TRY(mark_under(times, MARK_KERNEL, NULL));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = left_out; i < count; i++)
         TRY(post_tick(times, account, &ticks[i], &times->scratch));
     memmove(ticks, ticks + count, (account->hidden.count = kept) * sizeof *ticks);
     return NULL;
@@ -191,8 +195,12 @@ pk_error *thread_times_start(struct thread_times *times, struct account *account
     if (account->has_started && account->state != ACCOUNT_CLOSED)
         return NULL;
     free_stacks(account);
-    *account =
-        (struct account){account->thread, ACCOUNT_WAITING, time, cpu, PK_WAIT_PREEMPTED, true};
+    *account = (struct account){.thread = account->thread,
+                                .state = ACCOUNT_WAITING,
+                                .since = time,
+                                .cpu = cpu,
+                                .reason = PK_WAIT_PREEMPTED,
+                                .has_started = true};
     return event_queue_post(times->queue, account->thread,
                             (struct cpu_event){PK_CPU_THREAD_START, time, cpu}, NULL);
 }
@@ -210,7 +218,7 @@ pk_error *thread_times_run(struct thread_times *times, struct account *account, 
         TRY(end_wait(times, account, time));
     account->leaving.count = account->reread.count = 0;
     account->state = ACCOUNT_RUNNING;
-    account->since = time;
+    account->since = account->resumed_at = time;
     account->cpu = cpu;
     return NULL;
 }
@@ -235,7 +243,8 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
 {
     if (account->state == ACCOUNT_CLOSED || !times->period)
         return event_queue_post(times->queue, account->thread, sample, stack);
-    if (account->state != ACCOUNT_RUNNING)
+    bool was_running = account->state == ACCOUNT_RUNNING;
+    if (!was_running)
         TRY(thread_times_run(times, account, sample.time, sample.cpu));
     TRY(count_running(times, account, sample.time, false));
     struct timer_share *share;
@@ -243,6 +252,15 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
     if (share->event_id && share->event_id != event_id)
         return NULL;
     share->event_id = event_id;
+    /*
+     * The timer runs a little before and after the records of a switch, in time that counts as
+     * waiting. In a virtual machine that is microseconds, and those ticks come as the thread
+     * resumes.
+     */
+    bool is_of_switch = was_running && sample.detail == PK_CONTEXT_KERNEL &&
+                        sample.time - account->resumed_at < 3 * LONGEST_SWITCH_NS;
+    if (is_of_switch && share->owed < times->period / 2)
+        return NULL;
     share->owed -= times->period;
     TRY(post_hidden(times, account, HELD_TICKS));
     account->in_faults -= account->in_faults > 0 ? times->period : 0;
@@ -253,6 +271,16 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
     account->sampled_at = sample.time;
     account->sampled_context = sample.detail;
     *stack = spare;
+    return NULL;
+}
+
+pk_error *thread_times_hook(struct thread_times *times, struct account *account, int64_t time,
+                            uint32_t cpu)
+{
+    if (account->state != ACCOUNT_RUNNING)
+        TRY(thread_times_run(times, account, time, cpu));
+    /* It stays owed, and so becomes a hidden tick. */
+    account->in_hooks = MIN(account->in_hooks + 1, account->hidden.count + MOST_CREDITS);
     return NULL;
 }
 
@@ -290,6 +318,10 @@ pk_error *thread_times_call(struct thread_times *times, struct account *account,
         if (wait->event.time < call.start)
             continue;
         running -= (int64_t)wait->event.nanoseconds;
+        if (times->wants_waits && wait->event.detail == PK_WAIT_BLOCKED) {
+            wait->event.call = pk_signature_numbered(call.number)->name;
+            wait->event.argument = call.argument;
+        }
         if (!wait->is_own)
             TRY(perf_stack_copy(&wait->stack, stack));
     }

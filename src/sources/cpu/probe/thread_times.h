@@ -39,11 +39,13 @@ struct account {
         ACCOUNT_CLOSED
     } state;
     int64_t since; /* when the wait began, or up to when running has been counted */
+    int64_t resumed_at;
     uint32_t cpu;
     enum pk_wait_reason reason;
     bool has_started;
     ARRAY(struct timer_share) shares;
     ARRAY(struct hidden_tick) hidden; /* that have no stack yet */
+    size_t in_hooks;                  /* how many of them stand for samples in hooks */
     perf_stack sampled;               /* the last sample's stack */
     int64_t sampled_at;
     enum pk_cpu_context sampled_context;
@@ -89,10 +91,18 @@ pk_error *thread_times_wait(struct thread_times *times, struct account *account,
 /* Takes over the content of *stack. A repeat is dropped. */
 pk_error *thread_times_sample(struct thread_times *times, struct account *account,
                               uint64_t event_id, struct cpu_event sample, perf_stack *stack);
+/*
+ * A sample in the hooks around a call. It is given to the calls if they need it, since one that
+ * was due in the kernel may come just after it, and is left out otherwise.
+ */
+pk_error *thread_times_hook(struct thread_times *times, struct account *account, int64_t time,
+                            uint32_t cpu);
 struct timed_call {
     int64_t start;
     int64_t end;
     int64_t brief_ns; /* if not 0, it stands for that much running in other calls too */
+    long number;
+    uint64_t argument; /* its first */
 };
 
 /* The thread's waits during the call get its stack, and so does its share of the hidden ticks. */

@@ -7,12 +7,11 @@
 #include <stdalign.h>
 #include <stdint.h>
 
-/* "ID:KEY", the segment and its key in hexadecimal */
 #define PK_CALL_LOG_VARIABLE "PIKES_CALL_LOG"
 
 enum {
     PK_LOGGED_CALLS = 1024,
-    PK_LOGGED_FRAMES = 508,
+    PK_LOGGED_FRAMES = 506,
 };
 
 enum pk_logged_state {
@@ -30,7 +29,9 @@ struct pk_logged_call {
     uint32_t brief_ns; /* if not 0, it stands for this much time in calls too brief to be told */
     int64_t start;     /* CLOCK_BOOTTIME */
     int64_t end;
-    uint64_t frames[PK_LOGGED_FRAMES]; /* the function that was called, and return addresses */
+    uint64_t number;
+    uint64_t argument;                 /* its first */
+    uint64_t frames[PK_LOGGED_FRAMES]; /* the address after the call, and return addresses */
 };
 
 struct pk_call_log {
