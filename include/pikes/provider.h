@@ -174,12 +174,16 @@ pikes_write_begin_activity(struct pikes_write *write, const struct pikes_provide
 /* Only for pikes_write_next. */
 PIKES_API PIKES_NO_PLT_ unsigned char *pikes_write_continue(struct pikes_write *write);
 
+static inline PIKES_IN_CALLER_ void pikes_publish_(uint64_t *lock, uint64_t published)
+{
+    /* The first pairs with the recorder's load, and the second with the next writer's swap. */
+    __atomic_store_n(lock + 1, published, __ATOMIC_RELEASE);
+    __atomic_store_n(lock, 1, __ATOMIC_RELEASE);
+}
+
 static inline unsigned char *pikes_write_next(struct pikes_write *write)
 {
-    uint64_t *lock = write->lock;
-    /* The first pairs with the recorder's load, and the second with the next writer's swap. */
-    __atomic_store_n(lock + 1, write->published, __ATOMIC_RELEASE);
-    __atomic_store_n(lock, 1, __ATOMIC_RELEASE);
+    pikes_publish_(write->lock, write->published);
     if (__builtin_expect(write->pending == 0, 1))
         return NULL;
     PIKES_BIND_NOW_(pikes_write_begin);
@@ -191,14 +195,22 @@ static inline unsigned char *pikes_write_next(struct pikes_write *write)
 static inline unsigned char *pikes_put(unsigned char *to, const void *from, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)from;
-#if defined(__GNUC__) && !defined(__clang__)
-    /* Hides the source's size, or gcc warns about the branches that a short source never takes. */
-    if (!__builtin_constant_p(size))
-        __asm__("" : "+r"(bytes));
-#endif
-    if (!__builtin_constant_p(size) && size - 8 <= 8) {
+    if (__builtin_constant_p(size)) {
+        if (size)
+            memcpy(to, bytes, size);
+        return to + size;
+    }
+    /* Or gcc warns about branches that a short source never takes, and prepares for all of them. */
+    __asm__ __volatile__("" : "+r"(bytes), "+r"(size));
+    if (__builtin_expect(size - 8 <= 8, 1)) {
         memcpy(to, bytes, 8);
         memcpy(to + size - 8, bytes + size - 8, 8);
+    } else if (size - 16 <= 16) {
+        memcpy(to, bytes, 16);
+        memcpy(to + size - 16, bytes + size - 16, 16);
+    } else if (size - 4 <= 4) {
+        memcpy(to, bytes, 4);
+        memcpy(to + size - 4, bytes + size - 4, 4);
     } else if (size) {
         memcpy(to, bytes, size);
     }

@@ -181,11 +181,16 @@ bool pool_doze(const struct pool *pool)
             STORE(&memory->current[cpu], PK_POOL_MAX_CHUNKS);
         return false;
     }
+    /* A thread keeps to its chunk, and does not look at `current`, while it is the last writer. */
+    bool is_quiet = true;
     for (uint32_t i = 0; i < pool->view->shape.chunk_count; i++) {
-        if (LOAD(&memory->chunks[i].lock) > PK_CHUNK_FULL)
-            return false;
+        is_quiet &= LOAD(&memory->chunks[i].lock) <= PK_CHUNK_FULL;
+        if (LOAD(&memory->chunks[i].writer)) {
+            STORE(&memory->chunks[i].writer, 0);
+            is_quiet = false;
+        }
     }
-    return true;
+    return is_quiet;
 }
 
 void pool_abandon(int id, uint64_t serial)

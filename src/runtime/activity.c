@@ -19,7 +19,7 @@ void pikes_activity_create(struct pikes_guid *activity)
 {
     static uint64_t created;
     bool is_ready = pk_thread_is_ready() || pk_thread_prepare();
-    uint64_t token = is_ready ? pk_thread.token : pk_process_image() ^ pk_process_owner();
+    uint64_t token = is_ready ? pikes_thread_.token : pk_process_image() ^ pk_process_owner();
     /* The counter's address tells apart copies of the library in one process. */
     uint64_t source = pk_hash_word(token, (uintptr_t)&created);
     uint64_t words[2] = {source, pk_hash_word(source, ADD(&created, 1))};

@@ -295,6 +295,8 @@ static NOINLINE bool install(unsigned index, struct pk_pool *old, uint64_t seria
     if (!session_is_running(index))
         return false;
     struct pk_pool *pool = map_pool(pk_runtime.registry->session[index].pool_id, serial);
+    /* A thread may still have a chunk of the last session with this index. */
+    pk_process_new_epoch();
     if (pool && !SWAP_IF(&pk_pools[index], NULL, pool))
         vacate(pk_attachment_of(pool));
     return pool || LOAD(&pk_pools[index]);

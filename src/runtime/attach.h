@@ -4,8 +4,8 @@
  *
  * A write may be suspended for any length of time. One that is past the short path counts itself as
  * a user, and one that has a chunk holds its lock; a pool stays mapped while there is either. A
- * short write that has no chunk yet touches only the attachment and the pool's head. Those
- * addresses stay valid for good, and serve the next session.
+ * short write that has no chunk yet, or is dropped, touches only the attachment and the pool's
+ * head. Those addresses stay valid for good, and serve the next session.
  */
 #pragma once
 

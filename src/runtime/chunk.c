@@ -2,6 +2,7 @@
 #include "runtime/chunk.h"
 
 #include "base/macros.h"
+#include "runtime/attach.h"
 #include "wire/hash.h"
 #include "wire/patience.h"
 #include "wire/populate.h"
@@ -27,7 +28,42 @@ enum {
  */
 static uint64_t given_up_on;
 
-void pk_count_drop(const struct pk_pool *pool, enum pk_drop cause)
+static bool try_lock(struct pk_chunk *chunk)
+{
+    return SWAP_IF(&chunk->lock, PK_CHUNK_OPEN, pk_thread.owner);
+}
+
+/* Who is writing, in the form that pikes_room_take_ compares. The low 16 bits are the processor. */
+static uint64_t writer_word(unsigned session, uint32_t cpu)
+{
+    return pikes_thread_.token ^ (session << 16 | (uint16_t)cpu);
+}
+
+bool pk_choose_chunk(const struct pk_pool *pool, unsigned session)
+{
+    struct pikes_thread_ *thread = &pikes_thread_;
+    uint32_t cpu = LOAD_RELAXED(thread->cpu);
+    size_t index = LOAD_RELAXED(&pool->memory->current[cpu % PK_POOL_CPUS]);
+    struct pk_chunk *chunk = &pool->memory->chunks[index];
+    if (index >= pool->shape.chunk_count ||
+        LOAD_RELAXED(&chunk->writer) != writer_word(session, cpu) ||
+        LOAD_RELAXED(&thread->epoch) == PK_CHOOSING_CHUNK || !try_lock(chunk))
+        return false;
+    /* A handler that interrupts this neither uses the half-made choice nor makes its own. */
+    STORE_RELAXED(&thread->epoch, PK_CHOOSING_CHUNK);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    /* Whoever makes the checks below untrue starts a new epoch afterwards. */
+    uint64_t epoch = pk_process_epoch();
+    thread->chunk = (struct pikes_chunk_ *)chunk;
+    thread->data = pk_pool_data(pool, index);
+    thread->limit = pool->shape.chunk_size - sizeof(struct pk_record);
+    bool is_valid = LOAD(&pk_pools[session]) == pool && pk_thread_is_plain();
+    STORE_RELEASE(&thread->epoch, is_valid ? epoch : PK_NO_CHUNK);
+    STORE_RELEASE(&chunk->lock, PK_CHUNK_OPEN);
+    return is_valid;
+}
+
+struct pk_loss *pk_count_drop(const struct pk_pool *pool, enum pk_drop cause)
 {
     struct pk_loss *losses = pool->memory->losses, *loss = &losses[0];
     uint64_t start = pk_hash_word(0, pk_thread.owner);
@@ -45,6 +81,16 @@ void pk_count_drop(const struct pk_pool *pool, enum pk_drop cause)
     ADD(&loss->counts[cause], 1);
     if (!LOAD(&pool->memory->dropped))
         STORE(&pool->memory->dropped, 1);
+    return loss;
+}
+
+/* Until `released` changes, pk_drop_again does for the thread's events. */
+static void keep_dropping(const struct pk_pool *pool, struct pk_loss *loss, uint32_t released)
+{
+    STORE_RELAXED(&loss->full_at, released + UINT64_C(1));
+    pk_thread.loss = (uint32_t)(loss - pool->memory->losses);
+    if (LOAD_RELAXED(&pikes_thread_.epoch) != PK_CHOOSING_CHUNK)
+        STORE_RELAXED(&pikes_thread_.epoch, PK_NO_CHUNK);
 }
 
 static bool has_room(const struct pk_pool *pool, const struct pk_chunk *chunk, size_t size)
@@ -97,7 +143,7 @@ static int search(const struct pk_pool *pool, uint32_t cpu, size_t size, bool sh
             if (index >= ordinary_chunks(pool) || lock == PK_CHUNK_FULL)
                 continue;
             if (lock != PK_CHUNK_OPEN || (!share && is_used_elsewhere(memory, index, cpu)) ||
-                !pk_chunk_take(chunk)) {
+                !try_lock(chunk)) {
                 *passed_over = true;
             } else if (has_room(pool, chunk, size)) {
                 return (int)index;
@@ -194,7 +240,7 @@ static int take_spare(const struct pk_pool *pool, size_t size)
 {
     unsigned spare = ordinary_chunks(pool);
     struct pk_chunk *chunk = &pool->memory->chunks[spare];
-    if (!any_is(pool, pk_thread.owner) || !pk_chunk_take(chunk))
+    if (!any_is(pool, pk_thread.owner) || !try_lock(chunk))
         return NONE;
     if (has_room(pool, chunk, size))
         return (int)spare;
@@ -234,13 +280,19 @@ static enum pk_outcome take_or_wait(const struct pk_pool *pool, const struct pk_
         *index = take_any(pool, cpu, size, &passed_over);
         if (*index != NONE)
             return PK_RESERVED;
-        if (pool->shape.on_full != PK_ON_FULL_WAIT)
-            return LOAD(&memory->open) ? PK_DROPPED : PK_STOPPED;
+        if (pool->shape.on_full != PK_ON_FULL_WAIT) {
+            if (!LOAD(&memory->open))
+                return PK_STOPPED;
+            struct pk_loss *loss = pk_count_drop(pool, PK_DROP_FULL);
+            if (pool->shape.on_full == PK_ON_FULL_DROP && !passed_over)
+                keep_dropping(pool, loss, released);
+            return PK_DROPPED;
+        }
         *index = take_spare(pool, size);
         if (*index != NONE)
             return PK_RESERVED;
         if (pk_recorder_is_stuck(memory, &patience, slept))
-            return PK_DROPPED;
+            break;
 
         /* The recorder can free only FULL chunks. Others come back when their writers go on. */
         bool needs_recorder = any_is(pool, PK_CHUNK_FULL);
@@ -250,13 +302,15 @@ static enum pk_outcome take_or_wait(const struct pk_pool *pool, const struct pk_
         uint64_t impasse = pool->shape.serial + sealed;
         if (!needs_recorder && (in_vain >= PATIENCE_NS || LOAD_RELAXED(&given_up_on) == impasse)) {
             STORE_RELAXED(&given_up_on, impasse);
-            return PK_DROPPED;
+            break;
         }
         int64_t shortest = needs_recorder ? ROOM_NAP_NS : TAKEN_NAP_NS;
         slept = nap(pool, released, MIN(MAX(waited, shortest), LONGEST_NAP_NS));
         waited += slept;
         in_vain += needs_recorder ? 0 : slept;
     }
+    pk_count_drop(pool, PK_DROP_FULL);
+    return PK_DROPPED;
 }
 
 /* One call, the first time that this process uses a chunk, in place of a fault for each small page.
@@ -277,7 +331,7 @@ static enum pk_outcome take_chunk(struct pk_pool *pool, const struct pk_request 
     uint16_t *current = &pool->memory->current[cpu % PK_POOL_CPUS];
     *index = LOAD_RELAXED(current);
     bool taken =
-        (unsigned)*index < pool->shape.chunk_count && pk_chunk_take(&pool->memory->chunks[*index]);
+        (unsigned)*index < pool->shape.chunk_count && try_lock(&pool->memory->chunks[*index]);
     if (LIKELY(taken && has_room(pool, &pool->memory->chunks[*index], size)))
         return PK_RESERVED;
 
@@ -301,9 +355,27 @@ static enum pk_outcome take_chunk(struct pk_pool *pool, const struct pk_request 
     return outcome;
 }
 
+/* Returns the place of the record's content. */
+static uint8_t *start_record(uint8_t *to, uint64_t time, uint16_t type, size_t size)
+{
+    store_u64(to, time);
+    store_u32(to + offsetof(struct pk_record, type), type | (uint32_t)size << 16);
+    return to + sizeof(struct pk_record);
+}
+
+static uint8_t *start_event(uint8_t *to, uint64_t time, const struct pk_request *request)
+{
+    if (!request->has_stack)
+        return start_record(to, time, request->type, request->size);
+    to = start_record(to, time, PK_RECORD_WITH_STACK, request->size);
+    store_u32(to, request->cell);
+    store_u16(to + offsetof(struct pk_stacked, type), request->type);
+    return to + sizeof(struct pk_stacked);
+}
+
 static uint8_t *put_record(uint8_t *to, uint64_t time, uint16_t type, struct bytes content)
 {
-    to = pk_record_start(to, time, type, content.size);
+    to = start_record(to, time, type, content.size);
     memcpy(to, content.data, content.size);
     return to + content.size;
 }
@@ -316,8 +388,6 @@ enum pk_outcome pk_reserve(struct pk_pool *pool, const struct pk_request *reques
     uint32_t cpu = pk_thread_cpu();
     int index;
     enum pk_outcome outcome = take_chunk(pool, request, cpu, most, &index);
-    if (outcome == PK_DROPPED)
-        pk_count_drop(pool, PK_DROP_FULL);
     if (outcome != PK_RESERVED)
         return outcome;
 
@@ -327,18 +397,17 @@ enum pk_outcome pk_reserve(struct pk_pool *pool, const struct pk_request *reques
     uint8_t *start =
         pk_pool_data(pool, (size_t)index) + MIN(pk_head_size(head), pool->shape.chunk_size - most);
     uint8_t *to = start;
-    uint64_t time = pk_thread_stamp(pk_clock_read(pool->shape.clock));
-    if (LOAD_RELAXED(&chunk->writer) != pk_thread.token + cpu) {
-        to = pk_record_start(to, time, PK_RECORD_CONTEXT, sizeof(struct pk_context));
+    uint64_t time = pikes_stamp_(&pikes_thread_, pk_clock_read(pool->shape.clock));
+    uint64_t writer = writer_word(request->session, cpu);
+    if (LOAD_RELAXED(&chunk->writer) != writer) {
+        to = start_record(to, time, PK_RECORD_CONTEXT, sizeof(struct pk_context));
         pk_thread_describe(cpu, (struct pk_context *)to);
         to += sizeof(struct pk_context);
-        STORE_RELAXED(&chunk->writer, pk_thread.token + cpu);
+        STORE_RELAXED(&chunk->writer, writer);
     }
     if (request->activity.size)
         to = put_record(to, time, PK_RECORD_ACTIVITY, request->activity);
-    *payload = request->has_stack
-                   ? pk_record_start_stacked(to, time, request->type, request->size, request->cell)
-                   : pk_record_start(to, time, request->type, request->size);
+    *payload = start_event(to, time, request);
     STORE_RELAXED(&chunk->last_time, time);
     size_t used = (size_t)(*payload - start) + request->size;
     write->stamp = time;

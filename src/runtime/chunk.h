@@ -4,37 +4,12 @@
 #include "base/bytes.h"
 #include "runtime/thread.h"
 
-#include <pikes/provider.h>
-
-_Static_assert(PK_CHUNK_OPEN == 1 && offsetof(struct pk_chunk, head) == sizeof(uint64_t),
-               "pikes_write_next is compiled into programs, and relies on these");
-
-static inline bool pk_chunk_take(struct pk_chunk *chunk)
-{
-    return SWAP_IF(&chunk->lock, PK_CHUNK_OPEN, pk_thread.owner);
-}
-
-static inline void pk_chunk_let_go(struct pk_chunk *chunk)
-{
-    STORE_RELEASE(&chunk->lock, PK_CHUNK_OPEN);
-}
-
-/* Returns the place of the record's content. */
-static inline uint8_t *pk_record_start(uint8_t *to, uint64_t time, uint16_t type, size_t size)
-{
-    store_u64(to, time);
-    store_u32(to + offsetof(struct pk_record, type), type | (uint32_t)size << 16);
-    return to + sizeof(struct pk_record);
-}
-
-static inline uint8_t *pk_record_start_stacked(uint8_t *to, uint64_t time, uint16_t type,
-                                               size_t size, uint32_t cell)
-{
-    to = pk_record_start(to, time, PK_RECORD_WITH_STACK, size);
-    store_u32(to, cell);
-    store_u16(to + offsetof(struct pk_stacked, type), type);
-    return to + sizeof(struct pk_stacked);
-}
+#define SAME_PLACE(member) \
+    (offsetof(struct pk_chunk, member) == offsetof(struct pikes_chunk_, member))
+_Static_assert(PK_CHUNK_OPEN == 1 && PK_HEAD_EVENT == 1 << 24 && sizeof(struct pk_record) == 12 &&
+                   SAME_PLACE(head) && SAME_PLACE(writer) && SAME_PLACE(last_time),
+               "<pikes/detail/room.h> is compiled into programs, and relies on these");
+#undef SAME_PLACE
 
 struct pk_request {
     uint16_t type;
@@ -58,4 +33,32 @@ enum pk_outcome {
 enum pk_outcome pk_reserve(struct pk_pool *pool, const struct pk_request *request,
                            struct pikes_write *write, uint8_t **payload);
 
-void pk_count_drop(const struct pk_pool *pool, enum pk_drop cause);
+/*
+ * Makes the chunk that this processor last used the thread's own, for the usual write. False if the
+ * thread was not the last to write there, or has an activity id.
+ */
+bool pk_choose_chunk(const struct pk_pool *pool, unsigned session);
+
+/* Returns the thread's entry. */
+struct pk_loss *pk_count_drop(const struct pk_pool *pool, enum pk_drop cause);
+
+/*
+ * Counts a drop, if the thread found the pool full and the recorder has made no room since. The
+ * thread must be ready, but need not be a user of the pool.
+ */
+static inline bool pk_drop_again(const struct pk_pool *pool)
+{
+    struct pk_pool_memory *memory = pool->memory;
+    struct pk_loss *loss = &memory->losses[pk_thread.loss];
+    uint64_t count = LOAD_ACQUIRE(&loss->counts[PK_DROP_FULL]);
+    if (LOAD_RELAXED(&loss->full_at) != LOAD_RELAXED(&memory->released) + UINT64_C(1) ||
+        LOAD_RELAXED(&loss->owner) != pk_thread.owner || !LOAD_RELAXED(&loss->first_time))
+        return false;
+    STORE_RELAXED(&loss->last_time, PK_UNTIL_ROOM);
+    /* Not an addition, which could land in the next session's pool after a long suspension. */
+    if (!SWAP_IF(&loss->counts[PK_DROP_FULL], count, count + 1))
+        return false;
+    if (!LOAD(&memory->dropped))
+        STORE(&memory->dropped, 1);
+    return true;
+}

@@ -47,6 +47,7 @@ void pk_registrations_after_fork(void)
     int saved_errno = errno;
     pthread_mutex_init(&pk_runtime.mutex, NULL);
     STORE_RELAXED(pk_process_word, 0);
+    pk_process_new_epoch();
     /* A child's memory is not locked. */
     STORE(&pk_sandbox()->without_locking, NULL);
     pk_attachments_after_fork();

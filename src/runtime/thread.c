@@ -18,8 +18,16 @@ extern const unsigned int __rseq_size __attribute__((weak));
 
 __thread struct pk_thread pk_thread = {PK_NO_PROCESS, PK_NO_PROCESS};
 
-static uint64_t word_without_wiping;
-uint64_t *pk_process_word = &word_without_wiping;
+enum {
+    EPOCH_WORD = 1
+};
+
+static uint64_t words_without_wiping[EPOCH_WORD + 1];
+uint64_t *pk_process_word = words_without_wiping;
+
+/* Only assembly in the header may refer to it, which a link-time optimizer does not see. */
+__attribute__((used)) __thread struct pikes_thread_ pikes_thread_ = {
+    .epoch = PK_NO_CHUNK, .process_epoch = &words_without_wiping[EPOCH_WORD]};
 
 void pk_process_init(void)
 {
@@ -41,6 +49,20 @@ uint64_t pk_process_owner(void)
     return pk_owner_with_tid(LOAD_RELAXED(pk_process_word), 0);
 }
 
+uint64_t pk_process_epoch(void)
+{
+    static uint64_t epochs;
+    uint64_t *word = &pk_process_word[EPOCH_WORD], epoch;
+    while (!(epoch = LOAD(word)))
+        SWAP_IF(word, 0, ADD(&epochs, 1));
+    return epoch;
+}
+
+void pk_process_new_epoch(void)
+{
+    STORE(&pk_process_word[EPOCH_WORD], 0);
+}
+
 void pk_threads_lose_clock(void)
 {
     struct pk_sandbox *sandbox = pk_sandbox();
@@ -48,8 +70,10 @@ void pk_threads_lose_clock(void)
     for (size_t i = 0; i < PK_SANDBOX_COPIES; i++) {
         /* No thread's `process` has a thread id in it. */
         uint64_t *word = LOAD(&sandbox->words[i]);
-        if (word && LOAD(word))
+        if (word && LOAD(word)) {
             SET_BITS(word, pk_owner_with_tid(0, 1));
+            STORE(&word[EPOCH_WORD], 0);
+        }
     }
 }
 
@@ -70,11 +94,14 @@ void pk_thread_update_plain(void)
     static const struct pikes_guid zeros;
     bool has_activity = memcmp(&pk_thread.activity, &zeros, sizeof zeros) != 0;
     pk_thread.plain = has_activity ? PK_NO_PROCESS : pk_thread.process;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (has_activity)
+        STORE_RELAXED(&pikes_thread_.epoch, PK_NO_CHUNK);
 }
 
 bool pk_thread_prepare(void)
 {
-    static const int32_t unknown_cpu = -1;
+    static const uint16_t unknown_cpu = UINT16_MAX;
     if (LOAD(&pk_sandbox()->has_no_clock) || pk_is_forbidden(SYS_gettid) ||
         !pk_process_knows_itself())
         return false;
@@ -82,10 +109,13 @@ bool pk_thread_prepare(void)
     uint64_t process = pk_process_owner();
     pk_thread.owner = pk_owner_with_tid(process, (uint32_t)PK_SYSCALL(SYS_gettid));
     uint64_t seed = pk_process_image() ^ pk_clock_read(PK_CLOCK_MONOTONIC);
-    pk_thread.token = pk_hash_word(seed, pk_thread.owner) << 16;
-    pk_thread.cpu = &unknown_cpu;
+    struct pikes_thread_ *thread = &pikes_thread_;
+    thread->process_epoch = &pk_process_word[EPOCH_WORD];
+    thread->owner = pk_thread.owner;
+    thread->token = pk_hash_word(seed, pk_thread.owner) << 16;
+    thread->cpu = &unknown_cpu;
     if (&__rseq_size && __rseq_size)
-        pk_thread.cpu = (const int32_t *)((char *)__builtin_thread_pointer() + __rseq_offset) + 1;
+        thread->cpu = (const uint16_t *)((char *)__builtin_thread_pointer() + __rseq_offset + 4);
     PK_SYSCALL(SYS_prctl, PR_GET_NAME, pk_thread.name);
     __atomic_signal_fence(__ATOMIC_RELEASE);
     pk_thread.process = process;
@@ -96,7 +126,7 @@ bool pk_thread_prepare(void)
 
 uint32_t pk_thread_cpu(void)
 {
-    int cpu = LOAD_RELAXED(pk_thread.cpu);
+    int cpu = (int16_t)LOAD_RELAXED(pikes_thread_.cpu);
     if (cpu < 0) {
         int saved_errno = errno;
         cpu = sched_getcpu();

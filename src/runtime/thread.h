@@ -4,6 +4,8 @@
 #include "wire/atomic.h"
 #include "wire/pool.h"
 
+#include <pikes/detail/room.h>
+
 /* No owner word is 1, and neither is a zeroed one. */
 enum {
     PK_NO_PROCESS = 1
@@ -13,9 +15,7 @@ struct pk_thread {
     uint64_t process; /* *pk_process_word when the rest was filled in */
     uint64_t plain;   /* the same if the thread has no activity id; else PK_NO_PROCESS */
     uint64_t owner;
-    uint64_t token;     /* random, with the low 16 bits free for a processor number */
-    const int32_t *cpu; /* kept current by the kernel; negative where it cannot do that */
-    uint64_t last_time;
+    uint32_t loss; /* a hint: its entry in the losses of the pool that last dropped its event */
 
     struct pikes_guid activity;
     char name[16];
@@ -24,7 +24,16 @@ struct pk_thread {
 /* Small and in static TLS, since the first use of any other kind may call malloc. */
 extern __thread struct pk_thread pk_thread __attribute__((tls_model("initial-exec")));
 
-/* The process's owner word. The kernel zeroes it in a child, however that was made. */
+/* What the usual write needs of the thread. Programs read it. */
+extern __thread struct pikes_thread_ pikes_thread_
+    __attribute__((tls_model("initial-exec"), visibility("default")));
+
+/* Values of pikes_thread_.epoch that no process has. */
+#define PK_NO_CHUNK UINT64_MAX
+#define PK_CHOOSING_CHUNK (UINT64_MAX - 1)
+
+/* The process's owner word, and its epoch. The kernel zeroes them in a child, however it was made.
+ */
 extern uint64_t *pk_process_word __attribute__((visibility("hidden")));
 
 static inline bool pk_thread_is_ready(void)
@@ -41,6 +50,11 @@ static inline bool pk_thread_is_plain(void)
 /* Call it after changing `process` or `activity`. */
 void pk_thread_update_plain(void);
 
+/* Never 0, and never what it was before a fork or before pk_process_new_epoch. */
+uint64_t pk_process_epoch(void);
+/* Makes every thread choose its chunk again. */
+void pk_process_new_epoch(void);
+
 /* Call once, before any write. */
 void pk_process_init(void);
 uint64_t pk_process_owner(void);
@@ -56,20 +70,3 @@ bool pk_thread_prepare(void);
 void pk_threads_lose_clock(void);
 uint32_t pk_thread_cpu(void);
 void pk_thread_describe(uint32_t cpu, struct pk_context *out);
-
-/*
- * Makes the thread's times strictly increase, by enough to survive conversion to nanoseconds, so
- * that sorting by time keeps its events in order. A clock that has really gone back is believed.
- */
-static inline uint64_t pk_thread_stamp(uint64_t now)
-{
-    enum {
-        STEP = 8,
-        WINDOW = 1 << 14
-    };
-    uint64_t earliest = pk_thread.last_time + STEP;
-    if (__builtin_expect(earliest - now < WINDOW, 0))
-        now = earliest;
-    pk_thread.last_time = now;
-    return now;
-}

@@ -3,10 +3,8 @@
 
 #include "base/macros.h"
 #include "runtime/attach.h"
-#include "runtime/chunk.h"
 #include "runtime/define.h"
 #include "runtime/log_entry.h"
-#include "runtime/stack_share.h"
 #include "wire/owner.h"
 #include "wire/rules.h"
 
@@ -37,15 +35,6 @@ _Static_assert(offsetof(struct pk_slot, stamp) == sizeof(uint64_t[PIKES_GATE_LEV
 static struct session_walk *walk_of(struct pikes_write *write)
 {
     return (struct session_walk *)write->internal;
-}
-
-/*
- * An event's route is the slot's stamp, then the index of the one session that wants the event,
- * then its type there. While the stamp is current, the route stands in for all of the rules.
- */
-static unsigned route_session(uint64_t route)
-{
-    return (route >> 16) % PK_SESSIONS;
 }
 
 static bool route_is_current(uint64_t route, uint64_t stamp)
@@ -286,92 +275,109 @@ static NOINLINE unsigned char *begin_walk(struct pikes_write *write, size_t size
     return pikes_write_continue(write);
 }
 
-static NOINLINE unsigned char *begin_in_general(struct pikes_write *write, size_t size,
-                                                pk_stack stack, const void *origin)
+/* pk_room_take, for a caller that goes on with pikes_write_next. */
+static ALWAYS_INLINE unsigned char *begin_short(struct pikes_write *write,
+                                                const struct pikes_provider *provider,
+                                                const struct pikes_event *event, size_t size,
+                                                pk_stack stack)
 {
-    walk_of(write)->stack = stack;
-    walk_of(write)->origin = origin;
-    return begin_walk(write, size, NULL, NULL);
+    struct pikes_room_ room;
+    unsigned char *to = pk_room_take(&room, provider, event, size, stack);
+    if (UNLIKELY(!to))
+        return NULL;
+    write->status = 0;
+    write->stamp = room.stamp;
+    write->lock = room.lock;
+    write->published = room.published;
+    write->pending = 0;
+    return to;
 }
 
-/*
- * The usual write: one session, and this thread was the last to use its processor's chunk. About
- * 90 instructions, with one counter read and one swap on a line that no other processor is using.
- * False if this is any other.
- */
-static ALWAYS_INLINE bool begin_short(struct pikes_write *write,
-                                      const struct pikes_provider *provider,
-                                      struct pikes_event *event, size_t size, pk_stack stack,
-                                      unsigned char **payload)
+/* The session's pool, if the event has a current route and the thread has written before. */
+static ALWAYS_INLINE const struct pk_pool *follow_route(const struct pikes_provider *provider,
+                                                        const struct pikes_event *event,
+                                                        unsigned *session)
 {
-    /* Before the counter is read, which a sandbox may forbid. */
-    bool is_plain = pk_thread_is_plain();
-    /* Early, because the loads below can run while it completes. */
-    uint64_t now = LIKELY(is_plain) ? pk_counter_read() : 0;
-    /* Storing these costs less than keeping them in registers. */
-    walk_of(write)->provider = provider;
-    walk_of(write)->event = event;
-    if (UNLIKELY(!is_plain))
-        return false;
-
     const uint64_t *gate = LOAD_ACQUIRE(&provider->gate);
     uint64_t route = LOAD_ACQUIRE(&event->route);
+    *session = pk_route_session(route);
     /* The pool is loaded before the stamp, so it is never of a later session than the route. */
-    const struct pk_pool *pool = LOAD_ACQUIRE(&pk_pools[route_session(route)]);
-    if (UNLIKELY(!pool || size > PIKES_MAX_PAYLOAD ||
-                 !route_is_current(route, LOAD_ACQUIRE(&gate[PIKES_GATE_LEVELS]))))
-        return false;
-    uint32_t cell = stack ? pk_stack_known_cell(pool, stack) : 0;
-    if (UNLIKELY(stack && !cell))
-        return false;
+    const struct pk_pool *pool = LOAD_ACQUIRE(&pk_pools[*session]);
+    bool is_current = route_is_current(route, LOAD_ACQUIRE(&gate[PIKES_GATE_LEVELS]));
+    return is_current && pk_thread_is_ready() ? pool : NULL;
+}
 
-    uint32_t cpu = (uint32_t)LOAD_RELAXED(pk_thread.cpu);
-    size_t index = LOAD_RELAXED(&pool->memory->current[cpu % PK_POOL_CPUS]);
-    struct pk_chunk *chunk = &pool->memory->chunks[index];
-    if (UNLIKELY(index >= pool->shape.chunk_count || !pk_chunk_take(chunk)))
-        return false;
-    uint64_t head = LOAD_RELAXED(&chunk->head);
-    size_t used = pk_record_bytes(stack ? PK_RECORD_WITH_STACK : 0, size);
-    if (UNLIKELY(LOAD_RELAXED(&chunk->writer) != pk_thread.token + cpu ||
-                 pk_head_size(head) + used > pool->shape.chunk_size)) {
-        pk_chunk_let_go(chunk);
-        return false;
+/* The walk has the provider, the event, and a stack or else an origin. */
+static NOINLINE unsigned char *begin_anew(struct pikes_write *write, size_t size)
+{
+    struct session_walk *walk = walk_of(write);
+    unsigned session;
+    const struct pk_pool *pool = follow_route(walk->provider, walk->event, &session);
+    unsigned char *to = NULL;
+    if (pool && pk_thread_is_plain() && pk_choose_chunk(pool, session))
+        to = begin_short(write, walk->provider, walk->event, size, walk->stack);
+    return to ?: begin_walk(write, size, NULL, NULL);
+}
+
+/* For a write that the thread's chunk did not take. Reading the clock costs more than a drop. */
+static ALWAYS_INLINE unsigned char *begin_other(struct pikes_write *write,
+                                                const struct pikes_provider *provider,
+                                                struct pikes_event *event, size_t size,
+                                                pk_stack stack, const void *origin,
+                                                bool stamps_drops)
+{
+    unsigned session;
+    const struct pk_pool *pool = follow_route(provider, event, &session);
+    if (pool && size <= PIKES_MAX_PAYLOAD &&
+        pk_session_has_recorder(&pk_runtime.registry->session[session]) && pk_drop_again(pool)) {
+        write->status = ENOBUFS;
+        write->stamp = stamps_drops ? pk_counter_read() : 0;
+        return NULL;
     }
-    write->status = 0;
-    write->pending = 0;
-    write->lock = &chunk->lock;
-    write->published = head + PK_HEAD_EVENT + used;
+    struct session_walk *walk = walk_of(write);
+    walk->provider = provider;
+    walk->event = event;
+    walk->stack = stack;
+    walk->origin = origin;
+    return begin_anew(write, size);
+}
 
-    uint8_t *to = pk_pool_data(pool, index) + pk_head_size(head);
-    /* The recorder's processor read these lines last. */
-    __builtin_prefetch(to + 1024, 1);
-    uint64_t time = pk_thread_stamp(now);
-    write->stamp = time;
-    STORE_RELAXED(&chunk->last_time, time);
-    *payload = stack ? pk_record_start_stacked(to, time, (uint16_t)route, size, cell)
-                     : pk_record_start(to, time, (uint16_t)route, size);
-    return true;
+unsigned char *pikes_write_begin_other_(struct pikes_write *write,
+                                        const struct pikes_provider *provider,
+                                        struct pikes_event *event, size_t size)
+{
+    enum {
+        OPCODE_START = 1
+    };
+    return begin_other(write, provider, event, size, PK_STACK_NONE, __builtin_return_address(0),
+                       event->descriptor.opcode == OPCODE_START);
+}
+
+/* Apart, so that the usual write saves no registers for it. */
+static NOINLINE unsigned char *begin_other_stamped(struct pikes_write *write,
+                                                   const struct pikes_provider *provider,
+                                                   struct pikes_event *event, size_t size,
+                                                   pk_stack stack, const void *origin)
+{
+    return begin_other(write, provider, event, size, stack, origin, true);
 }
 
 unsigned char *pikes_write_begin(struct pikes_write *write, const struct pikes_provider *provider,
                                  struct pikes_event *event, size_t size)
 {
-    unsigned char *payload;
-    if (LIKELY(begin_short(write, provider, event, size, PK_STACK_NONE, &payload)))
-        return payload;
-    return begin_in_general(write, size, PK_STACK_NONE, __builtin_return_address(0));
+    return begin_short(write, provider, event, size, PK_STACK_NONE)
+               ?: begin_other_stamped(write, provider, event, size, PK_STACK_NONE,
+                                      __builtin_return_address(0));
 }
 
 unsigned char *pk_write_begin_stack(struct pikes_write *write,
                                     const struct pikes_provider *provider,
                                     struct pikes_event *event, size_t size, pk_stack stack)
 {
-    unsigned char *payload;
     if (UNLIKELY(!stack))
         return pikes_write_begin(write, provider, event, size);
-    if (LIKELY(begin_short(write, provider, event, size, stack, &payload)))
-        return payload;
-    return begin_in_general(write, size, stack, NULL);
+    return begin_short(write, provider, event, size, stack)
+               ?: begin_other_stamped(write, provider, event, size, stack, NULL);
 }
 
 unsigned char *pk_write_begin_for(struct pikes_write *write, const struct pikes_provider *provider,
@@ -379,9 +385,10 @@ unsigned char *pk_write_begin_for(struct pikes_write *write, const struct pikes_
                                   const struct pikes_guid *activity,
                                   const struct pikes_guid *related, const void *origin)
 {
-    unsigned char *payload;
-    if (!activity && !related && begin_short(write, provider, event, size, PK_STACK_NONE, &payload))
-        return payload;
+    if (!activity && !related) {
+        return begin_short(write, provider, event, size, PK_STACK_NONE)
+                   ?: begin_other_stamped(write, provider, event, size, PK_STACK_NONE, origin);
+    }
     struct session_walk *walk = walk_of(write);
     walk->provider = provider;
     walk->event = event;

@@ -10,7 +10,7 @@
 size_t pk_pool_head_bytes(void)
 {
     size_t page = (size_t)getpagesize();
-    return (offsetof(struct pk_pool_memory, losses) + page - 1) / page * page;
+    return (offsetof(struct pk_pool_memory, types) + page - 1) / page * page;
 }
 
 struct pk_pool *pk_pool_map(int id, size_t size, uintptr_t hint)

@@ -91,7 +91,7 @@ struct pk_chunk {
      * release store publishes an event and counts it, so no kill can come between the two.
      */
     uint64_t head;
-    uint64_t writer;    /* the thread's token plus the processor, as of the last context record */
+    uint64_t writer;    /* thread, session and (in 16 bits) processor of the last event; or 0 */
     uint64_t last_time; /* of the last event */
 };
 
@@ -136,12 +136,15 @@ enum pk_drop {
     PK_DROP_CAUSES
 };
 
+#define PK_UNTIL_ROOM UINT64_MAX
+
 /* One thread's drops. Entry 0 takes those of threads that find no entry free. */
 struct pk_loss {
     alignas(64) uint64_t owner;
-    uint64_t first_time; /* since the recorder last took it; 0 if none */
-    uint64_t last_time;
+    uint64_t first_time;             /* since the recorder last took it; 0 if none */
+    uint64_t last_time;              /* PK_UNTIL_ROOM if the last drop did not read the clock */
     uint64_t counts[PK_DROP_CAUSES]; /* only ever grow */
+    uint64_t full_at; /* 1 + `released` when the thread last found every chunk FULL */
 };
 
 /* ---- The segment ---- */
@@ -210,8 +213,9 @@ static inline uint8_t *pk_pool_data(const struct pk_pool *pool, size_t chunk)
 }
 
 /*
- * The whole pages at the start that hold the chunks' locks. The recorder leaves these when it takes
- * the rest away, so that a program can tell whether one of its threads is still writing.
+ * The whole pages at the start that hold the chunks' locks and the losses. The recorder leaves
+ * these when it takes the rest away, so that a program can tell whether one of its threads is still
+ * writing.
  */
 size_t pk_pool_head_bytes(void);
 

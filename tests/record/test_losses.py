@@ -308,3 +308,24 @@ def test_a_scope_whose_start_is_dropped_counts_as_two_events():
         recorder.finish()
     read, lost = counts()
     assert lost > 0 and read + lost == 100000
+
+
+def test_dropping_ends_when_there_is_room_again():
+    with recorded_obey("--on-full", "drop", "--buffer", "256K") as recorder:
+        recorder.ask("pid")
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.ask("write 50000")
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: "buffer_full" in pikes("info", "--format", "json", status=None).stdout)
+        recorder.ask("write 100")
+        recorder.finish()
+    assert sum(counts()) == 50100
+    late = events("--where", "fields.n >= 50000")
+    assert [event["fields"]["n"] for event in late] == list(range(50000, 50100))
+
+
+def test_a_scope_that_is_open_at_a_kill_keeps_its_start():
+    with recorded_obey() as recorder:
+        recorder.send("die")
+        recorder.finish()
+    assert [(event["event"], event["opcode"]) for event in events()] == [("Dying", 1)]

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import PIKES, build, events, info, pikes, wait_until
+from harness import PIKES, build, events, info, pikes, program, wait_until
 from recording import steered
 from sessions import is_running, listing, service, session, status
 
@@ -227,3 +227,16 @@ def test_users_are_apart_and_root_asks_explicitly(start, monkeypatch):
             assert len(events("--session", "s", "--duration", "100ms", *as_owner)) == len(GRID)
             session("stop", "s", *as_owner)
     assert (grid_of("roots.pikes"), Path("roots.pikes").stat().st_uid) == (GRID, 0)
+
+
+def test_no_thread_goes_on_writing_to_the_buffer_of_a_killed_session(start):
+    with steered(program("runtime/obey.c")) as writer:
+        start("old", "--provider", "Test-Obey", "-o", "old.pikes")
+        writer.ask("write 10")
+        os.kill(status("old")["pid"], signal.SIGKILL)
+        session("stop", "old", status=1)
+        start("new", "--provider", "Test-Obey", "-o", "new.pikes")
+        writer.ask("aside")
+        writer.ask("write 10")
+        session("stop", "new")
+    assert [event["fields"]["n"] for event in events("new.pikes")] == list(range(10, 21))

@@ -3,7 +3,7 @@
 #define PIKES_DETAIL_FIELDS_H
 
 #include <pikes/detail/each.h>
-#include <pikes/provider.h>
+#include <pikes/detail/room.h>
 
 typedef const volatile void *pikes_pointer_;
 
@@ -99,19 +99,21 @@ static inline auto pikes_text_(const String &text) -> decltype(text.size(), pike
         0, 0, {0, 0, 0, level, opcode, 0, keywords}, metadata, sizeof(metadata) - 1, flags}
 
 /* Declarations and a loop. `written` is evaluated after it. */
-#define PIKES_WRITE_(provider, level, opcode, keywords, written, ...)                       \
-    PIKES_STATIC_EVENT_(                                                                    \
-        pikes_event_, level, opcode, keywords, 0,                                           \
-        "\0" PIKES_FIRST_(__VA_ARGS__, 0) "\0" PIKES_EACH_(PIKES_METADATA_, __VA_ARGS__));  \
-    PIKES_OPEN_(__VA_ARGS__)                                                                \
-    struct pikes_write pikes_write_;                                                        \
-    unsigned char *pikes_to_ = pikes_write_begin(&pikes_write_, &(provider), &pikes_event_, \
-                                                 0 PIKES_EACH_(PIKES_SIZE_, __VA_ARGS__));  \
-    for (; pikes_to_; pikes_to_ = pikes_write_next(&pikes_write_)) {                        \
-        PIKES_EACH_(PIKES_PUT_, __VA_ARGS__)                                                \
-        (void)pikes_to_;                                                                    \
-    }                                                                                       \
-    written;                                                                                \
+#define PIKES_WRITE_(provider, level, opcode, keywords, written, ...)                      \
+    PIKES_STATIC_EVENT_(                                                                   \
+        pikes_event_, level, opcode, keywords, 0,                                          \
+        "\0" PIKES_FIRST_(__VA_ARGS__, 0) "\0" PIKES_EACH_(PIKES_METADATA_, __VA_ARGS__)); \
+    PIKES_OPEN_(__VA_ARGS__)                                                               \
+    struct pikes_write pikes_write_;                                                       \
+    struct pikes_room_ pikes_taken_;                                                       \
+    unsigned char *pikes_to_ =                                                             \
+        pikes_room_begin_(&pikes_taken_, &pikes_write_, &(provider), &pikes_event_,        \
+                          0 PIKES_EACH_(PIKES_SIZE_, __VA_ARGS__));                        \
+    for (; pikes_to_; pikes_to_ = pikes_room_next_(&pikes_taken_, &pikes_write_)) {        \
+        PIKES_EACH_(PIKES_PUT_, __VA_ARGS__)                                               \
+        (void)pikes_to_;                                                                   \
+    }                                                                                      \
+    written;                                                                               \
     PIKES_CLOSE_(__VA_ARGS__)
 
 struct pikes_scope_ {
@@ -132,10 +134,12 @@ static inline PIKES_IN_CALLER_ void pikes_scope_end_(const struct pikes_scope_ *
     if (__builtin_expect(!scope->stop, 1))
         return;
     struct pikes_write write;
+    struct pikes_room_ room;
+    const uint64_t start = scope->start;
     unsigned char *to =
-        pikes_write_begin(&write, scope->provider, scope->stop, sizeof scope->start);
-    for (; to; to = pikes_write_next(&write))
-        memcpy(to, &scope->start, sizeof scope->start);
+        pikes_room_begin_(&room, &write, scope->provider, scope->stop, sizeof start);
+    for (; to; to = pikes_room_next_(&room, &write))
+        memcpy(to, &start, sizeof start);
 }
 
 #define PIKES_SCOPE_(scope, provider, level, keywords, ...)                                        \
@@ -145,7 +149,7 @@ static inline PIKES_IN_CALLER_ void pikes_scope_end_(const struct pikes_scope_ *
             PIKES_STATIC_EVENT_(pikes_stop_, level, 2, keywords, PIKES_EVENT_ELAPSED,              \
                                 "\0" PIKES_FIRST_(__VA_ARGS__, 0) "\0duration_ns\0\012");          \
             PIKES_WRITE_(provider, level, 1, keywords,                                             \
-                         pikes_scope_start_(&scope, &pikes_stop_, pikes_write_.stamp),             \
+                         pikes_scope_start_(&scope, &pikes_stop_, pikes_taken_.stamp),             \
                          __VA_ARGS__)                                                              \
         }                                                                                          \
     } while (0)

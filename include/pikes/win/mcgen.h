@@ -10,7 +10,7 @@
 #include "evntprov.h"
 #include "mcgen_fields.h"
 
-#include <pikes/provider.h>
+#include <pikes/detail/room.h>
 
 #include <errno.h>
 
@@ -109,6 +109,7 @@ static inline int pikes_mc_enabled(const struct pikes_mc_provider *source,
 #define MCGEN_EVENT_ENABLED(symbol) EventEnabled##symbol()
 #endif
 
+/* Programs keep headers that pikes 0.1 generated, and those call it. */
 static inline PIKES_IN_CALLER_ unsigned char *pikes_mc_begin(struct pikes_write *progress,
                                                              const struct pikes_mc_provider *source,
                                                              struct pikes_event *event, size_t size)
@@ -116,21 +117,40 @@ static inline PIKES_IN_CALLER_ unsigned char *pikes_mc_begin(struct pikes_write 
     return pikes_write_begin(progress, &source->provider, event, size);
 }
 
+static inline ULONG pikes_mc_status(int status)
+{
+    if (status == 0)
+        return ERROR_SUCCESS;
+    return status == EMSGSIZE ? ERROR_ARITHMETIC_OVERFLOW : ERROR_NOT_ENOUGH_MEMORY;
+}
+
 static inline ULONG pikes_mc_result(const struct pikes_write *progress)
 {
-    if (progress->status == 0)
-        return ERROR_SUCCESS;
-    return progress->status == EMSGSIZE ? ERROR_ARITHMETIC_OVERFLOW : ERROR_NOT_ENOUGH_MEMORY;
+    return pikes_mc_status(progress->status);
+}
+
+/* Generated code names no member, since a manifest's symbols are macros with any name. */
+static inline PIKES_IN_CALLER_ unsigned char *
+pikes_mc_begin_room(struct pikes_room_ *room, struct pikes_write *progress,
+                    const struct pikes_mc_provider *source, struct pikes_event *event, size_t size)
+{
+    return pikes_room_begin_(room, progress, &source->provider, event, size);
+}
+
+static inline ULONG pikes_mc_room_result(const struct pikes_room_ *room)
+{
+    return pikes_mc_status(room->status);
 }
 
 static inline PIKES_IN_CALLER_ ULONG pikes_mc_write_empty(const struct pikes_mc_provider *source,
                                                           struct pikes_event *event)
 {
     struct pikes_write progress;
-    const unsigned char *to = pikes_mc_begin(&progress, source, event, 0);
+    struct pikes_room_ room;
+    const unsigned char *to = pikes_mc_begin_room(&room, &progress, source, event, 0);
     while (to)
-        to = pikes_write_next(&progress);
-    return pikes_mc_result(&progress);
+        to = pikes_room_next_(&room, &progress);
+    return pikes_mc_room_result(&room);
 }
 
 /* Stores only a change, so threads that merely look do not write. It orders nothing else. */

@@ -26,8 +26,8 @@ static const char reserved_words[] =
     "UINT8 UINT16 UINT32 UINT64 ULONG ULONGLONG USHORT WCHAR WORD FILETIME GUID SID SYSTEMTIME "
     "ERROR_SUCCESS NO_ERROR FAILED SUCCEEDED EVENT_DESCRIPTOR REGHANDLE EventEnabled "
     "EventRegister EventUnregister EventWrite pikes_closed_gate pikes_event pikes_put pikes_write "
-    "pikes_write_next _Event _Source _To _Write ";
-static const char *const reserved_prefixes[] = {"pikes_mc_", "PIKES_MC_", "_Arg",
+    "pikes_write_next _Event _Room _Source _To _Write ";
+static const char *const reserved_prefixes[] = {"pikes_mc_", "PIKES_MC_", "pikes_room_", "_Arg",
                                                 "_From",     "_Size",     "__"};
 
 static const struct name_form symbol_alone[] = {{"", ""}, {NULL}};

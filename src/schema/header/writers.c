@@ -216,12 +216,14 @@ void writer_emit(struct generator *generator, const char *name,
     for (size_t n = 0; n < fields->count; n++)
         emit_size(generator, &fields->items[n], n);
     EMIT(generator, "    struct pikes_write _Write;\n");
-    EMIT(generator, "    unsigned char *_To = pikes_mc_begin(&_Write, _Source, _Event, ");
+    EMIT(generator, "    struct pikes_room_ _Room;\n");
+    EMIT(generator,
+         "    unsigned char *_To = pikes_mc_begin_room(&_Room, &_Write, _Source, _Event, ");
     emit_total(generator, fields);
-    EMIT(generator, ");\n    for (; _To; _To = pikes_write_next(&_Write)) {\n");
+    EMIT(generator, ");\n    for (; _To; _To = pikes_room_next_(&_Room, &_Write)) {\n");
     for (size_t n = 0; n < fields->count; n++) {
         EMIT(generator, "        %s", n + 1 < fields->count ? "_To = " : "");
         emit_copy(generator, &fields->items[n], n);
     }
-    EMIT(generator, "    }\n    return pikes_mc_result(&_Write);\n}\n");
+    EMIT(generator, "    }\n    return pikes_mc_room_result(&_Room);\n}\n");
 }

@@ -2,13 +2,16 @@
  * Does what each line of standard input says, and answers with a line:
  * "write N", "scopes N", "large SIZE", "enabled", "pid", "close", "stall" (stop in the middle of a
  * write), "forever FILE" (write until killed, keeping the number of writes that returned in FILE),
- * and "scribble SEED" (write random bytes over the pool).
+ * "die" (be killed inside a scope), "aside" (write an event from a new thread) and "scribble SEED"
+ * (write random bytes over the pool).
  */
 #define _GNU_SOURCE
 #include <pikes/pikes.h>
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -25,6 +28,12 @@ static void write_one(void)
     next++;
     if (errno != EXDEV)
         abort();
+}
+
+static void *write_aside(void *unused)
+{
+    write_one();
+    return unused;
 }
 
 static void forever(const char *path)
@@ -91,6 +100,13 @@ int main(void)
             closefrom(3);
         } else if (strcmp(word, "stall") == 0) {
             stall();
+        } else if (strcmp(word, "die") == 0) {
+            PIKES_SCOPE(obey, "Dying");
+            raise(SIGKILL);
+        } else if (strcmp(word, "aside") == 0) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, write_aside, NULL);
+            pthread_join(thread, NULL);
         } else if (strcmp(word, "forever") == 0) {
             forever(argument);
         } else if (strcmp(word, "scribble") == 0) {

@@ -124,15 +124,18 @@
 /* clang-format on */
 
 static inline PIKES_IN_CALLER_ unsigned char *
-pikes_tlg_begin(struct pikes_write *progress, const struct pikes_provider *provider,
-                struct pikes_event *event, size_t size, const GUID *activity, const GUID *related)
+pikes_tlg_begin(struct pikes_room_ *room, struct pikes_write *progress,
+                const struct pikes_provider *provider, struct pikes_event *event, size_t size,
+                const GUID *activity, const GUID *related)
 {
     const void *ids[2] = {activity, related};
     if (!activity && !related)
-        return pikes_write_begin(progress, provider, event, size);
-    return pikes_write_begin_activity(progress, provider, event, size,
-                                      PIKES_CAST_(const struct pikes_guid *, ids[0]),
-                                      PIKES_CAST_(const struct pikes_guid *, ids[1]));
+        return pikes_room_begin_(room, progress, provider, event, size);
+    return pikes_room_adopt_(
+        room, progress,
+        pikes_write_begin_activity(progress, provider, event, size,
+                                   PIKES_CAST_(const struct pikes_guid *, ids[0]),
+                                   PIKES_CAST_(const struct pikes_guid *, ids[1])));
 }
 
 #ifdef __cplusplus
@@ -159,8 +162,10 @@ struct pikes_tlg_send {
         const size_t sums[] = {0, size += pikes_tlg_size(data)...};
         (void)sums;
         pikes_write progress;
-        unsigned char *to = pikes_tlg_begin(&progress, provider, event, size, activity, related);
-        for (; to; to = pikes_write_next(&progress)) {
+        pikes_room_ room;
+        unsigned char *to =
+            pikes_tlg_begin(&room, &progress, provider, event, size, activity, related);
+        for (; to; to = pikes_room_next_(&room, &progress)) {
             const unsigned char *const ends[] = {to, to = pikes_tlg_put(to, data)...};
             (void)ends;
         }
@@ -178,10 +183,11 @@ struct pikes_tlg_send {
 #define PIKES_TLG_SEND_(activity, related, ...)                                              \
     PIKES_TLG_EACH_(PIKES_TLG_VARIABLE_, __VA_ARGS__)                                        \
     struct pikes_write pikes_write_;                                                         \
+    struct pikes_room_ pikes_taken_;                                                         \
     unsigned char *pikes_to_ =                                                               \
-        pikes_tlg_begin(&pikes_write_, pikes_provider_, &pikes_event_,                       \
+        pikes_tlg_begin(&pikes_taken_, &pikes_write_, pikes_provider_, &pikes_event_,        \
                         0 PIKES_TLG_EACH_(PIKES_TLG_SIZE_, __VA_ARGS__), activity, related); \
-    for (; pikes_to_; pikes_to_ = pikes_write_next(&pikes_write_)) {                         \
+    for (; pikes_to_; pikes_to_ = pikes_room_next_(&pikes_taken_, &pikes_write_)) {          \
         PIKES_TLG_EACH_(PIKES_TLG_PUT_, __VA_ARGS__)                                         \
         (void)pikes_to_;                                                                     \
     }
