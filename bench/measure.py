@@ -72,10 +72,27 @@ def compile_with_pikes(folder: Path, source: str, *flags: Word) -> Path:
     return compile_program(folder, source, f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", *flags, "-lpikes")
 
 
-def medians(rounds: int, *measurements: Callable[[], float]) -> list[float]:
+@dataclass
+class Times:
+    best: float
+    median: float
+
+    def text(self, unit: str, digits: int = 1) -> str:
+        return f"{self.median:.{digits}f} {unit} (best {self.best:.{digits}f})"
+
+
+def times_of(samples: Sequence[float]) -> Times:
+    return Times(min(samples), statistics.median(samples))
+
+
+def take_turns(rounds: int, *measurements: Callable[[], float]) -> list[Times]:
     """Takes the measurements in turn, so that a slow moment of the machine falls on them all."""
     samples = [[measure() for measure in measurements] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+    return [times_of(column) for column in zip(*samples, strict=True)]
+
+
+def medians(rounds: int, *measurements: Callable[[], float]) -> list[float]:
+    return [times.median for times in take_turns(rounds, *measurements)]
 
 
 def describe_machine() -> str:
@@ -87,9 +104,17 @@ def describe_machine() -> str:
 class Report:
     """Prints a Markdown table, a row at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, part: str = "") -> None:
+        self.part = part
         self.print_cells(["Measure", "pikes", "Compared with", "Ratio", "Target", "Met"])
         self.print_cells(["---"] * 6)
+
+    def run_parts(self, parts: dict[str, Callable[[], None]]) -> None:
+        """Runs them all, or the one that the command line names after a dot."""
+        if self.part and self.part not in parts:
+            raise SystemExit(f"dev: no part is called {self.part}; try {', '.join(parts)}")
+        for name in [self.part] if self.part else parts:
+            parts[name]()
 
     @staticmethod
     def print_cells(cells: Sequence[str]) -> None:

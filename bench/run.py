@@ -10,7 +10,10 @@ from measure import Report, describe_machine
 HERE = Path(__file__).resolve().parent
 
 
-def main(names: list[str]) -> int:
+def main(words: list[str]) -> int:
+    # "events.scope" is one part of a benchmark.
+    parts = {name: part for name, _, part in (word.partition(".") for word in words)}
+    names = list(parts)
     known = sorted(path.stem for path in HERE.glob("*.py") if "\ndef run(" in path.read_text())
     for name in names:
         if not any(f"{module}_".startswith(f"{name}_") for module in known):
@@ -22,7 +25,7 @@ def main(names: list[str]) -> int:
     for name in dict.fromkeys(chosen or known):
         print(f"\n## {name}\n")
         with tempfile.TemporaryDirectory(prefix="pikes-bench-") as folder:
-            importlib.import_module(name).run(Path(folder), Report())
+            importlib.import_module(name).run(Path(folder), Report(parts.get(name, "")))
     return 0
 
 

@@ -49,7 +49,8 @@ def watched_session(*reader: str) -> Iterator["subprocess.Popen[str]"]:
 def live_rate(report: Report, paced: Path) -> None:
     rate = 2_050_000
     with watched_session("info", "--format", "json") as consumer:
-        each = float(execute(paced, 5 * rate, 1, "random", env={"BENCH_RATE": str(rate)}).output)
+        result = execute(paced, 5 * rate, 1, "random", env={"BENCH_RATE": str(rate)})
+        each = float(result.output.split()[0])
     found = json.loads(consumer.communicate()[0])
     if found["events"] + found["lost"] != 5 * rate:
         raise RuntimeError(f"the counts do not add up: {found}")

@@ -76,6 +76,7 @@ echo "$all" | grep -E "$in_build" | tidy -p build
 set -- -Iinclude -Iinclude/pikes/win -Isrc -I$headers -Ibench/programs -Wno-unknown-attributes \
     $(pkg-config --cflags gio-2.0)
 echo "$all" | grep -Ev "$in_build" | grep '\.c$' | tidy -- -std=gnu11 -D_GNU_SOURCE= "$@"
-echo "$all" | grep '\.cpp$' | grep -v windows_library | tidy -- -std=c++17 -fsized-deallocation "$@"
+echo "$all" | grep '\.cpp$' | grep -Ev 'windows_library|^bench/programs/(quill|tracy)_' |
+    tidy -- -std=c++17 -fsized-deallocation "$@"
 echo "$all" | grep 'windows_library\.cpp$' | tidy -- --target=i686-pc-windows-msvc
 echo "lint: clean"

@@ -1,7 +1,8 @@
 /*
  * The loop that every writer under test runs: "PROGRAM EVENTS THREADS [random]". It prints the
- * nanoseconds that an event took, as wall time averaged over the threads. Before including it,
- * define WRITE(id, status, path), and PREPARE(events) for anything that a thread needs first.
+ * nanoseconds that an event took, averaged over the threads: as wall time, and as processor time.
+ * Before including it, define WRITE(id, status, path), and PREPARE(events) for anything that a
+ * thread needs first.
  */
 #pragma once
 
@@ -22,26 +23,27 @@ struct worker {
     uint64_t events;
     int is_random;
     double nanoseconds;
+    double processor_nanoseconds;
 };
 
 /* Filled at run time, so that no compiler knows their length. */
 static char paths[PATHS][16];
 static pthread_barrier_t start_line;
 
-static double now(void)
+static double now(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
 static void *work(void *argument)
 {
-    struct worker *worker = argument;
+    struct worker *worker = (struct worker *)argument;
     const uint64_t events = worker->events;
     PREPARE(events);
     pthread_barrier_wait(&start_line);
-    double start = now();
+    double processor_start = now(CLOCK_THREAD_CPUTIME_ID), start = now(CLOCK_MONOTONIC);
     if (worker->is_random) {
         for (uint64_t i = 0, random = 1; i < events; i++) {
             random = random * 6364136223846793005u + 1442695040888963407u;
@@ -51,7 +53,9 @@ static void *work(void *argument)
         for (uint64_t i = 0; i < events; i++)
             WRITE(i, (int32_t)(i % 1024), paths[i % PATHS]);
     }
-    worker->nanoseconds = (now() - start) / (double)events;
+    worker->nanoseconds = (now(CLOCK_MONOTONIC) - start) / (double)events;
+    worker->processor_nanoseconds =
+        (now(CLOCK_THREAD_CPUTIME_ID) - processor_start) / (double)events;
     return NULL;
 }
 
@@ -86,11 +90,12 @@ static int run_writers(int argc, char **argv)
         pthread_create(&workers[i].thread, &attributes, work, &workers[i]);
         pthread_attr_destroy(&attributes);
     }
-    double total = 0;
+    double total = 0, processor_total = 0;
     for (int i = 0; i < threads; i++) {
         pthread_join(workers[i].thread, NULL);
         total += workers[i].nanoseconds;
+        processor_total += workers[i].processor_nanoseconds;
     }
-    printf("%.3f\n", total / threads);
+    printf("%.3f %.3f\n", total / threads, processor_total / threads);
     return 0;
 }
