@@ -41,8 +41,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(judging_run_aside(&judging, input.input));
     *status = judging_status(&judging);
     CLEANUP(sql_traces_deinit)
-    struct sql_traces traces = {input_reader(input.input), open_again, input.input,
-                                input.selection};
+    struct sql_traces traces = {input_reader(input.input), open_again, input.input, input.selection,
+                                input_can_open_again(input.input)};
     TRY(report_file_begin(&file));
     struct sql_output output = {arguments_value(arguments, "format", "text"), file.fd, file.name,
                                 progress_yield_to};

@@ -46,16 +46,30 @@ static pk_error *open_traces(struct input *input, const char *const *paths, size
     return reader_create(&input->opened, &input->reader);
 }
 
-pk_error *input_open_again(struct input *input, struct reader **out)
+/* The first that is a pipe or the like, or NULL. */
+static const char *path_read_once(const struct input *input)
 {
-    struct reader_options options = input->opened;
-    for (size_t i = 0; i < options.path_count; i++) {
-        const char *path = options.paths[i];
+    for (size_t i = 0; i < input->opened.path_count; i++) {
+        const char *path = input->opened.paths[i];
         struct stat status;
         if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
             !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-            return error_new("%s: it must be read twice, so save it as a file first", path);
+            return path;
     }
+    return NULL;
+}
+
+bool input_can_open_again(const struct input *input)
+{
+    return !input->live.session && !path_read_once(input);
+}
+
+pk_error *input_open_again(struct input *input, struct reader **out)
+{
+    const char *path = path_read_once(input);
+    if (path)
+        return error_new("%s: it must be read twice, so save it as a file first", path);
+    struct reader_options options = input->opened;
     options.warnings = (struct warning_sink){0};
     return reader_create(&options, out);
 }

@@ -35,6 +35,7 @@ pk_error *input_test(struct input *input, const struct event *event, bool *passe
 struct reader *input_reader(const struct input *input);
 /* One more reader of the same files, with no range and no warnings. Destroy it before the input. */
 pk_error *input_open_again(struct input *input, struct reader **out);
+bool input_can_open_again(const struct input *input);
 /* The caller then owns the reader, which gives every event, and destroys it before the input. */
 struct reader *input_take_reader(struct input *input);
 /* For opening traces as this input does. They point into it. */

@@ -2,6 +2,7 @@
 #include "query/sql/query.h"
 
 #include "base/text.h"
+#include "query/sql/groups.h"
 #include "query/sql/types.h"
 #include "query/sql/virtual.h"
 #include "query/sql/wide.h"
@@ -9,11 +10,6 @@
 static void close_connection(sqlite3 **connection)
 {
     sqlite3_close(*connection);
-}
-
-static void finalize(sqlite3_stmt **statement)
-{
-    sqlite3_finalize(*statement);
 }
 
 pk_error *sql_append_schema(struct buffer *out)
@@ -62,7 +58,7 @@ static pk_error *explain(sqlite3 *connection)
 
 static pk_error *add_traces(sqlite3 *connection, const struct reader *reader)
 {
-    CLEANUP(finalize) sqlite3_stmt *insert = NULL;
+    CLEANUP(sql_finalize) sqlite3_stmt *insert = NULL;
     CLEANUP(relation_reader_deinit) struct relation_reader values = {0};
     TRY(sql_create_table(connection, "SQLite", "traces", trace_columns, TRACE_COLUMNS, &insert));
     for (size_t i = 0; i < reader_trace_count(reader); i++) {
@@ -88,10 +84,13 @@ pk_error *sql_run(const char *text, struct sql_traces *traces, const struct sql_
     text = buffer_string(&query);
     TRY(buffer_check(&query));
     while (*text) {
-        CLEANUP(finalize) sqlite3_stmt *statement = NULL;
+        CLEANUP(sql_finalize) sqlite3_stmt *statement = NULL;
         int result = sqlite3_prepare_v2(connection, text, -1, &statement, &text);
-        if (statement)
-            TRY(sql_print_results(statement, output, &result));
+        CLEANUP(grouped_statement_deinit) struct grouped_statement grouped = {0};
+        if (statement) {
+            TRY(grouped_statement_init(&grouped, statement, traces));
+            TRY(sql_print_results(grouped.statement ?: statement, statement, output, &result));
+        }
         if (result != SQLITE_OK && result != SQLITE_DONE)
             return explain(connection);
     }

@@ -94,12 +94,12 @@ static struct bytes column_name(const struct results *results, int column)
     return bytes_of_string(results->columns.items[column].name);
 }
 
-static pk_error *name_columns(struct results *results)
+static pk_error *name_columns(struct results *results, sqlite3_stmt *names)
 {
     AUTO_BUFFER struct buffer room = {0};
     TRY_ALLOC(ARRAY_RESERVE(&results->columns, (size_t)results->count));
     for (int i = 0; i < results->count; i++) {
-        const char *given = sqlite3_column_name(results->statement, i);
+        const char *given = sqlite3_column_name(names, i);
         struct bytes name = wide_restore(bytes_of_string(given ? given : ""), &room);
         TRY(buffer_check(&room));
         TRY_ALLOC(results->columns.items[i].name =
@@ -207,13 +207,14 @@ static pk_error *flush(struct results *results, const struct sql_output *output)
     return NULL;
 }
 
-pk_error *sql_print_results(sqlite3_stmt *statement, const struct sql_output *output, int *result)
+pk_error *sql_print_results(sqlite3_stmt *statement, sqlite3_stmt *names,
+                            const struct sql_output *output, int *result)
 {
     CLEANUP(results_deinit) struct results results = {statement, sqlite3_column_count(statement)};
     void (*add)(struct results *, bool) = strcmp(output->format, "csv") == 0    ? add_csv
                                           : strcmp(output->format, "json") == 0 ? add_json
                                                                                 : add_text;
-    TRY(name_columns(&results));
+    TRY(name_columns(&results, names));
     add(&results, true);
     for (; (*result = sqlite3_step(statement)) == SQLITE_ROW; results.row_count++) {
         add(&results, false);

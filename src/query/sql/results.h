@@ -12,5 +12,9 @@ struct sql_output {
     void (*before_writing)(int fd); /* or NULL */
 };
 
-/* Steps the statement to its end. *result is SQLITE_DONE unless a step failed. */
-pk_error *sql_print_results(sqlite3_stmt *statement, const struct sql_output *output, int *result);
+/*
+ * Steps the statement to its end. The columns are called as in `names`. *result is SQLITE_DONE
+ * unless a step failed.
+ */
+pk_error *sql_print_results(sqlite3_stmt *statement, sqlite3_stmt *names,
+                            const struct sql_output *output, int *result);

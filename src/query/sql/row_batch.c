@@ -61,16 +61,6 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
     return NULL;
 }
 
-static bool needs_stacks(const struct row_batch *batch)
-{
-    const struct relation *relation = batch->relation;
-    bool needs = !relation->table->shows_events || batch->traces->selection.filter_count;
-    for (size_t i = 0; i < relation->count; i++)
-        needs |= (batch->columns >> i & 1) && relation->cells[i] &&
-                 relation->cells[i]->cell == ROW_STACK;
-    return needs;
-}
-
 pk_error *row_batch_create(struct sql_traces *traces, const struct relation *relation,
                            uint64_t columns, const struct row_limits *limits,
                            struct row_batch **out)
@@ -93,7 +83,7 @@ pk_error *row_batch_create(struct sql_traces *traces, const struct relation *rel
     TRY(scan_add_consumer(&batch->scan, relation->table, &traces->selection, &batch->consumer));
     struct reader *reader;
     TRY(sql_traces_reader(traces, &reader));
-    if (!needs_stacks(batch))
+    if (!sql_traces_need_stacks(traces, relation, columns))
         reader_skip_stacks(reader);
     return scan_begin(&batch->scan, reader, range, NULL);
 }

@@ -22,6 +22,15 @@ pk_error *sql_traces_reader(struct sql_traces *traces, struct reader **out)
     return NULL;
 }
 
+bool sql_traces_need_stacks(const struct sql_traces *traces, const struct relation *relation,
+                            uint64_t columns)
+{
+    bool needs = !relation->table->shows_events || traces->selection.filter_count;
+    for (size_t i = 0; i < relation->count; i++)
+        needs |= (columns >> i & 1) && relation->cells[i] && relation->cells[i]->cell == ROW_STACK;
+    return needs;
+}
+
 pk_error *sql_traces_note_stack(struct sql_traces *traces, int64_t key, const struct stack *stack)
 {
     if (pair_map_get(&traces->stack_numbers, (uint64_t)key, 0))

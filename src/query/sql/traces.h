@@ -10,12 +10,13 @@ struct keyed_stack {
     const struct stack *stack;
 };
 
-/* The caller sets the first four members, and zeroes the rest. */
+/* The caller sets the first five members, and zeroes the rest. */
 struct sql_traces {
     struct reader *reader; /* for the first pass; it stays the caller's */
     pk_error *(*open_again)(void *context, struct reader **out);
     void *context;
     struct row_selection selection;
+    bool can_open_again; /* false for a pipe */
 
     bool has_begun;
     ARRAY(struct reader *) readers; /* kept open, for their stacks */
@@ -28,6 +29,9 @@ struct sql_traces {
 void sql_traces_deinit(struct sql_traces *traces);
 
 pk_error *sql_traces_reader(struct sql_traces *traces, struct reader **out);
+/* For a pass that reads the columns which have a bit. */
+bool sql_traces_need_stacks(const struct sql_traces *traces, const struct relation *relation,
+                            uint64_t columns);
 pk_error *sql_traces_note_stack(struct sql_traces *traces, int64_t key, const struct stack *stack);
 /* Notes those of every table's rows. */
 pk_error *sql_traces_note_all_stacks(struct sql_traces *traces);

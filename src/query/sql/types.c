@@ -3,17 +3,27 @@
 
 #include "base/timestamp.h"
 
-void sql_append_declaration(struct buffer *out, const char *name,
-                            const struct datum_column *columns, size_t count)
+void sql_append_columns(struct buffer *out, const struct datum_column *columns, size_t count)
 {
     static const char *const types[] = {[DATUM_INTEGER] = "INTEGER",
                                         [DATUM_TIME] = "TEXT",
                                         [DATUM_REAL] = "REAL",
                                         [DATUM_TEXT] = "TEXT"};
-    buffer_printf(out, "CREATE TABLE \"%s\" (", name);
     for (size_t i = 0; i < count; i++)
-        buffer_printf(out, "\"%s\" %s%s", columns[i].name, types[columns[i].type],
-                      i + 1 < count ? ", " : ");");
+        buffer_printf(out, "%s\"%s\" %s", i ? ", " : "", columns[i].name, types[columns[i].type]);
+}
+
+void sql_append_declaration(struct buffer *out, const char *name,
+                            const struct datum_column *columns, size_t count)
+{
+    buffer_printf(out, "CREATE TABLE \"%s\" (", name);
+    sql_append_columns(out, columns, count);
+    buffer_append_string(out, ");");
+}
+
+void sql_finalize(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
 }
 
 pk_error *sql_error(sqlite3 *database, const char *place)

@@ -9,6 +9,9 @@
 /* CREATE TABLE "name" (...). A time is ISO 8601 text, which sorts as it should. */
 void sql_append_declaration(struct buffer *out, const char *name,
                             const struct datum_column *columns, size_t count);
+/* Only what is between the parentheses. */
+void sql_append_columns(struct buffer *out, const struct datum_column *columns, size_t count);
+void sql_finalize(sqlite3_stmt **statement);
 /* The connection's last error, after "place: ". */
 pk_error *sql_error(sqlite3 *database, const char *place) RETURNS_ERROR;
 

@@ -2,6 +2,7 @@
 #include "query/sql/wide.h"
 
 #include "base/macros.h"
+#include "query/sql/tokens.h"
 #include "query/wide_integer.h"
 
 #include <ctype.h>
@@ -65,36 +66,6 @@ struct bytes wide_restore(struct bytes text, struct buffer *room)
     return buffer_bytes(room);
 }
 
-static bool is_in_word(uint8_t byte)
-{
-    return isalnum(byte) || byte >= 0x80 || byte == '_' || byte == '.' || byte == '$';
-}
-
-/* The size of the string, comment, word or sign at the start of JSON or SQL. */
-static size_t token_size(struct bytes text, bool is_json)
-{
-    const uint8_t *at = text.data, *end = at + text.size;
-    bool has_second = text.size > 1 && !is_json;
-    const char *closer = *at == '"'                                 ? "\""
-                         : *at == '\''                              ? "'"
-                         : *at == '`'                               ? "`"
-                         : has_second && *at == '['                 ? "]"
-                         : has_second && *at == '-' && at[1] == '-' ? "\n"
-                         : has_second && *at == '/' && at[1] == '*' ? "*/"
-                                                                    : NULL;
-    if (!closer) {
-        while (at < end && is_in_word(*at))
-            at++;
-        return MAX((size_t)(at - text.data), 1);
-    }
-    size_t size = strlen(closer);
-    for (at += size; at + size <= end; at += is_json && *at == '\\' ? 2 : 1) {
-        if (memcmp(at, closer, size) == 0)
-            return (size_t)(at - text.data) + size;
-    }
-    return text.size;
-}
-
 static void append_with_wide_quoted(struct buffer *out, struct bytes text, bool is_json)
 {
     char quote = is_json ? '"' : '\'';
@@ -129,13 +100,19 @@ static bool has_long_number(struct bytes text)
     return false;
 }
 
+struct bytes wide_quote_fields(struct bytes json, struct buffer *room)
+{
+    if (!has_long_number(json))
+        return json;
+    buffer_clear(room);
+    append_with_wide_quoted(room, json, true);
+    return buffer_bytes(room);
+}
+
 void wide_result_fields(sqlite3_context *context, struct bytes json)
 {
     AUTO_BUFFER struct buffer quoted = {0};
-    if (has_long_number(json)) {
-        append_with_wide_quoted(&quoted, json, true);
-        json = buffer_bytes(&quoted);
-    }
+    json = wide_quote_fields(json, &quoted);
     if (quoted.failed)
         sqlite3_result_error_nomem(context);
     else

@@ -9,7 +9,9 @@
 
 #include <sqlite3.h>
 
-/* Gives the JSON of an event's fields, with such integers as strings. */
+/* The JSON of an event's fields, with such integers as strings. It may be in `room`. */
+struct bytes wide_quote_fields(struct bytes json, struct buffer *room);
+/* Gives that as a column's value. */
 void wide_result_fields(sqlite3_context *context, struct bytes json);
 /* Appends a query with the same done to its constants. */
 void wide_append_query(struct buffer *out, const char *query);

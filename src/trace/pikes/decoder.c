@@ -294,7 +294,7 @@ static ALWAYS_INLINE pk_error *take_payload(struct decoder *decoder,
         } else if (*step >= STEP_TERMINATED) {
             TRY(take_piece(decoder, column, payload, &size));
         } else {
-            struct bytes value;
+            struct bytes value = {0};
             TRY(cursor_take(column, step_width(*step), &value));
             copy_short(payload + size, value.data, value.size);
             size += value.size;
