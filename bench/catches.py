@@ -1,6 +1,6 @@
 """What the verifier, valgrind and AddressSanitizer each catch of the planted faults.
 
-It prints the tables in docs/reference/comparison.md: `python3 bench/catches.py [PROGRAM...]` the
+docs/reference/comparison.md sums up its tables: `python3 bench/catches.py [PROGRAM...]` the
 first, and `python3 bench/catches.py --shares` the share of one-byte reads beside a block that each
 finds.
 """
