@@ -137,17 +137,21 @@ static pk_error *read_stack(struct relation_reader *reader, enum relation_source
     return NULL;
 }
 
-static struct datum read_cell(enum relation_source source, enum cell_type type, union cell cell,
-                              struct buffer *room)
+/* *out starts null. It is set member by member, since copying a fresh one stalls the processor. */
+static inline void read_cell(enum relation_source source, enum cell_type type, union cell cell,
+                             struct buffer *room, struct datum *out)
 {
-    if (type == CELL_TEXT || type == CELL_VALUE)
-        return copy_string(room, cell.text && *cell.text ? cell.text + (type == CELL_VALUE) : NULL);
-    if (cell.number == NO_NUMBER)
-        return (struct datum){DATUM_NULL};
-    if (type == CELL_REAL || source == FROM_MILLISECONDS)
-        return (struct datum){DATUM_REAL,
-                              .real = type == CELL_REAL ? cell.real : (double)cell.number / 1e6};
-    return (struct datum){source == FROM_TIME ? DATUM_TIME : DATUM_INTEGER, .number = cell.number};
+    if (type == CELL_TEXT || type == CELL_VALUE) {
+        *out = copy_string(room, cell.text && *cell.text ? cell.text + (type == CELL_VALUE) : NULL);
+    } else if (cell.number == NO_NUMBER) {
+        return;
+    } else if (type == CELL_REAL || source == FROM_MILLISECONDS) {
+        out->type = DATUM_REAL;
+        out->real = type == CELL_REAL ? cell.real : (double)cell.number / 1e6;
+    } else {
+        out->type = source == FROM_TIME ? DATUM_TIME : DATUM_INTEGER;
+        out->number = cell.number;
+    }
 }
 
 static pk_error *read_event(struct relation_reader *reader, enum relation_source source,
@@ -167,28 +171,33 @@ static pk_error *read_event(struct relation_reader *reader, enum relation_source
         const struct pikes_guid *id =
             source == FROM_ACTIVITY ? event->activity : event->related_activity;
         *out = copy_string(room, id ? guid_format(id, (char[GUID_TEXT_SIZE]){0}) : NULL);
-    } else {
+    } else if (source == FROM_MESSAGE) {
         struct bytes text;
-        TRY((source == FROM_MESSAGE ? event_text_message : event_text_fields)(&reader->text, event,
-                                                                              &text));
-        *out = copy_text(room, text);
+        TRY(event_text_message(&reader->text, event, &text));
+        if (text.data)
+            *out = copy_text(room, text);
+    } else {
+        /* It needs no copy, since it is the last column that is made from the event. */
+        out->type = DATUM_TEXT;
+        TRY(event_text_fields(&reader->text, event, &out->text));
     }
     return NULL;
 }
 
-pk_error *relation_read(struct relation_reader *reader, const struct relation *relation,
-                        const union cell *row, const struct event *event, uint64_t wanted,
-                        struct datum *out)
+static ALWAYS_INLINE pk_error *read_columns(struct relation_reader *reader, struct buffer *texts,
+                                            const struct relation *relation, const union cell *row,
+                                            const struct event *event, uint64_t wanted,
+                                            struct datum *out)
 {
-    for (wanted &= (UINT64_C(1) << relation->count) - 1; wanted; wanted &= wanted - 1) {
+    for (; wanted; wanted &= wanted - 1) {
         size_t i = (size_t)__builtin_ctzll(wanted);
         const struct table_column *own = relation->cells[i];
-        struct buffer *room = &reader->texts[i];
+        struct buffer *room = &texts[i];
         union cell cell = own ? column_read(own, row) : (union cell){0};
         buffer_clear(room);
         out[i] = (struct datum){DATUM_NULL};
         if (own && own->type != CELL_STACK)
-            out[i] = read_cell(relation->sources[i], own->type, cell, room);
+            read_cell(relation->sources[i], own->type, cell, room, &out[i]);
         else if (own && cell.stack)
             TRY(read_stack(reader, relation->sources[i], cell.stack, room, &out[i]));
         else if (!own && event)
@@ -196,6 +205,61 @@ pk_error *relation_read(struct relation_reader *reader, const struct relation *r
         TRY(buffer_check(room));
     }
     return NULL;
+}
+
+static uint64_t all_columns(const struct relation *relation)
+{
+    return (UINT64_C(1) << relation->count) - 1;
+}
+
+pk_error *relation_read(struct relation_reader *reader, const struct relation *relation,
+                        const union cell *row, const struct event *event, uint64_t wanted,
+                        struct datum *out)
+{
+    return read_columns(reader, reader->texts, relation, row, event, wanted & all_columns(relation),
+                        out);
+}
+
+void relation_row_deinit(struct relation_row *row)
+{
+    for (size_t i = 0; i < RELATION_MAX_COLUMNS; i++)
+        buffer_deinit(&row->texts[i]);
+}
+
+static void sort_columns(struct relation_row *latest, const struct relation *relation)
+{
+    for (size_t i = 0; i < relation->count; i++) {
+        enum relation_source source = relation->sources[i];
+        *(relation->cells[i]       ? &latest->of_cell[relation->cells[i]->cell]
+          : source < FROM_ACTIVITY ? &latest->of_type
+          : source < FROM_MESSAGE  ? &latest->of_activities
+                                   : &latest->of_payload) |= UINT64_C(1) << i;
+    }
+}
+
+pk_error *relation_row_update(struct relation_row *latest, struct relation_reader *reader,
+                              const struct relation *relation, const union cell *row,
+                              const struct event *event)
+{
+    uint64_t changed = latest->of_payload;
+    if (UNLIKELY(!latest->of_cell[ROW_TIME])) {
+        sort_columns(latest, relation);
+        changed = all_columns(relation);
+    }
+    for (size_t i = 0, count = relation->table->cell_count; i < count; i++) {
+        if (row[i].bits != latest->cells[i].bits) {
+            changed |= latest->of_cell[i];
+            latest->cells[i] = row[i];
+        }
+    }
+    const struct event_type *type = event ? event->type : NULL;
+    bool has_activity = event && (event->activity || event->related_activity);
+    changed |= type != latest->type ? latest->of_type : 0;
+    changed |= has_activity || latest->had_activity ? latest->of_activities : 0;
+    latest->type = type;
+    latest->had_activity = has_activity;
+    latest->changed = changed;
+    return read_columns(reader, latest->texts, relation, row, event, changed, latest->values);
 }
 
 pk_error *relation_read_frame(struct relation_reader *reader, int64_t key, size_t depth,

@@ -59,6 +59,27 @@ pk_error *relation_read(struct relation_reader *reader, const struct relation *r
                         const union cell *row, const struct event *event, uint64_t wanted,
                         struct datum *out);
 
+/* The values of one table's latest row, of which the next row mostly keeps many. Start it zeroed.
+ */
+struct relation_row {
+    struct datum values[RELATION_MAX_COLUMNS + 1]; /* the last is for the caller */
+    uint64_t changed;                              /* a bit for each that may differ from before */
+
+    struct buffer texts[RELATION_MAX_COLUMNS];
+    union cell cells[ROW_MAX_CELLS];
+    const struct event_type *type;
+    bool had_activity;
+    /* The columns that come from each of these. */
+    uint64_t of_cell[ROW_MAX_CELLS];
+    uint64_t of_type, of_activities, of_payload;
+};
+
+void relation_row_deinit(struct relation_row *row);
+/* Reads all columns. The values last until the reader's next call. */
+pk_error *relation_row_update(struct relation_row *latest, struct relation_reader *reader,
+                              const struct relation *relation, const union cell *row,
+                              const struct event *event);
+
 /* The table `frames`: a row for each frame of each stack. */
 enum {
     FRAME_COLUMNS = 8

@@ -72,6 +72,23 @@ def test_a_dataset_is_typed_compressed_and_has_statistics_and_the_reports_totals
     ) == 2 * [{"c": "ZSTD", "low": "f0", "high": "f99"}]
 
 
+def test_texts_that_never_repeat_and_values_that_come_and_go_are_kept():
+    trace = Trace()
+    for i in range(12_000):
+        thread = (10, 11 + i // 100 % 3, 0, "app", "")
+        if i % 50 < 2:
+            trace.sample(i, ["main"], thread)
+        else:
+            trace.event(i, "Note", 0, thread, i % 7 and i + 1, n=i // (1 + (i > 9000)))
+    query = "select time_ns, tid, event, activity_id, fields, function from {} order by 1"
+    expected = sql(query.format("events"), trace.write(BUILD))
+    export("parquet")
+    assert duckdb(query.format(table("events"))) == expected
+    assert duckdb(
+        "select encodings from parquet_metadata('out/events/*/*/*') where path_in_schema = 'fields'"
+    ) == [{"encodings": "RLE, PLAIN"}]
+
+
 def test_rows_go_to_their_own_day_and_a_stack_has_one_id_everywhere():
     trace = Trace()
     trace.sample(0, ["other"])

@@ -31,9 +31,9 @@ static pk_error *execute(const struct database *database, const char *statements
 }
 
 static pk_error *put(struct row_store *store, size_t part, const struct stored_table *table,
-                     const struct datum *row)
+                     struct datum *row, uint64_t changed)
 {
-    (void)part;
+    (void)part, (void)changed;
     struct database *database = CONTAINER_OF(store, struct database, store);
     sqlite3_stmt **insert = &database->inserts[table->index];
     if (!*insert)

@@ -43,6 +43,7 @@ struct dataset {
         size_t time, pid, tid;
         bool is_events;
     } keys[STORED_TABLES];
+    uint64_t unwritten[STORED_TABLES]; /* the columns that changed in rows which were left out */
     uint64_t new_events;
     uint64_t repeated_events;
     ARRAY(struct day) days;
@@ -143,9 +144,12 @@ static pk_error *check_row(struct dataset *dataset, struct day *day,
     if (!day->has_looked[table->index])
         TRY(look_for_stored_rows(dataset, day, table));
     const struct key_columns *at = &dataset->keys[table->index];
-    struct row_key key = {number_in(&row[at->time]), number_in(&row[at->pid]),
-                          number_in(&row[at->tid])};
-    TRY(stored_rows_take(&day->stored[table->index], key, is_stored));
+    struct stored_rows *stored = &day->stored[table->index];
+    if (stored->groups.count) {
+        struct row_key key = {number_in(&row[at->time]), number_in(&row[at->pid]),
+                              number_in(&row[at->tid])};
+        TRY(stored_rows_take(stored, key, is_stored));
+    }
     *(*is_stored ? &dataset->repeated_events : &dataset->new_events) += at->is_events;
     return NULL;
 }
@@ -211,24 +215,25 @@ static pk_error *start_file(struct dataset *dataset, struct day *day,
 }
 
 static pk_error *put(struct row_store *store, size_t part, const struct stored_table *table,
-                     const struct datum *row)
+                     struct datum *row, uint64_t changed)
 {
     struct dataset *dataset = CONTAINER_OF(store, struct dataset, store);
     struct day *day = &dataset->days.items[part];
     bool is_stored = false;
     if (table->index < STORED_FRAMES)
         TRY(check_row(dataset, day, table, row, &is_stored));
+    uint64_t *unwritten = &dataset->unwritten[table->index];
+    changed |= *unwritten;
+    *unwritten = is_stored ? changed : 0;
     if (is_stored)
         return NULL;
     if (!day->files[table->index])
         TRY(start_file(dataset, day, table));
-    struct datum values[RELATION_MAX_COLUMNS + 1];
-    memcpy(values, row, table->column_count * sizeof *row);
-    values[table->column_count] = (struct datum){DATUM_INTEGER, .number = dataset->trace_id};
+    row[table->column_count] = (struct datum){DATUM_INTEGER, .number = dataset->trace_id};
     if (table->index == STORED_TRACES)
         TRY(settle_losses(dataset, day->files[table->index],
-                          &values[column_index(table, "lost")].number));
-    return parquet_add(day->files[table->index], values);
+                          &row[column_index(table, "lost")].number));
+    return parquet_add(day->files[table->index], row, changed);
 }
 
 static bool is_new(const struct dataset *dataset, const char *path)

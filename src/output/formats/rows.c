@@ -9,6 +9,7 @@ struct copying {
     struct scan scan;
     struct relation_reader reader;
     struct pair_map stored_stacks; /* by part and key */
+    struct copied_table *tables[SCAN_MAX_TABLES];
     size_t table_count;
     bool has_rows;
     struct arena arena;
@@ -18,6 +19,9 @@ struct copied_table {
     struct row_consumer consumer;
     struct copying *copying;
     struct relation relation;
+    struct relation_row latest;
+    uint64_t stack_keys; /* a bit for each such column */
+    size_t last_part;
     struct stored_table stored;
 };
 
@@ -27,6 +31,8 @@ static const struct stored_table traces = {"traces", trace_columns, TRACE_COLUMN
 static void copying_deinit(struct copying *copying)
 {
     scan_deinit(&copying->scan);
+    for (size_t i = 0; i < copying->table_count; i++)
+        relation_row_deinit(&copying->tables[i]->latest);
     relation_reader_deinit(&copying->reader);
     pair_map_deinit(&copying->stored_stacks);
     arena_deinit(&copying->arena);
@@ -45,9 +51,9 @@ static pk_error *put_frames(struct copying *copying, size_t part, const struct s
         return NULL;
     TRY_ALLOC(pair_map_put(&copying->stored_stacks, part, (uint64_t)key, true));
     for (size_t depth = 0; stack; stack = stack->caller, depth++) {
-        struct datum values[FRAME_COLUMNS];
+        struct datum values[FRAME_COLUMNS + 1];
         TRY(relation_read_frame(&copying->reader, key, depth, stack->frame, values));
-        TRY(copying->store->put(copying->store, part, &frames, values));
+        TRY(copying->store->put(copying->store, part, &frames, values, UINT64_MAX));
     }
     return NULL;
 }
@@ -58,14 +64,17 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
     struct copied_table *table = CONTAINER_OF(consumer, struct copied_table, consumer);
     struct copying *copying = table->copying;
     const struct relation *relation = &table->relation;
-    struct datum values[RELATION_MAX_COLUMNS];
+    struct datum *values = table->latest.values;
     size_t part;
     copying->has_rows = true;
     TRY(choose_part(copying->store, row[ROW_TIME].number, &part));
-    TRY(relation_read(&copying->reader, relation, row, event, UINT64_MAX, values));
-    TRY(copying->store->put(copying->store, part, &table->stored, values));
-    for (size_t i = 0; i < relation->count; i++) {
-        if (relation->sources[i] == FROM_STACK_KEY && values[i].type)
+    TRY(relation_row_update(&table->latest, &copying->reader, relation, row, event));
+    uint64_t changed = part == table->last_part ? table->latest.changed : UINT64_MAX;
+    table->last_part = part;
+    TRY(copying->store->put(copying->store, part, &table->stored, values, changed));
+    for (uint64_t left = changed & table->stack_keys; left; left &= left - 1) {
+        size_t i = (size_t)__builtin_ctzll(left);
+        if (values[i].type)
             TRY(put_frames(copying, part, column_read(relation->cells[i], row).stack,
                            values[i].number));
     }
@@ -80,17 +89,20 @@ static pk_error *add_table(void *context, const struct table *table)
     *copied = (struct copied_table){{take}, copying};
     TRY(relation_init(&copied->relation, table, false, &copying->arena));
     copied->stored = (struct stored_table){copied->relation.name, copied->relation.columns,
-                                           copied->relation.count, copying->table_count++};
+                                           copied->relation.count, copying->table_count};
+    copying->tables[copying->table_count++] = copied;
+    for (size_t i = 0; i < copied->relation.count; i++)
+        copied->stack_keys |= (uint64_t)(copied->relation.sources[i] == FROM_STACK_KEY) << i;
     return scan_add_consumer(&copying->scan, table, &copying->job->selection, &copied->consumer);
 }
 
 static pk_error *put_trace(struct copying *copying, const struct trace_summary *trace)
 {
-    struct datum values[TRACE_COLUMNS];
+    struct datum values[TRACE_COLUMNS + 1];
     TRY(relation_read_trace(&copying->reader, trace, copying->job->build, values));
     size_t part;
     TRY(choose_part(copying->store, trace->start, &part));
-    return copying->store->put(copying->store, part, &traces, values);
+    return copying->store->put(copying->store, part, &traces, values, UINT64_MAX);
 }
 
 pk_error *rows_export(const struct export_job *job, struct row_store *store)

@@ -21,8 +21,12 @@ enum {
 struct row_store {
     /* Each part gets the frames of its own stacks. NULL if there is only part 0. */
     pk_error *(*choose_part)(struct row_store *store, int64_t time, size_t *part);
+    /*
+     * The row has room for one more value. Those without a bit in `changed` are as in the table's
+     * row before, which was of the same part.
+     */
     pk_error *(*put)(struct row_store *store, size_t part, const struct stored_table *table,
-                     const struct datum *row);
+                     struct datum *row, uint64_t changed);
     /* After the last row. */
     pk_error *(*finish)(struct row_store *store);
 };

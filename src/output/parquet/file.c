@@ -1,7 +1,8 @@
 /* Row groups, and the footer that lists them. */
 #include "output/parquet/file.h"
 
-#include "output/parquet/column.h"
+#include "base/thread.h"
+#include "output/parquet/pages.h"
 #include "output/parquet/thrift.h"
 
 #define MAGIC "PAR1"
@@ -20,26 +21,60 @@ struct parquet_file {
     size_t label_count;
     uint64_t row_count;
     size_t column_count;
-    struct parquet_column columns[];
+
+    /* The row group that is being filled. */
+    struct parquet_column *filling;
+    size_t filled_rows;
+    size_t held_bytes;
+    uint64_t due; /* a bit for each column that needs the next value, changed or not */
+
+    /* The one before. While it is encoded, that thread also has `out` and `groups`. */
+    struct parquet_column *full;
+    size_t full_rows;
+    struct parquet_encoder encoder;
+    bool has_thread;
+    pthread_t thread;
+
+    struct parquet_column columns[]; /* of both */
 };
 
 pk_error *parquet_create(const char *path, const struct datum_column *columns, size_t count,
                          struct parquet_file **out)
 {
-    struct parquet_file *file = *out = calloc(1, sizeof *file + count * sizeof *file->columns);
+    struct parquet_file *file = *out = calloc(1, sizeof *file + 2 * count * sizeof *file->columns);
     TRY_ALLOC(file);
-    for (; file->column_count < count; file->column_count++)
-        file->columns[file->column_count].spec = columns[file->column_count];
+    file->column_count = count;
+    file->filling = file->columns;
+    file->full = file->columns + count;
+    file->due = UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        file->filling[i].spec = file->full[i].spec = columns[i];
     buffer_append_string(&file->out, MAGIC);
     return staged_file_init(&file->staged, path);
+}
+
+static pk_error *join_encoder(struct parquet_file *file)
+{
+    void *error = NULL;
+    if (file->has_thread)
+        pthread_join(file->thread, &error);
+    file->has_thread = false;
+    return error;
+}
+
+static void free_columns(struct parquet_file *file)
+{
+    for (size_t i = 0; i < 2 * file->column_count; i++)
+        parquet_column_deinit(&file->columns[i]);
+    parquet_encoder_deinit(&file->encoder);
 }
 
 void parquet_destroy(struct parquet_file *file)
 {
     if (!file)
         return;
-    for (size_t i = 0; i < file->column_count; i++)
-        parquet_column_deinit(&file->columns[i]);
+    error_destroy(join_encoder(file));
+    free_columns(file);
     staged_file_deinit(&file->staged);
     buffer_deinit(&file->out);
     buffer_deinit(&file->groups);
@@ -47,35 +82,65 @@ void parquet_destroy(struct parquet_file *file)
     free(file);
 }
 
-static pk_error *write_group(struct parquet_file *file)
+static pk_error *encode_group(struct parquet_file *file)
 {
-    size_t rows = file->columns[0].row_count, start = file->out.size;
-    if (!rows)
-        return NULL;
+    size_t start = file->out.size;
     struct thrift group = {&file->groups};
     thrift_list(&group, 1, THRIFT_STRUCT, file->column_count);
     for (size_t i = 0; i < file->column_count; i++) {
-        TRY(parquet_column_encode(&file->columns[i], file->staged.size + file->out.size, &file->out,
-                                  &file->groups));
-        parquet_column_deinit(&file->columns[i]);
+        TRY(parquet_column_encode(&file->full[i], file->full_rows, &file->encoder,
+                                  file->staged.size + file->out.size, &file->out, &file->groups));
+        parquet_column_clear(&file->full[i]);
     }
     thrift_integer(&group, 2, THRIFT_I64, (int64_t)(file->out.size - start));
-    thrift_integer(&group, 3, THRIFT_I64, (int64_t)rows);
+    thrift_integer(&group, 3, THRIFT_I64, (int64_t)file->full_rows);
     thrift_end(&group, 1);
-    file->group_count++;
-    file->row_count += rows;
-    return staged_file_drain(&file->staged, &file->out);
+    return NULL;
 }
 
-pk_error *parquet_add(struct parquet_file *file, const struct datum *row)
+static void *run_encoder(void *file)
 {
-    size_t held = 0;
-    for (size_t i = 0; i < file->column_count; i++) {
-        TRY(parquet_column_add(&file->columns[i], row[i]));
-        held += file->columns[i].dictionary.size;
+    return encode_group(file);
+}
+
+/* Writes the group before, and encodes this one: meanwhile, if more rows are to come. */
+static NOINLINE pk_error *end_group(struct parquet_file *file, bool is_last)
+{
+    TRY(join_encoder(file));
+    TRY(staged_file_drain(&file->staged, &file->out));
+    if (!file->filled_rows)
+        return NULL;
+    struct parquet_column *empty = file->full;
+    file->full = file->filling;
+    file->full_rows = file->filled_rows;
+    file->filling = empty;
+    file->filled_rows = file->held_bytes = 0;
+    file->due = UINT64_MAX;
+    file->group_count++;
+    file->row_count += file->full_rows;
+    if (!is_last && has_other_processors()) {
+        pk_error *error = start_quiet_thread(&file->thread, run_encoder, file);
+        file->has_thread = !error;
+        error_destroy(error);
     }
-    return file->columns[0].row_count == GROUP_ROWS || held > GROUP_TEXT_BYTES ? write_group(file)
-                                                                               : NULL;
+    return file->has_thread ? NULL : encode_group(file);
+}
+
+pk_error *parquet_add(struct parquet_file *file, const struct datum *row, uint64_t changed)
+{
+    changed = (changed | file->due) & UINT64_MAX >> (64 - file->column_count);
+    file->due = 0;
+    for (; changed; changed &= changed - 1) {
+        size_t i = (size_t)__builtin_ctzll(changed);
+        struct parquet_column *column = &file->filling[i];
+        file->held_bytes -= column->values.size;
+        TRY(parquet_column_set(column, file->filled_rows, &row[i]));
+        file->held_bytes += column->values.size;
+        file->due |= (uint64_t)column->is_plain << i;
+    }
+    return ++file->filled_rows == GROUP_ROWS || file->held_bytes > GROUP_TEXT_BYTES
+               ? end_group(file, false)
+               : NULL;
 }
 
 void parquet_label(struct parquet_file *file, const char *key, const char *value)
@@ -116,7 +181,8 @@ static void append_footer(const struct parquet_file *file, struct buffer *out)
 
 pk_error *parquet_finish(struct parquet_file *file)
 {
-    TRY(write_group(file));
+    TRY(end_group(file, true));
+    free_columns(file);
     TRY(buffer_check(&file->groups));
     TRY(buffer_check(&file->labels));
     size_t start = file->out.size;

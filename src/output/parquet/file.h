@@ -1,4 +1,4 @@
-/* Writes one Parquet file, holding one row group in memory. */
+/* Writes one Parquet file, holding at most two row groups in memory. */
 #pragma once
 
 #include "base/staged_file.h"
@@ -12,8 +12,8 @@ pk_error *parquet_create(const char *path, const struct datum_column *columns, s
 /* Discards a file that was not committed. */
 void parquet_destroy(struct parquet_file *file);
 
-/* A value for each column. */
-pk_error *parquet_add(struct parquet_file *file, const struct datum *row);
+/* A value for each column. Those without a bit in `changed` must be as in the row before. */
+pk_error *parquet_add(struct parquet_file *file, const struct datum *row, uint64_t changed);
 /* Adds a pair to the file's metadata. */
 void parquet_label(struct parquet_file *file, const char *key, const char *value);
 /* Writes the rest. The file still has no name. */

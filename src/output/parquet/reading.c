@@ -1,9 +1,9 @@
-/* It knows only the encodings that column.c uses: one page of whole bytes for each column. */
+/* It knows only the encodings that pages.c uses: one page of whole bytes for each column. */
 #include "output/parquet/reading.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "output/parquet/column.h"
+#include "output/parquet/pages.h"
 #include "output/parquet/thrift.h"
 
 #include <errno.h>

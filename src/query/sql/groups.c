@@ -54,6 +54,7 @@ struct grouping {
     struct relation_reader reader;
     ARRAY(struct field_reader) field_readers; /* by type, and then by field */
     struct tuples groups;                     /* an entry starts with its first row's number */
+    union cell key[RELATION_MAX_COLUMNS + MOST_PICKED_FIELDS + 1];
     struct text_pool raw_values;
     uint64_t row_count;
     uint64_t magnitudes[MOST_PARTIALS];
@@ -241,7 +242,7 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
         return NULL;
     }
     const struct field_reader *fields;
-    union cell key[RELATION_MAX_COLUMNS + MOST_PICKED_FIELDS + 1];
+    union cell *key = grouping->key;
     TRY(find_field_readers(grouping, event, &fields));
     TRY(make_key(grouping, row, event, fields, key));
     union cell *entry = tuples_get(&grouping->groups, key);
