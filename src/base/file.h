@@ -3,6 +3,23 @@
 
 #include "base/buffer.h"
 
+#include <dirent.h>
+
+static inline void close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+#define AUTO_FOLDER CLEANUP(close_folder)
+
+/* Of the path up to its last slash, with that. */
+static inline int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
 /* Appends the file's content to `out`. A file over `limit` bytes is refused. */
 pk_error *file_read(const char *path, size_t limit, struct buffer *out);
 /* Replaces the file in one step, so that no reader sees half of it. */

@@ -6,6 +6,7 @@
 #include "base/file_claim.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/timestamp.h"
 
 #include <errno.h>
@@ -22,12 +23,6 @@ enum {
     CLAIM_ATTEMPTS = 20,
     LONGEST_PAUSE_NS = 10 * NS_PER_MS
 };
-
-static int folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}
 
 char *file_follow_links(const char *path)
 {

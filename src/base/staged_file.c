@@ -10,12 +10,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static int folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}
-
 /* Readers of datasets pass over names that start with a dot. */
 static pk_error *choose_hidden_name(struct staged_file *file)
 {

@@ -2,7 +2,6 @@
 #include "query/own_frames.h"
 
 #include "base/glob.h"
-#include "base/macros.h"
 #include "base/text.h"
 
 struct bytes function_plain_name(const char *function)

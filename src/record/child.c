@@ -1,7 +1,6 @@
 /* The command stays in our process group, so the terminal's signals reach it without our help. */
 #include "record/child.h"
 
-#include "base/cleanup.h"
 #include "base/timestamp.h"
 
 #include <errno.h>

@@ -9,7 +9,6 @@
 #include "wire/owner.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "trace/pikes/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -56,7 +55,7 @@ static uint32_t highest_number(const char *path)
     snprintf(start, sizeof start, "%.*s%s", parts.start_length - parts.folder_length,
              path + parts.folder_length, parts.has_mark ? "" : "-");
     uint32_t highest = 0;
-    DIR *entries = opendir(*folder ? folder : ".");
+    AUTO_FOLDER DIR *entries = opendir(*folder ? folder : ".");
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         if (strncmp(entry->d_name, start, strlen(start)) != 0)
             continue;
@@ -65,8 +64,6 @@ static uint32_t highest_number(const char *path)
         if (number <= INT32_MAX && strncmp(rest, parts.ending, strlen(parts.ending)) == 0)
             highest = MAX(highest, (uint32_t)number);
     }
-    if (entries)
-        closedir(entries);
     return highest;
 }
 

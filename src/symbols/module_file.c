@@ -2,9 +2,10 @@
 #include "symbols/module_file.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "symbols/elf/file.h"
 
-#include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -25,7 +26,7 @@ static int open_link(const struct code_module *module, const char *folder, bool 
     char path[PATH_MAX], target[PATH_MAX];
     int fd = -1;
     size_t size = strlen(module->path);
-    DIR *links = opendir(folder);
+    AUTO_FOLDER DIR *links = opendir(folder);
     for (const struct dirent *entry; links && fd < 0 && (entry = readdir(links));) {
         snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
         ssize_t got = readlink(path, target, sizeof target);
@@ -33,8 +34,6 @@ static int open_link(const struct code_module *module, const char *folder, bool 
             (got > 0 && *target == '/' && may_have_moved))
             fd = open_if_right(module, path);
     }
-    if (links)
-        closedir(links);
     return fd;
 }
 
@@ -69,4 +68,19 @@ struct bytes module_vdso_image(const struct code_module *module)
         return image;
     AUTO_ELF_FILE struct elf_file *file = elf_file_from_copy(image);
     return file && elf_file_is_module(file, module) ? image : (struct bytes){0};
+}
+
+/* The files of /proc count as regular, and are empty by their size. */
+static bool is_ordinary(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) && status->st_size > 0;
+}
+
+/* It looks before it opens, because opening a device can itself have an effect. */
+int regular_file_open(const char *path, struct stat *status)
+{
+    if (stat(path, status) || !is_ordinary(status))
+        return -1;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return fd >= 0 && !fstat(fd, status) && is_ordinary(status) ? take_descriptor(&fd) : -1;
 }

@@ -1,4 +1,4 @@
-/* Finds the very file that a module was loaded from, and never another build of it. */
+/* Opens the very file that a module was loaded from, and other files that a trace names. */
 #pragma once
 
 #include "schema/stack.h"
@@ -21,3 +21,6 @@ int module_file_open(const struct code_module *module, uint32_t pid);
 /* The ELF image of this process's vDSO. Empty if the module, which may be NULL, is another build.
  */
 struct bytes module_vdso_image(const struct code_module *module);
+
+/* A descriptor for reading, or -1. It opens no FIFO, device or empty file, so it cannot block. */
+int regular_file_open(const char *path, struct stat *status);

@@ -13,7 +13,6 @@
 #include "trace/pikes/output.h"
 #include "trace/pikes/stream.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -209,7 +208,7 @@ static bool has_trace_content(const char *path)
 
 bool folder_has_trace(const char *folder, const char *path)
 {
-    DIR *entries = opendir(folder);
+    AUTO_FOLDER DIR *entries = opendir(folder);
     if (!entries)
         return false;
     bool found = false;
@@ -220,7 +219,6 @@ bool folder_has_trace(const char *folder, const char *path)
                 !output_is_set_aside(name) && file_is_same(path, member) &&
                 (is_trace_name(name) || has_trace_content(path));
     }
-    closedir(entries);
     return found;
 }
 

@@ -1,7 +1,6 @@
 /* A later copy of a recording counts all that an earlier one lost, so only the latest is heard. */
 #include "trace/shared_losses.h"
 
-#include "base/cleanup.h"
 #include "trace/lineage.h"
 #include "trace/pikes/stream.h"
 #include "trace/repeats.h"

@@ -9,7 +9,6 @@
 #include "output/printer.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* NULL if the traces come from several hosts: an event does not say which trace it is from. */
 static const char *common_host(const struct reader *reader)

@@ -1,6 +1,5 @@
 /* pikes log: lists channels, and shows, follows, forwards or changes one. */
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "cli/commands/channels.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/log_list.h"

@@ -1,11 +1,9 @@
 /* A collector's file holds its name and then logman's flags, each word ending in NUL. */
 #include "cli/windows/logman.h"
 
-#include "base/cleanup.h"
 #include "base/file.h"
 #include "wire/installed.h"
 
-#include <dirent.h>
 #include <errno.h>
 
 enum {
@@ -111,7 +109,7 @@ pk_error *logman_collector_list(struct buffer *out)
 {
     AUTO_BUFFER struct buffer folder = {0};
     TRY(find_folder(&folder));
-    DIR *entries = opendir(buffer_string(&folder));
+    AUTO_FOLDER DIR *entries = opendir(buffer_string(&folder));
     if (!entries)
         return errno == ENOENT ? NULL : error_errno(errno, "%s", buffer_string(&folder));
     pk_error *error = NULL;
@@ -119,6 +117,5 @@ pk_error *logman_collector_list(struct buffer *out)
         if (!strchr(entry->d_name, '.'))
             error = append_name(buffer_string(&folder), entry->d_name, out);
     }
-    closedir(entries);
     return error;
 }

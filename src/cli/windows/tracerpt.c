@@ -1,5 +1,4 @@
 /* pikes tracerpt: the Windows tool's flags, turned into "pikes dump" and "pikes info". */
-#include "base/cleanup.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/windows/windows_flags.h"

@@ -1,7 +1,6 @@
 /* wevtutil qe: prints a log's entries, oldest or newest first. */
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "cli/core/console.h"
 #include "cli/core/input.h"
 #include "cli/core/progress.h"
 #include "cli/windows/wevtutil.h"

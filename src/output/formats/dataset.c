@@ -12,7 +12,6 @@
 #include "query/table/columns.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -246,18 +245,12 @@ static bool is_new(const struct dataset *dataset, const char *path)
     return false;
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 /* An earlier export of the trace, with other filters, may have had rows where this one has none. */
 static pk_error *remove_outdated(struct dataset *dataset)
 {
     int64_t first = day_of(dataset->trace->start);
     int64_t last = MIN(day_of(dataset->trace->end), first + MOST_DAYS);
-    CLEANUP(close_folder) DIR *tables = opendir(dataset->job->path);
+    AUTO_FOLDER DIR *tables = opendir(dataset->job->path);
     if (!tables)
         return error_errno(errno, "%s", dataset->job->path);
     for (const struct dirent *table; (table = readdir(tables));) {

@@ -1,9 +1,9 @@
 /* All that it knows is in the footers of the table `traces`, so files can be moved or removed. */
 #include "output/formats/dataset_copies.h"
 
+#include "base/file.h"
 #include "output/parquet/reading.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -108,15 +108,9 @@ static pk_error *visit_file(struct search *search, const char *path, const char 
 
 typedef pk_error *visitor(struct search *search, const char *path, const char *name);
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 static pk_error *visit_each(struct search *search, const char *path, visitor *visit)
 {
-    CLEANUP(close_folder) DIR *folder = opendir(path);
+    AUTO_FOLDER DIR *folder = opendir(path);
     if (!folder)
         return errno == ENOENT || errno == ENOTDIR ? NULL : error_errno(errno, "%s", path);
     AUTO_BUFFER struct buffer inner = {0};

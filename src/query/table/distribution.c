@@ -1,8 +1,6 @@
 /* Counts values in an array, which is sorted and merged whenever it fills. */
 #include "query/table/distribution.h"
 
-#include "base/macros.h"
-
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -81,6 +81,9 @@ double result_share(const struct result *result, double size);
 /* The group or ancestor that holds a key; for a stack, its last frame. NULL if there is none. */
 const struct group *group_at_key(const struct result *result, const struct group *group,
                                  size_t key);
+/* Orders two groups by their cells of a key. It is 0 unless both have it. */
+int result_compare_key(const struct result *result, const struct group *a, const struct group *b,
+                       size_t key);
 /* The next group when each comes before its children, skipping those if `descend` is false. */
 const struct group *group_following(const struct group *group, bool descend, size_t *depth);
 

@@ -36,17 +36,22 @@ static int compare_names(const struct plan *plan, const struct group *a, const s
     return compare_cells(plan->keys[a->key + !a->is_frame].type, a->cells[1], b->cells[1]);
 }
 
-/* By the key that the plan sorts by, if both have it, and then by the aggregate. */
+int result_compare_key(const struct result *result, const struct group *a, const struct group *b,
+                       size_t key)
+{
+    const struct group *left = group_at_key(result, a, key);
+    const struct group *right = left ? group_at_key(result, b, key) : NULL;
+    return right ? compare_cells(result->plan->keys[key].type, left->cells[key - left->key],
+                                 right->cells[key - right->key])
+                 : 0;
+}
+
+/* By the key that the plan sorts by, and then by the aggregate. */
 static int compare_planned(const struct result *result, const struct group *a,
                            const struct group *b)
 {
     const struct plan *plan = result->plan;
-    size_t key = (size_t)plan->sort_key;
-    const struct group *left = plan->sort_key < 0 ? NULL : group_at_key(result, a, key);
-    const struct group *right = left ? group_at_key(result, b, key) : NULL;
-    int order = right ? compare_cells(plan->keys[key].type, left->cells[key - left->key],
-                                      right->cells[key - right->key])
-                      : 0;
+    int order = plan->sort_key < 0 ? 0 : result_compare_key(result, a, b, (size_t)plan->sort_key);
     if (order)
         return plan->is_reversed ? -order : order;
     if (a->order != b->order || fabs(a->order) < 0x1p53)

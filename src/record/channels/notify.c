@@ -1,6 +1,7 @@
 /* Only marks slots: each program reads its own data directory, which need not be ours. */
 #include "record/channels/notify.h"
 
+#include "base/file.h"
 #include "base/guid.h"
 #include "base/timestamp.h"
 #include "trace/log/places.h"
@@ -79,7 +80,7 @@ static void notify_as(const struct stat *owner, const struct pikes_guid *guid)
 
 static void notify_others(const struct pikes_guid *guid)
 {
-    CLEANUP(log_close_folder) DIR *shared = opendir("/dev/shm");
+    AUTO_FOLDER DIR *shared = opendir("/dev/shm");
     for (const struct dirent *entry; shared && (entry = readdir(shared));) {
         struct stat status;
         char usual[32];

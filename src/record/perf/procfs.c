@@ -1,16 +1,14 @@
 /* A file that cannot be read, as when its process has just ended, reads as empty. */
 #include "record/perf/procfs.h"
 
-#include "base/cleanup.h"
+#include "base/file.h"
 #include "base/proc.h"
 #include "base/timestamp.h"
 #include "wire/maps.h"
 
-#include <sys/mman.h>
-
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 
 #define KERNEL_START (UINT64_C(1) << 63)
@@ -25,7 +23,7 @@ pk_error *procfs_threads(uint32_t pid, thread_list *out)
     char path[PATH_ROOM];
     snprintf(path, sizeof path, "/proc/%u/task", pid);
     out->count = 0;
-    DIR *folder = opendir(path);
+    AUTO_FOLDER DIR *folder = opendir(path);
     if (!folder)
         return NULL;
     bool has_room = true;
@@ -33,7 +31,6 @@ pk_error *procfs_threads(uint32_t pid, thread_list *out)
         uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
         has_room = !tid || ARRAY_PUSH(out, tid);
     }
-    closedir(folder);
     return has_room ? NULL : error_no_memory();
 }
 

@@ -1,7 +1,6 @@
 /* Previews come from the decoder and the header generator themselves, so they cannot differ. */
 #include "schema/edit/preview.h"
 
-#include "base/utf8.h"
 #include "schema/header.h"
 #include "schema/message.h"
 

@@ -7,7 +7,6 @@
 #include "sources/refs/probe/probe.h"
 #include "sources/refs/viewer/routes.h"
 #include "sources/refs/wire/refs_choice.h"
-#include "viewer/server/routes.h"
 
 #include <linux/hw_breakpoint.h>
 

@@ -3,7 +3,6 @@
 
 #include "base/cleanup.h"
 #include "symbols/module_file.h"
-#include "symbols/regular_file.h"
 
 #include <elfutils/libdwelf.h>
 

@@ -4,15 +4,64 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "symbols/elf/debuginfod.h"
+#include "symbols/elf/file.h"
 #include "symbols/module_file.h"
+#include "symbols/module_symbols.h"
 
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <stdio.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/*
+ * Fetches files by build id from the servers in DEBUGINFOD_URLS, and from nowhere if it is unset.
+ * Loads libdebuginfod on first use: with libcurl, it takes longer to load than most commands run.
+ */
+enum served_file {
+    SERVED_DEBUGINFO,
+    SERVED_EXECUTABLE
+};
+
+#define LIBRARY "libdebuginfod.so.1"
+#define FIND(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+
+/* A server that does not answer would otherwise cost its timeout for each module. */
+static void give_up(struct symbol_search *search, const char *cause)
+{
+    search->has_given_up_on_servers = true;
+    warning_send(&search->warnings, "cannot use DEBUGINFOD_URLS: %s", cause);
+}
+
+/* NULL if no server has it. The caller checks its build id. */
+static struct elf_file *debuginfod_fetch(enum served_file kind, struct bytes build_id,
+                                         struct symbol_search *search)
+{
+    const char *servers = secure_getenv("DEBUGINFOD_URLS");
+    if (!servers || !*servers || !build_id.size || search->has_given_up_on_servers)
+        return NULL;
+    /* It stays loaded, as libcurl needs. */
+    void *library = dlopen(LIBRARY, RTLD_LAZY);
+    if (!library) {
+        give_up(search, LIBRARY " is not installed");
+        return NULL;
+    }
+    debuginfod_client *client = FIND(library, debuginfod_begin)();
+    if (!client)
+        return NULL;
+    AUTO_FREE char *path = NULL;
+    int fd = (kind == SERVED_DEBUGINFO ? FIND(library, debuginfod_find_debuginfo)
+                                       : FIND(library, debuginfod_find_executable))(
+        client, build_id.data, (int)build_id.size, &path);
+    FIND(library, debuginfod_end)(client);
+    if (fd < 0 && fd != -ENOENT && fd != -EFBIG)
+        give_up(search, strerror(-fd));
+    return fd < 0 ? NULL : elf_file_adopt(fd, path ? path : "");
+}
 
 enum wanted_file {
     WANTED_BINARY,

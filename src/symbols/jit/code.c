@@ -6,7 +6,7 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "symbols/jit/formats.h"
-#include "symbols/regular_file.h"
+#include "symbols/module_file.h"
 
 #include <limits.h>
 #include <stdio.h>

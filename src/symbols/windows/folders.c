@@ -1,9 +1,9 @@
 /* A name is tried as it is spelled first, which tells apart files that differ only in case. */
 #include "symbols/windows/folders.h"
 
-#include "base/cleanup.h"
+#include "base/file.h"
 
-#include <dirent.h>
+#include <unistd.h>
 
 void folders_deinit(struct folders *folders)
 {
@@ -22,16 +22,10 @@ static pk_error *make_key(struct buffer *key, const char *folder, const char *na
     return buffer_check(key);
 }
 
-static void close_listing(DIR **listing)
-{
-    if (*listing)
-        closedir(*listing);
-}
-
 static pk_error *list(struct folders *folders, const char *folder)
 {
     TRY_ALLOC(map_put(&folders->listed, bytes_of_string(folder), folders));
-    CLEANUP(close_listing) DIR *listing = opendir(folder);
+    AUTO_FOLDER DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *path = arena_printf(&folders->arena, "%s/%s", folder, entry->d_name);
         TRY(make_key(&folders->key, folder, entry->d_name));

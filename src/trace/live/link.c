@@ -13,7 +13,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <wctype.h>
 #include <xxhash.h>
 

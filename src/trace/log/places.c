@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "wire/installed.h"
 
@@ -25,12 +26,6 @@ DIR *log_open_folder(int parent, const char *name)
     return folder;
 }
 
-void log_close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 /* After a failure to open. */
 static pk_error *unless_absent(const char *path)
 {
@@ -45,7 +40,7 @@ static pk_error *visit_channel(const struct entry_walk *walk, DIR *parent, const
     buffer_printf(&text, "%s/%s", parent_path, name);
     const char *path = buffer_string(&text);
     TRY(buffer_check(&text));
-    CLEANUP(log_close_folder) DIR *folder = log_open_folder(dirfd(parent), name);
+    AUTO_FOLDER DIR *folder = log_open_folder(dirfd(parent), name);
     if (!folder)
         return unless_absent(path);
     return walk->visit(&(struct log_place){dirfd(folder), path, name}, walk->context);
@@ -60,7 +55,7 @@ static pk_error *visit_user(const struct entry_walk *walk, const char *logs, uid
     struct stat status;
     if (lstat(path, &status) != 0 || status.st_uid != user)
         return NULL;
-    CLEANUP(log_close_folder) DIR *own = log_open_folder(AT_FDCWD, path);
+    AUTO_FOLDER DIR *own = log_open_folder(AT_FDCWD, path);
     if (!own)
         return unless_absent(path);
     if (fstat(dirfd(own), &status) != 0 || status.st_uid != user)
@@ -76,7 +71,7 @@ static pk_error *visit_user(const struct entry_walk *walk, const char *logs, uid
 
 static pk_error *visit_users(const struct entry_walk *walk, const char *logs)
 {
-    CLEANUP(log_close_folder) DIR *users = opendir(logs);
+    AUTO_FOLDER DIR *users = opendir(logs);
     if (!users)
         return unless_absent(logs);
     for (const struct dirent *entry; (entry = readdir(users));) {

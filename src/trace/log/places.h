@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/file.h"
 
-#include <dirent.h>
 #include <sys/types.h>
 
 #define LOG_ANY_USER ((uid_t)-1)
@@ -24,4 +24,3 @@ pk_error *log_places_visit(const char *folder, uid_t user,
 
 /* NULL, with errno set, if it is not a real folder that can be read. */
 DIR *log_open_folder(int parent, const char *name);
-void log_close_folder(DIR **folder);

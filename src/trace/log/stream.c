@@ -111,7 +111,7 @@ static bool read_tally(const struct folder *folder, struct tally *tally)
 
 static pk_error *open_segments(struct folder *folder, struct tally *tally, bool *is_stale)
 {
-    CLEANUP(log_close_folder) DIR *listing = log_open_folder(folder->fd, ".");
+    AUTO_FOLDER DIR *listing = log_open_folder(folder->fd, ".");
     if (!listing)
         return errno == ENOENT ? NULL : error_errno(errno, "%s", folder->path);
     for (const struct dirent *entry; (entry = readdir(listing));)

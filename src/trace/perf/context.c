@@ -4,8 +4,6 @@
 #include "base/macros.h"
 #include "base/text.h"
 
-#include <string.h>
-
 static const struct {
     const char *prefix;
     enum pk_cpu_context context;

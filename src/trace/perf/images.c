@@ -8,7 +8,6 @@
 #include "symbols/elf/go.h"
 #include "symbols/elf/search.h"
 #include "symbols/module_file.h"
-#include "symbols/regular_file.h"
 #include "trace/perf/loaded_file.h"
 #include "trace/perf/space.h"
 

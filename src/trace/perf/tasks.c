@@ -1,7 +1,6 @@
 /* Fork copies an address space, exec empties it, and the last thread's end frees it. */
 #include "trace/perf/tasks.h"
 
-#include "base/cleanup.h"
 #include "base/text.h"
 #include "wire/maps.h"
 

@@ -1,5 +1,4 @@
 /* The routes of a trace's events. Its cache is begun when they are first asked for. */
-#include "query/store/store.h"
 #include "viewer/routes/event_list.h"
 #include "viewer/server/routes.h"
 

@@ -1,5 +1,4 @@
 /* The route graph: a table's largest groups over time. */
-#include "base/cleanup.h"
 #include "output/report/words.h"
 #include "viewer/routes/result_cache.h"
 #include "viewer/routes/window.h"

@@ -69,6 +69,42 @@ static bool keeps(struct cut *cut, struct line line)
     return is_tie || size_of(line.group) > cut->size;
 }
 
+struct key_order {
+    const struct result *result;
+    size_t key;
+};
+
+static int compare_by_key(const void *a, const void *b, void *context)
+{
+    const struct key_order *order = context;
+    return result_compare_key(order->result, *(const struct group *const *)a,
+                              *(const struct group *const *)b, order->key);
+}
+
+/* The ids of the lines that have the key, in its order. Those that are equal share a list. */
+static void put_order(struct json *out, struct key_order order, const struct group **lines,
+                      size_t count)
+{
+    size_t keyed = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct group *line = lines[i];
+        if (!group_at_key(order.result, line, order.key))
+            continue;
+        lines[i] = lines[keyed];
+        lines[keyed++] = line;
+    }
+    qsort_r(lines, keyed, sizeof(const struct group *), compare_by_key, &order);
+    put_array(out, order.result->plan->keys[order.key].name);
+    for (size_t i = 0; i < keyed;) {
+        put_array(out, NULL);
+        do
+            put_unsigned(out, NULL, lines[i++]->mark);
+        while (i < keyed && !compare_by_key(&lines[i - 1], &lines[i], &order));
+        end_array(out);
+    }
+    end_array(out);
+}
+
 pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
                          size_t most)
 {
@@ -81,7 +117,8 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
     TRY(find_cut(&outline, most, &cut));
     /* By depth: where the hot path goes from the last line above. */
     AUTO_FREE const struct group **hot = calloc(most + 1, sizeof(const struct group *));
-    TRY_ALLOC(hot);
+    AUTO_FREE const struct group **lines = calloc(most + 1, sizeof(const struct group *));
+    TRY_ALLOC(hot && lines);
     hot[0] = hot_path_next(&answer->result, answer->result.root);
     put_object(out, NULL);
     put_headings(out, answer);
@@ -98,7 +135,7 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
             hot[line.depth + 1] = hot_path_next(&answer->result, line.group);
             end_object(out);
             gap_depth = SIZE_MAX;
-            kept++;
+            lines[kept++] = line.group;
         } else if (line.depth != gap_depth) {
             put_object(out, NULL);
             put_integer(out, "gap", (int64_t)(gap_depth = line.depth));
@@ -107,6 +144,12 @@ pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct r
         line = is_kept ? outline_next(&outline, line, true) : outline_skip(&outline, line);
     }
     end_array(out);
+    put_object(out, "orders");
+    for (size_t key = 0; key < answer->plan.key_count; key++) {
+        if (answer->plan.keys[key].type != CELL_STACK)
+            put_order(out, (struct key_order){&answer->result, key}, lines, (size_t)kept);
+    }
+    end_object(out);
     put_integer(out, "kept", kept);
     put_integer(out, "total", (int64_t)cut.line_count);
     end_object(out);

@@ -2,11 +2,12 @@
 #include "viewer/server/server.h"
 
 #include "base/cleanup.h"
-#include "viewer/server/http_library.h"
 #include "viewer/server/page_files.h"
 #include "viewer/server/routes.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <microhttpd.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/random.h>
@@ -18,6 +19,31 @@ enum {
     HEADER_ROOM = 1 << 20,
     IDLE_SECONDS = 120
 };
+
+/* libmicrohttpd, loaded on first use: linking it would load GnuTLS at every start of the tool. */
+#define HTTP_FUNCTIONS(each)                                                                       \
+    each(start_daemon) each(stop_daemon) each(lookup_connection_value) each(get_connection_values) \
+        each(create_response_from_buffer) each(add_response_header) each(queue_response)           \
+            each(destroy_response)
+
+struct http_library {
+#define DECLARE(name) __typeof__(MHD_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    HTTP_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+static pk_error *http_library_load(struct http_library *out)
+{
+    void *library = dlopen("libmicrohttpd.so.12", RTLD_NOW | RTLD_NODELETE);
+    if (!library)
+        return error_new("the viewer needs libmicrohttpd (Debian: libmicrohttpd12): %s", dlerror());
+    bool is_whole = true;
+#define FIND(name) is_whole &= (out->name = dlsym(library, "MHD_" #name)) != NULL;
+    HTTP_FUNCTIONS(FIND)
+#undef FIND
+    dlclose(library);
+    return is_whole ? NULL : error_new("this libmicrohttpd lacks a function that the viewer needs");
+}
 
 struct server {
     struct viewer *viewer;

@@ -8,7 +8,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <wchar.h>
 
 enum text_kind {
     TEXT_AS_FORMAT,

@@ -1,5 +1,9 @@
-/* Hands out handles, and keeps a native provider registered for each. */
+/* Hands out handles, keeps a native provider registered for each, and sets its traits. */
 #include "win/provider/registration.h"
+
+#include "base/bytes.h"
+
+#include <pikes/win/TraceLoggingProvider.h>
 
 #include <errno.h>
 #include <pthread.h>
@@ -158,4 +162,67 @@ ULONG EventUnregister(REGHANDLE RegHandle)
     it->taken = false;
     pk_etw_unlock();
     return ERROR_SUCCESS;
+}
+
+/* Registers TraceLogging providers. Their events are written by the header alone. */
+HRESULT pikes_tlg_register(TraceLoggingHProvider provider, PENABLECALLBACK callback, void *context)
+{
+    if (!provider)
+        return E_INVALIDARG;
+    const struct pk_etw_request request = {
+        .guid = &provider->pikes_id,
+        .callback = callback,
+        .context = context,
+        .provider = &provider->pikes_provider,
+        .name = provider->pikes_name,
+        .wchar_size = provider->pikes_wchar_size,
+    };
+    return HRESULT_FROM_WIN32(pk_etw_register(&request, &provider->pikes_handle));
+}
+
+void pikes_tlg_unregister(TraceLoggingHProvider provider)
+{
+    /* The handle stays: none is given twice, so a stale one is merely refused. */
+    if (provider)
+        EventUnregister(provider->pikes_handle);
+}
+
+/* Traits are their own size in 16 bits, a UTF-8 name, and then items that have no use here. */
+static ULONG set_traits(struct pk_etw_registration *registration, const char *traits, size_t size)
+{
+    const size_t name_offset = sizeof(uint16_t);
+    if (!traits || size <= name_offset || load_u16(traits) != size ||
+        !memchr(traits + name_offset, 0, size - name_offset))
+        return ERROR_INVALID_PARAMETER;
+    registration->typed_descriptors = true;
+    const char *name = traits + name_offset;
+    return *name ? pk_etw_set_name(registration, name) : ERROR_SUCCESS;
+}
+
+static ULONG use_descriptor_type(struct pk_etw_registration *registration, const BOOLEAN *use,
+                                 size_t size)
+{
+    if (!use || size != sizeof *use || *use > TRUE)
+        return ERROR_INVALID_PARAMETER;
+    registration->typed_descriptors = *use;
+    return ERROR_SUCCESS;
+}
+
+ULONG EventSetInformation(REGHANDLE RegHandle, EVENT_INFO_CLASS InformationClass,
+                          PVOID EventInformation, ULONG InformationLength)
+{
+    struct pk_etw_registration *registration = pk_etw_find(RegHandle);
+    if (!registration)
+        return ERROR_INVALID_PARAMETER;
+    switch (InformationClass) {
+    case EventProviderBinaryTrackInfo:
+        /* It helps a reader to find the schema, which is in the trace already. */
+        return ERROR_SUCCESS;
+    case EventProviderSetTraits:
+        return set_traits(registration, EventInformation, InformationLength);
+    case EventProviderUseDescriptorType:
+        return use_descriptor_type(registration, EventInformation, InformationLength);
+    default:
+        return ERROR_NOT_SUPPORTED;
+    }
 }

@@ -1,7 +1,6 @@
 /* One lock guards it all: writers are rare. */
 #include "win/tdh/library.h"
 
-#include "base/guid.h"
 #include "schema/installed.h"
 
 #include <pthread.h>

@@ -47,6 +47,14 @@ test('a saved page has the findings, and keeps markup as text', async () => {
   await choose(page, 'event-stacks');
   assert.deepEqual((await gridText(page)).filter(([name]) => name === 'Served')[0].slice(0, 2),
     ['Served', '4,000']);
+  await choose(page, 'events');
+  for (const order of ['asc', 'desc']) {
+    await click(page, page.getByTitle('Sort by provider'));
+    const sorted = json('report', ...traces, '--by', 'provider', '--sort', `provider:${order}`);
+    assert.deepEqual([...new Set((await gridText(page)).map(([name]) => name))],
+      sorted.rows.map(({provider}) => provider));
+  }
+  await choose(page, 'event-stacks');
   await goTo(page, 'Flame graph');
   await shown(page, 'input[type=search]').fill('served');
   await settled(page);

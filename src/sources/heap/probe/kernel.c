@@ -2,9 +2,9 @@
 #include "sources/heap/probe/kernel.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/proc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <stdio.h>
@@ -93,7 +93,7 @@ uint64_t kernel_visit_held(pid_t pid, pid_t tid, memory_visitor *visit, void *co
     }
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", tid);
-    DIR *folder = opendir(path);
+    AUTO_FOLDER DIR *folder = opendir(path);
     uint64_t hidden = 0;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         char kind[32] = "";
@@ -112,8 +112,6 @@ uint64_t kernel_visit_held(pid_t pid, pid_t tid, memory_visitor *visit, void *co
                  (number_after(facts, "flags:", 8) & O_ACCMODE) != O_WRONLY)
             visit_pipe(dirfd(folder), entry->d_name, visit, context);
     }
-    if (folder)
-        closedir(folder);
     return hidden;
 }
 

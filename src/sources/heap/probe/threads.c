@@ -5,7 +5,6 @@
 #include "base/timestamp.h"
 #include "sources/heap/probe/identity.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -28,12 +27,6 @@ static bool has_ended(pid_t pid, pid_t tid)
     return !name_end || !name_end[1] || name_end[2] == 'Z' || name_end[2] == 'X';
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 static DIR *open_tasks(pid_t pid)
 {
     char path[64];
@@ -53,7 +46,7 @@ static pid_t next_task(DIR *tasks)
 
 pid_t threads_any(pid_t pid)
 {
-    CLEANUP(close_folder) DIR *tasks = open_tasks(pid);
+    AUTO_FOLDER DIR *tasks = open_tasks(pid);
     pid_t tid;
     while ((tid = next_task(tasks)) && has_ended(pid, tid))
         continue;
@@ -64,7 +57,7 @@ pid_t threads_find(const struct held_threads *threads, uint32_t own_tid)
 {
     if (!threads->is_in_other_namespace)
         return (pid_t)own_tid;
-    CLEANUP(close_folder) DIR *tasks = open_tasks(threads->pid);
+    AUTO_FOLDER DIR *tasks = open_tasks(threads->pid);
     pid_t tid;
     while ((tid = next_task(tasks)) && identity_own_id(tid) != own_tid)
         continue;
@@ -82,7 +75,7 @@ static bool is_known(const struct held_threads *threads, pid_t tid)
 
 static pk_error *seize_new(struct held_threads *threads)
 {
-    CLEANUP(close_folder) DIR *tasks = open_tasks(threads->pid);
+    AUTO_FOLDER DIR *tasks = open_tasks(threads->pid);
     for (pid_t tid; (tid = next_task(tasks));) {
         if (is_known(threads, tid))
             continue;

@@ -2,7 +2,6 @@
 #include "sources/refs/output/refs.h"
 #include "base/spill.h"
 #include "base/text.h"
-#include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/core/live.h"
 #include "cli/core/recording.h"

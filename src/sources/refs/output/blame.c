@@ -57,7 +57,7 @@ static void append_reason(struct buffer *out, const struct fault *fault,
                           const struct suspect *suspect)
 {
     static const char *const sentences[REASONS] = {
-        [REASON_HABIT] = "The other calls pair off without it.",
+        [REASON_USUAL_PARTNER] = "The other calls pair off without it.",
         [REASON_NOVEL] =
             "No balanced object has this call, and the other calls pair off without it.",
         [REASON_SCOPE] = "The other calls pair off within their scopes or classes.",
@@ -66,7 +66,7 @@ static void append_reason(struct buffer *out, const struct fault *fault,
     };
     if (suspect->reason == REASON_HOLDER) {
         append_holder_reason(out, fault, suspect);
-    } else if (suspect->reason == REASON_HABIT && suspect->partner) {
+    } else if (suspect->reason == REASON_USUAL_PARTNER && suspect->partner) {
         buffer_printf(out, "In %" PRIu64 " balanced object%s this site goes with the %s in ",
                       suspect->examples, suspect->examples == 1 ? "" : "s",
                       suspect->balance > 0 ? "Release" : "AddRef");

@@ -106,7 +106,7 @@ static void prefer_container(const struct blame_context *context, struct fault *
         struct suspect other = fault->suspects[i];
         if (other.reason != REASON_ALTERNATIVE || !blame_container(context, fault->object, &other))
             continue;
-        other.reason = other.partner ? REASON_HABIT : REASON_SCOPE;
+        other.reason = other.partner ? REASON_USUAL_PARTNER : REASON_SCOPE;
         first->reason = REASON_ALTERNATIVE;
         fault->suspects[i] = *first;
         *first = other;

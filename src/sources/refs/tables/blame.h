@@ -20,11 +20,11 @@ enum fault_kind {
 };
 
 enum suspect_reason {
-    REASON_HOLDER,      /* its holder never let go */
-    REASON_HABIT,       /* balanced objects undo it at `partner`, and this one does not */
-    REASON_NOVEL,       /* no balanced object has the site */
-    REASON_SCOPE,       /* there are no balanced objects, and the other calls pair off */
-    REASON_ALTERNATIVE, /* the calls also pair off with this one left over, but less well */
+    REASON_HOLDER,        /* its holder never let go */
+    REASON_USUAL_PARTNER, /* balanced objects undo it at `partner`, and this one does not */
+    REASON_NOVEL,         /* no balanced object has the site */
+    REASON_SCOPE,         /* there are no balanced objects, and the other calls pair off */
+    REASON_ALTERNATIVE,   /* the calls also pair off with this one left over, but less well */
     REASON_CREATED,
     REASONS
 };

@@ -1,8 +1,6 @@
 /* Puts objects that went wrong in the same way together, and the likeliest cause first. */
 #include "sources/refs/tables/blame_context.h"
 
-#include "base/cleanup.h"
-
 const char *fault_kind_name(enum fault_kind kind)
 {
     static const char *const names[FAULT_KINDS] = {[FAULT_EXTRA_RELEASE] = "extra-release",
@@ -17,7 +15,7 @@ const char *fault_kind_name(enum fault_kind kind)
 const char *suspect_reason_name(enum suspect_reason reason)
 {
     static const char *const names[REASONS] = {[REASON_HOLDER] = "holder",
-                                               [REASON_HABIT] = "habit",
+                                               [REASON_USUAL_PARTNER] = "habit",
                                                [REASON_NOVEL] = "novel",
                                                [REASON_SCOPE] = "scope",
                                                [REASON_ALTERNATIVE] = "alternative",

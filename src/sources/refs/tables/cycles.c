@@ -11,7 +11,7 @@ struct visit {
     struct visit *below; /* on the stack of those whose component is not done */
 };
 
-struct walk {
+struct cycle_search {
     struct live_object *live_objects;
     struct visit *visits;
     struct visit *top;
@@ -19,7 +19,7 @@ struct walk {
 };
 
 /* Every owner outside a component is done before it. */
-static void close_component(struct walk *walk, const struct visit *first)
+static void close_component(struct cycle_search *walk, const struct visit *first)
 {
     bool is_kept = false, is_cycle = walk->top != first;
     const struct visit *end = first->below;
@@ -41,14 +41,14 @@ static void close_component(struct walk *walk, const struct visit *first)
     }
 }
 
-static struct visit *enter(struct walk *walk, struct visit *visit, struct visit *parent)
+static struct visit *enter(struct cycle_search *walk, struct visit *visit, struct visit *parent)
 {
     walk->count++;
     *visit = (struct visit){walk->count, walk->count, 0, parent, walk->top};
     return walk->top = visit;
 }
 
-static void walk_from(struct walk *walk, struct visit *start)
+static void walk_from(struct cycle_search *walk, struct visit *start)
 {
     for (struct visit *at = enter(walk, start, NULL); at;) {
         const struct live_object *live = &walk->live_objects[at - walk->visits];
@@ -73,7 +73,7 @@ pk_error *cycles_mark(struct live_object *live_objects, size_t count)
 {
     AUTO_FREE struct visit *visits = calloc(count + 1, sizeof *visits);
     TRY_ALLOC(visits);
-    struct walk walk = {live_objects, visits};
+    struct cycle_search walk = {live_objects, visits};
     for (size_t i = 0; i < count; i++) {
         if (!visits[i].number)
             walk_from(&walk, &visits[i]);

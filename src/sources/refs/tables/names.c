@@ -3,7 +3,6 @@
 
 #include "base/glob.h"
 #include "base/number.h"
-#include "base/text.h"
 
 struct bytes function_home(const char *function)
 {

@@ -224,7 +224,7 @@ static struct suspect describe(const struct session *session, const struct plan 
 {
     const struct call *call = candidate->netted->call;
     struct usual_partner partner = pair_model_partner(&session->model, call, plan->side);
-    enum suspect_reason reason = partner.call                       ? REASON_HABIT
+    enum suspect_reason reason = partner.call                       ? REASON_USUAL_PARTNER
                                  : session->pairing->balanced_count ? REASON_NOVEL
                                                                     : REASON_SCOPE;
     /* A factory's or a helper's reference is its caller's to give back. */

@@ -1,4 +1,4 @@
-/* Writes the structs of wire/verifier_events.h as events. */
+/* Writes the structs of verifier/events.h as events. */
 #pragma once
 
 #include "sources/verifier/tables/layouts.h"

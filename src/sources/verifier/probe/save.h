@@ -1,4 +1,4 @@
-/* Turns what a verified process has in its place into events. */
+/* Turns what a verified process has in its slot into events. */
 #pragma once
 
 #include "sources/verifier/probe/events.h"

@@ -1,4 +1,4 @@
-/* Reads an event of Pikes-Verifier into its struct of wire/verifier_events.h. */
+/* Reads an event of Pikes-Verifier into its struct of verifier/events.h. */
 #pragma once
 
 #include "base/arena.h"

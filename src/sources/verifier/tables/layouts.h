@@ -1,4 +1,4 @@
-/* How the structs of wire/verifier_events.h become fields, for writing and reading. */
+/* How the structs of verifier/events.h become fields, for writing and reading. */
 #pragma once
 
 #include "sources/verifier/events.h"

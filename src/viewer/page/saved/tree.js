@@ -1,4 +1,5 @@
-// Answers "tree", "reveal" and "flame" from the lines and boxes that were saved.
+// Answers "tree", "reveal" and "flame" from the lines and boxes that were saved. The tool has
+// worked out the hot path and the order of each column; only typed text is searched for here.
 import {functionOf} from '../core/stack.js';
 
 /**
@@ -36,12 +37,13 @@ function rootOf(tree) {
 function orderOf(tree, sort) {
   const [name, direction] = sort.split(':');
   const figure = tree.show.findIndex((/** @type {{name: string}} */ one) => one.name === name);
-  const cell = tree.list.split(',').indexOf(name);
-  const textOf = (/** @type {Node} */ node) => (cell < 0 ? node.label : node.cells[cell]) || '';
-  const sign = !sort ? 0 : direction === 'asc' ? 1 : -1;
-  return (a, b) => Number(a.id < 0) - Number(b.id < 0) || sign * (figure < 0 ?
-    textOf(a).localeCompare(textOf(b), 'en', {numeric: true}) :
-    Number(a.values[figure]) - Number(b.values[figure]));
+  /** @type {number[][]} */
+  const order = tree.orders[name] || [];
+  const ranks = new Map(order.flatMap((ids, rank) => ids.map((id) => [id, rank])));
+  const rankOf = (/** @type {Node} */ node) =>
+    Number(figure < 0 ? ranks.get(node.id) : node.values[figure]);
+  const sign = direction === 'asc' ? 1 : -1;
+  return (a, b) => Number(a.id < 0) - Number(b.id < 0) || sign * (rankOf(a) - rankOf(b)) || 0;
 }
 
 class Outline {

@@ -2,16 +2,20 @@
 #include "sources/refs/agent/watch/counter.h"
 
 #include "agent/process/forks.h"
+#include "agent/signals.h"
+#include "base/bytes.h"
 #include "runtime/region.h"
 #include "sources/refs/agent/watch/instruction.h"
 #include "sources/refs/agent/watch/points.h"
-#include "sources/refs/agent/watch/trap.h"
 #include "sources/refs/runtime/events.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <ucontext.h>
 
 enum {
     IS_WATCHED = PK_REF_OWN_STATES,
@@ -22,6 +26,38 @@ enum {
     FIRM_LEANING = 8,
     LISTED_SERIALS = 4
 };
+
+/*
+ * Takes SIGTRAP for watchpoints. The program keeps its own use of that signal. A blocked trap would
+ * come late and from the wrong place, so the signal is never blocked.
+ */
+
+/* Called in the thread that wrote to the address, just after the instruction. */
+typedef void pk_trap_handler(uintptr_t address, uint64_t tag, const ucontext_t *context);
+
+enum {
+    CODE_PERF = 6 /* TRAP_PERF, which glibc's headers lack */
+};
+
+static pk_trap_handler *on_watchpoint;
+
+static enum pk_signal_outcome examine(int number, siginfo_t *info, ucontext_t *context,
+                                      bool is_fatal)
+{
+    (void)number, (void)is_fatal;
+    if (info->si_code != CODE_PERF)
+        return PK_SIGNAL_PASS_ON;
+    /* si_perf_data follows si_addr. */
+    on_watchpoint((uintptr_t)info->si_addr, load_u64(&info->si_addr + 1), context);
+    return PK_SIGNAL_HANDLED;
+}
+
+static void pk_trap_take(pk_trap_handler *handler)
+{
+    on_watchpoint = handler;
+    pk_signal_examine(SIGTRAP, examine);
+    pk_signal_keep_unblocked(SIGTRAP);
+}
 
 enum verdict {
     UNASKED,
