@@ -197,6 +197,8 @@ static bool is_optional(enum pk_table table)
     return table == PK_TABLE_BLOCKS || table >= PK_TABLE_LOGS;
 }
 
+_Static_assert(PK_TABLES <= 32, "stuck_tables has a bit for each");
+
 static void add_part(enum pk_table table, unsigned part)
 {
     struct pk_verifier_process *process = verifier.process;

@@ -3,18 +3,22 @@
 
 #include "sources/verifier/agent/core.h"
 
-/*
- * The tool copies an entry between two loads of its sequence, and keeps it if both are right. One
- * that has no room in its ring is written where nobody reads it.
- */
+/* An entry that has no room in its ring is written here. */
+extern struct pk_log_entry verifier_unread_entry __attribute__((visibility("hidden")));
+
+/* The tool copies an entry between two loads of its sequence, and keeps it if both are right. */
+static ALWAYS_INLINE void log_begin_at(struct pk_log_entry *to)
+{
+    STORE_RELAXED(&to->sequence, 0);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
 static ALWAYS_INLINE struct pk_log_entry *log_begin(enum pk_log log, uint64_t position)
 {
-    extern struct pk_log_entry verifier_unread_entry;
     struct pk_log_entry *to =
         verifier_reach(PK_TABLE_LOGS + log, (uint32_t)position & (verifier.settings.log_size - 1));
     to = LIKELY(to) ? to : &verifier_unread_entry;
-    STORE_RELAXED(&to->sequence, 0);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
+    log_begin_at(to);
     return to;
 }
 

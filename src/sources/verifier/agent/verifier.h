@@ -43,7 +43,8 @@ struct verifier_thread {
     int saved_errno;
     int *errno_at;   /* which spares two calls into libc in each hook */
     bool is_busy;    /* between verifier_enter and verifier_leave, where hooks only forward */
-    bool holds_pool; /* the allocator's lock */
+    bool holds_pool; /* any of the allocator's locks */
+    uint8_t arena;   /* that it allocates from */
     bool has_loaded; /* the loader has allocated, so there may be new modules */
     bool is_ending;  /* the process ends with what the thread reports now */
     uint32_t interrupted_hooks; /* by signal handlers that have not returned */

@@ -26,6 +26,7 @@ struct saver {
     uint32_t *stacks;         /* the dictionary's number for each node, or 0 */
     uint32_t *module_numbers; /* likewise */
     ARRAY(uint32_t) path;
+    ARRAY(struct pk_log_entry) entries; /* of the pool, newest first */
 };
 
 static const char *last_part(const char *path)
@@ -108,28 +109,89 @@ static const char *tag_text(uint32_t tag, char text[sizeof tag + 1])
     return text;
 }
 
+/* False if it has been overwritten, or has had no room. */
+static bool read_entry(const struct saver *saver, enum pk_table table, uint64_t position,
+                       struct pk_log_entry *out)
+{
+    const struct pk_log_entry *shared = process_slot_find(
+        saver->slot, table, (uint32_t)(position % saver->segment->settings.log_size));
+    if (!shared)
+        return false;
+    /* These pair with the stores in log_begin_at and log_end. */
+    uint64_t before = LOAD_ACQUIRE(&shared->sequence);
+    *out = *shared;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return before == position + 1 && LOAD_RELAXED(&shared->sequence) == before;
+}
+
+static pk_error *save_entry(struct saver *saver, enum pk_log log, const struct pk_log_entry *entry)
+{
+    char name[sizeof entry->name + 1] = "";
+    memcpy(name, entry->name, sizeof entry->name);
+    struct pk_log_event event = {saver->number, entry->sequence, pk_action_name(entry->action),
+                                 name,          entry->address,  entry->size,
+                                 entry->detail};
+    return emit(saver, PK_VERIFIER_FAULT + log,
+                (struct moment){entry->time, entry->tid, entry->cpu, entry->stack}, &event);
+}
+
 static pk_error *save_log(struct saver *saver, enum pk_log log)
 {
     uint64_t size = saver->segment->settings.log_size, end = LOAD(&saver->process->logged[log]);
     for (uint64_t position = end - MIN(end, size); position < end; position++) {
-        const struct pk_log_entry *shared =
-            process_slot_find(saver->slot, PK_TABLE_LOGS + log, (uint32_t)(position % size));
-        if (!shared)
-            continue;
-        /* These pair with the stores in log_begin and log_end. */
-        uint64_t before = LOAD_ACQUIRE(&shared->sequence);
-        struct pk_log_entry entry = *shared;
-        __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (before != position + 1 || LOAD_RELAXED(&shared->sequence) != before)
-            continue;
-        char name[sizeof entry.name + 1] = "";
-        memcpy(name, entry.name, sizeof entry.name);
-        struct pk_log_event event = {saver->number, before,        pk_action_name(entry.action),
-                                     name,          entry.address, entry.size,
-                                     entry.detail};
-        TRY(emit(saver, PK_VERIFIER_FAULT + log,
-                 (struct moment){entry.time, entry.tid, entry.cpu, entry.stack}, &event));
+        struct pk_log_entry entry;
+        if (read_entry(saver, PK_TABLE_LOGS + log, position, &entry))
+            TRY(save_entry(saver, log, &entry));
     }
+    return NULL;
+}
+
+static bool uses_arena(const struct saver *saver, unsigned number)
+{
+    return saver->process->used_arenas & BIT(number);
+}
+
+/* An arena's ring, read from the newest entry back. */
+struct pool_ring {
+    uint64_t first, next;
+    struct pk_log_entry entry; /* its sequence is 0 once there are no more */
+};
+
+static void step_back(const struct saver *saver, unsigned arena, struct pool_ring *ring)
+{
+    while (ring->next > ring->first) {
+        if (read_entry(saver, PK_TABLE_POOL_LOGS + arena, --ring->next, &ring->entry))
+            return;
+    }
+    ring->entry.sequence = 0;
+}
+
+/* Merges the arenas' rings by time, into what one ring would have held. */
+static pk_error *save_pool_log(struct saver *saver)
+{
+    struct pool_ring rings[PK_VERIFIER_ARENAS] = {0};
+    uint64_t size = saver->segment->settings.log_size;
+    for (unsigned i = 0; i < PK_VERIFIER_ARENAS; i++) {
+        rings[i].next = uses_arena(saver, i) ? LOAD(&saver->process->arenas[i].logged) : 0;
+        rings[i].first = rings[i].next - MIN(rings[i].next, size);
+        step_back(saver, i, &rings[i]);
+    }
+    while (saver->entries.count < size) {
+        struct pool_ring *newest = NULL;
+        uint64_t sequence = 0;
+        for (struct pool_ring *ring = rings; ring < rings + PK_VERIFIER_ARENAS; ring++) {
+            sequence += ring->entry.sequence ?: ring->first;
+            if (ring->entry.sequence && (!newest || ring->entry.time > newest->entry.time))
+                newest = ring;
+        }
+        if (!newest)
+            break;
+        newest->entry.sequence = sequence;
+        TRY_ALLOC(ARRAY_PUSH(&saver->entries, newest->entry));
+        step_back(saver, (unsigned)(newest - rings), newest);
+    }
+    while (saver->entries.count)
+        TRY(save_entry(saver, PK_LOG_POOL, &saver->entries.items[--saver->entries.count]));
     return NULL;
 }
 
@@ -180,7 +242,7 @@ static pk_error *save_modules(struct saver *saver)
                                         module->path,
                                         module->is_unloaded ? "unloaded" : "loaded",
                                         module->base,
-                                        module->paged,
+                                        pk_paged_use(saver->process, number, module->paged),
                                         module->nonpaged};
         TRY(emit(saver, PK_VERIFIER_MODULE, (struct moment){0}, &event));
     }
@@ -200,7 +262,7 @@ static pk_error *save_blocks(struct saver *saver)
         const struct pk_verifier_block *shared = process_slot_find(saver->slot, PK_TABLE_BLOCKS, i);
         if (!shared)
             break;
-        /* Pairs with the store in ledger_add_range. */
+        /* Pairs with the store in counters_add_range. */
         uint64_t address = LOAD_ACQUIRE(&shared->address);
         struct pk_verifier_block block = *shared;
         if (!address || block.address != address)
@@ -226,6 +288,21 @@ static void append_reproduction(struct buffer *out, const struct saver *saver, u
     buffer_printf(out, "%.*s", (int)sizeof header->command[1], header->command[1]);
 }
 
+static struct pk_verifier_statistics statistics_of(const struct saver *saver)
+{
+    const struct pk_verifier_process *process = saver->process;
+    struct pk_verifier_statistics all = process->statistics;
+    all.paged = pk_paged_use(process, 0, all.paged);
+    for (unsigned i = 0; i < PK_VERIFIER_ARENAS; i++) {
+        if (!uses_arena(saver, i))
+            continue;
+        all.attempted += process->arenas[i].attempted;
+        all.succeeded += process->arenas[i].succeeded;
+        all.untagged += process->arenas[i].succeeded - process->arenas[i].tagged;
+    }
+    return all;
+}
+
 static pk_error *save_summary(struct saver *saver)
 {
     static const char *const modes[] = {"sample", "all", "none"};
@@ -241,7 +318,7 @@ static pk_error *save_summary(struct saver *saver)
         process->hang.completion_ms,
         process->hang.cancel_ms,
         process->hang.force_cancellation,
-        process->statistics,
+        statistics_of(saver),
         .trap_limit = pk_trap_limit_name(process->trap_limit)};
     AUTO_BUFFER struct buffer command = {0};
     append_reproduction(&command, saver, event.statistics.delayed_calls);
@@ -264,7 +341,7 @@ static pk_error *save_all(struct saver *saver)
     }
     bool is_whole = !saver->segment->settings.is_brief;
     for (enum pk_log log = 0; is_whole && log < PK_LOGS; log++)
-        TRY(save_log(saver, log));
+        TRY(log == PK_LOG_POOL ? save_pool_log(saver) : save_log(saver, log));
     uint32_t position = 0;
     for (const struct pk_verifier_finding *finding;
          (finding = process_slot_next_finding(saver->slot, &position));)
@@ -302,5 +379,6 @@ pk_error *verifier_save(struct verifier_writer *writer, const struct segment *se
     free(saver.module_numbers);
     free(saver.stacks);
     ARRAY_DEINIT(&saver.path);
+    ARRAY_DEINIT(&saver.entries);
     return error;
 }

@@ -37,6 +37,8 @@ enum {
     PK_VERIFIER_NODES = 1 << 23,
     PK_VERIFIER_BLOCKS = 1 << 20,
     PK_VERIFIER_MAX_LOG = 1 << 20,
+    PK_VERIFIER_ARENAS = 16,
+    PK_ARENA_MODULES = 8,
 };
 
 enum pk_guard_mode {
@@ -182,6 +184,34 @@ struct pk_pool_use {
     uint64_t peak_bytes;
 };
 
+/* The peaks are the highest that the other two have been. */
+struct pk_pool_change {
+    int64_t blocks, bytes, peak_blocks, peak_bytes;
+};
+
+static inline void pk_pool_use_change(struct pk_pool_use *use, struct pk_pool_change change)
+{
+    uint64_t blocks = use->blocks + (uint64_t)change.peak_blocks;
+    uint64_t bytes = use->bytes + (uint64_t)change.peak_bytes;
+    use->peak_blocks = blocks > use->peak_blocks ? blocks : use->peak_blocks;
+    use->peak_bytes = bytes > use->peak_bytes ? bytes : use->peak_bytes;
+    use->blocks += (uint64_t)change.blocks;
+    use->bytes += (uint64_t)change.bytes;
+}
+
+/* What one of the allocator's arenas has counted, and not yet added to the process's totals. */
+struct pk_verifier_arena {
+    _Alignas(128) uint64_t attempted;
+    uint64_t succeeded;
+    uint64_t tagged;
+    uint64_t logged;              /* ever, in its ring */
+    struct pk_pool_change latest; /* all of one module's, and not yet in the two below */
+    uint16_t latest_module;
+    struct pk_pool_change paged;
+    uint16_t modules[PK_ARENA_MODULES]; /* each at the remainder of its number */
+    struct pk_pool_change by_module[PK_ARENA_MODULES];
+};
+
 struct pk_verifier_statistics {
     uint64_t raises;       /* of a thread's level */
     uint64_t spin_locks;   /* acquired */
@@ -305,8 +335,9 @@ enum pk_table {
     PK_TABLE_CALLS,
     PK_TABLE_REQUESTS,
     PK_TABLE_BLOCKS,
-    PK_TABLE_LOGS, /* a ring for each */
-    PK_TABLES = PK_TABLE_LOGS + PK_LOGS
+    PK_TABLE_LOGS,                                /* a ring for each, but the pool's is unused */
+    PK_TABLE_POOL_LOGS = PK_TABLE_LOGS + PK_LOGS, /* a ring for each arena */
+    PK_TABLES = PK_TABLE_POOL_LOGS + PK_VERIFIER_ARENAS
 };
 
 /* The start of a slot. The parts of its tables follow, in the order in which they were needed. */
@@ -321,6 +352,7 @@ struct pk_verifier_process {
     uint32_t block_count;
     uint32_t finding_count;
     uint32_t tool_finding_count;
+    uint32_t used_arenas; /* a bit for each */
     struct pk_hang_settings hang;
     struct pk_verifier_statistics statistics;
     uint64_t logged[PK_LOGS]; /* ever */
@@ -328,7 +360,25 @@ struct pk_verifier_process {
 
     _Alignas(64) uint64_t used;                /* bytes of the slot */
     uint64_t parts[PK_TABLES][PK_TABLE_PARTS]; /* offsets in it, or 0 */
+    struct pk_verifier_arena arenas[PK_VERIFIER_ARENAS];
 };
+
+/* A module's use, or with 0 that of the process, from its total and what the arenas have pending.
+ */
+static inline struct pk_pool_use pk_paged_use(const struct pk_verifier_process *process,
+                                              unsigned module, struct pk_pool_use total)
+{
+    for (unsigned i = 0, place = module % PK_ARENA_MODULES; i < PK_VERIFIER_ARENAS; i++) {
+        const struct pk_verifier_arena *arena = &process->arenas[i];
+        if (!(process->used_arenas & BIT(i)))
+            continue;
+        if (!module || arena->modules[place] == module)
+            pk_pool_use_change(&total, module ? arena->by_module[place] : arena->paged);
+        if (!module || arena->latest_module == module)
+            pk_pool_use_change(&total, arena->latest);
+    }
+    return total;
+}
 
 static inline struct pk_table_shape pk_table_shape(enum pk_table table)
 {

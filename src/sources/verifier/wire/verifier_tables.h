@@ -28,6 +28,12 @@ static inline size_t pk_table_offset_of(struct pk_table_shape shape, uint32_t in
     return (size_t)(index - start) * shape.item_size;
 }
 
+/* The first index of the next part. */
+static inline uint32_t pk_table_part_end(struct pk_table_shape shape, uint32_t index)
+{
+    return shape.first << pk_table_part_of(shape, index);
+}
+
 static inline size_t pk_table_part_size(struct pk_table_shape shape, unsigned part)
 {
     return (size_t)shape.first * shape.item_size << (part - !!part);

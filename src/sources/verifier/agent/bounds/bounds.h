@@ -15,25 +15,19 @@
 /* How many bytes the program owns from the address on: UNBOUNDED if it is not in the heap. */
 static ALWAYS_INLINE size_t bounds_room(const void *address)
 {
-    if (!span_may_hold(address))
+    size_t offset;
+    struct slot slot = slot_and_offset_of((uintptr_t)address, &offset);
+    if (UNLIKELY(!slot.span))
         return UNBOUNDED;
-    if ((uintptr_t)address >> ADDRESS_BITS)
-        __builtin_unreachable();
-    /* As slot_of does, but the division's remainder saves a dozen instructions. */
-    const struct span *span = span_near((uintptr_t)address);
-    size_t offset = span ? (uintptr_t)address - span->start : 0;
-    if (UNLIKELY(!span || offset >= span->length))
-        return UNBOUNDED;
-    const struct block *block = span->blocks;
-    if (LIKELY(offset >= span->stride)) {
-        block += (uint32_t)offset / (uint32_t)span->stride;
-        offset = (uint32_t)offset % (uint32_t)span->stride;
-    }
-    offset -= block->offset;
-    size_t size = block->size;
-    if (UNLIKELY(offset >= size) || UNLIKELY(block->state != BLOCK_LIVE))
+    size_t room;
+    if (UNLIKELY(
+            __builtin_sub_overflow((size_t)slot.block->size, offset - slot.block->offset, &room)) ||
+        UNLIKELY(!(slot.block->state & BLOCK_LIVE))) {
+        /* A branch that is never taken costs less than a conditional move. */
+        __asm__ volatile("");
         return 0;
-    return size - offset;
+    }
+    return room;
 }
 
 /* For a call that goes beyond the room at the address. */

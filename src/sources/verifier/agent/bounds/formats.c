@@ -102,7 +102,7 @@ static bool check_argument(const char *function, struct conversion conversion, v
 
 void bounds_check_format(const char *function, const char *format, va_list list)
 {
-    if (!span_list || !format || verifier_thread.is_busy)
+    if (!span_map_highest || !format || verifier_thread.is_busy)
         return;
     va_list copy;
     va_copy(copy, list);

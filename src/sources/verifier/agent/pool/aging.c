@@ -11,9 +11,6 @@ enum {
     LARGEST_AGING = 256
 };
 
-static struct queue young;
-static size_t older; /* how many of them were there at the last step */
-
 static bool is_small(struct slot slot)
 {
     return slot.block->size <= LARGEST_AGING && slot.span->class == 0 && slot.block->offset &&
@@ -30,15 +27,15 @@ void aging_add(struct slot slot)
 {
     if (verifier.settings.guard_mode == PK_GUARD_SAMPLE && !verifier.settings.guard_at_start &&
         is_small(slot))
-        queue_push(&young, slot);
+        queue_push(&arena_of(slot)->young, slot);
 }
 
-NOINLINE void aging_step(void)
+NOINLINE void aging_step(struct arena *arena)
 {
-    for (older = MIN(older, young.count); older; older--) {
-        struct slot slot = queue_take_oldest(&young);
+    for (size_t older = MIN(arena->older, arena->young.count); older; older--) {
+        struct slot slot = queue_take_oldest(&arena->young);
         if (traps_hold(slot)) {
-            queue_push(&young, slot);
+            queue_push(&arena->young, slot);
             continue;
         }
         if (slot.block->state != BLOCK_LIVE || slot.block->is_aged || !is_small(slot) ||
@@ -50,5 +47,5 @@ NOINLINE void aging_step(void)
         slot.block->is_aged = true;
         counters_change_cover(slot, 0, -block_ends_at_guard(slot));
     }
-    older = young.count;
+    arena->older = arena->young.count;
 }

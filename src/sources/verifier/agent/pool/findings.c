@@ -41,9 +41,10 @@ void report_stray_access(pk_stack stack, struct slot slot, uintptr_t address, bo
 {
     report_access(stack, slot, address, is_write ? "write" : "read", when);
     last_strayed = slot.block;
-    if (is_write && pool_lock()) {
+    struct arena *arena = arena_of(slot);
+    if (is_write && arena_lock(arena)) {
         slot.block->is_blamed = true;
-        pool_unlock();
+        arena_unlock(arena);
     }
 }
 

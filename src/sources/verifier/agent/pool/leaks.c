@@ -28,9 +28,9 @@ static bool is_made_by_runtime(const struct block *block)
  * libc's. */
 void pool_module_unloaded(unsigned module, pk_stack stack)
 {
-    const struct pk_verifier_module *counts = verifier_module((uint16_t)module);
     struct search search;
-    if ((!counts->paged.blocks && !counts->nonpaged.blocks) ||
+    if ((!counters_paged_use(module).blocks &&
+         !verifier_module((uint16_t)module)->nonpaged.blocks) ||
         !search_begin(&search, is_made_by_runtime))
         return;
     search_runtime_data(&search);

@@ -20,7 +20,7 @@ static void forget_ranges(const struct call *call, uintptr_t address, size_t siz
 {
     for (size_t i = 0; i < ranges_used; i++) {
         if (ranges[i].address && ranges[i].address - address < size) {
-            counters_remove_range(call, &ranges[i].block, ranges[i].address);
+            counters_remove(arenas, call, &ranges[i].block, ranges[i].address);
             ranges[i].address = 0;
         }
     }
@@ -37,7 +37,7 @@ static void add_range(const struct call *call, uintptr_t address, size_t size)
     ranges[i].address = address;
     ranges[i].block = (struct block){size, call->node->owner, call->stack,
                                      .tag = verifier_thread.tag, .is_nonpaged = true};
-    counters_add_range(call, &ranges[i].block, address);
+    counters_add_range(arenas, call, &ranges[i].block, address);
 }
 
 /* Passes on the result of the call that locked or unlocked the range. */

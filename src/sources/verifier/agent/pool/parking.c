@@ -16,12 +16,11 @@ enum {
     LEAST_BUDGET_PAGES = 8 * MOST_PARKED,
 };
 
+/* With a guard page on every block there is only one arena. */
 static struct {
     uint64_t frees;
     uint32_t clock; /* a parked block's `record` is what this was then */
     uint32_t count;
-    struct queue parked; /* may also have slots that have left */
-    struct queue ready;
 } parking;
 
 bool parking_add(struct slot slot)
@@ -33,7 +32,7 @@ bool parking_add(struct slot slot)
         pk_is_sandboxed())
         return false;
     /* With its guard page, so that parked neighbours become one mapping. */
-    if (!queue_push(&parking.parked, slot) ||
+    if (!queue_push(&arena_of(slot)->parked, slot) ||
         mprotect((void *)slot_start(slot), slot.span->stride, PROT_NONE) != 0)
         return false;
     slot.block->is_parked = true;
@@ -66,7 +65,7 @@ static void release_run(struct span *span, uint32_t first, uint32_t end)
         if (span->blocks[i].is_parked) {
             span->blocks[i].is_parked = false;
             parking.count--;
-            queue_push(&parking.ready, slot_at(span, i));
+            queue_push(&arenas[span->arena].ready, slot_at(span, i));
         }
     }
 }
@@ -87,17 +86,17 @@ static void release_in(struct span *span)
     }
 }
 
-struct slot parking_take(void)
+struct slot parking_take(struct arena *arena)
 {
-    while (!parking.ready.count && parking.count >= USUAL_PARKED && parking.parked.count &&
+    while (!arena->ready.count && parking.count >= USUAL_PARKED && arena->parked.count &&
            !pk_is_sandboxed()) {
-        struct slot oldest = queue_take_oldest(&parking.parked);
+        struct slot oldest = queue_take_oldest(&arena->parked);
         if (has_waited(oldest.block))
             release_in(oldest.span);
     }
-    if (!parking.ready.count)
+    if (!arena->ready.count)
         return (struct slot){0};
-    struct slot slot = queue_take_oldest(&parking.ready);
+    struct slot slot = queue_take_oldest(&arena->ready);
     __builtin_prefetch((char *)slot_start(slot) + slot.span->stride + verifier.page_size - 64, 1);
     return slot;
 }

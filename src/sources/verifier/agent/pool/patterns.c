@@ -4,64 +4,79 @@
 
 enum {
     MOST_FREED = 128, /* from the block's start */
+    WORD = sizeof(uint64_t),
+    UNIT = 2 * WORD,
 };
 
 #define WORD_OF(byte) ((byte)*UINT64_C(0x0101010101010101))
 
+typedef uint64_t unit __attribute__((vector_size(UNIT), aligned(1), may_alias));
+
 struct stretch {
     uint8_t *start;
-    size_t size;
+    size_t size; /* at most 4 units, or 8 whole ones */
 };
 
-/* Not by memset, whose hook would find it out of bounds; so the compiler is not told the byte. */
+/*
+ * These cover a stretch with pieces that may overlap. A loop's end could not be predicted, and
+ * memset's hook would find the stretch out of bounds.
+ */
+#define EACH_WORD(step, size) (step(0), step(((size)-WORD) / 2), step((size)-WORD))
+#define EACH_UNIT(step, size) \
+    (step(0), step(MIN(UNIT, (size)-UNIT)), step(MIN(2 * UNIT, (size)-UNIT)), step((size)-UNIT))
+
 static ALWAYS_INLINE void fill(struct stretch stretch, uint8_t byte)
 {
-    uint64_t word = WORD_OF(byte);
-    if (UNLIKELY(stretch.size < 8)) {
+#define PUT_WORD(at) store_u64(stretch.start + (at), WORD_OF(byte))
+#define PUT_UNIT(at) (*(unit *)(stretch.start + (at)) = (unit){WORD_OF(byte), WORD_OF(byte)})
+    if (UNLIKELY(stretch.size < WORD)) {
         for (size_t i = 0; i < stretch.size; i++)
             ((volatile uint8_t *)stretch.start)[i] = byte;
-        return;
+    } else if (stretch.size <= 3 * WORD) {
+        EACH_WORD(PUT_WORD, stretch.size);
+    } else {
+        EACH_UNIT(PUT_UNIT, stretch.size);
     }
-    __asm__("" : "+r"(word));
-    store_u64(stretch.start, word);
-    for (size_t i = 8; i + 8 < stretch.size; i += 8)
-        store_u64(stretch.start + i, word);
-    store_u64(stretch.start + stretch.size - 8, word);
 }
+
+#define GATHER_WORD(at) (changed[0] |= load_u64(stretch.start + (at)) ^ WORD_OF(byte))
+#define GATHER_UNIT(at) (changed |= *(const unit *)(stretch.start + (at)) ^ WORD_OF(byte))
 
 static ALWAYS_INLINE bool is_filled(struct stretch stretch, uint8_t byte)
 {
-    uint64_t word = WORD_OF(byte), changed = 0;
-    if (stretch.size < 8) {
-        for (size_t i = 0; i < stretch.size; i++)
-            changed |= stretch.start[i] ^ byte;
-        return !changed;
+    if (stretch.size > 3 * WORD) {
+        unit changed = {0};
+        EACH_UNIT(GATHER_UNIT, stretch.size);
+        return !(changed[0] | changed[1]);
     }
-    for (size_t i = 0; i + 8 < stretch.size; i += 8)
-        changed |= load_u64(stretch.start + i) ^ word;
-    return !(changed | (load_u64(stretch.start + stretch.size - 8) ^ word));
+    uint64_t changed[1] = {0};
+    if (LIKELY(stretch.size >= WORD))
+        EACH_WORD(GATHER_WORD, stretch.size);
+    for (size_t i = 0; UNLIKELY(stretch.size < WORD) && i < stretch.size; i++)
+        changed[0] |= stretch.start[i] ^ byte;
+    return !changed[0];
 }
 
-static ALWAYS_INLINE struct stretch slack_before(struct slot slot)
+struct slack {
+    struct stretch before, after;
+};
+
+static ALWAYS_INLINE struct slack plain_slack(struct located block)
 {
-    uintptr_t address = block_address(slot);
-    size_t size = slot.span->is_guarded ? MIN(address & (verifier.page_size - 1), MOST_SLACK) : 16;
-    return (struct stretch){(uint8_t *)address - size, size};
+    uint8_t *start = (uint8_t *)block.address, *end = start + block.size;
+    size_t after = block.room - block.size;
+    if (after < LEAST_BACK)
+        __builtin_unreachable();
+    return (struct slack){{start - FRONT, FRONT}, {end, MIN(after, MOST_SLACK)}};
 }
 
-static ALWAYS_INLINE struct stretch slack_after(struct slot slot)
+static struct slack guarded_slack(struct located block)
 {
-    uintptr_t end = block_address(slot) + slot.block->size;
-    size_t size = slot.span->is_guarded && !slot.block->is_aged
-                      ? -end & (verifier.page_size - 1)
-                      : slot_start(slot) + slot.span->stride - end;
-    return (struct stretch){(uint8_t *)end, MIN(size, MOST_SLACK)};
-}
-
-static struct stretch freed_part(struct slot slot)
-{
-    return (struct stretch){(uint8_t *)block_address(slot),
-                            MIN(((size_t)slot.block->size + 15) & ~(size_t)15, MOST_FREED)};
+    uint8_t *start = (uint8_t *)block.address, *end = start + block.size;
+    size_t before = MIN(block.address & (verifier.page_size - 1), MOST_SLACK);
+    size_t after = block.slot.block->is_aged ? block.room - block.size
+                                             : -(uintptr_t)end & (verifier.page_size - 1);
+    return (struct slack){{start - before, before}, {end, MIN(after, MOST_SLACK)}};
 }
 
 /* Reports the changed byte that is nearest to the block. */
@@ -82,51 +97,72 @@ static NOINLINE void report_change(const struct call *call, struct slot slot,
                                : ", found at exit");
 }
 
-void patterns_write(struct slot slot)
+static ALWAYS_INLINE void write_slack(struct slack slack)
 {
-    fill(slack_before(slot), SLACK_BYTE);
-    fill(slack_after(slot), SLACK_BYTE);
+    fill(slack.before, SLACK_BYTE);
+    fill(slack.after, SLACK_BYTE);
 }
 
-void patterns_check(const struct call *call, struct slot slot)
+static ALWAYS_INLINE void check_slack(const struct call *call, struct slot slot, struct slack slack)
 {
-    if (UNLIKELY(slot.span->is_guarded))
-        traps_remove(slot);
-    if (UNLIKELY(!is_filled(slack_before(slot), SLACK_BYTE)))
-        report_change(call, slot, slack_before(slot), SLACK_BYTE);
-    if (UNLIKELY(!is_filled(slack_after(slot), SLACK_BYTE)))
-        report_change(call, slot, slack_after(slot), SLACK_BYTE);
+    if (UNLIKELY(!is_filled(slack.before, SLACK_BYTE)))
+        report_change(call, slot, slack.before, SLACK_BYTE);
+    if (UNLIKELY(!is_filled(slack.after, SLACK_BYTE)))
+        report_change(call, slot, slack.after, SLACK_BYTE);
 }
 
-/*
- * A plain block can be read in whole units, since it starts at a multiple of one and so does the
- * next slot. The first four take no branch on the size, which could not be predicted.
- */
-#define EACH_UNIT(stretch, step)                                           \
-    do {                                                                   \
-        unit *first_ = (unit *)(stretch).start;                            \
-        size_t last_ = ((stretch).size - !!(stretch).size) / sizeof(unit); \
-        step(first_[0]), step(first_[MIN(last_, 1)]);                      \
-        step(first_[MIN(last_, 2)]), step(first_[MIN(last_, 3)]);          \
-        for (size_t i_ = 4; i_ <= last_; i_++)                             \
-            step(first_[i_]);                                              \
-    } while (0)
-
-typedef uint64_t unit __attribute__((vector_size(16)));
-
-static const unit freed_unit = {WORD_OF(FREED_BYTE), WORD_OF(FREED_BYTE)};
-
-void patterns_write_freed(struct slot slot)
+static NOINLINE void write_guarded(struct slot slot)
 {
-#define WRITE(to) ((to) = freed_unit)
-    EACH_UNIT(freed_part(slot), WRITE);
+    write_slack(guarded_slack(locate(slot)));
 }
 
-void patterns_check_freed(const struct call *call, struct slot slot)
+static NOINLINE void check_guarded(const struct call *call, struct slot slot)
 {
+    traps_remove(slot);
+    check_slack(call, slot, guarded_slack(locate(slot)));
+}
+
+void patterns_write(struct located block)
+{
+    if (UNLIKELY(block.is_guarded))
+        write_guarded(block.slot);
+    else
+        write_slack(plain_slack(block));
+}
+
+void patterns_check(const struct call *call, struct located block)
+{
+    if (UNLIKELY(block.is_guarded))
+        check_guarded(call, block.slot);
+    else
+        check_slack(call, block.slot, plain_slack(block));
+}
+
+/* A plain block can be read in whole units, since it starts at one and so does the next slot. */
+static ALWAYS_INLINE struct stretch freed_part(struct located block)
+{
+    return (struct stretch){(uint8_t *)block.address,
+                            MIN((MAX(block.size, 1) + UNIT - 1) & -UNIT, MOST_FREED)};
+}
+
+#define EACH_FREED_UNIT(step, size)                                          \
+    ((size) <= 4 * UNIT ? EACH_UNIT(step, size)                              \
+                        : (EACH_UNIT(step, 4 * UNIT), step((size)-4 * UNIT), \
+                           step((size)-3 * UNIT), step((size)-2 * UNIT), step((size)-UNIT)))
+
+void patterns_write_freed(struct located block)
+{
+    const uint8_t byte = FREED_BYTE;
+    struct stretch stretch = freed_part(block);
+    (void)EACH_FREED_UNIT(PUT_UNIT, stretch.size);
+}
+
+void patterns_check_freed(const struct call *call, struct located block)
+{
+    const uint8_t byte = FREED_BYTE;
+    struct stretch stretch = freed_part(block);
     unit changed = {0};
-#define GATHER(from) (changed |= (from) ^ freed_unit)
-    EACH_UNIT(freed_part(slot), GATHER);
+    (void)EACH_FREED_UNIT(GATHER_UNIT, stretch.size);
     if (UNLIKELY(changed[0] | changed[1]))
-        report_change(call, slot, freed_part(slot), FREED_BYTE);
+        report_change(call, block.slot, stretch, byte);
 }

@@ -17,7 +17,7 @@ enum {
 
 bool search_begin(struct search *search, bool (*follows)(const struct block *block))
 {
-    *search = (struct search){follows, .pending.is_temporary = true, .page_map = -1};
+    *search = (struct search){follows, .page_map = -1};
     search->copy = mmap(NULL, COPY_SIZE + sizeof(struct pk_mapping), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (search->copy != MAP_FAILED &&
@@ -120,7 +120,7 @@ static void scan_outside_spans(struct search *search, uintptr_t start, uintptr_t
     for (uintptr_t next = start; start < end; start = next) {
         const struct span *span = span_near(start);
         if (span) {
-            next = (span->start + span->length + page - 1) & -page;
+            next = MAX((span->start + span->length + page - 1) & -page, start + page);
             continue;
         }
         bool is_of_traps = traps_stack_holds(start);

@@ -6,17 +6,19 @@
 #include <sys/mman.h>
 
 enum {
-    FRONT = 16,     /* bytes before a plain block */
-    LEAST_BACK = 8, /* and after it */
-    LINEAR_CLASSES = 16,
+    CACHE_LINE = 64,
     LARGEST_PLAIN = 4 << 20,
     LARGEST_CRAMPED = 128 << 10, /* the same under a limit on addresses, where rounding up hurts */
-    PLAIN_CLASSES = LINEAR_CLASSES + 4 * 14 + 1,
-    GUARDED_CLASSES = 7, /* of 1, 2, 4 ... pages */
+    LEAST_PLAIN_SPAN = 16 << 10,
+    LEAST_GUARDED_SPAN = 128 << 10,
+    /* Patterns touch every page of such slots, so a huge page costs at most its unused end. */
+    LARGEST_HUGE_STRIDE = 8 << 10,
+    LEAST_HUGE_CLASS = 3 << 20,
     PLAIN_SPAN = 1 << 20,
     GUARDED_SPAN_PAGES = 1024,
 
-    /* How much waits. A guarded slot or a span of its own holds no memory meanwhile. */
+    /* How much waits in each arena. A guarded slot or a span of its own holds no memory meanwhile.
+     */
     PLAIN_QUARANTINE_BYTES = 128 << 10,
     GUARDED_QUARANTINE_SLOTS = 16384,
     OWN_SPAN_QUARANTINE = 8,
@@ -28,52 +30,81 @@ enum {
 #define LARGEST_BLOCK ((size_t)1 << (ADDRESS_BITS - 2))
 #define LARGEST_ALIGNMENT ((size_t)1 << 30)
 
-struct class
-{
-    struct span *span; /* the one with slots that were never used */
-    struct queue free;
-};
-
 static struct {
-    struct class plain[PLAIN_CLASSES];
-    struct class guarded[GUARDED_CLASSES];
-    struct queue quarantine, own_spans;
-    size_t quarantined_bytes;
     size_t guarded_blocks;
     size_t trimmed_bytes;  /* span_plain_bytes after the last trim */
     size_t mapping_budget; /* in blocks; 0 until it is needed */
 } slots;
 
-/* Steps of 16 bytes up to 256, and then four to each doubling. */
+/*
+ * Steps of 16 bytes up to 320, and then four to each doubling, plus a cache line. With that line a
+ * power of two has room for its patterns, and the starts of blocks do not crowd into a few sets.
+ */
 static unsigned plain_class(size_t room, size_t *stride)
 {
     if (room <= 16 * LINEAR_CLASSES) {
         *stride = (room + 15) & -(size_t)16;
         return (unsigned)(*stride / 16);
     }
+    room -= CACHE_LINE;
     unsigned shift = 61 - (unsigned)__builtin_clzl(room - 1);
     size_t steps = ((room - 1) >> shift) + 1;
-    *stride = steps << shift;
+    *stride = (steps << shift) + CACHE_LINE;
     return LINEAR_CLASSES + 4 * (shift - 6) + (unsigned)steps - 4;
 }
 
-static struct slot take_unused(struct class *class, unsigned number, size_t stride,
-                               size_t span_size, bool is_guarded)
+/* A class grows by half at a time, so that a small program stays small. */
+static void choose_size(const struct size_class *class, struct span_shape *shape)
 {
-    if (!class->span || class->span->used == class->span->count) {
-        /* What one size has freed can then serve another. */
-        if (span_plain_bytes > slots.trimmed_bytes + slots.trimmed_bytes / 4 + FIRST_TRIM)
-            slots_trim(false);
-        class->span =
-            span_create(stride, (uint32_t)MAX(span_size / stride, 1), (uint16_t)number, is_guarded);
-    }
-    return class->span ? slot_at(class->span, class->span->used++) : (struct slot){0};
+    size_t size = shape->is_guarded ? MIN(MAX(class->bytes / 2, LEAST_GUARDED_SPAN),
+                                          (GUARDED_SPAN_PAGES - 1) * verifier.page_size)
+                                    : MIN(MAX(class->bytes / 2, LEAST_PLAIN_SPAN), PLAIN_SPAN);
+    shape->is_huge = !shape->is_guarded && class->bytes >= LEAST_HUGE_CLASS &&
+                     shape->stride <= LARGEST_HUGE_STRIDE && verifier.page_size &&
+                     verifier_address_limit() == SIZE_MAX;
+    shape->count = (uint32_t)MAX((shape->is_huge ? HUGE_PAGE : size) / shape->stride, 1);
 }
 
-static void release_own_spans(size_t keep)
+/* What one size or arena has freed can then serve another. */
+static void trim_if_grown(struct arena *held)
 {
-    while (slots.own_spans.count > keep)
-        span_destroy(queue_take_oldest(&slots.own_spans).span);
+    size_t trimmed = LOAD_RELAXED(&slots.trimmed_bytes);
+    if (LOAD_RELAXED(&span_plain_bytes) <= trimmed + trimmed / 4 + FIRST_TRIM)
+        return;
+    slots_trim(held, false);
+    for (struct arena *other = arenas; other < arenas + LOAD_ACQUIRE(&arena_count); other++) {
+        if (other != held && arena_try_other(other)) {
+            slots_trim(other, false);
+            arena_unlock_other(other);
+        }
+    }
+}
+
+static NOINLINE bool add_span(struct arena *arena, struct size_class *class,
+                              struct span_shape shape)
+{
+    trim_if_grown(arena);
+    shape.arena = arena->number;
+    choose_size(class, &shape);
+    if ((class->span = span_create(shape, &arena->spans)))
+        class->bytes += class->span->length;
+    return class->span;
+}
+
+static struct slot take_unused(struct arena *arena, struct size_class *class, unsigned number,
+                               size_t stride, bool is_guarded)
+{
+    if ((!class->span || class->span->used == class->span->count) &&
+        !add_span(arena, class,
+                  (struct span_shape){stride, .class = (uint16_t)number, .is_guarded = is_guarded}))
+        return (struct slot){0};
+    return slot_at(class->span, class->span->used++);
+}
+
+static void release_own_spans(struct arena *arena, size_t keep)
+{
+    while (arena->own_spans.count > keep)
+        span_destroy(queue_take_oldest(&arena->own_spans).span);
 }
 
 static bool is_idle(const struct span *span)
@@ -85,39 +116,42 @@ static bool is_idle(const struct span *span)
     return true;
 }
 
-NOINLINE void slots_trim(bool is_urgent)
+NOINLINE void slots_trim(struct arena *arena, bool is_urgent)
 {
     if (is_urgent)
-        release_own_spans(0);
-    for (struct span *span = span_list; span; span = span->next)
+        release_own_spans(arena, 0);
+    bool has_doomed = false;
+    for (struct span *span = arena->spans; span; span = span->next) {
         span->is_doomed =
             span->class != OWN_SPAN && (is_urgent || !span->is_guarded) && is_idle(span);
-    for (size_t i = 0; i < slots.quarantine.count; i++)
-        queue_peek(&slots.quarantine, i).span->is_doomed = false;
-    queues_drop_doomed();
-    for (struct span *span = span_list, *next; span; span = next) {
+        has_doomed |= span->is_doomed;
+    }
+    for (size_t i = 0; i < arena->quarantine.count; i++)
+        queue_peek(&arena->quarantine, i).span->is_doomed = false;
+    if (has_doomed)
+        arena_each_queue(arena, queue_drop_doomed);
+    for (struct span *span = arena->spans, *next; span; span = next) {
         next = span->next;
         if (!span->is_doomed)
             continue;
-        struct class *class = &(span->is_guarded ? slots.guarded : slots.plain)[span->class];
+        struct size_class *class = &(span->is_guarded ? arena->guarded : arena->plain)[span->class];
         class->span = class->span == span ? NULL : class->span;
+        class->bytes -= MIN(span->length, class->bytes);
         span_destroy(span);
     }
-    slots.trimmed_bytes = span_plain_bytes;
+    STORE_RELAXED(&slots.trimmed_bytes, LOAD_RELAXED(&span_plain_bytes));
 }
 
-void slots_recover(void)
+static NOINLINE struct slot take_own_span(struct arena *arena, size_t stride, bool is_guarded)
 {
-    slots.quarantined_bytes = 0;
-}
-
-static NOINLINE struct slot take_own_span(size_t stride, bool is_guarded)
-{
-    struct slot slot = take_unused(&(struct class){0}, OWN_SPAN, stride, 0, is_guarded);
-    if (slot.span || !slots.own_spans.count)
-        return slot;
-    release_own_spans(0);
-    return take_unused(&(struct class){0}, OWN_SPAN, stride, 0, is_guarded);
+    struct span_shape shape = {stride, 1, OWN_SPAN, arena->number, is_guarded};
+    trim_if_grown(arena);
+    struct span *span = span_create(shape, &arena->spans);
+    if (!span && arena->own_spans.count) {
+        release_own_spans(arena, 0);
+        span = span_create(shape, &arena->spans);
+    }
+    return span ? slot_at(span, span->used++) : (struct slot){0};
 }
 
 static bool is_possible(const struct request *request)
@@ -125,30 +159,28 @@ static bool is_possible(const struct request *request)
     return request->size <= LARGEST_BLOCK && request->alignment <= LARGEST_ALIGNMENT;
 }
 
-struct slot slots_take_plain(const struct request *request, bool *is_zero)
+struct located slots_take_plain(struct arena *arena, const struct request *request, bool *is_zero)
 {
     if (UNLIKELY(!is_possible(request)))
-        return (struct slot){0};
-    size_t alignment = MAX(request->alignment, FRONT), stride;
-    size_t room = alignment + request->size + LEAST_BACK;
+        return (struct located){0};
+    size_t alignment = MAX(request->alignment, FRONT);
+    size_t room = alignment + request->size + LEAST_BACK, stride = room;
     struct slot slot;
     *is_zero = true;
     if (UNLIKELY(room > LARGEST_CRAMPED) &&
         (room > LARGEST_PLAIN || verifier_address_limit() != SIZE_MAX)) {
-        slot = take_own_span(room, false);
+        slot = take_own_span(arena, room, false);
     } else {
         unsigned number = plain_class(room, &stride);
-        struct class *class = &slots.plain[number];
+        struct size_class *class = &arena->plain[number];
         *is_zero = !class->free.count;
         slot = class->free.count ? queue_take_newest(&class->free)
-                                 : take_unused(class, number, stride, PLAIN_SPAN, false);
+                                 : take_unused(arena, class, number, stride, false);
     }
-    if (slot.span) {
-        uintptr_t address = (slot_start(slot) + FRONT + alignment - 1) & -alignment;
-        *slot.block =
-            (struct block){request->size, .offset = (uint32_t)(address - slot_start(slot))};
-    }
-    return slot;
+    if (UNLIKELY(!slot.span))
+        return (struct located){0};
+    uintptr_t start = slot_start(slot), address = (start + FRONT + alignment - 1) & -alignment;
+    return (struct located){slot, address, request->size, start + stride - address};
 }
 
 bool slots_can_resize(struct slot slot, size_t size)
@@ -171,60 +203,60 @@ bool slots_remap(struct slot slot, size_t size)
     size_t room = slot.block->offset + size + (slot.span->is_guarded ? 0 : LEAST_BACK);
     if (span_resize(slot, room))
         return true;
-    release_own_spans(0);
+    release_own_spans(arena_of(slot), 0);
     return span_resize(slot, room);
 }
 
-static struct slot take_guarded_slot(size_t room)
+static struct slot take_guarded_slot(struct arena *arena, size_t room)
 {
     size_t page = verifier.page_size, pages = (room + page - 1) / page;
     unsigned number = pages <= 1 ? 0 : 64 - (unsigned)__builtin_clzl(pages - 1);
     if (number >= GUARDED_CLASSES)
-        return take_own_span((pages + 1) * page, true);
-    struct class *class = &slots.guarded[number];
+        return take_own_span(arena, (pages + 1) * page, true);
+    struct size_class *class = &arena->guarded[number];
     if (class->free.count > (size_t)GUARDED_QUARANTINE_SLOTS >> number)
         return queue_take_oldest(&class->free);
-    struct slot slot = take_unused(class, number, (((size_t)1 << number) + 1) * page,
-                                   (GUARDED_SPAN_PAGES - 1) * page, true);
+    struct slot slot = take_unused(arena, class, number, (((size_t)1 << number) + 1) * page, true);
     return slot.span || !class->free.count ? slot : queue_take_oldest(&class->free);
 }
 
 static void give_back_guarded(struct slot slot)
 {
+    struct arena *arena = arena_of(slot);
     if (slot.span->class != OWN_SPAN) {
-        queue_push(&slots.guarded[slot.span->class].free, slot);
+        queue_push(&arena->guarded[slot.span->class].free, slot);
         return;
     }
     if (slot.span->length > verifier_address_limit() / OWN_SPAN_SHARE ||
-        !queue_push(&slots.own_spans, slot))
+        !queue_push(&arena->own_spans, slot))
         span_destroy(slot.span);
-    release_own_spans(OWN_SPAN_QUARANTINE);
+    release_own_spans(arena, OWN_SPAN_QUARANTINE);
 }
 
-struct slot slots_take_guarded(const struct request *request, bool *is_zero)
+struct located slots_take_guarded(struct arena *arena, const struct request *request, bool *is_zero)
 {
     if (!is_possible(request))
-        return (struct slot){0};
+        return (struct located){0};
     size_t page = verifier.page_size;
     size_t alignment = MAX(request->alignment, verifier.settings.alignment);
     size_t room = request->size + (alignment > page ? alignment : 0);
-    struct slot slot = request->size && room <= page ? parking_take() : (struct slot){0};
+    struct slot slot = request->size && room <= page ? parking_take(arena) : (struct slot){0};
     bool is_open = slot.span;
     *is_zero = !is_open;
-    slot = is_open ? slot : take_guarded_slot(room);
+    slot = is_open ? slot : take_guarded_slot(arena, room);
     if (!slot.span)
-        return slot;
+        return (struct located){0};
     uintptr_t address = verifier.settings.guard_at_start
                             ? slot_start(slot) + alignment - 1
                             : slot_start(slot) + slot.span->stride - page - request->size;
     *slot.block = (struct block){request->size,
                                  .offset = (uint32_t)((address & -alignment) - slot_start(slot))};
     if (is_open || span_open(slot)) {
-        slots.guarded_blocks++;
-        return slot;
+        ADD(&slots.guarded_blocks, 1);
+        return locate(slot);
     }
     give_back_guarded(slot);
-    return (struct slot){0};
+    return (struct located){0};
 }
 
 /* Under mprotect a live block takes two mappings. Half of the limit is left to the program. */
@@ -256,26 +288,25 @@ static size_t weight_of(struct slot slot)
     return MIN(slot.span->stride, PLAIN_QUARANTINE_BYTES / 16);
 }
 
-static void release_oldest(const struct call *call)
+static void release_oldest(struct arena *arena, const struct call *call)
 {
-    struct slot slot = queue_take_oldest(&slots.quarantine);
-    slots.quarantined_bytes -= weight_of(slot);
+    struct slot slot = queue_take_oldest(&arena->quarantine);
+    arena->quarantined_bytes -= weight_of(slot);
     /* The program has had time to push these out of the cache. */
-    if (slots.quarantine.count > LOOK_AHEAD) {
-        struct slot later = queue_peek(&slots.quarantine, LOOK_AHEAD);
+    if (arena->quarantine.count > LOOK_AHEAD) {
+        struct slot later = queue_peek(&arena->quarantine, LOOK_AHEAD);
         __builtin_prefetch(later.block);
-        for (size_t offset = 0; offset < 3 * 64; offset += 64)
-            __builtin_prefetch((char *)slot_start(later) +
-                               MIN(offset + FRONT, later.span->stride - 1));
+        __builtin_prefetch((char *)slot_start(later) + FRONT);
+        __builtin_prefetch((char *)slot_start(later) + FRONT + CACHE_LINE);
     }
-    patterns_check_freed(call, slot);
-    queue_push(&slots.plain[slot.span->class].free, slot);
+    patterns_check_freed(call, locate(slot));
+    queue_push(&arena->plain[slot.span->class].free, slot);
 }
 
 static NOINLINE void give_back_pages(const struct call *call, struct slot slot)
 {
     if (slot.span->is_guarded) {
-        slots.guarded_blocks--;
+        ADD(&slots.guarded_blocks, SIZE_MAX);
         if (parking_add(slot))
             return;
         span_close(slot);
@@ -283,26 +314,27 @@ static NOINLINE void give_back_pages(const struct call *call, struct slot slot)
         madvise((void *)slot_start(slot), slot.span->stride, MADV_DONTNEED);
     }
     if (call->node && slot.block->module)
-        verifier.process->statistics.trims++;
+        VERIFIER_COUNT(trims);
     give_back_guarded(slot);
 }
 
-void slots_give_back(const struct call *call, struct slot slot)
+void slots_give_back(struct arena *arena, const struct call *call, struct located block)
 {
-    if (UNLIKELY(slot.span->is_guarded || slot.span->class == OWN_SPAN)) {
+    struct slot slot = block.slot;
+    if (UNLIKELY(block.is_guarded || slot.span->class == OWN_SPAN)) {
         give_back_pages(call, slot);
     } else if (!slot.block->is_patterned) {
-        queue_push(&slots.plain[slot.span->class].free, slot);
-    } else if (queue_push(&slots.quarantine, slot)) {
-        patterns_write_freed(slot);
-        slots.quarantined_bytes += weight_of(slot);
-        while (slots.quarantined_bytes > PLAIN_QUARANTINE_BYTES)
-            release_oldest(call);
+        queue_push(&arena->plain[slot.span->class].free, slot);
+    } else if (queue_push(&arena->quarantine, slot)) {
+        arena->quarantined_bytes += weight_of(slot);
+        patterns_write_freed(block);
+        while (arena->quarantined_bytes > PLAIN_QUARANTINE_BYTES)
+            release_oldest(arena, call);
     }
 }
 
-void slots_check_freed(const struct call *call)
+void slots_check_freed(struct arena *arena, const struct call *call)
 {
-    while (slots.quarantine.count)
-        release_oldest(call);
+    while (arena->quarantine.count)
+        release_oldest(arena, call);
 }

@@ -14,20 +14,16 @@
 #endif
 
 enum {
-    LEAST_PLAIN_SPAN = 16 << 10,
-    LEAST_GUARDED_SPAN = 128 << 10,
     /* Guard pages use up addresses quickly, and take this fraction of a limit at most. */
     SHARE_OF_ADDRESSES = 32,
     SHARE_OF_LOCKED_MEMORY = 8,
 };
 
-struct span *span_list;
 size_t span_plain_bytes;
 
 static struct {
     size_t guarded_bytes;
     size_t most_guarded_bytes;
-    size_t class_bytes[2][OWN_SPAN]; /* plain and guarded */
 } spans = {.most_guarded_bytes = SIZE_MAX};
 
 static size_t round_up(size_t size, size_t unit)
@@ -48,12 +44,9 @@ static uintptr_t mapping_start(const struct span *span)
 /* The first blocks may be asked for before the verifier knows the size of a page. */
 static size_t mapping_size(const struct span *span)
 {
+    if (span->is_huge)
+        return HUGE_PAGE;
     return round_up(front_size(span) + span->length, (size_t)getpagesize());
-}
-
-static size_t description_size(uint32_t count)
-{
-    return sizeof(struct span) + count * sizeof(struct block);
 }
 
 /* Of pages whose content does not matter. A sandbox may forbid mprotect. */
@@ -97,31 +90,24 @@ static void count_bytes(const struct span *span, size_t change)
 {
     if (span->class == OWN_SPAN)
         return;
-    spans.class_bytes[span->is_guarded][span->class] += change;
     *(span->is_guarded ? &spans.guarded_bytes : &span_plain_bytes) += change;
 }
 
-/* A class grows by half at a time, so that a small program stays small. */
-static uint32_t slots_for(size_t stride, uint32_t most, uint16_t class, bool is_guarded)
+static uint32_t slots_allowed(const struct span_shape *shape)
 {
-    if (class == OWN_SPAN)
-        return 1;
-    size_t size = MAX(spans.class_bytes[is_guarded][class] / 2,
-                      is_guarded ? LEAST_GUARDED_SPAN : LEAST_PLAIN_SPAN);
-    size_t count = MIN(MAX(size / stride, 1), most);
-    if (!is_guarded)
-        return (uint32_t)count;
+    if (!shape->is_guarded || shape->class == OWN_SPAN)
+        return shape->count;
     spans.most_guarded_bytes =
         MIN(spans.most_guarded_bytes, verifier_address_limit() / SHARE_OF_ADDRESSES);
     size_t left = spans.most_guarded_bytes - MIN(spans.guarded_bytes, spans.most_guarded_bytes);
-    return (uint32_t)MIN(count, left / stride);
+    return (uint32_t)MIN(shape->count, left / shape->stride);
 }
 
 /* Without MAP_NORESERVE, so that the kernel refuses what it would refuse to libc's malloc. */
 static bool map_span(struct span *span)
 {
     size_t size = mapping_size(span);
-    void *start = pk_map_unlocked(size, 0);
+    void *start = span->is_huge ? map_huge(size) : pk_map_unlocked(size, 0);
     if (!start)
         return false;
     /* It keeps spans apart from the program's mappings, so that mlockall can pass them over. */
@@ -133,64 +119,82 @@ static bool map_span(struct span *span)
     return false;
 }
 
-static struct span *create(size_t stride, uint32_t count, uint16_t class, bool is_guarded)
+static void give_back_records(struct span *span)
 {
-    count = slots_for(stride, count, class, is_guarded);
-    struct span *span = count ? records_take(description_size(count)) : NULL;
+    span->length = 0;
+    if (span->blocks)
+        records_give_back(span->blocks, span->count * sizeof *span->blocks);
+    records_give_back(span, sizeof *span);
+}
+
+static struct span *create(const struct span_shape *shape)
+{
+    uint32_t count = slots_allowed(shape);
+    struct span *span = count ? records_take(sizeof *span) : NULL;
     if (!span)
         return NULL;
-    *span = (struct span){.stride = stride,
-                          .length = stride * count,
+    size_t records = count * sizeof *span->blocks;
+    *span = (struct span){.length = shape->stride * count,
+                          .reciprocal = count > 1 ? UINT64_MAX / shape->stride + 1 : 0,
+                          .stride = shape->stride,
+                          .blocks = (shape->is_huge ? records_take_huge : records_take)(records),
                           .count = count,
-                          .class = class,
-                          .is_guarded = is_guarded,
-                          .next = span_list,
-                          .link = &span_list};
-    if (!map_span(span)) {
-        records_give_back(span, description_size(count));
+                          .class = shape->class,
+                          .arena = shape->arena,
+                          .is_guarded = shape->is_guarded,
+                          .is_huge = shape->is_huge};
+    if (!span->blocks || !map_span(span)) {
+        give_back_records(span);
         return NULL;
     }
     span_map_enter(mapping_start(span), mapping_size(span), span);
     count_bytes(span, mapping_size(span));
-    if (span_list)
-        span_list->link = &span->next;
-    /* Another thread may fork at any moment, and its child follows the list. */
-    STORE_RELEASE(&span_list, span);
     return span;
 }
 
 struct creation {
-    size_t stride;
-    uint32_t count;
-    uint16_t class;
-    bool is_guarded;
+    struct span_shape shape;
     struct span *span;
 };
 
 static void create_aside(void *argument)
 {
     struct creation *new = argument;
-    new->span = create(new->stride, new->count, new->class, new->is_guarded);
+    new->span = create(&new->shape);
 }
 
-NOINLINE struct span *span_create(size_t stride, uint32_t count, uint16_t class, bool is_guarded)
+NOINLINE struct span *span_create(struct span_shape shape, struct span **list)
 {
+    struct creation creation = {shape};
+    spans_lock();
     /* A program at its limit asks with each allocation, so a refusal stands. */
-    if (is_guarded && class != OWN_SPAN && spans.guarded_bytes + stride > spans.most_guarded_bytes)
+    if (!shape.is_guarded || shape.class == OWN_SPAN ||
+        spans.guarded_bytes + shape.stride <= spans.most_guarded_bytes)
+        pk_side_call(create_aside, &creation);
+    spans_unlock();
+    struct span *span = creation.span;
+    if (!span)
         return NULL;
-    struct creation creation = {stride, count, class, is_guarded};
-    pk_side_call(create_aside, &creation);
-    return creation.span;
+    span->link = list;
+    if ((span->next = *list))
+        span->next->link = &span->next;
+    /* Another thread may fork at any moment, and its child follows the list. */
+    STORE_RELEASE(list, span);
+    return span;
 }
 
 NOINLINE void span_destroy(struct span *span)
 {
-    span_map_enter(mapping_start(span), mapping_size(span), NULL);
-    count_bytes(span, -mapping_size(span));
+    uintptr_t start = mapping_start(span);
+    size_t size = mapping_size(span);
     if ((*span->link = span->next))
         span->next->link = span->link;
-    PK_SYSCALL(SYS_munmap, mapping_start(span), mapping_size(span));
-    records_give_back(span, description_size(span->count));
+    spans_lock();
+    span_map_enter(start, size, NULL);
+    count_bytes(span, -size);
+    give_back_records(span);
+    spans_unlock();
+    PK_SYSCALL(SYS_munmap, start, size);
 }
 
 /* The kernel moves only pages that all have one protection. */
@@ -203,7 +207,7 @@ static void set_guards(const struct span *span, uint32_t offset, int protection)
     protect(span->start + span->stride - page, page, protection);
 }
 
-NOINLINE bool span_resize(struct slot slot, size_t room)
+static bool resize(struct slot slot, size_t room)
 {
     struct span *span = slot.span;
     size_t size = mapping_size(span), front = front_size(span);
@@ -226,30 +230,27 @@ NOINLINE bool span_resize(struct slot slot, size_t room)
     return !pk_syscall_failed(start);
 }
 
-void spans_hold_back(void)
+NOINLINE bool span_resize(struct slot slot, size_t room)
 {
-    spans.most_guarded_bytes = spans.guarded_bytes;
+    spans_lock();
+    bool is_done = resize(slot, room);
+    spans_unlock();
+    return is_done;
 }
 
-void spans_recover(void)
+void spans_hold_back(void)
 {
-    for (struct span **link = &span_list; *link; link = &(*link)->next) {
+    spans_lock();
+    spans.most_guarded_bytes = spans.guarded_bytes;
+    spans_unlock();
+}
+
+void spans_recover(struct span **list)
+{
+    for (struct span **link = list; *link; link = &(*link)->next) {
         (*link)->link = link;
         (*link)->is_doomed = false;
     }
-    queues_recover();
-    records_recover();
-}
-
-bool slot_next(struct slot *slot)
-{
-    struct span *span = slot->span ? slot->span : span_list;
-    uint32_t index = slot->span ? (uint32_t)(slot->block - span->blocks) + 1 : 0;
-    for (; span && index >= span->used; index = 0)
-        span = span->next;
-    if (span)
-        *slot = slot_at(span, index);
-    return span;
 }
 
 struct pages {

@@ -1,6 +1,10 @@
 /* Fills the map of spans, and hands out the memory for it and for their descriptions. */
 #include "sources/verifier/agent/pool/span_map.h"
 
+#include "wire/mapping.h"
+
+#include <sys/mman.h>
+
 enum {
     LEAST_RECORD_BITS = 7,
     LARGEST_RECORD_BITS = 13, /* anything larger is mapped by itself */
@@ -9,10 +13,12 @@ enum {
 };
 
 uintptr_t *span_map[MAP_LEVEL_SIZE];
+struct span *span_hints[SPAN_HINTS];
 uintptr_t span_map_lowest = UINTPTR_MAX, span_map_highest;
 
 static struct {
     char *next, *end;                    /* what was never used */
+    char *huge_next, *huge_end;          /* likewise */
     void *free[LARGEST_RECORD_BITS + 1]; /* lists, by the logarithm of the size */
 } stock;
 
@@ -51,6 +57,42 @@ void *records_take(size_t size)
     return memset(memory, 0, size);
 }
 
+void *map_huge(size_t size)
+{
+    char *wide = pk_map_unlocked(size + HUGE_PAGE, 0);
+    if (!wide)
+        return NULL;
+    /* The kernel maps downwards, and neighbours that touch become one mapping. */
+    size_t after = (uintptr_t)wide % HUGE_PAGE, before = HUGE_PAGE - after;
+    PK_SYSCALL(SYS_munmap, wide, before);
+    if (after)
+        PK_SYSCALL(SYS_munmap, wide + before + size, after);
+    PK_SYSCALL(SYS_madvise, wide + before, size, MADV_HUGEPAGE);
+    return wide + before;
+}
+
+void *records_take_huge(size_t size)
+{
+    if (bits_of(size) <= LARGEST_RECORD_BITS)
+        return records_take(size);
+    size += -size % verifier.page_size;
+    if (size > (size_t)(stock.huge_end - stock.huge_next)) {
+        char *memory = map_huge(HUGE_PAGE);
+        if (!memory)
+            return NULL;
+        /* It keeps the page that it has by now, and a scan for leaks knows it as a region. */
+        *(volatile char *)memory = 0;
+        PK_SYSCALL(SYS_madvise, memory, HUGE_PAGE, MADV_NOHUGEPAGE);
+        pk_mark_own(memory, HUGE_PAGE);
+        if (stock.huge_next < stock.huge_end)
+            pk_region_unmap(stock.huge_next, (size_t)(stock.huge_end - stock.huge_next));
+        stock.huge_next = memory;
+        stock.huge_end = memory + HUGE_PAGE;
+    }
+    stock.huge_next += size;
+    return stock.huge_next - size;
+}
+
 void records_give_back(void *memory, size_t size)
 {
     unsigned bits = bits_of(size);
@@ -73,10 +115,22 @@ bool span_map_reserve(size_t size)
     return stock_up((4 + (size >> (MAP_UNIT_BITS + 2 * MAP_LEVEL_BITS))) * LEVEL_BYTES);
 }
 
+/* Those of a large block would take the places of all the others. */
+static void enter_hints(uintptr_t start, size_t size, struct span *span)
+{
+    const struct span *old = span_near(start);
+    for (size_t i = 0; i < MIN(size >> MAP_UNIT_BITS, SPAN_HINTS / 16); i++) {
+        struct span **hint = &span_hints[((start >> MAP_UNIT_BITS) + i) % SPAN_HINTS];
+        if (span || *hint == old)
+            STORE_RELEASE(hint, span);
+    }
+}
+
 void span_map_enter(uintptr_t start, size_t size, struct span *span)
 {
     span_map_lowest = MIN(span_map_lowest, start);
     span_map_highest = MAX(span_map_highest, start + size);
+    enter_hints(start, size, span);
     for (uintptr_t unit = start >> MAP_UNIT_BITS, end = (start + size) >> MAP_UNIT_BITS, next;
          unit < end; unit = next) {
         next = MIN((unit | (MAP_LEVEL_SIZE - 1)) + 1, end);

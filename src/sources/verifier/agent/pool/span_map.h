@@ -11,12 +11,17 @@ enum {
     MAP_UNIT_BITS = 12,
     MAP_LEVEL_BITS = 12,
     MAP_LEVEL_SIZE = 1 << MAP_LEVEL_BITS,
+    SPAN_HINTS = 1 << 16,
+    HUGE_PAGE = 2 << 20,
     MAP_WHOLE = 1, /* in the middle level: in place of a leaf, the span that would fill it */
 };
 
 extern uintptr_t *span_map[MAP_LEVEL_SIZE];
 /* Every span lies between these, which only move apart. */
 extern uintptr_t span_map_lowest, span_map_highest;
+
+/* By the low bits of a page's number: the last span that was entered there, or NULL. */
+extern struct span *span_hints[SPAN_HINTS];
 
 /* False for most addresses on the main stack and in modules. */
 static ALWAYS_INLINE bool span_may_hold(const void *address)
@@ -35,7 +40,12 @@ static ALWAYS_INLINE struct span *span_near(uintptr_t address)
     return leaf ? ((struct span **)leaf)[unit % MAP_LEVEL_SIZE] : NULL;
 }
 
-/* The rest needs the allocator's lock. */
+/* What the arenas share has a lock of its own, which is taken after theirs. The rest needs it. */
+void spans_lock(void);
+void spans_unlock(void);
+
+/* So many bytes at a multiple of HUGE_PAGE, where the kernel is asked for such pages; or NULL. */
+void *map_huge(size_t size);
 
 /* Makes sure that so many bytes can be entered, wherever they lie. */
 bool span_map_reserve(size_t size);
@@ -44,6 +54,8 @@ void span_map_enter(uintptr_t start, size_t size, struct span *span);
 
 /* Zeroed memory for what the allocator knows, away from the blocks. NULL if there is none. */
 void *records_take(size_t size);
+/* The same from huge pages, for a size of at most one of those. */
+void *records_take_huge(size_t size);
 void records_give_back(void *memory, size_t size);
 /* Forgets what is unused, since the lists of it may be halfway through a change. */
 void records_recover(void);

@@ -9,8 +9,7 @@ static size_t bytes_in_use(void)
     if (!verifier_enter(ANY_CHECK))
         return 0;
     const struct pk_verifier_statistics *statistics = &verifier.process->statistics;
-    size_t bytes =
-        LOAD_RELAXED(&statistics->paged.bytes) + LOAD_RELAXED(&statistics->nonpaged.bytes);
+    size_t bytes = counters_paged_use(0).bytes + LOAD_RELAXED(&statistics->nonpaged.bytes);
     verifier_leave();
     return bytes;
 }
@@ -43,7 +42,8 @@ PK_HOOK int malloc_trim(size_t padding)
     if (verifier_enter(ANY_CHECK)) {
         if (pool_lock()) {
             size_t before = span_plain_bytes;
-            slots_trim(false);
+            for (uint32_t i = 0; i < arena_count; i++)
+                slots_trim(&arenas[i], false);
             has_released = span_plain_bytes < before;
             pool_unlock();
         }

@@ -239,7 +239,7 @@ NOINLINE void traps_add(struct slot slot)
     if (!slot.block->is_patterned || !slot.block->size || slot.block->is_nonpaged ||
         (block_address(slot) % verifier.page_size == 0 && block_ends_at_guard(slot)))
         return;
-    if (traps.is_on) {
+    if (traps.is_on && !traps.loading_locales) {
         uint64_t before = traps_block_signals();
         if (traps.is_on)
             add(slot);

@@ -44,6 +44,7 @@ struct traps {
     stack_t stack;        /* of the handlers */
     bool has_handlers;    /* the program has set one that runs on its ordinary stack */
     bool inspects_others; /* it calls ptrace or process_vm_readv, perhaps on a child */
+    int loading_locales;  /* calls that are under way */
     uint64_t blocked;     /* those of TRAP_SIGNALS that the program believes to be */
 };
 
