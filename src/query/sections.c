@@ -139,6 +139,19 @@ static pk_error *pass_over(pk_error **kept, pk_error *error)
     return NULL;
 }
 
+/* Another table of the same source has the stacks. */
+static void drop_if_stackless(struct sections *sections)
+{
+    struct section *last =
+        sections->list.count ? sections->list.items[sections->list.count - 1] : NULL;
+    for (size_t i = 0; last && last->plan.table->is_per_process && i < last->plan.key_count; i++) {
+        if (last->plan.keys[i].cell == ROW_STACK) {
+            section_destroy(sections->list.items[--sections->list.count]);
+            return;
+        }
+    }
+}
+
 static pk_error *add_for_each_table(struct sections *sections, const struct query *preset)
 {
     pk_error *complaint = NULL;
@@ -146,6 +159,7 @@ static pk_error *add_for_each_table(struct sections *sections, const struct quer
         struct query query = preset ? *preset : default_query(sections, *table);
         if (!sections->is_overview)
             TRY(pass_over(&complaint, add_section(sections, *table, query)));
+        drop_if_stackless(sections);
         const struct query *part = sections->is_overview ? (*table)->overview : NULL;
         for (; part && part->title; part++) {
             if (part->only_on != SCREEN_PAGE)

@@ -74,7 +74,9 @@ BORROWED = {
 OTHER_MEANINGS = {
     "query/filter/parse.c": {"cpu"},  # the column
     "query/table/columns.c": {"cpu"},
-    "output/sessions_json.c": {"events"},  # a count
+    "output/sessions_json.c": {"events", "memory"},  # a count, and a session's mode
+    "cli/commands/session_start.c": {"memory"},  # the mode
+    "viewer/page/editor/form.js": {"faults"},  # those of a manifest
     "viewer/page/tabs/table_tab.js": {"cpu"},  # the column
     "viewer/page/tabs/events_tab.js": {"events"},  # the tab
     "viewer/routes/event_routes.c": {"events"},  # the route

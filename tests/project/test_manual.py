@@ -101,6 +101,15 @@ def test_system_calls():
     run_page("system-calls.md", measured=measured)
 
 
+def test_memory():
+    measured = {
+        "--memory -- python3": "Resident memory by the stack that mapped it",
+        "--heap": "Live blocks that keep free memory resident",
+    }
+    with follow("memory.md", measured=measured):
+        pass
+
+
 def test_verifier():
     run_page("verifier.md", statuses=[3, 3, 3, 3])
 

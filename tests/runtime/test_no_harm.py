@@ -21,6 +21,7 @@ SOURCES = {
     "refs": ["record", "--refs", "Object,Block", *SMALL],
     "heap": ["record", "--heap", *SMALL],
     "syscalls": ["record", "--syscalls", *SMALL],
+    "memory": ["record", "--memory", *SMALL],
     "verifier": ["verifier"],
 }
 ROUNDS = 5000
@@ -40,7 +41,7 @@ def first_number(result):
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_kilobyte_of_stack_is_enough(source):
     # A patched system call must pass over the red zone, and save the vector registers.
-    most = 1536 if source == "syscalls" else 1024
+    most = 1536 if source in ("syscalls", "memory") else 1024
     assert first_number(under(source, program("runtime/frugal.c"), "stack")) <= most
 
 

@@ -102,7 +102,8 @@ static pk_error *check_options(const struct export_format *format, const struct 
 
 /*
  * A command is always sampled, but one who asks to record more wants the profile of that: the table
- * that has the source's name. Another profile of time comes last.
+ * that has the source's name, or the next if that has no stacks. Another profile of time comes
+ * last.
  */
 static const char *table_asked_for(const struct arguments *arguments)
 {
@@ -112,7 +113,7 @@ static const char *table_asked_for(const struct arguments *arguments)
         if (!source || source->is_default || !arguments_first_of(arguments, source->options))
             continue;
         if (!source->is_profile)
-            return source->name;
+            return table[(*table)->is_per_process]->name;
         profile = source->name;
     }
     return profile;

@@ -110,12 +110,23 @@ static bool is_for_reading(const struct option_spec *spec)
     return false;
 }
 
-/* A table turns on the option of its name, as waits does --waits; a check's, its source's. */
-static pk_error *imply_probe(struct arguments *arguments, const struct table *table)
+static bool is_listed(const struct table *const *list, const struct table *table)
 {
-    const char *name = table->name;
-    for (const struct source *const *source = all_sources; table->check && *source; source++)
-        name = (*source)->check == table->check ? (*source)->name : name;
+    while (list && *list && *list != table)
+        list++;
+    return list && *list;
+}
+
+static const struct source *source_of_table(const struct table *table)
+{
+    const struct source *const *source = all_sources;
+    while (!is_listed((*source)->tables, table) && !is_listed((*source)->last_tables, table))
+        source++;
+    return *source;
+}
+
+static pk_error *imply_option(struct arguments *arguments, const char *name)
+{
     const struct option_spec *spec;
     for (size_t group = 0; (spec = command_option_group(&command_report, group)); group++) {
         for (; spec->name; spec++) {
@@ -126,6 +137,13 @@ static pk_error *imply_probe(struct arguments *arguments, const struct table *ta
         }
     }
     return NULL;
+}
+
+/* A table turns on the source that it belongs to, as waits does --waits. */
+static pk_error *imply_probe(struct arguments *arguments, const struct table *table)
+{
+    TRY(imply_option(arguments, source_of_table(table)->name));
+    return table->other_source ? imply_option(arguments, table->other_source) : NULL;
 }
 
 static pk_error *open_base(struct reading *reading, const struct arguments *given)

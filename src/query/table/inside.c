@@ -9,15 +9,15 @@ void inside_deinit(struct inside *inside)
     ARRAY_DEINIT(&inside->intervals);
 }
 
-static struct thread_interval interval_of(const union cell *row)
+static struct thread_interval interval_of(const struct inside *inside, const union cell *row)
 {
-    return (struct thread_interval){row[ROW_PID].bits << 32 | (uint32_t)row[ROW_TID].bits,
-                                    row[ROW_TIME].number};
+    uint32_t tid = inside->is_per_process ? 0 : (uint32_t)row[ROW_TID].bits;
+    return (struct thread_interval){row[ROW_PID].bits << 32 | tid, row[ROW_TIME].number};
 }
 
 bool inside_add(struct inside *inside, const union cell *region)
 {
-    struct thread_interval interval = interval_of(region);
+    struct thread_interval interval = interval_of(inside, region);
     if (__builtin_add_overflow(interval.start, region[ROW_DURATION].number, &interval.end))
         interval.end = INT64_MAX;
     inside->region_count++;
@@ -46,7 +46,7 @@ void inside_finish(struct inside *inside)
 
 bool inside_holds(const struct inside *inside, const union cell *row)
 {
-    const struct thread_interval *all = inside->intervals.items, point = interval_of(row);
+    const struct thread_interval *all = inside->intervals.items, point = interval_of(inside, row);
     size_t low = COUNT_LEADING(i, inside->intervals.count, compare_intervals(&all[i], &point) <= 0);
     return low && all[low - 1].thread == point.thread && point.start <= all[low - 1].end;
 }

@@ -11,6 +11,7 @@ struct thread_interval {
 };
 
 struct inside {
+    bool is_per_process; /* a region then holds the rows of its process's other threads too */
     ARRAY(struct thread_interval) intervals;
     uint64_t region_count;
 };

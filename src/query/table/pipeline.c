@@ -202,6 +202,7 @@ pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *regio
 {
     bool passes;
     TRY(filter_test_row(pipeline->region_filter, region, event, &passes));
+    pipeline->inside.is_per_process = pipeline->plan->table->is_per_process;
     TRY_ALLOC(!passes || inside_add(&pipeline->inside, region));
     return NULL;
 }

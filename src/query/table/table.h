@@ -107,7 +107,10 @@ struct table {
     enum table_role role;
     const struct track *tracks; /* or NULL */
     bool has_no_events;         /* its rows are sent without one */
-    bool shows_events; /* its rows' events are the program's, so exports give their fields */
+    /* A row is of a whole process. It has no stack, and is inside the regions of any thread. */
+    bool is_per_process;
+    const char *other_source; /* which its rows need beside its own; or NULL */
+    bool shows_events;        /* its rows' events are the program's, so exports give their fields */
     const struct table_aggregate *aggregates; /* "count" and "percent" need not be listed */
     const char *show;                         /* the aggregates shown by default */
     const char *measure;         /* a count or a sum: what percentages and flame graphs are of */

@@ -126,6 +126,10 @@ struct pk_heap_counts {
     F(GROUP, counts, pk_heap_counts, PK_HEAP_COUNT_FIELDS) F(U8, moment) F(TEXT, unsorted_because)
 PK_EVENT_STRUCT(pk_heap_scan_result, PK_HEAP_SCAN_RESULT_FIELDS);
 
+/* The process has had far more resident memory than its blocks had. It comes before a Census. */
+#define PK_HEAP_RESIDENT_FIELDS(F) F(U64, peak_rss) F(U64, peak_bytes)
+PK_EVENT_STRUCT(pk_heap_resident, PK_HEAP_RESIDENT_FIELDS);
+
 /* Before format 1.2: a process whose allocations are not in the trace. */
 #define PK_HEAP_UNOBSERVED_FIELDS(F) F(TEXT, message)
 
@@ -148,12 +152,13 @@ PK_EVENT_STRUCT(pk_heap_scan_result, PK_HEAP_SCAN_RESULT_FIELDS);
     X(PK_HEAP_BLOCK, 12, "Block", PK_HEAP_BLOCK_FIELDS)                \
     X(PK_HEAP_SCAN_RESULT, 13, "Census", PK_HEAP_SCAN_RESULT_FIELDS)   \
     X(PK_HEAP_UNOBSERVED, 14, "Unobserved", PK_HEAP_UNOBSERVED_FIELDS) \
-    X(PK_HEAP_INHERITED, 17, "Inherited", PK_HEAP_INHERITED_FIELDS)
+    X(PK_HEAP_INHERITED, 17, "Inherited", PK_HEAP_INHERITED_FIELDS)    \
+    X(PK_HEAP_RESIDENT, 19, "Resident", PK_HEAP_RESIDENT_FIELDS)
 
 /* clang-format off */
 enum pk_heap_event {
-    PK_EACH_HEAP_EVENT_OF_RECORDER(PK_AS_EVENT_ID)
     PK_EACH_HEAP_EVENT_OF_PROGRAM(PK_AS_EVENT_ID)
+    PK_EACH_HEAP_EVENT_OF_RECORDER(PK_AS_EVENT_ID)
     PK_HEAP_EVENTS
 };
 /* clang-format on */

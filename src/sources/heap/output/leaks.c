@@ -6,6 +6,7 @@
 #include "output/stack.h"
 #include "output/verdict.h"
 #include "sources/heap/tables/frames.h"
+#include "sources/heap/tables/resident.h"
 
 #include <inttypes.h>
 
@@ -123,6 +124,7 @@ static void append_text(struct buffer *out, const void *state)
     const struct leak_report *report = state;
     append_sites(out, report);
     append_totals(out, report);
+    resident_append(out, &report->live.resident);
     if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
         buffer_printf(out, "Unsorted blocks were not scanned, and need not be leaks%s.\n",
                       report->layout.shows_unsorted ? "" : "; --reachable lists them");

@@ -84,6 +84,12 @@ void identity_resume(void)
     setfsgid(getegid());
 }
 
+uint64_t identity_peak_rss(pid_t tid)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    return status_number(proc_read(&text, "/proc/%d/status", tid), "\nVmHWM:", 10) << 10;
+}
+
 /* One that has given up its memory has no size. */
 bool identity_is_ending(pid_t tid)
 {

@@ -19,6 +19,8 @@ uint32_t identity_own_id(pid_t tid);
 bool identity_assume(pid_t tid);
 void identity_resume(void);
 
+/* The most bytes that its process has had resident, or 0 if it is gone. */
+uint64_t identity_peak_rss(pid_t tid);
 /* Whether the thread is gone, or has been killed and will be. */
 bool identity_is_ending(pid_t tid);
 /* Whether it has a seccomp filter beside those that it has inherited from us. */

@@ -1,12 +1,15 @@
 /* A scan result is complete in itself, so that a report need not replay the events before it. */
 #include "sources/heap/probe/scan_writer.h"
 
+#include "sources/heap/probe/identity.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 enum {
     LONGEST_TEXT = 8192,
     MOST_SPANS = 3,
+    USUAL_REST = 32 << 20, /* resident beside the heap: code, stacks and pikes' own */
     /* With more, each child of a large process would cost a trace as much as that process. */
     MOST_INHERITED_LISTED = 2000
 };
@@ -56,7 +59,7 @@ static pk_error *put(struct scan_writer *writer, enum pk_heap_event id, struct o
     buffer_clear(&writer->payload);
     buffer_append(&writer->payload, fixed.data, fixed.size);
     buffer_append(&writer->payload, text, text ? strnlen(text, LONGEST_TEXT) : 0);
-    if (id != PK_HEAP_INHERITED)
+    if (id != PK_HEAP_INHERITED && id != PK_HEAP_RESIDENT)
         buffer_append_byte(&writer->payload, 0);
     TRY(buffer_check(&writer->payload));
     struct outgoing_event event = {writer->last_time, writer->types[id], origin,
@@ -99,6 +102,19 @@ static struct pk_heap_inherited sum_inherited(const struct heap_process *process
     return sum;
 }
 
+static pk_error *put_resident(struct scan_writer *writer, const struct heap_process *process,
+                              struct origin *origin)
+{
+    const struct pk_pool_shape *shape = &writer->recorder->pool.view->shape;
+    struct pk_heap_resident resident = {.peak_rss = identity_peak_rss(identity_find(process)),
+                                        .peak_bytes =
+                                            MAX(process->counts.peak_bytes, process->live_bytes)};
+    uint64_t usual = 2 * resident.peak_bytes + USUAL_REST + pk_pool_bytes(shape);
+    return resident.peak_rss > usual
+               ? put(writer, PK_HEAP_RESIDENT, origin, 0, MAP_KEY(resident), NULL)
+               : NULL;
+}
+
 pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process *process,
                           int64_t time, enum pk_scan_moment moment, const char *unsorted_because)
 {
@@ -108,6 +124,8 @@ pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process 
     struct pk_heap_inherited inherited = sum_inherited(process, !unsorted_because);
     bool is_summed = moment != PK_SCAN_AT_REQUEST && inherited.blocks > MOST_INHERITED_LISTED;
     set_thread(&origin, process->pid);
+    if (moment != PK_SCAN_AT_EXEC && !process->has_ended)
+        TRY(put_resident(writer, process, &origin));
     if (is_summed)
         TRY(put(writer, PK_HEAP_INHERITED, &origin, 0, MAP_KEY(inherited), NULL));
     struct block_walk walk =

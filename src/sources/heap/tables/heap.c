@@ -3,6 +3,7 @@
 #include "query/table/table.h"
 #include "sources/heap/tables/frames.h"
 #include "sources/heap/tables/leaks.h"
+#include "sources/heap/tables/resident.h"
 
 enum {
     HEAP_SIZE = ROW_OWN,
@@ -46,6 +47,7 @@ struct heap_rows {
     ended_list lost_copies;
     struct map lost, lost_in_child;
     uint64_t unsorted_processes;
+    struct pk_heap_resident resident;
     struct buffer unobserved;
 };
 
@@ -179,6 +181,8 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
         struct bytes message = heap_payload_text(event->payload, 0);
         buffer_printf(&rows->unobserved, "%.*s\n", (int)message.size, message.data);
     }
+    if (UNLIKELY(event->type->descriptor.id == PK_HEAP_RESIDENT))
+        resident_note(&rows->resident, event);
     struct heap_event heap_event = heap_event_of(event);
     return heap_tracker_apply(&rows->tracker, &heap_event);
 }
@@ -202,6 +206,7 @@ static void describe(const void *state, struct buffer *notes)
     char size[QUANTITY_TEXT_SIZE];
     if (rows->peak_bytes)
         buffer_printf(notes, "The heap's peak was %s\n", format_size(rows->peak_bytes, size));
+    resident_append(notes, &rows->resident);
     if (rows->unsorted_processes)
         buffer_append_string(notes, "Unsorted blocks need not be leaks; \"pikes leaks\" says why "
                                     "they were not scanned\n");

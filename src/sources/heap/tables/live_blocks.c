@@ -1,6 +1,8 @@
 /* Collects live blocks from scans or by replay. A replayed block's note says it is not wanted. */
 #include "sources/heap/tables/live_blocks.h"
 
+#include "sources/heap/tables/resident.h"
+
 void live_blocks_deinit(struct live_blocks *live)
 {
     ARRAY_DEINIT(&live->blocks);
@@ -180,6 +182,10 @@ pk_error *live_blocks_add(struct live_blocks *live, const struct event *event, b
         return NULL;
     case PK_HEAP_SCAN_RESULT:
         return add_scan(live, event);
+    case PK_HEAP_RESIDENT:
+        if (is_asked_for(live, event->pid))
+            resident_note(&live->resident, event);
+        return NULL;
     case PK_HEAP_UNOBSERVED:
         return add_unobserved(live, event);
     default:

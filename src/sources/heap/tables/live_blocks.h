@@ -49,6 +49,7 @@ struct live_blocks {
     live_block_list at_baseline;
     ARRAY(struct scanned_process) processes;
     ARRAY(const char *) unobserved;
+    struct pk_heap_resident resident;
 
     struct heap_tracker tracker;
     size_t claimed;                     /* of the blocks, those that a scan has followed */

@@ -1,0 +1,262 @@
+/* Measuring holds the lock on a process's mappings, so the pace follows what it costs. */
+#include "sources/memory/probe/watcher.h"
+
+#include "base/cleanup.h"
+#include "base/thread.h"
+#include "base/timestamp.h"
+#include "wire/atomic.h"
+
+#include <dirent.h>
+
+#define SHORTEST_REST (10 * NS_PER_MS)
+#define LONGEST_REST (250 * NS_PER_MS)
+
+enum {
+    REST_PER_WORK = 40,
+    AGE_PER_REST = 100,
+    MOST_ANCESTORS = 256,
+};
+
+/* The values of `known`. */
+enum {
+    STRANGER = 1,
+    NEWBORN,
+    FIRST_PLACE
+};
+
+static struct measured_process *find(const struct watcher *watcher, uint32_t pid)
+{
+    uint64_t value = pair_map_get(&watcher->known, pid, 0);
+    return value >= FIRST_PLACE ? &watcher->processes.items[value - FIRST_PLACE] : NULL;
+}
+
+/* The recorder adopts a command's orphans, so they stay its descendants. */
+static bool is_recorded(const struct watcher *watcher, uint32_t pid)
+{
+    const struct probe_target *target = watcher->target;
+    uint32_t self = (uint32_t)getpid();
+    if (pid == self || (!target->command && !target->pid_count))
+        return pid != self;
+    struct process_stat stat = {.parent = pid};
+    for (int step = 0; step < MOST_ANCESTORS && (pid = stat.parent); step++) {
+        if (pid == self || find(watcher, pid))
+            return pid != self || target->command;
+        for (size_t i = 0; i < target->pid_count; i++) {
+            if (target->pids[i] == pid)
+                return true;
+        }
+        if (pair_map_get(&watcher->known, pid, 0) == STRANGER || !process_read_stat(pid, &stat))
+            break;
+    }
+    return false;
+}
+
+static pk_error *adopt(struct watcher *watcher, uint32_t pid)
+{
+    struct measured_process process = {.pid = pid,
+                                       .counts_faults = watcher->counts_faults,
+                                       .was_running = !watcher->command && !watcher->rounds};
+    TRY_ALLOC(ARRAY_PUSH(&watcher->processes, process) &&
+              pair_map_put(&watcher->known, pid, 0, FIRST_PLACE + watcher->processes.count - 1));
+    return NULL;
+}
+
+/* A child that is about to execute a program has its parent's memory, so a new fork must wait. */
+static pk_error *consider(struct watcher *watcher, uint32_t pid, bool waits_for_forks)
+{
+    uint64_t value = pair_map_get(&watcher->known, pid, 0);
+    struct process_stat stat;
+    if (value && value != NEWBORN)
+        return NULL;
+    if (!value && !is_recorded(watcher, pid)) {
+        TRY_ALLOC(pair_map_put(&watcher->known, pid, 0, STRANGER));
+        return NULL;
+    }
+    if (waits_for_forks && (!value || pid == watcher->command) && process_read_stat(pid, &stat) &&
+        stat.is_fork) {
+        TRY_ALLOC(pair_map_put(&watcher->known, pid, 0, NEWBORN));
+        return NULL;
+    }
+    return adopt(watcher, pid);
+}
+
+static void close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+/* Sets each pid that is in use in `present`. */
+static pk_error *look_for_processes(struct watcher *watcher, bool waits_for_forks,
+                                    struct pair_map *present)
+{
+    CLEANUP(close_folder) DIR *folder = opendir("/proc");
+    if (!folder)
+        return error_errno(errno, "--memory: /proc");
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        if (!pid)
+            continue;
+        TRY(consider(watcher, pid, waits_for_forks));
+        TRY_ALLOC(pair_map_put(present, pid, 0, pair_map_get(&watcher->known, pid, 0)));
+    }
+    return NULL;
+}
+
+static pk_error *publish(struct watcher *watcher)
+{
+    struct event_batch *made = &watcher->made, *ready = &watcher->ready;
+    bool has_room = true;
+    pthread_mutex_lock(&watcher->lock);
+    for (size_t i = 0; i < made->events.count && has_room; i++)
+        has_room = ARRAY_PUSH(&ready->events, made->events.items[i]);
+    buffer_append(&ready->payloads, made->payloads.data, made->payloads.size);
+    pthread_mutex_unlock(&watcher->lock);
+    made->events.count = 0;
+    buffer_clear(&made->payloads);
+    return has_room ? NULL : error_no_memory();
+}
+
+static pk_error *measure(struct watcher *watcher, struct measured_process *process,
+                         enum measuring measuring)
+{
+    return process->has_ended ? NULL : process_measure(process, measuring, &watcher->made);
+}
+
+/* NULL if it is in another pid namespace, and has not been measured yet. */
+static struct measured_process *find_by_own_pid(const struct watcher *watcher, uint32_t pid)
+{
+    for (size_t i = watcher->processes.count; i--;) {
+        struct measured_process *process = &watcher->processes.items[i];
+        if ((process->own_pid ?: process->pid) == pid && !process->has_ended)
+            return process;
+    }
+    return NULL;
+}
+
+static pk_error *serve_requests(struct watcher *watcher)
+{
+    struct pk_measure_requests *requests = watcher->requests;
+    STORE(&requests->is_closed, 0);
+    for (uint32_t *slot = requests->slots; slot < requests->slots + PK_MEASURE_SLOTS; slot++) {
+        uint32_t request = LOAD(slot), pid = request & PK_MEASURE_PID_MASK;
+        if (!request)
+            continue;
+        TRY(consider(watcher, pid, false));
+        struct measured_process *process = find_by_own_pid(watcher, pid);
+        if (process)
+            TRY(measure(watcher, process,
+                        request & PK_MEASURE_LAST ? MEASURE_LAST : MEASURE_IF_PEAK));
+        STORE(slot, 0);
+        pk_futex_wake_one(slot);
+    }
+    return NULL;
+}
+
+/* A pid that is not in use may come back as another process. */
+static pk_error *forget_absent(struct watcher *watcher, struct pair_map *present, size_t listed)
+{
+    size_t kept = 0;
+    bool has_room = true;
+    for (size_t i = 0; i < watcher->processes.count; i++) {
+        struct measured_process *process = &watcher->processes.items[i];
+        if (i < listed && process->has_ended && !pair_map_get(present, process->pid, 0))
+            continue;
+        has_room &= pair_map_put(present, process->pid, 0, FIRST_PLACE + kept);
+        watcher->processes.items[kept++] = *process;
+    }
+    watcher->processes.count = kept;
+    struct pair_map old = watcher->known;
+    watcher->known = *present;
+    *present = old;
+    return has_room ? NULL : error_no_memory();
+}
+
+static pk_error *measure_all(struct watcher *watcher)
+{
+    CLEANUP(pair_map_deinit) struct pair_map present = {0};
+    TRY(look_for_processes(watcher, watcher->command || watcher->rounds, &present));
+    watcher->rounds++;
+    size_t listed = watcher->processes.count;
+    for (size_t i = 0; i < listed; i++) {
+        TRY(measure(watcher, &watcher->processes.items[i], MEASURE_NOW));
+        TRY(serve_requests(watcher));
+    }
+    return forget_absent(watcher, &present, listed);
+}
+
+static pk_error *watch(struct watcher *watcher)
+{
+    int64_t start = clock_now(CLOCK_MONOTONIC),
+            due = start + (watcher->command ? SHORTEST_REST : 0);
+    for (;;) {
+        uint32_t doorbell = LOAD(&watcher->requests->doorbell);
+        bool is_last = LOAD(&watcher->should_stop);
+        TRY(serve_requests(watcher));
+        if (is_last || clock_now(CLOCK_MONOTONIC) >= due) {
+            int64_t used = clock_now(CLOCK_THREAD_CPUTIME_ID);
+            TRY(measure_all(watcher));
+            used = clock_now(CLOCK_THREAD_CPUTIME_ID) - used;
+            int64_t now = clock_now(CLOCK_MONOTONIC);
+            int64_t rest = MIN(MAX((now - start) / AGE_PER_REST, SHORTEST_REST), LONGEST_REST);
+            due = now + MAX(rest, used * REST_PER_WORK);
+        }
+        TRY(publish(watcher));
+        if (is_last)
+            return NULL;
+        int64_t left = due - clock_now(CLOCK_MONOTONIC);
+        /* A program could scribble on the doorbell, and so hide the request to stop. */
+        pk_futex_wait(&watcher->requests->doorbell, doorbell, MIN(MAX(left, 0), LONGEST_REST));
+    }
+}
+
+static void *run(void *context)
+{
+    struct watcher *watcher = context;
+    pk_error *error = watch(watcher);
+    STORE(&watcher->requests->is_closed, 1);
+    pthread_mutex_lock(&watcher->lock);
+    watcher->error = error;
+    pthread_mutex_unlock(&watcher->lock);
+    return NULL;
+}
+
+pk_error *watcher_start(struct watcher *watcher)
+{
+    TRY(start_quiet_thread(&watcher->thread, run, watcher));
+    watcher->is_running = true;
+    return NULL;
+}
+
+void watcher_stop(struct watcher *watcher)
+{
+    if (!watcher->is_running)
+        return;
+    STORE(&watcher->should_stop, true);
+    pk_futex_ring(&watcher->requests->doorbell);
+    pthread_join(watcher->thread, NULL);
+    watcher->is_running = false;
+}
+
+void watcher_deinit(struct watcher *watcher)
+{
+    watcher_stop(watcher);
+    for (size_t i = 0; i < watcher->processes.count; i++)
+        measured_process_deinit(&watcher->processes.items[i]);
+    ARRAY_DEINIT(&watcher->processes);
+    pair_map_deinit(&watcher->known);
+    event_batch_deinit(&watcher->made);
+    event_batch_deinit(&watcher->ready);
+    error_destroy(watcher->error);
+}
+
+pk_error *watcher_take(struct watcher *watcher, struct event_batch *out)
+{
+    pthread_mutex_lock(&watcher->lock);
+    struct event_batch taken = watcher->ready;
+    watcher->ready = *out;
+    *out = taken;
+    pk_error *error = TAKE_POINTER(watcher->error);
+    pthread_mutex_unlock(&watcher->lock);
+    return error ?: buffer_check(&out->payloads);
+}
