@@ -225,3 +225,34 @@ def test_the_manuals_suppressions_serve_every_source(app):
     record_all(app)
     save_files("ci.md")
     pikes("leaks", "--suppressions=known.supp")
+
+
+@pytest.mark.release_only
+def test_a_range_narrows_every_source_in_a_report():
+    Path("late.c").write_text(
+        """#include <pikes/refs.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        static void *volatile block;
+        int main(void) {
+            static int early, late;
+            PIKES_REF_ADDREF(&early, "Early", 1);
+            block = malloc(77), block = malloc(8);
+            free(block), free(block);
+            usleep(20000);
+            PIKES_REF_ADDREF(&late, "Late", 1);
+            PIKES_REF_RELEASE(&late, "Late", 0);
+        }"""
+    )
+    build("late", Path("late.c").resolve(), flags=["-O0", "-w"])
+    pikes("record", "--heap", "--verify=standard", "--refs=*", "--", "./late")
+    lines = pikes("dump", "--format=jsonl", "--where", 'fields.class == "Late"').stdout
+    late = json.loads(lines.splitlines()[0])["time"]
+
+    def rules(*words, status):
+        log = json.loads(pikes(*words, "trace.pikes", "--format=sarif", status=status).stdout)
+        return {result["ruleId"] for result in log["runs"][0]["results"]}
+
+    for command in ["leaks"], ["verifier"], ["refs", "blame"]:
+        assert rules(*command, status=3) == {"definite-leak", "double-free", "reference-count"}
+        assert rules(*command, "--from", late, status=0) == set()

@@ -31,7 +31,7 @@ struct check_run {
     void *state;      /* it starts zeroed, and comes to point into the reader */
     bool is_on;       /* the traces were recorded with its source */
     bool is_judged;   /* it is given the events */
-    bool is_filtered; /* it leaves out those that are not wanted */
+    bool is_filtered; /* it leaves out those that a filter of its own events does not want */
     /* Its `finish` sets these. */
     uint64_t defects;
     bool has_seen_any;

@@ -58,9 +58,7 @@ pk_error *verdict_begin(struct verdict *verdict, const struct reader *reader)
             run->is_on |= was_on(verdict->sources[run - verdict->runs], reader_trace(reader, i));
         run->is_filtered = run == verdict->subject;
         run->is_judged = run->is_on || run->is_filtered;
-        struct check_scope scope = verdict->scope;
-        scope.range = run->is_filtered ? scope.range : ALL_TIME;
-        TRY(run->check->begin(run->state, reader, scope));
+        TRY(run->check->begin(run->state, reader, verdict->scope));
     }
     return NULL;
 }

@@ -17,7 +17,7 @@ struct verdict {
 
     /* The caller may set these before verdict_begin. */
     struct check_run *subject; /* what the command itself reports on: it is judged even if off */
-    struct check_scope scope;  /* only the subject takes its range */
+    struct check_scope scope;  /* of every check */
     bool is_still_open; /* the trace's recorder is running, so the lack of an end is no damage */
     bool was_interrupted;
 

@@ -165,7 +165,8 @@ static pk_error *read_events(struct refs_input *input, struct ref_sink *sink, ui
             return NULL;
         TRY(input_test(input->traces, event, &is_wanted));
         TRY(checks_add(verdict->runs, verdict->count, event, true));
-        if (is_wanted && ref_event_read(&reader, event, &record)) {
+        if (is_wanted && check_scope_holds(&verdict->scope, event) &&
+            ref_event_read(&reader, event, &record)) {
             ++*count;
             TRY(sink->record(sink, &record));
         }
@@ -195,6 +196,8 @@ static pk_error *read_traces(struct refs_input *input, const struct arguments *a
     TRY(input_create(&chosen, &input->traces));
     struct judging *judging = &input->judging;
     struct check_run *own = judging->verdict.subject;
+    struct time_range *range = &judging->verdict.scope.range;
+    input_range(input->traces, true, &range->from, &range->to);
     TRY(judging_begin(judging, input->traces, input->is_query && !arguments->program));
     own->is_on = true;
     /* The subcommand says what a defect is. One that only shows leaves that to blame's rule. */

@@ -30,8 +30,10 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
     struct blame_run *run = state;
     struct ref_record record;
     run->latest = NULL;
-    if (!is_wanted || !check_scope_holds(&run->scope, event) ||
-        !ref_event_read(&run->reader, event, &record))
+    if (!is_wanted || !ref_event_read(&run->reader, event, &record))
+        return NULL;
+    run->has_seen_any = true;
+    if (!check_scope_holds(&run->scope, event))
         return NULL;
     TRY(ref_tracker_add(&run->tracker, &record, &run->latest));
     if (!run->scope.keeps_details || !ref_record_balance(&record))
@@ -98,7 +100,7 @@ static pk_error *finish(struct check_run *check, bool was_interrupted)
     TRY(blame_init(&run->blame, &run->tracker,
                    &(struct blame_options){.suppressions = run->scope.suppressions}));
     check->defects = run->blame.faults.count;
-    check->has_seen_any = run->tracker.record_count;
+    check->has_seen_any = run->has_seen_any;
     return run->scope.keeps_details ? list_objects(run) : NULL;
 }
 

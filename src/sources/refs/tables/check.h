@@ -28,6 +28,7 @@ struct blame_run {
     struct blame blame;
     struct map process_names;  /* by pid; only its table fills them in */
     struct ref_object *latest; /* that of the last event, or NULL */
+    bool has_seen_any;         /* in the range or not */
 
     /* Only if its scope keeps details. */
     ARRAY(struct listed_object) objects; /* all, with those at fault first */
