@@ -6,6 +6,7 @@
 #include "agent/process/environment.h"
 #include "agent/process/forks.h"
 #include "agent/process/process_log.h"
+#include "agent/sandbox.h"
 #include "agent/signals.h"
 #include "agent/syscalls/syscalls.h"
 #include "base/macros.h"
@@ -22,6 +23,7 @@
 __thread bool pk_busy;
 bool pk_are_agents_quiet;
 bool pk_is_libc_freed;
+const uint32_t *pk_joined_recorder;
 
 /* The linker defines these. */
 extern const struct pk_agent __start_pk_agents[], __stop_pk_agents[];
@@ -72,7 +74,7 @@ static _Noreturn void hook_exit(int status)
         pk_syscall_observed(PK_CALLER, SYS_exit_group, (long[6]){status});
 }
 
-static void start(void)
+static void choose_agents(void)
 {
     note_pid();
     pk_on_every_fork(NULL, note_pid);
@@ -83,11 +85,18 @@ static void start(void)
         if (!agent->name || is_listed(list, agent->name))
             enabled |= BIT(agent - __start_pk_agents);
     }
+}
+
+static const char *hook_exits(void)
+{
+    return pk_detours_install(pk_libc(), &(struct pk_detour){"_exit", (void *)hook_exit}, 1);
+}
+
+static void start(void)
+{
+    choose_agents();
     bool has_log = pk_process_log_start();
-    const char *obstacle = pk_signals_start();
-    if (!obstacle)
-        obstacle =
-            pk_detours_install(pk_libc(), &(struct pk_detour){"_exit", (void *)hook_exit}, 1);
+    const char *obstacle = pk_signals_start() ?: hook_exits();
     if (!obstacle && has_log)
         obstacle = pk_exec_hooks_install() ?: pk_syscall_hook_install() ?: pk_wait_hooks_install();
     EACH_AGENT(start)
@@ -124,11 +133,35 @@ static void end_own_work(const struct own_work *work)
 void pk_agents_start(void)
 {
     /* No thread can have been started yet, since that allocates. */
-    if (has_started || !environ)
+    if (has_started || !environ || pk_is_joined())
         return;
     has_started = true;
     OWN_WORK;
     start();
+}
+
+/* Signals stay the program's own, since their actions could not be given back safely. */
+void pk_agents_join(void)
+{
+    OWN_WORK;
+    pk_syscalls_forget();
+    choose_agents();
+    const char *obstacle = hook_exits()                 ?: pk_exec_hooks_install()
+                           ?: pk_syscall_hook_install() ?: pk_sandbox_hook_install();
+    EACH_AGENT(start)
+    pk_syscalls_start();
+    EACH_AGENT(started)
+    if (obstacle)
+        pk_detour_tell_failure("", pk_libc(), obstacle);
+}
+
+void pk_agents_leave(void)
+{
+    OWN_WORK;
+    STORE(&pk_are_agents_quiet, true);
+    EACH_AGENT(leave)
+    STORE(&enabled, 0);
+    note_pid();
 }
 
 void pk_agents_before_exec(const char *path)
@@ -144,6 +177,8 @@ void pk_agents_after_failed_exec(void)
 void pk_agents_before_sandbox(const struct pk_sandbox *next, bool go_quiet)
 {
     OWN_WORK;
+    if (go_quiet && pk_is_joined())
+        pk_join_leave();
     STORE(&pk_are_agents_quiet, go_quiet);
     EACH_AGENT(before_sandbox, next)
     if (go_quiet) {

@@ -4,10 +4,12 @@
  */
 #pragma once
 
+#include "agent/join/join.h"
 #include "agent/next.h"
 #include "wire/sandbox.h"
 
 #include <link.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <ucontext.h>
 
@@ -19,7 +21,8 @@ struct pk_agent {
 
     /*
      * At the first hook, which may be inside malloc and before any constructor. There is one
-     * thread. These four run with pk_busy set.
+     * thread. These four run with pk_busy set. In a joined process there are other threads, the
+     * first two run at each join, and the other two never do; see docs/architecture.md.
      */
     void (*start)(void);
     /* Right after every agent's `start`. */
@@ -45,6 +48,11 @@ struct pk_agent {
      * pk_are_agents_quiet is set by now, none of these functions is called again.
      */
     void (*before_sandbox)(const struct pk_sandbox *next);
+    /*
+     * pikes leaves a process that it has joined. This runs on a side stack, from any point of the
+     * program, with pk_are_agents_quiet set. Other threads may stay inside hooks for long after.
+     */
+    void (*leave)(void);
 };
 
 /* PK_AGENT(heap) = {"heap", .start = start}; */
@@ -59,8 +67,8 @@ struct pk_agent {
 extern __thread bool pk_busy;
 
 /*
- * Set for good once the program's sandbox forbids what the agents need, which has then been
- * reported. Hooks only pass their calls on: they make no system call and read no clock.
+ * Set once the program's sandbox forbids what the agents need, which has then been reported, and
+ * between joins. Hooks only pass their calls on: they make no system call and read no clock.
  */
 extern bool pk_are_agents_quiet;
 
@@ -72,6 +80,9 @@ extern bool pk_is_libc_freed;
 
 /* It does nothing the second time, or before libc knows the environment. */
 void pk_agents_start(void);
+/* In its place, for each join and each leaving. */
+void pk_agents_join(void);
+void pk_agents_leave(void);
 void pk_agents_before_exit(int status);
 void pk_agents_before_exec(const char *path);
 void pk_agents_after_failed_exec(void);
@@ -89,7 +100,25 @@ bool pk_is_vfork_child(void);
  */
 void pk_agent_unobserved(const char *source, const char *reason);
 
+/* The `recorder` of the session that has joined the process, or NULL. */
+extern const uint32_t *pk_joined_recorder;
+
 #pragma GCC visibility pop
+
+/* Whether this library was loaded into a running process. */
+static inline bool pk_is_joined(void)
+{
+    return pk_join_leave;
+}
+
+/* For the start of a hook that a patch leads to: a pikes that was killed cannot take that out. */
+static inline void pk_leave_if_over(void)
+{
+    const uint32_t *recorder = __atomic_load_n(&pk_joined_recorder, __ATOMIC_RELAXED);
+    if (__builtin_expect(recorder != NULL, 0) &&
+        __atomic_load_n(recorder, __ATOMIC_RELAXED) - 1 >= FUTEX_TID_MASK)
+        pk_join_leave();
+}
 
 /* From glibc 2.32. */
 extern char __libc_single_threaded __attribute__((weak, visibility("default")));

@@ -13,7 +13,7 @@
 /* Only a lone thread may go through the modules. */
 static bool may_exist(const char *name)
 {
-    if (!pk_is_single_threaded())
+    if (!pk_is_single_threaded() || pk_is_joined())
         return true;
     const struct link_map *module = pk_own_module()->l_next;
     while (module && !pk_module_exports(module, name))
@@ -48,7 +48,7 @@ static struct pk_next_slot first_slot __attribute__((section("pk_next_slots"), u
 void pk_next_find_all(void)
 {
     for (struct pk_next_slot *slot = __start_pk_next_slots; slot < __stop_pk_next_slots; slot++)
-        __atomic_store_n(&slot->found, pk_next(slot->name), __ATOMIC_RELAXED);
+        __atomic_store_n(&slot->found, slot->found ?: pk_next(slot->name), __ATOMIC_RELAXED);
 }
 
 struct search {

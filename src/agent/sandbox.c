@@ -2,6 +2,7 @@
 #include "agent/sandbox.h"
 
 #include "agent/agent.h"
+#include "agent/patch/detour.h"
 #include "agent/signals.h"
 #include "base/macros.h"
 #include "runtime/sandbox/entering.h"
@@ -49,7 +50,8 @@ static void before_change(const struct pk_sandbox *next)
     if (obstacle)
         pk_agent_unobserved("", obstacle);
     pk_agents_before_sandbox(next, obstacle);
-    pk_signals_before_sandbox(next);
+    if (!pk_is_joined())
+        pk_signals_before_sandbox(next);
 }
 
 struct pk_sandbox pikes_hook_sandbox_1 = {.before_change = before_change};
@@ -58,10 +60,21 @@ static void start(void)
 {
     struct pk_extent own = pk_extent_of(&pikes_hook_sandbox_1);
     uintptr_t page = (uintptr_t)getpagesize();
-    pk_keep_unlocked((struct pk_range){own.start & -page, (own.end + page - 1) & -page});
+    if (!pk_is_joined())
+        pk_keep_unlocked((struct pk_range){own.start & -page, (own.end + page - 1) & -page});
 }
 
 PK_AGENT(sandbox) = {.start = start};
+
+static int hook_prctl(int option, long b, long c, long d, long e)
+{
+    return (int)pk_sandbox_forward(SYS_prctl, option, b, c, d, e);
+}
+
+const char *pk_sandbox_hook_install(void)
+{
+    return pk_detours_install(pk_libc(), &(struct pk_detour){"prctl", (void *)hook_prctl}, 1);
+}
 
 __attribute__((used)) long pk_confine_by_number(long number, long a, long b, long c, long d, long e)
 {

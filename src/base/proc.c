@@ -5,6 +5,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     PATH_ROOM = 64,
@@ -22,4 +24,24 @@ char *proc_read(struct buffer *text, const char *format, ...)
     error_destroy(file_read(path, LARGEST_FILE, text));
     buffer_append_byte(text, 0);
     return text->failed ? (char *)"" : (char *)text->data;
+}
+
+uint64_t proc_number(const char *text, const char *label, int base)
+{
+    const char *at = strstr(text, label);
+    if (!at)
+        return 0;
+    at += 1 + strcspn(at + 1, "\n");
+    while (at > text && at[-1] != '\t' && at[-1] != ' ')
+        at--;
+    return strtoull(at, NULL, base);
+}
+
+/* The second is the name, in brackets, which may hold anything. */
+const char *proc_stat_field(const char *text, int number)
+{
+    const char *at = strrchr(text, ')');
+    for (int field = 2; at && field < number; field++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
 }

@@ -8,8 +8,6 @@
 #include <pwd.h>
 #include <stdio.h>
 
-#define CHECK_INTERVAL RECORDER_FLUSH_INTERVAL
-
 struct process {
     bool is_running;
     unsigned long leader;
@@ -49,34 +47,35 @@ pk_error *attached_check(pid_t pid)
     snprintf(number, sizeof number, "%lu", process.uid);
     const struct passwd *entry = getpwuid((uid_t)process.uid);
     const char *name = entry ? entry->pw_name : number;
-    return error_new("process %d belongs to user %s; %s--user %s", pid, name,
-                     getuid() ? "only that user can record it, or root with " : "ask for it with ",
-                     name);
+    return error_new("process %d belongs to user %s; %s%s", pid, name,
+                     getuid() ? "only root can record it, or " : "ask for it with --user ", name);
 }
 
-static pk_error *follow(struct recorder *recorder, const uint32_t *pids, size_t count,
-                        int64_t deadline)
+pk_error *attached_user(pid_t pid, struct user *out)
 {
-    size_t ended = 0;
-    for (int64_t next_check = 0;;) {
+    char number[24];
+    snprintf(number, sizeof number, "%lu", look_up(pid).uid);
+    return user_find(getuid() == 0 ? number : NULL, out);
+}
+
+static pk_error *follow(struct recorder *recorder, const struct joining *joining, int64_t deadline)
+{
+    for (;;) {
         uint32_t doorbell = pool_doorbell(&recorder->pool);
-        int64_t now = clock_now(CLOCK_MONOTONIC);
-        if (now >= next_check) {
-            next_check = now + CHECK_INTERVAL;
-            while (ended < count && !look_up((pid_t)pids[ended]).is_running)
-                ended++;
-        }
-        if (now >= deadline || interrupts_want_end() || (count && ended == count))
+        if (clock_now(CLOCK_MONOTONIC) >= deadline || interrupts_want_end())
             return NULL;
         TRY(recorder_work(recorder));
-        recorder_rest(recorder, doorbell, deadline);
+        if (joining && joining_is_over(joining))
+            return NULL;
+        recorder_rest(recorder, doorbell,
+                      joining ? MIN(deadline, joining_next_work(joining)) : deadline);
     }
 }
 
-pk_error *attached_record(struct recorder *recorder, const uint32_t *pids, size_t count,
+pk_error *attached_record(struct recorder *recorder, const struct joining *joining,
                           int64_t duration)
 {
     int64_t now = clock_now(CLOCK_MONOTONIC);
     int64_t deadline = duration ? now + MIN(duration, INT64_MAX - now) : INT64_MAX;
-    return recorder_stop(recorder, follow(recorder, pids, count, deadline));
+    return recorder_stop(recorder, follow(recorder, joining, deadline));
 }

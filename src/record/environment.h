@@ -20,6 +20,7 @@ struct preloaded_agent {
     bool checks_to_the_end; /* so the recording waits for daemons and for a shutdown */
     bool writes_at_the_end; /* so the recording waits for a shutdown */
     bool has_stand_in;      /* its probe follows the programs that it cannot be put in */
+    bool can_join;          /* it has a `leave`, and keeps to the rules for running processes */
     bool has_macros;        /* with which a program needs no preloading */
 };
 
@@ -32,6 +33,7 @@ struct agent_list {
 struct environment {
     ARRAY(char *) changes; /* "NAME=value", one for each name */
     const char *library;   /* to be preloaded, or NULL; see record/preload.h */
+    bool is_for_joining;   /* of running processes, which get it all in another way */
     struct agent_list agents;
     struct arena arena;
 };

@@ -9,6 +9,10 @@
 static const struct pool *ringing;
 static bool wants_end, has_news;
 
+static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGIO};
+static struct sigaction saved[COUNT_OF(numbers)];
+static bool has_saved;
+
 static void on_signal(int number)
 {
     int saved_errno = errno;
@@ -21,7 +25,9 @@ static void on_signal(int number)
 
 void interrupts_init(const struct pool *pool)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGIO};
+    for (size_t i = 0; i < COUNT_OF(numbers) && !has_saved; i++)
+        sigaction(numbers[i], NULL, &saved[i]);
+    has_saved = true;
     STORE(&ringing, pool);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
     sigaction(SIGHUP, NULL, &hangup);
@@ -40,6 +46,12 @@ void interrupts_init(const struct pool *pool)
 void interrupts_deinit(void)
 {
     STORE(&ringing, NULL);
+}
+
+void interrupts_restore(void)
+{
+    for (size_t i = 0; i < COUNT_OF(numbers) && has_saved; i++)
+        sigaction(numbers[i], &saved[i], NULL);
 }
 
 bool interrupts_want_end(void)

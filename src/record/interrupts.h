@@ -7,6 +7,8 @@
 void interrupts_init(const struct pool *pool);
 /* The signals are still caught after it, and do nothing. */
 void interrupts_deinit(void);
+/* Gives those signals their earlier actions, for a command that has more to do. */
+void interrupts_restore(void);
 
 /* SIGINT, SIGTERM, SIGQUIT or SIGHUP has come. */
 bool interrupts_want_end(void);

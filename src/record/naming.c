@@ -74,6 +74,8 @@ static pk_error *open_new_modules(struct naming *naming)
         TRY_ALLOC(ARRAY_PUSH(&naming->files, file));
         if (file->fd < 0 && !file->is_in_use && naming->held_descriptors < MOST_HELD_DESCRIPTORS) {
             file->fd = module_file_open(module, module->pid);
+            if (file->fd < 0 && naming->other_files)
+                file->fd = module_file_open(module, naming->other_files);
             naming->held_descriptors += file->fd >= 0;
         }
     }

@@ -14,6 +14,8 @@ enum {
 struct naming {
     struct dictionary *dictionary;
     struct symbolizer_options options; /* the paths must outlive it */
+    /* A process in a container, whose agents know it by another pid; or 0. */
+    uint32_t other_files;
 
     ARRAY(struct naming_file *) files; /* by module, at its number less 1 */
     struct map files_by_identity;

@@ -82,6 +82,9 @@ pk_error *preload_add(struct environment *environment, const struct preloaded_ag
     static const char *const libraries[] = {
         [LIBRARY_BASIC] = "basic", [LIBRARY_HEAP] = "heap", [LIBRARY_VERIFIER] = "verifier"};
     struct agent_list *agents = &environment->agents;
+    if (environment->is_for_joining && !agent->can_join)
+        return error_usage("the source %s must see a program from its start: give \"-- COMMAND\"",
+                           agent->source ?: agent->name);
     if (agents->count == COUNT_OF(agents->items))
         return error_new("more than %zu agents at once", agents->count);
     agents->items[agents->count++] = agent;
@@ -94,8 +97,8 @@ pk_error *preload_add(struct environment *environment, const struct preloaded_ag
     TRY(environment_set(environment, PK_AGENTS_VARIABLE, buffer_string(&names)));
 
     char path[PATH_MAX];
-    TRY(find_library(libraries[needed], path));
-    TRY(avoid_separators(path, libraries[needed]));
+    TRY(find_library(environment->is_for_joining ? "join" : libraries[needed], path));
+    TRY(environment->is_for_joining ? NULL : avoid_separators(path, libraries[needed]));
     TRY_ALLOC(environment->library = arena_strdup(&environment->arena, path));
     return buffer_check(&names);
 }

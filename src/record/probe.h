@@ -10,8 +10,8 @@ struct recorder;
 /* What is being recorded. With no command and no pids it is everything. */
 struct probe_target {
     char *const *command;
-    struct environment *environment; /* changes for the command, if there is one */
-    const uint32_t *pids;
+    struct environment *environment; /* for the agents; NULL if it is everything */
+    const uint32_t *pids;            /* with their present descendants, if those are wanted */
     size_t pid_count;
     struct warning_sink notes;
 };

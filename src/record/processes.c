@@ -66,6 +66,9 @@ pk_error *processes_init(struct processes *processes, char *const *command,
     TRY(buffer_check(&text));
     memcpy(processes->log.memory->settings, text.data, text.size);
 
+    if (!command)
+        return NULL;
+
     buffer_clear(&text);
     processes->command_obstacle = preload_inspect(command, &text);
     TRY_ALLOC(processes->command = arena_strdup(&processes->arena, buffer_string(&text)));
@@ -136,13 +139,17 @@ static pk_error *note_unreached(struct processes *processes, struct process *pro
         return NULL;
     process->program = TAKE_POINTER(process->exec.program);
     const char *reason = reasons[obstacle];
-    if (!obstacle && getxattr(process->program, "security.capability", NULL, 0) > 0)
+    bool is_joined = !processes->command;
+    if (is_joined)
+        reason = "it was started during the recording, and ended before pikes had joined it";
+    else if (!obstacle && getxattr(process->program, "security.capability", NULL, 0) > 0)
         reason = "it has file capabilities";
     bool can_use_macros = obstacle == PK_OBSTACLE_STATIC || obstacle == PK_OBSTACLE_MUSL ||
                           obstacle == PK_OBSTACLE_32_BIT;
     for (size_t i = 0; i < processes->agents.count && reason; i++) {
         const struct preloaded_agent *agent = processes->agents.items[i];
-        if (agent->source && !agent->has_stand_in && !(agent->has_macros && can_use_macros))
+        if (agent->source && (is_joined || !agent->has_stand_in) &&
+            !(agent->has_macros && can_use_macros))
             TRY(note(
                 processes, process,
                 (struct trace_note){NOTE_UNOBSERVED, .source = agent->source, .reason = reason}));

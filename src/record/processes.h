@@ -24,7 +24,7 @@ struct processes {
 
 /*
  * Call it once the environment has all that the agents need, which it then has every descendant
- * get. Call processes_deinit regardless.
+ * get. `command` is NULL for processes that are joined. Call processes_deinit regardless.
  */
 pk_error *processes_init(struct processes *processes, char *const *command,
                          struct environment *environment, struct writer *writer);

@@ -65,7 +65,8 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
         TRY(output_init(&recorder->output, options->path));
     TRY(user_enter(&options->user));
     threads_fit_to_address_limit();
-    TRY(session_init(&recorder->session, options->is_private));
+    TRY(session_init(&recorder->session, options->is_private || options->may_lack_registry));
+    recorder->session.entry->is_private = options->is_private;
     enum pk_clock clock = timeline_best_clock();
     TRY(pool_init(&recorder->pool, recorder->session.serial, options->buffer_size, options->on_full,
                   clock));
@@ -79,8 +80,9 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
     recorder->naming = (struct naming){&recorder->writer.dictionary, options->symbols};
     TRY(describe_session(recorder, options));
     TRY(TAKE_POINTER(recorder->file_failure));
-    /* A command may also wait for its leak scan. */
-    if (options->on_full == PK_ON_FULL_WAIT || options->is_private)
+    /* A program that ends may also wait for its leak scan. */
+    if (options->on_full == PK_ON_FULL_WAIT || options->is_private ||
+        (!options->session && options->rule_count && options->rules[0].pid_count))
         pulse_init(&recorder->pulse, recorder->pool.view->memory);
     session_start(&recorder->session, recorder->pool.id, options->rules, options->rule_count);
     return NULL;

@@ -23,6 +23,7 @@ struct recorder_options {
     enum pk_on_full on_full;
     uint64_t buffer_size;
     bool is_private;
+    bool may_lack_registry; /* as a private session may: it is still of use to its probes */
     struct user user;
     const char *command;               /* for the trace's properties, or NULL */
     const char *session;               /* likewise */

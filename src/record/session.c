@@ -48,7 +48,7 @@ static uint64_t session_bit(const struct session *session)
 
 /* The list is in our own memory, so that no program can make us follow a pointer of its choosing.
  */
-static void watch_for_own_death(struct session *session)
+void session_watch_for_own_death(struct session *session)
 {
     size_t size;
     syscall(SYS_get_robust_list, 0, &session->robust_before, &size);
@@ -121,7 +121,7 @@ pk_error *session_init(struct session *session, bool is_private)
         return error_with_errnum(
             error_new("%d sessions are running, which is the limit for one user", PK_SESSIONS),
             EMFILE);
-    watch_for_own_death(session);
+    session_watch_for_own_death(session);
     /* A recorder that was killed leaves its bit set. */
     session_stop(session);
     session->entry->is_private = is_private;
@@ -180,6 +180,30 @@ pk_error *session_export(const struct session *session)
         TRY_ALLOC(setenv(PK_REGISTRY_VARIABLE, buffer_string(&value), 1) == 0);
     }
     return buffer_check(&value);
+}
+
+static bool is_running(const struct pk_registry *registry, uint64_t serial)
+{
+    for (uint64_t running = LOAD(&registry->sessions); running;) {
+        if (LOAD(&registry->session[pk_take_bit(&running)].serial) == serial)
+            return true;
+    }
+    return false;
+}
+
+void session_adopt(struct session *session, uint32_t index)
+{
+    struct pk_slot *slot = &session->registry->slot[index];
+    if (pk_slot_is_member(slot, session->entry))
+        return;
+    for (size_t i = 0; i < PK_PRIVATE_SESSIONS; i++) {
+        uint64_t *place = &slot->identity.private_sessions[i], before = LOAD(place);
+        if (!is_running(session->registry, before) && SWAP_IF(place, before, session->serial))
+            break;
+    }
+    ADD(&session->registry->generation, 1);
+    pk_slot_apply(session->registry, slot);
+    pk_futex_ring(&session->registry->notice);
 }
 
 const struct pk_slot *session_next_slot(const struct session *session, uint32_t *position)

@@ -23,6 +23,11 @@ void session_deinit(struct session *session);
 void session_start(struct session *session, int pool_id, const struct pk_rule *rules, size_t count);
 void session_stop(struct session *session);
 
+/* Has the kernel mark the entry when the calling thread ends. session_init does that itself. */
+void session_watch_for_own_death(struct session *session);
+/* Makes the slot with that index one of the session's, whichever processes the rules name. */
+void session_adopt(struct session *session, uint32_t index);
+
 /* Brings every gate up to date after a change to some session. */
 void registry_apply(struct pk_registry *registry);
 /* Closes the gates that killed recorders left open, and frees their buffers. */

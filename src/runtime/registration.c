@@ -57,6 +57,10 @@ void pk_registrations_after_fork(void)
         struct pikes_registration *registration = pk_registration_at(i);
         if (!registration->provider)
             continue;
+        /* A recorder may have taken the parent's slot into its session. */
+        if (registration->slot)
+            memcpy(registration->identity.private_sessions,
+                   registration->slot->identity.private_sessions, sizeof private_sessions);
         /* The parent reports its own losses. */
         memset(registration->channels.unsaved, 0, sizeof registration->channels.unsaved);
         open_gate(registration, registration->provider, pk_channels_inherit);
@@ -180,6 +184,14 @@ static void leave(struct guard guard)
     pthread_mutex_unlock(&pk_runtime.mutex);
     pthread_setcancelstate(guard.cancel_state, NULL);
     errno = guard.saved_errno;
+}
+
+void pk_registrations_use(struct pk_registry *registry)
+{
+    struct guard guard = enter();
+    pk_runtime.window.slots = PK_SLOTS;
+    STORE_RELEASE(&pk_runtime.registry, registry);
+    leave(guard);
 }
 
 int pikes_register(struct pikes_provider *provider, const struct pikes_provider_options *given)

@@ -50,6 +50,8 @@ extern struct pk_runtime pk_runtime;
 
 /* Gives the child of a fork slots of its own. fork() itself calls it. */
 void pk_registrations_after_fork(void);
+/* In place of the user's own registry, while no provider is registered. It must be mapped whole. */
+void pk_registrations_use(struct pk_registry *registry);
 
 /* The index is below pk_runtime.used. */
 static inline struct pikes_registration *pk_registration_at(size_t index)

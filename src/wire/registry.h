@@ -59,11 +59,12 @@ struct pk_session {
     uint64_t serial; /* random, never 0 */
     int32_t pool_id;
     uint32_t rule_count;
-    uint64_t unmapped; /* events lost because a process could not map the pool */
+    uint64_t unmapped;    /* events lost because a process could not map the pool */
+    uint64_t tree_serial; /* `serial`, if it takes the descendants of the pids in its first rule */
     alignas(512) struct pk_rule rules[PK_RULES];
 };
 
-/* Who a slot belongs to. It does not change while the slot is ready. */
+/* Who a slot belongs to. While the slot is ready, only a recorder adds to its sessions. */
 struct pk_identity {
     uint64_t image; /* differs before and after an exec */
     uint64_t private_sessions[PK_PRIVATE_SESSIONS];

@@ -64,13 +64,18 @@ bool pk_rule_takes_process(const struct pk_rule *rule, uint32_t pid)
     return !count;
 }
 
-bool pk_session_reaches(const struct pk_session *session, const struct pk_slot *slot)
+bool pk_slot_is_member(const struct pk_slot *slot, const struct pk_session *session)
 {
     for (unsigned i = 0; i < PK_PRIVATE_SESSIONS; i++) {
         if (slot->identity.private_sessions[i] == session->serial)
             return true;
     }
-    return !session->is_private;
+    return false;
+}
+
+bool pk_session_reaches(const struct pk_session *session, const struct pk_slot *slot)
+{
+    return !session->is_private || pk_slot_is_member(slot, session);
 }
 
 /* The index of the rule that counts, or -1. */
@@ -83,7 +88,8 @@ static int find_rule(const struct pk_session *session, const struct pk_slot *slo
     for (int i = 0; i < (int)MIN(count, PK_RULES); i++) {
         const struct pk_rule *rule = &session->rules[i];
         if (pk_rule_names(rule, &slot->identity.guid, slot->identity.name) &&
-            pk_rule_takes_process(rule, pk_owner_pid(LOAD_RELAXED(&slot->owner))) &&
+            (pk_rule_takes_process(rule, pk_owner_pid(LOAD_RELAXED(&slot->owner))) ||
+             (session->tree_serial == session->serial && pk_slot_is_member(slot, session))) &&
             (found < 0 || rule->revision >= session->rules[found].revision))
             found = i;
     }

@@ -23,6 +23,8 @@ bool pk_rule_takes_process(const struct pk_rule *rule, uint32_t pid);
 
 /* Whether the slot's process may be recorded by this session at all. */
 bool pk_session_reaches(const struct pk_session *session, const struct pk_slot *slot);
+/* Whether its process is under the command, or in the tree, that the session records. */
+bool pk_slot_is_member(const struct pk_slot *slot, const struct pk_session *session);
 
 /*
  * Sets the slot's gate from the sessions' rules. Call it after changing a session and then

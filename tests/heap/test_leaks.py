@@ -118,8 +118,7 @@ def test_mistakes_are_explained():
     assert "record --heap" in pikes("leaks", status=1).stderr
     assert "needs --from" in pikes("leaks", "--growth", status=2).stderr
     assert "30s" in pikes("leaks", "--older-than", "old", status=2).stderr
-    assert "is not being recorded" in pikes("leaks", "-p", os.getpid(), status=1).stderr
-    assert "from its start" in pikes("record", "--heap", "-p", os.getpid(), status=None).stderr
+    assert "COMMAND" in pikes("record", "--heap", "-a", status=2).stderr
     Path("bad.supp").write_text("# fine\nrace:thing\n")
     assert "bad.supp:2: expected" in pikes("leaks", "--suppressions", "bad.supp", status=1).stderr
 

@@ -39,6 +39,8 @@ ALLOWED = {
     "schema/": f"{LAYOUTS} base/ wire/ schema/",
     "symbols/": "base/ schema/ unwind/ symbols/",
     "trace/": READER,
+    # It tries a running process's seccomp filters as the runtime tries a new one.
+    "record/join/filters": f"{RECORDER} runtime/sandbox/filter.",
     "record/": RECORDER,
     "win/": f"{RECORDER} win/",
     # These are only in the tool.

@@ -28,6 +28,7 @@ SHIPPED = {
     "cpu": {".c": ["gcc", "-O2", *STRICT]},
     "heap": {".c": ["gcc", "-fno-builtin", "-g", "-w"], ".cpp": ["g++", "-std=c++17", "-g", "-w"]},
     "memory": {".c": ["gcc", "-fno-builtin", "-g", "-w"]},
+    "join": {".c": ["gcc", "-O2", "-g", "-Wall", "-Wextra", "-Werror"]},
     "syscalls": {".c": ["gcc", "-O2", "-g", *STRICT], ".cpp": ["g++", "-O2", "-g", *STRICT]},
     "verifier": {
         suffix: [*compiler, "-O1", "-g", *STRICT, f"-I{ROOT}/include"]

@@ -133,6 +133,7 @@ bool pk_allocator_hook_handle(struct pk_call_hook *detour, struct pk_hooked_call
 {
     struct pk_allocator_hook *hook = CONTAINER_OF(detour, struct pk_allocator_hook, detour);
     const struct pk_allocator *allocator = hook->allocator;
+    pk_leave_if_over();
     if (LOAD_RELAXED(&allocator->kind) == PK_ALLOCATOR_WRAPPER ||
         !pk_hook_is_wanted(call->caller.pc))
         return false;

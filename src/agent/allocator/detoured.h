@@ -8,6 +8,7 @@ struct pk_allocator_hook {
     const struct pk_allocator_function *function;
     struct pk_allocator *allocator;
     const uint8_t *start;
+    size_t size;
     bool has_returned;
     bool is_wrapper; /* an operator new that calls malloc */
 };

@@ -17,6 +17,8 @@ enum {
 
 struct hooked_module {
     struct pk_allocator allocator;
+    struct hooked_module *older;
+    uintptr_t bias;
     const struct link_map *module;
     const struct pk_symbol_table *table; /* while it is being hooked */
     const char *obstacle;
@@ -32,6 +34,7 @@ __thread struct pk_allocator_thread pk_allocator_thread;
 
 static const struct link_map *next_module, *sanitizer, *last_at_start;
 static struct pk_extent next_extent; /* empty for libc, which maps its memory unseen */
+static struct hooked_module *newest;
 static bool has_loaded;
 static uint8_t paused_observers;
 
@@ -47,7 +50,7 @@ static void find_next(void)
 {
     if (next_module)
         return;
-    const struct link_map *after = pk_own_module()->l_next;
+    const struct link_map *after = (pk_is_joined() ? pk_first_module() : pk_own_module())->l_next;
     for (size_t i = 0; i < PK_STANDARD_FUNCTIONS; i++) {
         const char *name = pk_standard_functions[i].name;
         pk_allocators.next_functions[i] = pk_function_find(find_definer(after, name), name).start;
@@ -91,7 +94,7 @@ static void hook(struct hooked_module *hooked, const char *prefix,
     const char *obstacle = "it has too many";
     if (hooked->count < MOST_HOOKS) {
         *entry = (struct pk_allocator_hook){
-            {pk_allocator_hook_handle}, function, &hooked->allocator, code.start};
+            {pk_allocator_hook_handle}, function, &hooked->allocator, code.start, code.size};
         obstacle = pk_call_hook_install(&entry->detour, code);
     }
     void *original = obstacle ? code.start : entry->detour.original;
@@ -152,14 +155,30 @@ static bool is_inlined(const struct hooked_module *hooked)
     return pk_may_be_inlined(functions);
 }
 
+/* A thread may still be in a hook of the last join, so the hooks are not made anew. */
+static bool hook_again(const struct link_map *module)
+{
+    struct hooked_module *hooked = pk_is_joined() ? newest : NULL;
+    while (hooked && (hooked->module != module || hooked->bias != module->l_addr))
+        hooked = hooked->older;
+    for (size_t i = 0; hooked && i < hooked->count; i++) {
+        struct pk_allocator_hook *entry = &hooked->hooks[i];
+        struct pk_function code = {(uint8_t *)entry->start, entry->size};
+        hooked->obstacle = pk_call_hook_install(&entry->detour, code) ?: hooked->obstacle;
+    }
+    if (hooked && hooked->obstacle)
+        pk_detour_tell_failure("", module, hooked->obstacle);
+    return hooked;
+}
+
 static void hook_module(const struct link_map *module, const struct pk_symbol_table *table)
 {
     static struct hooked_module trial;
     trial.module = module;
     trial.table = table;
     bool has_malloc = defines(&trial, "", "malloc"), has_family = is_in_family(&trial);
-    if ((!has_malloc && !has_family) || module == pk_own_module() ||
-        module->l_addr == _r_debug.r_ldbase)
+    if ((!has_malloc && !has_family) || pk_module_exports(module, "pikes_hook_sandbox_1") ||
+        module->l_addr == _r_debug.r_ldbase || hook_again(module))
         return;
     bool is_known = has_family || module == pk_libc() || module == sanitizer;
     if (!is_known && is_inlined(&trial)) {
@@ -176,6 +195,8 @@ static void hook_module(const struct link_map *module, const struct pk_symbol_ta
     bool is_own = is_known || module == next_module;
     hooked->allocator = (struct pk_allocator){is_own ? PK_ALLOCATOR_OWN : PK_ALLOCATOR_UNDECIDED,
                                               is_known, module == pk_libc()};
+    hooked->older = EXCHANGE(&newest, hooked);
+    hooked->bias = module->l_addr;
     hooked->module = module;
     hooked->table = table;
     hook_functions(hooked, has_malloc);
@@ -250,7 +271,13 @@ static void load(void)
     has_loaded = true;
 }
 
-PK_AGENT(allocator) = {.started = started, .load = load, .module_loaded = module_loaded};
+static void leave(void)
+{
+    STORE(&pk_allocators.observer_count, 0);
+}
+
+PK_AGENT(allocator) = {
+    .started = started, .load = load, .module_loaded = module_loaded, .leave = leave};
 
 void pk_blocks_observe(const struct pk_block_observer *observer)
 {

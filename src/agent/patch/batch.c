@@ -1,6 +1,7 @@
 /* Collects stubs and jumps, and writes them with one change of protection for each kind. */
 #include "agent/patch/batch.h"
 
+#include "agent/agent.h"
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "wire/syscall.h"
@@ -29,12 +30,43 @@ static size_t whole_pages(size_t size)
     return (size + page - 1) & -page;
 }
 
-bool pk_batch_init(struct pk_batch *batch, const uint8_t *code, size_t capacity)
+/* The stubs of an earlier join, in which a thread may still be. */
+struct pk_kept_batch {
+    const uint8_t *code;
+    size_t capacity;
+    uint64_t choice;
+    uint8_t *stubs; /* NULL until they are written */
+    size_t stubs_size;
+};
+
+/* NULL if there are too many. */
+static struct pk_kept_batch *find_kept(const uint8_t *code, size_t capacity, uint64_t choice)
 {
-    *batch = (struct pk_batch){.capacity = capacity};
+    static struct pk_kept_batch all[512];
+    for (struct pk_kept_batch *kept = all; kept < all + COUNT_OF(all); kept++) {
+        if (!kept->code)
+            *kept = (struct pk_kept_batch){.code = code, .capacity = capacity, .choice = choice};
+        if (kept->code == code && kept->capacity == capacity && kept->choice == choice)
+            return kept;
+    }
+    return NULL;
+}
+
+static bool has_earlier_stubs(const struct pk_batch *batch)
+{
+    return batch->kept && batch->kept->stubs;
+}
+
+bool pk_batch_init(struct pk_batch *batch, const uint8_t *code, size_t capacity, uint64_t choice)
+{
+    *batch = (struct pk_batch){.capacity = capacity,
+                               .kept = pk_is_joined() ? find_kept(code, capacity, choice) : NULL};
     if (!(batch->patches = pk_region_map(draft_size(batch))))
         return false;
-    if (!(batch->stubs = pk_code_map_near(code, whole_pages(capacity * LONGEST_STUB))))
+    batch->stubs = has_earlier_stubs(batch)
+                       ? batch->kept->stubs
+                       : pk_code_map_near(code, whole_pages(capacity * LONGEST_STUB));
+    if (!batch->stubs)
         pk_region_unmap(batch->patches, draft_size(batch));
     return batch->stubs;
 }
@@ -76,15 +108,38 @@ static bool write_patches(const struct pk_batch *batch)
     return true;
 }
 
-bool pk_batch_commit(struct pk_batch *batch)
+/* One that overlaps a detour is left out, as it would be if that were in place. */
+static bool list_patches(const struct pk_batch *batch)
 {
+    for (const struct pk_patch *patch = batch->patches; patch < batch->patches + batch->count;
+         patch++)
+        pk_join_list_patch(patch->address, patch->bytes, patch->size);
+    return true;
+}
+
+static bool write_stubs(const struct pk_batch *batch)
+{
+    if (has_earlier_stubs(batch))
+        return batch->stubs_size == batch->kept->stubs_size &&
+               memcmp(batch->stubs, draft_stubs(batch), batch->stubs_size) == 0;
     size_t used = whole_pages(batch->stubs_size);
     size_t mapped = whole_pages(batch->capacity * LONGEST_STUB);
     if (used < mapped)
         PK_SYSCALL(SYS_munmap, batch->stubs + used, mapped - used);
+    if (used && !pk_code_write(batch->stubs, draft_stubs(batch), batch->stubs_size))
+        return false;
+    if (used && batch->kept) {
+        batch->kept->stubs = batch->stubs;
+        batch->kept->stubs_size = batch->stubs_size;
+    }
+    return true;
+}
+
+bool pk_batch_commit(struct pk_batch *batch)
+{
     bool is_written =
-        !batch->count || (pk_code_write(batch->stubs, draft_stubs(batch), batch->stubs_size) &&
-                          write_patches(batch));
+        write_stubs(batch) &&
+        (!batch->count || (pk_is_joined() ? list_patches(batch) : write_patches(batch)));
     pk_region_unmap(batch->patches, draft_size(batch));
     return is_written;
 }

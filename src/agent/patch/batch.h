@@ -16,11 +16,15 @@ struct pk_batch {
     size_t stubs_size;
     size_t capacity; /* of patches */
     size_t count;
-    struct pk_patch *patches; /* the stubs are put together after these */
+    struct pk_kept_batch *kept; /* in a joined process */
+    struct pk_patch *patches;   /* the stubs are put together after these */
 };
 
-/* For up to `capacity` patches of code that is near `code`. False if there is no room. */
-bool pk_batch_init(struct pk_batch *batch, const uint8_t *code, size_t capacity);
+/*
+ * For up to `capacity` patches of code that is near `code`. False if there is no room. A later join
+ * with the same arguments uses the same stubs, so `choice` must tell apart what makes them differ.
+ */
+bool pk_batch_init(struct pk_batch *batch, const uint8_t *code, size_t capacity, uint64_t choice);
 /* An empty buffer at the address of the next stub. */
 struct pk_code_buffer pk_batch_next_stub(const struct pk_batch *batch);
 /* `jump` replaces whole instructions, and leads to `stub`. */

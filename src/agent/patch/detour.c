@@ -3,6 +3,8 @@
 
 #include "agent/agent.h"
 #include "base/macros.h"
+#include "runtime/region.h"
+#include "wire/join.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,6 +13,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define CANNOT_WRITE "the system does not let a program change its code"
 
 enum {
     CODE_ALIGNMENT = 16
@@ -92,14 +96,64 @@ static const char *check(struct pk_function function, bool needs_original)
     return NULL;
 }
 
+/* A stub of a joined process. It stays for good, and serves each later join. */
+struct kept_stub {
+    uint8_t *site;
+    const void *hook;
+    uint8_t *stub;
+    void *moved;
+    uint8_t code[24]; /* at the site, since another module may come to lie there */
+};
+
+static PK_PIECES(struct kept_stub, PK_JOIN_PATCHES, 256) kept;
+static size_t kept_count;
+
+static const struct kept_stub *find_kept(struct pk_function site, const void *hook)
+{
+    for (size_t i = 0; i < kept_count; i++) {
+        const struct kept_stub *entry = PK_ITEM_MAP(kept, i);
+        if (entry->site == site.start && entry->hook == hook &&
+            memcmp(entry->code, site.start, MIN(site.size, sizeof entry->code)) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static void keep(struct pk_function site, const void *hook, uint8_t *stub, void *moved)
+{
+    struct kept_stub *entry = kept_count < PK_JOIN_PATCHES ? PK_ITEM_MAP(kept, kept_count) : NULL;
+    if (!entry)
+        return;
+    *entry = (struct kept_stub){.site = site.start, .hook = hook, .stub = stub, .moved = moved};
+    memcpy(entry->code, site.start, MIN(site.size, sizeof entry->code));
+    kept_count++;
+}
+
+static const char *lead_to(struct pk_function site, const uint8_t *stub)
+{
+    struct pk_code_buffer jump = {site.start};
+    pk_code_put_near_jump(&jump, stub);
+    pk_code_pad_jump(&jump);
+    if (pk_is_joined())
+        return pk_join_list_patch(jump.address, jump.bytes, jump.size)
+                   ? NULL
+                   : "another source has hooked the same function";
+    return write_code(&jump) ? NULL : CANNOT_WRITE;
+}
+
 /* With `call_hook`, `hook` is not used. */
 static const char *install(struct pk_function function, void *hook, struct pk_call_hook *call_hook,
                            void **original)
 {
     struct pk_function site = pk_code_patch_site(function);
+    const struct kept_stub *earlier = find_kept(site, hook ?: call_hook);
+    if (earlier && original)
+        *original = earlier->moved;
+    if (earlier)
+        return lead_to(site, earlier->stub);
     if (!find_room(site.start))
         return "there is no free memory near its code";
-    struct pk_code_buffer stub = {room}, jump = {site.start};
+    struct pk_code_buffer stub = {room};
     if (call_hook)
         pk_code_put_hook_entry(&stub, call_hook);
     else
@@ -107,14 +161,14 @@ static const char *install(struct pk_function function, void *hook, struct pk_ca
     uint8_t *moved = room + stub.size;
     if (original && !pk_code_put_moved_start(&stub, site))
         return "a function's data is too far from the free memory";
-    pk_code_put_near_jump(&jump, room);
-    pk_code_pad_jump(&jump);
     room += (stub.size + CODE_ALIGNMENT - 1) & -(size_t)CODE_ALIGNMENT;
-    bool is_written = write_code(&stub);
-    if (is_written && original)
+    if (!write_code(&stub))
+        return CANNOT_WRITE;
+    if (original)
         *original = moved;
-    return is_written && write_code(&jump) ? NULL
-                                           : "the system does not let a program change its code";
+    if (pk_is_joined())
+        keep(site, hook ?: call_hook, stub.address, moved);
+    return lead_to(site, stub.address);
 }
 
 const char *pk_detours_install(const struct link_map *module, const struct pk_detour *detours,

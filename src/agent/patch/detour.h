@@ -1,7 +1,8 @@
 /*
  * Sends every call of a function to a hook, however it was bound, by putting a jump at its start.
- * No thread may be running those first instructions. The functions that return a text give NULL,
- * or why nothing was changed.
+ * No thread may be running those first instructions. In a joined process the jump is only listed,
+ * and the tool writes it when that is so. The functions that return a text give NULL, or why
+ * nothing was changed.
  */
 #pragma once
 

@@ -13,6 +13,7 @@
 #include "agent/syscalls/syscalls.h"
 #include "base/macros.h"
 #include "runtime/side_call.h"
+#include "runtime/stack_bounds.h"
 #include "wire/syscall.h"
 
 #include <errno.h>
@@ -82,6 +83,15 @@ static bool rewrite_environment(struct exec *exec, char **(*rewrite)(char *const
 static void prepare(void *argument)
 {
     struct exec *exec = argument;
+    /* The tool joins the new program in its turn. */
+    if (pk_is_joined()) {
+        const char *name =
+            exec->path && pk_is_readable((uintptr_t)exec->path & -8ul) ? exec->path : "";
+        pk_process_tell(PK_PROCESS_EXEC, 0, PK_OBSTACLE_NONE, name);
+        pk_agents_before_exec(name);
+        exec->is_announced = true;
+        return;
+    }
     if (!pk_sandbox_admits_new_agents()) {
         pk_agent_unobserved(
             "", "it starts a program under a seccomp filter that pikes cannot start under");

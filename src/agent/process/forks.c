@@ -19,26 +19,45 @@ static size_t handler_count;
 
 void pk_on_every_fork(void (*before)(void), void (*in_child)(void))
 {
-    pthread_atfork(before, NULL, in_child);
+    /* A handler cannot be taken back, so a joined process has one for all. */
+    if (!pk_is_joined())
+        pthread_atfork(before, NULL, in_child);
     handlers[handler_count].before = before;
     handlers[handler_count++].in_child = in_child;
 }
 
-static void before_fork(void *unused)
+void pk_forks_forget(void)
 {
-    (void)unused;
+    handler_count = 0;
+}
+
+void pk_forks_before(void)
+{
     for (size_t i = handler_count; i--;) {
         if (handlers[i].before)
             handlers[i].before();
     }
 }
 
+void pk_forks_in_child(void)
+{
+    for (size_t i = 0; i < handler_count; i++)
+        handlers[i].in_child();
+}
+
+static void before_fork(void *unused)
+{
+    (void)unused;
+    if (!pk_are_agents_quiet || !pk_is_joined())
+        pk_forks_before();
+}
+
 static void enter_child(void *unused)
 {
     (void)unused;
     pk_registrations_after_fork();
-    for (size_t i = 0; i < handler_count; i++)
-        handlers[i].in_child();
+    if (!pk_are_agents_quiet || !pk_is_joined())
+        pk_forks_in_child();
 }
 
 /* From glibc 2.34. fork's own call of it does not come here. */

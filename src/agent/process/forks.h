@@ -11,6 +11,11 @@
 /* Only while the agents start. `before` may be NULL. Both must be safe in a signal handler. */
 void pk_on_every_fork(void (*before)(void), void (*in_child)(void));
 
+/* For a joined process: call the handlers, and drop those of the last join. */
+void pk_forks_before(void);
+void pk_forks_in_child(void);
+void pk_forks_forget(void);
+
 /* In place of libc's syscall(), for a SYS_clone whose child goes on in a copy of the stack. */
 long pk_fork_by_number(long number, long a, long b, long c, long d, long e);
 

@@ -20,7 +20,7 @@ static bool has_function(const char *name)
 
 static void started(void)
 {
-    if (pk_module_exports(pk_first_module(), "_cgo_topofstack") &&
+    if (!pk_is_joined() && pk_module_exports(pk_first_module(), "_cgo_topofstack") &&
         has_function("syscall.forkAndExecInChild"))
         pk_agent_unobserved("", "it is a Go program that can start others without the C library, "
                                 "so not all of those can be followed");

@@ -3,6 +3,7 @@
 
 #include "agent/agent.h"
 #include "agent/process/forks.h"
+#include "agent/segment.h"
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "wire/hash.h"
@@ -28,6 +29,7 @@ static struct {
     int id;
     size_t size;
     char *settings;
+    size_t settings_room;
     uint64_t self; /* an owner word; stale in a child that ran no fork handlers */
     uint64_t told[REMEMBERED_REASONS];
 } own;
@@ -50,7 +52,7 @@ static void ring(void)
 
 bool pk_process_log_is_open(void)
 {
-    return shared && !LOAD(&shared->is_closed);
+    return shared && LOAD(&shared->key) && !LOAD(&shared->is_closed);
 }
 
 /* NULL if the tool has gone, or is stopped. */
@@ -151,13 +153,13 @@ static struct pk_process_log *attach(struct log_name name, size_t *size)
     if (!name.key || PK_SYSCALL(SYS_shmctl, name.id, IPC_STAT, &status) != 0 ||
         (*size = status.shm_segsz) <= sizeof *shared)
         return NULL;
-    long address = pk_segment_map(name.id, *size, NULL);
+    long address = pk_segment_attach(name.id, *size);
     if (pk_syscall_failed(address))
         return NULL;
     struct pk_process_log *found = (struct pk_process_log *)address;
     if (found->key == name.key && !LOAD(&found->is_closed))
         return found;
-    PK_SYSCALL(SYS_munmap, found, *size);
+    pk_segment_detach(found, *size);
     return NULL;
 }
 
@@ -169,11 +171,14 @@ bool pk_process_log_start(void)
         return false;
     /* Another process's wild write must not decide what our children load. */
     size_t size = own.size - sizeof *found;
-    if (!(own.settings = pk_region_map(size + 2))) {
-        PK_SYSCALL(SYS_munmap, found, own.size);
+    if (own.settings_room < size + 2)
+        own.settings_room = (own.settings = pk_region_map(size + 2)) ? size + 2 : 0;
+    if (!own.settings) {
+        pk_segment_detach(found, own.size);
         return false;
     }
-    memcpy(own.settings, found->settings, size);
+    memset(mempcpy(own.settings, found->settings, size), 0, 2);
+    memset(own.told, 0, sizeof own.told);
     shared = found;
     own.id = name.id;
     own.self = pk_owner_self();
@@ -205,7 +210,7 @@ bool pk_is_other_process_log(const char *value)
     size_t size;
     struct pk_process_log *found = name.id == own.id ? NULL : attach(name, &size);
     if (found)
-        PK_SYSCALL(SYS_munmap, found, size);
+        pk_segment_detach(found, size);
     return found;
 }
 

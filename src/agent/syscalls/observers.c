@@ -7,6 +7,7 @@
 #include "runtime/loader.h"
 #include "runtime/sandbox/program_call.h"
 #include "runtime/side_call.h"
+#include "wire/hash.h"
 #include "wire/syscall.h"
 
 #include <sys/auxv.h>
@@ -100,6 +101,7 @@ static ALWAYS_INLINE void end_observing(const struct observing *observing)
 
 static ALWAYS_INLINE void tell_before(struct pk_system_call *call, struct notes *notes)
 {
+    pk_leave_if_over();
     notes->observers = observers_of(call->number);
     if (!notes->observers || pk_are_agents_quiet || is_own(call)) {
         notes->observers = 0;
@@ -195,6 +197,12 @@ long pk_observed_program_call(long number, long a, long b, long c, long d, long 
     return pk_syscall_observed(PK_CALLER, number, (long[6]){a, b, c, d, e});
 }
 
+void pk_syscalls_forget(void)
+{
+    observer_count = 0;
+    memset(wanted, 0, sizeof wanted);
+}
+
 void pk_syscalls_observe(const struct pk_syscall_observer *observer)
 {
     uint8_t bit = (uint8_t)(1 << observer_count);
@@ -211,7 +219,8 @@ static struct pk_site_counts patch_segment(const struct pk_segment *segment, boo
     for (uint8_t *at = segment->start; (at = pk_sites_next(at, segment->end)) < segment->end; at++)
         places++;
     struct pk_batch batch;
-    if (!places || !pk_batch_init(&batch, segment->start, places + PK_SPARE_PATCHES))
+    if (!places || !pk_batch_init(&batch, segment->start, places + PK_SPARE_PATCHES,
+                                  pk_hash_bytes(0, wanted, sizeof wanted)))
         return (struct pk_site_counts){(unsigned)places, (unsigned)places};
     struct pk_site_counts counts = pk_sites_plan(segment, &batch);
     if (!may_patch)

@@ -54,6 +54,8 @@ long pk_syscall_observed(struct pk_caller caller, long number, const long argume
 /* The interposer's own: after every agent's `start`, and for each module that comes later. */
 void pk_syscalls_start(void);
 void pk_syscalls_module_loaded(const struct link_map *module);
+/* Before a join: drops the observers of the last one. */
+void pk_syscalls_forget(void);
 
 /* While this is set, the thread's calls are pikes' own, and no observer sees them. */
 extern __thread bool pk_syscalls_are_own;

@@ -25,7 +25,7 @@ static const struct export_format *const formats[] = {
 static pk_error *check_output(const struct arguments *arguments, const struct export_format *format,
                               const char *path)
 {
-    if (arguments->program || strcmp(path, "-") == 0)
+    if (arguments_record(arguments) || strcmp(path, "-") == 0)
         return NULL;
     if (output_is_input(path, arguments))
         return error_usage("%s is one of the traces; name another output", path);
@@ -108,7 +108,8 @@ static pk_error *check_options(const struct export_format *format, const struct 
 static const char *table_asked_for(const struct arguments *arguments)
 {
     const char *profile = NULL;
-    for (const struct table *const *table = all_tables; arguments->program && *table; table++) {
+    for (const struct table *const *table = all_tables; arguments_record(arguments) && *table;
+         table++) {
         const struct source *source = source_named((*table)->name);
         if (!source || source->is_default || !arguments_first_of(arguments, source->options))
             continue;

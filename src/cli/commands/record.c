@@ -12,6 +12,7 @@ static const struct option_spec options[] = {
     {"output", 'o', "FILE",
      "the trace to write (default " DEFAULT_PATH "); one that is there is kept as FILE.old"},
     {"all", 'a', NULL, "record all of your programs, running or started later"},
+    NO_CHILDREN_OPTION,
     {0},
 };
 

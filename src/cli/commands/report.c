@@ -163,7 +163,7 @@ static pk_error *open_new(struct reading *reading, const struct arguments *given
 {
     struct arguments *own = &reading->arguments[SIDE_NEW];
     TRY(row_input_arguments(given, own));
-    if (own->program && !reading->sections.is_overview)
+    if (arguments_record(own) && !reading->sections.is_overview)
         TRY(imply_probe(own, reading->sections.list.items[0]->plan.table));
     return input_create(own, &reading->inputs[SIDE_NEW]);
 }

@@ -78,7 +78,7 @@ static pk_error *run_enable(const struct arguments *arguments, int *status)
     for (size_t i = 0; i < set.count; i++)
         console_note("session \"%s\" enables %s", control.status.settings.name,
                      set.texts[i] ? set.texts[i] : "every provider");
-    warn_of_absent(&set);
+    warn_of_absent(&set, NULL);
     return NULL;
 }
 

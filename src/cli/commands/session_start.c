@@ -114,7 +114,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
         TRY(control_capture(&control, &set.rules[i]));
         warn_of_late_callback(&control);
     }
-    warn_of_absent(&set);
+    warn_of_absent(&set, NULL);
     say_what_next(arguments, &control.status);
     return NULL;
 }

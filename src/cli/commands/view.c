@@ -66,7 +66,7 @@ static pk_error *choose_traces(struct viewing *viewing, const struct arguments *
     size_t position = 0;
     for (const char *path; (path = arguments_next(given, "diff", &position));)
         TRY_ALLOC(ARRAY_PUSH(&own[SIDE_BASE].operands, path));
-    if (given->program)
+    if (arguments_record(given))
         return record_program(viewing, given);
     const char *option = recording_option_given(given, "");
     if (option)
@@ -258,7 +258,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(open_side(&viewing, arguments, SIDE_NEW));
     TRY(open_side(&viewing, arguments, SIDE_BASE));
     TRY(read_range(&viewing, arguments));
-    if (arguments->program) {
+    if (arguments_record(arguments)) {
         TRY(judging_run_aside(&viewing.judging, viewing.inputs[SIDE_NEW]));
         *status = judging_status(&viewing.judging);
         judging_tell(&viewing.judging);

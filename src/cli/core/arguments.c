@@ -26,6 +26,8 @@ const struct option_spec *command_option_group(const struct command *command, si
             return command->options[i];
         records |= command->options[i] == recording_options;
     }
+    if (records && command->program == PROGRAM_AFTER_DASHES && !command->has_own_pid && !index--)
+        return joining_options;
     for (const struct source *const *source = all_sources; records && *source; source++) {
         if ((*source)->options && !index--)
             return (*source)->options;
@@ -153,7 +155,13 @@ pk_error *arguments_parse(const struct command *command, char **words, struct ar
             TRY(take_option(command, &words, out));
         }
     }
-    return out->program ? add_implied(command, out) : NULL;
+    const struct option_spec *joining = arguments_first_of(out, joining_options);
+    out->joins = joining == joining_options;
+    if (!*wants_help && arguments_has(out, "no-children") && !arguments_has(out, "pid"))
+        return error_usage("--no-children is for -p PID");
+    if (out->joins && (out->program || arguments_has(out, "session")))
+        return error_usage("-p records a running process: give no command or --session");
+    return arguments_record(out) ? add_implied(command, out) : NULL;
 }
 
 void arguments_deinit(struct arguments *arguments)

@@ -34,7 +34,14 @@ struct arguments {
     ARRAY(struct given_option) options;
     ARRAY(const char *) operands;
     char **program; /* what follows "--", ending in NULL; NULL if nothing does */
+    bool joins;     /* in its place, running processes are to be recorded and then read */
 };
+
+/* Whether the trace is to be made now. */
+static inline bool arguments_record(const struct arguments *arguments)
+{
+    return arguments->program || arguments->joins;
+}
 
 enum program_rule {
     PROGRAM_NEVER,        /* "--" only ends the options */
@@ -53,8 +60,9 @@ struct command {
     const char *details;  /* paragraphs and examples that follow the options, or NULL */
     const struct option_spec *options[OPTION_GROUPS];
     enum program_rule program;
-    bool is_hidden;      /* for scripts that come with pikes, and left out of help */
-    const char *implied; /* an option that is added, with no value, if there is a program */
+    bool has_own_pid;             /* its -p is not that of joining_options */
+    bool is_hidden;               /* for scripts that come with pikes, and left out of help */
+    const char *implied;          /* an option that is added, with no value, if it records */
     bool implies_default_sources; /* so are the options that turn those on */
     /* A command has either subcommands, ending in NULL, or `run`. */
     const struct command *const *subcommands;

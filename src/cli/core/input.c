@@ -94,7 +94,7 @@ static pk_error *open_operands(struct input *input, const struct arguments *argu
 {
     static const char *const default_paths[] = {DEFAULT_TRACE};
     const char *name = recording_option_given(arguments, "");
-    if (name)
+    if (name && !arguments->joins)
         return error_usage("--%s is for recording \"-- COMMAND\"; --where filters a trace", name);
     /* Each trace of a folder stays open. */
     file_allow_many_descriptors();
@@ -148,10 +148,11 @@ static pk_error *input_init(struct input *input, const struct arguments *argumen
     int64_t until = INT64_MAX;
     if ((input->live.session = arguments_value(arguments, "session", NULL)))
         TRY(open_session(input, arguments, &until));
-    else if (!input->open && arguments_has(arguments, "user"))
+    else if (!input->open && !arguments->joins && arguments_has(arguments, "user"))
         return error_usage("--user is for --session");
     else
-        TRY(arguments->program ? open_program(input, arguments) : open_operands(input, arguments));
+        TRY(arguments_record(arguments) && !input->open ? open_program(input, arguments)
+                                                        : open_operands(input, arguments));
     input_settings_resolve(&input->settings, reader_totals(input->reader).start);
     reader_set_range(input->reader, input->settings.from.value,
                      MIN(input->settings.to.value, until));

@@ -68,7 +68,7 @@ pk_error *judging_read(struct judging *judging)
 pk_error *judging_run_aside(struct judging *judging, struct input *input)
 {
     struct verdict *verdict = &judging->verdict;
-    TRY(judging_begin(judging, input, !judging->arguments->program));
+    TRY(judging_begin(judging, input, !arguments_record(judging->arguments)));
     bool has_any = false;
     FOR_EACH_RUN(run, verdict)
         has_any |= run->is_judged;

@@ -13,6 +13,8 @@
 #include "record/outcome.h"
 #include "sources/source.h"
 
+#include <stdio.h>
+
 const struct option_spec recording_options[] = {
     {"provider", 0, "NAME[:KEYWORDS[:LEVEL]]",
      "record this provider, given by name, GUID or glob; repeat it for more (default: all)"},
@@ -23,6 +25,13 @@ const struct option_spec recording_options[] = {
     {"buffer", 0, "SIZE",
      "the memory that the program's events wait in (default 16M if it waits for room, else 64M)"},
     {"duration", 0, "TIME", "stop after this long, such as 30s, and end the command, if any"},
+    {0},
+};
+
+const struct option_spec joining_options[] = {
+    {"pid", 'p', "PID",
+     "record this running process and its descendants first, until Ctrl-C or for --duration"},
+    NO_CHILDREN_OPTION,
     {0},
 };
 
@@ -235,17 +244,6 @@ pk_error *recording_run(const struct arguments *arguments, const char *path,
     return record(arguments, path, false, result);
 }
 
-pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)
-{
-    struct recording_result result;
-    TRY(record(arguments, path, true, &result));
-    if (!result.has_started)
-        return error_new("%s did not start", arguments->program[0]);
-    if (result.status && !result.was_signalled)
-        console_note("%s ended with status %d", arguments->program[0], result.status);
-    return NULL;
-}
-
 static pk_error *check_processes(const struct pk_rule *rule, const struct user *user)
 {
     TRY(user_enter(user));
@@ -255,41 +253,86 @@ static pk_error *check_processes(const struct pk_rule *rule, const struct user *
     return error_first(error, user_leave(user));
 }
 
-pk_error *recording_attach(const struct arguments *arguments, const char *path,
-                           struct recording_result *result)
+static void say_what_is_recorded(const struct joining *joining, int64_t duration)
+{
+    char what[64] = "all of the user's programs";
+    size_t count = joining ? joining->pids.count : 0;
+    if (count)
+        snprintf(what, sizeof what, count > 1 ? "%zu processes" : "the process", count);
+    if (duration)
+        console_note("recording %s for %g s; Ctrl-C stops", what, (double)duration / NS_PER_SECOND);
+    else if (count > 1)
+        console_note("recording until the %s end; Ctrl-C stops", what);
+    else
+        console_note("recording %s; Ctrl-C stops", count ? "until the process ends" : what);
+}
+
+static pk_error *record_running(const struct arguments *arguments, const char *path,
+                                bool is_read_next, struct recording_result *result)
 {
     struct rule_set set;
     struct recorder_options options = {.path = path};
     int64_t duration = 0;
+    CLEANUP(joining_deinit) struct joining tree = {0};
     CLEANUP(probes_deinit) probe_list probes = {0};
     *result = (struct recording_result){0};
     TRY(read_options(arguments, &set, &probes, &options, &duration));
-    TRY(read_user(arguments, &options.user));
     const struct pk_rule *rule = &set.rules[0];
+    struct joining *joining = rule->pid_count ? &tree : NULL;
+    bool names_user = arguments_has(arguments, "user");
+    TRY(joining && !names_user ? attached_user((pid_t)rule->pids[0], &options.user)
+                               : read_user(arguments, &options.user));
     TRY(check_processes(rule, &options.user));
-    struct probe_target target = {
-        .pids = rule->pids, .pid_count = rule->pid_count, .notes = console_note_sink};
+    if (joining)
+        TRY(joining_init(joining, rule->pids, rule->pid_count,
+                         !arguments_has(arguments, "no-children"), console_note_sink));
+    options.may_lack_registry = tree.is_in_container || (options.user.is_other && !names_user);
+    struct probe_target everything = {.notes = console_note_sink};
 
     interrupts_init(NULL);
     AUTO_ARENA struct arena arena = {0};
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
     TRY(create_recorder(arguments, &options, &arena, &recorder));
-    TRY(recorder_add_probes(recorder, &probes, &target));
+    if (!probes.count || arguments_has(arguments, "provider")) {
+        TRY(user_enter(&options.user));
+        warn_of_absent(&set, joining ? &joining->tree : NULL);
+        TRY(user_leave(&options.user));
+    }
+    TRY(joining ? joining_start(joining, recorder, &probes)
+                : recorder_add_probes(recorder, &probes, &everything));
     TRY(output_place(&recorder->output));
-    TRY(user_become(&options.user));
-    if (!recorder->probes.count || arguments_has(arguments, "provider"))
-        warn_of_absent(&set);
-    const char *what = rule->pid_count ? "the process" : "all of the user's programs";
-    if (duration)
-        console_note("recording %s for %g s; Ctrl-C stops", what, (double)duration / NS_PER_SECOND);
-    else
-        console_note("recording %s; Ctrl-C stops",
-                     rule->pid_count ? "until the process ends" : what);
+    /* Root may need its rights to read the trace, and to leave the processes. */
+    if (names_user && !is_read_next && !joining_has_agents(&tree))
+        TRY(user_become(&options.user));
+    say_what_is_recorded(joining, duration);
     interrupts_init(&recorder->pool);
-    pk_error *error = attached_record(recorder, rule->pids, rule->pid_count, duration);
+    pk_error *error = attached_record(recorder, joining, duration);
     interrupts_deinit();
     warn_of_lost_stacks(recorder);
-    warn_of_unobserved(recorder);
+    if (!is_read_next)
+        warn_of_unobserved(recorder);
     *result = totals_of(recorder);
     return error;
+}
+
+pk_error *recording_attach(const struct arguments *arguments, const char *path,
+                           struct recording_result *result)
+{
+    return record_running(arguments, path, false, result);
+}
+
+pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)
+{
+    struct recording_result result;
+    if (!arguments->program) {
+        pk_error *error = record_running(arguments, path, true, &result);
+        interrupts_restore();
+        return error;
+    }
+    TRY(record(arguments, path, true, &result));
+    if (!result.has_started)
+        return error_new("%s did not start", arguments->program[0]);
+    if (result.status && !result.was_signalled)
+        console_note("%s ended with status %d", arguments->program[0], result.status);
+    return NULL;
 }

@@ -6,6 +6,12 @@
 
 /* --provider, --on-full, --buffer and --duration. A command that has them has the sources' too. */
 extern const struct option_spec recording_options[];
+/* -p and --no-children, which each command has that records a command and then reads the trace. */
+extern const struct option_spec joining_options[];
+#define NO_CHILDREN_OPTION                                           \
+    {                                                                \
+        "no-children", 0, NULL, "with -p, leave out its descendants" \
+    }
 /* The name of one of all those that was given, or NULL. `except` is an option or a source. */
 const char *recording_option_given(const struct arguments *arguments, const char *except);
 
@@ -22,7 +28,8 @@ struct recording_result {
 pk_error *recording_run(const struct arguments *arguments, const char *path,
                         struct recording_result *result);
 
-/* The same for a command that goes on to read the trace. It says so if the program failed. */
+/* The same, or -p, for a command that goes on to read the trace. It says so if the program failed.
+ */
 pk_error *recording_run_to_read(const struct arguments *arguments, const char *path);
 
 /* The same for -p and -a: programs that are already running. */

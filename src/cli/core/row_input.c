@@ -12,6 +12,7 @@ pk_error *row_input_arguments(const struct arguments *given, struct arguments *o
     for (size_t i = 0; i < given->operands.count; i++)
         TRY_ALLOC(ARRAY_PUSH(&out->operands, given->operands.items[i]));
     out->program = given->program;
+    out->joins = given->joins;
     return NULL;
 }
 

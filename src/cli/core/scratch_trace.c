@@ -31,7 +31,8 @@ pk_error *scratch_trace_init(struct scratch_trace *trace)
 pk_error *scratch_trace_record(struct scratch_trace *trace, const struct arguments *arguments)
 {
     if (arguments->operands.count)
-        return error_usage("give either traces or \"-- COMMAND\", not both");
+        return error_usage("give either traces or %s, not both",
+                           arguments->program ? "\"-- COMMAND\"" : "-p");
     TRY(scratch_trace_init(trace));
     return recording_run_to_read(arguments, trace->path);
 }

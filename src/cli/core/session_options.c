@@ -173,12 +173,14 @@ pk_error *read_user(const struct arguments *arguments, struct user *out)
 }
 
 static void warn_of_absent_provider(const struct pk_rule *rule, const char *text,
-                                    const registered_providers *registered)
+                                    const registered_providers *registered,
+                                    const struct process_tree *tree)
 {
     struct suggestion nearest = {.typed = rule->pattern};
     for (size_t i = 0; i < registered->count; i++) {
         const struct registered_provider *provider = &registered->items[i];
-        if (!pk_rule_takes_process(rule, (uint32_t)provider->pid))
+        if (tree ? !tree_has(tree, (uint32_t)provider->pid)
+                 : !pk_rule_takes_process(rule, (uint32_t)provider->pid))
             continue;
         if (pk_rule_names(rule, &provider->guid, provider->name))
             return;
@@ -192,7 +194,7 @@ static void warn_of_absent_provider(const struct pk_rule *rule, const char *text
         console_note("%s registered %s yet", where, text ? text : "a provider");
 }
 
-void warn_of_absent(const struct rule_set *set)
+void warn_of_absent(const struct rule_set *set, const struct process_tree *tree)
 {
     for (size_t i = 0; set->count && i < set->rules[0].pid_count; i++) {
         pk_error *error = attached_check((pid_t)set->rules[0].pids[i]);
@@ -203,7 +205,7 @@ void warn_of_absent(const struct rule_set *set)
     registered_providers registered = {0};
     error_destroy(programs_list(&registered));
     for (size_t i = 0; i < set->count; i++)
-        warn_of_absent_provider(&set->rules[i], set->texts[i], &registered);
+        warn_of_absent_provider(&set->rules[i], set->texts[i], &registered, tree);
     ARRAY_DEINIT(&registered);
 }
 

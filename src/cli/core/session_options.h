@@ -3,6 +3,7 @@
 
 #include "cli/core/command.h"
 #include "record/control.h"
+#include "record/join/tree.h"
 #include "record/user.h"
 
 /* --level, --keywords, --all-keywords, --pid, --event-ids and --exclude-event-ids. */
@@ -34,7 +35,7 @@ pk_error *read_duration(const struct arguments *arguments, int64_t *out);
 pk_error *read_user(const struct arguments *arguments, struct user *out);
 
 /* Warns of processes and providers that a rule names and that are not there. */
-void warn_of_absent(const struct rule_set *set);
+void warn_of_absent(const struct rule_set *set, const struct process_tree *tree);
 void warn_of_late_callback(const struct control *control);
 /* "pikes: what: pikes COMMAND WORD REST", to be pasted into a shell. */
 void suggest(const struct arguments *arguments, const char *what, const char *command,

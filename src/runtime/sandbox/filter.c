@@ -190,3 +190,30 @@ void pk_filter_judge(const struct sock_fprog *filter, struct pk_sandbox *sandbox
             judge_sample(filter, &(struct sample){.number = number}, sandbox);
     }
 }
+
+bool pk_filter_punishes_loading(const struct sock_fprog *filter)
+{
+    enum {
+        FILE_MAPPING = MAP_PRIVATE | MAP_FIXED | MAP_DENYWRITE
+    };
+    static const struct sample loading[] = {
+        {SYS_mmap, {0, SIZE, PROT_READ, MAP_PRIVATE | MAP_DENYWRITE, ID}},
+        {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_EXEC, FILE_MAPPING, ID}},
+        {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_WRITE, FILE_MAPPING, ID}},
+        {SYS_mmap, {0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1}},
+        {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1}},
+        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ}},
+        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ | PROT_EXEC}},
+        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC}},
+        {SYS_openat, {AT_FDCWD, ADDRESS, O_RDONLY | O_CLOEXEC}},
+        {SYS_openat, {AT_FDCWD, ADDRESS, O_WRONLY | O_CLOEXEC}},
+        {SYS_futex, {ADDRESS, FUTEX_WAIT_PRIVATE, 2}},
+        {SYS_futex, {ADDRESS, FUTEX_WAKE_PRIVATE, 1}},
+        {SYS_tgkill, {ID, ID, SIGURG}},
+    };
+    struct pk_sandbox verdicts = {0};
+    for (const struct sample *sample = loading; sample < loading + COUNT_OF(loading); sample++)
+        judge_sample(filter, sample, &verdicts);
+    return PK_HAS_ANY(&verdicts.fatal, SYS_mmap, SYS_mprotect, SYS_openat, SYS_futex) ||
+           pk_call_set_has(&verdicts.forbidden, SYS_tgkill);
+}

@@ -130,6 +130,12 @@ static void before_sandbox(const struct pk_sandbox *next)
         pikes_unregister(&pk_heap.provider);
 }
 
+static void leave(void)
+{
+    pk_heap.pid = 0;
+    pikes_unregister(&pk_heap.provider);
+}
+
 PK_AGENT(heap) = {"heap",
                   start_agent,
                   .load = load_agent,
@@ -137,4 +143,5 @@ PK_AGENT(heap) = {"heap",
                   .after_failed_exec = after_failed_exec,
                   .before_exit = pk_heap_before_exit,
                   .before_sandbox = before_sandbox,
+                  .leave = leave,
                   .before_death = pk_heap_before_death};

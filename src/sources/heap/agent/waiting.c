@@ -1,6 +1,7 @@
 /* Takes a ticket at the recorder's queue, and lets only one thread decide how the process ends. */
 #include "sources/heap/agent/waiting.h"
 
+#include "agent/segment.h"
 #include "runtime/attach.h"
 #include "runtime/registration.h"
 #include "runtime/thread.h"
@@ -9,9 +10,6 @@
 #include "wire/patience.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
 
 enum {
     FIRST_NAP_NS = 200 * 1000,
@@ -31,17 +29,7 @@ static uint32_t scanned_process; /* a futex */
 
 void pk_heap_find_scanner(void)
 {
-    char *rest = secure_getenv(PK_HEAP_VARIABLE);
-    int id = rest ? (int)strtol(rest, &rest, 10) : -1;
-    struct shmid_ds status;
-    if (!rest || *rest != ':' || shmctl(id, IPC_STAT, &status) != 0 ||
-        status.shm_segsz != sizeof *queue)
-        return;
-    struct pk_scan_queue *found = shmat(id, NULL, 0);
-    if (found != MAP_FAILED && found->key == strtoull(rest + 1, NULL, 16))
-        queue = found;
-    else if (found != MAP_FAILED)
-        shmdt(found);
+    queue = pk_segment_join(PK_HEAP_VARIABLE, sizeof *queue);
 }
 
 static bool is_own_process(void)

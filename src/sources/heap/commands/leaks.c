@@ -38,16 +38,15 @@ static pk_error *open_running(struct stream_sink *sink, const void *request)
 static pk_error *open_input(const struct arguments *arguments, struct running *running,
                             struct input **input)
 {
-    const char *text = arguments_value(arguments, "pid", NULL);
     uint64_t pid;
-    if (!text)
+    if (arguments->joins && !arguments_has(arguments, "duration") && !arguments->operands.count &&
+        parse_unsigned(arguments_value(arguments, "pid", ""), &pid) && pid && pid <= INT32_MAX)
+        TRY(request_scan((uint32_t)pid, &running->file, &running->time));
+    if (running->file < 0)
         return input_create(arguments, input);
-    if (!parse_unsigned(text, &pid) || !pid || pid > INT32_MAX)
-        return error_usage("-p takes a process id, not \"%s\"", text);
-    if (arguments->program || arguments->operands.count || arguments_has(arguments, "to"))
-        return error_usage("-p is about a process as it is now: give no trace, command or --to");
+    if (arguments_has(arguments, "to"))
+        return error_usage("-p is about a process as it is now: give no --to");
     running->pid = (uint32_t)pid;
-    TRY(request_scan(running->pid, &running->file, &running->time));
     snprintf(running->path, sizeof running->path, "/proc/self/fd/%d", running->file);
     return input_create_with(arguments, open_running, running, input);
 }
@@ -86,7 +85,9 @@ static pk_error *read_report(struct judging *judging, const struct running *runn
     verdict->is_still_open = running->pid != 0;
     report->scan_time = running->time;
     bool ends_early = verdict->scope.range.to < reader_totals(input_reader(input)).end;
-    TRY(judging_begin(judging, input, !arguments->program && (report->is_growth || ends_early)));
+    TRY(judging_begin(judging, input,
+                      (running->pid || !arguments_record(arguments)) &&
+                          (report->is_growth || ends_early)));
     TRY(judging_read(judging));
     /* Where --heap was on and saw nothing, the verdict says so. */
     if (verdict->subject->has_seen_any || report->live.unobserved.count ||
@@ -107,6 +108,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(read_options(arguments, report));
     TRY(report_file_init(&file, arguments));
     TRY(open_input(arguments, &running, &input));
+    report->layout.shows_reachable |= report->layout.is_joined = arguments->joins && !running.pid;
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
     TRY(read_report(&judging, &running, input));
     *status = judging_status(&judging);
@@ -123,7 +125,6 @@ static pk_error *run(const struct arguments *arguments, int *status)
 
 static const struct option_spec options[] = {
     {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
-    {"pid", 'p', "PID", "scan a process that is running under \"pikes record --heap\""},
     {"reachable", 0, NULL, "also list the blocks that are still reachable, or unsorted"},
     {"older-than", 0, "TIME", "list only the blocks that have lived this long, reachable or not"},
     {"growth", 0, NULL, "show how each site's live blocks changed between --from and --to"},
@@ -138,9 +139,13 @@ const struct command command_leaks = {
     .details = "The program needs no change. Blocks that are definitely or indirectly lost are a "
                "defect.\n" STATUS_HELP
                "--from keeps the blocks that were allocated later, and --to shows what was live "
-               "then.\n\n"
+               "then.\n"
+               "With -p it lists what is allocated from now on and lost, and what grows. A process "
+               "that\nruns under \"pikes record --heap\" is scanned at once, unless --duration is "
+               "given.\n\n"
                "Examples:\n"
                "  pikes leaks -- ./app\n"
+               "  pikes leaks -p 1234 --duration 1m\n"
                "  pikes leaks -p 1234 --older-than 10m\n"
                "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
     .options = {options, judging_options, input_options, report_file_options, recording_options},

@@ -44,7 +44,8 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     if (culprit)
         frame_append_location(out, culprit);
     buffer_append_string(out, culprit ? ": " : "no stack: ");
-    append_amount(out, site->amount, report->is_growth);
+    bool has_grown = report->layout.is_joined && site->verdict == PK_REACHABLE;
+    append_amount(out, site->amount, report->is_growth || has_grown);
     if (!report->is_growth)
         buffer_printf(out, " %s", verdict_words[site->verdict]);
     if (site->heap) {
@@ -125,6 +126,9 @@ static void append_text(struct buffer *out, const void *state)
     append_sites(out, report);
     append_totals(out, report);
     resident_append(out, &report->live.resident);
+    if (report->layout.is_joined)
+        buffer_append_string(out, "Only blocks from after the join are counted. The reachable ones "
+                                  "are what has grown, or replaced older blocks.\n");
     if (report->totals[PK_UNSORTED].blocks && !report->is_growth)
         buffer_printf(out, "Unsorted blocks were not scanned, and need not be leaks%s.\n",
                       report->layout.shows_unsorted ? "" : "; --reachable lists them");

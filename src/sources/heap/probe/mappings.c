@@ -68,6 +68,7 @@ static enum mapping_kind kind_of(const struct pk_mapping *line)
 static void read_flags(struct mapping *mapping, const char *line)
 {
     mapping->may_write = strstr(line, " mw") != NULL;
+    mapping->is_not_inherited = strstr(line, " dc") || strstr(line, " wf");
     if (strstr(line, " io") || strstr(line, " pf"))
         mapping->kind = MAPPING_FOREIGN;
     else if (mapping->kind == MAPPING_ANONYMOUS && strstr(line, " nh") && strstr(line, " dd") &&

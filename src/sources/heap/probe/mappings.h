@@ -21,8 +21,9 @@ enum mapping_kind {
 struct mapping {
     struct range range;
     enum mapping_kind kind;
-    int protection; /* PROT_ */
-    bool may_write; /* now, or after mprotect */
+    int protection;        /* PROT_ */
+    bool is_not_inherited; /* by the child of a fork */
+    bool may_write;        /* now, or after mprotect */
 };
 
 struct mappings {

@@ -143,6 +143,9 @@ static pk_error *find_reachable(struct marking *marking, const struct heap_proce
 {
     TRY(roots_find(&marking->roots, marking->memory, process, threads));
     TRY(remove_blocks(marking));
+    /* An older block that is being moved may have come to lie in freed memory. */
+    if (process->freed && !process->open_resizes)
+        TRY_ALLOC(freed_remove_from(process->freed, &marking->roots.ranges));
     marking->is_certain = true;
     for (size_t i = 0; i < threads->all.count; i++) {
         const struct held_thread *thread = &threads->all.items[i];
@@ -238,9 +241,10 @@ static pk_error *store_verdicts(const struct targets *targets, struct block_tabl
 }
 
 pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
-                      const struct held_threads *threads, struct targets *targets)
+                      const struct held_threads *threads, struct targets *targets, bool is_joined)
 {
     CLEANUP(marking_deinit) struct marking marking = {memory, targets};
+    marking.roots.has_older_blocks = is_joined;
     if (process->start.uses_libc_malloc)
         marking.libc = (struct range){process->start.libc_start, process->start.libc_end};
     TRY(targets_update(targets, &process->blocks));

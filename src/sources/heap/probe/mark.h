@@ -10,4 +10,4 @@
  * it.
  */
 pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
-                      const struct held_threads *threads, struct targets *targets);
+                      const struct held_threads *threads, struct targets *targets, bool is_joined);

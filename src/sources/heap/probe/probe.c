@@ -17,9 +17,11 @@
 enum {
     /* It counts in the program's resident memory, and the recorder empties it fast enough. */
     HEAP_BUFFER_SIZE = 4 << 20,
-    TYPE_CACHE_BITS = 8
+    TYPE_CACHE_BITS = 8,
+    LARGEST_REUSED_BLOCK = 64 << 10,
 };
 
+#define UNKNOWN_CALLS_TIME (100 * NS_PER_MS)
 #define ROLL_CALL_INTERVAL (250 * NS_PER_MS)
 
 struct waiting_exit {
@@ -38,6 +40,8 @@ struct heap_probe {
     ARRAY(struct waiting_exit) exits;
     int64_t next_roll_call; /* CLOCK_MONOTONIC */
     bool has_result;        /* the process that is being ended has just had one */
+    bool is_joined;
+    const struct scan *scan; /* that is under way, or NULL */
     struct {
         const struct encoder_type *type;
         unsigned id; /* 0 for another provider's */
@@ -63,6 +67,25 @@ static NOINLINE unsigned read_id(const struct encoder_type *type)
                : 0;
 }
 
+static pk_error *follow_joined(struct heap_probe *heap, const struct heap_event *event)
+{
+    const struct scan *scan = heap->scan;
+    if (scan && scan->frozen_at && event->pid == scan->process->pid &&
+        event->time > scan->frozen_at)
+        return NULL;
+    if (event->id == PK_HEAP_RESIZING || event->id == PK_HEAP_RESIZED) {
+        struct heap_process *process = heap_tracker_find(&heap->tracker, event->pid);
+        if (process)
+            process->open_resizes += event->id == PK_HEAP_RESIZING ? 1 : -1;
+    }
+    TRY(heap_tracker_apply(&heap->tracker, event));
+    struct heap_process *started =
+        event->id == PK_HEAP_START ? heap_tracker_find(&heap->tracker, event->pid) : NULL;
+    if (started)
+        started->start_time = event->time;
+    return NULL;
+}
+
 static pk_error *follow(void *context, const struct outgoing_event *outgoing)
 {
     struct heap_probe *heap = context;
@@ -81,7 +104,34 @@ static pk_error *follow(void *context, const struct outgoing_event *outgoing)
             waiting.request.desk == heap->writer.recorder->session.serial)
             TRY_ALLOC(ARRAY_PUSH(&heap->exits, waiting));
     }
-    return heap_tracker_apply(&heap->tracker, &event);
+    return heap->is_joined ? follow_joined(heap, &event)
+                           : heap_tracker_apply(&heap->tracker, &event);
+}
+
+/*
+ * A thread that was inside malloc at the join returns a block that is not known. The allocator may
+ * use the memory of a large block for anything.
+ */
+static pk_error *on_freed(void *context, struct heap_process *process,
+                          const struct heap_block *block, int64_t time)
+{
+    (void)context;
+    if (time < process->start_time + UNKNOWN_CALLS_TIME || block->size > LARGEST_REUSED_BLOCK ||
+        block->flags & PK_BLOCK_POOLED)
+        return NULL;
+    TRY_ALLOC(process->freed || (process->freed = calloc(1, sizeof *process->freed)));
+    TRY_ALLOC(
+        freed_add(process->freed, (struct range){block->address, block->address + block->size}));
+    return NULL;
+}
+
+static pk_error *run_scan(struct heap_probe *heap, struct scan *scan)
+{
+    scan->is_joined = heap->is_joined;
+    heap->scan = scan;
+    pk_error *error = scan_process(scan, &heap->leftovers);
+    heap->scan = NULL;
+    return error;
 }
 
 static pk_error *write_last_result(struct heap_probe *heap, const struct heap_process *process,
@@ -133,7 +183,7 @@ static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_sca
 static pk_error *scan_and_conclude(struct heap_probe *heap, struct scan scan,
                                    enum pk_scan_moment moment)
 {
-    TRY(scan_process(&scan, &heap->leftovers));
+    TRY(run_scan(heap, &scan));
     return conclude(heap, scan, moment);
 }
 
@@ -143,7 +193,7 @@ static pk_error *serve_exit(struct heap_probe *heap, struct recorder *recorder,
     struct scan scan = {recorder, heap_tracker_find(&heap->tracker, waiting.pid), waiting.tid};
     bool is_sent_back = false;
     if (scan.process && !scan.process->has_ended) {
-        TRY(scan_process(&scan, &heap->leftovers));
+        TRY(run_scan(heap, &scan));
         if ((is_sent_back = scan.needs_holding && !waiting.request.has_held))
             error_destroy(scan.refusal);
         else
@@ -189,10 +239,14 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
     struct heap_probe *heap = heap_of(probe);
-    if (!target->command)
-        return error_usage("--heap must see a program from its start: give \"-- COMMAND\"");
-    static const struct preloaded_agent agent = {
-        .name = "heap", .source = "heap", .library = LIBRARY_HEAP, .checks_to_the_end = true};
+    if (!target->environment)
+        return error_usage("--heap needs \"-- COMMAND\" or -p PID");
+    heap->is_joined = !target->command;
+    static const struct preloaded_agent agent = {.name = "heap",
+                                                 .source = "heap",
+                                                 .library = LIBRARY_HEAP,
+                                                 .checks_to_the_end = true,
+                                                 .can_join = true};
     TRY(preload_add(target->environment, &agent));
     /* Before 2.76, GLib cuts its objects from blocks of its own, unless valgrind runs it. */
     TRY(environment_set(target->environment, "G_SLICE", getenv("G_SLICE") ?: "always-malloc"));
@@ -200,9 +254,11 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     /* A flight recorder reads nothing until the end, so nobody must wait for it. */
     if (recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
         heap->queue->recorder = 0;
-    request_socket_init(&heap->requests);
+    if (!heap->is_joined)
+        request_socket_init(&heap->requests);
     heap->writer.recorder = recorder;
-    heap->tracker.observer = (struct heap_tracker_observer){heap, .ended = on_end};
+    heap->tracker.observer = (struct heap_tracker_observer){
+        heap, .freed = heap->is_joined ? on_freed : NULL, .ended = on_end};
     recorder->drain.tap = (struct drain_tap){follow, heap};
     return NULL;
 }

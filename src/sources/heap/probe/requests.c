@@ -81,26 +81,23 @@ static pid_t parent_of(pid_t pid)
     return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : -1;
 }
 
-static pk_error *connect_to_recorder(uint32_t pid, int *out)
+/* -1 if none of its ancestors is a recorder of this user's. */
+static int connect_to_recorder(uint32_t pid)
 {
-    pid_t ancestor = parent_of((pid_t)pid);
-    if (ancestor < 0)
-        return error_new("there is no process %u", pid);
     AUTO_CLOSE int directory = -1;
-    TRY(link_open_directory(&directory));
-    for (char file[LINK_FILE_SIZE]; ancestor > 0; ancestor = parent_of(ancestor)) {
-        if ((*out = link_connect_file(directory, name_socket(ancestor, file))) >= 0)
-            return NULL;
-    }
-    return error_new("the heap of process %u is not being recorded by this user; start the program "
-                     "with \"pikes record --heap -- COMMAND\"",
-                     pid);
+    error_destroy(link_open_directory(&directory));
+    int fd = -1;
+    char file[LINK_FILE_SIZE];
+    for (pid_t at = parent_of((pid_t)pid); at > 0 && directory >= 0 && fd < 0; at = parent_of(at))
+        fd = link_connect_file(directory, name_socket(at, file));
+    return fd;
 }
 
 pk_error *request_scan(uint32_t pid, int *file, int64_t *time)
 {
-    AUTO_CLOSE int fd = -1;
-    TRY(connect_to_recorder(pid, &fd));
+    AUTO_CLOSE int fd = connect_to_recorder(pid);
+    if (fd < 0)
+        return NULL;
     int failure =
         link_send(fd, (struct link_header){.kind = LINK_SNAPSHOT}, bytes_of(&pid, sizeof pid), -1);
     if (failure)

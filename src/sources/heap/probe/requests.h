@@ -20,5 +20,6 @@ int request_accept(const struct request_socket *requests, uint32_t *pid);
 /* The trace is `file`, and the process's result is at `time` in it. */
 void request_answer(int connection, int file, int64_t time);
 
-/* The asking side. *file may be open only for writing. */
+/* The asking side. *file may be open only for writing, and stays as it is if no recorder has
+ * started the process. */
 pk_error *request_scan(uint32_t pid, int *file, int64_t *time);

@@ -70,7 +70,7 @@ static bool find_glibc_heaps(struct remote_memory *memory, struct range range, r
 
 /* Adds to `out` what is the allocator's or pikes' own, unless the program has claimed it. */
 static bool find_others_memory(struct remote_memory *memory, const struct heap_process *process,
-                               range_set *out)
+                               bool with_heaps, range_set *out)
 {
     for (size_t i = 0; i < memory->mappings.all.count; i++) {
         const struct mapping *mapping = &memory->mappings.all.items[i];
@@ -78,6 +78,8 @@ static bool find_others_memory(struct remote_memory *memory, const struct heap_p
         /* Without address randomization, the executable's zeroed data is part of this mapping. */
         if (mapping->kind == MAPPING_BREAK)
             range.start = MAX(range.start, memory->mappings.break_start);
+        if (!with_heaps && mapping->kind != MAPPING_REGION)
+            continue;
         if ((mapping->kind == MAPPING_BREAK || mapping->kind == MAPPING_REGION) &&
             !ranges_add(out, range))
             return false;
@@ -98,8 +100,13 @@ pk_error *roots_find(struct roots *roots, struct remote_memory *memory,
         TRY_ALLOC(mapping->kind != MAPPING_ANONYMOUS || !is_writable(mapping) ||
                   ranges_add(&anonymous, mapping->range));
     }
-    TRY_ALLOC(find_others_memory(memory, process, &others) && remove_all(&anonymous, &others) &&
-              remove_all(&roots->ranges, &others));
+    TRY_ALLOC(find_others_memory(memory, process, true, &others) &&
+              remove_all(&anonymous, &others));
+    if (roots->has_older_blocks) {
+        others.count = 0;
+        TRY_ALLOC(find_others_memory(memory, process, false, &others));
+    }
+    TRY_ALLOC(remove_all(&roots->ranges, &others));
     TRY(stack_use_find(&roots->stacks, memory, threads, &anonymous));
     TRY_ALLOC(remove_all(&roots->ranges, &roots->stacks.below) &&
               remove_all(&roots->ranges, &roots->stacks.unused) &&

@@ -1,6 +1,7 @@
 /* The work is done on a thread of its own, as ptrace needs, while the recorder's waits for it. */
 #include "sources/heap/probe/scan.h"
 
+#include "record/join/freeze.h"
 #include "sources/heap/probe/identity.h"
 #include "sources/heap/probe/mark.h"
 #include "wire/atomic.h"
@@ -134,19 +135,78 @@ static pk_error *open_memory(struct scanning *scanning, pid_t tid)
     return memory_init(&scanning->memory, tid, &scanning->leftovers->cache);
 }
 
+static pk_error *mark(struct scanning *scanning, pid_t tid)
+{
+    TRY(mappings_read(&scanning->memory.mappings, tid));
+    TRY(mark_blocks(&scanning->memory, scanning->scan->process, &scanning->threads,
+                    &scanning->leftovers->targets, scanning->scan->is_joined));
+    /* Had it been killed meanwhile, its memory would have read as zeros. */
+    return check_identity(scanning);
+}
+
 static pk_error *stop_and_mark(struct scanning *scanning)
 {
-    struct heap_process *process = scanning->scan->process;
     TRY(open_memory(scanning, any_thread(scanning)));
     TRY(check_identity(scanning));
     TRY(add_waiting_threads(scanning));
     TRY(stop_outside_realloc(scanning));
     TRY(check_identity(scanning));
     TRY(add_waiting_threads(scanning));
-    TRY(mappings_read(&scanning->memory.mappings, any_thread(scanning)));
-    TRY(mark_blocks(&scanning->memory, process, &scanning->threads, &scanning->leftovers->targets));
-    /* Had it been killed meanwhile, its memory would have read as zeros. */
-    return check_identity(scanning);
+    return mark(scanning, any_thread(scanning));
+}
+
+static pk_error *note_frozen_thread(void *context, pid_t tid)
+{
+    struct scanning *scanning = context;
+    struct held_threads *threads = &scanning->threads;
+    scanning->scan->frozen_at = timeline_now(&scanning->scan->recorder->timeline).trace;
+    TRY_ALLOC(ARRAY_PUSH(&threads->all, (struct held_thread){.tid = tid}));
+    return thread_read_registers(&threads->all.items[threads->all.count - 1], threads)
+               ? NULL
+               : error_new(SCAN_WAS_KILLED);
+}
+
+static pk_error *mark_frozen(void *context, pid_t tid)
+{
+    struct scanning *scanning = context;
+    pulse_watch(&scanning->scan->recorder->pulse);
+    TRY(open_memory(scanning, tid));
+    TRY(catch_up(scanning));
+    TRY(check_identity(scanning));
+    return mark(scanning, tid);
+}
+
+/* Generators of random numbers keep a few pages from children, and no pointer in them. */
+static pk_error *is_all_inherited(pid_t tid, bool *out)
+{
+    enum {
+        FEW_PAGES = 16 << 10
+    };
+    CLEANUP(mappings_deinit) struct mappings mappings = {0};
+    TRY(mappings_read(&mappings, tid));
+    *out = true;
+    for (size_t i = 0; i < mappings.all.count; i++) {
+        const struct mapping *mapping = &mappings.all.items[i];
+        *out &= !mapping->is_not_inherited || mapping->kind == MAPPING_FOREIGN ||
+                mapping->kind == MAPPING_REGION ||
+                mapping->range.end - mapping->range.start <= FEW_PAGES;
+    }
+    return NULL;
+}
+
+/* A service that pikes has joined goes on while a copy of it is scanned. */
+static pk_error *freeze_and_mark(struct scanning *scanning)
+{
+    struct freezing freezing = {.pid = scanning->threads.pid,
+                                .context = scanning,
+                                .note_thread = note_frozen_thread,
+                                .examine = mark_frozen};
+    if (!scanning->scan->process->blocks.count) {
+        scanning->scan->frozen_at = 1;
+        return catch_up(scanning);
+    }
+    TRY(is_all_inherited(any_thread(scanning), &freezing.may_copy));
+    return freeze(&freezing);
 }
 
 /* A kill may come at any step, and the reason must not depend on which. */
@@ -162,7 +222,8 @@ static pk_error *find_and_mark(struct scanning *scanning)
     threads->libc = (struct range){process->start.libc_start, process->start.libc_end};
     if (!(threads->pid = identity_find(process)))
         return error_new("it was not found in its pid namespace");
-    pk_error *refusal = stop_and_mark(scanning);
+    bool goes_on = scanning->scan->is_joined && !scanning->scan->exiting;
+    pk_error *refusal = goes_on ? freeze_and_mark(scanning) : stop_and_mark(scanning);
     if (refusal && !scanning->failure && identity_is_ending(any_thread(scanning))) {
         error_destroy(refusal);
         threads->was_refused = false;

@@ -17,7 +17,9 @@ void scan_leftovers_deinit(struct scan_leftovers *leftovers);
 struct scan {
     struct recorder *recorder;
     struct heap_process *process;
-    uint32_t exiting; /* the thread that has asked for it, or 0 */
+    uint32_t exiting;  /* the thread that has asked for it, or 0 */
+    bool is_joined;    /* so it has blocks that are not known */
+    int64_t frozen_at; /* its later events must not reach the tracker; 0 until it has stopped */
 
     bool needs_holding; /* the refusal is only that ptrace may not stop its threads */
     pk_error *refusal;  /* why the blocks got no verdicts, or NULL. The caller owns it. */

@@ -17,6 +17,7 @@ struct leak_site {
 struct leaks_layout {
     bool shows_reachable;
     bool shows_unsorted;
+    bool is_joined; /* so the reachable blocks are what has grown */
     bool shows_ages;
     size_t limit; /* the most sites; 0 for 50 in text and all in JSON */
 };

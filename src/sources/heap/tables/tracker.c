@@ -22,6 +22,10 @@ static void process_clear(struct heap_process *process)
     ARRAY_DEINIT(&process->waiting);
     ARRAY_DEINIT(&process->arenas);
     ARRAY_DEINIT(&process->claimed);
+    if (process->freed)
+        ranges_deinit(&process->freed->ranges);
+    free(process->freed);
+    process->freed = NULL;
     process->live_bytes = 0;
 }
 

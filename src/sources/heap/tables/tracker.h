@@ -9,6 +9,7 @@
 #include "base/ranges.h"
 #include "schema/event.h"
 #include "sources/heap/tables/blocks.h"
+#include "sources/heap/tables/freed.h"
 
 /* A size beyond any address space is damage, and is cut to this. */
 #define HEAP_LARGEST_BLOCK (UINT64_C(1) << 48)
@@ -50,6 +51,10 @@ struct heap_process {
     ARRAY(struct waiting_thread) waiting;
     range_set arenas;
     range_set claimed;
+    /* Only the recorder knows these, and only of a process that it has joined. */
+    struct freed_memory *freed;
+    int64_t start_time;
+    int open_resizes; /* also of blocks from before */
     struct pk_heap_counts counts;
     uint64_t live_bytes;
 };

@@ -5,6 +5,7 @@
 #include "agent/patch/symbols.h"
 #include "agent/segment.h"
 #include "base/macros.h"
+#include "sources/syscalls/agent/descriptors.h"
 #include "sources/syscalls/agent/requests.h"
 #include "wire/atomic.h"
 #include "wire/hash.h"
@@ -52,7 +53,7 @@ static void searched(const struct link_map *module, unsigned found, unsigned mis
     if (!missed || has_tracer)
         return;
     /* A sanitizer's search for leaks uses ptrace itself. A late module has threads beside it. */
-    if (has_started || pk_module_is_sanitizer(module))
+    if (has_started || pk_is_joined() || pk_module_is_sanitizer(module))
         tell_of_missed_calls(module);
     else
         needs_tracer = true;
@@ -67,7 +68,7 @@ static bool is_missing_file(const struct pk_system_call *call)
 
 static NOINLINE void before_exec(const struct pk_system_call *call)
 {
-    if (!has_tracer && pk_calls_are_on() && !is_missing_file(call) &&
+    if (!has_tracer && !pk_is_joined() && pk_calls_are_on() && !is_missing_file(call) &&
         !pk_request_tracing(shared, true))
         pk_agent_unobserved(SOURCE, "it starts a program that the recorder cannot follow with "
                                     "ptrace, so the calls that load it are missing, or all of its "
@@ -94,6 +95,11 @@ static void start(void)
         pk_agent_unobserved(SOURCE, "it could not join the recording");
         return;
     }
+    /* Descriptors have come and gone since the last join. */
+    if (has_started) {
+        pk_descriptor_forget(AT_FDCWD);
+        pk_descriptors_forget_range(0, UINT_MAX);
+    }
     size_t count = 0;
     for (int number = 0; number < PK_SYSTEM_CALLS; number++) {
         if (pk_call_is_needed(number))
@@ -118,5 +124,8 @@ static void before_sandbox(const struct pk_sandbox *next)
         pk_calls_unregister();
 }
 
-PK_AGENT(syscalls) = {
-    .name = SOURCE, .start = start, .started = started, .before_sandbox = before_sandbox};
+PK_AGENT(syscalls) = {.name = SOURCE,
+                      .start = start,
+                      .started = started,
+                      .before_sandbox = before_sandbox,
+                      .leave = pk_calls_unregister};

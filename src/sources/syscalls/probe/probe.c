@@ -24,12 +24,12 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
     (void)recorder;
-    if (!target->command)
-        return error_usage("--syscalls needs a command to run");
+    if (!target->environment)
+        return error_usage("--syscalls needs \"-- COMMAND\" or -p PID");
     CONTAINER_OF(probe, struct syscalls_probe, probe)->target = target;
     struct tracer *tracer = tracer_of(probe);
     static const struct preloaded_agent agent = {
-        .name = "syscalls", .source = "syscalls", .has_stand_in = true};
+        .name = "syscalls", .source = "syscalls", .has_stand_in = true, .can_join = true};
     TRY(preload_add(target->environment, &agent));
     TRY(segment_share(target->environment, PK_SYSCALLS_VARIABLE, sizeof *tracer->shared,
                       (void **)&tracer->shared, &tracer->segment));

@@ -273,6 +273,7 @@ const struct command command_verifier = {
     .options = {options, judging_options, verifier_query_options, report_file_options,
                 input_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
+    .has_own_pid = true,
     .implied = "verify",
     .run = run,
     .details = STATUS_HELP "\"pikes verifier help\" lists the FLAGS.\n"

@@ -1,0 +1,22 @@
+/*
+ * Shows a joined process's memory as it is at one moment. Its threads are held only while it forks
+ * a copy, which never runs, shares its descriptors, and is hidden from its own waits.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/* Both run on a thread of their own, while the caller waits. */
+struct freezing {
+    pid_t pid;
+    bool may_copy; /* without a copy, the threads are held until `examine` has returned */
+    void *context;
+    /* For each thread, when all have stopped. It may use ptrace to read that thread's registers. */
+    pk_error *(*note_thread)(void *context, pid_t tid);
+    /* `tid` is the copy, or else a thread of the process. */
+    pk_error *(*examine)(void *context, pid_t tid);
+};
+
+pk_error *freeze(const struct freezing *freezing);

@@ -1,0 +1,18 @@
+/* Puts a session's System V segments within reach of processes in a container, or of another user.
+ */
+#pragma once
+
+#include "record/join/tree.h"
+
+/*
+ * Moves pikes into the IPC namespace that most of the tree is in. It must have one thread and no
+ * segment yet. Returns whether it has moved; if it cannot, the processes say so when they are
+ * joined.
+ */
+bool reach_namespace(const struct process_tree *tree);
+
+/* For root: gives the segments that pikes has made to the user whom the tree's processes run as. */
+void reach_user(const struct process_tree *tree);
+
+/* A member whose files are not ours, or 0. */
+uint32_t reach_other_files(const struct process_tree *tree);

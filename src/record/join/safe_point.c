@@ -1,0 +1,199 @@
+/*
+ * A thread that is in the program's own code holds none of the locks of libc, the loader or the
+ * allocator. Nor does one that has called libc from there, and is blocked waiting for the world.
+ */
+#include "record/join/safe_point.h"
+
+#ifdef __x86_64__
+
+#include "base/cleanup.h"
+#include "record/join/interrupted.h"
+#include "unwind/unwind.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+enum {
+    MOST_FRAMES = 1024,
+    WINDOW = 8192,
+    QUICK_TABLE_SIZE = 512 << 10,
+    /* clone and start_thread, or __libc_start_main and its helper. */
+    STARTING_FRAMES = 2,
+    MOST_SEARCHED_BYTES = 1 << 20,
+};
+
+struct inspection {
+    const struct process_image *image;
+    struct user_regs_struct registers;
+    struct pk_unwinder unwinder;
+    uint8_t window[WINDOW];
+    bool lacks_tables;
+    size_t count;
+    struct pk_frame frames[MOST_FRAMES];
+};
+
+void safe_point_prepare(const struct process_image *image)
+{
+    for (size_t i = 0; i < image->modules.count; i++) {
+        struct remote_module *module = &image->modules.items[i];
+        if (module->are_tables_wanted || module == image->libc)
+            image_load_tables(image, module);
+    }
+}
+
+static bool reach(struct pk_memory *memory, uint64_t address)
+{
+    struct inspection *inspection = CONTAINER_OF(memory, struct inspection, unwinder.memory);
+    ssize_t size = pread(inspection->image->memory, inspection->window, WINDOW, (off_t)address);
+    *memory = pk_memory_of_copy(bytes_of(inspection->window, (size_t)MAX(size, 0)), address);
+    memory->reach = reach;
+    return size >= (ssize_t)sizeof address;
+}
+
+static bool find_code(void *context, uint64_t address, struct pk_code *out)
+{
+    struct inspection *inspection = context;
+    struct remote_module *module = image_module_at(inspection->image, address);
+    if (!module)
+        return false;
+    if (module->table_segment.end - module->table_header < QUICK_TABLE_SIZE)
+        image_load_tables(inspection->image, module);
+    else if (!module->table_copy && !module->are_tables_wanted)
+        inspection->lacks_tables = module->are_tables_wanted = true;
+    uint32_t number = (uint32_t)(module - inspection->image->modules.items) + 1;
+    *out = (struct pk_code){.start = module->extent.start,
+                            .end = module->extent.end,
+                            .bias = module->bias,
+                            .tables = module->table_copy ? &module->tables : NULL,
+                            .file = number,
+                            .module = number};
+    return true;
+}
+
+static enum pk_ending unwind(struct inspection *inspection)
+{
+    const struct user_regs_struct *r = &inspection->registers;
+    struct pk_registers registers = {.value = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                               r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12,
+                                               r->r13, r->r14, r->r15, r->rip},
+                                     .known = PK_ALL_KNOWN,
+                                     .pc = r->rip};
+    inspection->unwinder =
+        (struct pk_unwinder){.memory.reach = reach, .find_code = find_code, .context = inspection};
+    enum pk_ending ending;
+    inspection->count =
+        pk_unwind(&inspection->unwinder, &registers, inspection->frames, MOST_FRAMES, &ending);
+    return ending;
+}
+
+static const struct remote_module *module_of(const struct inspection *inspection, size_t frame)
+{
+    uint32_t number = inspection->frames[frame].module;
+    return number ? &inspection->image->modules.items[number - 1] : NULL;
+}
+
+static bool is_system_code(const struct inspection *inspection, size_t frame)
+{
+    const struct remote_module *module = module_of(inspection, frame);
+    return module && (module == inspection->image->libc || module->is_vdso || module->join_state);
+}
+
+/* For a stack that cannot be unwound. A frame that an earlier signal has left counts too. */
+static bool may_hold_signal_frame(struct inspection *inspection)
+{
+    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
+    const struct process_image *image = inspection->image;
+    uint64_t sp = inspection->registers.rsp & -(uint64_t)sizeof sp, word;
+    uint64_t end = image_writable_at(image, sp).end;
+    if (end - sp > MOST_SEARCHED_BYTES)
+        return true;
+    for (; sp < end && pk_memory_read(&inspection->unwinder.memory, sp, &word); sp += sizeof word) {
+        uint8_t code[sizeof sigreturn];
+        if (word >= image->libc->extent.start && word < image->libc->extent.end &&
+            image_read(image, word, code, sizeof code) && !memcmp(code, sigreturn, sizeof code))
+            return true;
+    }
+    return false;
+}
+
+/* That is how libc waits for its own locks. Conditions, semaphores and joins wait otherwise. */
+static bool waits_for_lock(const struct user_regs_struct *registers)
+{
+    return registers->orig_rax == SYS_futex && (registers->rsi & FUTEX_CMD_MASK) == FUTEX_WAIT;
+}
+
+static bool is_in(const struct inspection *inspection, size_t frame, const char *function)
+{
+    struct range code = image_symbol(inspection->image, inspection->image->libc, function);
+    uint64_t address = inspection->frames[frame].address;
+    return address > code.start && address <= code.end;
+}
+
+/* The innermost frames, up to `end`, are the system's. */
+static bool is_harmless_call(const struct inspection *inspection, size_t end)
+{
+    const struct process_image *image = inspection->image;
+    const struct remote_module *libc = image->libc;
+    if (interrupted_is_blocked(&inspection->registers))
+        return !waits_for_lock(&inspection->registers) || is_in(inspection, end - 1, "syscall") ||
+               is_in(inspection, end - 1, "pthread_mutex_lock");
+    if (module_of(inspection, 0)->is_vdso)
+        return end == 1 || is_in(inspection, end - 1, "clock_gettime");
+    struct pk_bounds function;
+    return end == 1 && module_of(inspection, 0) == libc &&
+           pk_tables_find_function(&libc->tables, inspection->registers.rip - libc->bias,
+                                   &function) &&
+           image_is_string_function(image, function.start + libc->bias);
+}
+
+/* The frames before those through which every thread is started. */
+static size_t count_own_frames(const struct inspection *inspection)
+{
+    size_t count = inspection->count;
+    if (count > 2 && !is_system_code(inspection, count - 1))
+        count--;
+    for (int i = 0; i < STARTING_FRAMES && count > 1 && is_system_code(inspection, count - 1); i++)
+        count--;
+    return count;
+}
+
+static const char *inspect(struct inspection *inspection)
+{
+    const struct process_image *image = inspection->image;
+    bool is_whole = unwind(inspection) == PK_REACHED_ENTRY;
+    if (inspection->lacks_tables)
+        return "in code whose stack is not known";
+    for (size_t i = 0; i < inspection->count; i++) {
+        if (i && !inspection->frames[i].is_return)
+            return "in a signal handler";
+        if (module_of(inspection, i) == image->loader)
+            return "in the loader";
+    }
+    size_t count = is_whole ? count_own_frames(inspection) : inspection->count, inner = 0;
+    while (inner < count && is_system_code(inspection, inner))
+        inner++;
+    if (!is_whole && (inner == count || may_hold_signal_frame(inspection)))
+        return "in code whose stack is not known";
+    if (inner && !is_harmless_call(inspection, inner))
+        return "inside the C library";
+    /* Nothing tells an allocator that is part of the executable from the code around it. */
+    bool is_idle =
+        interrupted_is_blocked(&inspection->registers) && !waits_for_lock(&inspection->registers);
+    for (size_t i = inner; i < count; i++) {
+        const struct remote_module *module = module_of(inspection, i);
+        if (is_system_code(inspection, i))
+            return "in a function that the C library has called";
+        if (module && module->defines_malloc && (module != image->modules.items || !is_idle))
+            return "in the allocator";
+    }
+    return NULL;
+}
+
+const char *safe_point_obstacle(const struct hold *hold, const struct held *thread)
+{
+    struct inspection inspection = {.image = hold->image,
+                                    .registers = interrupted_own_registers(hold, thread)};
+    return inspect(&inspection);
+}
+
+#endif
