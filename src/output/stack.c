@@ -8,16 +8,11 @@
 #include "query/own_frames.h"
 #include "symbols/symbolizer.h"
 
-static void append_name(struct buffer *out, const char *name)
-{
-    escape_terminal(out, bytes_of_string(name));
-}
-
 static inline void append_address(struct buffer *out, const struct stack_frame *frame)
 {
     const struct code_module *module = frame->module;
     if (module) {
-        append_name(out, module->name);
+        escape_terminal_string(out, module->name);
         buffer_append_byte(out, '+');
     }
     append_hex(out, frame_offset(frame), 1);
@@ -25,7 +20,7 @@ static inline void append_address(struct buffer *out, const struct stack_frame *
 
 static void append_file_and_line(struct buffer *out, const char *file, uint32_t line)
 {
-    append_name(out, file);
+    escape_terminal_string(out, file);
     if (line) {
         buffer_append_byte(out, ':');
         append_unsigned(out, line);
@@ -59,18 +54,18 @@ static ALWAYS_INLINE void append_frame(struct buffer *out, const struct stack_fr
     bool is_named = !function_is_unnamed(frame->module, frame->function);
     if (style == STYLE_COMPILER) {
         if (is_named) {
-            append_name(out, frame->function);
+            escape_terminal_string(out, frame->function);
             buffer_append_string(out, "  ");
         }
         frame_append_location(out, frame);
         return;
     }
     if (is_named && frame->module) {
-        append_name(out, frame->module->name);
+        escape_terminal_string(out, frame->module->name);
         buffer_append_byte(out, '!');
     }
     if (is_named)
-        append_name(out, frame->function);
+        escape_terminal_string(out, frame->function);
     else
         append_address(out, frame);
     if (is_named && style == STYLE_OFFSET && frame->into && !(frame->flags & FRAME_INLINED))
@@ -114,7 +109,7 @@ static void append_run(struct buffer *out, const struct stack_frame *called, siz
     /* Template arguments would make the line as long as those that it stands for. */
     const char *name = function_bare_name(called->function, (char[BARE_NAME_SIZE]){0});
     buffer_printf(out, "    ... %zu frames of the standard library%s", count, *name ? ", in " : "");
-    append_name(out, name);
+    escape_terminal_string(out, name);
     buffer_append_byte(out, '\n');
 }
 

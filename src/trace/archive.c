@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "trace/foreign.h"
 
 #include <errno.h>
@@ -30,14 +31,10 @@ struct unpacker {
     uint8_t out[BLOCK_SIZE];
 };
 
-static bool has_mark(struct bytes head, const char *mark)
-{
-    return head.size >= strlen(mark) && memcmp(head.data, mark, strlen(mark)) == 0;
-}
-
 bool is_archive(struct bytes head)
 {
-    return has_mark(head, "\x1f\x8b\x08") || has_mark(head, "PK\3\4") || has_mark(head, "PK\5\6");
+    return bytes_start_with(head, "\x1f\x8b\x08") || bytes_start_with(head, "PK\3\4") ||
+           bytes_start_with(head, "PK\5\6");
 }
 
 static pk_error *start_member(struct unpacker *unpacker)
@@ -177,7 +174,8 @@ pk_error *archive_unpack(const struct trace_file *file, struct bytes head,
     unpacker->file = file;
     unpacker->visitor = visitor;
     unpacker->fd = -1;
-    pk_error *error = has_mark(head, "PK") ? unpack_zip(unpacker, head) : unpack_gzip(unpacker);
+    pk_error *error =
+        bytes_start_with(head, "PK") ? unpack_zip(unpacker, head) : unpack_gzip(unpacker);
     close_descriptor(&unpacker->fd);
     return error;
 }

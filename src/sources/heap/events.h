@@ -126,7 +126,7 @@ struct pk_heap_counts {
     F(GROUP, counts, pk_heap_counts, PK_HEAP_COUNT_FIELDS) F(U8, moment) F(TEXT, unsorted_because)
 PK_EVENT_STRUCT(pk_heap_scan_result, PK_HEAP_SCAN_RESULT_FIELDS);
 
-/* The process has had far more resident memory than its blocks had. It comes before a Census. */
+/* The process has had far more resident memory than its blocks had. A scan result follows it. */
 #define PK_HEAP_RESIDENT_FIELDS(F) F(U64, peak_rss) F(U64, peak_bytes)
 PK_EVENT_STRUCT(pk_heap_resident, PK_HEAP_RESIDENT_FIELDS);
 

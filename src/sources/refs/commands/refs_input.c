@@ -3,6 +3,7 @@
 #include "cli/core/progress.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/core/console.h"
 #include "cli/core/recording.h"
 #include "cli/core/symbols.h"
@@ -98,9 +99,7 @@ static pk_error *open_file(struct refs_input *input, const char *path)
         return error_new("%s: is a device, not a log or a trace", file->name);
     TRY(read_at_least(file->fd, file->name, FOREIGN_HEAD_SIZE, &file->head));
     struct bytes head = buffer_bytes(&file->head);
-    file->is_trace =
-        is_archive(head) || etl_starts(head) ||
-        (head.size >= strlen(FILE_MAGIC) && memcmp(head.data, FILE_MAGIC, strlen(FILE_MAGIC)) == 0);
+    file->is_trace = is_archive(head) || etl_starts(head) || bytes_start_with(head, FILE_MAGIC);
     return file->is_trace && !S_ISREG(file->status.st_mode) ? copy_pipe(input, file) : NULL;
 }
 

@@ -198,16 +198,17 @@ static pk_error *suppress(struct blame *blame, const struct suppressions *suppre
 {
     CLEANUP(pair_map_deinit) struct pair_map faults = {0};
     struct fault *all = blame->faults.items;
-    for (size_t i = 0; i < blame->faults.count; i++)
+    size_t count = blame->faults.count;
+    for (size_t i = 0; i < count; i++)
         TRY_ALLOC(pair_map_put(&faults, (uintptr_t)all[i].object, 0, (uintptr_t)&all[i]));
     enum {
         UNSEEN,
         STAYS,
         GOES
     };
-    uint8_t *states = ARENA_NEW(&blame->arena, uint8_t, blame->faults.count + 1);
+    uint8_t *states = ARENA_NEW(&blame->arena, uint8_t, count + 1);
     TRY_ALLOC(states);
-    for (size_t i = 0; i < blame->faults.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct fault *at = &all[i];
         while (at && states[at - all] == UNSEEN) {
             states[at - all] = matches_suppression(suppressions, at) ? GOES : STAYS;
@@ -219,11 +220,11 @@ static pk_error *suppress(struct blame *blame, const struct suppressions *suppre
             states[at - all] = GOES;
     }
     size_t kept = 0;
-    for (size_t i = 0; i < blame->faults.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (states[i] == STAYS)
             all[kept++] = all[i];
     }
-    blame->suppressed_count = blame->faults.count - kept;
+    blame->suppressed_count = count - kept;
     blame->faults.count = kept;
     return NULL;
 }
@@ -243,7 +244,7 @@ pk_error *blame_init(struct blame *blame, const struct ref_tracker *tracker,
         if (object_choice_takes(&options->choice, tracker->objects.items[i]))
             TRY(judge(&context, tracker->objects.items[i]));
     }
-    if (options->suppressions && options->suppressions->list.count)
+    if (blame->faults.count && options->suppressions && options->suppressions->list.count)
         TRY(suppress(blame, options->suppressions));
     return blame_group(blame);
 }

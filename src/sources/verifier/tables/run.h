@@ -35,9 +35,9 @@ struct verified_process {
     verified_items items[PK_VERIFIER_EVENTS];
 };
 
-#define FOR_EACH_VERIFIED(item, process, id)                            \
-    for (const struct verified_item *item = (process)->items[id].items; \
-         item && item < (process)->items[id].items + (process)->items[id].count; item++)
+#define FOR_EACH_VERIFIED(item, process, id)                              \
+    for (const struct verified_item *(item) = (process)->items[id].items; \
+         (item) && (item) < (process)->items[id].items + (process)->items[id].count; (item)++)
 
 /* The bits of `pikes verifier FLAGS`. */
 enum verifier_section {
