@@ -3,34 +3,13 @@
 
 #include "base/macros.h"
 #include "wire/owner.h"
-
-static int lower(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
-}
+#include "wire/wildcard.h"
 
 /* '*' and '?'. Not fnmatch, which may allocate. Neither text need end in NUL within its array. */
 static bool glob_matches(const char pattern[PK_NAME_SIZE], const char *name)
 {
-    size_t pattern_size = strnlen(pattern, PK_NAME_SIZE), name_size = strnlen(name, PK_NAME_SIZE);
-    size_t p = 0, n = 0, after_star = 0, star_took = 0;
-    while (n < name_size) {
-        if (p < pattern_size && pattern[p] == '*') {
-            after_star = ++p;
-            star_took = n;
-        } else if (p < pattern_size && (pattern[p] == '?' || lower(pattern[p]) == lower(name[n]))) {
-            p++;
-            n++;
-        } else if (after_star) {
-            p = after_star;
-            n = ++star_took;
-        } else {
-            return false;
-        }
-    }
-    while (p < pattern_size && pattern[p] == '*')
-        p++;
-    return p == pattern_size;
+    return pk_wildcard_matches(bytes_of(pattern, strnlen(pattern, PK_NAME_SIZE)),
+                               bytes_of(name, strnlen(name, PK_NAME_SIZE)), true);
 }
 
 bool pk_rule_names(const struct pk_rule *rule, const struct pikes_guid *guid, const char *name)

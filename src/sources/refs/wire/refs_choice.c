@@ -1,29 +1,7 @@
 /* Reads the lists where they lie, so that nothing is allocated. */
 #include "sources/refs/wire/refs_choice.h"
 
-#include <string.h>
-
-static bool matches(const char *item, const char *end, const char *name)
-{
-    const char *after_star = NULL, *retry = NULL;
-    while (*name) {
-        if (item < end && *item == '*') {
-            after_star = ++item;
-            retry = name;
-        } else if (item < end && (*item == '?' || *item == *name)) {
-            item++;
-            name++;
-        } else if (after_star) {
-            item = after_star;
-            name = ++retry;
-        } else {
-            return false;
-        }
-    }
-    while (item < end && *item == '*')
-        item++;
-    return item == end;
-}
+#include "wire/wildcard.h"
 
 bool pk_classes_have(const char *list, const char *name)
 {
@@ -34,7 +12,7 @@ bool pk_classes_have(const char *list, const char *name)
         const char *end = at;
         while (end[-1] == ' ')
             end--;
-        if (matches(item, end, name))
+        if (pk_wildcard_matches(bytes_of(item, (size_t)(end - item)), bytes_of_string(name), false))
             return true;
     }
     return !*list;
