@@ -1,18 +1,13 @@
-"""Reading a real Windows profile, beside gzip and the recorded figure of dissect.etl."""
+"""Reading a real Windows profile, beside gzip unpacking the same events as JSON lines."""
 
 import struct
-from collections.abc import Callable
 from pathlib import Path
 
 from measure import PIKES, ROOT, Report, Word, execute, medians, peak_megabytes
+from tables import timer
 
 TRACE = ROOT.parent / "shared" / "corpus" / "etl" / "net.4.5.2.x64.etl"
-DISSECT_SECONDS = 2.6  # to walk this trace's record headers on the reference machine
 ROUNDS = 9
-
-
-def timer(*command: Word) -> Callable[[], float]:
-    return lambda: execute(*command, keep_output=False).seconds
 
 
 def milliseconds(seconds: float) -> str:
@@ -46,22 +41,9 @@ def run(folder: Path, report: Report) -> None:
         timer(*info, large),
         timer(*dump, large),
     )
-    peer = f"dissect.etl {milliseconds(DISSECT_SECONDS)}"
-    report.row("info: speed", milliseconds(summary), peer, DISSECT_SECONDS / summary, at_least=30)
-    report.row(
-        "dump as JSON lines: speed",
-        milliseconds(decoded),
-        peer,
-        DISSECT_SECONDS / decoded,
-        at_least=10,
-    )
-    report.row(
-        "dump as JSON lines: time",
-        milliseconds(decoded),
-        f"gzip -dc {milliseconds(baseline)}",
-        decoded / baseline,
-        at_most=1,
-    )
+    beside = f"gzip -dc {milliseconds(baseline)}"
+    report.row("info", milliseconds(summary), beside, summary / baseline, at_most=0.25)
+    report.row("dump as JSON lines", milliseconds(decoded), beside, decoded / baseline, at_most=1)
     for name, command, once, tenfold in (
         ("info", info, summary, large_summary),
         ("dump", dump, decoded, large_decoded),

@@ -1,14 +1,28 @@
-"""The table engine: grouping ten million samples, beside only reading them."""
+"""The table engine on ten million samples, and SQL and Parquet beside it on as many events."""
 
 import importlib
+import os
 import random
 import struct
 import sys
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
-from measure import BUILD, PIKES, ROOT, Report, execute, medians, peak_megabytes
+from measure import (
+    BUILD,
+    PIKES,
+    ROOT,
+    Report,
+    Word,
+    compile_with_pikes,
+    execute,
+    medians,
+    peak_megabytes,
+)
 
-SAMPLES = 10_000_000
+SAMPLES = EVENTS = 10_000_000
+ROUNDS = 15
 PROCESSES, THREADS, STACKS = 4, 16, 2000  # the stacks of one thread
 
 
@@ -33,7 +47,7 @@ def write(path: Path, count: int) -> Path:
     return path
 
 
-def run(folder: Path, report: Report) -> None:
+def samples(folder: Path, report: Report) -> None:
     large, small = (
         write(folder / "large.pikes", SAMPLES),
         write(folder / "small.pikes", SAMPLES // 10),
@@ -59,3 +73,54 @@ def run(folder: Path, report: Report) -> None:
         most / less,
         at_most=1.25,
     )
+
+
+def timer(*command: Word) -> Callable[[], float]:
+    return lambda: execute(*command, keep_output=False).seconds
+
+
+@cache
+def record_events(folder: Path) -> Path:
+    """Each has a rising id, one of 1,024 statuses and one of 64 paths."""
+    trace, writer = folder / "events.pikes", compile_with_pikes(folder, "pikes_writer.c")
+    execute(PIKES, "record", "--on-full", "wait", "-o", trace, writer, EVENTS, 1, "random")
+    return trace
+
+
+def beside_report(folder: Path, report: Report, name: str, most: float, *words: Word) -> None:
+    trace = record_events(folder)
+    ours, reporting = medians(ROUNDS, timer(PIKES, *words, trace), timer(PIKES, "report", trace))
+    beside = f"{reporting:.3f} s for `report`"
+    report.row(name, f"{ours:.3f} s", beside, ours / reporting, at_most=most)
+
+
+def sql(folder: Path, report: Report) -> None:
+    for key in "fields ->> 'status'", "fields ->> 'path'", "tid":
+        name = f"`sql`: group 10 million events by `{key}`"
+        query = f"select {key}, count(*) from events group by 1"
+        beside_report(folder, report, name, 3, "sql", query)
+
+
+def parquet(folder: Path, report: Report) -> None:
+    name = "`export --as parquet` of 10 million events"
+    beside_report(folder, report, name, 6, "export", "--as", "parquet", "-o", folder / "dataset")
+
+
+def processors(folder: Path, report: Report) -> None:
+    allowed = [str(number) for number in sorted(os.sched_getaffinity(0))]
+    traces = {"events": record_events(folder), "samples": write(folder / "large.pikes", SAMPLES)}
+    for name, trace in traces.items():
+        one, two = medians(
+            ROUNDS,
+            *(
+                timer("taskset", "-c", ",".join(allowed[:n]), PIKES, "report", trace)
+                for n in (1, 2)
+            ),
+        )
+        row = f"`report` of 10 million {name} on two processors: speed"
+        report.row(row, f"{two:.3f} s", f"{one:.3f} s on one", one / two, at_least=1.6)
+
+
+def run(folder: Path, report: Report) -> None:
+    parts = samples, sql, parquet, processors
+    report.run_parts({part.__name__: partial(part, folder, report) for part in parts})

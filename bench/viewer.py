@@ -1,10 +1,11 @@
-"""The viewer in Chromium, on ten million samples."""
+"""The viewer in Chromium on ten million samples, and the memory that its tool takes."""
 
 import contextlib
 import json
+from functools import partial
 from pathlib import Path
 
-from measure import BUILD, PIKES, ROOT, Report, execute, medians
+from measure import BUILD, PIKES, ROOT, Report, compile_program, execute, medians, peak_megabytes
 from tables import SAMPLES, write
 
 PATIENCE_MS = 100
@@ -16,7 +17,7 @@ def drive(trace: Path, rounds: int) -> dict[str, float]:
         return dict(json.loads(execute(*words, env={"PIKES_BUILD": str(BUILD)}).output))
 
 
-def run(folder: Path, report: Report) -> None:
+def browser(folder: Path, report: Report) -> None:
     trace = write(folder / "large.pikes", SAMPLES)
     large = drive(trace, 5)
     small = drive(write(folder / "small.pikes", SAMPLES // 10), 1)
@@ -48,3 +49,18 @@ def run(folder: Path, report: Report) -> None:
         large["memory"] / small["memory"],
         at_most=1.25,
     )
+
+
+def memory(folder: Path, report: Report) -> None:
+    """Saving a page loads the trace as the server does, and then computes every view."""
+    program, trace = compile_program(folder, "allocations.c"), folder / "heap.pikes"
+    peaks = []
+    for count in 2_000_000, 20_000_000:
+        execute(PIKES, "record", "--heap", "-o", trace, program, count, 0)
+        peaks.append(peak_megabytes(PIKES, "view", "--html", folder / "page.html", trace))
+    name, beside = "The tool's memory for 20 million allocations", f"{peaks[0]:.0f} MB for a tenth"
+    report.row(name, f"{peaks[1]:.0f} MB", beside, peaks[1] / peaks[0], at_most=1.5)
+
+
+def run(folder: Path, report: Report) -> None:
+    report.run_parts({part.__name__: partial(part, folder, report) for part in (browser, memory)})

@@ -130,7 +130,7 @@ pk_error *parquet_column_set(struct parquet_column *column, size_t row, const st
     const struct parquet_run *last = row ? &column->runs.items[column->runs.count - 1] : NULL;
     if (last && last->number == number && last->is_null == is_null)
         return NULL;
-    TRY_ALLOC(ARRAY_RESERVE(&column->runs, column->runs.count + 1));
+    TRY_ALLOC(ARRAY_RESERVE(&column->runs, column->runs.count + 1) && column->runs.items);
     struct parquet_run *run = &column->runs.items[column->runs.count++];
     run->number = number;
     run->first_row = (uint32_t)row;
