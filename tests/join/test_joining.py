@@ -111,7 +111,7 @@ def test_a_container_that_sees_neither_the_library_nor_our_segments_is_joined():
         assert is_restored(pid)
 
 
-@pytest.mark.parametrize("mode", ["threads", "loader", "blocked", "malloc", "compute"])
+@pytest.mark.parametrize("mode", ["threads", "loader", "blocked", "handler", "malloc", "compute"])
 def test_a_program_notices_nothing(mode):
     with moments(mode) as target:
         for sources in ["--heap"], ["--heap", "--syscalls"], ["--heap"]:
@@ -196,8 +196,8 @@ def refusal(target):
     return result.stderr
 
 
-def test_a_thread_in_a_signal_handler_is_not_borrowed():
-    with moments("handler") as target:
+def test_a_handler_that_has_interrupted_the_allocator_is_not_borrowed():
+    with moments("handler-in-malloc") as target:
         assert "in a signal handler" in refusal(target)
 
 

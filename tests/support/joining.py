@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import PIKES, wait_until
+from harness import PIKES
 
 
 class Running(subprocess.Popen):
@@ -83,7 +83,3 @@ def is_restored(pid):
     is_traced = "TracerPid:\t0" not in Path(f"/proc/{pid}/status").read_text()
     is_mapped = any("/SYSV00000000" in line[-1] for line in mappings_of(pid))
     return not (is_traced or is_mapped or changed_code(pid))
-
-
-def wait_until_restored(pid):
-    wait_until(lambda: is_restored(pid))

@@ -1,6 +1,7 @@
 /*
  * A thread that is in the program's own code holds none of the locks of libc, the loader or the
  * allocator. Nor does one that has called libc from there, and is blocked waiting for the world.
+ * In a signal handler, that must also be true of the code which the signal has interrupted.
  */
 #include "record/join/safe_point.h"
 
@@ -32,13 +33,17 @@ struct inspection {
     struct pk_frame frames[MOST_FRAMES];
 };
 
-void safe_point_prepare(const struct process_image *image)
+bool safe_point_prepare(const struct process_image *image)
 {
+    bool has_new = false;
     for (size_t i = 0; i < image->modules.count; i++) {
         struct remote_module *module = &image->modules.items[i];
-        if (module->are_tables_wanted || module == image->libc)
+        bool had_tables = module->table_copy;
+        if (module->are_tables_wanted || module == image->libc || !i)
             image_load_tables(image, module);
+        has_new |= module->table_copy && !had_tables;
     }
+    return has_new;
 }
 
 static bool reach(struct pk_memory *memory, uint64_t address)
@@ -122,28 +127,42 @@ static bool waits_for_lock(const struct user_regs_struct *registers)
     return registers->orig_rax == SYS_futex && (registers->rsi & FUTEX_CMD_MASK) == FUTEX_WAIT;
 }
 
-static bool is_in(const struct inspection *inspection, size_t frame, const char *function)
+/* `functions` has a space after each name. */
+static bool is_in(const struct inspection *inspection, size_t frame, const char *functions)
 {
-    struct range code = image_symbol(inspection->image, inspection->image->libc, function);
-    uint64_t address = inspection->frames[frame].address;
-    return address > code.start && address <= code.end;
+    uint64_t address = inspection->frames[frame].address - inspection->frames[frame].is_return;
+    for (const char *end; (end = strchr(functions, ' ')); functions = end + 1) {
+        char name[32] = "";
+        memcpy(name, functions, (size_t)(end - functions));
+        struct range code = image_symbol(inspection->image, inspection->image->libc, name);
+        if (address >= code.start && address < code.end)
+            return true;
+    }
+    return false;
 }
 
-/* The innermost frames, up to `end`, are the system's. */
-static bool is_harmless_call(const struct inspection *inspection, size_t end)
+/* The frames from `first` up to `end` are the system's. Only those from 0 have their registers. */
+static bool is_harmless_call(const struct inspection *inspection, size_t first, size_t end)
 {
-    const struct process_image *image = inspection->image;
-    const struct remote_module *libc = image->libc;
-    if (interrupted_is_blocked(&inspection->registers))
-        return !waits_for_lock(&inspection->registers) || is_in(inspection, end - 1, "syscall") ||
-               is_in(inspection, end - 1, "pthread_mutex_lock");
-    if (module_of(inspection, 0)->is_vdso)
-        return end == 1 || is_in(inspection, end - 1, "clock_gettime");
+    static const char without_locks[] =
+        "epoll_wait select poll read write sigprocmask pthread_sigmask clock_gettime pselect ppoll "
+        "epoll_pwait sigsuspend pause sleep usleep nanosleep clock_nanosleep accept accept4 recv "
+        "send waitpid wait4 kill raise syscall ";
+    const struct remote_module *libc = inspection->image->libc,
+                               *module = module_of(inspection, first);
+    if (!first && interrupted_is_blocked(&inspection->registers))
+        return waits_for_lock(&inspection->registers)
+                   ? is_in(inspection, end - 1, "syscall pthread_mutex_lock ")
+                   : !is_in(inspection, end - 1, "malloc_stats ");
     struct pk_bounds function;
-    return end == 1 && module_of(inspection, 0) == libc &&
-           pk_tables_find_function(&libc->tables, inspection->registers.rip - libc->bias,
-                                   &function) &&
-           image_is_string_function(image, function.start + libc->bias);
+    if (end == first + 1 &&
+        (module->is_vdso ||
+         (module == libc &&
+          pk_tables_find_function(&libc->tables, inspection->frames[first].address - libc->bias,
+                                  &function) &&
+          image_is_string_function(inspection->image, function.start + libc->bias))))
+        return true;
+    return is_in(inspection, end - 1, without_locks);
 }
 
 /* The frames before those through which every thread is started. */
@@ -157,34 +176,50 @@ static size_t count_own_frames(const struct inspection *inspection)
     return count;
 }
 
-static const char *inspect(struct inspection *inspection)
+/* For the frames between one signal and the next. */
+static const char *inspect_part(const struct inspection *inspection, size_t first, size_t end)
 {
     const struct process_image *image = inspection->image;
-    bool is_whole = unwind(inspection) == PK_REACHED_ENTRY;
-    if (inspection->lacks_tables)
-        return "in code whose stack is not known";
-    for (size_t i = 0; i < inspection->count; i++) {
-        if (i && !inspection->frames[i].is_return)
-            return "in a signal handler";
-        if (module_of(inspection, i) == image->loader)
-            return "in the loader";
-    }
-    size_t count = is_whole ? count_own_frames(inspection) : inspection->count, inner = 0;
-    while (inner < count && is_system_code(inspection, inner))
+    size_t inner = first;
+    while (inner < end && is_system_code(inspection, inner))
         inner++;
-    if (!is_whole && (inner == count || may_hold_signal_frame(inspection)))
-        return "in code whose stack is not known";
-    if (inner && !is_harmless_call(inspection, inner))
+    if (inner > first && !is_harmless_call(inspection, first, inner))
         return "inside the C library";
     /* Nothing tells an allocator that is part of the executable from the code around it. */
-    bool is_idle =
-        interrupted_is_blocked(&inspection->registers) && !waits_for_lock(&inspection->registers);
-    for (size_t i = inner; i < count; i++) {
+    bool is_idle = first ? inner > first
+                         : interrupted_is_blocked(&inspection->registers) &&
+                               !waits_for_lock(&inspection->registers);
+    for (size_t i = inner; i < end; i++) {
         const struct remote_module *module = module_of(inspection, i);
         if (is_system_code(inspection, i))
             return "in a function that the C library has called";
         if (module && module->defines_malloc && (module != image->modules.items || !is_idle))
             return "in the allocator";
+    }
+    return NULL;
+}
+
+static const char *inspect(struct inspection *inspection)
+{
+    bool is_whole = unwind(inspection) == PK_REACHED_ENTRY;
+    for (size_t i = 0; i < inspection->count; i++) {
+        if (module_of(inspection, i) == inspection->image->loader)
+            return "in the loader";
+    }
+    if (inspection->lacks_tables ||
+        (!is_whole &&
+         (is_system_code(inspection, inspection->count - 1) || may_hold_signal_frame(inspection))))
+        return "in code whose stack is not known";
+    size_t count = is_whole ? count_own_frames(inspection) : inspection->count;
+    for (size_t first = 0, end; first < inspection->count; first = end) {
+        for (end = first + 1; end < inspection->count && inspection->frames[end].is_return;)
+            end++;
+        /* A handler's last frame is that of libc's return from a signal. */
+        const char *obstacle = inspect_part(
+            inspection, first, end < inspection->count ? end - 1 : MAX(count, first + 1));
+        if (obstacle)
+            return first ? "in a signal handler that may have interrupted libc or the allocator"
+                         : obstacle;
     }
     return NULL;
 }

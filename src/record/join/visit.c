@@ -93,9 +93,10 @@ static pk_error *find_thread(struct attempt *attempt, obstacle_finder *find_obst
 {
     struct hold *hold = &attempt->hold;
     const char *place = NULL;
+    if (find_obstacle == loading_obstacle)
+        safe_point_prepare(&attempt->image);
     for (int64_t deadline = clock_now(CLOCK_MONOTONIC) + SEARCH_TIME;;) {
         bool may_move = false;
-        safe_point_prepare(&attempt->image);
         for (size_t i = 0; i < MIN(hold->threads.count, MOST_CANDIDATES); i++) {
             struct held *thread = *out = hold->threads.items[i];
             TRY(hold_stop(hold, thread, NS_PER_SECOND));
@@ -108,11 +109,12 @@ static pk_error *find_thread(struct attempt *attempt, obstacle_finder *find_obst
             may_move |= !interrupted_is_blocked(&thread->registers);
             hold_release(thread);
         }
+        if (find_obstacle == loading_obstacle && safe_point_prepare(&attempt->image))
+            continue;
         if (!may_move || clock_now(CLOCK_MONOTONIC) > deadline)
             break;
         nanosleep(&(struct timespec){0, SEARCH_NAP_NS}, NULL);
     }
-    safe_point_prepare(&attempt->image);
     return error_with_errnum(
         error_new("no thread came to a safe point; the first was %s", place ?: "ending"), EAGAIN);
 }

@@ -8,6 +8,7 @@
 #include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -197,10 +198,9 @@ static void block(void)
 
 static void stay_in_handler(int number)
 {
-    (void)number;
+    signal(number, SIG_IGN);
     say_ready();
     await_end();
-    is_over = 1;
 }
 
 /* It kills for the one call, or with -1 for a call that nobody makes. */
@@ -241,6 +241,11 @@ int main(int count, char **words)
     } else if (!strcmp(mode, "handler")) {
         signal(SIGUSR1, stay_in_handler);
         raise(SIGUSR1);
+    } else if (!strcmp(mode, "handler-in-malloc")) {
+        /* It writes while it has the allocator's lock. */
+        CHECK(!pipe(streams[0]) && !close(streams[0][0]) && dup2(streams[0][1], 2) == 2);
+        signal(SIGPIPE, stay_in_handler);
+        malloc_stats();
     } else if (!strcmp(mode, "malloc")) {
         say_ready();
         churn(NULL);

@@ -1,0 +1,202 @@
+"""Real services under load are joined and left again and again, and notice nothing.
+
+"./dev test real joins" runs this for each service, PIKES_JOINS times (1,000 unless that is set).
+"""
+
+import contextlib
+import json
+import os
+import random
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from check_programs import NOBODY, REAL, describe, loopback, ordinary_user  # noqa: F401
+from harness import BUILD, run
+from joining import children_of, is_restored, mappings_of
+from workloads import NGINX_CONFIGURATION, PORT, Setting, is_listening, read, wait_for
+
+JOINS = int(os.environ.get("PIKES_JOINS", 1000))
+# Less than a page for each join. The caches of stacks and the services' own heaps take some.
+MOST_GROWTH_KB = 2048
+
+PYTHON_SERVER = """
+import http.server, json, signal, sys
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = json.dumps([str(n) * 200 for n in range(50)]).encode()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(body)
+    def log_message(self, *_):
+        pass
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+http.server.ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
+PYTHON_CLIENT = """
+import http.client, json, sys
+for _ in range(500):
+    server = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
+    server.request("GET", "/")
+    assert json.load(server.getresponse())[49] == "49" * 200
+"""
+
+# Each of these starts a service, and yields it with a function that puts it under load for a
+# second or two. That returns the number of requests, of which none may fail.
+
+
+@contextlib.contextmanager
+def redis(setting):
+    tools = setting.root / "usr/bin"
+
+    def ask(*words):
+        return setting.run(tools / "redis-cli", "-e", "-s", "socket", *words)
+
+    def load():
+        words = "-s socket -c 8 -n 10000 -r 1000 -t set,get,incr,hset -q"
+        setting.run(tools / "redis-benchmark", *words.split())
+        assert "total_error_replies:0" in ask("info", "stats")
+        return 40000
+
+    with setting.started(tools / "redis-server", "--port", 0, "--unixsocket", "socket") as server:
+        wait_for(server, lambda: "ready to accept connections" in read("output.log").lower())
+        yield server, load
+        ask("shutdown", "nosave")
+
+
+@contextlib.contextmanager
+def nginx(setting):
+    configuration = NGINX_CONFIGURATION.replace("access_log requests", "access_log off")
+    Path("nginx.conf").write_text(configuration.replace("PORT", str(PORT)))
+    Path("page.txt").write_text("".join(f"line {n * n}\n" for n in range(2000)))
+
+    def load():
+        words = ["-t1", "-c8", "-d2s", "--timeout=60s", "-H", "Accept-Encoding: gzip"]
+        url = f"http://127.0.0.1:{PORT}/proxy/page.txt"
+        said = setting.run(setting.root / "usr/bin/wrk", *words, url)
+        assert "Socket errors" not in said and "Non-2xx" not in said, said
+        return int(re.search(r"(\d+) requests in", said)[1])
+
+    words = ["-p", Path.cwd(), "-c", "nginx.conf", "-e", "error.log"]
+    with setting.started(setting.root / "usr/sbin/nginx", *words) as server:
+        wait_for(server, is_listening)
+        yield server, load
+        server.send_signal(signal.SIGQUIT)
+    assert not re.findall(r"\[(?:error|crit|alert|emerg)\].*", read("error.log"))
+
+
+@contextlib.contextmanager
+def postgresql(setting):
+    [tools] = setting.root.glob("usr/lib/postgresql/*/bin")
+    bench = [tools / "pgbench", "-h", Path.cwd(), "-U", "pikes"]
+
+    def load():
+        said = setting.run(*bench, "-c2", "-T2", "postgres")
+        assert "failed transactions: 0 " in said, said
+        return int(re.search(r"actually processed: (\d+)", said)[1])
+
+    setting.run(tools / "initdb", "-N", "-U", "pikes", "-D", "data")
+    words = ["-D", "data", "-k", Path.cwd(), "-h", "", "-c", "fsync=off"]
+    with setting.started(tools / "postgres", *words) as server:
+        wait_for(server, lambda: "ready to accept connections" in read("output.log"))
+        setting.run(*bench, "-i", "postgres")
+        yield server, load
+        assert not re.findall(r"(?:WARNING|ERROR|FATAL|PANIC): .*|.*signal.*", read("output.log"))
+        server.send_signal(signal.SIGINT)
+
+
+@contextlib.contextmanager
+def python(setting):
+    def load():
+        setting.run("/usr/bin/python3", "-c", PYTHON_CLIENT, PORT)
+        return 500
+
+    with setting.started("/usr/bin/python3", "-c", PYTHON_SERVER, PORT) as server:
+        wait_for(server, is_listening)
+        yield server, load
+        server.terminate()
+    assert read("output.log") == ""
+
+
+def footprint(pid):
+    """Kilobytes of addresses, without threads' stacks and arenas, which come and go."""
+    spans = [[int(each, 16) for each in line[0].split("-")] for line in mappings_of(pid)]
+    return sum(end - start for start, end in spans if end - start < 8 << 20) // 1024
+
+
+def of_each(server, look):
+    found = {}
+    for pid in [server.pid, *children_of(server.pid)]:
+        with contextlib.suppress(OSError):
+            found[pid] = look(pid)
+    return found
+
+
+def join_once(setting, server, number):
+    """Of ten joins, one is killed at some moment, and one is checked for false leaks."""
+    words = [*setting.user, "./pikes"]
+    target = ["-p", server.pid, "--duration=10ms", "--buffer=16M"]
+    if number % 10 == 3:
+        result = run(*words, "leaks", "--format=json", *target, status=None)
+        assert result.returncode in (0, 3, 4), result.stderr
+        sites = json.loads(result.stdout)["sites"]
+        return {
+            describe(each["kind"], each["stack"]) for each in sites if each["kind"] == "definite"
+        }
+    sources = [["--heap"], ["--syscalls"], ["--heap", "--syscalls", "--waits"]][number % 3]
+    command = list(map(str, [*words, "record", *sources, *target]))
+    if number % 10 == 7:
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as tool:
+            time.sleep(random.uniform(0.005, 0.08))
+            tool.kill()
+    else:
+        said = run(*command).stderr
+        assert "could not be joined" not in said.replace("joined: the recording ended", ""), said
+    return set()
+
+
+def keep_loading(load, is_done):
+    requests = 0
+    while not is_done.is_set():
+        requests += load()
+    return requests
+
+
+@pytest.mark.parametrize("service", [redis, nginx, postgresql, python])
+def test_joins(service):
+    with tempfile.TemporaryDirectory(prefix="pikes-real-") as folder, contextlib.chdir(folder):
+        folder = Path(folder)
+        if service is not python:
+            run("cp", "-aH", REAL / service.__name__, "program")
+        run("cp", "-r", BUILD / "pikes", BUILD / "agents", folder)
+        if os.geteuid() == 0:
+            run("chown", "-R", f"{NOBODY}:{NOBODY}", folder)
+        setting = Setting(folder / "program", ordinary_user(folder, folder / "program"), [])
+        start, leaks, is_done = time.monotonic(), set(), threading.Event()
+        with service(setting) as (server, load), ThreadPoolExecutor() as pool:
+            requests = pool.submit(keep_loading, load, is_done)
+            try:
+                for number in range(JOINS):
+                    leaks |= join_once(setting, server, number)
+                    assert server.poll() is None and not requests.done(), requests.result()
+                    if number == JOINS // 5:
+                        early = of_each(server, footprint)
+                join_once(setting, server, 0)
+                late = of_each(server, footprint)
+            finally:
+                is_done.set()
+            served = requests.result()
+            growth = max(late[pid] - early[pid] for pid in early.keys() & late.keys())
+            assert all(of_each(server, is_restored).values())
+        print(
+            f"\n{service.__name__}: {JOINS} joins, {served} requests, {growth} KB of growth", end=""
+        )
+        print(f"; {time.monotonic() - start:.0f} s")
+        assert (setting.status, leaks) == (0, set()) and growth <= MOST_GROWTH_KB
