@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import PIKES, pikes, program, record, run, wait_until
+from joining import Running, joined, wait_until_restored
 from profiling import need_perf_events
 from pytest import approx
 
@@ -129,6 +130,17 @@ def test_a_running_process_is_measured_from_outside(flags):
     assert parts["heap_live"] == approx(12e6, rel=0.05)
     assert parts["stacks"] == approx(3 * MB, rel=0.1)
     assert parts["mapped"] == approx(20 * MB, rel=0.15)
+
+
+@pytest.mark.release_only
+def test_a_joined_process_gives_the_stacks_of_its_new_mappings():
+    with Running(holder(), "serve") as running:
+        for rounds in 1, 2:
+            with joined(running.pid, "record", "--memory"):
+                running.ask()
+            assert by_function("resident")["touch_all"] == 16 * MB
+            assert peak()["mapped"] == approx(rounds * 16 * MB, rel=0.05)
+            wait_until_restored(running.pid)
 
 
 @pytest.mark.release_only

@@ -5,8 +5,11 @@
 
 #define PK_MEMORY_PROVIDER "Pikes-Memory"
 
-/* A new program, whose `parent` is 0, or the child of that parent's Fork with the same number. */
-#define PK_MEMORY_START_FIELDS(F) F(U32, parent) F(U32, fork)
+/*
+ * A new program, whose `parent` is 0, or the child of that parent's Fork with the same number.
+ * `is_joined`: it already had mappings when the recording reached it.
+ */
+#define PK_MEMORY_START_FIELDS(F) F(U32, parent) F(U32, fork) F(U8, is_joined)
 PK_EVENT_STRUCT(pk_memory_start, PK_MEMORY_START_FIELDS);
 
 #define PK_MEMORY_FORK_FIELDS(F) F(U32, number)

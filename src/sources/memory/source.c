@@ -34,7 +34,9 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     if (!parse_unsigned(text, &period) || !period || period > INT32_MAX)
         return error_usage("--fault-period takes a number from 1 to %d, not \"%s\"", INT32_MAX,
                            text);
-    return memory_probe_create(period, out);
+    struct memory_options chosen = {.fault_period = period,
+                                    .takes_children = !arguments_has(arguments, "no-children")};
+    return memory_probe_create(&chosen, out);
 }
 
 const struct source source_memory = {

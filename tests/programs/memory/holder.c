@@ -105,9 +105,19 @@ static void spike(void)
     munmap(memset(MAP(24 * MB), 1, 24 * MB), 24 * MB);
 }
 
+static int serve(void)
+{
+    char line[8];
+    for (; puts("ready"), fflush(stdout), fgets(line, sizeof line, stdin);)
+        touch_all();
+    return 0;
+}
+
 int main(int count, char **words)
 {
     const char *way = count > 1 ? words[1] : "";
+    if (strcmp(way, "serve") == 0)
+        return serve();
     if (strcmp(way, "spike") == 0)
         spike();
     else if (strcmp(way, "reshape") == 0)

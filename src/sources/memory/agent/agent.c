@@ -164,7 +164,7 @@ static void announce(void)
 {
     if (!is_on())
         return;
-    struct pk_memory_start start = {.parent = own_pid, .fork = fork_number};
+    struct pk_memory_start start = {.parent = own_pid, .fork = fork_number, .is_joined = pk_is_joined()};
     own_pid = (uint32_t)PK_SYSCALL(SYS_getpid);
     WRITE(PK_MEMORY_START, start, NULL, PK_STACK_NONE);
 }
@@ -207,7 +207,9 @@ static void start_agent(void)
     }
     page_size = getauxval(AT_PAGESZ);
     heap_end = whole_pages(PK_SYSCALL(SYS_brk, 0));
-    pk_measure_prepare();
+    own_pid = 0;
+    if (!pk_is_joined())
+        pk_measure_prepare();
     pk_on_every_fork(before_fork, announce);
     announce();
     pk_syscalls_observe(&observer);
@@ -232,11 +234,16 @@ static void before_death(int signal, const ucontext_t *context)
     at_end();
 }
 
+static void leave(void)
+{
+    pikes_unregister(&provider);
+}
+
 static void before_sandbox(const struct pk_sandbox *next)
 {
     (void)next;
     if (pk_are_agents_quiet)
-        pikes_unregister(&provider);
+        leave();
 }
 
 /* `unload` comes before the scan for leaks, which ends the record of the heap. */
@@ -247,4 +254,4 @@ PK_AGENT(memory) = {.name = "memory",
                     .after_failed_exec = after_failed_exec,
                     .before_exit = before_exit,
                     .before_death = before_death,
-                    .before_sandbox = before_sandbox};
+                    .before_sandbox = before_sandbox, .leave = leave};

@@ -53,7 +53,7 @@ static void ask(uint32_t request, int64_t now)
 void pk_measure_before_release(void)
 {
     int64_t now = pk_boot_time(), due = LOAD_RELAXED(&next_request);
-    if (now < due || !SWAP_IF(&next_request, due, now + PATIENCE_NS))
+    if (!requests || now < due || !SWAP_IF(&next_request, due, now + PATIENCE_NS))
         return;
     ask((uint32_t)PK_SYSCALL(SYS_getpid), now);
     int64_t end = pk_boot_time();

@@ -3,6 +3,7 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Without this, as in a joined process, the others do nothing. */
 void pk_measure_prepare(void);
 /* Before memory is given back, since the process may be at its peak. */
 void pk_measure_before_release(void);

@@ -123,12 +123,15 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
     static const struct preloaded_agent agent = {.name = "memory", .source = "memory"};
+    /* A process that cannot be joined is still measured. */
+    static const struct preloaded_agent joining = {.name = "memory", .can_join = true};
     struct memory_probe *memory = memory_of(probe);
     memory->watcher.target = target;
     TRY(do_without_sampler(memory, recorder, SAMPLER_CALL(memory, start, recorder, target)));
+    if (target->environment)
+        TRY(preload_add(target->environment, target->command ? &agent : &joining));
     if (!target->command)
         return start_watcher(memory);
-    TRY(preload_add(target->environment, &agent));
     return error_prefix(segment_share(target->environment, PK_MEMORY_VARIABLE,
                                       sizeof *memory->watcher.requests,
                                       (void **)&memory->watcher.requests, NULL),
@@ -182,7 +185,7 @@ static struct sampled_event fault_event(uint64_t config, uint64_t period)
                                                  .sample_stack_user = FAULT_STACK_SIZE}};
 }
 
-pk_error *memory_probe_create(uint64_t fault_period, struct probe **out)
+pk_error *memory_probe_create(const struct memory_options *chosen, struct probe **out)
 {
     struct memory_probe *memory = malloc(sizeof *memory);
     TRY_ALLOC(memory);
@@ -196,12 +199,12 @@ pk_error *memory_probe_create(uint64_t fault_period, struct probe **out)
                   .stop = stop,
                   .finish = finish,
                   .destroy = destroy},
-        .faults = {fault_event(PERF_COUNT_SW_PAGE_FAULTS_MIN, fault_period),
+        .faults = {fault_event(PERF_COUNT_SW_PAGE_FAULTS_MIN, chosen->fault_period),
                    fault_event(PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1)},
-        .watcher = {.requests = &memory->unshared, .lock = PTHREAD_MUTEX_INITIALIZER}};
+        .watcher = {.takes_children = chosen->takes_children, .requests = &memory->unshared, .lock = PTHREAD_MUTEX_INITIALIZER}};
     struct sampler_options options = {.events = memory->faults,
                                       .event_count = COUNT_OF(memory->faults),
-                                      .interval = (int64_t)fault_period * SHORTEST_FAULT_NS,
+                                      .interval = (int64_t)chosen->fault_period * SHORTEST_FAULT_NS,
                                       .write = write_fault,
                                       .context = memory};
     pk_error *error = sampler_create(&options, &memory->sampler);

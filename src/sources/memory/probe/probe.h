@@ -3,5 +3,9 @@
 
 #include "record/probe.h"
 
-/* One minor page fault in `fault_period` is sampled, and every major one. */
-pk_error *memory_probe_create(uint64_t fault_period, struct probe **out);
+struct memory_options {
+    uint64_t fault_period; /* one minor page fault in so many is sampled, and every major one */
+    bool takes_children;   /* of processes that were running */
+};
+
+pk_error *memory_probe_create(const struct memory_options *chosen, struct probe **out);

@@ -2,11 +2,12 @@
 #include "sources/memory/probe/watcher.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
 #include "wire/atomic.h"
 
-#include <dirent.h>
+#include <linux/kcmp.h>
 
 #define SHORTEST_REST (10 * NS_PER_MS)
 #define LONGEST_REST (250 * NS_PER_MS)
@@ -45,7 +46,7 @@ static bool is_recorded(const struct watcher *watcher, uint32_t pid)
             if (target->pids[i] == pid)
                 return true;
         }
-        if (pair_map_get(&watcher->known, pid, 0) == STRANGER || !process_read_stat(pid, &stat))
+        if (!watcher->takes_children || pair_map_get(&watcher->known, pid, 0) == STRANGER || !process_read_stat(pid, &stat))
             break;
     }
     return false;
@@ -61,36 +62,36 @@ static pk_error *adopt(struct watcher *watcher, uint32_t pid)
     return NULL;
 }
 
-/* A child that is about to execute a program has its parent's memory, so a new fork must wait. */
+/* A new fork may be about to execute a program, and the child of a vfork has its parent's memory. */
+static bool has_no_memory_of_its_own(const struct watcher *watcher, uint32_t pid, bool is_new)
+{
+    struct process_stat stat;
+    return process_read_stat(pid, &stat) && stat.is_fork &&
+           (is_new || pid == watcher->command ||
+            syscall(SYS_kcmp, pid, stat.parent, KCMP_VM, 0, 0) == 0);
+}
+
 static pk_error *consider(struct watcher *watcher, uint32_t pid, bool waits_for_forks)
 {
     uint64_t value = pair_map_get(&watcher->known, pid, 0);
-    struct process_stat stat;
     if (value && value != NEWBORN)
         return NULL;
     if (!value && !is_recorded(watcher, pid)) {
         TRY_ALLOC(pair_map_put(&watcher->known, pid, 0, STRANGER));
         return NULL;
     }
-    if (waits_for_forks && (!value || pid == watcher->command) && process_read_stat(pid, &stat) &&
-        stat.is_fork) {
+    if (waits_for_forks && has_no_memory_of_its_own(watcher, pid, !value)) {
         TRY_ALLOC(pair_map_put(&watcher->known, pid, 0, NEWBORN));
         return NULL;
     }
     return adopt(watcher, pid);
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 /* Sets each pid that is in use in `present`. */
 static pk_error *look_for_processes(struct watcher *watcher, bool waits_for_forks,
                                     struct pair_map *present)
 {
-    CLEANUP(close_folder) DIR *folder = opendir("/proc");
+    AUTO_FOLDER DIR *folder = opendir("/proc");
     if (!folder)
         return error_errno(errno, "--memory: /proc");
     for (const struct dirent *entry; (entry = readdir(folder));) {

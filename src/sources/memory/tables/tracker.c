@@ -100,6 +100,9 @@ static struct mapping describe_region(const struct address_space *space,
     if (region->kind == PK_MEMORY_STATIC && !space->is_followed &&
         strstr(region->path ?: "", ".so"))
         return (struct mapping){.part = PART_MAPPED};
+    /* It only has the shape of a thread's stack, which a call would have been seen to map. */
+    if (region->kind == PK_MEMORY_STACK && space->is_followed && !region->path)
+        return (struct mapping){.part = PART_MAPPED};
     if (region->kind == PK_MEMORY_OTHER)
         return (struct mapping){.part = PART_OTHER};
     return (struct mapping){.part = part_of_kind(region->kind, region->path), .path = region->path};
@@ -181,9 +184,10 @@ static pk_error *on_start(const struct step *step)
     if (!MEMORY_PAYLOAD(step->event, &start))
         return NULL;
     /* A program may be measured while it is being loaded. */
-    if (space->is_followed)
+    if (space->has_started)
         TRY(end_program(tracker, space, step->event->time));
-    space->is_followed = space->has_changed = true;
+    space->has_started = space->has_changed = true;
+    space->is_followed = !start.is_joined;
     space->has_exited = false;
     for (size_t i = tracker->forks.count; start.parent && i--;) {
         const struct forked_mappings *fork = &tracker->forks.items[i];

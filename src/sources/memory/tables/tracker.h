@@ -14,6 +14,7 @@
 struct address_space {
     uint32_t pid;
     const char *name;
+    bool has_started;
     bool is_followed; /* the calls that map memory have been seen since its start */
     bool is_in_exec;
     bool has_exited; /* so what its threads still do is passed over */
