@@ -31,7 +31,8 @@ struct source {
     const struct option_spec *detailed_options; /* only its own topic shows them */
     /* Called for every recording. It leaves *out NULL if the options do not ask for a probe. */
     pk_error *(*create_probe)(const struct arguments *arguments, struct probe **out);
-    bool is_default; /* report, view and export turn it on for a command that they run */
+    bool is_default;       /* report, view and export turn it on for a command that they run */
+    bool replaces_default; /* unless this is on, since that would only bury its answer */
     bool is_profile; /* it shows where time goes, so record suggests report rather than dump */
     const char *recorder_provider;   /* of events that the recorder writes, not the program */
     const struct ability *abilities; /* what it needs of the machine, for "pikes doctor" */

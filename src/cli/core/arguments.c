@@ -124,6 +124,10 @@ static pk_error *add_implied(const struct command *command, struct arguments *ou
         TRY_ALLOC(!spec || ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
     }
     for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->replaces_default && arguments_first_of(out, (*source)->options))
+            return NULL;
+    }
+    for (const struct source *const *source = all_sources; *source; source++) {
         const struct option_spec *spec = (*source)->options;
         if (command->implies_default_sources && (*source)->is_default &&
             !arguments_first_of(out, spec))

@@ -282,6 +282,17 @@ static pk_error *find_focus(struct placer *placer, const struct stack *stack)
     return NULL;
 }
 
+/* The peaks of several processes add up, but those of several intervals do not. */
+static bool is_highest_over_time(const struct plan *plan)
+{
+    bool is_highest = plan->aggregates[plan->measure].function == AGGREGATE_MAX;
+    for (size_t i = 0; is_highest && i < plan->key_count; i++) {
+        if (plan->keys[i].type == CELL_TIME)
+            return true;
+    }
+    return false;
+}
+
 static pk_error *place_entry(struct placer *placer)
 {
     struct result *result = placer->result;
@@ -291,7 +302,11 @@ static pk_error *place_entry(struct placer *placer)
     const struct stack *stack = word ? placer->entry[word].stack : NULL;
     struct amount measure = totals_amount(totals, &plan->aggregates[plan->measure]);
     placer->measure = amount_value(measure);
-    result->exact_whole[placer->side] = amount_add(result->exact_whole[placer->side], measure);
+    struct amount *whole = &result->exact_whole[placer->side];
+    if (!is_highest_over_time(plan))
+        *whole = amount_add(*whole, measure);
+    else if (placer->measure > amount_value(*whole))
+        *whole = measure;
     result->row_count[placer->side] += totals[0].number;
     if (stack && stack->is_cut && placer->side == SIDE_NEW) {
         result->cut_count += totals[0].number;

@@ -45,5 +45,6 @@ const struct source source_memory = {
     .options = options,
     .detailed_options = detailed_options,
     .create_probe = create,
+    .replaces_default = true,
     .tables = LIST_OF(table, &table_memory, &table_mappings, &table_pins, &table_faults),
 };

@@ -164,7 +164,8 @@ static void announce(void)
 {
     if (!is_on())
         return;
-    struct pk_memory_start start = {.parent = own_pid, .fork = fork_number, .is_joined = pk_is_joined()};
+    struct pk_memory_start start = {
+        .parent = own_pid, .fork = fork_number, .is_joined = pk_is_joined()};
     own_pid = (uint32_t)PK_SYSCALL(SYS_getpid);
     WRITE(PK_MEMORY_START, start, NULL, PK_STACK_NONE);
 }
@@ -254,4 +255,5 @@ PK_AGENT(memory) = {.name = "memory",
                     .after_failed_exec = after_failed_exec,
                     .before_exit = before_exit,
                     .before_death = before_death,
-                    .before_sandbox = before_sandbox, .leave = leave};
+                    .before_sandbox = before_sandbox,
+                    .leave = leave};

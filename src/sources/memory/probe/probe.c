@@ -201,7 +201,9 @@ pk_error *memory_probe_create(const struct memory_options *chosen, struct probe 
                   .destroy = destroy},
         .faults = {fault_event(PERF_COUNT_SW_PAGE_FAULTS_MIN, chosen->fault_period),
                    fault_event(PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1)},
-        .watcher = {.takes_children = chosen->takes_children, .requests = &memory->unshared, .lock = PTHREAD_MUTEX_INITIALIZER}};
+        .watcher = {.takes_children = chosen->takes_children,
+                    .requests = &memory->unshared,
+                    .lock = PTHREAD_MUTEX_INITIALIZER}};
     struct sampler_options options = {.events = memory->faults,
                                       .event_count = COUNT_OF(memory->faults),
                                       .interval = (int64_t)chosen->fault_period * SHORTEST_FAULT_NS,

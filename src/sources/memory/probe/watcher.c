@@ -46,7 +46,8 @@ static bool is_recorded(const struct watcher *watcher, uint32_t pid)
             if (target->pids[i] == pid)
                 return true;
         }
-        if (!watcher->takes_children || pair_map_get(&watcher->known, pid, 0) == STRANGER || !process_read_stat(pid, &stat))
+        if (!watcher->takes_children || pair_map_get(&watcher->known, pid, 0) == STRANGER ||
+            !process_read_stat(pid, &stat))
             break;
     }
     return false;
@@ -62,7 +63,8 @@ static pk_error *adopt(struct watcher *watcher, uint32_t pid)
     return NULL;
 }
 
-/* A new fork may be about to execute a program, and the child of a vfork has its parent's memory. */
+/* A new fork may be about to execute a program, and the child of a vfork has its parent's memory.
+ */
 static bool has_no_memory_of_its_own(const struct watcher *watcher, uint32_t pid, bool is_new)
 {
     struct process_stat stat;
