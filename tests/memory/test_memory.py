@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import PIKES, pikes, program, record, run, wait_until
-from joining import Running, joined, wait_until_restored
+from joining import Running, is_restored, joined
 from profiling import need_perf_events
 from pytest import approx
 
@@ -140,7 +140,7 @@ def test_a_joined_process_gives_the_stacks_of_its_new_mappings():
                 running.ask()
             assert by_function("resident")["touch_all"] == 16 * MB
             assert peak()["mapped"] == approx(rounds * 16 * MB, rel=0.05)
-            wait_until_restored(running.pid)
+            wait_until(lambda: is_restored(running.pid))
 
 
 @pytest.mark.release_only
