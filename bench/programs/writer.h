@@ -15,7 +15,8 @@
 
 enum {
     MOST_THREADS = 16,
-    PATHS = 64
+    PATHS = 64,
+    LARGEST_BURST = 1000000,
 };
 
 struct worker {
@@ -85,7 +86,7 @@ static int run_writers(int argc, char **argv)
         workers[i] = (struct worker){.events = strtoull(argv[1], NULL, 10), .is_random = argc > 3};
         pthread_attr_t attributes;
         pthread_attr_init(&attributes);
-        if (threads > 1)
+        if (threads > 1 && workers[i].events * (unsigned)threads <= LARGEST_BURST)
             choose_processor(&attributes, i);
         pthread_create(&workers[i].thread, &attributes, work, &workers[i]);
         pthread_attr_destroy(&attributes);

@@ -35,6 +35,10 @@ void drain_init(struct drain *drain, const struct pk_pool *pool, struct timeline
     drain->pool = pool;
     drain->timeline = timeline;
     drain->writer = writer;
+    for (uint32_t i = 0; i < pool->shape.chunk_count; i++) {
+        drain->readings[i].at = pk_pool_data(pool, i);
+        usual_events_forget(&drain->usual, &drain->readings[i]);
+    }
 }
 
 void drain_deinit(struct drain *drain)
@@ -117,7 +121,8 @@ static pk_error *empty_chunk(struct drain *drain, struct reading *reading,
     /* Pairs with the writer that takes it: our reads of the old content come first. */
     STORE_RELEASE(&chunk->lock, PK_CHUNK_OPEN);
     SET_BITS(&memory->available[index / 64], BIT(index % 64));
-    reading->offset = reading->limit = reading->activity_size = 0;
+    reading->at = reading->end = pk_pool_data(drain->pool, index);
+    reading->activity_size = 0;
     reading->is_full = false;
     if (++drain->unannounced >= MIN(drain->pool->shape.chunk_count / 4, ANNOUNCE_CHUNKS))
         announce_room(drain);
@@ -129,7 +134,8 @@ static void copy_name(char *to, const char *from, size_t from_size)
     memcpy(to, from, strnlen(from, from_size));
 }
 
-static void read_annotation(struct reading *reading, uint16_t type, struct bytes content)
+static void read_annotation(struct drain *drain, struct reading *reading, uint16_t type,
+                            struct bytes content)
 {
     struct pk_context context;
     if (type == PK_RECORD_CONTEXT && content.size >= sizeof context) {
@@ -138,6 +144,7 @@ static void read_annotation(struct reading *reading, uint16_t type, struct bytes
         *origin = (struct origin){context.pid, context.tid, context.cpu};
         copy_name(origin->thread_name, context.thread_name, sizeof context.thread_name);
         copy_name(origin->process_name, context.process_name, sizeof context.process_name);
+        usual_events_forget(&drain->usual, reading);
     } else if (type == PK_RECORD_ACTIVITY && (content.size == sizeof reading->activities ||
                                               content.size == sizeof reading->activities[0])) {
         memcpy(reading->activities, content.data, content.size);
@@ -186,40 +193,52 @@ static pk_error *deliver(struct drain *drain, struct reading *reading,
     reading->accounted++;
     if (drain->tap.follow)
         TRY(drain->tap.follow(drain->tap.context, &event));
-    return writer_event(drain->writer, &event);
+    TRY(writer_event(drain->writer, &event));
+    usual_events_learn(drain, reading, stacked.type, &event);
+    return NULL;
 }
 
-/*
- * Reads records up to `until`. Sets *next to the time of the one after them, or to UINT64_MAX.
- * After a record that makes no sense, the rest of what is published cannot be found.
- */
-static pk_error *read_records(struct drain *drain, struct reading *reading,
-                              const struct window *window, uint64_t until, uint64_t *next)
+/* After a record that makes no sense, the rest of what is published cannot be found. */
+static pk_error *read_record(struct drain *drain, struct reading *reading,
+                             const struct window *window)
 {
-    const uint8_t *data = pk_pool_data(drain->pool, (size_t)(reading - drain->readings));
     struct pk_record record;
-    while (reading->offset + sizeof record <= reading->limit) {
-        memcpy(&record, data + reading->offset, sizeof record);
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        size_t end = reading->offset + pk_record_bytes(record.type, record.size);
-        if (UNLIKELY(end > reading->limit || record.time > window->believable || !record.time))
-            break;
-        if (record.time > until) {
-            *next = record.time;
-            return NULL;
-        }
-        reading->offset = (uint32_t)end;
-        struct bytes content = bytes_of(data + end - record.size, record.size);
-        if (UNLIKELY(record.type >= PK_POOL_TYPES && record.type != PK_RECORD_WITH_STACK)) {
-            read_annotation(reading, record.type, content);
-            continue;
-        }
-        if (LIKELY(record.time > window->after))
-            TRY(deliver(drain, reading, &record, content));
-        reading->activity_size = 0;
+    memcpy(&record, reading->at, sizeof record);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    record.time = reading->next_time;
+    size_t size = pk_record_bytes(record.type, record.size);
+    if (UNLIKELY(size > (size_t)(reading->end - reading->at))) {
+        reading->at = reading->end;
+        return NULL;
     }
-    reading->offset = reading->limit;
-    *next = UINT64_MAX;
+    reading->at += size;
+    struct bytes content = bytes_of(reading->at - record.size, record.size);
+    if (record.type >= PK_POOL_TYPES && record.type != PK_RECORD_WITH_STACK) {
+        read_annotation(drain, reading, record.type, content);
+        return NULL;
+    }
+    pk_error *error =
+        record.time > window->after ? deliver(drain, reading, &record, content) : NULL;
+    reading->activity_size = 0;
+    return error;
+}
+
+/* Sets next_time. False unless there is a further record, and it is for this pass. */
+static bool look_ahead(struct reading *reading, const struct window *window)
+{
+    bool has_record = reading->end - reading->at >= (ptrdiff_t)sizeof(struct pk_record);
+    reading->next_time = has_record ? load_once_u64(reading->at) : 0;
+    return reading->next_time && reading->next_time <= window->until;
+}
+
+/* For a chunk that has nothing more for this pass. Takes it off *full if that empties it. */
+static pk_error *leave_chunk(struct drain *drain, struct reading *reading,
+                             const struct window *window, uint32_t *full)
+{
+    if (reading->next_time && reading->next_time <= window->believable)
+        return NULL;
+    reading->at = reading->end;
+    *full -= reading->is_full;
     return reading->is_full ? empty_chunk(drain, reading, window) : NULL;
 }
 
@@ -233,14 +252,43 @@ static pk_error *survey(struct drain *drain, const struct window *window, uint32
         /* The lock first: once it says FULL, the head is final. Both pair with pikes_write_next. */
         reading->is_full = LOAD_ACQUIRE(&pool->memory->chunks[i].lock) == PK_CHUNK_FULL;
         reading->head = LOAD_ACQUIRE(&pool->memory->chunks[i].head);
-        reading->limit = MIN(pk_head_size(reading->head), pool->shape.chunk_size);
-        if (reading->offset == reading->limit && !reading->is_full)
+        reading->end =
+            pk_pool_data(pool, i) + MIN(pk_head_size(reading->head), pool->shape.chunk_size);
+        if (reading->at == reading->end && !reading->is_full)
             continue;
-        uint64_t next;
-        TRY(read_records(drain, reading, window, 0, &next));
         *full += reading->is_full;
-        if (next <= window->until)
-            TRY_ALLOC(heap_push(&drain->heap, (struct heap_entry){(int64_t)next, i, reading}));
+        if (look_ahead(reading, window))
+            TRY_ALLOC(heap_push(&drain->heap,
+                                (struct heap_entry){(int64_t)reading->next_time, i, reading}));
+        else
+            TRY(leave_chunk(drain, reading, window, full));
+    }
+    return NULL;
+}
+
+/*
+ * Reads the oldest record for as long as its key is at least `least_key`. It stops early, and sets
+ * *has_ended, when the chunk that had the oldest has no more.
+ */
+static pk_error *merge_records(struct drain *drain, const struct window *window, uint64_t least_key,
+                               bool *has_ended)
+{
+    struct merge *merge = &drain->merge;
+    for (merge_start(merge); merge->oldest >= least_key;) {
+        size_t place = merge_place(merge->oldest);
+        struct reading *reading = merge->chunks[place];
+        bool is_plain = !reading->activity_size && reading->next_time > window->after;
+        /* An activity stays with its event, which the usual events do not look for. */
+        do {
+            TRY(read_record(drain, reading, window));
+            *has_ended = !look_ahead(reading, window);
+            is_plain &= !reading->activity_size;
+        } while (reading->activity_size && !*has_ended);
+        if (*has_ended)
+            break;
+        merge->oldest = merge_change(merge, place, merge_key(merge, reading->next_time, place));
+        if (is_plain)
+            TRY(usual_events_take(drain, least_key));
     }
     return NULL;
 }
@@ -248,18 +296,21 @@ static pk_error *survey(struct drain *drain, const struct window *window, uint32
 static pk_error *merge_chunks(struct drain *drain, const struct window *window, uint32_t *full)
 {
     min_heap *heap = &drain->heap;
-    while (heap->count) {
-        struct reading *reading = heap->items[0].item;
-        uint64_t until = window->until, next;
-        for (size_t child = 1; child <= 2 && child < heap->count; child++)
-            until = MIN(until, (uint64_t)heap->items[child].key);
-        bool was_full = reading->is_full;
-        TRY(read_records(drain, reading, window, until, &next));
-        *full -= was_full && !reading->is_full;
-        if (next <= window->until)
-            heap_rekey_first(heap, (int64_t)next);
-        else
+    struct merge *merge = &drain->merge;
+    merge->until = window->until;
+    for (merge->count = 0; merge->count || heap->count;) {
+        uint64_t least_key = heap->count ? merge_key(merge, (uint64_t)heap->items[0].key, 0) : 0;
+        bool has_ended = false;
+        if (merge->count)
+            TRY(merge_records(drain, window, least_key, &has_ended));
+        if (has_ended) {
+            struct reading **ended = &merge->chunks[merge_place(merge->oldest)];
+            TRY(leave_chunk(drain, *ended, window, full));
+            *ended = merge->chunks[--merge->count];
+        } else {
+            merge->chunks[merge->count++] = heap->items[0].item;
             heap_pop(heap);
+        }
     }
     return NULL;
 }

@@ -6,20 +6,12 @@
 #include "record/definitions.h"
 #include "record/shared_stacks.h"
 #include "record/timeline.h"
+#include "record/usual_events.h"
 
-/* How far one chunk has been read. */
-struct reading {
-    uint32_t offset;
-    uint32_t limit;     /* published, as of this pass */
-    uint64_t head;      /* as of this pass */
-    uint64_t accounted; /* events of this chunk that were delivered or reported lost, ever */
-    bool is_full;
-    uint8_t activity_size; /* for the next event */
-    struct pikes_guid activities[2];
-    struct origin origin;
-};
-
-/* Sees each event just before the writer does. Its payload is still in the pool. */
+/*
+ * Sees each event in order, with its payload still in the pool. That is before the writer does for
+ * a thread's first event of a type, and may be up to a batch later for others.
+ */
 struct drain_tap {
     pk_error *(*follow)(void *context, const struct outgoing_event *event);
     void *context;
@@ -37,7 +29,9 @@ struct drain {
     struct shared_stacks stacks;
     bool has_missed; /* some event that was not too large was lost in the pool */
 
-    min_heap heap;
+    struct merge merge;
+    min_heap heap; /* of the chunks that have yet to join the merge */
+    struct usual_events usual;
     uint32_t unannounced; /* chunks emptied since waiting writers were last woken */
     struct reading readings[PK_POOL_MAX_CHUNKS];
     struct pool_type types[PK_POOL_TYPES];

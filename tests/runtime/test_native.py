@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import string
 import uuid
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -218,3 +219,30 @@ def test_libpikes_needs_only_libc_and_exports_only_its_api():
     ] == []
     pikes("record", "--", build("app", "runtime/fields.c", flags=["-static"], static=True))
     assert info()["events"] == 9
+
+
+@pytest.mark.release_only
+def test_thread_sanitizer_finds_no_race_in_writes():
+    sanitized = build("sanitized", "runtime/mixed.c", flags=["-fsanitize=thread"])
+    assert "Sanitizer" not in pikes("record", "--buffer", "300K", "--", sanitized).stderr
+
+
+def test_a_flood_of_mixed_events_comes_back_value_for_value():
+    pikes("record", "--buffer", "300K", "--", program("runtime/mixed.c"))
+    letters = string.ascii_letters + string.digits
+    expected = []
+    for n in range(4000):
+        wide, text = n * 0x9E3779B97F4A7C15 % 2**64 >> n % 64, letters[n % 63 :]
+        numbers = {"n": n, "byte": wide % 256, "half": wide % 65536, "wide": wide, "text": text}
+        expected += [{"n": n}, numbers, *[{"text": text, "n": n}] * (n % 3 == 0), {}]
+    found = events()
+    assert [event["time"] for event in found] == sorted(event["time"] for event in found)
+    threads = {event["tid"] for event in found}
+    assert len(threads) == 2
+    for tid in threads:
+        own = [event for event in found if event["tid"] == tid]
+        steps = [event for event in own if event["event"] == "Step"]
+        for start, stop in zip(steps[::2], steps[1::2], strict=True):
+            between = int(stop["time"][-10:-1]) - int(start["time"][-10:-1])
+            assert (stop["fields"].pop("duration_ns") - between) % 10**9 == 0
+        assert [event["fields"] for event in own] == expected

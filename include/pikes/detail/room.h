@@ -125,6 +125,9 @@ pikes_room_take_(struct pikes_room_ *room, struct pikes_thread_ *thread, uint64_
 static inline PIKES_IN_CALLER_ unsigned char *
 pikes_room_adopt_(struct pikes_room_ *room, const struct pikes_write *write, unsigned char *to)
 {
+    /* ThreadSanitizer saw the last writer let go of the chunk, but not the library take it. */
+    if (to)
+        (void)PIKES_LOAD_(*write->lock);
     room->lock = to ? write->lock : NULL;
     room->published = to ? write->published : 0;
     room->pending = to ? write->pending : 0;

@@ -1,26 +1,9 @@
 /* Builds the content of one events chunk after another, from events in time order. */
 #pragma once
 
-#include "base/array.h"
-#include "base/buffer.h"
 #include "base/map.h"
-#include "trace/pikes/layout.h"
-#include "trace/pikes/pieces.h"
-
-/* Where a type or an origin is in the chunk being built. Zero it whenever the rest changes. */
-struct chunk_place {
-    uint64_t chunk; /* valid if this is encoder.chunk */
-    uint32_t index;
-};
-
-struct encoder_type {
-    struct bytes description; /* from type_description_write */
-    struct layout layout;
-    struct chunk_place place;
-    uint32_t first_column;
-    uint32_t room;  /* for how many more events its columns have memory */
-    uint32_t batch; /* for how many they last got it */
-};
+#include "trace/pikes/batch.h"
+#include "trace/pikes/chunk.h"
 
 /* A thread on a processor. The names end in NUL, and the bytes after that are zeros. */
 struct origin {
@@ -43,44 +26,56 @@ struct outgoing_event {
 
 struct lane {
     uint64_t key;
-    uint32_t first_previous;
+    struct lane_numbers numbers;
+};
+
+enum {
+    /* Large enough to compress well, and small enough for a reader to hold one for each file. */
+    ENCODER_CHUNK_SIZE = 512 << 10,
 };
 
 /* Start it zeroed. */
 struct encoder {
     uint64_t chunk; /* counts from 1 once the first event has come */
-    uint32_t count;
-    size_t size; /* about what the content will take */
+    size_t count;   /* without the batch */
+    size_t size;    /* about what the content will take, without the batch */
     int64_t first_time;
-    int64_t last_time;
 
-    uint32_t type_count;
+    /*
+     * A caller may itself add events of known lanes that have their type's `fixed_size`,
+     * while batch_bytes stays below batch_limit. That is 0 between chunks.
+     */
+    struct batch *batch;
+    size_t batch_count;
+    size_t batch_bytes;
+    size_t batch_limit;
+
     struct buffer type_table, origin_table, lane_table;
     struct map origins;
     ARRAY(struct lane) lanes;
-    uint16_t *lane_slots; /* a hash table of lane numbers, from 1 */
     size_t last_lane;
-    ARRAY(uint64_t) previous;
-    ARRAY(struct buffer) columns;
-    struct piece_table pieces;
-    struct buffer stacks;
+    uint16_t *lane_slots; /* a hash table of lane numbers, from 1 */
+    struct chunk_columns columns;
 };
 
 void encoder_deinit(struct encoder *encoder);
 
-/* The time must not be before encoder->last_time if there are events. */
-pk_error *encoder_add(struct encoder *encoder, const struct outgoing_event *event);
-
-/* Large enough to compress well, and small enough for a reader to hold one for each of many files.
+/*
+ * The time must not be before the last event's. Sets *is_full once the content is to be finished:
+ * it has about `chunk_size` bytes, or no room for another lane.
  */
-enum {
-    ENCODER_CHUNK_SIZE = 512 << 10
-};
+pk_error *encoder_add(struct encoder *encoder, const struct outgoing_event *event,
+                      size_t chunk_size, bool *is_full);
 
-static inline bool encoder_is_full(const struct encoder *encoder, size_t chunk_size)
+/* Replaces `out` with the content, sets the header's count and times, and starts the next chunk. */
+pk_error *encoder_finish(struct encoder *encoder, uint64_t dictionary_id, struct buffer *out,
+                         struct chunk_header *header);
+
+static inline bool encoder_is_empty(const struct encoder *encoder)
 {
-    return encoder->size >= chunk_size || encoder->lanes.count == MAX_LANES;
+    return !encoder->count && !encoder->batch_count;
 }
 
-/* Replaces `out` with the content, and starts the next chunk. */
-pk_error *encoder_finish(struct encoder *encoder, uint64_t dictionary_id, struct buffer *out);
+/* The lane of an event that was just added, or NULL if its chunk is over or it has activities. */
+const struct lane *encoder_known_lane(const struct encoder *encoder,
+                                      const struct outgoing_event *event);

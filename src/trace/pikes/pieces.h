@@ -16,7 +16,7 @@ struct known_piece {
     uint64_t last;
     uint32_t size;
     uint32_t offset;
-    uint32_t index;
+    uint32_t number; /* for a column */
 };
 
 /* A cache: a piece that it has forgotten is only stored again. */
@@ -25,45 +25,26 @@ struct piece_table {
     uint32_t count;
 };
 
-/* `size` is from 1 to LONGEST_SHARED_PIECE. Sets the key's `first`, `last` and `size`. */
-static ALWAYS_INLINE uint64_t piece_hash(const uint8_t *from, size_t size, struct known_piece *key)
+/* Mixes in a word. The table takes the top bits. */
+static ALWAYS_INLINE uint64_t piece_mix(uint64_t hash, uint64_t word)
 {
-    const uint64_t odd = 0x9e3779b97f4a7c15;
-    key->size = (uint32_t)size;
-    if (size >= 8) {
-        key->first = load_u64(from);
-        key->last = load_u64(from + size - 8);
-    } else if (size >= 4) {
-        key->first = load_u32(from);
-        key->last = load_u32(from + size - 4);
-    } else {
-        key->first = (uint64_t)from[0] << 8 | from[size / 2];
-        key->last = from[size - 1];
-    }
-    uint64_t hash = (key->first + size) * odd;
-    for (size_t at = 8; at + 8 < size; at += 8)
-        hash = (hash ^ hash >> 32 ^ load_u64(from + at)) * odd;
-    hash = (hash ^ key->last) * odd;
-    return (hash ^ hash >> 32) * odd;
+    return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
 }
+
+/* piece_enter, without its short cuts. */
+uint64_t piece_find_or_add(struct piece_table *table, struct buffer *store, const uint8_t *from,
+                           size_t size);
 
 /* Returns the number for the piece's column, and appends its bytes to `store` if they are new. */
 static ALWAYS_INLINE uint64_t piece_enter(struct piece_table *table, struct buffer *store,
                                           const uint8_t *from, size_t size)
 {
-    if (!size)
-        return 0;
-    if (LIKELY(size <= LONGEST_SHARED_PIECE)) {
-        struct known_piece key = {.offset = (uint32_t)store->size, .index = table->count};
-        struct known_piece *entry =
-            &table->entries[piece_hash(from, size, &key) >> (64 - PIECE_TABLE_BITS)];
-        if (entry->first == key.first && entry->last == key.last && entry->size == size &&
-            (size <= 16 ||
-             (!store->failed && memcmp(store->data + entry->offset, from, size) == 0)))
-            return 2 * (uint64_t)entry->index + 1;
-        *entry = key;
+    if (size - 8 <= 8) {
+        uint64_t first = load_u64(from), last = load_u64(from + size - 8);
+        const struct known_piece *entry =
+            &table->entries[piece_mix(piece_mix(0, first), last) >> (64 - PIECE_TABLE_BITS)];
+        if (LIKELY(entry->first == first && entry->last == last && entry->size == size))
+            return entry->number;
     }
-    table->count++;
-    buffer_append(store, from, size);
-    return 2 * size;
+    return size ? piece_find_or_add(table, store, from, size) : 0;
 }

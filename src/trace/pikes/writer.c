@@ -140,21 +140,20 @@ static pk_error *flush_dictionary(struct writer *writer)
 static pk_error *flush_encoder(struct writer *writer)
 {
     TRY(flush_dictionary(writer));
-    struct encoder *encoder = &writer->encoder;
-    uint32_t count = encoder->count;
-    if (!count)
+    if (encoder_is_empty(&writer->encoder))
         return NULL;
-    TRY(encoder_finish(encoder, writer->dictionary.id, &writer->content));
-    TRY(put_content(writer, CHUNK_EVENTS, count, encoder->first_time, encoder->last_time));
-    writer->written += count;
+    struct chunk_header header = {.kind = CHUNK_EVENTS};
+    TRY(encoder_finish(&writer->encoder, writer->dictionary.id, &writer->content, &header));
+    TRY(put(writer, header, buffer_bytes(&writer->content)));
+    writer->written += header.count;
     return NULL;
 }
 
 static pk_error *encode(struct writer *writer, const struct outgoing_event *event)
 {
-    TRY(encoder_add(&writer->encoder, event));
-    return UNLIKELY(encoder_is_full(&writer->encoder, writer->chunk_size)) ? flush_encoder(writer)
-                                                                           : NULL;
+    bool is_full;
+    TRY(encoder_add(&writer->encoder, event, writer->chunk_size, &is_full));
+    return is_full ? flush_encoder(writer) : NULL;
 }
 
 static int compare_late(const void *first, const void *second)
