@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PIKES, pikes, program, run, wait_until
+import sessions
+from harness import PIKES, events, pikes, program, run, wait_until
 from joining import Running, changed_code, children_of, is_restored, joined, mappings_of
 
 pytestmark = [
@@ -62,6 +63,7 @@ def test_leaks_lists_what_was_lost_and_what_grew_and_older_blocks_are_roots():
             serve_twice(server)
         check_leaks(tool, 2, 1)
         assert is_restored(server.pid) and children_of(server.pid) == []
+        assert not changed_code(server.pid, with_padding=True)
         with joined(server.pid, "leaks") as tool:
             server.ask()
         assert "+4,000 bytes in +100 blocks still reachable" in tool.out
@@ -193,6 +195,7 @@ def refusal(target):
     before = mappings_of(target.pid)
     result = pikes("leaks", "-p", target.pid, *BRIEFLY, status=1)
     assert mappings_of(target.pid) == before and is_restored(target.pid)
+    assert not changed_code(target.pid, with_padding=True)
     return result.stderr
 
 
@@ -234,6 +237,29 @@ def test_samples_come_from_the_children_of_an_idle_parent():
         query = "select count(*) from cpu where process = 'moments'"
         alone = pikes("sql", query, "--cpu", "-p", parent.pid, "--no-children", "--duration=50ms")
         assert alone.stdout.split()[-1] == "0"
+
+
+def test_the_providers_of_present_and_future_descendants_are_recorded():
+    writer = program("runtime/service.c")
+    script = f"""mkfifo go; {writer} <go >/dev/null & exec 3>go; echo ready
+        read line; echo grid >&3; exec 3>&-; wait; echo grid | {writer} >/dev/null; echo ready"""
+    with Running("sh", "-c", script) as parent, sessions.service() as stranger:
+        wait_until(lambda: f" {children_of(parent.pid)[0]} " in pikes("session", "list").stdout)
+        with joined(parent.pid, "record"):
+            stranger.ask("grid")
+            parent.ask()
+        pids = [event["pid"] for event in events()]
+        assert len(pids) == 2 * 15 and len(set(pids) - {stranger.pid}) == 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to be two users")
+def test_root_joins_its_own_master_and_another_users_worker():
+    script = f"setpriv --reuid=64001 --regid=64001 --clear-groups {program('join/service.c')}; :"
+    with Running("sh", "-c", script) as master:
+        for pid in master.pid, *children_of(master.pid):
+            with joined(pid, *LEAKS) as tool:
+                serve_twice(master)
+            check_leaks(tool, 2, 1)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, corpus, events, pikes, run
-from manual import blocks, follow
+from manual import blocks, follow, steps
 from viewing import serve
 
 pytestmark = pytest.mark.release_only
@@ -94,6 +94,19 @@ def test_installing():
 def test_leaks():
     with follow("leaks.md", statuses=[3], measured={"heap-peak": "The heap's peak was 108 B"}):
         pass
+
+
+def test_running_services():
+    Path("examples").symlink_to(ROOT / "examples")
+    [(build, _), (start, _), (join, shown)] = steps("running-services.md")
+    join = join.replace("2s", "500ms")
+    script = f"{build}\n{start}\n{join} 2>&1 || echo $?\nkill $!"
+    printed = shell(script).replace(os.getcwd(), "/src")
+
+    def without_amounts(text):
+        return re.sub(r"(?<=[ +])[\d,.]+(?= [a-zK])", "N", text)
+
+    assert without_amounts(printed) == without_amounts("\n".join([*shown, "3\n"]))
 
 
 def test_system_calls():

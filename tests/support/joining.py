@@ -60,8 +60,11 @@ def mappings_of(pid):
     return [line.split(maxsplit=5) for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
 
 
-def changed_code(pid):
-    """How many bytes of the functions in the process's files differ from those files."""
+def changed_code(pid, with_padding=False):
+    """How many bytes of the process's code differ from its files.
+
+    The stub, in the zeros after the code, stays if pikes is killed or has cut into a transfer.
+    """
     count = 0
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for span, rights, offset, _, _, *path in mappings_of(pid):
@@ -71,8 +74,7 @@ def changed_code(pid):
             with open(f"/proc/{pid}/root{path[0]}", "rb") as file:
                 original = os.pread(file.fileno(), end - start, int(offset, 16))
             present = os.pread(memory.fileno(), len(original), start)
-            # The stub lies in the zeros that follow the code.
-            size = len(original.rstrip(b"\0"))
+            size = len(original if with_padding else original.rstrip(b"\0"))
             if present[:size] != original[:size]:
                 count += sum(a != b for a, b in zip(present[:size], original))
     return count

@@ -12,6 +12,7 @@
 #include "cli/core/row_input.h"
 #include "sources/source.h"
 
+#include <stdio.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -189,6 +190,9 @@ static pk_error *read_and_print(struct reading *reading, const struct arguments 
                                 .width = text_width_for(fd),
                                 .colour = console_wants_colour(fd),
                                 .subject = arguments->program ? arguments->program[0] : NULL};
+    char joined[64];
+    snprintf(joined, sizeof joined, "process %s", arguments_value(arguments, "pid", ""));
+    printing.subject = arguments->joins ? joined : printing.subject;
     bool has_base = arguments_has(arguments, "diff");
     TRY(read_request(reading, arguments, &printing));
     TRY(judging_init(&reading->judging, arguments));

@@ -133,6 +133,8 @@ pk_error *borrow_begin(struct borrowing *borrowing)
     registers.rip = borrowing->hold->stub.run;
     registers.rsp = borrowing->address;
     registers.orig_rax = (uint64_t)-1;
+    if (!stub_place(borrowing->hold->image, &borrowing->hold->stub))
+        return error_new("the system does not let a debugger change its code");
     if (ptrace(PTRACE_GETSIGMASK, tid, (void *)sizeof *mask, mask) != 0 ||
         !write_frame(borrowing) || ptrace(PTRACE_SETREGS, tid, NULL, &registers) != 0)
         return not_now("one of its threads has ended");
@@ -165,6 +167,7 @@ pk_error *borrow_go_on(struct borrowing *borrowing)
         ptrace(PTRACE_CONT, thread->tid, NULL, (void *)(intptr_t)signal);
         if (!hold_await(thread, deadline, &stop)) {
             /* It finishes by itself. */
+            borrowing->hold->stub.must_stay = true;
             bool has_ended = thread->state == HELD_GONE;
             thread->state = HELD_GONE;
             borrowing->is_under_way = false;

@@ -10,6 +10,7 @@
 #include "record/join/interrupted.h"
 
 #include <errno.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -102,7 +103,10 @@ pk_error *hold_init(struct hold *hold, pid_t pid, const struct process_image *im
     CLEANUP(thread_list_deinit) thread_list tids = {0};
     TRY(procfs_threads((uint32_t)pid, &tids));
     TRY(filters_init(&hold->filters, &tids));
-    TRY(stub_place(image, &hold->stub));
+    /* Two runs of pikes would share the stub, and one would remove it under the other. */
+    if (flock(image->memory, LOCK_EX | LOCK_NB) != 0)
+        return not_now("another pikes has hold of it");
+    TRY(stub_init(image, &hold->stub));
     TRY(add_new(hold, &tids));
     interrupted_prepare(hold);
     return NULL;
@@ -217,6 +221,8 @@ void hold_deinit(struct hold *hold)
     int64_t deadline = clock_now(CLOCK_MONOTONIC) + STRAGGLER_PATIENCE;
     while (hold_release_all(hold, NULL) && clock_now(CLOCK_MONOTONIC) < deadline)
         nanosleep(&(struct timespec){0, 10L * SHORTEST_NAP_NS}, NULL);
+    stub_remove(hold->image, &hold->stub);
+    hold->stub.is_there = false;
     for (size_t i = 0; i < hold->threads.count; i++)
         free(hold->threads.items[i]);
     ARRAY_DEINIT(&hold->threads);

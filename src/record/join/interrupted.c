@@ -171,7 +171,7 @@ static size_t read_parts_left(const struct process_image *image, uint64_t addres
     return count - first;
 }
 
-static bool finish_transfer(const struct hold *hold, struct held *thread)
+static bool finish_transfer(struct hold *hold, struct held *thread)
 {
     struct user_regs_struct *registers = &thread->registers;
     uint64_t number = registers->orig_rax, done = registers->rax;
@@ -194,8 +194,9 @@ static bool finish_transfer(const struct hold *hold, struct held *thread)
     if (!(is_plain ? done < registers->rdx : parts) ||
         !is_stream(thread->tid, (int)registers->rdi, is_receiving) ||
         image_stack_room(hold->image, registers->rsp, registers->fs_base) < registers->rsp - sp ||
-        !image_write(hold->image, sp, &rest, size))
+        !stub_place(hold->image, &hold->stub) || !image_write(hold->image, sp, &rest, size))
         return false;
+    hold->stub.must_stay = true;
     if (is_plain) {
         registers->rsi += done;
         registers->rdx -= done;
@@ -226,7 +227,7 @@ struct user_regs_struct interrupted_own_registers(const struct hold *hold,
 }
 
 /* A signal's handler still ends each of these calls, as it would have done without the stop. */
-bool interrupted_mend(const struct hold *hold, struct held *thread)
+bool interrupted_mend(struct hold *hold, struct held *thread)
 {
     struct user_regs_struct *registers = &thread->registers;
     int64_t result = (int64_t)registers->rax;

@@ -6,7 +6,7 @@
 /* Before any stop: notes for how long the threads have slept whose timeouts would start over. */
 void interrupted_prepare(struct hold *hold);
 /* Changes a stopped thread's `registers`, and returns whether it did. */
-bool interrupted_mend(const struct hold *hold, struct held *thread);
+bool interrupted_mend(struct hold *hold, struct held *thread);
 
 /* Whether the thread was blocked in a call, which the kernel will make again. */
 bool interrupted_is_blocked(const struct user_regs_struct *registers);

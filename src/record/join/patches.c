@@ -24,6 +24,15 @@ static int compare_patches(const void *first, const void *second)
     return COMPARE(a->address, b->address);
 }
 
+static bool is_as_expected(const struct process_image *image, const struct pk_join_patch *patch,
+                           bool is_in_place)
+{
+    uint8_t code[PK_JOIN_PATCH_SIZE];
+    return patch->size && patch->size <= sizeof code &&
+           image_read(image, patch->address, code, patch->size) &&
+           memcmp(code, is_in_place ? patch->bytes : patch->original, patch->size) == 0;
+}
+
 pk_error *patches_read(const struct process_image *image, const struct pk_join_state *state,
                        bool are_in_place, patch_list *out)
 {
@@ -36,14 +45,11 @@ pk_error *patches_read(const struct process_image *image, const struct pk_join_s
     uint64_t page = (uint64_t)getpagesize(), copied_page = 0;
     for (size_t i = 0; i < count; i++) {
         struct pk_join_patch patch = out->items[i];
-        uint8_t code[PK_JOIN_PATCH_SIZE];
-        if (!patch.size || patch.size > sizeof code ||
-            !image_read(image, patch.address, code, patch.size) ||
-            memcmp(code, are_in_place ? patch.bytes : patch.original, patch.size) != 0)
+        if (!is_as_expected(image, &patch, are_in_place))
             continue;
         /* The first write copies the page, which is better done before the threads are held. */
         if (!are_in_place && patch.address / page != copied_page)
-            image_write(image, patch.address, code, 1);
+            image_write(image, patch.address, patch.original, 1);
         copied_page = patch.address / page;
         out->items[out->count++] = patch;
     }
@@ -122,7 +128,9 @@ pk_error *patches_write(const struct process_image *image, const patch_list *pat
 {
     for (size_t i = 0; i < patches->count; i++) {
         const struct pk_join_patch *patch = &patches->items[i];
-        if (!image_write(image, patch->address, are_to_be_in_place ? patch->bytes : patch->original,
+        /* Its module may have been unloaded before the threads stopped. */
+        if (is_as_expected(image, patch, !are_to_be_in_place) &&
+            !image_write(image, patch->address, are_to_be_in_place ? patch->bytes : patch->original,
                          patch->size))
             return error_errno(errno, "its code cannot be changed");
     }

@@ -123,7 +123,7 @@ __asm__(".pushsection .rodata\n"
 static bool try_module(const struct process_image *image, const struct remote_module *module,
                        struct stub *out)
 {
-    uint8_t present[512];
+    uint8_t *present = out->replaced;
     size_t size = (size_t)(join_stub_end - join_stub);
     uint64_t start = module->spare_code.end - size;
     if (module->spare_code.end - module->spare_code.start < size ||
@@ -133,12 +133,27 @@ static bool try_module(const struct process_image *image, const struct remote_mo
     bool is_there = memcmp(present, join_stub, size) == 0;
     if (!is_there && memcmp(present + size - 4, join_stub + size - 4, 4) == 0)
         return false;
-    *out =
-        (struct stub){start, start + (uint64_t)(join_stub_transferred - join_stub), start + size};
-    return is_there || image_write(image, start, join_stub, size);
+    out->run = start;
+    out->transferred = start + (uint64_t)(join_stub_transferred - join_stub);
+    out->end = start + size;
+    out->is_there = out->must_stay = is_there;
+    return true;
 }
 
-pk_error *stub_place(const struct process_image *image, struct stub *out)
+bool stub_place(const struct process_image *image, struct stub *stub)
+{
+    stub->is_there =
+        stub->is_there || image_write(image, stub->run, join_stub, stub->end - stub->run);
+    return stub->is_there;
+}
+
+void stub_remove(const struct process_image *image, const struct stub *stub)
+{
+    if (stub->is_there && !stub->must_stay)
+        image_write(image, stub->run, stub->replaced, stub->end - stub->run);
+}
+
+pk_error *stub_init(const struct process_image *image, struct stub *out)
 {
     unsigned eax, ebx, ecx = 0, edx;
     __get_cpuid(1, &eax, &ebx, &ecx, &edx);
@@ -150,7 +165,7 @@ pk_error *stub_place(const struct process_image *image, struct stub *out)
         if (hosts[i] && try_module(image, hosts[i], out))
             return NULL;
     }
-    return error_new("its code has no room for pikes, or may not be changed");
+    return error_new("its code leaves no room for the few instructions that pikes needs");
 }
 
 #endif

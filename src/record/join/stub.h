@@ -1,6 +1,6 @@
 /*
  * The little code that pikes needs in a process before it has any memory there. It goes in the
- * unused end of a module's last page of code, never changes, and stays. All its data is on the
+ * unused end of a module's last page of code while it is needed. All its data is on the
  * stack of the thread that runs it, so it finishes whether or not pikes is still there.
  */
 #pragma once
@@ -9,6 +9,7 @@
 
 enum {
     RED_ZONE = 128,
+    STUB_MOST_BYTES = 512,
     STUB_STEPS = 16,
     STUB_DATA_SIZE = 320,
     /* Values of `target` below this are numbers of system calls. */
@@ -47,7 +48,15 @@ struct stub {
     uint64_t run;         /* with the stack pointer at a stub_frame */
     uint64_t transferred; /* follows the system call for a stub_transfer */
     uint64_t end;
+    bool is_there;
+    bool must_stay; /* since a thread may be in it, now or later */
+    uint8_t replaced[STUB_MOST_BYTES];
 };
 
-/* Finds or writes it. No thread need be held. */
-pk_error *stub_place(const struct process_image *image, struct stub *out);
+/* Writes it, unless it is there. No thread need be held. */
+bool stub_place(const struct process_image *image, struct stub *stub);
+/* Puts back what was there, unless it must stay. */
+void stub_remove(const struct process_image *image, const struct stub *stub);
+
+/* Chooses its place, and changes nothing. */
+pk_error *stub_init(const struct process_image *image, struct stub *out);

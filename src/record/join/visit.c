@@ -73,11 +73,13 @@ static pk_error *look(struct attempt *attempt)
 {
     struct visit *visit = attempt->visit;
     pid_t tid = hold_any_thread(visit->pid);
+    /* First, since the child of a vfork may leave its parent's memory at any moment. */
+    TRY(check_process(tid));
     TRY(image_init(&attempt->image, tid));
     TRY(loading_find(&attempt->image, visit->library, &visit->state));
     attempt->state = (struct pk_join_state){0};
     read_state(tid, visit->state, &attempt->state);
-    return check_process(tid);
+    return NULL;
 }
 
 typedef const char *obstacle_finder(const struct hold *hold, const struct held *thread);
