@@ -11,6 +11,9 @@
 #include "record/recorder.h"
 #include "trace/perf/order.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 struct unwound_sample {
     struct event_sample sample;
     struct origin origin;
@@ -200,8 +203,12 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     if (target->command)
         return NULL;
     file_allow_many_descriptors();
+    const char *path = sampler->options.cgroup;
+    AUTO_CLOSE int cgroup = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (path && cgroup < 0)
+        return error_errno(errno, "--cgroup %s", path);
     if (!target->pid_count)
-        TRY(counters_add_system(&sampler->counters, -1));
+        TRY(counters_add_system(&sampler->counters, cgroup));
     for (size_t i = 0; i < target->pid_count; i++)
         TRY(procfs_each_thread(target->pids[i], add_thread, &sampler->counters));
     return start_threads(sampler);

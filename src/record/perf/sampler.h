@@ -22,8 +22,9 @@ struct sampler_options {
      */
     struct sampled_event *events;
     size_t event_count;
-    int64_t interval; /* the nanoseconds that are expected between samples on one processor */
-    bool wants_rest;  /* so that each event's periods add up to its count */
+    int64_t interval;   /* the nanoseconds that are expected between samples on one processor */
+    const char *cgroup; /* the folder of the one that -a is confined to, or NULL */
+    bool wants_rest;    /* so that each event's periods add up to its count */
     /* Called on the recorder's thread, in time order. */
     pk_error *(*write)(void *context, struct writer *writer, struct event_sample *sample);
     void (*destroy)(void *context); /* with the probe, or at once if it cannot be made; or NULL */

@@ -25,7 +25,7 @@ static const struct option_spec options[] = {
 };
 
 static const struct option_spec detailed_options[] = {
-    {"cgroup", 0, "FOLDER", "with -a, confine --cpu and --waits to this cgroup"},
+    {"cgroup", 0, "FOLDER", "with -a, confine --cpu, --waits and --memory to this cgroup"},
     {0},
 };
 
@@ -60,8 +60,9 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
                                  .cgroup = arguments_value(arguments, "cgroup", NULL)};
     TRY(read_frequency(arguments, &chosen.frequency));
     bool is_wanted = chosen.frequency || chosen.wants_waits;
-    if (chosen.cgroup && (!is_wanted || !arguments_has(arguments, "all")))
-        return error_usage("--cgroup is for -a with --cpu or --waits");
+    if (chosen.cgroup &&
+        ((!is_wanted && !arguments_has(arguments, "memory")) || !arguments_has(arguments, "all")))
+        return error_usage("--cgroup is for -a with --cpu, --waits or --memory");
     if (!is_wanted)
         return NULL;
     TRY(read_sampler(&chosen.sampler));

@@ -35,7 +35,8 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
         return error_usage("--fault-period takes a number from 1 to %d, not \"%s\"", INT32_MAX,
                            text);
     struct memory_options chosen = {.fault_period = period,
-                                    .takes_children = !arguments_has(arguments, "no-children")};
+                                    .takes_children = !arguments_has(arguments, "no-children"),
+                                    .cgroup = arguments_value(arguments, "cgroup", NULL)};
     return memory_probe_create(&chosen, out);
 }
 

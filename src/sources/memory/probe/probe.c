@@ -9,6 +9,7 @@
 #include "record/segment.h"
 #include "sources/memory/probe/watcher.h"
 
+#include <errno.h>
 #include <sys/shm.h>
 
 enum {
@@ -127,6 +128,8 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     static const struct preloaded_agent joining = {.name = "memory", .can_join = true};
     struct memory_probe *memory = memory_of(probe);
     memory->watcher.target = target;
+    if (memory->watcher.cgroup && access(memory->watcher.cgroup, R_OK) != 0)
+        return error_errno(errno, "--cgroup %s", memory->watcher.cgroup);
     TRY(do_without_sampler(memory, recorder, SAMPLER_CALL(memory, start, recorder, target)));
     if (target->environment)
         TRY(preload_add(target->environment, target->command ? &agent : &joining));
@@ -202,11 +205,13 @@ pk_error *memory_probe_create(const struct memory_options *chosen, struct probe 
         .faults = {fault_event(PERF_COUNT_SW_PAGE_FAULTS_MIN, chosen->fault_period),
                    fault_event(PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1)},
         .watcher = {.takes_children = chosen->takes_children,
+                    .cgroup = chosen->cgroup,
                     .requests = &memory->unshared,
                     .lock = PTHREAD_MUTEX_INITIALIZER}};
     struct sampler_options options = {.events = memory->faults,
                                       .event_count = COUNT_OF(memory->faults),
                                       .interval = (int64_t)chosen->fault_period * SHORTEST_FAULT_NS,
+                                      .cgroup = chosen->cgroup,
                                       .write = write_fault,
                                       .context = memory};
     pk_error *error = sampler_create(&options, &memory->sampler);

@@ -16,6 +16,7 @@ enum {
     REST_PER_WORK = 40,
     AGE_PER_REST = 100,
     MOST_ANCESTORS = 256,
+    LONGEST_PID_LIST = 64 << 20,
 };
 
 /* The values of `known`. */
@@ -89,20 +90,43 @@ static pk_error *consider(struct watcher *watcher, uint32_t pid, bool waits_for_
     return adopt(watcher, pid);
 }
 
-/* Sets each pid that is in use in `present`. */
-static pk_error *look_for_processes(struct watcher *watcher, bool waits_for_forks,
-                                    struct pair_map *present)
+static pk_error *note_present(struct watcher *watcher, uint32_t pid, struct pair_map *present)
 {
+    if (!pid)
+        return NULL;
+    TRY(consider(watcher, pid, watcher->command || watcher->rounds));
+    TRY_ALLOC(pair_map_put(present, pid, 0, pair_map_get(&watcher->known, pid, 0)));
+    return NULL;
+}
+
+/* A cgroup may go away at any moment. */
+static pk_error *look_in_cgroup(struct watcher *watcher, const char *path, struct pair_map *present)
+{
+    AUTO_BUFFER struct buffer name = {0}, text = {0};
+    buffer_printf(&name, "%s/cgroup.procs", path);
+    error_destroy(file_read(buffer_string(&name), LONGEST_PID_LIST, &text));
+    for (char *at = (char *)buffer_string(&text); *at; at += *at != 0)
+        TRY(note_present(watcher, (uint32_t)strtoul(at, &at, 10), present));
+    AUTO_FOLDER DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        buffer_clear(&name);
+        buffer_printf(&name, "%s/%s", path, entry->d_name);
+        if (entry->d_type == DT_DIR && entry->d_name[strspn(entry->d_name, ".")])
+            TRY(look_in_cgroup(watcher, buffer_string(&name), present));
+    }
+    return NULL;
+}
+
+/* Sets each pid that is in use in `present`. */
+static pk_error *look_for_processes(struct watcher *watcher, struct pair_map *present)
+{
+    if (watcher->cgroup)
+        return look_in_cgroup(watcher, watcher->cgroup, present);
     AUTO_FOLDER DIR *folder = opendir("/proc");
     if (!folder)
         return error_errno(errno, "--memory: /proc");
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (!pid)
-            continue;
-        TRY(consider(watcher, pid, waits_for_forks));
-        TRY_ALLOC(pair_map_put(present, pid, 0, pair_map_get(&watcher->known, pid, 0)));
-    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        TRY(note_present(watcher, (uint32_t)strtoul(entry->d_name, NULL, 10), present));
     return NULL;
 }
 
@@ -178,7 +202,7 @@ static pk_error *forget_absent(struct watcher *watcher, struct pair_map *present
 static pk_error *measure_all(struct watcher *watcher)
 {
     CLEANUP(pair_map_deinit) struct pair_map present = {0};
-    TRY(look_for_processes(watcher, watcher->command || watcher->rounds, &present));
+    TRY(look_for_processes(watcher, &present));
     watcher->rounds++;
     size_t listed = watcher->processes.count;
     for (size_t i = 0; i < listed; i++) {

@@ -13,6 +13,7 @@ struct watcher {
     const struct probe_target *target;
     struct pk_measure_requests *requests;
     uint32_t command; /* its pid, or 0 */
+    const char *cgroup;
     bool takes_children;
     bool counts_faults;
 
