@@ -7,6 +7,7 @@
 struct pool_type {
     struct encoder_type *type; /* NULL if the definition is not sound */
     bool is_elapsed;
+    uint16_t taken_id; /* if not 0, its events are for the drain's taker */
 };
 
 /* `index` is below PK_POOL_TYPES. A provider's schema is written before its first type. */

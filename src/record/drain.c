@@ -152,6 +152,19 @@ static void read_annotation(struct drain *drain, struct reading *reading, uint16
     }
 }
 
+static NOINLINE pk_error *offer_to_taker(const struct drain *drain, struct pool_type *type)
+{
+    if (!drain->taker)
+        return NULL;
+    struct type_description description;
+    struct cursor in = cursor_over(type->type->description, "a type of event", 0);
+    TRY(type_description_read(&in, &description));
+    if (strcmp(description.provider_name, drain->taker->provider) == 0 &&
+        description.descriptor.id >= drain->taker->first_id)
+        type->taken_id = description.descriptor.id;
+    return NULL;
+}
+
 static pk_error *deliver(struct drain *drain, struct reading *reading,
                          const struct pk_record *record, struct bytes payload)
 {
@@ -167,6 +180,7 @@ static pk_error *deliver(struct drain *drain, struct reading *reading,
         TRY(definitions_read(drain->pool, stacked.type, drain->writer, type));
         if (!type->type)
             return NULL;
+        TRY(offer_to_taker(drain, type));
     }
     struct outgoing_event event = {
         .time = timeline_convert(drain->timeline, record->time),
@@ -191,6 +205,10 @@ static pk_error *deliver(struct drain *drain, struct reading *reading,
         event.payload = bytes_of(&elapsed, sizeof elapsed);
     }
     reading->accounted++;
+    if (UNLIKELY(type->taken_id)) {
+        drain->taker->count++;
+        return drain->taker->take(drain->taker, type->taken_id, &event);
+    }
     if (drain->tap.follow)
         TRY(drain->tap.follow(drain->tap.context, &event));
     TRY(writer_event(drain->writer, &event));
@@ -374,6 +392,11 @@ pk_error *drain_last_pass(struct drain *drain)
     return report_drops(drain, true);
 }
 
+bool drain_has_missed(const struct drain *drain)
+{
+    return drain->has_missed || LOAD_RELAXED(&drain->pool->memory->dropped);
+}
+
 uint64_t drain_total(const struct drain *drain)
 {
     const struct pk_pool_memory *memory = drain->pool->memory;
@@ -384,5 +407,5 @@ uint64_t drain_total(const struct drain *drain)
         for (size_t cause = 0; cause < PK_DROP_CAUSES; cause++)
             total += LOAD(&memory->losses[i].counts[cause]);
     }
-    return total;
+    return total - (drain->taker ? drain->taker->count : 0);
 }

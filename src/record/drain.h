@@ -17,6 +17,14 @@ struct drain_tap {
     void *context;
 };
 
+/* Gets a provider's events from an id on, which are then not stored. */
+struct drain_taker {
+    const char *provider;
+    uint16_t first_id;
+    pk_error *(*take)(struct drain_taker *taker, unsigned id, const struct outgoing_event *event);
+    uint64_t count;
+};
+
 /* It is large. Start it zeroed. */
 struct drain {
     const struct pk_pool *pool;
@@ -25,6 +33,7 @@ struct drain {
     /* Nanoseconds for which later events are held back behind a write in progress, or 0. */
     int64_t patience;
     struct drain_tap tap;
+    struct drain_taker *taker; /* or NULL */
 
     struct shared_stacks stacks;
     bool has_missed; /* some event that was not too large was lost in the pool */
@@ -46,5 +55,8 @@ void drain_deinit(struct drain *drain);
 pk_error *drain_pass(struct drain *drain, bool *full_left);
 /* Takes all that is left in a closed pool. In overwrite mode this is the only pass. */
 pk_error *drain_last_pass(struct drain *drain);
-/* Every event that was ever written to the pool or dropped. It works after an error too. */
+/* Whether an event from before the one in hand may have been dropped. */
+bool drain_has_missed(const struct drain *drain);
+/* Every event for the writer that was ever written to the pool or dropped. It works after an error
+ * too. */
 uint64_t drain_total(const struct drain *drain);

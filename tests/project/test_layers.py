@@ -68,6 +68,7 @@ ALLOWED = {
 # What a source takes from another.
 BORROWED = {
     "sources/memory/tables/": "sources/heap/tables/",  # the live blocks, to lay over the pages
+    "sources/cpu/probe/probe.": "sources/waits/probe/",  # it chooses how wakers are found
     "sources/cpu/": "sources/syscalls/wire/signatures.",  # the names of calls
     "sources/waits/": "sources/cpu/tables/",  # one probe records both
 }

@@ -26,6 +26,7 @@ __thread bool pk_syscalls_are_own;
 
 static const struct pk_syscall_observer *observers[MOST_OBSERVERS];
 static unsigned observer_count;
+static const struct pk_syscall_observer *innermost; /* until it is added, as the last */
 /* A bit for each observer. The last entry is for all higher numbers. */
 static uint8_t wanted[PK_SYSTEM_CALLS + 1];
 static const struct link_map *last_at_start;
@@ -203,7 +204,7 @@ void pk_syscalls_forget(void)
     memset(wanted, 0, sizeof wanted);
 }
 
-void pk_syscalls_observe(const struct pk_syscall_observer *observer)
+static void add_observer(const struct pk_syscall_observer *observer)
 {
     uint8_t bit = (uint8_t)(1 << observer_count);
     observers[observer_count++] = observer;
@@ -211,6 +212,14 @@ void pk_syscalls_observe(const struct pk_syscall_observer *observer)
         wanted[*number] |= bit;
     for (size_t i = 0; !observer->numbers && i < COUNT_OF(wanted); i++)
         wanted[i] |= bit;
+}
+
+void pk_syscalls_observe(const struct pk_syscall_observer *observer)
+{
+    if (observer->is_innermost)
+        innermost = observer;
+    else
+        add_observer(observer);
 }
 
 static struct pk_site_counts patch_segment(const struct pk_segment *segment, bool may_patch)
@@ -299,6 +308,9 @@ static void forget_clones(void)
 
 void pk_syscalls_start(void)
 {
+    if (innermost)
+        add_observer(innermost);
+    innermost = NULL;
     if (!observer_count)
         return;
     pk_on_every_fork(NULL, forget_clones);

@@ -34,6 +34,8 @@ struct pk_syscall_observer {
     const short *numbers; /* ends in -1; NULL for all */
     uint64_t (*before)(const struct pk_system_call *call);
     void (*after)(const struct pk_system_call *call, uint64_t from_before);
+    /* For one observer that times calls: no other runs between its `before` and its `after`. */
+    bool is_innermost;
     /* Without this, only libc, the loader and the vDSO are searched, which is far quicker. */
     bool wants_all_modules;
     /* Optional: false for another module that is known to have no such instruction. */

@@ -14,6 +14,7 @@ enum {
     /* A sample takes this much of a ring, though the kernel copies only to the stack's end. */
     STACK_COPY = 65528,
     FAULT_STACK_COPY = 16 << 10,
+    WAKING_STACK_COPY = 32 << 10,
     FEWEST_SAMPLES = 8, /* in a ring */
     SMALLEST_RING = 64 << 10,
     LARGEST_RING = 32 << 20,
@@ -69,6 +70,24 @@ static pk_error *refusal(int errnum, long needed, const char *remedy)
         errnum);
 }
 
+static void describe_wakings(struct counters *counters, struct perf_event_attr wakings)
+{
+    wakings.type = PERF_TYPE_TRACEPOINT;
+    wakings.config = counters->options.waking_id;
+    wakings.clockid = CLOCK_MONOTONIC;
+    wakings.sample_period = 1;
+    wakings.sample_type |= PERF_SAMPLE_RAW;
+    wakings.sample_stack_user = WAKING_STACK_COPY;
+    counters->attributes[FEED_WAKINGS] = wakings;
+    int fd = wakings.config && counters->sees_kernel
+                 ? perf_open(&wakings, 0, counters->cpus.items[0], 0)
+                 : -1;
+    if (fd < 0)
+        counters->options.waking_id = 0;
+    else
+        close(fd);
+}
+
 static void describe_feeds(struct counters *counters)
 {
     const struct counter_options *options = &counters->options;
@@ -105,6 +124,7 @@ static void describe_feeds(struct counters *counters)
     counters->attributes[FEED_SWITCHES].config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     counters->attributes[FEED_SWITCHES].sample_period = 1;
     counters->attributes[FEED_SWITCHES].exclude_idle = 1;
+    describe_wakings(counters, common);
     if (options->events) {
         /* Asking for the period would make a software event with a fixed one sample every time. */
         const struct perf_event_attr *first = &options->events->attributes;
@@ -162,6 +182,7 @@ static bool shrink_rings(struct counters *counters)
         *samples /= 2;
     else
         return false;
+    sizes[FEED_WAKINGS] = MIN(sizes[FEED_WAKINGS], sizes[FEED_SWITCHES]);
     return true;
 }
 
@@ -201,6 +222,8 @@ static pk_error *make_rings(struct counters *counters)
             ring_size_for(counters, MAX(SLACK / options->period, FEWEST_SAMPLES) * STACK_COPY);
     if (options->wants_waits && counters->sees_kernel)
         sizes[FEED_SWITCHES] = ring_size_for(counters, LARGEST_RING);
+    if (options->waking_id)
+        sizes[FEED_WAKINGS] = sizes[FEED_SWITCHES];
     TRY_ALLOC(ARRAY_RESERVE(&counters->rings, FEEDS * counters->cpus.count));
     for (int errnum; (errnum = map_rings(counters)) != 0;) {
         unmap_rings(counters);

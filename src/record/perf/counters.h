@@ -12,6 +12,7 @@ enum feed {
     FEED_TASKS,    /* threads, names, mappings and context switches */
     FEED_CLOCK,    /* samples of running threads */
     FEED_SWITCHES, /* the stacks that threads leave the processor with */
+    FEED_WAKINGS,  /* the stacks that threads are woken from; its times are on CLOCK_MONOTONIC */
     FEEDS
 };
 
@@ -27,6 +28,7 @@ struct sampled_event {
 struct counter_options {
     uint64_t period; /* nanoseconds between samples, or 0 for none */
     bool wants_waits;
+    uint64_t waking_id; /* of the tracepoint sched_waking, or 0; it is cleared if that is refused */
     bool is_system_wide;
     bool starts_at_exec;
     /* FEED_CLOCK then samples these instead of the clock, and all times are on CLOCK_MONOTONIC. */

@@ -156,16 +156,18 @@ pk_error *procfs_read_memory(uint32_t tid, uint64_t address, size_t size, struct
 }
 
 /* The file is "running", or ends with the two. */
-bool procfs_stopping_place(uint32_t tid, uint64_t *sp, uint64_t *pc)
+bool procfs_stopping_place(uint32_t tid, struct stopping_place *out)
 {
     AUTO_BUFFER struct buffer text = {0};
     char *line = proc_read(&text, "/proc/%u/syscall", tid), *last = strrchr(line, ' ');
     char *before = last ? memrchr(line, ' ', (size_t)(last - line)) : NULL;
     if (!before)
         return false;
-    *sp = strtoull(before, NULL, 16);
-    *pc = strtoull(last, NULL, 16);
-    return *sp && *pc;
+    out->call = strtol(line, &line, 10);
+    out->argument = strtoull(line, NULL, 16);
+    out->sp = strtoull(before, NULL, 16);
+    out->pc = strtoull(last, NULL, 16);
+    return out->sp && out->pc;
 }
 
 int64_t procfs_clock_offset(const char *clock)

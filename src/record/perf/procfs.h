@@ -25,8 +25,15 @@ pk_error *procfs_describe_kernel(struct perf_tasks *tasks);
 
 /* Replaces *out with as much of the range as can be read from its start, which may be nothing. */
 pk_error *procfs_read_memory(uint32_t tid, uint64_t address, size_t size, struct buffer *out);
+struct stopping_place {
+    uint64_t sp;
+    uint64_t pc;
+    long call;         /* its number, or -1 */
+    uint64_t argument; /* its first */
+};
+
 /* Where a blocked thread entered the kernel. False if it is not blocked, or that is not told. */
-bool procfs_stopping_place(uint32_t tid, uint64_t *sp, uint64_t *pc);
+bool procfs_stopping_place(uint32_t tid, struct stopping_place *out);
 
 /* What the recorder's clock, "boottime" or "monotonic", has over the kernel's in a time namespace.
  */

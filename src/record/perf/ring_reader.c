@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "base/timestamp.h"
+#include "record/perf/procfs.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -47,12 +48,17 @@ static pk_error *take_record(void *context, const struct perf_record *record)
     struct ring_reader *ring_reader = context;
     size_t limit = (size_t)LARGEST_BACKLOG * (record->type == PERF_RECORD_SAMPLE ? 1 : 2);
     if (ring_reader->backlog > limit) {
-        ring_reader->dropped += record->layout != &ring_reader->counters->layouts[FEED_SWITCHES];
+        const struct perf_layout *layouts = ring_reader->counters->layouts;
+        ring_reader->dropped +=
+            record->layout != &layouts[FEED_SWITCHES] && record->layout != &layouts[FEED_WAKINGS];
         return NULL;
     }
     EACH_MAKER(maker, ring_reader)
     TRY(maker->note ? maker->note(maker, record) : NULL);
-    return keep(ring_reader, perf_record_copy(record));
+    struct perf_record *copy = perf_record_copy(record);
+    if (copy && record->layout == &ring_reader->counters->layouts[FEED_WAKINGS])
+        copy->time += ring_reader->suspended;
+    return keep(ring_reader, copy);
 }
 
 static pk_error *report_dropped(struct ring_reader *ring_reader)
@@ -75,8 +81,18 @@ static pk_error *ask_maker(struct ring_reader *ring_reader, struct record_maker 
     return NULL;
 }
 
+/* It changes only when the machine sleeps, so the figure is kept while the clocks allow it. */
+static void measure_suspension(struct ring_reader *ring_reader)
+{
+    int64_t shift = ring_reader->monotonic_offset - ring_reader->clock_offset;
+    int64_t before = clock_now(CLOCK_MONOTONIC), boot = clock_now(CLOCK_BOOTTIME) + shift;
+    int64_t least = boot - clock_now(CLOCK_MONOTONIC);
+    ring_reader->suspended = MIN(MAX(ring_reader->suspended, least), boot - before);
+}
+
 static pk_error *make_round(struct ring_reader *ring_reader)
 {
+    measure_suspension(ring_reader);
     for (size_t i = 0; i < ring_reader->counters->rings.count; i++)
         TRY(ring_drain(&ring_reader->counters->rings.items[i], take_record, ring_reader));
     EACH_MAKER(maker, ring_reader)
@@ -166,6 +182,7 @@ pk_error *ring_reader_start(struct ring_reader *ring_reader)
         ring_reader->descriptors.items[ring_reader->descriptors.count++] =
             (struct pollfd){fd, POLLIN};
     }
+    ring_reader->monotonic_offset = procfs_clock_offset("monotonic");
     pthread_mutex_init(&ring_reader->lock, NULL);
     pthread_cond_init(&ring_reader->has_news, NULL);
     TRY(start_quiet_thread(&ring_reader->thread, run, ring_reader));

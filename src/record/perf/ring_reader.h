@@ -26,6 +26,8 @@ struct ring_reader {
     struct record_maker *makers[2]; /* NULL after the last */
     int64_t clock_offset;           /* of CLOCK_BOOTTIME from the records' times */
 
+    int64_t suspended;        /* what the kernel's CLOCK_BOOTTIME has over its CLOCK_MONOTONIC */
+    int64_t monotonic_offset; /* of our CLOCK_MONOTONIC from the kernel's */
     pthread_t thread;
     bool is_running;
     ARRAY(struct pollfd) descriptors; /* the last one says that it should end */

@@ -79,12 +79,13 @@ static pk_error *skip_counters(struct cursor *in, uint64_t format)
     return cursor_skip(in, times + each);
 }
 
-static pk_error *skip_extras(struct cursor *in, const struct perf_layout *layout)
+static pk_error *read_extras(struct cursor *in, const struct perf_layout *layout,
+                             struct perf_sample *out)
 {
     if (layout->sample_type & PERF_SAMPLE_RAW) {
         uint32_t size;
         TRY(CURSOR_READ(in, &size));
-        TRY(cursor_skip(in, size));
+        TRY(cursor_take(in, size, &out->raw));
     }
     if (!(layout->sample_type & PERF_SAMPLE_BRANCH_STACK))
         return NULL;
@@ -135,7 +136,7 @@ static pk_error *read_sample(struct cursor *in, struct perf_record *out)
         TRY(skip_counters(in, layout->read_format));
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
         TRY(take_counted(in, 0, sizeof(uint64_t), &out->sample.chain));
-    TRY(skip_extras(in, layout));
+    TRY(read_extras(in, layout, &out->sample));
     TRY(read_user_state(in, layout, &out->sample));
     /* The kernel gives 0 for a thread of another pid namespace too, but the idle one has no user.
      */
@@ -255,7 +256,8 @@ size_t perf_record_size(const struct perf_record *record)
 {
     const struct perf_sample *sample = &record->sample;
     if (record->type == PERF_RECORD_SAMPLE)
-        return sizeof *record + sample->chain.size + sample->registers.size + sample->stack.size;
+        return sizeof *record + sample->chain.size + sample->raw.size + sample->registers.size +
+               sample->stack.size;
     if (perf_record_is_mapping(record))
         return sizeof *record + record->mapping.build_id.size + strlen(record->mapping.path) + 1;
     return sizeof *record + (record->type == PERF_RECORD_COMM ? strlen(record->name) + 1 : 0);
@@ -280,6 +282,7 @@ struct perf_record *perf_record_copy(const struct perf_record *record)
         move_bytes(&rest, &copy->sample.chain);
         move_bytes(&rest, &copy->sample.registers);
         move_bytes(&rest, &copy->sample.stack);
+        move_bytes(&rest, &copy->sample.raw);
     } else if (perf_record_is_mapping(record)) {
         move_bytes(&rest, &copy->mapping.build_id);
         copy->mapping.path = memcpy(rest, record->mapping.path, strlen(record->mapping.path) + 1);

@@ -24,6 +24,7 @@ struct perf_sample {
     uint64_t period;
     uint64_t id;            /* of its event, or of the one that it was inherited from */
     struct bytes chain;     /* 64-bit addresses and PERF_CONTEXT_ marks, innermost first */
+    struct bytes raw;       /* a tracepoint's fields */
     uint64_t abi;           /* PERF_SAMPLE_REGS_ABI_ */
     struct bytes registers; /* 64 bits for each bit of the layout's mask */
     struct bytes stack;     /* from the user's stack pointer up */

@@ -2,10 +2,12 @@
 #include "sources/cpu/agent/calls.h"
 
 #include "agent/patch/symbols.h"
+#include "base/bytes.h"
 #include "base/macros.h"
 #include "runtime/side_call.h"
 #include "runtime/stack_bounds.h"
 #include "runtime/stack_tree.h"
+#include "sources/cpu/agent/renames.h"
 #include "unwind/machine.h"
 #include "wire/atomic.h"
 #include "wire/syscall.h"
@@ -57,9 +59,29 @@ bool pk_timed_call_holds(const struct pk_timed_call *call, pk_stack stack)
     return call->start && returns_to(stack, call->caller.pc);
 }
 
+/* The hooks look like functions that the instruction of a system call has called. */
+static bool follows_system_call(struct pk_stack_node node)
+{
+    if (!node.module)
+        return false;
+#ifdef __x86_64__
+    return load_u16((const void *)(node.address - 2)) == 0x050f;
+#else
+    return load_u32((const void *)(node.address - 4)) == 0xd4000001;
+#endif
+}
+
 bool pk_calls_hook_holds(pk_stack stack)
 {
-    return returns_to(stack, thread.latest_pc);
+    const struct pk_module *own = pk_module_at((uintptr_t)pk_calls_hook_holds);
+    for (struct pk_stack_node node = pk_stack_read(stack), callee; node.caller;) {
+        callee = node;
+        if (!(node = pk_stack_read(node.caller)).is_return)
+            return false;
+        if (callee.module == own && (node.address == thread.latest_pc || follows_system_call(node)))
+            return true;
+    }
+    return false;
 }
 
 pk_stack pk_timed_call_stack(const struct pk_timed_call *call)
@@ -160,6 +182,7 @@ static void after(const struct pk_system_call *call, uint64_t start)
         tell_ending(&ending);
     else
         pk_side_call(tell_ending, &ending);
+    pk_renames_follow(call);
     set_hook_sp(0);
 }
 
@@ -187,8 +210,11 @@ bool pk_calls_are_all_seen(void)
 
 bool pk_calls_start(const struct pk_call_observer *chosen)
 {
-    static struct pk_syscall_observer all_calls = {
-        .before = before, .after = after, .should_search = should_search, .searched = searched};
+    static struct pk_syscall_observer all_calls = {.before = before,
+                                                   .after = after,
+                                                   .is_innermost = true,
+                                                   .should_search = should_search,
+                                                   .searched = searched};
     if (read_clock || !(read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start))
         return false;
     observer = *chosen;

@@ -36,7 +36,7 @@ int64_t pk_calls_now(void);
 pk_stack pk_unknown_stack(void);
 /* Whether a thread that was interrupted with this stack was in the call, and in no handler. */
 bool pk_timed_call_holds(const struct pk_timed_call *call, pk_stack stack);
-/* Likewise for the hooks around the calling thread's latest call. */
+/* Likewise for the hooks around any call of the calling thread's. */
 bool pk_calls_hook_holds(pk_stack stack);
 /* Any thread may ask, while the call lasts. */
 pk_stack pk_timed_call_stack(const struct pk_timed_call *call);

@@ -98,9 +98,9 @@ static bool create_timer(void)
                                 .sigev_signo = PK_SAMPLE_SIGNAL,
                                 .sigev_notify = SIGEV_THREAD_ID};
     delivery._sigev_un._tid = (pid_t)PK_SYSCALL(SYS_gettid);
-    int timer;
+    int timer = NO_TIMER;
     thread.is_on = PK_SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &delivery, &timer) == 0;
-    thread.timer = thread.is_on ? timer : NO_TIMER;
+    thread.timer = timer;
     return thread.is_on;
 }
 

@@ -109,15 +109,23 @@ pk_error *call_walk(struct call_reader *reader, struct perf_walker *walker,
     return NULL;
 }
 
-static bool is_in_agent(const struct perf_frame *frame)
+static bool is_in_library(const struct perf_frame *frame, const char *prefix)
 {
     const char *name = frame->module ? strrchr(frame->module->description.path, '/') : NULL;
-    return name && (starts_with(name, "/libpikes-basic.") || starts_with(name, "/libpikes-heap.") ||
-                    starts_with(name, "/libpikes-verifier."));
+    return name && starts_with(name + 1, prefix);
+}
+
+static bool is_in_agent(const struct perf_frame *frame)
+{
+    return is_in_library(frame, "libpikes-basic.") || is_in_library(frame, "libpikes-heap.") ||
+           is_in_library(frame, "libpikes-verifier.");
 }
 
 bool is_in_call_hook(const struct call_reader *reader, const perf_stack *stack)
 {
+    /* This library also has its start, and the work on its own stacks. */
+    if (stack->count && is_in_library(stack->items, "libpikes-basic."))
+        return true;
     /* A frame that is not a return address has been interrupted by the program's handler. */
     for (size_t i = 1; i < stack->count && stack->items[i].flags & FRAME_RETURN; i++) {
         if (pair_map_get(&reader->sites, (uintptr_t)stack->items[i].module,

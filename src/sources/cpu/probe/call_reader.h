@@ -32,7 +32,8 @@ void call_reader_deinit(struct call_reader *reader);
 /* Replaces *out. */
 pk_error *call_walk(struct call_reader *reader, struct perf_walker *walker,
                     struct perf_process *process, const struct perf_record *call, perf_stack *out);
-/* Whether a sample fell in the hooks around a system call. */
+/* Whether a sample fell in the hooks around a system call, or in the library that is there for
+ * them. */
 bool is_in_call_hook(const struct call_reader *reader, const perf_stack *stack);
 /* Takes out the frames of hooks. A thread that runs in a hook keeps those at the inner end. */
 void remove_hook_frames(perf_stack *stack, bool is_running);

@@ -1,4 +1,5 @@
-/* Finds the samples that fell in interrupts. The kernel's symbols are read on another thread. */
+/* Reads what the kernel's frames say of an event: whether it was in an interrupt, and in which
+ * call. */
 #pragma once
 
 #include "base/pair_map.h"
@@ -16,13 +17,17 @@ struct contexts {
     pthread_t reader;
     struct kallsyms *symbols;
     pk_error *error;
-    struct pair_map known; /* by kernel address: 1 more than perf_context_of gives */
+    struct pair_map known; /* by kernel address: its struct kernel_function */
+    struct arena arena;
 };
 
 void contexts_deinit(struct contexts *contexts);
 
+/* The system call that the stack is in, or NULL. It waits for the symbols. */
+pk_error *contexts_find_call(struct contexts *contexts, const perf_stack *stack, const char **out);
+
 /*
- * Refines the samples whose context is PK_CONTEXT_KERNEL. Unless it `must_finish`, it leaves
+ * Refines the events that have frames of the kernel. Unless it `must_finish`, it leaves
  * *is_done false instead of waiting for the symbols.
  */
 pk_error *contexts_refine(struct contexts *contexts, struct event_queue *queue, bool must_finish,

@@ -48,10 +48,11 @@ static pk_error *copy_next(struct record_maker *maker, struct perf_record **out)
         sleeper->is_listed = false;
         if (!sleeper->is_blocked)
             continue;
-        uint64_t place[2];
+        struct stopping_place stop;
         int64_t start = clock_now(CLOCK_BOOTTIME);
-        if (!procfs_stopping_place(sleeper->tid, &place[0], &place[1]))
+        if (!procfs_stopping_place(sleeper->tid, &stop))
             continue;
+        uint64_t place[] = {stop.sp, stop.pc};
         TRY(procfs_read_memory(sleeper->tid, place[0], STACK_COPY, &peeker->stack));
         int64_t end = clock_now(CLOCK_BOOTTIME);
         struct perf_record record = {
@@ -60,7 +61,9 @@ static pk_error *copy_next(struct record_maker *maker, struct perf_record **out)
             .time = end - peeker->clock_offset,
             .pid = sleeper->pid,
             .tid = sleeper->tid,
-            .sample = {.period = (uint64_t)(end - start),
+            .sample = {.address = stop.argument,
+                       .id = (uint64_t)stop.call,
+                       .period = (uint64_t)(end - start),
                        .abi = PERF_SAMPLE_REGS_ABI_64,
                        .registers = bytes_of(place, sizeof place),
                        .stack = buffer_bytes(&peeker->stack)},

@@ -8,6 +8,7 @@
 #include "record/preload.h"
 #include "record/recorder.h"
 #include "sources/cpu/probe/profiler.h"
+#include "sources/waits/probe/matcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,7 @@ struct cpu_probe {
     struct profiler profiler;
     struct event_queue queue;
     struct event_queue_writer writer;
+    struct wake_matcher matcher;
 };
 
 static const char *option_of(const struct cpu_probe *cpu)
@@ -101,10 +103,9 @@ static pk_error *follow_calls(struct cpu_probe *cpu, const struct probe_target *
     return NULL;
 }
 
-static pk_error *start(struct probe *probe, struct recorder *recorder,
-                       const struct probe_target *target)
+static pk_error *start_sampler(struct cpu_probe *cpu, struct recorder *recorder,
+                               const struct probe_target *target)
 {
-    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     const struct cpu_options *options = &cpu->options;
     cpu->notes = target->notes;
     if (options->sampler == SAMPLER_TIMER) {
@@ -133,6 +134,18 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         return follow_calls(cpu, target);
     TRY(wanted.is_system_wide ? attach_system(cpu) : attach_processes(cpu, target));
     return profiler_start(&cpu->profiler);
+}
+
+static pk_error *start(struct probe *probe, struct recorder *recorder,
+                       const struct probe_target *target)
+{
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
+    TRY(start_sampler(cpu, recorder, target));
+    bool kernel_tells = cpu->uses_perf && cpu->profiler.counters.options.waking_id;
+    if (!cpu->options.wants_waits || kernel_tells || !target->command ||
+        cpu->options.sampler == SAMPLER_OUTSIDE)
+        return NULL;
+    return wake_matcher_init(&cpu->matcher, recorder, target->environment);
 }
 
 static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
@@ -171,6 +184,10 @@ static pk_error *stop(struct probe *probe, struct recorder *recorder)
     if (bare)
         warning_send(&cpu->notes, "%s waits have no stack, because they came too fast",
                      format_count(bare, count));
+    if (profiler->lost[FEED_WAKINGS] || counters_lost(&profiler->counters, FEED_WAKINGS))
+        warning_send(&cpu->notes, "some waits have no waker, because the wake-ups came too fast");
+    if (cpu->matcher.has_stopped)
+        warning_send(&cpu->notes, "waits have no wakers from the first lost event on");
     return NULL;
 }
 
@@ -179,6 +196,7 @@ static void destroy(struct probe *probe)
     struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     profiler_deinit(&cpu->profiler);
     event_queue_deinit(&cpu->queue);
+    wake_matcher_deinit(&cpu->matcher);
     free(cpu);
 }
 

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "base/timestamp.h"
 #include "record/perf/procfs.h"
+#include "sources/syscalls/wire/signatures.h"
 
 enum {
     MOST_READY_FRAMES = 1 << 18,
@@ -18,7 +19,11 @@ enum {
 pk_error *profiler_init(struct profiler *profiler, const struct counter_options *options)
 {
     pthread_mutex_init(&profiler->lock, NULL);
-    TRY(counters_init(&profiler->counters, options));
+    struct counter_options wanted = *options;
+    if (options->wants_waits)
+        wakings_init(&profiler->wakings, options->is_system_wide);
+    wanted.waking_id = profiler->wakings.woken.id;
+    TRY(counters_init(&profiler->counters, &wanted));
     profiler->ring_reader.counters = &profiler->counters;
     profiler->ring_reader.clock_offset = profiler->clock_offset = procfs_clock_offset("boottime");
     profiler->ring_reader.makers[0] = &profiler->peeker.maker;
@@ -44,6 +49,8 @@ void profiler_deinit(struct profiler *profiler)
     buffer_deinit(&profiler->deep_stack);
     perf_walker_deinit(&profiler->walker);
     perf_tasks_deinit(&profiler->tasks);
+    wakings_deinit(&profiler->wakings);
+    exits_deinit(&profiler->exits);
     contexts_deinit(&profiler->contexts);
     ARRAY_DEINIT(&profiler->stack);
     event_queue_deinit(&profiler->made);
@@ -70,18 +77,26 @@ static pk_error *follow_tick(struct profiler *profiler, const struct perf_record
     perf_stack *stack = &profiler->stack;
     TRY(perf_walk_sample(&profiler->walker, account->thread->process, record, NULL, stack));
     bool is_fault = counters_is_fault(&profiler->counters, record);
-    if (profiler->calls.log && !is_fault && is_in_call_hook(&profiler->calls, stack))
+    bool is_own = profiler->calls.log && is_in_call_hook(&profiler->calls, stack);
+    if (is_own && !is_fault)
         return thread_times_hook(&profiler->times, account, record->time, record->cpu);
     if (profiler->calls.log)
         remove_hook_frames(stack, true);
     if (is_fault)
         return thread_times_fault(&profiler->times, account, record->time,
-                                  FAULTS_PER_SAMPLE * LONGEST_FAULT_NS, stack);
+                                  FAULTS_PER_SAMPLE * LONGEST_FAULT_NS, is_own ? NULL : stack);
     struct cpu_event sample = {PK_CPU_SAMPLE, record->time, record->cpu,
                                profiler->counters.options.period, PK_CONTEXT_USER};
     if (perf_record_is_in_kernel(record))
         sample.detail = PK_CONTEXT_KERNEL;
     return thread_times_sample(&profiler->times, account, record->sample.id, sample, stack);
+}
+
+/* A system call's first three. On x86-64, perf has dx, si and di after three other registers. */
+static void read_arguments(struct bytes registers, uint64_t out[3])
+{
+    for (size_t i = 0; i < 3 && registers.size >= 6 * sizeof *out; i++)
+        out[i] = load_u64(registers.data + (PK_HAS_LINK_REGISTER ? i : 5 - i) * sizeof *out);
 }
 
 /*
@@ -94,16 +109,18 @@ static pk_error *follow_leaving(struct profiler *profiler, const struct perf_rec
     struct perf_walker *walker = &profiler->walker;
     struct perf_process *process = account->thread->process;
     struct pk_registers registers;
-    uint64_t sp, pc;
+    struct stopping_place stop;
     TRY(perf_walk_sample(walker, process, record, NULL, &account->leaving));
     account->reread.count = 0;
+    read_arguments(record->sample.registers, account->arguments);
+    TRY(exits_note_sleeper(&profiler->exits, account));
     if (walker->ending != PK_CUT_UNREADABLE || !walker->missed)
         return NULL;
     int64_t start = profiler_now(profiler);
     if (start < profiler->next_deep_read || !perf_sample_registers(record, &registers) ||
-        !procfs_stopping_place(record->tid, &sp, &pc) || sp != registers.value[PK_SP])
+        !procfs_stopping_place(record->tid, &stop) || stop.sp != registers.value[PK_SP])
         return NULL;
-    uint64_t first = walker->missed - sp < DEEPEST_STACK ? sp : walker->missed;
+    uint64_t first = walker->missed - stop.sp < DEEPEST_STACK ? stop.sp : walker->missed;
     TRY(procfs_read_memory(record->tid, first, DEEPEST_STACK, &profiler->deep_stack));
     account->reread_at = profiler_now(profiler);
     /* Reading takes at most a fifth of this thread's time. */
@@ -126,6 +143,8 @@ static pk_error *follow_sample(struct profiler *profiler, const struct perf_reco
                       account->since <= record->time - (int64_t)record->sample.period;
     if (!is_covered)
         return NULL;
+    account->call = pk_signature_numbered((long)record->sample.id)->name;
+    account->arguments[0] = record->sample.address;
     TRY(peek_walk(&profiler->walker, process, record, &account->leaving));
     if (profiler->calls.log)
         remove_hook_frames(&account->leaving, false);
@@ -172,8 +191,8 @@ static pk_error *follow_loss(struct profiler *profiler, const struct perf_record
         return post_loss(profiler, record->time, record->lost);
     enum feed feed = (enum feed)(record->layout - profiler->counters.layouts);
     profiler->lost[feed] += record->lost;
-    /* The wait is still there, with a mark in place of its stack. */
-    if (feed == FEED_SWITCHES)
+    /* The wait is still there, with a mark in place of its stack, or with no waker. */
+    if (feed == FEED_SWITCHES || feed == FEED_WAKINGS)
         return NULL;
     thread_times_forget(&profiler->times, record->cpu, record->lost);
     if (feed == FEED_TASKS || !profiler->counters.ring_sizes[FEED_TASKS])
@@ -219,6 +238,11 @@ static pk_error *follow(struct profiler *profiler, const struct perf_record *rec
     if (record->layout == &call_layout)
         return follow_call(profiler, record);
     profiler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
+    if (record->layout == &profiler->counters.layouts[FEED_WAKINGS])
+        return record->type == PERF_RECORD_SAMPLE
+                   ? wakings_follow(&profiler->wakings, &profiler->walker, record, &profiler->made,
+                                    &profiler->stack)
+                   : NULL;
     struct perf_thread *thread;
     struct account *account;
     TRY(perf_tasks_follow(&profiler->tasks, record, &thread));
@@ -233,6 +257,9 @@ static pk_error *follow(struct profiler *profiler, const struct perf_record *rec
         return follow_sample(profiler, record, account);
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
         return follow_switch(&profiler->times, record, account);
+    if (record->type == PERF_RECORD_EXIT && profiler->counters.options.waking_id)
+        TRY(exits_follow(&profiler->exits, &profiler->contexts, thread, record->parent.pid,
+                         record->time));
     return follow_life(&profiler->times, record, account);
 }
 

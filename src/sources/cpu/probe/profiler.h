@@ -4,8 +4,10 @@
 #include "record/pool.h"
 #include "sources/cpu/probe/call_reader.h"
 #include "sources/cpu/probe/contexts.h"
+#include "sources/cpu/probe/exits.h"
 #include "sources/cpu/probe/peek.h"
 #include "sources/cpu/probe/thread_times.h"
+#include "sources/cpu/probe/wakings.h"
 #include "trace/perf/order.h"
 
 /* A zeroed one may be given to profiler_deinit. It must stay at one address. */
@@ -26,6 +28,8 @@ struct profiler {
     struct buffer deep_stack;
     int64_t next_deep_read;
     struct thread_times times;
+    struct wakings wakings;
+    struct exits exits;
     struct contexts contexts;
     size_t modules_published;
     perf_stack stack;

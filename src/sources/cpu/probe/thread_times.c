@@ -99,9 +99,10 @@ static pk_error *spend_credits(struct thread_times *times, struct account *accou
 static pk_error *post_hidden(struct thread_times *times, struct account *account, size_t kept)
 {
     TRY(spend_credits(times, account));
-    for (; account->hidden.count && account->in_faults > 0; account->in_faults -= times->period)
-        TRY(post_tick(times, account, &account->hidden.items[--account->hidden.count],
-                      &account->faulting));
+    for (; account->hidden.count && account->in_faults > 0; account->in_faults -= times->period) {
+        const struct hidden_tick *tick = &account->hidden.items[--account->hidden.count];
+        TRY(account->faulting.count ? post_tick(times, account, tick, &account->faulting) : NULL);
+    }
     if (account->hidden.count <= kept)
         return NULL;
     size_t count = account->hidden.count - kept;
@@ -182,8 +183,13 @@ static pk_error *end_wait(struct thread_times *times, struct account *account, i
         TRY(mark_under(times, MARK_NO_STACK, NULL));
         stack = &times->scratch;
     }
-    struct cpu_event event = {PK_CPU_WAIT, account->since, account->cpu,
-                              (uint64_t)(time - account->since), (uint8_t)account->reason};
+    struct cpu_event event = {PK_CPU_WAIT,
+                              account->since,
+                              account->cpu,
+                              (uint64_t)(time - account->since),
+                              (uint8_t)account->reason,
+                              .call = account->call,
+                              .argument = account->arguments[0]};
     if (times->expects_calls)
         return hold_wait(times, account, event, stack);
     return event_queue_post(times->queue, account->thread, event, stack);
@@ -200,7 +206,8 @@ pk_error *thread_times_start(struct thread_times *times, struct account *account
                                 .since = time,
                                 .cpu = cpu,
                                 .reason = PK_WAIT_PREEMPTED,
-                                .has_started = true};
+                                .has_started = true,
+                                .is_sleeper = account->is_sleeper};
     return event_queue_post(times->queue, account->thread,
                             (struct cpu_event){PK_CPU_THREAD_START, time, cpu}, NULL);
 }
@@ -216,7 +223,18 @@ pk_error *thread_times_run(struct thread_times *times, struct account *account, 
         time = left_at;
     if (time > account->since)
         TRY(end_wait(times, account, time));
+    if (account->awaited.count == 1 && account->woken_at < account->since) {
+        struct cpu_event wake = {.id = PK_CPU_WAKE,
+                                 .time = MIN(account->awaited.time, time),
+                                 .cpu = cpu,
+                                 .detail = PK_WAKE_UNTIMED,
+                                 .woken_tid = account->thread->tid};
+        TRY(event_queue_post(times->queue, account->awaited.thread, wake, NULL));
+    }
     account->leaving.count = account->reread.count = 0;
+    account->call = NULL;
+    account->awaited.count = 0;
+    memset(account->arguments, 0, sizeof account->arguments);
     account->state = ACCOUNT_RUNNING;
     account->since = account->resumed_at = time;
     account->cpu = cpu;
@@ -339,6 +357,8 @@ pk_error *thread_times_fault(struct thread_times *times, struct account *account
     TRY(count_running(times, account, time, false));
     TRY(mark_under(times, MARK_KERNEL, stack));
     TRY(perf_stack_copy(&account->faulting, &times->scratch));
+    if (!stack)
+        account->faulting.count = 0;
     account->in_faults = longest;
     return post_hidden(times, account, SIZE_MAX);
 }

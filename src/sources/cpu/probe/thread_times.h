@@ -52,6 +52,16 @@ struct account {
     perf_stack leaving; /* the stack of the wait that is open, or is about to be */
     perf_stack reread;  /* more of that stack, from the thread's memory as it was at `reread_at` */
     int64_t reread_at;
+    const char *call; /* that this wait is in, or NULL */
+    uint64_t arguments[3];
+    int64_t woken_at;
+    bool is_sleeper; /* exits.h lists it */
+    /* The threads that this wait is for and that have ended during it, and the last of them. */
+    struct {
+        size_t count;
+        const struct perf_thread *thread;
+        int64_t time;
+    } awaited;
 
     ARRAY(struct held_wait) held; /* that have ended, and whose call may yet be told */
     int64_t calls_until;          /* the end of the last call that was told */
@@ -108,8 +118,10 @@ struct timed_call {
 /* The thread's waits during the call get its stack, and so does its share of the hidden ticks. */
 pk_error *thread_times_call(struct thread_times *times, struct account *account,
                             struct timed_call call, const perf_stack *stack);
-/* A sample of page faults that took at most `longest`. It gets hidden ticks that no call has
- * earned. */
+/*
+ * A sample of page faults that took at most `longest`. It gets hidden ticks that no call has
+ * earned. They are left out if `stack` is NULL.
+ */
 pk_error *thread_times_fault(struct thread_times *times, struct account *account, int64_t time,
                              int64_t longest, const perf_stack *stack);
 /* Ends a wait that is open, and settles what is owed. */

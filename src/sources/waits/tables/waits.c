@@ -42,6 +42,7 @@ static const struct table_aggregate aggregates[] = {
     {"mean_ms", "Mean", AGGREGATE_MEAN, "duration"},
     {"max_ms", "Max", AGGREGATE_MAX, "duration"},
     {"ready_ms", "Ready", AGGREGATE_SUM, "ready"},
+    {"mean_ready_ms", "Mean ready", AGGREGATE_MEAN, "ready"},
     {NULL},
 };
 
@@ -54,10 +55,10 @@ static const struct query presets[] = {
     {"waits-over-time", "Waits by process and thread, over time", .by = "process,pid,thread,tid",
      WAITING, .drawing = DRAW_TIMELINE},
     {"wakers", "Who woke the threads that blocked", .by = "thread,caller,call,waker,waker_function",
-     .where = BLOCKED, .show = "count,weight_ms,ready_ms,percent", .without_idle = true,
+     .where = BLOCKED, .show = "count,weight_ms,mean_ready_ms,percent", .without_idle = true,
      .flat = true},
     {"waker-stacks", "Blocked threads by their wakers' stacks",
-     .by = "thread,caller,waker,waker_stack", .where = BLOCKED, WAITING},
+     .by = "thread,caller,waker,waker_stack", .where = "waker", WAITING},
     {"locks", "Contended locks, with the holders that released them as wakers",
      .by = "process,lock,caller,waker,waker_function", .where = "lock",
      .show = "count,weight_ms,max_ms,percent", .flat = true},

@@ -1,0 +1,52 @@
+/*
+ * What a program tells the recorder of the system calls that can wake a thread or be woken. These
+ * are events of Pikes-Cpu, which the recorder turns into Wake events and does not store.
+ */
+#pragma once
+
+#include "wire/layout.h"
+
+/* The inode of the recorder's pid namespace, or 0. */
+#define PK_WAKES_VARIABLE "PIKES_WAKES"
+
+/*
+ * An object is a number for what two calls meet at, such as one direction of a connection. It is
+ * the same in every process, and 0 if it is not known.
+ */
+enum {
+    PK_OBJECT_IS_MANY = 1, /* several sockets may have this number */
+    PK_MOST_READY = 16,    /* objects that one call can name as it ends */
+};
+
+enum pk_wake_role {
+    PK_ROLE_READ,  /* it waits for a write, and makes room for one */
+    PK_ROLE_WRITE, /* it waits for room, and wakes a read */
+    PK_ROLE_FUTEX_WAIT,
+    PK_ROLE_FUTEX_WAKE,
+    PK_ROLE_POLL,        /* what it waited for is known only when it ends */
+    PK_ROLE_THREAD_EXIT, /* these two are writes that never end */
+    PK_ROLE_PROCESS_EXIT,
+    PK_ROLES
+};
+
+/* `amount` is the most bytes that it can write, or threads that it can wake. */
+#define PK_CALL_BEGIN_FIELDS(F) F(HEX, object) F(U32, amount) F(U8, role)
+PK_EVENT_STRUCT(pk_begun_call, PK_CALL_BEGIN_FIELDS);
+
+/* Of the thread's last call. `amount` is 0 if it did nothing. Any pk_ready_object follow. */
+#define PK_CALL_END_FIELDS(F) F(U32, amount) F(U8, has_blocked)
+PK_EVENT_STRUCT(pk_ended_call, PK_CALL_END_FIELDS);
+
+/* The call may have been woken as a call of this role on this object would. */
+struct __attribute__((packed)) pk_ready_object {
+    uint64_t object;
+    uint8_t role;
+};
+
+#define PK_EACH_WAKE_CALL_EVENT(X)                          \
+    X(PK_CALL_BEGIN, 16, "CallBegin", PK_CALL_BEGIN_FIELDS) \
+    X(PK_CALL_END, 17, "CallEnd", PK_CALL_END_FIELDS)
+
+enum pk_wake_call_event {
+    PK_EACH_WAKE_CALL_EVENT(PK_AS_EVENT_ID)
+};

@@ -1,0 +1,86 @@
+"""Each wait names the thread and the function that a program has arranged to end it."""
+
+import csv
+import os
+import sqlite3
+
+import pytest
+from harness import PIKES, events, pikes, program
+from profiling import need_perf_events, only, ordinary_user, run_profiler
+
+pytestmark = pytest.mark.release_only
+
+CALLS = {
+    "futex": "mutex rwlock condition semaphore join",
+    "read": "pipe pair local tcp udp",
+    "write": "full_pipe",
+    "accept": "accept",
+    "poll": "poll",
+    "select": "select",
+    "epoll": "eventfd signal",
+    "wait4": "child",
+}
+
+
+def rows(*words):
+    return list(csv.DictReader(pikes(*words, "--format", "csv").stdout.splitlines()))
+
+
+@pytest.fixture(params=["root", "perf", "timer"])
+def record(request, monkeypatch):
+    user = [] if request.param == "root" else ordinary_user()
+    if request.param == "root" and os.geteuid():
+        pytest.skip("needs root")
+    if request.param != "timer":
+        need_perf_events(*user)
+    monkeypatch.setenv("PIKES_SAMPLER", "timer" if request.param == "timer" else "perf")
+    return lambda *command: run_profiler(*user, PIKES, "record", "--waits", "--", *command).stdout
+
+
+def test_each_kind_of_wait_has_its_waker(record):
+    planted = [line.split() for line in record(program("cpu/wakers.c")).splitlines()]
+    longest = "select *, max(duration_ns) from waits where caller like 'wait%' group by caller"
+    found = {row["caller"]: row for row in rows("sql", longest)}
+    calls = {name: call for call, names in CALLS.items() for name in names.split()}
+    assert {name for name, _, _ in planted} == set(calls)
+    for name, waiter, waker in planted:
+        row = found[f"wait_{name}"]
+        assert (row["tid"], row["waker_tid"], row["waker"]) == (waiter, waker, "waker"), name
+        assert calls[name] in row["call"], name
+        assert bool(row["lock"]) == (name in ("mutex", "rwlock", "semaphore")), name
+        if name not in ("join", "child"):
+            assert row["waker_function"] == f"wake_{name}"
+            assert f"run_waker;wake_{name};" in row["waker_stack"]
+            assert 0 <= int(row["ready_ns"]) < int(row["duration_ns"]), name
+    assert not rows("sql", "select * from waits where call like '%sleep' and waker_tid")
+    assert not only("CallBegin", events())
+
+
+def test_a_chain_leads_from_a_wait_to_the_holder_that_slept(record):
+    record(program("cpu/wakers.c"), "chain")
+    chain = (
+        "ask (wakers, read) ← take_lock (server, futex) ← sleep_with_lock (holder, clock_nanosleep)"
+    )
+    assert any(row["chain"].startswith(chain) for row in rows("report", "--view", "wake-chains"))
+    [lock] = rows("report", "--view", "locks", "--where", "caller == 'take_lock'")
+    assert (lock["waker"], lock["waker_function"]) == ("holder", "run_holder")
+    [wait] = rows("report", "--view", "wakers", "--where", "waker_stack == 'answer'")
+    assert (wait["thread"], wait["caller"]) == ("wakers", "ask")
+
+    joined = "select frames.function from waits join frames on frames.stack_id = waker_stack_id"
+    assert {"function": "answer"} in rows("sql", joined)
+    pikes("export", "--as", "sqlite", "-o", "trace.db")
+    assert ("answer",) in sqlite3.connect("trace.db").execute(joined).fetchall()
+
+
+@pytest.mark.parametrize("way", ["locks", "queues"])
+def test_no_waker_is_wrong_among_many_threads(record, way):
+    """A thread can be woken only by those of its own group, and only from one function."""
+    record(program("cpu/crowd.c"), way)
+    waits = rows("sql", "select * from waits where caller = 'take' and reason = 'blocked'")
+    woken = [row for row in waits if row["waker_tid"] and row["call"]]
+    # Of several readers of one pipe, it is seldom known which a write has woken.
+    assert len(woken) > (len(waits) / 2 if way == "locks" else 0)
+    for row in woken:
+        assert row["waker"] == row["thread"] and row["waker_tid"] != row["tid"]
+        assert row["waker_function"] in ("give", "take", "")
