@@ -11,6 +11,7 @@
 
 enum {
     LEAST_SLICE_COLUMNS = 2,
+    LEAST_WAIT_COLUMNS = 3,
     MOST_SLICES = 2000 /* in a lane */
 };
 
@@ -398,6 +399,58 @@ static pk_error *draw_slices(struct drawing_pass *pass, size_t index, const stru
     return NULL;
 }
 
+static pk_error *fill_waits(struct drawing_pass *pass, const struct timeline_track *track,
+                            const struct block *block, const uint32_t *places)
+{
+    const struct track_wakers *names = track->track->wakers;
+    const struct {
+        const char *column;
+        size_t offset;
+    } cells[] = {
+        {track->track->detail, offsetof(struct single_wait, detail)},
+        {names->call, offsetof(struct single_wait, call)},
+        {names->function, offsetof(struct single_wait, function)},
+        {names->waker, offsetof(struct single_wait, waker)},
+        {names->waker_pid, offsetof(struct single_wait, waker_pid)},
+        {names->waker_tid, offsetof(struct single_wait, waker_tid)},
+        {names->waker_function, offsetof(struct single_wait, waker_function)},
+        {names->ready, offsetof(struct single_wait, ready)},
+    };
+    for (size_t cell = 0; cell < COUNT_OF(cells); cell++) {
+        TRY(block_unpack(block, columns_find(track->stored->table->columns, cells[cell].column)->cell,
+                         pass->extras));
+        for (size_t i = 0; i < block->count; i++) {
+            if (places[i])
+                memcpy((char *)&pass->lanes[pass->threads[i]]->waits.items[places[i] - 1] +
+                           cells[cell].offset,
+                       &pass->extras[i], sizeof(union cell));
+        }
+    }
+    return NULL;
+}
+
+/* Of the unpacked rows whose extra is 0. A thread's waits do not overlap, so a lane has few. */
+static pk_error *list_waits(struct drawing_pass *pass, const struct timeline_track *track,
+                            const struct block *block)
+{
+    const struct window *window = &pass->window;
+    uint32_t places[BLOCK_ROWS] = {0}; /* in the row's lane, from 1 */
+    bool has_any = false;
+    for (size_t i = 0; i < block->count; i++) {
+        struct lane *lane = pass->lanes[pass->threads[i]];
+        double columns = (double)pass->lengths[i] * window->scale;
+        if (columns < LEAST_WAIT_COLUMNS || !lane || lane->is_process || pass->extras[i] ||
+            pass->times[i] > window->end || window_place(window, pass->times[i]) + columns < 0 ||
+            lane->waits.count == MOST_SLICES)
+            continue;
+        TRY_ALLOC(ARRAY_PUSH(&lane->waits, (struct single_wait){.time = pass->times[i],
+                                                                .duration = pass->lengths[i]}));
+        places[i] = (uint32_t)lane->waits.count;
+        has_any = true;
+    }
+    return has_any ? fill_waits(pass, track, block, places) : NULL;
+}
+
 /* The first of a table's tracks of marks draws them all. */
 static pk_error *draw_marks(struct drawing_pass *pass, size_t index, const struct block *block)
 {
@@ -430,7 +483,7 @@ static pk_error *draw_block(struct drawing_pass *pass, size_t index, size_t bloc
         TRY(unpack(pass, block, ROW_DURATION));
         TRY(unpack_idle(pass, track, block));
         add_spans(pass, block, index);
-        break;
+        return track->track->wakers ? list_waits(pass, track, block) : NULL;
     case TRACK_LEVEL:
         TRY(draw_level(pass, index, block));
         break;

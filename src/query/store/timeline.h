@@ -49,6 +49,13 @@ struct slice {
     size_t track;
 };
 
+/* One row of a TRACK_WAITING. Texts may be NULL, and numbers NO_NUMBER. */
+struct single_wait {
+    int64_t time;
+    int64_t duration;
+    union cell detail, call, function, waker, waker_pid, waker_tid, waker_function, ready;
+};
+
 /* A thread, or a process's threads that have no lane of their own. */
 struct lane {
     int64_t pid;
@@ -57,6 +64,7 @@ struct lane {
     /* By track, and then the highlighted time. For slices it counts those too short to draw. */
     struct bin *series[TIMELINE_MAX_TRACKS + 1];
     ARRAY(struct slice) slices;
+    ARRAY(struct single_wait) waits; /* of a thread: those that are wide enough to point at */
 };
 
 /* The store must outlive it. Start it zeroed, and call store_timeline_deinit regardless. */

@@ -58,6 +58,17 @@ enum track_kind {
     TRACK_MARKS,   /* a mark at each row's time */
 };
 
+/* The columns of a wait, by name, that the timeline shows for a single one and leads on from. */
+struct track_wakers {
+    const char *call;
+    const char *function; /* that waited */
+    const char *waker;    /* its name */
+    const char *waker_pid;
+    const char *waker_tid;
+    const char *waker_function;
+    const char *ready; /* from the wake-up to the row's end */
+};
+
 /* How a table's rows appear on the timeline. The first track also stands for it in Perfetto. */
 struct track {
     const char *name;  /* its key in the routes, and unique among all tables; NULL ends a list */
@@ -69,6 +80,7 @@ struct track {
     /* For marks: the rows that get one, by the type of their event. NULL marks all. */
     bool (*wants)(const struct event_type *type);
     bool is_alert; /* the marks are tall and red */
+    const struct track_wakers *wakers; /* for TRACK_WAITING; or NULL */
 };
 
 enum {

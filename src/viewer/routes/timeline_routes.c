@@ -51,8 +51,10 @@ struct picture {
 
 static void picture_deinit(struct picture *picture)
 {
-    for (size_t i = 0; i < picture->lane_count; i++)
+    for (size_t i = 0; i < picture->lane_count; i++) {
         ARRAY_DEINIT(&picture->lanes[i].slices);
+        ARRAY_DEINIT(&picture->lanes[i].waits);
+    }
     arena_deinit(&picture->arena);
 }
 
@@ -137,6 +139,34 @@ static void put_slices(struct json *out, const struct picture *picture, const st
     end_array(out);
 }
 
+static void put_number(struct json *out, const char *key, union cell cell)
+{
+    if (cell.number != NO_NUMBER)
+        put_integer(out, key, cell.number);
+}
+
+static void put_waits(struct json *out, const struct picture *picture, const struct lane *lane)
+{
+    put_array(out, "single_waits");
+    for (size_t i = 0; i < lane->waits.count; i++) {
+        const struct single_wait *wait = &lane->waits.items[i];
+        put_object(out, NULL);
+        put_integer(out, "time",
+                    (int64_t)((uint64_t)wait->time - (uint64_t)picture->timeline->store->start));
+        put_integer(out, "duration", wait->duration);
+        put_text(out, "reason", wait->detail.text);
+        put_text(out, "call", wait->call.text);
+        put_text(out, "function", wait->function.text);
+        put_text(out, "waker", wait->waker.text);
+        put_text(out, "waker_function", wait->waker_function.text);
+        put_number(out, "waker_pid", wait->waker_pid);
+        put_number(out, "waker_tid", wait->waker_tid);
+        put_number(out, "ready", wait->ready);
+        end_object(out);
+    }
+    end_array(out);
+}
+
 static void put_lane(struct json *out, const struct picture *picture, const struct lane *lane)
 {
     const struct store_timeline *timeline = picture->timeline;
@@ -148,6 +178,8 @@ static void put_lane(struct json *out, const struct picture *picture, const stru
             put_series(out, timeline->tracks[i].track->name, lane->series[i],
                        picture->window.width);
     }
+    if (lane->waits.count)
+        put_waits(out, picture, lane);
     put_series(out, "marked", lane->series[timeline->track_count], picture->window.width);
     end_object(out);
 }

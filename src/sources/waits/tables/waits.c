@@ -78,8 +78,16 @@ static const struct query overview[] = {
     {NULL},
 };
 
+static const struct track_wakers wakers = {.call = "call",
+                                           .function = "caller",
+                                           .waker = "waker",
+                                           .waker_pid = "waker_pid",
+                                           .waker_tid = "waker_tid",
+                                           .waker_function = "waker_function",
+                                           .ready = "ready"};
+
 static const struct track tracks[] = {
-    {"waits", "Waiting", TRACK_WAITING, .detail = "reason", .colours = {"#e6dcc8", "#5a5039"}},
+    {"waits", "Waiting", TRACK_WAITING, .detail = "reason", .colours = {"#e6dcc8", "#5a5039"}, .wakers = &wakers},
     {NULL},
 };
 

@@ -52,7 +52,8 @@ interface Answers {
   // The other keys are the names of tracks.
   threads: ({pid: number, tid: number, process: string | null, thread: string | null,
     rows: number} & Record<string, unknown>)[];
-  timeline: Record<string, number[] | import('./lane_picture.js').Slice[]>[];
+  timeline: Record<string, number[] | import('./lane_picture.js').Slice[] |
+    import('./single_waits.js').Wait[]>[];
 
   tree: import('../tabs/table_tab.js').Tree;
   reveal: {index: number, matches: number, toggled: string};

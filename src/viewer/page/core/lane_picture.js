@@ -2,12 +2,14 @@
 import {drawFitted, hashOf} from './canvas.js';
 import {formatAmount, formatDuration, formatPercent, plural} from './format.js';
 import {SLICE_HEIGHT, SLICE_ROWS} from './lanes.js';
+import {describeWait, drawWaits, waitAt} from './single_waits.js';
 import {get} from './state.js';
 import {colour, isDark} from './theme.js';
 import {placeOf} from './viewport.js';
 
 /** @typedef {import('./lanes.js').Lane} Lane */
 /** @typedef {import('./viewport.js').Span} Span */
+/** @typedef {import('./single_waits.js').Wait} Wait */
 /** @typedef {{time: number, duration: number, name: string, row?: number}} Slice */
 
 /**
@@ -21,6 +23,7 @@ import {placeOf} from './viewport.js';
  * @property {{track: Track, values: number[]}[]} series for slices, of those too short to draw
  * @property {number[]} marked the processor time that was under the chosen function
  * @property {Slice[]} slices
+ * @property {Wait[]} waits those that are wide enough to point at
  * @property {Span} span
  */
 
@@ -65,7 +68,8 @@ export function laneDataOf(lane, tracks, span) {
     ({track, values: valuesOf(track.kind === 'slices' ? `short_${track.name}` : track.name)}));
   const slices = tracks.filter(({kind}) => kind === 'slices')
     .flatMap(({name}) => /** @type {Slice[]} */ (lane[name]));
-  const data = {series, marked: valuesOf('marked'), slices, span};
+  const waits = /** @type {Wait[]} */ (lane.single_waits || []);
+  const data = {series, marked: valuesOf('marked'), slices, waits, span};
   stackSlices(data);
   return data;
 }
@@ -160,6 +164,7 @@ export function drawLane(context, lane, data, width) {
   for (const {track, values} of lane.isProcess ? [] : ofKind('waiting')) {
     draw(values, colourOf(track), aboveRunning);
   }
+  drawWaits(context, data.waits, width, base - room, room);
   for (const {track, values} of running) draw(values, colourOf(track), ofCores);
   draw(data.marked, colour('highlight'), ofCores);
   // A level's outline goes on top, since a busy processor hides its area.
@@ -208,6 +213,8 @@ const wordings = {
 export function describePlace(data, time, y) {
   const slice = sliceAt(data, time, y);
   if (slice) return [`${slice.name}: ${formatDuration(slice.duration)}`, 'Click to select it'];
+  const wait = y < 0 && waitAt(data.waits, time);
+  if (wait) return describeWait(wait);
   const share = (time - data.span.start) / (data.span.end - data.span.start);
   const valueIn = (/** @type {number[]} */ values) => values[Math.floor(share * values.length)];
   const lines = data.series.filter(({values}) => valueIn(values) > 0)

@@ -7,12 +7,14 @@ import {describePlace, drawLane, laneDataOf, sliceAt} from './lane_picture.js';
 import {
   hideLane, keepOnlyLane, keptThreads, layOutLanes, threadsOf, toggleProcess,
 } from './lanes.js';
+import {drawWakeArrow, stateAtWaker, waitAt} from './single_waits.js';
 import {createSplitter} from './splitter.js';
-import {get, pick} from './state.js';
+import {get, pick, update} from './state.js';
 import {colour} from './theme.js';
 import {createTimelineBar, drawRuler, handleTimelineKey} from './timeline_bar.js';
 import {
-  addGestures, drawSelection, markedSpan, onViewportChange, placeOf, setDuration, timeAt, viewport,
+  addGestures, drawSelection, markedSpan, onViewportChange, placeOf, selectedRange, setDuration,
+  timeAt, viewport,
 } from './viewport.js';
 
 /** @typedef {import('./lanes.js').Lane} Lane */
@@ -81,6 +83,8 @@ export class Timeline {
     addGestures(this.ruler);
     addGestures(this.canvas, (event) => {
       const place = this.placeAt(event);
+      const wait = place && place.y < 0 && !selectedRange() && waitAt(place.data.waits, place.time);
+      if (wait) update(stateAtWaker(wait));
       const slice = place && sliceAt(place.data, place.time, place.y);
       return slice ? {start: slice.time, end: slice.time + slice.duration} : null;
     });
@@ -194,7 +198,24 @@ export class Timeline {
       }
       context.restore();
     }
+    this.drawArrows(context, width);
     drawSelection(context, width, height);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {number} width
+   */
+  drawArrows(context, width) {
+    /** @param {Lane} lane */
+    const middleOf = (lane) => lane.top + lane.trackHeight / 2 - this.scroller.scrollTop;
+    const byId = new Map(this.lanes.map((lane) => [lane.id, lane]));
+    for (const lane of this.lanesInView()) {
+      for (const wait of this.data.get(lane.id)?.waits || []) {
+        const waker = byId.get(`${wait.waker_pid}:${wait.waker_tid}`);
+        if (waker) drawWakeArrow(context, wait, width, middleOf(waker), middleOf(lane));
+      }
+    }
   }
 }
 

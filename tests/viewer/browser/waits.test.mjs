@@ -1,0 +1,45 @@
+// The timeline shows single waits, and leads from each to its waker.
+import assert from 'node:assert/strict';
+import {build, open, pikes, record, serve, settled, test} from './harness.mjs';
+import {shoot} from './panels.mjs';
+
+test('a wait on the timeline leads along the chain of its wakers', async () => {
+  const trace = record('chain.pikes', '--waits', '--', build('tests/programs/cpu/wakers.c'), 'chain');
+  const [{pid, tid}] = JSON.parse(pikes('sql',
+    'select pid, tid from waits where caller = \'ask\'', trace, '--format', 'json'));
+  const page = await open(`${await serve('view', trace)}#tab=timeline`);
+  const laneOf = (name) => page.locator('.lane.thread', {hasText: name});
+  const marked = page.locator('.lane[aria-current]');
+
+  /** Points along the lane until the tooltip has that text. */
+  async function pointAt(lane, text) {
+    const row = await lane.boundingBox();
+    const picture = await page.locator('.lanes canvas').boundingBox();
+    for (let step = 1; step < 100; step++) {
+      await page.mouse.move(picture.x + picture.width * step / 100, row.y + row.height / 2);
+      const said = await page.locator('.tooltip').textContent();
+      if (said.includes(text)) return said;
+    }
+    return assert.fail(`no wait says ${text}`);
+  }
+
+  async function follow() {
+    await page.mouse.down();
+    await page.mouse.up();
+    await settled(page);
+  }
+
+  assert.match(await pointAt(page.locator(`[data-lane="${pid}:${tid}"]`), 'in read from ask'),
+    /Blocked in read from ask: .*Woken by server \(\d+\) from answer.*Then ready for/);
+  await follow();
+  assert.match(await marked.textContent(), /^server/);
+  assert.match(await pointAt(laneOf('server'), 'in futex from take_lock'),
+    /Woken by holder \(\d+\) from run_holder/);
+  await shoot(page, 'single-waits');
+  await follow();
+  assert.match(await marked.textContent(), /^holder/);
+  assert.doesNotMatch(await pointAt(laneOf('holder'), 'from sleep_with_lock'), /Click/);
+  await page.goBack();
+  await settled(page);
+  assert.match(await marked.textContent(), /^server/);
+});
