@@ -59,9 +59,9 @@ def sampled(*arguments, prefix=(), **options):
     return only("Sample", profile(*arguments, prefix=prefix, **options)[0])
 
 
-def assert_total(samples, charged):
+def assert_total(samples, charged, least=0.95):
     """Lost records may be samples, and a busy host adds time that the kernel does not charge."""
-    assert milliseconds(samples) + info()["lost"] >= 0.95 * charged
+    assert milliseconds(samples) + info()["lost"] >= least * charged
     assert milliseconds(samples) <= 1.05 * charged + stolen_ms() - STOLEN["before"]
 
 
@@ -124,7 +124,7 @@ def test_system_time_counts_for_an_ordinary_user(limits):
     samples = only("Sample", recorded)
     assert {sample["fields"]["weight_ns"] for sample in samples} == {2_000_000}
     if not info()["lost"]:
-        assert_total(samples, charged)
+        assert_total(samples, charged, least=0.8)  # the hooks around its calls are left out
         contexts = shares(samples, lambda sample: sample["fields"]["context"])
         assert contexts[KERNEL] == pytest.approx(60, abs=15)
     assert_called_from(samples, "in_user_mode", "main")

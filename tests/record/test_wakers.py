@@ -6,6 +6,7 @@ import sqlite3
 
 import pytest
 from harness import PIKES, events, pikes, program
+from joining import Running, joined, wait_until_restored
 from profiling import need_perf_events, only, ordinary_user, run_profiler
 
 pytestmark = pytest.mark.release_only
@@ -84,3 +85,15 @@ def test_no_waker_is_wrong_among_many_threads(record, way):
     for row in woken:
         assert row["waker"] == row["thread"] and row["waker_tid"] != row["tid"]
         assert row["waker_function"] in ("give", "take", "")
+
+
+def test_a_running_program_is_joined_for_its_wakers():
+    user = ordinary_user()
+    need_perf_events(*user)
+    with Running(*user, program("cpu/crowd.c"), "locks", "again") as crowd:
+        for _ in range(2):
+            with joined(crowd.pid, "record", "--waits", prefix=[*user, PIKES]):
+                crowd.ask()
+            assert rows("sql", "select * from waits where waker_function = 'give'")
+            crowd.ask()
+            wait_until_restored(crowd.pid)

@@ -7,6 +7,8 @@ from pathlib import Path
 MS = 1_000_000
 SAMPLE = b"\0Sample\0weight_ns\0\x0acontext\0\x04"
 WAIT = b"\0Wait\0duration_ns\0\x0areason\0\x04"
+CALL_WAIT = WAIT + b"futex\0\x15call\0\x02"
+WAKE = b"\0Wake\0woken_tid\0\x08within_ns\0\x0aflags\0\x04"
 CUT = "[incomplete]"
 APP = (10, 11, 0, "app", "main")  # pid, tid, cpu, process, thread
 
@@ -87,6 +89,18 @@ class Trace:
             0,
             struct.pack("<QB", duration, reason),
         )
+
+    def block(
+        self, time: int, duration: int, stack: list[Frame], thread: Thread, call: str
+    ) -> None:
+        payload = struct.pack("<QBQ", duration, 0, 0) + call.encode() + b"\0"
+        self.add(time, self.kind("Pikes-Cpu", 2, 0, CALL_WAIT), thread, stack, 0, payload)
+
+    def wake(
+        self, time: int, stack: list[Frame], thread: Thread, woken: Thread, flags: int = 0
+    ) -> None:
+        payload = struct.pack("<IQB", woken[1], 0, flags)
+        self.add(time, self.kind("Pikes-Cpu", 6, 0, WAKE), thread, stack, 0, payload)
 
     def event(
         self,

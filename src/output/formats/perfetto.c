@@ -141,10 +141,31 @@ static pk_error *append_details(struct document *document, const union cell *row
     return buffer_check(&document->scratch);
 }
 
+/* A wait's call and its waker, as notes that are named after their columns. */
+static void append_waker(struct buffer *out, const struct table *table, const union cell *row)
+{
+    const struct track_wakers *wakers = table->tracks->wakers;
+    const char *names[] = {wakers->call, wakers->waker, wakers->waker_tid, wakers->waker_function,
+                           wakers->ready};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct table_column *column = columns_find(table->columns, names[i]);
+        union cell cell = column_read(column, row);
+        if (column->type == CELL_TEXT && cell.text) {
+            append_text_note(out, names[i], bytes_of_string(cell.text));
+        } else if (column->type != CELL_TEXT && cell.number != NO_NUMBER) {
+            size_t start = protobuf_begin(out, EVENT_ANNOTATION);
+            protobuf_string(out, NOTE_NAME, names[i]);
+            protobuf_number(out, NOTE_SIGNED, cell.bits);
+            protobuf_end(out, start);
+        }
+    }
+}
+
 /* The end of a slice has no name and no details. */
-static pk_error *append_event(struct document *document, uint64_t track, unsigned type,
+static pk_error *append_event(const struct part *part, uint64_t track, unsigned type,
                               const char *name, const union cell *row, const struct event *event)
 {
+    struct document *document = part->document;
     struct buffer *out = &document->packets.out;
     uint64_t time = row[ROW_TIME].bits + (type == SLICE_END ? row[ROW_DURATION].bits : 0);
     size_t packet = packets_begin(&document->packets, (int64_t)time);
@@ -154,6 +175,8 @@ static pk_error *append_event(struct document *document, uint64_t track, unsigne
     if (type != SLICE_END) {
         protobuf_string(out, EVENT_NAME, name);
         TRY(append_details(document, row, event));
+        if (part->table->tracks->wakers)
+            append_waker(out, part->table, row);
     }
     protobuf_end(out, start);
     protobuf_end(out, packet);
@@ -212,9 +235,9 @@ static pk_error *take_slice(struct row_consumer *consumer, const union cell *row
     const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
     uint64_t track;
     TRY(find_lane(part, row, &track));
-    TRY(append_event(part->document, track, SLICE_BEGIN, label_of(part, row), row,
+    TRY(append_event(part, track, SLICE_BEGIN, label_of(part, row), row,
                      part->table->shows_events ? event : NULL));
-    return append_event(part->document, track, SLICE_END, NULL, row, NULL);
+    return append_event(part, track, SLICE_END, NULL, row, NULL);
 }
 
 static pk_error *take_instant(struct row_consumer *consumer, const union cell *row,
@@ -223,13 +246,13 @@ static pk_error *take_instant(struct row_consumer *consumer, const union cell *r
     const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
     struct document *document = part->document;
     if (part->table->role != ROLE_EVENTS)
-        return append_event(document, packets_thread_track(&document->packets, row), INSTANT,
+        return append_event(part, packets_thread_track(&document->packets, row), INSTANT,
                             label_of(part, row), row, part->table->shows_events ? event : NULL);
     if (!document->job->table && cpu_kind_of(event->type) != CPU_KIND_NONE)
         return NULL;
     const struct type_names *names;
     TRY(event_text_names(&document->text, event, &names));
-    return append_event(document, packets_thread_track(&document->packets, row), INSTANT,
+    return append_event(part, packets_thread_track(&document->packets, row), INSTANT,
                         names->event, row, event);
 }
 

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,17 +47,26 @@ static void *run(void *argument)
     return NULL;
 }
 
-int main(int count, char **words)
+static void run_all(void)
 {
     pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, run, &groups[i % 2]);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* With a second argument, it runs once for each line that it reads. */
+int main(int count, char **words)
+{
     uses_locks = count > 1 && strcmp(words[1], "locks") == 0;
     for (int i = 0; i < 2; i++) {
         if (pipe(groups[i].pipe) != 0 || write(groups[i].pipe[1], "x", 1) != 1)
             abort();
     }
-    for (int i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, run, &groups[i % 2]);
-    for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+    if (count < 3)
+        run_all();
+    while (count == 3 && dprintf(1, "ready\n") > 0 && getchar() != EOF)
+        run_all();
     return 0;
 }

@@ -4,7 +4,8 @@ import {build, open, pikes, record, serve, settled, test} from './harness.mjs';
 import {shoot} from './panels.mjs';
 
 test('a wait on the timeline leads along the chain of its wakers', async () => {
-  const trace = record('chain.pikes', '--waits', '--', build('tests/programs/cpu/wakers.c'), 'chain');
+  const program = build('tests/programs/cpu/wakers.c');
+  const trace = record('chain.pikes', '--waits', '--', program, 'chain');
   const [{pid, tid}] = JSON.parse(pikes('sql',
     'select pid, tid from waits where caller = \'ask\'', trace, '--format', 'json'));
   const page = await open(`${await serve('view', trace)}#tab=timeline`);

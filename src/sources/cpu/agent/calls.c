@@ -215,7 +215,8 @@ bool pk_calls_start(const struct pk_call_observer *chosen)
                                                    .is_innermost = true,
                                                    .should_search = should_search,
                                                    .searched = searched};
-    if (read_clock || !(read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start))
+    bool is_taken = observer.ended && observer.ended != chosen->ended;
+    if (is_taken || !(read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start))
         return false;
     observer = *chosen;
     all_calls.wants_all_modules = chosen->wants_all_modules;

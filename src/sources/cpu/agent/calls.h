@@ -26,7 +26,7 @@ struct pk_call_observer {
     bool wants_all_modules;
 };
 
-/* While the agents start. False if libc has no clock. */
+/* While the agents start. False if another agent has started it, or libc has no clock. */
 bool pk_calls_start(const struct pk_call_observer *observer);
 /* Whether no code that has been loaded can enter the kernel without `entering`. */
 bool pk_calls_are_all_seen(void);

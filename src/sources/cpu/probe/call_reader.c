@@ -81,7 +81,7 @@ pk_error *call_reader_init(struct call_reader *reader, struct environment *envir
     *reader = (struct call_reader){.maker = {.next = read_next, .needs_short_rounds = is_busy},
                                    .log = memory,
                                    .clock_offset = clock_offset};
-    static const struct preloaded_agent agent = {.name = "calls"};
+    static const struct preloaded_agent agent = {.name = "calls", .can_join = true};
     return preload_add(environment, &agent);
 }
 

@@ -130,8 +130,10 @@ static pk_error *start_sampler(struct cpu_probe *cpu, struct recorder *recorder,
     cpu->profiler.pool = &recorder->pool;
     cpu->writer = (struct event_queue_writer){&recorder->writer, recorder->timeline.boot_time +
                                                                      cpu->profiler.clock_offset};
+    if (!wanted.is_system_wide)
+        TRY(follow_calls(cpu, target));
     if (target->command)
-        return follow_calls(cpu, target);
+        return NULL;
     TRY(wanted.is_system_wide ? attach_system(cpu) : attach_processes(cpu, target));
     return profiler_start(&cpu->profiler);
 }
@@ -142,7 +144,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     TRY(start_sampler(cpu, recorder, target));
     bool kernel_tells = cpu->uses_perf && cpu->profiler.counters.options.waking_id;
-    if (!cpu->options.wants_waits || kernel_tells || !target->command ||
+    if (!cpu->options.wants_waits || kernel_tells || !target->environment ||
         cpu->options.sampler == SAMPLER_OUTSIDE)
         return NULL;
     return wake_matcher_init(&cpu->matcher, recorder, target->environment);

@@ -409,12 +409,15 @@ static void start(void)
     static const struct pk_syscall_observer observer = {
         .numbers = numbers, .before = before, .after = after};
     struct stat space = {0};
+    own_pid = 0;
     uint64_t recorders = strtoull(secure_getenv(PK_WAKES_VARIABLE) ?: "", NULL, 10);
     if (recorders && pk_stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != recorders)
         return;
     struct pikes_provider_options options = {sizeof options, PK_CPU_PROVIDER};
     if (pikes_register(&provider, &options) != 0)
         return;
+    /* Descriptors have come and gone since the last join. */
+    pk_endpoints_forget(0, UINT32_MAX);
     size_t count = 0;
     for (size_t number = 0; number < COUNT_OF(kinds); number++) {
         if (kinds[number])
@@ -434,4 +437,9 @@ static void before_death(int signal, const ucontext_t *context)
                     pk_stack_capture_context(context));
 }
 
-PK_AGENT(wakes) = {.name = "wakes", .start = start, .before_death = before_death};
+static void leave(void)
+{
+    pikes_unregister(&provider);
+}
+
+PK_AGENT(wakes) = {.leave = leave, .name = "wakes", .start = start, .before_death = before_death};

@@ -348,7 +348,7 @@ pk_error *wake_matcher_init(struct wake_matcher *matcher, struct recorder *recor
     char inode[24];
     snprintf(inode, sizeof inode, "%ju",
              stat("/proc/self/ns/pid", &space) == 0 ? (uintmax_t)space.st_ino : 0);
-    static const struct preloaded_agent agent = {.name = "wakes"};
+    static const struct preloaded_agent agent = {.name = "wakes", .can_join = true};
     TRY(preload_add(environment, &agent));
     return environment_set(environment, PK_WAKES_VARIABLE, inode);
 }

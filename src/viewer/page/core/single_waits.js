@@ -100,7 +100,7 @@ export function describeWait(wait) {
 }
 
 /**
- * The changes of state that mark, in the waker's lane, the time for which it kept the other waiting.
+ * The changes of state that mark, in the waker's lane, the time up to the wake-up.
  * @param {Wait} wait
  * @returns {import('./api.js').Params}
  */
