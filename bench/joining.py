@@ -55,7 +55,7 @@ def redis(folder: Path, report: Report) -> None:
         return server
 
     def throughput(socket: str) -> float:
-        load = ["-s", socket, "-n", 100000, "-t", "set", "-q"]
+        load: list[Word] = ["-s", socket, "-n", 100000, "-t", "set", "-q"]
         said = execute(*words, "redis/usr/bin/redis-benchmark", *load).output
         return float(re.findall(r"([\d.]+) requests per second", said)[-1])
 

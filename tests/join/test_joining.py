@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -189,6 +190,22 @@ def test_pikes_may_be_killed_at_each_of_its_steps():
         if result.returncode != -signal.SIGKILL:
             break
     assert count > 20
+
+
+def test_a_kill_of_pikes_while_it_holds_threads_does_not_cut_their_calls():
+    def has_tracer():
+        return "TracerPid:\t0" not in (last / "status").read_text()
+
+    with moments("blocked") as target:
+        last = max(Path(f"/proc/{target.pid}/task").iterdir(), key=lambda path: int(path.name))
+        for _ in range(3):
+            command = list(map(str, [PIKES, "leaks", "-p", target.pid, *BRIEFLY]))
+            with subprocess.Popen(command, stdout=-3, stderr=-3, start_new_session=True) as tool:
+                while tool.poll() is None and not has_tracer():
+                    pass
+                if tool.returncode is None:
+                    os.killpg(tool.pid, signal.SIGKILL)
+            wait_until(lambda: not has_tracer())
 
 
 def refusal(target):

@@ -5,6 +5,7 @@
 
 #include "base/timestamp.h"
 #include "record/join/borrow.h"
+#include "record/join/interrupted.h"
 #include "record/join/patience.h"
 #include "wire/join.h"
 
@@ -23,6 +24,7 @@ struct attempt {
     int64_t patience;
     bool is_last;
     bool has_begun; /* so it cannot be tried again */
+    pid_t examined;
     struct process_image image;
     struct hold hold;
 };
@@ -56,6 +58,12 @@ static pk_error *make_copy(struct hold *hold, struct held *thread, uint64_t plac
     return NULL;
 }
 
+static pk_error *call_examine(void *context)
+{
+    const struct attempt *attempt = context;
+    return attempt->freezing->examine(attempt->freezing->context, attempt->examined);
+}
+
 static pk_error *examine(struct attempt *attempt, pid_t any)
 {
     const struct freezing *freezing = attempt->freezing;
@@ -66,9 +74,13 @@ static pk_error *examine(struct attempt *attempt, pid_t any)
         PK_HAS_ANY(&hold->filters.verdicts.forbidden, SYS_clone, SYS_exit, SYS_wait4))
         place = 0;
     struct held *lender = NULL;
-    for (size_t i = 0; i < hold->threads.count && place && !lender; i++)
-        lender = borrow_obstacle(hold, hold->threads.items[i]) ? NULL : hold->threads.items[i];
-    if (place && !lender && !attempt->is_last)
+    bool may_move = false;
+    for (size_t i = 0; i < hold->threads.count && place && !lender; i++) {
+        struct held *thread = hold->threads.items[i];
+        lender = borrow_obstacle(hold, thread) ? NULL : thread;
+        may_move |= thread->signal || !interrupted_is_blocked(&thread->registers);
+    }
+    if (!lender && may_move && !attempt->is_last)
         return not_now("none of its threads can be borrowed");
 
     attempt->has_begun = true;
@@ -78,10 +90,11 @@ static pk_error *examine(struct attempt *attempt, pid_t any)
     }
     pid_t copy = 0;
     TRY(lender ? make_copy(hold, lender, place, &copy) : NULL);
+    attempt->examined = copy ?: any;
     if (!copy)
-        return freezing->examine(freezing->context, any);
+        return holder_call_back(call_examine, attempt);
     hold_release_all(hold, NULL);
-    pk_error *error = freezing->examine(freezing->context, copy);
+    pk_error *error = holder_call_back(call_examine, attempt);
     kill(copy, SIGKILL);
     for (int status = 0; waitpid(copy, &status, __WALL) == copy && WIFSTOPPED(status);)
         continue;
@@ -108,7 +121,7 @@ pk_error *freeze(const struct freezing *freezing)
         int64_t tried = clock_now(CLOCK_MONOTONIC) - start;
         attempt.is_last = tried > HOLD_TRYING_TIME;
         attempt.patience = hold_patience(tried);
-        pk_error *error = hold_run(try_once, &attempt);
+        pk_error *error = holder_run(try_once, &attempt);
         if (!error || error->errnum != EAGAIN || attempt.has_begun || attempt.is_last)
             return error;
         error_destroy(error);

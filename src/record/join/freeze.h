@@ -8,12 +8,11 @@
 
 #include <sys/types.h>
 
-/* Both run on a thread of their own, while the caller waits. */
 struct freezing {
     pid_t pid;
     bool may_copy; /* without a copy, the threads are held until `examine` has returned */
     void *context;
-    /* For each thread, when all have stopped. It may use ptrace to read that thread's registers. */
+    /* For each thread, when all have stopped. It runs in the holder, and may read registers. */
     pk_error *(*note_thread)(void *context, pid_t tid);
     /* `tid` is the copy, or else a thread of the process. */
     pk_error *(*examine)(void *context, pid_t tid);

@@ -5,13 +5,11 @@
 
 #include "base/cleanup.h"
 #include "base/proc.h"
-#include "base/thread.h"
 #include "base/timestamp.h"
 #include "record/join/interrupted.h"
 
 #include <errno.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -26,34 +24,6 @@ enum {
 pk_error *not_now(const char *reason)
 {
     return error_with_errnum(error_new("%s", reason), EAGAIN);
-}
-
-struct task {
-    pk_error *(*function)(void *context);
-    void *context;
-};
-
-static void *run_task(void *argument)
-{
-    const struct task *task = argument;
-    prctl(PR_SET_TIMERSLACK, 1);
-    return task->function(task->context);
-}
-
-pk_error *hold_run(pk_error *(*function)(void *context), void *context)
-{
-    /* Ctrl-Z must not catch us with a thread in hand. */
-    sigset_t stops, before;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGTSTP);
-    pthread_sigmask(SIG_BLOCK, &stops, &before);
-    pthread_t thread;
-    struct task task = {function, context};
-    void *error = start_quiet_thread(&thread, run_task, &task);
-    if (!error)
-        pthread_join(thread, &error);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
 }
 
 static bool has_ended(pid_t tid)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/join/filters.h"
+#include "record/join/holder.h"
 #include "record/join/stub.h"
 
 #include <signal.h>
@@ -27,6 +28,7 @@ struct held {
     uint64_t switches;
 };
 
+/* Only one holder may use it. */
 struct hold {
     pid_t pid;
     const struct process_image *image;
@@ -34,12 +36,6 @@ struct hold {
     struct filters filters;
     ARRAY(struct held *) threads;
 };
-
-/*
- * Calls the function on a thread of its own, the only one that may use the hold. When that ends,
- * the kernel lets go of whatever is still held, just as it does if pikes is killed.
- */
-pk_error *hold_run(pk_error *(*function)(void *context), void *context);
 
 /* For paths in /proc, which has nothing under the id of a first thread that has ended. */
 pid_t hold_any_thread(pid_t pid);

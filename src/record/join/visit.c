@@ -259,12 +259,12 @@ static pk_error *leave(void *context)
 
 pk_error *visit_join(struct visit *visit)
 {
-    return hold_run(join, visit);
+    return holder_run(join, visit);
 }
 
 pk_error *visit_leave(struct visit *visit)
 {
-    return hold_run(leave, visit);
+    return holder_run(leave, visit);
 }
 
 #else

@@ -41,6 +41,7 @@ struct heap_probe {
     int64_t next_roll_call; /* CLOCK_MONOTONIC */
     bool has_result;        /* the process that is being ended has just had one */
     bool is_joined;
+    int64_t stopped_at;      /* in the trace's time, or 0 */
     const struct scan *scan; /* that is under way, or NULL */
     struct {
         const struct encoder_type *type;
@@ -73,6 +74,12 @@ static pk_error *follow_joined(struct heap_probe *heap, const struct heap_event 
     if (scan && scan->frozen_at && event->pid == scan->process->pid &&
         event->time > scan->frozen_at)
         return NULL;
+    /* A child that is forked while the others are being scanned is no part of the recording. */
+    if (heap->stopped_at && event->time > heap->stopped_at) {
+        const struct heap_process *process = heap_tracker_find(&heap->tracker, event->pid);
+        if (!process || event->id == PK_HEAP_START)
+            return NULL;
+    }
     if (event->id == PK_HEAP_RESIZING || event->id == PK_HEAP_RESIZED) {
         struct heap_process *process = heap_tracker_find(&heap->tracker, event->pid);
         if (process)
@@ -294,6 +301,7 @@ static pk_error *stop(struct probe *probe, struct recorder *recorder)
 {
     struct heap_probe *heap = heap_of(probe);
     request_socket_deinit(&heap->requests);
+    heap->stopped_at = timeline_now(&recorder->timeline).trace;
     TRY(drain_pass(&recorder->drain, &recorder->full_left));
     for (size_t i = 0; i < heap->tracker.processes.count; i++) {
         TRY(serve_exits(heap, recorder));

@@ -169,7 +169,6 @@ static pk_error *note_frozen_thread(void *context, pid_t tid)
 static pk_error *mark_frozen(void *context, pid_t tid)
 {
     struct scanning *scanning = context;
-    pulse_watch(&scanning->scan->recorder->pulse);
     TRY(open_memory(scanning, tid));
     TRY(catch_up(scanning));
     TRY(check_identity(scanning));
