@@ -203,7 +203,11 @@ static void size_event_rings(struct counters *counters)
 {
     size_t *sizes = counters->ring_sizes;
     struct rlimit limit;
-    sizes[FEED_CLOCK] = ring_size_for(counters, LARGEST_RING);
+    uint64_t needed = counters->options.is_bounded
+                          ? MAX(SLACK / counters->options.period, FEWEST_SAMPLES) *
+                                counters->attributes[FEED_CLOCK].sample_stack_user
+                          : LARGEST_RING;
+    sizes[FEED_CLOCK] = ring_size_for(counters, needed);
     if (geteuid() == 0 || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
         return;
     while (sizes[FEED_CLOCK] * counters->cpus.count > limit.rlim_cur / 2 && shrink_rings(counters))

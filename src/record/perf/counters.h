@@ -34,6 +34,7 @@ struct counter_options {
     /* FEED_CLOCK then samples these instead of the clock, and all times are on CLOCK_MONOTONIC. */
     const struct sampled_event *events;
     size_t event_count;
+    bool is_bounded; /* their samples cannot come faster than `period`, so a small ring will do */
 };
 
 struct counter {

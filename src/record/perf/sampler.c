@@ -176,7 +176,8 @@ static pk_error *reserve(struct probe *probe, struct recorder *recorder,
                                       .is_system_wide = !target->command && !target->pid_count,
                                       .starts_at_exec = target->command,
                                       .events = sampler->options.events,
-                                      .event_count = sampler->options.event_count};
+                                      .event_count = sampler->options.event_count,
+                                      .is_bounded = sampler->options.is_bounded};
     TRY(error_prefix(counters_init(&sampler->counters, &options), "%s", options.events->name));
     int64_t offset =
         clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC) + procfs_clock_offset("monotonic");

@@ -23,6 +23,7 @@ struct sampler_options {
     struct sampled_event *events;
     size_t event_count;
     int64_t interval;   /* the nanoseconds that are expected between samples on one processor */
+    bool is_bounded;    /* they cannot come faster than that */
     const char *cgroup; /* the folder of the one that -a is confined to, or NULL */
     bool wants_rest;    /* so that each event's periods add up to its count */
     /* Called on the recorder's thread, in time order. */

@@ -211,6 +211,7 @@ pk_error *memory_probe_create(const struct memory_options *chosen, struct probe 
     struct sampler_options options = {.events = memory->faults,
                                       .event_count = COUNT_OF(memory->faults),
                                       .interval = (int64_t)chosen->fault_period * SHORTEST_FAULT_NS,
+                                      .is_bounded = true,
                                       .cgroup = chosen->cgroup,
                                       .write = write_fault,
                                       .context = memory};
