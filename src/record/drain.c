@@ -6,7 +6,7 @@
 #include "record/drain.h"
 
 #include "base/timestamp.h"
-
+#include "record/placement.h"
 #include "wire/atomic.h"
 #include "wire/owner.h"
 
@@ -35,6 +35,7 @@ void drain_init(struct drain *drain, const struct pk_pool *pool, struct timeline
     drain->pool = pool;
     drain->timeline = timeline;
     drain->writer = writer;
+    drain->evicts = placement_should_evict();
     for (uint32_t i = 0; i < pool->shape.chunk_count; i++) {
         drain->readings[i].at = pk_pool_data(pool, i);
         usual_events_forget(&drain->usual, &drain->readings[i]);
@@ -116,6 +117,8 @@ static pk_error *empty_chunk(struct drain *drain, struct reading *reading,
     size_t index = (size_t)(reading - drain->readings);
     struct pk_pool_memory *memory = drain->pool->memory;
     struct pk_chunk *chunk = &memory->chunks[index];
+    if (drain->evicts)
+        placement_evict(pk_pool_data(drain->pool, index), reading->end);
     STORE_RELAXED(&chunk->head, reading->accounted * PK_HEAD_EVENT);
     STORE_RELAXED(&chunk->writer, 0);
     /* Pairs with the writer that takes it: our reads of the old content come first. */

@@ -38,6 +38,7 @@ struct drain {
     struct shared_stacks stacks;
     bool has_missed; /* some event that was not too large was lost in the pool */
 
+    bool evicts; /* see placement_should_evict */
     struct merge merge;
     min_heap heap; /* of the chunks that have yet to join the merge */
     struct usual_events usual;
