@@ -1,8 +1,9 @@
 """What recording the operating system's work costs a program, beside the peers."""
 
+import os
 from pathlib import Path
 
-from measure import PIKES, Report, Word, medians
+from measure import BUILD, PIKES, ROOT, Report, Word, compile_program, execute, medians, take_turns
 from memory import COMMANDS, WORKLOADS, seconds
 
 
@@ -31,5 +32,58 @@ def measure_workloads(folder: Path, report: Report) -> None:
         print("The rows of --memory need the corpus beside this checkout.")
 
 
+def measure_call(folder: Path, report: Report) -> None:
+    reads = compile_program(folder, "reads.c")
+
+    def nanoseconds(calls: int, *tool: Word) -> float:
+        return float(execute(*tool, reads, calls).output)
+
+    perf: list[Word] = ["perf", "record", "-q", "-o", folder / "perf.data", "-e", "raw_syscalls:*"]
+    strace: list[Word] = ["strace", "-f", "-o", "/dev/null"]
+    if os.geteuid():
+        print("perf needs root for the tracepoints, so strace stands in for it.")
+    alone, ours, theirs = take_turns(
+        15,
+        lambda: nanoseconds(500_000),
+        lambda: nanoseconds(500_000, PIKES, "record", "--syscalls", "-o", folder / "t.pikes", "--"),
+        lambda: nanoseconds(2000, *strace) if os.geteuid() else nanoseconds(200_000, *perf),
+    )
+    traced = nanoseconds(5000, *strace)
+    added, their_added = ours.median - alone.median, theirs.median - alone.median
+    report.row(
+        f"Time added to a read of {alone.median:.0f} ns, with its stack",
+        f"{added:.0f} ns",
+        f"perf without stacks {their_added:.0f} ns; strace {traced - alone.median:.0f} ns",
+        added / their_added,
+        at_most=0.25,
+    )
+
+
+def measure_build(folder: Path, report: Report) -> None:
+    execute(ROOT / "scripts/real-programs.sh", BUILD / "real", "lua")
+    sources = sorted((BUILD / "real/lua/source/src").glob("*.c"))
+    make: list[Word] = ["make", "-sB", "-j2", "-C", folder, f"VPATH={sources[0].parent}"]
+    make += ["CFLAGS=-O2 -g", *(f"{source.stem}.o" for source in sources)]
+    alone, ours = medians(
+        5,
+        lambda: seconds(*make),
+        lambda: seconds(PIKES, "record", "--syscalls", "-o", folder / "t.pikes", "--", *make),
+    )
+    theirs = seconds("strace", "-f", "-o", "/dev/null", *make)
+    report.row(
+        f"make -j2 of Lua's {len(sources)} files with --syscalls",
+        f"{ours:.2f} s",
+        f"alone {alone:.2f} s; strace {theirs:.2f} s",
+        ours / alone,
+        at_most=1.1,
+    )
+
+
 def run(folder: Path, report: Report) -> None:
-    report.run_parts({"memory": lambda: measure_workloads(folder, report)})
+    report.run_parts(
+        {
+            "call": lambda: measure_call(folder, report),
+            "build": lambda: measure_build(folder, report),
+            "memory": lambda: measure_workloads(folder, report),
+        }
+    )

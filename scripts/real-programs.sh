@@ -2,6 +2,7 @@
 # "real-programs.sh FOLDER [NAME]": fetches from Debian, once, the programs that "./dev test real"
 # runs. The servers are unpacked, not installed, so none is started; git and libuv are built from
 # source for their test suites. apt gets lists of its own, so this machine's are not touched.
+# Lua's source is what "./dev bench system" compiles.
 set -eu
 folder=$(realpath -m "$1")
 state=$folder/apt
@@ -58,6 +59,7 @@ make_postgresql() {
     unpack "postgresql-$server" "postgresql-client-$server"
 }
 
+make_lua() { fetch_source lua5.4; }
 make_nginx() { unpack nginx wrk; }
 make_redis() { unpack redis-server redis-tools; }
 

@@ -57,8 +57,10 @@ pk_error *rule_parse(const char *text, struct pk_rule *out)
 {
     AUTO_FREE char *copy = strdup(text);
     TRY_ALLOC(copy);
-    char *level = copy;
-    const char *name = strsep(&level, ":"), *keywords = strsep(&level, ":");
+    /* The colon of a static probe's provider is part of its name. */
+    char *level = copy + (strncasecmp(copy, "usdt:", strlen("usdt:")) == 0 ? strlen("usdt:") : 0);
+    strsep(&level, ":");
+    const char *name = copy, *keywords = strsep(&level, ":");
 
     *out = (struct pk_rule){0};
     TRY(parse_name(name, out));

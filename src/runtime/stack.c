@@ -84,7 +84,8 @@ static size_t unwind(struct workspace *workspace, enum pk_ending *ending)
                                                &workspace->trail,
                                                steps,
                                                &workspace->trail,
-                                               read_code};
+                                               read_code,
+                                               pikes_hook_thunks_1};
     return pk_unwind(&workspace->unwinder, &workspace->registers, workspace->frames,
                      PK_STACK_MAX_FRAMES, ending);
 }

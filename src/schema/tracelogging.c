@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "schema/predefined.h"
+#include "wire/optional_tag.h"
 
 enum {
     MORE_FOLLOWS = 0x80, /* in a tag, an in-type and an out-type */
@@ -108,8 +109,12 @@ static pk_error *read_field(struct cursor *in, struct arena *arena, struct schem
     TRY(CURSOR_READ(in, &in_byte));
     if (in_byte & MORE_FOLLOWS)
         TRY(CURSOR_READ(in, &out_byte));
+    size_t left = cursor_left(in);
     if (out_byte & MORE_FOLLOWS)
         TRY(skip_tags(in));
+    const size_t tag_size = sizeof PK_OPTIONAL_TAG - 1;
+    field->optional = left - cursor_left(in) == tag_size &&
+                      memcmp(in->at - tag_size, PK_OPTIONAL_TAG, tag_size) == 0;
 
     uint16_t number;
     switch (in_byte & SHAPE_MASK) {

@@ -9,6 +9,7 @@
     EACH(waits)       \
     EACH(syscalls)    \
     EACH(events)      \
+    EACH(calls)       \
     EACH(memory)      \
     EACH(heap)        \
     EACH(refs)        \

@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "unwind/expression.h"
+#include "unwind/thunks.h"
 #include "wire/atomic.h"
 #include "wire/hash.h"
 
@@ -36,6 +37,16 @@ static bool compile_place(struct pk_place place, int16_t *offset)
            (place.kind == PK_AT_OFFSET && *offset && *offset == place.offset);
 }
 
+static bool is_thunk(const struct pk_row *row)
+{
+    const size_t size = sizeof PK_THUNK_RULE_START - 1;
+    struct pk_place place = row->places.saved[row->return_column];
+    if (place.kind != PK_AT_EXPRESSION)
+        return false;
+    struct pk_scan rule = pk_place_expression(row->tables, place);
+    return (size_t)(rule.end - rule.at) > size && memcmp(rule.at, PK_THUNK_RULE_START, size) == 0;
+}
+
 static NOINLINE struct pk_step compile(const struct pk_tables *tables, uint64_t address)
 {
     static const struct pk_step by_row = {PK_STEP_BY_ROW};
@@ -45,6 +56,10 @@ static NOINLINE struct pk_step compile(const struct pk_tables *tables, uint64_t 
     const struct pk_places *places = &row.places;
     if (places->saved[row.return_column].kind == PK_UNDEFINED)
         return (struct pk_step){PK_STEP_OUTERMOST};
+
+    struct pk_bounds all;
+    if (is_thunk(&row) && pk_tables_find_function(tables, address, &all))
+        return (struct pk_step){PK_STEP_THUNK, (int32_t)((address - all.start) / PK_THUNK_SIZE)};
 
     struct pk_step step = {0};
     int64_t offset = places->cfa.offset;

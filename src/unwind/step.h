@@ -11,6 +11,7 @@ enum pk_step_kind {
     PK_STEP_FROM_SP,
     PK_STEP_FROM_FP,
     PK_STEP_REALIGNED, /* the CFA is stored at fp + cfa_offset, and the caller's fp at fp */
+    PK_STEP_THUNK,     /* of unwind/thunks.h, whose index is cfa_offset */
     PK_STEP_BY_ROW,    /* none of these fits */
 };
 

@@ -20,6 +20,7 @@ enum {
 enum {
     GO_ON = -1,
     START_AGAIN = -2,
+    LEAVE_OUT = -3, /* go on, but the frame was not the program's */
 };
 
 struct unwinding {
@@ -291,6 +292,20 @@ static NOINLINE int leave_without_table(struct unwinding *walk, uint64_t address
     return registers->pc >= LOWEST_CODE ? GO_ON : PK_CUT_NO_RULE;
 }
 
+static int leave_thunk(struct unwinding *walk, uint32_t index)
+{
+    struct pk_registers *registers = &walk->registers;
+    const struct pk_thunk *thunks = walk->unwinder->thunks;
+    uint64_t caller =
+        thunks && index < PK_THUNKS ? __atomic_load_n(&thunks[index].caller, __ATOMIC_RELAXED) : 0;
+    if (caller <= PK_THUNK_NO_CALLER)
+        return PK_CUT_NO_RULE;
+    registers->value[PK_SP] += registers->pc % PK_THUNK_SIZE >= PK_THUNK_PUSHED ? WORD : 0;
+    registers->pc = caller;
+    registers->is_return = true;
+    return LEAVE_OUT;
+}
+
 static int leave_frame(struct unwinding *walk, uint64_t address)
 {
     const struct pk_code *code = &walk->code;
@@ -301,6 +316,8 @@ static int leave_frame(struct unwinding *walk, uint64_t address)
         return leave_without_table(walk, address);
     if (step.kind == PK_STEP_OUTERMOST)
         return PK_REACHED_ENTRY;
+    if (step.kind == PK_STEP_THUNK)
+        return leave_thunk(walk, (uint32_t)step.cfa_offset);
     if (step.kind == PK_STEP_BY_ROW || walk->by_rows)
         return follow_row(walk, address - code->bias);
     return take_step(walk, step);
@@ -313,15 +330,18 @@ static int walk_frames(struct unwinding *walk, struct pk_frame *frames, size_t c
     walk->first_sp = registers->value[PK_SP];
     walk->fp_clue = clue_at(walk, walk->first_sp, registers->value[PK_FP], PK_CLUE_FIRST_FP);
     walk->came_by_fp = false;
-    for (*count = 0; registers->pc || !registers->is_return;) {
-        if (*count == capacity)
+    size_t steps = 0;
+    for (*count = 0; registers->pc || !registers->is_return; steps++) {
+        if (*count == capacity || steps > 2 * capacity)
             return PK_CUT_TOO_DEEP;
         uint64_t address = registers->pc - registers->is_return;
         find_code(walk, address, &walk->code);
         frames[(*count)++] =
             (struct pk_frame){registers->pc, walk->code.module, registers->is_return};
         int result = leave_frame(walk, address);
-        if (result != GO_ON)
+        if (result == LEAVE_OUT)
+            --*count;
+        else if (result != GO_ON)
             return result;
     }
     /* Some ways of starting a thread or a coroutine leave a return address of 0. */

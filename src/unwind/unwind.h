@@ -10,6 +10,7 @@
 #pragma once
 
 #include "unwind/step.h"
+#include "unwind/thunks.h"
 #include "unwind/trail.h"
 
 /* A range of a process's code. */
@@ -49,6 +50,7 @@ struct pk_unwinder {
     struct pk_trail *trail;      /* optional; the caller starts it */
     /* Optional: the instructions at an address that no table covers. */
     bool (*read_code)(void *context, uint64_t address, uint8_t out[PK_CODE_WINDOW]);
+    const struct pk_thunk *thunks; /* optional */
 };
 
 /* Fills in frames, innermost first, and returns how many. */

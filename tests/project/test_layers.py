@@ -32,7 +32,7 @@ ALLOWED = {
     "win/provider/": f"{RUNTIME} win/provider/",
     "agent/": f"{RUNTIME} agent/",
     "sources/*/events.h": f"{INLINE} wire/ OWN/wire/",
-    "sources/*/wire/": f"{INLINE} wire/ OWN/events.h OWN/wire/",
+    "sources/*/wire/": f"{INLINE} wire/ unwind/thunks.h OWN/events.h OWN/wire/",
     "sources/*/runtime/": f"{RUNTIME} OWN/wire/ OWN/runtime/",
     "sources/*/agent/": f"{RUNTIME} agent/ OWN/wire/ OWN/runtime/ OWN/agent/",
     # These make up libpikes-read too.
@@ -70,6 +70,7 @@ BORROWED = {
     "sources/memory/tables/": "sources/heap/tables/",  # the live blocks, to lay over the pages
     "sources/cpu/probe/probe.": "sources/waits/probe/",  # it chooses how wakers are found
     "sources/cpu/": "sources/syscalls/wire/signatures.",  # the names of calls
+    "sources/events/tables/": "sources/calls/tables/",  # a timed call is a region
     "sources/waits/": "sources/cpu/tables/",  # one probe records both
 }
 

@@ -1,6 +1,7 @@
 """The manual's commands print what it shows, and its links lead somewhere."""
 
 import os
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -107,6 +108,13 @@ def test_running_services():
         return re.sub(r"(?<=[ +])[\d,.]+(?= [a-zK])", "N", text)
 
     assert without_amounts(printed) == without_amounts("\n".join([*shown, "3\n"]))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="--calls is for x86-64")
+def test_timing_calls(prefix, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{prefix}/lib")
+    measured = {"record": "events, 0 lost", "view": "look_up_price  Pikes-Calls", "--by": "399"}
+    run_page("timing-calls.md", measured=measured)
 
 
 def test_system_calls():

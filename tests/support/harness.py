@@ -25,6 +25,7 @@ os.chmod(FOLDER.name, 0o755)
 
 # The programs in these folders stand for a user's as it was shipped: no sanitizer, no libpikes.
 SHIPPED = {
+    "calls": {".c": ["gcc", "-O2", "-g", "-Wall"], ".cpp": ["g++", "-O2", "-g", *STRICT]},
     "cpu": {".c": ["gcc", "-O2", *STRICT]},
     "heap": {".c": ["gcc", "-fno-builtin", "-g", "-w"], ".cpp": ["g++", "-std=c++17", "-g", "-w"]},
     "memory": {".c": ["gcc", "-fno-builtin", "-g", "-w"]},

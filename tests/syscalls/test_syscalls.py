@@ -129,9 +129,9 @@ def test_counts_equal_those_of_strace(name):
     Path("db").unlink(missing_ok=True)
     trace(*COMMANDS[name]())
     counts = Counter(dict(rows("select call, count(*) from syscalls group by call")))
-    # The loader may need one more page for the agent, and a temporary name may take two tries.
+    # The loader may need one more page for the agent. The others depend on random numbers.
     assert 0 <= counts.pop("mmap") - expected.pop("mmap") <= expected["execve"]
-    del counts["getrandom"], expected["getrandom"]
+    del counts["getrandom"], expected["getrandom"], counts["brk"], expected["brk"]
     assert counts == expected
     assert (info("trace.pikes")["lost"], info("trace.pikes")["unobserved"]) == (0, [])
 

@@ -39,7 +39,7 @@ void pk_code_pad_jump(struct pk_code_buffer *jump)
     while (size < jump->size)
         size += pk_x86_decode(jump->address + size).length ?: 1;
     while (jump->size < size)
-        PUT(jump, 0x90);
+        PUT(jump, 0xcc);
 }
 
 void pk_code_put_far_jump(struct pk_code_buffer *code, const void *target)

@@ -76,6 +76,14 @@ const struct link_map *pk_module_holding(const void *address)
     return module;
 }
 
+bool pk_module_follows(const struct link_map *module, const struct link_map *earlier)
+{
+    do
+        module = module->l_prev;
+    while (module && module != earlier);
+    return module;
+}
+
 /* The loader has added the bias to these addresses, unless the section is read-only. */
 static const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag)
 {

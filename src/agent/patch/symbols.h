@@ -22,6 +22,9 @@ const struct link_map *pk_libc(void);
 /* NULL if the address is in no module. */
 const struct link_map *pk_module_holding(const void *address);
 
+/* Whether the module was loaded after `earlier`, which must still be loaded. */
+bool pk_module_follows(const struct link_map *module, const struct link_map *earlier);
+
 /* A function that the module defines and exports. */
 struct pk_function pk_function_find(const struct link_map *module, const char *name);
 

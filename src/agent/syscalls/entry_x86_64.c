@@ -3,16 +3,14 @@
 
 #ifdef __x86_64__
 
+#include "agent/patch/x86_vectors.h"
 #include "agent/syscalls/sites.h"
-
-#include <cpuid.h>
 
 #pragma GCC visibility push(hidden)
 void pk_site_enter(void);
 void pk_site_returned(void);
 void pk_site_enter_wide(void);
 void pk_site_returned_wide(void);
-__attribute__((used)) uint64_t pk_wide_state_size;
 #pragma GCC visibility pop
 
 _Static_assert(offsetof(struct pk_system_call, result) == 56 &&
@@ -22,7 +20,7 @@ _Static_assert(offsetof(struct pk_system_call, result) == 56 &&
 
 /*
  * Below the red zone lie the flags, r11, the frame pointer, a pk_system_call and the vector
- * registers. The wide kind saves those of SSE, AVX and AVX-512, which is the mask 0xe6.
+ * registers.
  */
 __asm__(".macro site_entry name, function, is_wide\n"
         ".globl \\name\n"
@@ -55,38 +53,26 @@ __asm__(".macro site_entry name, function, is_wide\n"
         "    push %\\register\n"
         ".endr\n"
         ".cfi_offset %rdi, -240\n" /* vfork has its return address there */
+        "    cld\n"
+        "    mov %rsp, %rdi\n"
         ".if \\is_wide\n"
-        "    sub pk_wide_state_size(%rip), %rsp\n"
-        "    and $-64, %rsp\n"
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
-        "    movq $0, 512 + 8 * \\n(%rsp)\n"
-        ".endr\n"
-        "    mov $0xe6, %eax\n"
-        "    xor %edx, %edx\n"
-        "    xsave (%rsp)\n"
+        "    lea \\function(%rip), %rsi\n"
+        "    call pk_call_keeping_vectors\n"
         ".else\n"
         "    sub $256, %rsp\n"
         "    and $-16, %rsp\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movaps %xmm\\n, 16 * \\n(%rsp)\n"
         ".endr\n"
-        ".endif\n"
-        "    cld\n"
-        "    lea -96(%rbp), %rdi\n"
         "    call \\function\n"
-        "    test %al, %al\n"
-        "    jnz 1f\n"
-        "    addq $5, 8(%rbp)\n"
-        "1:\n"
-        ".if \\is_wide\n"
-        "    mov $0xe6, %eax\n"
-        "    xor %edx, %edx\n"
-        "    xrstor (%rsp)\n"
-        ".else\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movaps 16 * \\n(%rsp), %xmm\\n\n"
         ".endr\n"
         ".endif\n"
+        "    test %al, %al\n"
+        "    jnz 1f\n"
+        "    addq $5, 8(%rbp)\n"
+        "1:\n"
         "    lea -88(%rbp), %rsp\n"
         "    pop %rdi\n"
         ".cfi_restore %rdi\n"
@@ -114,26 +100,13 @@ __asm__(".macro site_entry name, function, is_wide\n"
         "site_entry pk_site_returned_wide, pk_syscall_return, 1\n"
         ".popsection\n");
 
-/* 0 without AVX. The parts that are saved end with that of ymm, or of zmm16 to zmm31. */
-static uint64_t measure_wide_state(void)
-{
-    unsigned eax, ebx, ecx, edx;
-    __cpuid(1, eax, ebx, ecx, edx);
-    if (!(ecx & bit_OSXSAVE) || !(ecx & bit_AVX))
-        return 0;
-    __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-    unsigned last_part = eax & 0x80 ? 7 : 2;
-    __cpuid_count(0xd, last_part, eax, ebx, ecx, edx);
-    return ebx + eax;
-}
-
 const struct pk_entries *pk_entries_for(bool is_baseline)
 {
     static const struct pk_entries narrow = {pk_site_enter, pk_site_returned};
     static const struct pk_entries wide = {pk_site_enter_wide, pk_site_returned_wide};
-    if (!is_baseline && !pk_wide_state_size)
-        pk_wide_state_size = measure_wide_state();
-    return is_baseline || !pk_wide_state_size ? &narrow : &wide;
+    if (!is_baseline)
+        pk_vectors_measure();
+    return is_baseline ? &narrow : &wide;
 }
 
 #endif

@@ -326,9 +326,6 @@ void pk_syscalls_start(void)
 
 void pk_syscalls_module_loaded(const struct link_map *module)
 {
-    const struct link_map *earlier = module->l_prev;
-    while (earlier && earlier != last_at_start)
-        earlier = earlier->l_prev;
-    if (earlier)
+    if (pk_module_follows(module, last_at_start))
         search(module, false);
 }

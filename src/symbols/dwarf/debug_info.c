@@ -14,8 +14,10 @@ struct debug_info {
     struct dwarf_names names;
 };
 
-static bool is_needed(const char *suffix)
+static bool is_needed(const char *suffix, bool with_locations)
 {
+    if (with_locations && (!strcmp(suffix, "loc") || !strcmp(suffix, "loclists")))
+        return true;
     static const char *const needed[] = {"info",     "abbrev",      "aranges", "line",
                                          "line_str", "str",         "addr",    "ranges",
                                          "rnglists", "str_offsets", "types"};
@@ -40,11 +42,11 @@ static bool prepare(struct elf_file *file, struct elf_section *section)
  * libdw reads and expands every section that it knows, so the rest are hidden from it. So is the
  * link to a shared file, which it would open without checking what that is.
  */
-static Dwarf *begin(struct elf_file *file)
+static Dwarf *begin(struct elf_file *file, bool with_locations)
 {
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
         bool is_dwarf = !strncmp(section.name, ".debug_", 7);
-        if (is_dwarf ? is_needed(section.name + 7) && prepare(file, &section)
+        if (is_dwarf ? is_needed(section.name + 7, with_locations) && prepare(file, &section)
                      : strcmp(section.name, ".gnu_debugaltlink"))
             continue;
         section.header.sh_type = SHT_NOBITS;
@@ -63,17 +65,18 @@ static uint64_t lowest_code_address(const struct elf_file *file)
     return lowest;
 }
 
-pk_error *debug_info_create(struct elf_file *file, struct elf_file *shared, struct debug_info **out)
+pk_error *debug_info_create(struct elf_file *file, struct elf_file *shared, bool with_locations,
+                            struct debug_info **out)
 {
     struct debug_info *info = calloc(1, sizeof *info);
     TRY_ALLOC(info);
-    info->dwarf = begin(file);
+    info->dwarf = begin(file, with_locations);
     if (!info->dwarf) {
         debug_info_destroy(info);
         return NULL;
     }
     *out = info;
-    info->shared = shared ? begin(shared) : NULL;
+    info->shared = shared ? begin(shared, false) : NULL;
     if (info->shared)
         dwarf_setalt(info->dwarf, info->shared);
     return unit_index_init(&info->units, info->dwarf, file->path, lowest_code_address(file));
@@ -146,6 +149,26 @@ static void drop_header_helpers(const struct scope_chain *chain, struct debug_pl
     out->count -= count;
     memmove(out->places, out->places + count, out->count * sizeof *out->places);
     memmove(out->identities, out->identities + count, out->count * sizeof *out->identities);
+}
+
+Dwarf *debug_info_dwarf(const struct debug_info *info)
+{
+    return info->dwarf;
+}
+
+pk_error *debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die **out)
+{
+    struct unit *unit;
+    struct scope_chain chain = {0};
+    TRY(unit_index_find(&info->units, address, &unit));
+    TRY(unit ? unit_find_scopes(unit, address, &chain) : NULL);
+    *out = chain.count ? chain.scopes[chain.count - 1] : NULL;
+    return NULL;
+}
+
+pk_error *debug_info_name(struct debug_info *info, Dwarf_Die *function, const char **out)
+{
+    return dwarf_names_function(&info->names, function, out);
 }
 
 pk_error *debug_info_find(struct debug_info *info, uint64_t address, struct debug_places *out)

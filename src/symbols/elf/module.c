@@ -187,7 +187,7 @@ static pk_error *read_files(struct elf_symbols *symbols, struct symbol_search *s
     if (!elf_file_has_dwarf(fullest))
         return NULL;
     symbols->shared = search_shared_debug_file(search, fullest);
-    return debug_info_create(fullest, symbols->shared, &symbols->info);
+    return debug_info_create(fullest, symbols->shared, false, &symbols->info);
 }
 
 static struct elf_file *find_debug_file(const struct code_module *module,

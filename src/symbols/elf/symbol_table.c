@@ -95,7 +95,9 @@ struct function_symbol symbol_table_describe(const struct symbol_table *table,
     const char *strings = (const char *)source->strings.data;
     GElf_Sym symbol;
     gelf_getsym(source->symbols, (int)(uint32_t)range->value, &symbol);
-    struct function_symbol out = {.name = strings + symbol.st_name};
+    struct function_symbol out = {.name = strings + symbol.st_name,
+                                  .is_chosen_at_load =
+                                      GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
     const struct indexed_range *unit = GELF_ST_BIND(symbol.st_info) == STB_LOCAL
                                            ? range_index_floor(&table->units, range->value)
                                            : NULL;

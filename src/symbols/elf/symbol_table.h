@@ -28,8 +28,9 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
 
 struct function_symbol {
     const char *name;
-    const char *file; /* the source of a static function, or NULL */
-    uint32_t unit;    /* tells the sources of static functions apart; 0 for any other */
+    const char *file;       /* the source of a static function, or NULL */
+    uint32_t unit;          /* tells the sources of static functions apart; 0 for any other */
+    bool is_chosen_at_load; /* an IFUNC, whose code only picks the real function */
 };
 
 /* Describes an item of `sized`. */

@@ -10,6 +10,8 @@ enum {
     KERNEL_CHAIN_LIMIT = 127 /* kernel.perf_event_max_stack, as it is by default */
 };
 
+const struct pk_thunk *perf_live_thunks;
+
 struct stack_walk {
     struct pk_unwinder unwinder;
     struct perf_walker *walker;
@@ -159,7 +161,12 @@ pk_error *perf_walk_user(struct perf_walker *walker, struct perf_process *proces
         walker->frames = malloc(MOST_FRAMES * sizeof *walker->frames);
     TRY_ALLOC(walker->cache && walker->frames);
     struct stack_walk walk = {
-        {{.reach = reach}, find_code, &walk, walker->cache, .read_code = read_code},
+        {{.reach = reach},
+         find_code,
+         &walk,
+         walker->cache,
+         .read_code = read_code,
+         .thunks = walker->tasks->images.is_live ? perf_live_thunks : NULL},
         walker,
         process,
         {{registers->value[PK_SP], stack}, beyond ? *beyond : (struct perf_memory){0}},

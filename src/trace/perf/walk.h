@@ -34,6 +34,9 @@ struct perf_walker {
     struct pk_frame *frames;
 };
 
+/* The thunks of all processes that this one records, or NULL. Set it before any is unwound. */
+extern const struct pk_thunk *perf_live_thunks;
+
 void perf_walker_deinit(struct perf_walker *walker);
 
 /* False if the sample has none that can be unwound. */

@@ -5,6 +5,8 @@
 #include "query/table/table.h"
 #include "schema/decode.h"
 #include "schema/describe.h"
+#include "sources/calls/events.h"
+#include "sources/calls/tables/open_calls.h"
 #include "sources/events/tables/regions_open.h"
 #include "trace/etl/classes.h"
 
@@ -24,7 +26,8 @@ enum edge {
 };
 
 struct region_type {
-    struct region_kind *kind; /* NULL until it is first seen */
+    struct region_kind *kind; /* NULL until it is first seen, and for a call */
+    bool is_call;
     enum edge edge;
     bool has_duration; /* the stop of a scope, whose one field says how long it was */
 };
@@ -34,6 +37,7 @@ struct regions {
     ARRAY(struct region_kind *) kinds;
     struct map kinds_by_key;
     struct open_regions open;
+    struct open_calls calls;
     struct arena arena;
 };
 
@@ -41,6 +45,7 @@ static void deinit(void *state)
 {
     struct regions *regions = state;
     open_regions_clear(&regions->open);
+    open_calls_clear(&regions->calls);
     ARRAY_DEINIT(&regions->types);
     ARRAY_DEINIT(&regions->kinds);
     map_deinit(&regions->kinds_by_key);
@@ -93,7 +98,7 @@ static enum edge edge_of(const struct event_type *type)
 
 static bool wants(const struct event_type *type)
 {
-    return edge_of(type) != EDGE_NONE;
+    return edge_of(type) != EDGE_NONE || is_timed_call(type);
 }
 
 /* A task's start and stop go together whatever they are called. Other events go by name. */
@@ -107,6 +112,11 @@ static const char *name_of(const struct event_type *type, struct arena *arena)
     if (goes_by_task && !*names.task)
         return arena_printf(arena, "Task%u", type->descriptor.task);
     const char *name = goes_by_task ? names.task : names.event;
+    /* A static probe's pair may be "query__start" and "query__done". */
+    for (size_t at = strlen(name); starts_with(type->provider_name, PK_USDT_PREFIX) && at-- > 1;) {
+        if (starts_with(name + at, "__"))
+            return arena_copy(arena, name, at);
+    }
     size_t stem_size;
     if (split_name(name, &stem_size) == EDGE_NONE && !goes_by_task &&
         type->form != EVENT_FORM_TRACELOGGING)
@@ -149,15 +159,15 @@ static pk_error *add_start(struct regions *regions, struct region_kind *kind,
     return NULL;
 }
 
-static pk_error *emit(struct row_sink *sink, const struct region_kind *kind,
-                      const struct event *event, int64_t start, int64_t stop)
+static pk_error *emit(struct row_sink *sink, const char *name, const struct event *event,
+                      int64_t start, int64_t stop)
 {
     union cell row[REGION_CELLS];
     TRY(row_from_event(sink, event, row));
     row[ROW_TIME].number = start;
     if (__builtin_sub_overflow(MAX(stop, start), start, &row[ROW_DURATION].number))
         row[ROW_DURATION].number = INT64_MAX;
-    row[REGION_NAME].text = kind->name;
+    row[REGION_NAME].text = name;
     return row_emit(sink, row, event);
 }
 
@@ -198,11 +208,17 @@ static pk_error *add_stop(struct regions *regions, const struct region_type *typ
                                           : find_start(regions, type->kind, stop);
     if (!region) {
         type->kind->unstarted += !is_scope;
-        return is_scope ? emit(sink, type->kind, stop, stop->time - duration, stop->time) : NULL;
+        return is_scope ? emit(sink, type->kind->name, stop, stop->time - duration, stop->time)
+                        : NULL;
     }
-    pk_error *error = emit(sink, type->kind, &region->start, region->start.time, stop->time);
+    pk_error *error = emit(sink, type->kind->name, &region->start, region->start.time, stop->time);
     open_region_destroy(region);
     return error;
+}
+
+static pk_error *emit_call(struct row_sink *sink, const struct event *start, int64_t stop)
+{
+    return emit(sink, start->type->schema->name, start, start->time, stop);
 }
 
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
@@ -210,6 +226,8 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
     struct regions *regions = state;
     TRY_ALLOC(ARRAY_RESERVE(&regions->types, (size_t)event->type->index + 1));
     struct region_type *type = &regions->types.items[event->type->index];
+    if (type->is_call || (!type->kind && (type->is_call = is_timed_call(event->type))))
+        return open_calls_add(&regions->calls, event, sink, emit_call);
     if (!type->kind)
         TRY(learn_type(regions, event->type, type));
     return type->edge == EDGE_START ? add_start(regions, type->kind, event, sink)
@@ -220,13 +238,16 @@ static pk_error *finish(void *state, struct row_sink *sink)
 {
     (void)sink;
     open_regions_clear(&((struct regions *)state)->open);
+    open_calls_clear(&((struct regions *)state)->calls);
     return NULL;
 }
 
 static void describe_unpaired(const struct regions *regions, enum edge edge, struct buffer *notes)
 {
-    uint64_t total = 0, kinds = 0, most = 0;
-    const char *name = NULL;
+    const struct open_calls *calls = &regions->calls;
+    uint64_t total = edge == EDGE_START ? calls->unstopped : calls->unstarted;
+    uint64_t kinds = MIN(total, 2), most = total;
+    const char *name = edge == EDGE_START ? calls->unstopped_name : calls->unstarted_name;
     for (size_t i = 0; i < regions->kinds.count; i++) {
         const struct region_kind *kind = regions->kinds.items[i];
         uint64_t count = edge == EDGE_START ? kind->unstopped : kind->unstarted;
@@ -295,7 +316,8 @@ const struct table table_regions = {
     .name = "regions",
     .summary = "Regions",
     .row_name = "region",
-    .hint = "they come from PIKES_SCOPE, or from events with the opcodes Start and Stop",
+    .hint =
+        "they come from --calls, from PIKES_SCOPE, or from events with the opcodes Start and Stop",
     .columns = columns,
     .shows_events = true,
     .cell_count = REGION_CELLS,

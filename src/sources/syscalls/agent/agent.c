@@ -3,10 +3,11 @@
 
 #include "agent/agent.h"
 #include "agent/patch/symbols.h"
+#include "agent/requests.h"
 #include "agent/segment.h"
 #include "base/macros.h"
 #include "sources/syscalls/agent/descriptors.h"
-#include "sources/syscalls/agent/requests.h"
+#include "sources/syscalls/wire/shared.h"
 #include "wire/atomic.h"
 #include "wire/hash.h"
 
@@ -59,6 +60,20 @@ static void searched(const struct link_map *module, unsigned found, unsigned mis
         needs_tracer = true;
 }
 
+static void write_request(int index, const void *is_for_exec)
+{
+    struct stat status = {0};
+    pk_stat("/proc/self/ns/pid", &status);
+    shared->asked[index] = (struct pk_trace_request){(uint32_t)PK_SYSCALL(SYS_gettid),
+                                                     status.st_ino, *(const bool *)is_for_exec};
+}
+
+/* Asks the recorder to follow this thread with ptrace. */
+static bool request_tracing(bool is_for_exec)
+{
+    return pk_request(&shared->requests, write_request, &is_for_exec);
+}
+
 static bool is_missing_file(const struct pk_system_call *call)
 {
     struct stat status;
@@ -69,7 +84,7 @@ static bool is_missing_file(const struct pk_system_call *call)
 static NOINLINE void before_exec(const struct pk_system_call *call)
 {
     if (!has_tracer && !pk_is_joined() && pk_calls_are_on() && !is_missing_file(call) &&
-        !pk_request_tracing(shared, true))
+        !request_tracing(true))
         pk_agent_unobserved(SOURCE, "it starts a program that the recorder cannot follow with "
                                     "ptrace, so the calls that load it are missing, or all of its "
                                     "calls if it is static");
@@ -113,7 +128,7 @@ static void start(void)
 static void started(void)
 {
     has_started = true;
-    if (needs_tracer && !(has_tracer = pk_request_tracing(shared, false)))
+    if (needs_tracer && !(has_tracer = request_tracing(false)))
         tell_of_missed_calls(NULL);
 }
 

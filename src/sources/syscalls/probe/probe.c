@@ -56,6 +56,7 @@ static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t ch
 
 static pk_error *work(struct probe *probe, struct recorder *recorder)
 {
+    pk_requests_beat(&tracer_of(probe)->shared->requests);
     return call_queue_write(&tracer_of(probe)->tracing.queue, recorder);
 }
 

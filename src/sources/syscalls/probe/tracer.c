@@ -45,39 +45,22 @@ static bool is_recorded(const struct tracer *tracer, uint32_t tid, uint64_t pid_
     return false;
 }
 
-static struct pk_trace_request *take_request(struct tracer *tracer)
-{
-    if (SWAP_IF(&tracer->command.state, PK_REQUEST_ASKED, PK_REQUEST_TAKEN))
-        return &tracer->command;
-    for (size_t i = 0; i < PK_TRACE_REQUESTS; i++) {
-        struct pk_trace_request *request = &tracer->shared->requests[i];
-        /* Pairs with the agent's store. */
-        if (LOAD_RELAXED(&request->state) == PK_REQUEST_ASKED &&
-            SWAP_IF(&request->state, PK_REQUEST_ASKED, PK_REQUEST_TAKEN))
-            return request;
-    }
-    return NULL;
-}
-
 /* False if the thread must end, to let go of what it follows. */
-static bool answer(struct tracer *tracer, struct pk_trace_request *request)
+static bool answer(struct tracer *tracer, uint32_t *state, struct pk_trace_request request)
 {
-    uint32_t tid = LOAD_RELAXED(&request->tid);
-    bool is_command = request == &tracer->command;
-    enum tracee_stage stage = is_command                            ? STAGE_COMMAND
-                              : LOAD_RELAXED(&request->is_for_exec) ? STAGE_BEFORE_EXEC
-                                                                    : STAGE_BESIDE_AGENT;
-    int failure = is_command || is_recorded(tracer, tid, request->pid_namespace)
-                      ? following_seize(tid)
+    bool is_command = state == &tracer->command_state;
+    enum tracee_stage stage = is_command            ? STAGE_COMMAND
+                              : request.is_for_exec ? STAGE_BEFORE_EXEC
+                                                    : STAGE_BESIDE_AGENT;
+    int failure = is_command || is_recorded(tracer, request.tid, request.pid_namespace)
+                      ? following_seize(request.tid)
                       : ESRCH;
     if (is_command)
         tracer->command_failure = failure;
-    bool is_awaited = SWAP_IF(&request->state, PK_REQUEST_TAKEN,
-                              failure ? PK_REQUEST_REFUSED : PK_REQUEST_GRANTED);
-    pk_futex_wake_one(&request->state);
     /* One that has given up waiting is somewhere else by now. */
-    return failure ||
-           (is_awaited && following_run(&tracer->tracing, tid, stage, &tracer->should_stop));
+    bool is_awaited = pk_request_answer(state, !failure);
+    return failure || (is_awaited &&
+                       following_run(&tracer->tracing, request.tid, stage, &tracer->should_stop));
 }
 
 static void *serve(void *argument)
@@ -89,16 +72,18 @@ static void *serve(void *argument)
     sigaddset(&interrupt, INTERRUPT);
     pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
     while (!LOAD(&tracer->should_stop)) {
-        uint32_t doorbell = LOAD(&shared->doorbell);
-        SWAP_IF(&shared->is_closed, PK_REQUESTS_STUCK, 0);
-        struct pk_trace_request *request = take_request(tracer);
-        if (!request) {
-            pk_futex_wait(&shared->doorbell, doorbell, NS_PER_SECOND);
-            continue;
+        uint32_t *state = &tracer->command_state;
+        struct pk_trace_request request = {.tid = tracer->command};
+        if (!SWAP_IF(state, PK_REQUEST_ASKED, PK_REQUEST_TAKEN)) {
+            int index = pk_requests_take(&shared->requests, NS_PER_SECOND);
+            if (index < 0)
+                continue;
+            state = &shared->requests.states[index];
+            request = shared->asked[index];
         }
         if (ADD(&tracer->idle_count, -1u) == 0)
             call_queue_fail(&tracer->tracing.queue, add_thread(tracer));
-        if (!answer(tracer, request))
+        if (!answer(tracer, state, request))
             break;
         ADD(&tracer->idle_count, 1);
     }
@@ -113,11 +98,12 @@ static void do_nothing(int signal)
 pk_error *tracer_start(struct tracer *tracer, pid_t command, int *failure)
 {
     sigaction(INTERRUPT, &(struct sigaction){.sa_handler = do_nothing}, NULL);
-    tracer->command =
-        (struct pk_trace_request){.state = PK_REQUEST_ASKED, .tid = (uint32_t)command};
+    tracer->command = (uint32_t)command;
+    tracer->command_state = PK_REQUEST_ASKED;
+    STORE(&tracer->shared->requests.status, PK_REQUESTS_OPEN);
     TRY(add_thread(tracer));
-    for (uint32_t state; (state = LOAD(&tracer->command.state)) < PK_REQUEST_GRANTED;)
-        pk_futex_wait(&tracer->command.state, state, NS_PER_SECOND);
+    for (uint32_t state; (state = LOAD(&tracer->command_state)) < PK_REQUEST_GRANTED;)
+        pk_futex_wait(&tracer->command_state, state, NS_PER_SECOND);
     *failure = tracer->command_failure;
     return NULL;
 }
@@ -128,7 +114,7 @@ void tracer_stop(struct tracer *tracer)
     STORE(&tracer->should_stop, true);
     pthread_mutex_unlock(&tracer->lock);
     if (tracer->shared)
-        STORE(&tracer->shared->is_closed, PK_REQUESTS_ENDED);
+        STORE(&tracer->shared->requests.status, PK_REQUESTS_CLOSED);
     for (; tracer->thread_count; tracer->thread_count--) {
         pthread_t thread = tracer->threads[tracer->thread_count - 1];
         /* A signal that comes just before the thread waits is lost. */

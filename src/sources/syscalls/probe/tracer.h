@@ -19,7 +19,7 @@ struct tracer {
     size_t thread_count;
     unsigned idle_count;
     bool should_stop;
-    struct pk_trace_request command; /* unlike the others, no program can write to it */
+    uint32_t command, command_state; /* a request that no program can write to */
     int command_failure;
 };
 
