@@ -101,7 +101,8 @@ def cost(folder: Path, command: str) -> tuple[float, float]:
     for _ in range(ROUNDS):
         shutil.rmtree(folder / "out", ignore_errors=True)
         (folder / "out").mkdir()
-        words = ["/usr/bin/time", "-f", "%M", PIKES, *shlex.split(command.replace("OUT", "out/x"))]
+        words = shlex.split(command.replace("OUT", "out/x"))
+        words = ["/usr/bin/time", "-f", "%M", str(PIKES), *words]
         before = processor_seconds()
         result = subprocess.run(
             words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=600

@@ -15,6 +15,13 @@ enum {
     BATCH_BYTES = 8 << 10 /* so that a batch stays in the nearest cache */
 };
 
+/* Without it, x86 fetches a line only to read it, and the write must still wait for the reader. */
+#ifdef __x86_64__
+#define OWNS_PREFETCHED __attribute__((target("prfchw")))
+#else
+#define OWNS_PREFETCHED
+#endif
+
 struct decoder_type {
     struct type_description description;
     const struct event_type *type;
@@ -335,7 +342,7 @@ static ALWAYS_INLINE pk_error *unpack_events(struct decoder *decoder, struct unp
     return NULL;
 }
 
-pk_error *decoder_unpack(struct decoder *decoder, size_t bytes)
+OWNS_PREFETCHED pk_error *decoder_unpack(struct decoder *decoder, size_t bytes)
 {
     size_t most = MIN(decoder->packed, bytes / (2 * sizeof(struct unpacked_event)));
     TRY_ALLOC(ARRAY_RESERVE(&decoder->batch, most + 1) &&
