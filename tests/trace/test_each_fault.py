@@ -26,6 +26,7 @@ COMMANDS = [
     "report perf.data --table cpu --by stack --format svg",
     "report windows.etl --table events --by provider,event --format csv",
     "sql select(function)from(cpu)join(traces) own.pikes --format json",
+    "sql select(fields->>'path'),count(*),max(tid)from/**/events/**/group/**/by(1) own.pikes",
     "refs blame firefox.log",
     "refs tree firefox.log --format json",
     "manifest check hello.man --format json",

@@ -318,14 +318,15 @@ static ALWAYS_INLINE pk_error *unpack_events(struct decoder *decoder, struct unp
 {
     struct cursor *columns = decoder->columns.items;
     uint8_t *payload = decoder->payloads.data, *full = payload + bytes;
-    const struct decoder_lane *lane = decoder->lanes.items;
-    size_t index = 0;
-    for (int same_lane = -1; *next < end && payload < full; ++*next) {
-        if (!take_if(&columns[COLUMN_LANES], same_lane)) {
-            TRY(read_index(&columns[COLUMN_LANES], decoder->lanes.count, "a lane", &index));
-            lane = &decoder->lanes.items[index];
-            same_lane = index < 0x80 ? (int)index : -1;
-        }
+    struct cursor *lanes = &columns[COLUMN_LANES];
+    size_t short_lanes = MIN(decoder->lanes.count, 0x80); /* their numbers take one byte */
+    for (; *next < end && payload < full; ++*next) {
+        size_t index;
+        if (LIKELY(lanes->at < lanes->end && *lanes->at < short_lanes))
+            index = *lanes->at++;
+        else
+            TRY(read_index(lanes, decoder->lanes.count, "a lane", &index));
+        const struct decoder_lane *lane = &decoder->lanes.items[index];
         uint64_t elapsed, time = (uint64_t)decoder->time;
         TRY(cursor_varint(&columns[COLUMN_TIMES], &elapsed));
         if (UNLIKELY(elapsed > (uint64_t)decoder->last_time - time))
