@@ -187,3 +187,20 @@ void escape_json_string(struct buffer *out, const char *text)
     escape_json(out, bytes_of_string(text));
     buffer_append_byte(out, '"');
 }
+
+void append_shell_word(struct buffer *out, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)]) {
+        buffer_append_string(out, word);
+        return;
+    }
+    buffer_append_byte(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_append_string(out, "'\\'");
+        buffer_append_byte(out, (uint8_t)*word);
+    }
+    buffer_append_byte(out, '\'');
+}

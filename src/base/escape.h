@@ -40,3 +40,5 @@ static inline void escape_terminal_string(struct buffer *out, const char *text)
 
 /* A C string as a JSON value: with its quotes, or null. */
 void escape_json_string(struct buffer *out, const char *text);
+/* Appends a word as a shell would need it typed. */
+void append_shell_word(struct buffer *out, const char *word);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     PATH_ROOM = 64,
@@ -44,4 +45,14 @@ const char *proc_stat_field(const char *text, int number)
     for (int field = 2; at && field < number; field++)
         at = strchr(at + 1, ' ');
     return at ? at + 1 : "";
+}
+
+bool proc_has_our_pids(void)
+{
+    static __thread int answer; /* 1 more, once it is known */
+    char self[PATH_ROOM] = "";
+    if (!answer)
+        answer = 1 + (readlink("/proc/self", self, sizeof self - 1) > 0 &&
+                      strtol(self, NULL, 10) == getpid());
+    return answer - 1;
 }

@@ -10,3 +10,5 @@ char *proc_read(struct buffer *text, const char *format, ...) PRINTF(2, 3);
 uint64_t proc_number(const char *text, const char *label, int base);
 /* A field of a stat file, numbered as in proc(5), from the third on; "" if there is none. */
 const char *proc_stat_field(const char *text, int number);
+/* False without /proc, or if its pids are those of another namespace. */
+bool proc_has_our_pids(void);

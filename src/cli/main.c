@@ -1,5 +1,6 @@
 /* Finds the command, runs it, and turns its error into a message and an exit status. */
 #include "base/buffer.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"

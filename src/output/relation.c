@@ -91,10 +91,22 @@ pk_error *relation_init(struct relation *relation, const struct table *table, bo
             TRY(add(relation, event_columns[source], source, NULL));
     }
     for (const struct table_column *own = all; own->name; own++) {
-        if (own != time && !own->is_each_frame)
+        /* What is stored has a command once, in the table that owns the column. */
+        bool is_repeated = own->cell == ROW_COMMAND && !columns_find(table->columns, own->name);
+        if (own != time && !own->is_each_frame && (is_for_queries || !is_repeated))
             TRY(add_own(relation, own, is_for_queries, arena));
     }
     return NULL;
+}
+
+uint64_t relation_cells(const struct relation *relation, uint64_t columns)
+{
+    uint64_t cells = 0;
+    for (size_t i = 0; i < relation->count; i++) {
+        if (columns >> i & 1 && relation->cells[i])
+            cells |= UINT64_C(1) << relation->cells[i]->cell;
+    }
+    return cells;
 }
 
 void relation_reader_deinit(struct relation_reader *reader)

@@ -46,6 +46,9 @@ struct relation {
 pk_error *relation_init(struct relation *relation, const struct table *table, bool is_for_queries,
                         struct arena *arena);
 
+/* The table's cells that those columns are made from. Both have a bit for each. */
+uint64_t relation_cells(const struct relation *relation, uint64_t columns);
+
 /* What is needed to make values from the rows of one reader. Start it zeroed. */
 struct relation_reader {
     struct stack_keys keys;

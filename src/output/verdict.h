@@ -16,6 +16,7 @@ struct defect {
     struct buffer message;
     uint64_t count;
     const char *reproduce;           /* a shell command, or NULL */
+    const char *command;             /* of the process that has it, or NULL */
     const struct stack_frame *place; /* or NULL */
     struct related_stack stacks[DEFECT_STACKS];
 };
@@ -67,6 +68,8 @@ static inline const struct check_output *check_output_of(const struct verdict *v
 void note_append_message(struct buffer *out, const struct trace_note *note);
 void note_put_message(struct json *out, const char *key, const struct trace_note *note);
 
+/* A line under a defect, unless the command is NULL. */
+void defect_append_command(struct buffer *out, const char *command);
 /* What one check found, as a JSON object. */
 void check_append_json(struct buffer *buffer, const struct check_output *output, const void *state);
 /* The reports of the judged checks, but for the subject, which the command has put in `out`. */

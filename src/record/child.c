@@ -178,8 +178,9 @@ void child_poll(struct child *child)
             child->status = child->ended_by ? 128 + child->ended_by : info.si_status;
         }
         int status;
-        if (waitpid(info.si_pid, &status, 0) > 0)
-            child->collected(state.context, info.si_pid, status);
+        struct rusage usage;
+        if (wait4(info.si_pid, &status, 0, &usage) > 0)
+            child->collected(state.context, info.si_pid, status, &usage);
     }
 }
 

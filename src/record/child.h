@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* Signals are per process, so there is one child at a time. */
@@ -14,7 +15,7 @@ struct child {
     int status;       /* as a shell gives it: the exit status, or 128 plus the signal */
     int ended_by;     /* the signal, or 0 */
     bool has_orphans; /* descendants that outlived their parents, as of child_poll */
-    void (*collected)(void *context, pid_t pid, int status);
+    void (*collected)(void *context, pid_t pid, int status, const struct rusage *usage);
 };
 
 struct child_options {
@@ -27,7 +28,7 @@ struct child_options {
     /* Called in the child just before exec. It sets errno if it fails, and may be NULL. */
     bool (*prepare)(void *context);
     /* Called by child_poll for the command and for each orphan. `status` is as from wait. */
-    void (*collected)(void *context, pid_t pid, int status);
+    void (*collected)(void *context, pid_t pid, int status, const struct rusage *usage);
     void *context;
 };
 

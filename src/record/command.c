@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "record/outcome.h"
 #include "record/processes.h"
+#include "wire/owner.h"
 
 #include <signal.h>
 
@@ -38,11 +39,24 @@ static pk_error *attach(void *context, pid_t pid)
     return processes_add_command(&recording->processes, pid);
 }
 
-static void collected(void *context, pid_t pid, int status)
+static pk_error *note_collected(struct recording *recording, pid_t pid, int status,
+                                const struct rusage *usage)
+{
+    struct pk_process_message message = {.sender = pk_owner_self(),
+                                         .time = clock_now(CLOCK_BOOTTIME),
+                                         .usage = pk_process_usage_of(usage),
+                                         .news = PK_PROCESS_ENDED,
+                                         .other = (uint32_t)pid,
+                                         .value = status};
+    PROBES_CALL(&recording->recorder->probes, hear, &message);
+    return processes_add_ending(&recording->processes, pid, status);
+}
+
+static void collected(void *context, pid_t pid, int status, const struct rusage *usage)
 {
     struct recording *recording = context;
     recording->failure =
-        error_first(recording->failure, processes_add_ending(&recording->processes, pid, status));
+        error_first(recording->failure, note_collected(recording, pid, status, usage));
     recording->next_check = 0;
 }
 
@@ -189,6 +203,7 @@ pk_error *record_command(struct recorder *recorder, struct command_run *run)
                                     .context = &recording};
     pk_error *error =
         processes_init(&recording.processes, run->command, &run->environment, &recorder->writer);
+    recording.processes.probes = &recorder->probes;
     error = error ?: child_start(&run->child, &options);
     error = error ?: record_started(&recording);
     child_deinit(&run->child);

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+struct pk_process_message;
 struct recorder;
 
 /* What is being recorded. With no command and no pids it is everything. */
@@ -24,6 +25,7 @@ struct probe_target {
 struct probe {
     const char *provider; /* its agent's, which is recorded whatever else is; or NULL */
     uint64_t buffer_size; /* in place of the usual where writers wait, unless one is given; or 0 */
+    bool is_background;   /* every recording has it, so the user did not ask for it */
 
     /* Takes a modest share of what `start` of another probe may use up, such as locked memory. */
     pk_error *(*reserve)(struct probe *probe, struct recorder *recorder,
@@ -33,6 +35,8 @@ struct probe {
                        const struct probe_target *target);
     /* The command's process exists, and calls exec when this has returned. */
     pk_error *(*attach)(struct probe *probe, struct recorder *recorder, pid_t child);
+    /* For each message of the process log, and one for each process that the tool collects. */
+    pk_error *(*hear)(struct probe *probe, const struct pk_process_message *message);
     /* After each pass over the pool: at least every RECORDER_FLUSH_INTERVAL. */
     pk_error *(*work)(struct probe *probe, struct recorder *recorder);
     /* The recording is about to end, and programs can still write. Not called after an error. */
@@ -54,6 +58,15 @@ typedef ARRAY(struct probe *) probe_list;
                 TRY(probe_->hook(probe_, __VA_ARGS__)); \
         }                                               \
     } while (0)
+
+static inline bool probes_were_asked_for(const probe_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!list->items[i]->is_background)
+            return true;
+    }
+    return false;
+}
 
 static inline void probes_deinit(probe_list *list)
 {

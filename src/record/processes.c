@@ -224,6 +224,8 @@ static pk_error *follow(struct processes *processes, const struct pk_process_mes
 {
     struct process *process = find(processes, message->sender);
     TRY_ALLOC(process);
+    if (processes->probes)
+        PROBES_CALL(processes->probes, hear, message);
     /* Only a new process with the same pid says these after an end. */
     if (process->has_ended && message->news <= PK_PROCESS_EXEC)
         *process = (struct process){process->owner};

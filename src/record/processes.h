@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/environment.h"
+#include "record/probe.h"
 #include "record/process_log.h"
 #include "trace/pikes/writer.h"
 #include "wire/program.h"
@@ -9,8 +10,9 @@
 /* Start it zeroed. It must stay at one address. With no agents it has no log, and does nothing. */
 struct processes {
     struct process_log log;
-    struct writer *writer; /* gets the notes */
-    uint64_t self;         /* an owner word */
+    struct writer *writer;    /* gets the notes */
+    const probe_list *probes; /* which hear the messages; or NULL */
+    uint64_t self;            /* an owner word */
     struct agent_list agents;
     bool is_ending_them; /* so SIGTERM and SIGKILL are our own doing */
     const char *command;

@@ -42,17 +42,29 @@ static pk_error *describe_session(struct recorder *recorder, const struct record
 
 /* Programs must neither wait for a full disk nor lose events to it uncounted, so draining goes on.
  */
-static pk_error *put_in_file(struct chunk_sink *sink, const struct chunk *chunk)
+static bool try_to_save(struct recorder *recorder, const struct chunk *chunk)
 {
-    struct recorder *recorder = CONTAINER_OF(sink, struct recorder, file_sink);
-    if (!recorder->file_failure) {
-        recorder->file_failure = recorder->output.sink.put(&recorder->output.sink, chunk);
-        if (!recorder->file_failure)
-            return NULL;
+    if (recorder->file_failure)
+        return false;
+    recorder->file_failure = recorder->output.sink.put(&recorder->output.sink, chunk);
+    if (recorder->file_failure)
         warning_send(&recorder->notes,
                      "%s; the recording has stopped, and further events are counted as lost",
                      recorder->file_failure->message);
-    }
+    return !recorder->file_failure;
+}
+
+static pk_error *put_background(struct chunk_sink *sink, const struct chunk *chunk)
+{
+    try_to_save(CONTAINER_OF(sink, struct recorder, background_sink), chunk);
+    return NULL;
+}
+
+static pk_error *put_in_file(struct chunk_sink *sink, const struct chunk *chunk)
+{
+    struct recorder *recorder = CONTAINER_OF(sink, struct recorder, file_sink);
+    if (try_to_save(recorder, chunk))
+        return NULL;
     recorder->unsaved_events += chunk->header.kind == CHUNK_EVENTS ? chunk->header.count : 0;
     return tally_add(&recorder->unsaved, chunk, LOSS_NOT_SAVED);
 }
@@ -76,6 +88,8 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
     timeline_init(&recorder->timeline, clock);
     recorder->file_sink.put = put_in_file;
     writer_init(&recorder->writer, options->sink ? options->sink : &recorder->file_sink);
+    recorder->background_sink.put = put_background;
+    writer_init(&recorder->background, options->sink ? options->sink : &recorder->background_sink);
     drain_init(&recorder->drain, recorder->pool.view, &recorder->timeline, &recorder->writer);
     recorder->naming = (struct naming){&recorder->writer.dictionary, options->symbols};
     TRY(describe_session(recorder, options));
@@ -112,6 +126,7 @@ void recorder_destroy(struct recorder **address)
     drain_deinit(&recorder->drain);
     naming_deinit(&recorder->naming);
     writer_deinit(&recorder->writer);
+    writer_deinit(&recorder->background);
     output_deinit(&recorder->output);
     error_destroy(recorder->file_failure);
     free(recorder);
@@ -167,6 +182,7 @@ pk_error *recorder_work(struct recorder *recorder)
     recorder->last_flush = now;
     TRY(report_unmapped(recorder));
     TRY(writer_flush(&recorder->writer));
+    TRY(writer_flush(&recorder->background));
     return now >= recorder->next_clock_point ? write_clock_point(recorder) : NULL;
 }
 
@@ -190,7 +206,7 @@ void recorder_rest(struct recorder *recorder, uint32_t doorbell, int64_t deadlin
     int64_t now = clock_now(CLOCK_MONOTONIC);
     int64_t left = MIN(deadline, recorder->last_flush + recorder->flush_interval) - now;
     /* Early passes let symbols load while a short program runs, and not after it. */
-    if (recorder->probes.count)
+    if (probes_were_asked_for(&recorder->probes))
         left = MIN(left, MAX(now - recorder->probes_started, 5 * NS_PER_MS));
     if (recorder->full_left && LOAD(&recorder->pool.view->memory->waiting))
         left = MIN(left, SHORT_REST_NS);
@@ -207,6 +223,7 @@ static pk_error *save_the_rest(struct recorder *recorder)
     PROBES_CALL(&recorder->probes, finish, recorder);
     /* The events are safe, however long a symbol server takes. */
     TRY(writer_flush(&recorder->writer));
+    TRY(writer_flush(&recorder->background));
     TRY(naming_finish(&recorder->naming));
     TRY(report_unmapped(recorder));
     TRY(writer_finish(&recorder->writer));

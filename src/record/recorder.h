@@ -43,6 +43,9 @@ struct recorder {
     uint64_t unsaved_events;
     struct warning_sink notes;
     struct writer writer;
+    /* For background events, which have no stacks. They get chunks of their own, and no count. */
+    struct writer background;
+    struct chunk_sink background_sink;
     struct drain drain;
     struct naming naming;
     probe_list probes; /* it owns them */

@@ -7,13 +7,15 @@
 #define SOURCES(EACH) \
     EACH(cpu)         \
     EACH(waits)       \
+    EACH(counter)     \
     EACH(syscalls)    \
     EACH(events)      \
     EACH(calls)       \
     EACH(memory)      \
     EACH(heap)        \
     EACH(refs)        \
-    EACH(verifier)
+    EACH(verifier)    \
+    EACH(processes)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct source source_##name;

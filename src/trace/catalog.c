@@ -1,6 +1,7 @@
 /* Interns event types by the bytes of their description. */
 #include "trace/catalog.h"
 
+#include "sources/processes/events.h"
 #include <pikes/provider.h>
 
 #include "schema/compiled.h"
@@ -156,6 +157,7 @@ pk_error *catalog_type(struct catalog *catalog, const struct type_description *d
     TRY(find_schema(catalog, description, type));
     if (!*type->provider_name && type->provider && type->provider->name)
         type->provider_name = type->provider->name;
+    type->is_background = strcmp(type->provider_name, PK_PROCESSES_PROVIDER) == 0;
     TRY_ALLOC(map_put(&catalog->types, buffer_bytes(&catalog->key), type));
     *out = type;
     return NULL;

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/thread.h"
+#include "trace/commands.h"
 #include "trace/late_names.h"
 #include "trace/live/stream.h"
 #include "trace/open.h"
@@ -16,7 +17,11 @@ struct reader {
     struct merge merge;
     struct repeats repeats;
     struct late_names names;
+    struct commands commands;
     const struct suppressions *suppressions;
+    const struct reader_censor *censor;
+    struct event censored;
+    struct buffer censored_payload;
     struct trace_stream *live; /* one of the streams, or NULL */
     /* While it is true, reader_next takes the long way: for a range, copies, or a watch that is
      * due. */
@@ -72,6 +77,23 @@ static pk_error *open_all(struct reader *reader, const struct reader_options *op
     return find_copies(reader);
 }
 
+static pk_error *censor_properties(struct reader *reader, struct trace_summary *trace)
+{
+    struct arena *arena = &reader->context.catalog.arena;
+    if (!trace->property_count)
+        return NULL;
+    struct trace_property *all =
+        arena_copy(arena, trace->properties, trace->property_count * sizeof *all);
+    TRY_ALLOC(all);
+    trace->properties = all;
+    for (struct trace_property *one = all; one < all + trace->property_count; one++) {
+        if (strcmp(one->key, "command") == 0)
+            TRY_ALLOC(one->value = arena_copy(arena, one->value,
+                                              reader->censor->kept_of_command(one->value)));
+    }
+    return NULL;
+}
+
 pk_error *reader_create(const struct reader_options *options, struct reader **out)
 {
     struct reader *reader = calloc(1, sizeof *reader);
@@ -80,8 +102,11 @@ pk_error *reader_create(const struct reader_options *options, struct reader **ou
     reader->context.watch = options->watch;
     reader->context.has_spare_thread = options->reads_ahead && has_other_processors();
     reader->suppressions = options->suppressions;
+    reader->censor = options->censor;
     reader_set_range(reader, INT64_MIN, INT64_MAX);
     pk_error *error = open_all(reader, options);
+    for (size_t i = 0; reader->censor && i < reader->streams.count && !error; i++)
+        error = censor_properties(reader, &reader->streams.items[i]->summary);
     if (error)
         reader_destroy(reader);
     else
@@ -101,6 +126,8 @@ void reader_destroy(struct reader *reader)
     catalog_deinit(&reader->context.catalog);
     stack_table_deinit(&reader->context.stacks);
     late_names_deinit(&reader->names);
+    commands_deinit(&reader->commands);
+    buffer_deinit(&reader->censored_payload);
     free(reader);
 }
 
@@ -111,9 +138,9 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to)
     static const bool always = true, never = false;
     struct watch *watch = reader->context.watch;
     bool has_range = from != INT64_MIN || to != INT64_MAX;
-    reader->needs_care = has_range || reader->repeats.are_possible ? &always
-                         : watch                                   ? &watch->is_due
-                                                                   : &never;
+    reader->needs_care = has_range || reader->repeats.are_possible || reader->censor ? &always
+                         : watch ? &watch->is_due
+                                 : &never;
 }
 
 void reader_set_watch(struct reader *reader, struct watch *watch)
@@ -155,6 +182,17 @@ static NOINLINE pk_error *tell_watch(struct reader *reader, const struct event *
     return NULL;
 }
 
+static pk_error *censor(struct reader *reader, const struct event **event)
+{
+    buffer_clear(&reader->censored_payload);
+    if (!reader->censor->edit_payload(*event, &reader->censored_payload))
+        return NULL;
+    reader->censored = **event;
+    reader->censored.payload = buffer_bytes(&reader->censored_payload);
+    *event = &reader->censored;
+    return buffer_check(&reader->censored_payload);
+}
+
 static NOINLINE pk_error *next_with_care(struct reader *reader, const struct event **out)
 {
     do {
@@ -163,13 +201,38 @@ static NOINLINE pk_error *next_with_care(struct reader *reader, const struct eve
         if (*out && watch_is_due(reader->context.watch))
             TRY(tell_watch(reader, out));
     } while (*out && ((*out)->time < reader->context.from || (*out)->time > reader->context.to));
-    return NULL;
+    return *out && reader->censor ? censor(reader, out) : NULL;
+}
+
+pk_error *reader_next_of_any(struct reader *reader, const struct event **out)
+{
+    return LOAD_RELAXED(reader->needs_care) ? next_with_care(reader, out)
+                                            : merge_next(&reader->merge, out);
+}
+
+pk_error *reader_note_background(struct reader *reader, const struct event *event)
+{
+    return commands_add(&reader->commands, event);
 }
 
 pk_error *reader_next(struct reader *reader, const struct event **out)
 {
-    return LOAD_RELAXED(reader->needs_care) ? next_with_care(reader, out)
-                                            : merge_next(&reader->merge, out);
+    for (;;) {
+        TRY(reader_next_of_any(reader, out));
+        if (LIKELY(!*out || !(*out)->type->is_background))
+            return NULL;
+        TRY(reader_note_background(reader, *out));
+    }
+}
+
+const struct commands *reader_commands(const struct reader *reader)
+{
+    return &reader->commands;
+}
+
+struct stack_table *reader_stacks(struct reader *reader)
+{
+    return &reader->context.stacks;
 }
 
 const struct late_names *reader_names(const struct reader *reader)

@@ -8,8 +8,11 @@
 #include "schema/event.h"
 #include "trace/summary.h"
 
+struct buffer;
+struct commands;
 struct late_names;
 struct reader;
+struct stack_table;
 struct stream_sink;
 struct suppressions;
 struct symbolizer_options;
@@ -25,6 +28,14 @@ struct live_options {
     /* Called before each batch of events is fetched, so before any wait. It may be NULL. */
     pk_error *(*idle)(void *context);
     void *context;
+};
+
+/* Keeps a part of what traces hold from everything that reads them. */
+struct reader_censor {
+    /* Appends a payload for the event, or returns false to leave its own. */
+    bool (*edit_payload)(const struct event *event, struct buffer *out);
+    /* How many bytes stay of a trace's property "command". */
+    size_t (*kept_of_command)(const char *command);
 };
 
 struct reader_options {
@@ -43,6 +54,7 @@ struct reader_options {
     /* `providers` also replace a trace's own schema, for events whose fields lie alike. */
     bool prefers_providers;
     const struct suppressions *suppressions; /* it only carries them to its tables; or NULL */
+    const struct reader_censor *censor;      /* or NULL */
     bool reads_ahead; /* a thread may help with large files, so the reader must not cross a fork */
 };
 
@@ -60,9 +72,16 @@ void reader_skip_stacks(struct reader *reader);
 
 /* Sets *out to NULL at the end. Damage is a warning, not an error. */
 pk_error *reader_next(struct reader *reader, const struct event **out);
+/* The same, with the background events too. The caller gives each of those to the next function. */
+pk_error *reader_next_of_any(struct reader *reader, const struct event **out);
+pk_error *reader_note_background(struct reader *reader, const struct event *event);
+/* Those of the processes that have started in what was read so far. */
+const struct commands *reader_commands(const struct reader *reader);
 /* A live reader ends after its current batch. Safe in any thread and in a signal handler. */
 void reader_cancel(struct reader *reader);
 
+/* For making stacks that can stand beside those of its events. */
+struct stack_table *reader_stacks(struct reader *reader);
 /* How well the locations read so far are named. */
 const struct late_names *reader_names(const struct reader *reader);
 

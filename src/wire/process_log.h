@@ -5,31 +5,54 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/resource.h>
 
 /* "ID:KEY": a System V id, and the log's key in hexadecimal. */
 #define PK_PROCESS_LOG_VARIABLE "PIKES_PROCESSES"
 
 enum {
     PK_PROCESS_MESSAGES = 256,
-    PK_PROCESS_TEXT_SIZE = 476,
+    PK_PROCESS_TEXT_SIZE = 452,
+    PK_ARGUMENT_PART = PK_PROCESS_TEXT_SIZE - 2,
+    PK_MOST_ARGUMENT_BYTES = 32 << 10,
     /* Values of `state`. Any other is the owner word of a process that is filling the message. */
     PK_MESSAGE_FREE = 0,
     PK_MESSAGE_READY = 1,
 };
 
 enum pk_process_news {
-    PK_PROCESS_STARTED,     /* text: its program */
-    PK_PROCESS_FORKED,      /* other: its parent */
-    PK_PROCESS_EXEC,        /* text: the program; value: an enum pk_obstacle */
+    PK_PROCESS_STARTED, /* text: its program */
+    PK_PROCESS_FORKED,  /* other: its parent */
+    PK_PROCESS_EXEC,    /* text: the program; value: an enum pk_obstacle; other: its parent, after a
+                           vfork; usage: its peak */
     PK_PROCESS_EXEC_FAILED, /* so it goes on as it was */
     PK_PROCESS_UNOBSERVED,  /* text: the source, a NUL, and the reason */
-    PK_PROCESS_ENDED,       /* other: itself or a child; value: the status, as from wait */
+    PK_PROCESS_ENDED, /* other: itself or a child; value: the status, as from wait; usage: likewise
+                       */
+    PK_PROCESS_ARGUMENTS, /* of the next exec. text: `value` bytes, from the offset `other` */
+    PK_PROCESS_EXITING,   /* value: the status, as from wait; usage: its peak */
 };
+
+/* It is not known if the peak is 0. */
+struct pk_process_usage {
+    uint64_t cpu_ns;
+    uint64_t peak_rss; /* bytes */
+};
+
+static inline struct pk_process_usage pk_process_usage_of(const struct rusage *usage)
+{
+    int64_t microseconds = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000 +
+                           usage->ru_utime.tv_usec + usage->ru_stime.tv_usec;
+    return (struct pk_process_usage){.cpu_ns = (uint64_t)microseconds * 1000,
+                                     .peak_rss = (uint64_t)usage->ru_maxrss << 10};
+}
 
 struct pk_process_message {
     uint64_t state;
     uint64_t sequence; /* from 1 */
     uint64_t sender;   /* an owner word */
+    int64_t time;      /* CLOCK_BOOTTIME */
+    struct pk_process_usage usage;
     uint32_t news;
     uint32_t other; /* a pid in the sender's namespace */
     int32_t value;

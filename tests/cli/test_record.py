@@ -15,7 +15,8 @@ from recording import recorded_obey, steered
 def test_it_ends_with_one_line_that_says_how_to_read_the_trace():
     result = pikes("record", "-o", "my trace.pikes", program("runtime/counter.c"), 1, 3)
     assert re.fullmatch(
-        r"pikes: 3 events, 0 lost, \d+ B; read with: pikes dump 'my trace.pikes'\n", result.stderr
+        r"pikes: 3 events, 0 lost, [\d.]+ K?B; read with: pikes dump 'my trace.pikes'\n",
+        result.stderr,
     )
     assert sorted(path.name for path in Path().glob("*.*")) == [".runtime", "my trace.pikes"]
 

@@ -61,6 +61,12 @@ def anchors(path):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def test_the_page_on_builds():
+    Path("lvm.c").write_text("int main(void) { return 0; }")
+    Path("Makefile").write_text(".PHONY: all\nall:\n\tcc -c lvm.c\n")
+    assert "cc1 … lvm.c" in shell("".join(blocks("builds.md")))
+
+
 def test_links_lead_somewhere():
     for source in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", source.read_text()):

@@ -75,12 +75,12 @@ def test_counters_raw_data_and_branches_are_stepped_over():
     assert [frame["address"] for frame in found["stack"]] == ["0x10", "0x20"]
 
 
-def test_cycles_are_weighed_in_time_and_other_events_are_left_out():
+def test_cycles_are_weighed_in_time_and_other_events_are_counters():
     records = [perf.sample(1, 7, IN_USER, 1, period=period, event=2) for period in (100, 300)]
     kinds = [perf.attributes(kind=2), perf.attributes(kind=0, frequency=1000)]
     found = samples_of(perf.file(*records, perf.sample(2, 7, IN_USER, 1), events=kinds))
-    assert [sample["fields"]["weight_ns"] for sample in found] == [500_000, 1_500_000]
-    assert "1 samples of events other than" in pikes("info", "perf.data").stderr
+    assert [sample["fields"]["weight_ns"] for sample in found[:2]] == [500_000, 1_500_000]
+    assert found[2]["fields"] == {"weight": 1000, "counter": "2:0x0"}
 
 
 @pytest.mark.parametrize(
@@ -88,11 +88,10 @@ def test_cycles_are_weighed_in_time_and_other_events_are_left_out():
     [
         (b"2ELIFREP" + bytes(100), "big-endian"),
         (b"PERFILE2", "cut short"),
-        (perf.file(STORY[3], events=[perf.attributes(kind=2)]), "not of processor time"),
         (b"PERFILE2" + struct.pack("<Q", 16) + STORY[3], "before any event"),
         (perf.file()[:75] + b"\1" + perf.file()[76:], "--threads"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_what_is_not_supported_is_named(content, message):
     Path("perf.data").write_bytes(content)

@@ -88,6 +88,7 @@ def test_a_second_reader_gets_the_same_from_the_specification():
         program("runtime/counter.c"),
     )
     theirs, ours = read_events(Path("trace.pikes").read_bytes()), events()
+    theirs = [event for event in theirs if event.provider != "Pikes-Processes"]
     assert len(ours) == 1509
     assert [(iso(e.time), e.pid, e.tid, e.cpu, e.process, e.provider) for e in theirs] == [
         (e["time"], e["pid"], e["tid"], e["cpu"], e["process"], e["provider"]) for e in ours
@@ -97,12 +98,17 @@ def test_a_second_reader_gets_the_same_from_the_specification():
     assert [e.payload for e in theirs[9:]] == [struct.pack("Q", e["fields"]["n"]) for e in ours[9:]]
 
 
+def own_events(chunk):
+    """Those that tell of processes have chunks of their own, and are not counted."""
+    return chunk.count if chunk.kind == 3 and b"Pikes-Processes" not in chunk.content else 0
+
+
 def test_a_cut_file_gives_every_whole_chunk_and_a_warning(trace):
     parts = list(chunks(trace))
     for size in sorted({0, 9, *(chunk.offset + more for chunk in parts for more in (0, 47, 50))}):
         Path("cut.pikes").write_bytes(trace[:size])
         result = pikes("info", "--format", "json", "cut.pikes")
-        whole = sum(chunk.count for chunk in parts if chunk.kind == 3 and chunk.end <= size)
+        whole = sum(own_events(chunk) for chunk in parts if chunk.end <= size)
         assert json.loads(result.stdout)["events"] == whole
         assert "warning: cut.pikes: " in result.stderr
     pikes("dump", "--strict", "cut.pikes", status=1)
@@ -117,7 +123,7 @@ def test_a_damaged_chunk_costs_only_its_own_events(trace, finished):
             damaged[place] ^= 0x40
             Path("bad.pikes").write_bytes(damaged)
             result = pikes("info", "--format", "json", "bad.pikes")
-            assert json.loads(result.stdout)["events"] == 160_000 - chunk.count * (chunk.kind == 3)
+            assert json.loads(result.stdout)["events"] == 160_000 - own_events(chunk)
             assert f"bad.pikes: offset {chunk.offset}: " in result.stderr
 
 

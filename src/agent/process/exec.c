@@ -125,7 +125,7 @@ static void prepare(void *argument)
     const char *name = !obstacle && program.path == program.interpreter ? exec->path : program.path;
     if (name == descriptor || !*name)
         name = exec->words && *exec->words ? *exec->words : descriptor;
-    pk_process_tell(PK_PROCESS_EXEC, 0, (int)obstacle, name);
+    pk_process_tell_exec(name, obstacle, exec->words);
     pk_agents_before_exec(name);
     exec->is_announced = true;
 }

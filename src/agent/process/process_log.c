@@ -2,10 +2,12 @@
 #include "agent/process/process_log.h"
 
 #include "agent/agent.h"
+#include "agent/patch/symbols.h"
 #include "agent/process/forks.h"
 #include "agent/segment.h"
 #include "base/macros.h"
 #include "runtime/region.h"
+#include "runtime/side_call.h"
 #include "wire/hash.h"
 #include "wire/mapping.h"
 #include "wire/owner.h"
@@ -13,11 +15,13 @@
 #include "wire/syscall.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
+#include <time.h>
 
 enum {
     NAP_NS = 50 * 1000 * 1000,
@@ -29,6 +33,7 @@ static struct {
     int id;
     size_t size;
     char *settings;
+    __typeof__(clock_gettime) *read_clock; /* libc's own, which a program may have replaced */
     size_t settings_room;
     uint64_t self; /* an owner word; stale in a child that ran no fork handlers */
     uint64_t told[REMEMBERED_REASONS];
@@ -81,23 +86,29 @@ static struct pk_process_message *take_message(uint64_t self)
     return NULL;
 }
 
-static void send_message(enum pk_process_news news, uint32_t other, int value, const char *text,
-                         const char *second_text)
+/* NULL if nobody listens. */
+static struct pk_process_message *begin_message(enum pk_process_news news, uint32_t other,
+                                                int value)
 {
     if (pk_are_agents_quiet)
-        return;
+        return NULL;
     uint64_t self = shared ? sender() : 0;
     struct pk_process_message *message = take_message(self);
     if (!message)
-        return;
+        return NULL;
     message->sender = self;
+    struct timespec now = {0};
+    own.read_clock(CLOCK_BOOTTIME, &now);
+    message->time = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    message->usage = (struct pk_process_usage){0};
     message->news = news;
     message->other = other;
     message->value = value;
-    /* The end of a path says the most. */
-    size_t room = sizeof message->text - 2, length = strlen(text), kept = MIN(length, room);
-    char *end = mempcpy(message->text, text + length - kept, kept + 1);
-    *(char *)mempcpy(end, second_text, strnlen(second_text, room - kept)) = 0;
+    return message;
+}
+
+static void publish(struct pk_process_message *message)
+{
     uint64_t sequence = message->sequence = ADD(&shared->sequence, 1);
     /* Pairs with the tool's load. */
     STORE_RELEASE(&message->state, PK_MESSAGE_READY);
@@ -105,9 +116,74 @@ static void send_message(enum pk_process_news news, uint32_t other, int value, c
         ring();
 }
 
+/* The message may be NULL. */
+static void send_message(struct pk_process_message *message, struct pk_process_usage usage,
+                         const char *text, const char *second_text)
+{
+    if (!message)
+        return;
+    message->usage = usage;
+    /* The end of a path says the most. */
+    size_t room = sizeof message->text - 2, length = strlen(text), kept = MIN(length, room);
+    char *end = mempcpy(message->text, text + length - kept, kept + 1);
+    *(char *)mempcpy(end, second_text, strnlen(second_text, room - kept)) = 0;
+    publish(message);
+}
+
 void pk_process_tell(enum pk_process_news news, uint32_t other, int value, const char *text)
 {
-    send_message(news, other, value, text, "");
+    send_message(begin_message(news, other, value), (struct pk_process_usage){0}, text, "");
+}
+
+void pk_process_tell_collected(uint32_t child, int status, struct pk_process_usage usage)
+{
+    send_message(begin_message(PK_PROCESS_ENDED, child, status), usage, "", "");
+}
+
+/* The kernel's count for wait has in it the peak before the last exec, and this one does not. */
+static struct pk_process_usage read_peak(void)
+{
+    static const char key[] = "\nVmHWM:";
+    char text[2048];
+    long fd = PK_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (struct pk_process_usage){0};
+    long size = PK_SYSCALL(SYS_read, fd, text, sizeof text - 1);
+    PK_SYSCALL(SYS_close, fd);
+    text[MAX(size, 0)] = 0;
+    const char *at = strstr(text, key);
+    uint64_t kilobytes = 0;
+    for (at = at ? at + strlen(key) : ""; *at && *at != 'k'; at++)
+        kilobytes = *at >= '0' && *at <= '9' ? 10 * kilobytes + (uint64_t)(*at - '0') : kilobytes;
+    return (struct pk_process_usage){.peak_rss = *at ? kilobytes << 10 : 0};
+}
+
+/* Words that are cut short do not end in a NUL. */
+static void tell_arguments(char *const *words)
+{
+    const char *at = words ? *words : NULL;
+    for (uint32_t offset = 0; at && offset < PK_MOST_ARGUMENT_BYTES; offset += PK_ARGUMENT_PART) {
+        struct pk_process_message *message = begin_message(PK_PROCESS_ARGUMENTS, offset, 0);
+        if (!message)
+            return;
+        int size = 0;
+        while (at && size < PK_ARGUMENT_PART)
+            at = (message->text[size++] = *at) ? at + 1 : *++words;
+        if (at && offset + PK_ARGUMENT_PART >= PK_MOST_ARGUMENT_BYTES)
+            message->text[size - 1] = ' ';
+        message->value = size;
+        publish(message);
+    }
+}
+
+void pk_process_tell_exec(const char *name, enum pk_obstacle obstacle, char *const *words)
+{
+    if (pk_are_agents_quiet)
+        return;
+    tell_arguments(words);
+    struct pk_process_usage usage = read_peak();
+    uint32_t parent = sender() == own.self ? 0 : pk_owner_pid(own.self);
+    send_message(begin_message(PK_PROCESS_EXEC, parent, (int)obstacle), usage, name, "");
 }
 
 void pk_agent_unobserved(const char *source, const char *reason)
@@ -120,7 +196,8 @@ void pk_agent_unobserved(const char *source, const char *reason)
         if (LOAD(told) == hash)
             return;
     }
-    send_message(PK_PROCESS_UNOBSERVED, 0, 0, source, reason);
+    send_message(begin_message(PK_PROCESS_UNOBSERVED, 0, 0), (struct pk_process_usage){0}, source,
+                 reason);
 }
 
 static void after_fork_in_child(void)
@@ -179,6 +256,7 @@ bool pk_process_log_start(void)
     }
     memset(mempcpy(own.settings, found->settings, size), 0, 2);
     memset(own.told, 0, sizeof own.told);
+    own.read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start;
     shared = found;
     own.id = name.id;
     own.self = pk_owner_self();
@@ -221,4 +299,17 @@ static void before_death(int signal, const ucontext_t *context)
     pk_process_tell(PK_PROCESS_ENDED, pk_owner_pid(own.self), W_EXITCODE(0, signal), "");
 }
 
-PK_AGENT(process_log) = {.before_death = before_death};
+static void tell_exit(void *status)
+{
+    struct pk_process_usage usage = read_peak();
+    send_message(begin_message(PK_PROCESS_EXITING, 0, W_EXITCODE(*(int *)status & 0xff, 0)), usage,
+                 "", "");
+}
+
+static void before_exit(int status)
+{
+    if (pk_process_log_is_open())
+        pk_side_call(tell_exit, &status);
+}
+
+PK_AGENT(process_log) = {.before_exit = before_exit, .before_death = before_death};

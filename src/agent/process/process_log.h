@@ -15,6 +15,10 @@ const char *pk_process_settings(void);
 
 /* Safe in a handler, on a small stack and in the child of a vfork. */
 void pk_process_tell(enum pk_process_news news, uint32_t other, int value, const char *text);
+/* Likewise. */
+void pk_process_tell_collected(uint32_t child, int status, struct pk_process_usage usage);
+/* On a side stack, perhaps in the child of a vfork. `words` may be NULL. */
+void pk_process_tell_exec(const char *name, enum pk_obstacle obstacle, char *const *words);
 
 /* What would keep a program that this user starts from finding the log. */
 enum pk_obstacle pk_process_log_obstacle(uid_t user);

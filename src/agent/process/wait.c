@@ -16,9 +16,11 @@ static pid_t hook_wait4(pid_t pid, int *status, int options, struct rusage *usag
 {
     int own_status;
     status = status ? status : &own_status;
+    struct rusage own_usage;
+    usage = usage ? usage : &own_usage;
     pid_t child = libc_wait4(pid, status, options, usage);
     if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
-        pk_process_tell(PK_PROCESS_ENDED, (uint32_t)child, *status, "");
+        pk_process_tell_collected((uint32_t)child, *status, pk_process_usage_of(usage));
     return child;
 }
 

@@ -162,6 +162,8 @@ static const struct option_spec options[] = {
     {"table", 0, "TABLE",
      "only this table; a profile (pprof, folded, speedscope) takes the first that has rows"},
     {"measure", 0, "AGGREGATE", "what a profile weighs stacks by, such as count or weight_ms"},
+    {"no-arguments", 0, NULL,
+     "leave out the arguments of commands, and the paths and peers of I/O, which may hold secrets"},
     {"build", 0, "LABEL", "the build that the traces are of, for the table traces"},
     {NULL},
 };

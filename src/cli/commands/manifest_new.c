@@ -23,7 +23,7 @@ static pk_error *create_file(const char *path, struct bytes content)
 }
 
 /* The path as one word of a shell command. */
-static void append_shell_word(struct buffer *out, const char *path)
+static void append_path_word(struct buffer *out, const char *path)
 {
     bool is_plain = true;
     for (const char *at = path; *at; at++)
@@ -51,7 +51,7 @@ static pk_error *run(const struct arguments *arguments, int *status __attribute_
     if (strcmp(path, "-") == 0)
         return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&text));
     TRY(create_file(path, buffer_bytes(&text)));
-    append_shell_word(&word, path);
+    append_path_word(&word, path);
     console_note("wrote %s; put your events in it, then make its header: pikes manifest compile %s",
                  path, buffer_string(&word));
     return NULL;

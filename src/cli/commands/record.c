@@ -1,4 +1,5 @@
 /* pikes record: records a command or running programs into a trace. */
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"

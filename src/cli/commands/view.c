@@ -91,7 +91,7 @@ static pk_error *check_readable_again(const char *path)
 
 static pk_error *open_side(struct viewing *viewing, const struct arguments *given, enum side side)
 {
-    static const char *const for_reading[] = {"from", "to", "manifest", "symbols"};
+    static const char *const for_reading[] = {"from", "to", "manifest", "symbols", "no-arguments"};
     struct arguments *own = &viewing->arguments[side];
     if (!own->operands.count)
         return NULL;
@@ -283,6 +283,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
 
 static const struct option_spec options[] = {
     {"html", 0, "OUT", "start no server, and write the main views as one file that works offline"},
+    {"no-arguments", 0, NULL,
+     "leave out the arguments of commands, and the paths and peers of I/O, which may hold secrets"},
     {"session", 0, "NAME", "watch this real-time session"},
     {"diff", 0, "BASE", "a second trace, for the table and the flame graph to compare with"},
     {"source", 0, "FOLDER",

@@ -10,6 +10,7 @@
 #include "cli/core/recording.h"
 #include "cli/core/scratch_trace.h"
 #include "cli/core/symbols.h"
+#include "query/table/arguments.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,6 +29,7 @@ struct input {
     struct reader_options opened;
     stream_opener *open;
     const void *request;
+    const struct reader_censor *censor;
     struct live_options live;
 };
 
@@ -42,6 +44,7 @@ static pk_error *open_traces(struct input *input, const char *const *paths, size
                                             .request = input->request,
                                             .symbols = &input->settings.symbols,
                                             .watch = input->open ? NULL : progress_watch(),
+                                            .censor = input->censor,
                                             .reads_ahead = true};
     return reader_create(&input->opened, &input->reader);
 }
@@ -170,6 +173,7 @@ pk_error *input_create_with(const struct arguments *arguments, stream_opener *op
     TRY_ALLOC(*out = calloc(1, sizeof **out));
     (*out)->open = open;
     (*out)->request = request;
+    (*out)->censor = arguments_has(arguments, "no-arguments") ? &without_arguments : NULL;
     pk_error *error = input_init(*out, arguments);
     if (error)
         input_destroy(out);

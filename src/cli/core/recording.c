@@ -2,6 +2,7 @@
 #include "cli/core/recording.h"
 
 #include "base/cleanup.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/core/console.h"
 #include "cli/core/session_options.h"
@@ -48,23 +49,6 @@ const char *recording_option_given(const struct arguments *arguments, const char
             return given->name;
     }
     return NULL;
-}
-
-void append_shell_word(struct buffer *out, const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)]) {
-        buffer_append_string(out, word);
-        return;
-    }
-    buffer_append_byte(out, '\'');
-    for (; *word; word++) {
-        if (*word == '\'')
-            buffer_append_string(out, "'\\'");
-        buffer_append_byte(out, (uint8_t)*word);
-    }
-    buffer_append_byte(out, '\'');
 }
 
 static pk_error *add_rule(struct rule_set *set, const char *provider)
@@ -152,10 +136,11 @@ static void explain(const struct arguments *arguments, const struct recorder *re
         if (!shared[index].matched && !is_recorder_provider(text))
             warn_of_unmatched_rule(&recorder->session, text, &rules[index]);
     }
-    if (!index && !shared[0].matched && !recorder->probes.count)
-        console_warning("%s registered no provider, so there was nothing to record (is it built "
-                        "with libpikes, and run as this user?)",
-                        arguments->program[0]);
+    if (!index && !shared[0].matched && !probes_were_asked_for(&recorder->probes))
+        console_warning(
+            "%s registered no provider, so the trace has only its processes (is it built "
+            "with libpikes, and run as this user?)",
+            arguments->program[0]);
 }
 
 static void warn_of_lost_stacks(const struct recorder *recorder)
@@ -293,7 +278,7 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     AUTO_ARENA struct arena arena = {0};
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
     TRY(create_recorder(arguments, &options, &arena, &recorder));
-    if (!probes.count || arguments_has(arguments, "provider")) {
+    if (!probes_were_asked_for(&probes) || arguments_has(arguments, "provider")) {
         TRY(user_enter(&options.user));
         warn_of_absent(&set, joining ? &joining->tree : NULL);
         TRY(user_leave(&options.user));

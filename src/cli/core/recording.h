@@ -35,6 +35,3 @@ pk_error *recording_run_to_read(const struct arguments *arguments, const char *p
 /* The same for -p and -a: programs that are already running. */
 pk_error *recording_attach(const struct arguments *arguments, const char *path,
                            struct recording_result *result);
-
-/* Appends a word as a shell would need it typed. */
-void append_shell_word(struct buffer *out, const char *word);

@@ -2,6 +2,7 @@
 #include "cli/core/session_options.h"
 
 #include "base/cleanup.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/core/console.h"
 #include "cli/core/recording.h"

@@ -1,6 +1,7 @@
 /* pikes' own format: cuts, merges or converts traces. */
 #include "output/formats/export.h"
 #include "query/table/columns.h"
+#include "sources/processes/events.h"
 #include "trace/lineage.h"
 #include "trace/pikes/copier.h"
 #include "trace/pikes/output.h"
@@ -13,6 +14,11 @@ struct copy {
     struct copier copier;
     ARRAY(struct trace_property) properties;
     bool has_rows;
+    struct time_range range;
+    /* The programs that began before the range. One that ended before it too has no type. */
+    ARRAY(struct event) earlier;
+    struct pair_map earlier_by_pid; /* 1 more than the index */
+    struct arena arena;
 };
 
 static void copy_deinit(struct copy *copy)
@@ -22,6 +28,9 @@ static void copy_deinit(struct copy *copy)
     writer_deinit(&copy->writer);
     output_deinit(&copy->output);
     ARRAY_DEINIT(&copy->properties);
+    ARRAY_DEINIT(&copy->earlier);
+    pair_map_deinit(&copy->earlier_by_pid);
+    arena_deinit(&copy->arena);
 }
 
 static pk_error *take(struct row_consumer *consumer, const union cell *row,
@@ -32,6 +41,47 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
     copy->has_rows = true;
     return copier_add(&copy->copier, event);
 }
+
+static pk_error *add_earlier_programs(struct copy *copy)
+{
+    for (size_t i = 0; i < copy->earlier.count; i++) {
+        struct event *event = &copy->earlier.items[i];
+        uint8_t *flags = (uint8_t *)event->payload.data + offsetof(struct pk_program_start, flags);
+        *flags |= PK_PROGRAM_WAS_RUNNING;
+        event->time = copy->range.from;
+        TRY(event->type ? copier_add(&copy->copier, event) : NULL);
+    }
+    copy->earlier.count = 0;
+    return NULL;
+}
+
+/* A cut keeps the programs that ran during it, whatever its filters are. */
+static pk_error *add_background(void *state, const struct event *event, struct row_sink *sink)
+{
+    (void)state;
+    struct copy *copy = CONTAINER_OF(sink, struct scanned_table, sink)->context;
+    if (event->time >= copy->range.from) {
+        TRY(add_earlier_programs(copy));
+        return event->time <= copy->range.to ? copier_add(&copy->copier, event) : NULL;
+    }
+    size_t last = pair_map_get(&copy->earlier_by_pid, event->pid, 1);
+    if (last && event->type->descriptor.id != PK_PROGRAM_COMMAND)
+        copy->earlier.items[last - 1].type = NULL;
+    if (event->type->descriptor.id != PK_PROGRAM_START ||
+        event->payload.size < sizeof(struct pk_program_start))
+        return NULL;
+    struct event kept;
+    TRY_ALLOC(event_copy(&copy->arena, event, &kept) && ARRAY_PUSH(&copy->earlier, kept));
+    TRY_ALLOC(pair_map_put(&copy->earlier_by_pid, event->pid, 1, copy->earlier.count));
+    return NULL;
+}
+
+static bool is_background(const struct event_type *type)
+{
+    return type->is_background;
+}
+
+static const struct table background = {.wants = is_background, .add = add_background};
 
 /* Those on which all the traces agree, and what the copy is made from. */
 static pk_error *write_properties(struct copy *copy, const struct reader *reader, int64_t start)
@@ -97,14 +147,18 @@ static pk_error *export(const struct export_job *job)
         return error_usage("--as pikes copies events; choose them with --where, not --table");
     CLEANUP(copy_deinit) struct copy copy = {{take}, .output = {.fd = -1}};
     TRY(scan_add_consumer(&copy.scan, events, &job->selection, &copy.consumer));
+    struct scanned_table *programs;
+    TRY(scan_add_table(&copy.scan, &background, &programs));
+    programs->context = &copy;
     TRY(output_init(&copy.output, strcmp(job->path, "-") == 0 ? "/dev/stdout" : job->path));
     writer_init(copy.copier.writer = &copy.writer, &copy.output.sink);
 
-    struct time_range range = job->selection.range;
+    struct time_range range = copy.range = job->selection.range;
     struct reader_totals totals = reader_totals(job->reader);
     int64_t start = MIN(MAX(totals.start, range.from), totals.end);
     TRY(write_properties(&copy, job->reader, start));
     TRY(scan_run(&copy.scan, job->reader, range));
+    TRY(range.from <= totals.end ? add_earlier_programs(&copy) : NULL);
     if (!copy.has_rows)
         export_warn_of_no_rows(job, job->table);
     for (size_t i = 0; i < reader_trace_count(job->reader); i++) {

@@ -89,7 +89,7 @@ static pk_error *add_table(void *context, const struct table *table)
     struct gathering *gathering = context;
     struct profile *profile = ARENA_NEW(&gathering->arena, struct profile, 1);
     if (table->is_per_process && !gathering->job->table)
-        return NULL;
+        return error_usage("the table %s has no stacks", table->name);
     const struct table_column *columns = table_all_columns(table, &gathering->arena);
     TRY_ALLOC(profile && columns);
     *profile = (struct profile){{take}, table};

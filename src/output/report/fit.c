@@ -113,3 +113,16 @@ size_t fit_in_place(struct buffer *out, size_t start, size_t room)
     }
     return 0;
 }
+
+size_t fit_cell_in_place(struct buffer *out, size_t start, size_t room,
+                         const struct table_column *column)
+{
+    if (column->abbreviate && out->size > start + room) {
+        AUTO_BUFFER struct buffer whole = {0};
+        buffer_append(&whole, out->data + start, out->size - start);
+        out->size = start;
+        column->abbreviate(out, buffer_string(&whole));
+        out->failed |= whole.failed;
+    }
+    return fit_in_place(out, start, room);
+}

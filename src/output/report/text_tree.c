@@ -88,7 +88,7 @@ static void draw_line(struct tree *tree, const struct group *group, const char *
                                        : "");
     size_t start = page->out->size;
     append_label(page->out, plan, group);
-    room -= fit_in_place(page->out, start, room);
+    room -= fit_cell_in_place(page->out, start, room, &plan->keys[group->key]);
     page_style(page, NULL);
     const char *module = group->is_frame ? frame_module(group) : "";
     /* A stripped function is named by its module and its offset. */

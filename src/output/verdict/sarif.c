@@ -112,8 +112,14 @@ static void put_result(struct sarif *log, struct defect *defect)
     put_wrapped(out, "message", "text", buffer_string(&defect->message));
     out->buffer->failed |= defect->message.failed;
     put_unsigned(out, "occurrenceCount", defect->count);
-    if (defect->reproduce)
-        put_wrapped(out, "properties", "reproduce", defect->reproduce);
+    if (defect->reproduce || defect->command) {
+        put_object(out, "properties");
+        if (defect->reproduce)
+            put_text(out, "reproduce", defect->reproduce);
+        if (defect->command)
+            put_text(out, "command", defect->command);
+        end_object(out);
+    }
     put_array(out, "locations");
     if (defect->place)
         put_location(log, NULL, defect->place);

@@ -83,3 +83,12 @@ void unobserved_append_lines(struct buffer *out, const struct note_set *notes)
 {
     append_lines(out, NOTE_UNOBSERVED, notes, true);
 }
+
+void defect_append_command(struct buffer *out, const char *command)
+{
+    if (!command)
+        return;
+    buffer_append_string(out, "  command: ");
+    escape_terminal_string(out, command);
+    buffer_append_byte(out, '\n');
+}

@@ -426,6 +426,7 @@ static pk_error *read_rows(struct grouping *grouping, struct sql_traces *traces)
     traces->has_begun = true;
     if (!sql_traces_need_stacks(traces, relation, read))
         reader_skip_stacks(reader);
+    grouping->consumer.cells = relation_cells(relation, read);
     TRY(scan_add_consumer(&grouping->scan, relation->table, &traces->selection,
                           &grouping->consumer));
     TRY(scan_run(&grouping->scan, reader, traces->selection.range));

@@ -74,6 +74,7 @@ pk_error *row_batch_create(struct sql_traces *traces, const struct relation *rel
                                 columns,
                                 .last_time = INT64_MIN,
                                 .width = 1 + (size_t)__builtin_popcountll(columns)};
+    batch->consumer.cells = relation_cells(relation, columns);
     TRY_ALLOC(!limits->provider || (batch->provider = strdup(limits->provider)));
     struct time_range range = traces->selection.range;
     /* A range would cut the rows that last. */

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct buffer;
 struct stack;
 
 enum cell_type {
@@ -48,6 +49,7 @@ enum {
     ROW_PROCESS,
     ROW_THREAD,
     ROW_STACK,
+    ROW_COMMAND, /* row_emit fills it in */
     ROW_OWN,
     ROW_MAX_CELLS = 64
 };
@@ -62,7 +64,11 @@ struct table_column {
     /* For a stack: a row counts once under each function in it, in place of a tree. */
     bool is_each_frame;
     const char *choices; /* all that a text can be, with | between; or NULL */
-    bool is_field; /* its events have a field of this name, which their filters may call by it */
+    bool is_field;    /* its events have a field of this name, which their filters may call by it */
+    bool is_argument; /* it may hold a secret, so --no-arguments empties the texts of its table's
+                         events */
+    /* For a text that does not fit in a terminal: appends a short form. It may be NULL. */
+    void (*abbreviate)(struct buffer *out, const char *text);
 };
 
 static inline union cell column_read(const struct table_column *column, const union cell *row)

@@ -2,6 +2,7 @@
 #include "query/table/columns.h"
 
 #include "base/text.h"
+#include "query/table/commands.h"
 
 #include <strings.h>
 
@@ -59,6 +60,7 @@ static const struct table_column common[] = {
     {"file", CELL_TEXT, ROW_STACK, "of the innermost frame", file_of},
     {"line", CELL_INTEGER, ROW_STACK, "of the innermost frame", line_of},
     {"address", CELL_ADDRESS, ROW_STACK, "of the innermost frame", address_of},
+    COMMAND_COLUMN,
 };
 
 const struct table_column *columns_find(const struct table_column *columns, const char *name)

@@ -50,3 +50,15 @@ bool inside_holds(const struct inside *inside, const union cell *row)
     size_t low = COUNT_LEADING(i, inside->intervals.count, compare_intervals(&all[i], &point) <= 0);
     return low && all[low - 1].thread == point.thread && point.start <= all[low - 1].end;
 }
+
+bool inside_holds_cause(const struct inside *inside, const struct row_cause *cause)
+{
+    for (; cause; cause = cause->earlier) {
+        const union cell row[ROW_OWN] = {[ROW_TIME].number = cause->time,
+                                         [ROW_PID].number = cause->pid,
+                                         [ROW_TID].number = cause->tid};
+        if (inside_holds(inside, row))
+            return true;
+    }
+    return false;
+}

@@ -10,6 +10,14 @@ struct thread_interval {
     int64_t end;
 };
 
+/* What a thread did that led to a row, such as starting its process. */
+struct row_cause {
+    uint32_t pid;
+    uint32_t tid;
+    int64_t time;
+    const struct row_cause *earlier; /* which led to this; or NULL */
+};
+
 struct inside {
     bool is_per_process; /* a region then holds the rows of its process's other threads too */
     ARRAY(struct thread_interval) intervals;
@@ -24,3 +32,5 @@ bool inside_add(struct inside *inside, const union cell *region);
 void inside_finish(struct inside *inside);
 /* Whether the row's time is in a region on its thread. */
 bool inside_holds(const struct inside *inside, const union cell *row);
+/* Whether any of the causes is. */
+bool inside_holds_cause(const struct inside *inside, const struct row_cause *cause);

@@ -66,7 +66,8 @@ pk_error *pipeline_begin(struct pipeline *pipeline, const struct time_axis *axis
     if (pipeline->region_filter)
         pipeline->held_cells = view_cells_used(&pipeline->view) |
                                (pipeline->consumer ? pipeline->consumer->cells : 0) |
-                               1 << ROW_TIME | 1 << ROW_PID | 1 << ROW_TID;
+                               UINT64_C(1) << plan->table->cause_cell | 1 << ROW_TIME |
+                               1 << ROW_PID | 1 << ROW_TID;
     pipeline->idle_cell = plan->query.without_idle ? plan->table->idle_cell : 0;
     bool takes_all = !pipeline->dropped_threads.count && !pipeline->held_cells &&
                      range.from == INT64_MIN && range.to == INT64_MAX;
@@ -213,7 +214,9 @@ static pk_error *release_batch(struct pipeline *pipeline)
     for (size_t at = 0; at < pipeline->batch.size;) {
         for (uint64_t left = pipeline->held_cells; left; left &= left - 1, at += sizeof *row)
             row[__builtin_ctzll(left)].bits = load_u64(pipeline->batch.data + at);
-        if (inside_holds(&pipeline->inside, row))
+        unsigned cause = pipeline->plan->table->cause_cell;
+        if (cause ? inside_holds_cause(&pipeline->inside, (const struct row_cause *)row[cause].bits)
+                  : inside_holds(&pipeline->inside, row))
             TRY(pipeline_deliver(pipeline, row, NULL));
     }
     return NULL;

@@ -257,8 +257,8 @@ pk_error *plan_init(struct plan *plan, const struct table *table, const struct q
     TRY_ALLOC(plan->columns = table_all_columns(table, &plan->arena));
     TRY(error_prefix(resolve_keys(plan, query->by ? query->by : ""), "--by"));
     TRY(error_prefix(resolve_shown(plan, query->show ? query->show : table->show), "--show"));
-    TRY(resolve_aggregate(plan, table->measure, (struct suggestion){table->measure},
-                          &plan->measure));
+    const char *measure = query->measure ? query->measure : table->measure;
+    TRY(resolve_aggregate(plan, measure, (struct suggestion){measure}, &plan->measure));
     plan->sort_aggregate = plan->measure;
     if (query->sort) {
         TRY(error_prefix(resolve_order(plan, query->sort), "--sort"));

@@ -38,7 +38,8 @@ struct query {
     /* An aggregate or a column of `by`, perhaps with ":asc" or ":desc". By default the measure.
      * A count or a sum that is named here also becomes the measure. */
     const char *sort;
-    const char *focus; /* a function */
+    const char *measure; /* a count or a sum, in place of the table's */
+    const char *focus;   /* a function */
     bool invert;
     bool flat; /* in text: a line for each whole key, in place of nested groups */
     bool without_idle;

@@ -145,6 +145,18 @@ pk_error *scan_add_consumer(struct scan *scan, const struct table *table,
     return scan_add_pipeline(scan, &own->pipeline);
 }
 
+static bool needs_commands(const struct scanned_table *one)
+{
+    uint64_t cells = 0;
+    for (size_t i = 0; i < one->pipelines.count; i++) {
+        const struct pipeline *pipeline = one->pipelines.items[i];
+        cells |= view_cells_used(&pipeline->view) | pipeline_needs(pipeline).cells |
+                 (pipeline->consumer ? pipeline->consumer->cells : 0);
+    }
+    return cells >> ROW_COMMAND & 1 || !one->pipelines.count || one->region_pipelines.count ||
+           columns_find(one->table->columns, "command");
+}
+
 pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range range,
                      const struct time_axis *axis)
 {
@@ -163,24 +175,37 @@ pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range
         needed = one->table->span == SPAN_INSTANT ? needed : ALL_TIME;
         for (size_t i = 0; i < one->pipelines.count; i++)
             TRY(pipeline_begin(one->pipelines.items[i], axis ? axis : &whole, range, &scan->texts));
+        one->sink.stacks = reader_stacks(reader);
+        one->sink.commands = needs_commands(one) ? reader_commands(reader) : NULL;
+        needed.from = one->sink.commands ? INT64_MIN : needed.from;
     }
     if (!scan->keeps_reader_range)
         reader_set_range(reader, needed.from, needed.to);
     return NULL;
 }
 
-static NOINLINE pk_error *learn_type(struct scan *scan, const struct event_type *type)
+static pk_error *learn_type(struct scan *scan, const struct event_type *type)
 {
     TRY_ALLOC(ARRAY_RESERVE(&scan->types, (size_t)type->index + 1));
     scan->types.count = MAX(scan->types.count, (size_t)type->index + 1);
     uint64_t wanted = 0;
     for (size_t i = 0; i < scan->table_count; i++) {
         const struct table *table = scan->tables[i].table;
-        wanted |= (uint64_t)(!table->wants || table->wants(type)) << i;
+        wanted |= (uint64_t)(table->wants ? table->wants(type) : !type->is_background) << i;
     }
     scan->types.items[type->index] =
         (struct scanned_type){.type = type, .tables = wanted & ~scan->stopped};
     return NULL;
+}
+
+/* A background type is left unknown, so that each of its events comes this way. */
+static NOINLINE pk_error *meet_type(struct scan *scan, const struct event *event)
+{
+    TRY(learn_type(scan, event->type));
+    if (!event->type->is_background)
+        return NULL;
+    scan->types.items[event->type->index].type = NULL;
+    return reader_note_background(scan->reader, event);
 }
 
 static pk_error *finish(struct scan *scan)
@@ -205,12 +230,12 @@ pk_error *scan_read(struct scan *scan)
     struct reader *reader = scan->reader;
     for (scan->wants_pause = scan->has_ended; !scan->wants_pause;) {
         const struct event *event;
-        TRY(reader_next(reader, &event));
+        TRY(reader_next_of_any(reader, &event));
         if (!event)
             return finish(scan);
         size_t index = event->type->index;
         if (UNLIKELY(index >= scan->types.count || !scan->types.items[index].type))
-            TRY(learn_type(scan, event->type));
+            TRY(meet_type(scan, event));
         for (uint64_t left = scan->types.items[index].tables; left; left &= left - 1) {
             struct scanned_table *one = &scan->tables[__builtin_ctzll(left)];
             TRY(one->table->add(one->state, event, &one->sink));

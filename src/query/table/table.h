@@ -7,10 +7,12 @@
 
 #include "base/buffer.h"
 #include "query/table/column.h"
+#include "query/table/commands.h"
 #include "query/table/query.h"
 #include "schema/event.h"
 
 struct check;
+struct stack_table;
 
 enum aggregate_function {
     AGGREGATE_COUNT, /* of rows. A table whose rows stand for several things sums a column. */
@@ -97,6 +99,8 @@ struct thread_names {
 struct row_sink {
     pk_error *(*emit)(struct row_sink *sink, const union cell *row, const struct event *event);
     struct text_pool *texts;
+    struct stack_table *stacks;
+    const struct commands *commands;   /* NULL if nothing reads that column */
     struct thread_names *recent_names; /* RECENT_NAMES of them, zeroed at first */
     int64_t start;                     /* of the recording */
     int64_t end;
@@ -108,13 +112,15 @@ struct table {
     const char *row_name; /* "sample"; the plural adds an s */
     const char *hint;     /* for a trace without any: "record with --cpu" */
     /*
-     * Its own. Every table also has time, process, pid, thread, tid and cpu; stack, frame, and the
-     * innermost frame's module, section, function, file, line and address; and the columns and
-     * fields of the event that a row is sent with. An own column hides one of the same name.
+     * Its own. Every table also has time, process, pid, command, thread, tid and cpu; stack, frame,
+     * and the innermost frame's module, section, function, file, line and address; and the columns
+     * and fields of the event that a row is sent with. An own column hides one of the same name.
      */
     const struct table_column *columns;
     unsigned cell_count; /* in all, with the ROW_OWN common ones */
     unsigned idle_cell;  /* one that is not 0 in the rows that `without_idle` leaves out; or 0 */
+    /* One that points to a row_cause, by which --inside then judges the row; or 0. */
+    unsigned cause_cell;
     enum row_span span;
     enum table_role role;
     const struct track *tracks; /* or NULL */
@@ -139,7 +145,7 @@ struct table {
     /* Any of the following may be NULL but `add`. The state starts zeroed. */
     size_t state_size;
     void (*deinit)(void *state);
-    /* Asked once for each type of event. Without it, `add` gets them all. */
+    /* Asked once for each type of event. Without it, `add` gets all but the background. */
     bool (*wants)(const struct event_type *type);
     /* Events come oldest first. Rows may be sent in any order, now or later. */
     pk_error *(*add)(void *state, const struct event *event, struct row_sink *sink);
@@ -184,8 +190,11 @@ const char *row_text(struct row_sink *sink, struct bytes text);
 pk_error *table_add_to_check(void *state, const struct event *event, struct row_sink *sink);
 
 /* Neither is kept. `event` is what filters and `fields.NAME` see; it may be NULL. */
-static inline pk_error *row_emit(struct row_sink *sink, const union cell *row,
-                                 const struct event *event)
+static inline pk_error *row_emit(struct row_sink *sink, union cell *row, const struct event *event)
 {
+    row[ROW_COMMAND].text =
+        sink->commands
+            ? commands_find(sink->commands, (uint32_t)row[ROW_PID].number, row[ROW_TIME].number)
+            : NULL;
     return sink->emit(sink, row, event);
 }

@@ -129,9 +129,7 @@ static void rest(struct ring_reader *ring_reader, bool is_hurried)
     ppoll(ring_reader->descriptors.items, ring_reader->descriptors.count, &length, NULL);
 }
 
-/* Asks to run soon after each wake-up: by priority if it may, and by a short slice since
- * Linux 6.12. */
-static void ask_for_promptness(void)
+void thread_ask_for_promptness(void)
 {
     struct {
         uint32_t size, policy;
@@ -149,7 +147,7 @@ static void ask_for_promptness(void)
 static void *run(void *context)
 {
     struct ring_reader *ring_reader = context;
-    ask_for_promptness();
+    thread_ask_for_promptness();
     const struct pollfd *end = &ring_reader->descriptors.items[ring_reader->descriptors.count - 1];
     int64_t start = clock_now(CLOCK_MONOTONIC);
     /* Empty rounds settle records and let held events go; after many there is nothing left. */

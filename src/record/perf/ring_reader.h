@@ -51,3 +51,6 @@ void ring_reader_deinit(struct ring_reader *ring_reader);
 
 /* Waits for rounds, and swaps them with the empty list *out. *is_last: no more will come. */
 pk_error *ring_reader_take(struct ring_reader *ring_reader, record_list *out, bool *is_last);
+
+/* To run soon after each wake-up: by priority if it may, and by a short slice since Linux 6.12. */
+void thread_ask_for_promptness(void);

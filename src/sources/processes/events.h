@@ -43,9 +43,13 @@ enum pk_program_bound {
     F(U8, ending) F(U8, bounds) F(U32, status) F(U64, cpu_ns) F(U64, peak_rss)
 PK_EVENT_STRUCT(pk_program_end, PK_PROGRAM_END_FIELDS);
 
+/* A running program's command again, beside events that are read without those before them. */
+#define PK_PROGRAM_COMMAND_FIELDS(F) F(TEXT, command)
+
 #define PK_EACH_PROGRAM_EVENT(X)                             \
     X(PK_PROGRAM_START, 1, "Start", PK_PROGRAM_START_FIELDS) \
-    X(PK_PROGRAM_END, 2, "End", PK_PROGRAM_END_FIELDS)
+    X(PK_PROGRAM_END, 2, "End", PK_PROGRAM_END_FIELDS)       \
+    X(PK_PROGRAM_COMMAND, 3, "Command", PK_PROGRAM_COMMAND_FIELDS)
 
 enum pk_program_event {
     PK_EACH_PROGRAM_EVENT(PK_AS_EVENT_ID)

@@ -153,6 +153,10 @@ static bool names_cycles(struct bytes name)
     return false;
 }
 
+enum {
+    LONGEST_NAME = 256
+};
+
 /* They are in the order of the events' attributes. */
 static pk_error *read_event_names(struct perf_header *header, struct cursor *in)
 {
@@ -167,6 +171,9 @@ static pk_error *read_event_names(struct perf_header *header, struct cursor *in)
         TRY(cursor_take(in, name_size, &name));
         TRY(cursor_skip(in, id_count * sizeof(uint64_t)));
         header->events.items[i]->is_named_cycles = names_cycles(name);
+        TRY_ALLOC(header->events.items[i]->name = arena_copy(
+                      &header->arena, name.data,
+                      strnlen((const char *)name.data, MIN(name.size, (size_t)LONGEST_NAME))));
     }
     return NULL;
 }

@@ -7,10 +7,11 @@
 struct perf_file_event {
     struct perf_event_attr attributes;
     struct perf_layout layout;
+    const char *name;     /* or NULL */
     bool is_named_cycles; /* which tells, where only its processor knows its number */
     uint64_t samples;     /* these three are for whoever reads the records */
     double periods;
-    double weight; /* nanoseconds for each unit of a sample's period; 0 if it is not shown */
+    double weight; /* nanoseconds for each unit of a sample's period; 0 if it is not of time */
 };
 
 /* A zeroed one is ready to use. */

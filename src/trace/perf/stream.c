@@ -3,7 +3,9 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "sources/counter/events.h"
 #include "trace/perf/context.h"
+#include "trace/perf/event_names.h"
 #include "trace/perf/order.h"
 #include "trace/perf/survey.h"
 #include "trace/perf/walk.h"
@@ -25,16 +27,17 @@ struct perf_stream {
     perf_stack frames;
     ARRAY(uint8_t) contexts; /* by frame id: 1 more than perf_context_of gives, or 0 */
     const struct event_type *types[PK_CPU_THREAD_END + 1];
+    const struct event_type *counter_type;
     struct pk_cpu_sample payload;
+    struct buffer counter_payload;
     struct event event;
 };
 
-static bool is_followed(const struct perf_record *record, const struct perf_file_event *event)
+static bool is_followed(const struct perf_record *record)
 {
-    if (record->type == PERF_RECORD_SAMPLE)
-        return event->weight > 0;
-    return perf_record_is_mapping(record) || record->type == PERF_RECORD_COMM ||
-           record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
+    return record->type == PERF_RECORD_SAMPLE || perf_record_is_mapping(record) ||
+           record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+           record->type == PERF_RECORD_EXIT;
 }
 
 static pk_error *read_more(struct perf_stream *trace)
@@ -53,8 +56,7 @@ static pk_error *read_more(struct perf_stream *trace)
     struct perf_record record;
     struct perf_file_event *event;
     TRY(perf_trace_read(&trace->trace, &in, &record, &event));
-    return is_followed(&record, event) ? perf_order_add(&trace->order, perf_record_copy(&record))
-                                       : NULL;
+    return is_followed(&record) ? perf_order_add(&trace->order, perf_record_copy(&record)) : NULL;
 }
 
 static pk_error *intern_stack(struct stack_table *table, const perf_stack *frames,
@@ -91,6 +93,21 @@ static pk_error *find_context(struct perf_stream *trace, const struct stack *sta
     return NULL;
 }
 
+static pk_error *describe_counter(struct perf_stream *trace, const struct perf_record *record,
+                                  const struct perf_file_event *kind)
+{
+    struct buffer *payload = &trace->counter_payload;
+    struct pk_counter_sample sample = {.weight = perf_event_period(kind, record)};
+    buffer_clear(payload);
+    buffer_append(payload, &sample, sizeof sample);
+    buffer_append_string(payload,
+                         kind->name ? kind->name : perf_event_named(&kind->attributes).name);
+    buffer_append_byte(payload, 0);
+    trace->event.type = trace->counter_type;
+    trace->event.payload = buffer_bytes(payload);
+    return buffer_check(payload);
+}
+
 static pk_error *describe_sample(struct perf_stream *trace, const struct perf_record *record,
                                  struct perf_process *process)
 {
@@ -100,6 +117,7 @@ static pk_error *describe_sample(struct perf_stream *trace, const struct perf_re
     double weight = (double)perf_event_period(kind, record) * kind->weight;
     trace->payload = (struct pk_cpu_sample){(uint64_t)MIN(weight + 0.5, HEAVIEST)};
     trace->event.payload = bytes_of(&trace->payload, sizeof trace->payload);
+    TRY(kind->weight > 0 ? NULL : describe_counter(trace, record, kind));
     bool is_in_kernel = perf_record_is_in_kernel(record);
     if (context->without_stacks && !is_in_kernel)
         return NULL;
@@ -158,6 +176,7 @@ static void stream_destroy(struct trace_stream *base)
     perf_file_rewind(&trace->trace.file);
     ARRAY_DEINIT(&trace->frames);
     ARRAY_DEINIT(&trace->contexts);
+    buffer_deinit(&trace->counter_payload);
     close(trace->trace.file.input.fd);
     free(trace);
 }
@@ -193,7 +212,10 @@ static pk_error *start(struct perf_stream *trace)
         struct type_description description = cpu_event_description(id);
         TRY(catalog_type(&trace->trace.context->catalog, &description, &trace->types[id]));
     }
-    return NULL;
+    static const struct pikes_event counter[] = {PK_EACH_COUNTER_EVENT(PK_AS_EVENT)};
+    struct type_description type =
+        type_description_of(PK_COUNTER_PROVIDER, &counter[PK_COUNTER_SAMPLE]);
+    return catalog_type(&trace->trace.context->catalog, &type, &trace->counter_type);
 }
 
 static pk_error *create(const struct trace_file *file, struct read_context *context,

@@ -1,4 +1,4 @@
-/* Reads perf.data files as events of Pikes-Cpu. */
+/* Reads perf.data files as events of Pikes-Cpu and Pikes-Counter. */
 #pragma once
 
 #include "trace/stream.h"

@@ -97,31 +97,21 @@ static double weight_of(const struct perf_trace *trace, const struct perf_file_e
     return 1;
 }
 
-static pk_error *choose_events(struct perf_trace *trace)
+static void choose_events(struct perf_trace *trace)
 {
     const struct perf_file_event *best = NULL;
-    uint64_t left_out = 0;
     for (size_t i = 0; i < trace->header.events.count; i++) {
         const struct perf_file_event *event = trace->header.events.items[i];
         if (event->samples && (!best || fitness_of(event) > fitness_of(best)))
             best = event;
     }
     if (best && fitness_of(best) == NOT_TIME)
-        return error_new("%s: its samples are not of processor time; the events that are "
-                         "supported are cycles, cpu-clock and task-clock",
-                         trace->summary->path);
+        return;
     for (size_t i = 0; best && i < trace->header.events.count; i++) {
         struct perf_file_event *event = trace->header.events.items[i];
         if (event->samples && is_same_measure(best, event))
             event->weight = weight_of(trace, event);
-        else
-            left_out += event->samples;
     }
-    if (left_out)
-        warning_send(&trace->context->warnings,
-                     "%s: %ju samples of events other than processor time are left out",
-                     trace->summary->path, (uintmax_t)left_out);
-    return NULL;
 }
 
 static void summarize(struct perf_trace *trace, uint64_t lost)
@@ -151,5 +141,6 @@ pk_error *perf_survey(struct perf_trace *trace)
     trace->summary->damaged = damage;
     error_destroy(damage);
     summarize(trace, MAX(lost[0], lost[1]));
-    return choose_events(trace);
+    choose_events(trace);
+    return NULL;
 }

@@ -14,7 +14,7 @@ struct perf_trace {
     uint64_t records; /* that can be read, perf's own included */
 };
 
-/* Fills in the header and the summary, and gives a weight to the events that are shown. */
+/* Fills in the header and the summary, and gives a weight to the events that are of time. */
 pk_error *perf_survey(struct perf_trace *trace);
 /* Reads one of the kernel's records, with the layout of its event. */
 pk_error *perf_trace_read(const struct perf_trace *trace, struct cursor *in,

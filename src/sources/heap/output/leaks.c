@@ -7,6 +7,7 @@
 #include "output/verdict.h"
 #include "sources/heap/tables/frames.h"
 #include "sources/heap/tables/resident.h"
+#include "trace/commands.h"
 
 #include <inttypes.h>
 
@@ -37,6 +38,13 @@ static void append_amount(struct buffer *out, struct heap_amount amount, bool ha
     append_change(out, amount.blocks, "block", has_sign);
 }
 
+/* NULL if it is not known. */
+static const char *command_of(const struct leak_report *report,
+                              const struct scanned_process *process)
+{
+    return process ? commands_find(report->commands, process->pid, process->time) : NULL;
+}
+
 static void append_site(struct buffer *out, const struct leak_report *report,
                         const struct leak_site *site)
 {
@@ -61,6 +69,8 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     }
     buffer_append_byte(out, '\n');
     stack_append_lines(out, site->stack, STYLE_COMPILER, MOST_FRAMES);
+    if (report->live.processes.count > 1)
+        defect_append_command(out, command_of(report, site->process));
     buffer_append_byte(out, '\n');
 }
 
@@ -159,6 +169,7 @@ static bool describe(const void *state, size_t row, struct defect *out)
     *out = (struct defect){.rule = rule(site->verdict).id,
                            .is_doubtful = site->verdict == PK_POSSIBLE,
                            .count = (uint64_t)site->amount.blocks,
+                           .command = command_of(report, site->process),
                            .place = allocation_culprit(site->stack),
                            .stacks = {{"allocated", site->stack}}};
     append_amount(&out->message, site->amount, false);
@@ -166,7 +177,8 @@ static bool describe(const void *state, size_t row, struct defect *out)
     return true;
 }
 
-static void put_site(const struct defect_list *list, const struct leak_site *site, bool is_growth)
+static void put_site(const struct defect_list *list, const struct leak_site *site,
+                     const struct leak_report *report)
 {
     struct json *out = list->out;
     const struct stack_frame *culprit = allocation_culprit(site->stack);
@@ -174,11 +186,12 @@ static void put_site(const struct defect_list *list, const struct leak_site *sit
     put_object(out, NULL);
     put_text(out, "file", culprit ? culprit->file : NULL);
     put_nonzero(out, "line", culprit ? culprit->line : 0);
-    put_text(out, "kind", is_growth ? "growth" : verdict_names[site->verdict]);
+    put_text(out, "kind", report->is_growth ? "growth" : verdict_names[site->verdict]);
     put_integer(out, "blocks", site->amount.blocks);
     put_integer(out, "bytes", site->amount.bytes);
     put_integer(out, "oldest_ns", site->oldest);
     put_text(out, "heap", site->heap);
+    put_text(out, "command", command_of(report, site->process));
     put_stack(out, "stack", site->stack);
     if (list->is_for_page) {
         put_text(out, "process", site->process ? site->process->name : NULL);
@@ -216,7 +229,7 @@ static pk_error *put_sites(struct defect_list *list, const void *state)
                                      : !list->is_for_page || site->verdict != PK_REACHABLE;
         if (is_listed && (!list->search || passes_through(site->stack, list->search)) &&
             listing_takes(&list->listing))
-            put_site(list, site, report->is_growth);
+            put_site(list, site, report);
     }
     return NULL;
 }
@@ -266,6 +279,7 @@ static void put_totals(const struct defect_list *list, const void *state)
         put_object(out, NULL);
         put_unsigned(out, "pid", process->pid);
         put_text(out, "name", process->name);
+        put_text(out, "command", command_of(report, process));
         put_text(out, "unsorted_because", process->unsorted_because);
         put_amounts(out, process->totals);
         put_counts(out, &process->counts);

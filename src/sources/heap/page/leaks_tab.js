@@ -17,6 +17,7 @@ import {qualified, range} from '../../../viewer/page/core/verdict.js';
  * @property {number} oldest_ns
  * @property {string | null} heap
  * @property {string | null} process
+ * @property {string | null} command
  * @property {number} first_pid of the first process that has the site
  * @property {number} site the index of the program's own frame
  * @property {import('../../../viewer/page/core/stack.js').Frame[]} stack
@@ -59,7 +60,7 @@ function detailOf(site) {
   return [
     h('h2', {}, `${KINDS[kind].words}: ${formatBytes(bytes)} in ${plural(blocks, 'block')}`),
     h('p', {class: 'message'}, KINDS[kind].meaning),
-    factList([['First in', processOf(site)], ['Heap', heap],
+    factList([['First in', processOf(site)], ['Command', site.command], ['Heap', heap],
       ['Oldest block', formatDuration(oldest)]]),
     h('h3', {}, 'Allocated at'), stackView(stack),
   ];

@@ -1,6 +1,7 @@
 /* A scan result is complete in itself, so that a report need not replay the events before it. */
 #include "sources/heap/probe/scan_writer.h"
 
+#include "record/command_line.h"
 #include "sources/heap/probe/identity.h"
 
 #include <inttypes.h>
@@ -124,6 +125,8 @@ pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process 
     struct pk_heap_inherited inherited = sum_inherited(process, !unsorted_because);
     bool is_summed = moment != PK_SCAN_AT_REQUEST && inherited.blocks > MOST_INHERITED_LISTED;
     set_thread(&origin, process->pid);
+    if (!process->has_ended)
+        TRY(recorder_repeat_command(writer->recorder, &origin, time));
     if (moment != PK_SCAN_AT_EXEC && !process->has_ended)
         TRY(put_resident(writer, process, &origin));
     if (is_summed)

@@ -236,6 +236,7 @@ static pk_error *begin(void *state, const struct reader *reader, struct check_sc
     int64_t to = MAX(MIN(totals.end, scope.range.to), from);
     bool ends_early = to < totals.end;
     report->scope = scope;
+    report->commands = reader_commands(reader);
     size_t rules = scope.suppressions ? scope.suppressions->list.count : 0;
     TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules) &&
               (report->grouping = calloc(1, sizeof *report->grouping)));

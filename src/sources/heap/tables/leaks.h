@@ -31,6 +31,7 @@ struct leak_report {
 
     /* Blocks from before its range are left out, and the report is about the range's end. */
     struct check_scope scope;
+    const struct commands *commands;
     range_set spans;
     struct live_blocks live;
     struct grouping *grouping;

@@ -117,7 +117,7 @@ static void describe(const void *state, struct buffer *notes)
 static const struct table_column columns[] = {
     {"kind", CELL_TEXT, FAULT_KIND, "major if it waited for a disk, or else minor",
      .choices = "minor|major"},
-    {"path", CELL_TEXT, FAULT_PATH, "the file that is mapped there"},
+    {"path", CELL_TEXT, FAULT_PATH, "the file that is mapped there", .is_argument = true},
     {"part", CELL_TEXT, FAULT_PART, "heap, mapped, files, stacks or other",
      .choices = MEMORY_PART_CHOICES},
     {"weight", CELL_INTEGER, FAULT_COUNT, "how many faults it stands for"},

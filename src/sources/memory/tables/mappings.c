@@ -138,7 +138,7 @@ static const struct table_column columns[] = {
     {"resident", CELL_BYTES, MAPPING_RESIDENT,
      "its resident bytes at the end; 0 if it is unmapped"},
     {"at_peak", CELL_BYTES, MAPPING_AT_PEAK, "its resident bytes when its process had the most"},
-    {"path", CELL_TEXT, MAPPING_PATH, "its file"},
+    {"path", CELL_TEXT, MAPPING_PATH, "its file", .is_argument = true},
     {"state", CELL_TEXT, MAPPING_STATE, "live or unmapped", .choices = "live|unmapped"},
     {"part", CELL_TEXT, MAPPING_PART, "heap, mapped, files, stacks or other",
      .choices = MEMORY_PART_CHOICES},

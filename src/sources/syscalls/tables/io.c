@@ -93,7 +93,7 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
 static const struct table_column columns[] = {
     {"kind", CELL_TEXT, IO_KIND, "file, disk or network", .choices = "file|disk|network"},
     {"operation", CELL_TEXT, IO_OPERATION, "read, write or flush", .choices = "read|write|flush"},
-    {"path", CELL_TEXT, IO_PATH, PATH_HELP},
+    {"path", CELL_TEXT, IO_PATH, PATH_HELP, .is_argument = true},
     {"peer", CELL_TEXT, IO_PEER, PEER_HELP},
     {"bytes", CELL_BYTES, IO_BYTES, "read or written"},
     {NULL},

@@ -49,7 +49,7 @@ static union cell has_failed(union cell result)
 
 static const struct table_column columns[] = {
     {"call", CELL_TEXT, CALL_NAME, "the system call, such as openat"},
-    {"path", CELL_TEXT, CALL_PATH, PATH_HELP},
+    {"path", CELL_TEXT, CALL_PATH, PATH_HELP, .is_argument = true},
     {"peer", CELL_TEXT, CALL_PEER, PEER_HELP},
     {"fd", CELL_INTEGER, CALL_FD, "the descriptor that it was given"},
     {"bytes", CELL_BYTES, CALL_BYTES, "read or written"},

@@ -1,6 +1,7 @@
 /* Reads the verifier's settings, and writes the command that gives the same ones again. */
 #include "sources/verifier/commands/verifier_options.h"
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "cli/core/recording.h"

@@ -9,7 +9,8 @@ enum {
     MOST_FRAMES = 64
 };
 
-static void append_finding(struct buffer *out, const struct verified_finding *finding)
+static void append_finding(struct buffer *out, const struct verified_finding *finding,
+                           bool is_among_others)
 {
     escape_terminal_string(out, finding->fields.kind);
     buffer_append_string(out, ": ");
@@ -33,6 +34,7 @@ static void append_finding(struct buffer *out, const struct verified_finding *fi
         buffer_append_string(out, ":\n");
         stack_append_lines(out, finding->related[i].stack, STYLE_DEBUGGER, MOST_FRAMES);
     }
+    defect_append_command(out, is_among_others ? finding->command : NULL);
     buffer_append_string(out, "  reproduce: ");
     escape_terminal_string(out, finding->process->summary.reproduce);
     buffer_append_byte(out, '\n');
@@ -45,7 +47,7 @@ static void append_text(struct buffer *out, const void *state)
         verifier_append_query(out, run);
     for (size_t i = 0; i < run->findings.count && !run->query.hides_findings; i++) {
         buffer_append_string(out, out->size ? "\n" : "");
-        append_finding(out, run->findings.items[i]);
+        append_finding(out, run->findings.items[i], run->processes.count > 1);
     }
 }
 
@@ -76,6 +78,7 @@ static bool describe(const void *state, size_t row, struct defect *out)
     *out = (struct defect){.rule = finding->fields.kind,
                            .count = finding->fields.count,
                            .reproduce = finding->process->summary.reproduce,
+                           .command = finding->command,
                            .place = stack_frame_in(stack, finding->fields.module),
                            .stacks = {{finding->fields.kind, finding->stack}}};
     buffer_append_string(&out->message, finding->fields.message);

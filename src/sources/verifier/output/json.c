@@ -64,6 +64,7 @@ static void put_finding(const struct defect_list *list, const struct verified_fi
     struct json *out = list->out;
     open_row(list, finding->process, PK_VERIFIER_FINDING, &finding->fields);
     put_moment(list, finding->event.time, finding->event.tid);
+    put_text(out, "command", finding->command);
     put_text(out, "reproduce", finding->process->summary.reproduce);
     put_own_stack(list, finding->stack);
     for (size_t i = 0; i < role_count; i++)

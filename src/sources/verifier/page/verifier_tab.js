@@ -14,6 +14,7 @@ import {timelineLink} from '../../../viewer/page/core/viewport.js';
 /**
  * @typedef {object} Item
  * @property {string} process
+ * @property {string | null} [command]
  * @property {number} pid
  * @property {Record<string, string | number>} fields
  * @property {string} [module]
@@ -107,7 +108,8 @@ function detailOf(item) {
     factList([['Address', address && address !== '0x0' && link],
       ...['process', 'time', ...keys]
         .map((key) => /** @type {[string, string]} */ ([titleOf(key), valueOf(item, key)])),
-      ['Thread', tid], ['Reproduce', item.reproduce && h('code', {}, item.reproduce)]]),
+      ['Thread', tid], ['Command', item.command],
+      ['Reproduce', item.reproduce && h('code', {}, item.reproduce)]]),
   ];
 }
 

@@ -3,6 +3,7 @@
 
 #include "query/own_frames.h"
 #include "query/verdict/verdict.h"
+#include "trace/commands.h"
 #include "wire/hash.h"
 
 #include <inttypes.h>
@@ -103,6 +104,7 @@ static pk_error *add_finding(struct verifier_run *run, const struct verified_pro
     TRY_ALLOC(finding->fields.kind || ARRAY_PUSH(&run->findings, finding));
     finding->fields = fields->finding;
     finding->stack = stack;
+    finding->command = commands_find(run->commands, event->pid, event->time);
     TRY_ALLOC(event_copy(&run->decoder.arena, event, &finding->event));
     finding->event.stack = event->stack;
     return NULL;
@@ -211,7 +213,7 @@ static pk_error *merge_findings(struct verifier_run *run)
 
 static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
 {
-    (void)reader;
+    ((struct verifier_run *)state)->commands = reader_commands(reader);
     ((struct verifier_run *)state)->scope = scope;
     return NULL;
 }

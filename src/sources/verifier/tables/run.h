@@ -21,6 +21,7 @@ typedef ARRAY(struct verified_item) verified_items;
 
 struct verified_finding {
     struct pk_finding_event fields;
+    const char *command; /* of its process, or NULL */
     const struct verified_process *process;
     struct event event; /* a lasting copy */
     const struct stack *stack;
@@ -76,6 +77,7 @@ struct verifier_run {
     bool has_failures;
 
     struct check_scope scope;
+    const struct commands *commands;
     ARRAY(struct verified_process *) processes;
     /* At the end: oldest first, and the same one in several processes only once. */
     ARRAY(struct verified_finding *) findings;

@@ -1,0 +1,15 @@
+/* Samples by the perf events that the user names. */
+#pragma once
+
+#include "record/probe.h"
+
+enum {
+    MOST_COUNTERS = 16
+};
+
+/*
+ * With a period of 0, each event is sampled every time while it is rare, and else about a thousand
+ * times a second. The names must outlive the probe.
+ */
+pk_error *counter_probe_create(const char *const *names, size_t count, uint64_t period,
+                               struct probe **out);
