@@ -18,7 +18,7 @@ uint64_t pk_owner_self(void)
     long pid = PK_SYSCALL(SYS_getpid);
     if (pid < 0)
         return 0;
-    return (uint64_t)link.st_ino << 46 | (uint64_t)(pid & PK_OWNER_ID_MASK) << 24 | PK_OWNER_MARK;
+    return pk_owner_of(link.st_ino, (uint32_t)pid);
 }
 
 bool pk_owner_is_dead(uint64_t owner, uint64_t self)

@@ -12,6 +12,12 @@ enum {
     PK_OWNER_ID_MASK = (1 << 22) - 1
 };
 
+/* A process, by the inode of its pid namespace and its pid there. */
+static inline uint64_t pk_owner_of(uint64_t namespace, uint32_t pid)
+{
+    return namespace << 46 | (uint64_t)(pid & PK_OWNER_ID_MASK) << 24 | PK_OWNER_MARK;
+}
+
 static inline uint64_t pk_owner_with_tid(uint64_t owner, uint32_t tid)
 {
     return (owner & ~((uint64_t)PK_OWNER_ID_MASK << 2)) | (uint64_t)(tid & PK_OWNER_ID_MASK) << 2;

@@ -98,15 +98,29 @@ def test_a_process_that_ends_is_scanned_then():
     check_leaks(tool, 2, 1)
 
 
-def test_a_container_that_sees_neither_the_library_nor_our_segments_is_joined():
-    unshare = ["unshare", "--user", "--map-root-user", "--mount", "--pid", "--ipc", "--fork"]
-    if run(*unshare, "--mount-proc", "true", status=None).returncode:
+def in_container(script):
+    unshare = "unshare --user --map-root-user --mount --pid --ipc --fork --mount-proc".split()
+    if run(*unshare, "true", status=None).returncode:
         pytest.skip("this user may not make namespaces")
+    return Running(*unshare, "sh", "-c", script)
+
+
+def test_the_providers_of_a_container_with_its_own_registry_are_recorded():
+    script = f"""mount -t tmpfs none /dev/shm; unset PIKES_RUNTIME_DIR; mkfifo go back
+        {program("runtime/service.c")} <go >back & exec 3>go 4<back
+        echo sync >&3; read line <&4; echo ready
+        read line; echo grid >&3; read line <&4; echo ready; read line; exec 3>&-; wait"""
+    with in_container(script) as container, joined(container.pid, "record"):
+        container.ask()
+    assert len(events()) == 15
+
+
+def test_a_container_that_sees_neither_the_library_nor_our_segments_is_joined():
     os.mkdir("inside")
     script = f"""mount -t tmpfs none inside && cp {program("join/service.c")} inside/ &&
         mount -t tmpfs none {PIKES.parent}/agents && mount -t tmpfs none /dev/shm &&
         exec {Path.cwd()}/inside/service 1"""
-    with Running(*unshare, "--mount-proc", "sh", "-c", script) as container:
+    with in_container(script) as container:
         [pid] = children_of(container.pid)
         with joined(pid, *LEAKS) as tool:
             serve_twice(container)
@@ -117,12 +131,18 @@ def test_a_container_that_sees_neither_the_library_nor_our_segments_is_joined():
 @pytest.mark.parametrize("mode", ["threads", "loader", "blocked", "handler", "malloc", "compute"])
 def test_a_program_notices_nothing(mode):
     with moments(mode) as target:
-        for sources in ["--heap"], ["--heap", "--syscalls"], ["--heap"]:
+        for sources in [], ["--syscalls", "--calls=usleep,read"], ["--memory"]:
             result = pikes("leaks", *sources, "-p", target.pid, *BRIEFLY, status=None)
             assert result.returncode in (0, 4), result.stdout + result.stderr
         assert is_restored(target.pid)
         if mode in ("malloc", "compute"):
             target.terminate()
+
+
+def test_no_signal_is_lost():
+    with moments("signals") as target:
+        for _ in range(3):
+            pikes("record", "--heap", "-p", target.pid, "--no-children", *BRIEFLY)
 
 
 def test_a_timeout_does_not_start_over():

@@ -125,6 +125,14 @@ def python(setting):
     assert read("output.log") == ""
 
 
+BUSY_FUNCTIONS = {
+    redis: "processCommand",
+    nginx: "ngx_http_output_filter",
+    postgresql: "PortalRun",
+    python: "PyUnicode_Join",
+}
+
+
 def footprint(pid):
     """Kilobytes of addresses, without threads' stacks and arenas, which come and go."""
     spans = [[int(each, 16) for each in line[0].split("-")] for line in mappings_of(pid)]
@@ -139,7 +147,7 @@ def of_each(server, look):
     return found
 
 
-def join_once(setting, server, number):
+def join_once(setting, server, function, number):
     """Of ten joins, one is killed at some moment, and one is checked for false leaks."""
     words = [*setting.user, "./pikes"]
     target = ["-p", server.pid, "--duration=10ms", "--buffer=16M"]
@@ -150,7 +158,8 @@ def join_once(setting, server, number):
         return {
             describe(each["kind"], each["stack"]) for each in sites if each["kind"] == "definite"
         }
-    sources = [["--heap"], ["--syscalls"], ["--heap", "--syscalls", "--waits"]][number % 3]
+    choices = "--heap", "--syscalls --memory", "--cpu --waits", f"--calls={function}"
+    sources = " ".join(choices).split() if number % 7 == 0 else choices[number % 4].split()
     command = list(map(str, [*words, "record", *sources, *target]))
     if number % 10 == 7:
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as tool:
@@ -169,8 +178,9 @@ def keep_loading(load, is_done):
     return requests
 
 
-@pytest.mark.parametrize("service", [redis, nginx, postgresql, python])
+@pytest.mark.parametrize("service", BUSY_FUNCTIONS)
 def test_joins(service):
+    function = BUSY_FUNCTIONS[service]
     with tempfile.TemporaryDirectory(prefix="pikes-real-") as folder, contextlib.chdir(folder):
         folder = Path(folder)
         if service is not python:
@@ -184,11 +194,11 @@ def test_joins(service):
             requests = pool.submit(keep_loading, load, is_done)
             try:
                 for number in range(JOINS):
-                    leaks |= join_once(setting, server, number)
+                    leaks |= join_once(setting, server, function, number)
                     assert server.poll() is None and not requests.done(), requests.result()
                     if number == JOINS // 5:
                         early = of_each(server, footprint)
-                join_once(setting, server, 0)
+                join_once(setting, server, function, 0)
                 late = of_each(server, footprint)
             finally:
                 is_done.set()

@@ -63,7 +63,7 @@ static const struct option_spec options[] = {
 const struct command command_dump = {
     .name = "dump",
     .summary = "Print the events of traces, oldest first.",
-    .operands = "[FILE...] | --session NAME | -- COMMAND",
+    .operands = "[FILE...] | --session NAME | -- COMMAND | -p PID",
     .details =
         "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP
         "\n"

@@ -171,7 +171,7 @@ static const struct option_spec options[] = {
 const struct command command_export = {
     .name = "export",
     .summary = "Write traces in another tool's format, or cut and merge them.",
-    .operands = "--as FORMAT -o OUT [FILE... | -- COMMAND]",
+    .operands = "--as FORMAT -o OUT [FILE... | -- COMMAND | -p PID]",
     .details = "With no file it reads trace.pikes. With a command it records that first, with "
                "--cpu.\n" RUN_STATUS_HELP "The output appears only once it is whole.\n\n"
                "Examples:\n"

@@ -51,7 +51,7 @@ static const struct option_spec options[] = {
 const struct command command_info = {
     .name = "info",
     .summary = "Summarize traces: time span, providers, counts and losses.",
-    .operands = "[FILE...] | --session NAME | -- COMMAND",
+    .operands = "[FILE...] | --session NAME | -- COMMAND | -p PID",
     .details =
         "With no file it reads trace.pikes. With a command it records that first.\n" RUN_STATUS_HELP
         "The filters narrow the counts of events. Losses are those of the whole trace.\n",

@@ -273,7 +273,7 @@ static const struct option_spec options[] = {
 const struct command command_report = {
     .name = "report",
     .summary = "Show where the time went: hot functions, stacks, waits, regions and events.",
-    .operands = "[FILE...] | --session NAME | -- COMMAND",
+    .operands = "[FILE...] | --session NAME | -- COMMAND | -p PID",
     .details =
         "With no file it reads trace.pikes. With a command it records that first, with "
         "--cpu.\n" RUN_STATUS_HELP

@@ -60,7 +60,7 @@ static const struct option_spec options[] = {
 const struct command command_sql = {
     .name = "sql",
     .summary = "Query the tables of traces with SQL.",
-    .operands = "QUERY [FILE... | -- COMMAND]",
+    .operands = "QUERY [FILE... | -- COMMAND | -p PID]",
     .details =
         "With no file it reads trace.pikes. With a command it records that first; add --cpu,\n"
         "--waits or --heap to fill those tables.\n" RUN_STATUS_HELP

@@ -303,7 +303,7 @@ static const struct option_spec options[] = {
 const struct command command_view = {
     .name = "view",
     .summary = "Explore traces in a browser: timeline, tables, flame graphs and events.",
-    .operands = "[FILE...] | --session NAME | -- COMMAND",
+    .operands = "[FILE...] | --session NAME | -- COMMAND | -p PID",
     .details =
         "With no file it reads trace.pikes. With a command it records that first, with "
         "--cpu.\n" RUN_STATUS_HELP

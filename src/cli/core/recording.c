@@ -271,6 +271,7 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     if (joining)
         TRY(joining_init(joining, rule->pids, rule->pid_count,
                          !arguments_has(arguments, "no-children"), console_note_sink));
+    joining_rename_pids(&tree, set.rules, set.count);
     options.may_lack_registry = tree.is_in_container || (options.user.is_other && !names_user);
     struct probe_target everything = {.notes = console_note_sink};
 
@@ -278,7 +279,8 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     AUTO_ARENA struct arena arena = {0};
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
     TRY(create_recorder(arguments, &options, &arena, &recorder));
-    if (!probes_were_asked_for(&probes) || arguments_has(arguments, "provider")) {
+    if ((!probes_were_asked_for(&probes) || arguments_has(arguments, "provider")) &&
+        !tree.has_other_registry) {
         TRY(user_enter(&options.user));
         warn_of_absent(&set, joining ? &joining->tree : NULL);
         TRY(user_leave(&options.user));

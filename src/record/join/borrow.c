@@ -40,14 +40,15 @@ const char *borrow_obstacle(const struct hold *hold, const struct held *thread)
     return NULL;
 }
 
-/* One that the program leaves alone. Those who handle SIGURG expect it at any time. */
+/*
+ * One that the program has no use for, if there is one. It may block a signal to read it from a
+ * signalfd. Those who handle SIGURG expect it at any time.
+ */
 static int choose_signal(const char *status)
 {
-    uint64_t pending = proc_number(status, "\nSigPnd:", 16) | proc_number(status, "\nShdPnd:", 16);
     uint64_t caught = proc_number(status, "\nSigCgt:", 16);
-    return (pending | caught) & SIGNAL_BIT(SIGURG) && !((pending | caught) & SIGNAL_BIT(SIGWINCH))
-               ? SIGWINCH
-               : SIGURG;
+    uint64_t used = caught | proc_number(status, "\nSigBlk:", 16);
+    return used & SIGNAL_BIT(SIGURG) && !(caught & SIGNAL_BIT(SIGWINCH)) ? SIGWINCH : SIGURG;
 }
 
 void borrow_init(struct borrowing *borrowing, struct hold *hold, struct held *thread)
@@ -164,6 +165,10 @@ pk_error *borrow_go_on(struct borrowing *borrowing)
     write_frame(borrowing);
     do {
         int signal = stop.si_status >> 8 ? 0 : stop.si_status;
+        if (signal == borrowing->signal) {
+            borrowing->owes_signal = true;
+            signal = 0;
+        }
         ptrace(PTRACE_CONT, thread->tid, NULL, (void *)(intptr_t)signal);
         if (!hold_await(thread, deadline, &stop)) {
             /* It finishes by itself. */
@@ -187,6 +192,8 @@ pk_error *borrow_go_on(struct borrowing *borrowing)
      */
     set_mask(thread->tid, borrowing->frame.signal_mask);
     ptrace(PTRACE_SETREGS, thread->tid, NULL, &thread->registers);
+    if (borrowing->owes_signal)
+        kill(borrowing->hold->pid, borrowing->signal);
     borrowing->is_under_way = false;
     return NULL;
 }

@@ -13,7 +13,8 @@ struct borrowing {
     struct stub_frame frame;
     size_t step_count;
     size_t data_size;
-    int signal; /* with which the thread calls us; ignored if nobody is there */
+    int signal;       /* with which the thread calls us; ignored if nobody is there */
+    bool owes_signal; /* someone else has sent that meanwhile, so it is sent again at the end */
     bool is_under_way;
     pid_t child; /* that it has started, if ptrace was asked to follow those; or 0 */
 };

@@ -48,12 +48,9 @@ int64_t joining_next_work(const struct joining *joining)
 /* A rule names only the roots. A program that starts later finds them among its ancestors. */
 static void adopt_providers(const struct joining *joining, struct session *session)
 {
-    uint64_t self = LOAD(&session->entry->owner);
     uint32_t position = 0;
     for (const struct pk_slot *slot; (slot = session_next_slot(session, &position));) {
-        uint64_t owner = LOAD(&slot->owner);
-        if (LOAD(&slot->incarnation) % 2 && pk_owner_same_namespace(owner, self) &&
-            tree_has(&joining->tree, pk_owner_pid(owner)))
+        if (LOAD(&slot->incarnation) % 2 && tree_has_owner(&joining->tree, LOAD(&slot->owner)))
             session_adopt(session, position - 1);
     }
 }
@@ -236,7 +233,18 @@ pk_error *joining_init(struct joining *joining, const uint32_t *roots, size_t co
                          .target = {.environment = &joining->environment, .notes = notes}};
     TRY(tree_init(&joining->tree, roots, count, takes_children));
     joining->is_in_container = reach_namespace(&joining->tree);
+    joining->has_other_registry = joining->is_in_container && reach_registry(&joining->tree);
     return NULL;
+}
+
+void joining_rename_pids(const struct joining *joining, struct pk_rule *rules, size_t count)
+{
+    const struct process_tree *tree = &joining->tree;
+    for (size_t i = 0; i < count && joining->has_other_registry; i++) {
+        /* The roots come first. */
+        for (size_t k = 0; k < rules[i].pid_count && tree->members.count; k++)
+            rules[i].pids[k] = pk_owner_pid(tree->members.items[k % tree->members.count].owner);
+    }
 }
 
 void joining_deinit(struct joining *joining)

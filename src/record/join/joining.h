@@ -19,9 +19,10 @@ struct joining {
     struct agent_registry registry;
     struct processes processes;
     bool is_in_container;
-    int64_t next_look; /* CLOCK_MONOTONIC */
-    size_t waiting;    /* members that are to be tried again */
-    size_t joined;     /* ever */
+    bool has_other_registry; /* the container's */
+    int64_t next_look;       /* CLOCK_MONOTONIC */
+    size_t waiting;          /* members that are to be tried again */
+    size_t joined;           /* ever */
     pk_error *first_refusal;
 };
 
@@ -29,6 +30,8 @@ struct joining {
 pk_error *joining_init(struct joining *joining, const uint32_t *roots, size_t count,
                        bool takes_children, struct warning_sink notes);
 void joining_deinit(struct joining *joining);
+/* Has the rules name the roots as they know themselves, if the registry is a container's. */
+void joining_rename_pids(const struct joining *joining, struct pk_rule *rules, size_t count);
 
 /*
  * Starts the probes, as recorder_add_probes does, and returns when each process has been joined or

@@ -59,6 +59,37 @@ bool reach_namespace(const struct process_tree *tree)
     return setns(owner, CLONE_NEWUSER) == 0 && setns(ipc, CLONE_NEWIPC) == 0;
 }
 
+/* The folder stays open. Its path is the container's to choose, so the file is checked. */
+static bool use_registry(uint32_t pid, const struct pk_mapping *mapping)
+{
+    const char *name = strrchr(mapping->path, '/');
+    if (!name || strcmp(name + 1, PK_REGISTRY_NAME) != 0)
+        return false;
+    char path[PATH_MAX + PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%u/root%.*s", pid, (int)(name - mapping->path),
+             mapping->path);
+    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct stat facts;
+    if (fstatat(folder, PK_REGISTRY_NAME, &facts, AT_SYMLINK_NOFOLLOW) != 0 ||
+        facts.st_ino != mapping->inode)
+        return false;
+    snprintf(path, sizeof path, "/proc/self/fd/%d", take_descriptor(&folder));
+    return setenv("PIKES_RUNTIME_DIR", path, 1) == 0;
+}
+
+bool reach_registry(const struct process_tree *tree)
+{
+    for (size_t i = 0; i < tree->members.count; i++) {
+        uint32_t pid = tree->members.items[i].pid;
+        CLEANUP(pk_maps_close) struct pk_mapping mapping;
+        for (pk_maps_open_process(&mapping, (int)pid); pk_maps_next(&mapping);) {
+            if (use_registry(pid, &mapping))
+                return true;
+        }
+    }
+    return false;
+}
+
 uint32_t reach_other_files(const struct process_tree *tree)
 {
     return find_stranger(tree, "mnt", &(size_t){0});

@@ -11,6 +11,12 @@
  */
 bool reach_namespace(const struct process_tree *tree);
 
+/*
+ * If a member has a registry mapped, as one with providers of its own has, makes that the one which
+ * pikes will use. Returns whether it has.
+ */
+bool reach_registry(const struct process_tree *tree);
+
 /* For root: gives the segments that pikes has made to the user whom the tree's processes run as. */
 void reach_user(const struct process_tree *tree);
 

@@ -191,9 +191,10 @@ static const char *inspect_part(const struct inspection *inspection, size_t firs
                                !waits_for_lock(&inspection->registers);
     for (size_t i = inner; i < end; i++) {
         const struct remote_module *module = module_of(inspection, i);
-        if (is_system_code(inspection, i))
+        if (module == image->libc)
             return "in a function that the C library has called";
-        if (module && module->defines_malloc && (module != image->modules.items || !is_idle))
+        if (module && module->defines_malloc && !module->join_state &&
+            (module != image->modules.items || !is_idle))
             return "in the allocator";
     }
     return NULL;

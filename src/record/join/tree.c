@@ -3,9 +3,11 @@
 
 #include "base/proc.h"
 #include "record/perf/procfs.h"
+#include "wire/owner.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -34,16 +36,30 @@ bool tree_has(const struct process_tree *tree, uint32_t pid)
     return map_get(&tree->pids, MAP_KEY(pid));
 }
 
+bool tree_has_owner(const struct process_tree *tree, uint64_t owner)
+{
+    owner = pk_owner_with_tid(owner, 0);
+    return map_get(&tree->owners, MAP_KEY(owner));
+}
+
+static bool index_member(struct process_tree *tree, const struct tree_member *member)
+{
+    return map_put(&tree->pids, MAP_KEY(member->pid), tree) &&
+           map_put(&tree->owners, MAP_KEY(member->owner), tree);
+}
+
 static pk_error *add(struct process_tree *tree, struct tree_member member)
 {
     AUTO_BUFFER struct buffer text = {0};
     if (member.pid == (uint32_t)getpid() || tree_has(tree, member.pid) || !look_up(&member, &text))
         return NULL;
-    char path[32], target[1];
-    snprintf(path, sizeof path, "/proc/%u/exe", member.pid);
-    member.is_open = readlink(path, target, sizeof target) > 0 || errno != EACCES;
-    TRY_ALLOC(ARRAY_PUSH(&tree->members, member) &&
-              map_put(&tree->pids, MAP_KEY(member.pid), tree));
+    char path[32];
+    struct stat namespace = {0};
+    snprintf(path, sizeof path, "/proc/%u/ns/pid", member.pid);
+    member.is_open = stat(path, &namespace) == 0 || errno != EACCES;
+    const char *status = proc_read(&text, "/proc/%u/status", member.pid);
+    member.owner = pk_owner_of(namespace.st_ino, (uint32_t)proc_number(status, "\nNSpid:", 10));
+    TRY_ALLOC(ARRAY_PUSH(&tree->members, member) && index_member(tree, &member));
     return NULL;
 }
 
@@ -61,12 +77,13 @@ pk_error *tree_update(struct process_tree *tree)
     AUTO_BUFFER struct buffer text = {0};
     size_t kept = 0;
     map_deinit(&tree->pids);
-    tree->pids = (struct map){0};
+    map_deinit(&tree->owners);
+    tree->pids = tree->owners = (struct map){0};
     for (size_t i = 0; i < tree->members.count; i++) {
         struct tree_member *member = &tree->members.items[i];
         if (!look_up(member, &text))
             continue;
-        TRY_ALLOC(map_put(&tree->pids, MAP_KEY(member->pid), tree));
+        TRY_ALLOC(index_member(tree, member));
         tree->members.items[kept++] = *member;
     }
     tree->members.count = kept;
@@ -88,4 +105,5 @@ void tree_deinit(struct process_tree *tree)
 {
     ARRAY_DEINIT(&tree->members);
     map_deinit(&tree->pids);
+    map_deinit(&tree->owners);
 }

@@ -18,6 +18,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -196,6 +197,29 @@ static void block(void)
         pthread_join(threads[i], NULL);
 }
 
+/* A child sends each signal that pikes might use, and the next when that has been read. */
+static void exchange_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    CHECK(!pipe(streams[0]));
+    if (!fork()) {
+        close(streams[0][1]);
+        char byte;
+        for (unsigned n = 0; read(streams[0][0], &byte, 1) == 1 && !usleep(100); n++)
+            kill(getppid(), n % 2 ? SIGURG : SIGWINCH);
+        _exit(0);
+    }
+    int signals = signalfd(-1, &all, 0);
+    say_ready();
+    for (unsigned n = 0; !poll(&(struct pollfd){0, POLLIN, 0}, 1, 0); n++) {
+        struct signalfd_siginfo signal;
+        CHECK(write(streams[0][1], "", 1) == 1 && read(signals, &signal, sizeof signal) > 0);
+        CHECK(signal.ssi_signo == (n % 2 ? SIGURG : SIGWINCH));
+    }
+}
+
 static void stay_in_handler(int number)
 {
     signal(number, SIG_IGN);
@@ -238,6 +262,8 @@ int main(int count, char **words)
         run_beside(load, churn);
     } else if (!strcmp(mode, "blocked")) {
         block();
+    } else if (!strcmp(mode, "signals")) {
+        exchange_signals();
     } else if (!strcmp(mode, "handler")) {
         signal(SIGUSR1, stay_in_handler);
         raise(SIGUSR1);
