@@ -19,9 +19,17 @@ enum {
 };
 
 static PK_PIECES(struct pk_endpoint, MOST_DESCRIPTORS, PIECE) endpoints;
+/* A descriptor in an epoll set. It may be in several. */
+struct watch {
+    uint64_t data;
+    uint16_t epoll_fd; /* the low bits */
+    uint16_t closings; /* of `fd`, when it was added */
+    int fd;            /* 1 more than its number, or 0 */
+};
+
 /* By the hash of an epoll descriptor and its data. */
 static struct {
-    int fds[WATCHES];
+    struct watch items[WATCHES];
 } * watches;
 
 uint64_t pk_object(enum pk_object_kind kind, uint64_t first, uint64_t second)
@@ -52,8 +60,8 @@ void pk_endpoints_forget(unsigned first, unsigned last)
         struct pk_endpoint *entry = PK_ITEM_IF_MAPPED(endpoints, fd);
         if (!entry)
             fd |= PIECE - 1;
-        else if (entry->is_known || entry->epoll_fd || entry->pollers)
-            *entry = (struct pk_endpoint){0};
+        else
+            *entry = (struct pk_endpoint){.closings = (uint16_t)(entry->closings + 1)};
     }
 }
 
@@ -208,28 +216,27 @@ const struct pk_endpoint *pk_endpoint_of(int fd)
     return entry ?: &none;
 }
 
-static int *watch_of(int epoll_fd, uint64_t data)
+static struct watch *watch_of(int epoll_fd, uint64_t data)
 {
-    return PK_REGION(watches)
-               ? &watches->fds[pk_hash_word((uint64_t)epoll_fd << 48, data) % WATCHES]
-               : NULL;
+    uint64_t hash = pk_hash_word(pk_hash_word(0, (uint64_t)epoll_fd), data);
+    return PK_REGION(watches) ? &watches->items[hash % WATCHES] : NULL;
 }
 
 void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data)
 {
-    struct pk_endpoint *entry = pk_endpoint_entry(fd);
-    int *watch = watch_of(epoll_fd, data);
-    if (!entry || !watch)
-        return;
-    entry->epoll_fd = epoll_fd + 1;
-    entry->epoll_data = data;
-    STORE_RELAXED(watch, fd);
+    const struct pk_endpoint *entry = pk_endpoint_entry(fd);
+    struct watch *watch = watch_of(epoll_fd, data);
+    if (entry && watch)
+        *watch = (struct watch){
+            .data = data, .epoll_fd = (uint16_t)epoll_fd, .closings = entry->closings, .fd = fd + 1};
 }
 
 int pk_endpoint_watched(int epoll_fd, uint64_t data)
 {
-    const int *watch = watch_of(epoll_fd, data);
-    int fd = watch ? LOAD_RELAXED(watch) : -1;
-    const struct pk_endpoint *entry = pk_endpoint_entry(fd);
-    return entry && entry->epoll_fd == epoll_fd + 1 && entry->epoll_data == data ? fd : -1;
+    const struct watch *place = watch_of(epoll_fd, data);
+    struct watch watch = place ? *place : (struct watch){0};
+    const struct pk_endpoint *entry = pk_endpoint_entry(watch.fd - 1);
+    bool is_current = entry && entry->closings == watch.closings && watch.data == data &&
+                      watch.epoll_fd == (uint16_t)epoll_fd;
+    return is_current ? watch.fd - 1 : -1;
 }

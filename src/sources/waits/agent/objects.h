@@ -23,8 +23,7 @@ uint64_t pk_object(enum pk_object_kind kind, uint64_t first, uint64_t second);
 struct pk_endpoint {
     uint64_t in; /* the objects that it reads and writes */
     uint64_t out;
-    uint64_t epoll_data; /* with which it was last added to `epoll_fd` */
-    int epoll_fd;        /* 1 more than its number, or 0 */
+    uint16_t closings;
     uint16_t pollers;    /* of an epoll descriptor: the threads that are in it */
     bool is_known;
     bool needs_address; /* each datagram names its receiver */
