@@ -68,3 +68,7 @@ def test_the_programs_own_signals_and_masks(burn):
 
 def test_small_stacks(burn):
     assert weight(sample(burn, "small_stacks"), "ten") > 0.07e9
+
+
+def test_the_timer_for_readers_of_their_clocks_interrupts_no_call(burn):
+    record_sampled(burn, "clocks_and_naps")

@@ -128,6 +128,16 @@ def test_system_calls():
     run_page("system-calls.md", measured=measured)
 
 
+def test_waits():
+    measured = {
+        "--view wakers": "waker_function",
+        "record": "events, 0 lost",
+        "wake-chains": "← upload (backup, clock_nanosleep)",
+        "locks": "Contended locks",
+    }
+    assert "back_up" in run_page("waits.md", measured=measured)
+
+
 def test_memory():
     measured = {
         "--memory -- python3": "Resident memory by the stack that mapped it",

@@ -5,8 +5,8 @@ import os
 import sqlite3
 
 import pytest
-from harness import PIKES, events, pikes, program
-from joining import Running, joined, wait_until_restored
+from harness import PIKES, events, pikes, program, wait_until
+from joining import Running, is_restored, joined
 from profiling import need_perf_events, only, ordinary_user, run_profiler
 
 pytestmark = pytest.mark.release_only
@@ -96,4 +96,4 @@ def test_a_running_program_is_joined_for_its_wakers():
                 crowd.ask()
             assert rows("sql", "select * from waits where waker_function = 'give'")
             crowd.ask()
-            wait_until_restored(crowd.pid)
+            wait_until(lambda: is_restored(crowd.pid))

@@ -105,6 +105,20 @@ static void draw_line(struct tree *tree, const struct group *group, const char *
     page_end_line(page);
 }
 
+static void draw_chain(struct tree *tree, const struct group *group)
+{
+    struct page *page = tree->page;
+    const char *text = group->cells[0].text;
+    for (const char *step = text, *next; step; step = next ? next + 1 : NULL) {
+        next = strstr(step, CHAIN_ARROW);
+        step == text ? page_figures(page, group) : page_no_figures(page);
+        size_t room = append_margin(tree), start = page->out->size;
+        buffer_append(page->out, step, next ? (size_t)(next - step) : strlen(step));
+        fit_in_place(page->out, start, room);
+        page_end_line(page);
+    }
+}
+
 static bool passes_on(const struct page *page, const struct group *head, const struct group *frame)
 {
     const struct result *result = page->report.result;
@@ -232,6 +246,10 @@ static const struct group *draw_group(struct tree *tree, const struct group *hea
     const struct result *result = tree->page->report.result;
     const struct group *last = head, *parent = head->parent;
     const char *module = parent->is_frame && parent->key == head->key ? frame_module(parent) : NULL;
+    if (result->plan->keys[head->key].is_chain && *head->cells[0].text) {
+        draw_chain(tree, head);
+        return head;
+    }
     /* Read from the inside out, the first frame is the one that matters. */
     bool stands_alone = !module && (result->options.invert || result->plan->query.focus);
     size_t count = 0;

@@ -54,6 +54,8 @@ enum {
     ROW_MAX_CELLS = 64
 };
 
+#define CHAIN_ARROW " ← "
+
 struct table_column {
     const char *name; /* NULL ends a list */
     enum cell_type type;
@@ -63,6 +65,8 @@ struct table_column {
     union cell (*derive)(union cell source);
     /* For a stack: a row counts once under each function in it, in place of a tree. */
     bool is_each_frame;
+    bool is_chain; /* a text of steps with CHAIN_ARROW between, which each get a line in a terminal
+                    */
     const char *choices; /* all that a text can be, with | between; or NULL */
     bool is_field;    /* its events have a field of this name, which their filters may call by it */
     bool is_argument; /* it may hold a secret, so --no-arguments empties the texts of its table's

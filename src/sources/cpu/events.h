@@ -45,7 +45,7 @@ enum pk_wake_flag {
 
 /*
  * The event's thread, with the event's stack, woke another within `within_ns` of the event's time.
- * That ends the other's blocked waits which overlap those times.
+ * That ends the other's first blocked wait which overlaps those times, or all if it is untimed.
  */
 #define PK_CPU_WAKE_FIELDS(F) F(U32, woken_tid) F(U64, within_ns) F(U8, flags)
 PK_EVENT_STRUCT(pk_cpu_wake, PK_CPU_WAKE_FIELDS);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -126,6 +127,29 @@ static void own_signals(void)
     CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending) && count == 2);
 }
 
+/* As a library does that has its own instruction for system calls. */
+static APART long nap_directly(void)
+{
+    struct timespec length = {0, 1000};
+    long result = SYS_nanosleep;
+#ifdef __x86_64__
+    __asm__ volatile("syscall" : "+a"(result) : "D"(&length), "S"(0L) : "rcx", "r11", "memory");
+#else
+    result = syscall(result, &length, NULL);
+#endif
+    return result;
+}
+
+static void clocks_and_naps(void)
+{
+    for (int i = 0; i < 3000; i++) {
+        milliseconds(CLOCK_THREAD_CPUTIME_ID);
+        for (volatile int turn = 0; turn < 20000; turn++) {
+        }
+        CHECK((i % 2 ? nap_directly() : usleep(1)) == 0);
+    }
+}
+
 static char *above_a_fence(size_t size)
 {
     size_t page = (size_t)getpagesize();
@@ -178,7 +202,7 @@ int main(int word_count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"shares", shares}, {"moments", moments},         {"children", children},
+    } ways[] = {{"shares", shares}, {"clocks_and_naps", clocks_and_naps}, {"moments", moments},         {"children", children},
                 {"execs", execs},   {"own_signals", own_signals}, {"small_stacks", small_stacks}};
     arguments = words;
     for (size_t i = 0; word_count > 1 && i < sizeof ways / sizeof *ways; i++) {

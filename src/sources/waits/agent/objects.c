@@ -227,8 +227,10 @@ void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data)
     const struct pk_endpoint *entry = pk_endpoint_entry(fd);
     struct watch *watch = watch_of(epoll_fd, data);
     if (entry && watch)
-        *watch = (struct watch){
-            .data = data, .epoll_fd = (uint16_t)epoll_fd, .closings = entry->closings, .fd = fd + 1};
+        *watch = (struct watch){.data = data,
+                                .epoll_fd = (uint16_t)epoll_fd,
+                                .closings = entry->closings,
+                                .fd = fd + 1};
 }
 
 int pk_endpoint_watched(int epoll_fd, uint64_t data)

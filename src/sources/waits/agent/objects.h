@@ -24,7 +24,7 @@ struct pk_endpoint {
     uint64_t in; /* the objects that it reads and writes */
     uint64_t out;
     uint16_t closings;
-    uint16_t pollers;    /* of an epoll descriptor: the threads that are in it */
+    uint16_t pollers; /* of an epoll descriptor: the threads that are in it */
     bool is_known;
     bool needs_address; /* each datagram names its receiver */
 };

@@ -1,6 +1,8 @@
 /* Each distinct chain gets a number from its parts' addresses, so its text is made only once. */
 #include "sources/waits/tables/chains.h"
 
+#include "query/table/column.h"
+
 enum {
     MOST_LINKS = 8,
     LEAST_PART = 4, /* a wait is followed if it is one over this of the first */
@@ -98,7 +100,7 @@ static pk_error *describe(struct chains *chains, const struct chain_wait *wait,
         return NULL;
     buffer_clear(&chains->scratch);
     for (size_t i = 0; i < count; i++) {
-        buffer_append_string(&chains->scratch, i ? " ← " : "");
+        buffer_append_string(&chains->scratch, i ? CHAIN_ARROW : "");
         append_place(&chains->scratch, places[i]);
     }
     TRY(buffer_check(&chains->scratch));

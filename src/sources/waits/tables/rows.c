@@ -9,7 +9,7 @@ struct known_wake {
     int64_t first; /* it came between these two times */
     int64_t last;
     unsigned flags;
-    const char *name; /* of the waker; NULL if there has been no wake-up */
+    const char *name; /* of the waker; NULL if there is no wake-up, or a wait has used it */
     uint32_t pid;
     uint32_t tid;
     const struct stack *stack;
@@ -85,15 +85,18 @@ static pk_error *send_blocked(struct wait_rows *rows, union cell *row, int64_t e
 {
     struct waiting_thread *thread;
     TRY(find_thread(rows, (uint32_t)row[ROW_TID].number, &thread));
-    const struct known_wake *wake = &thread->wake;
+    struct known_wake *wake = &thread->wake;
     int64_t start = row[ROW_TIME].number;
     struct chain_wait link = {.start = start,
                               .end = end,
                               .place = {.function = row[WAIT_CALLER].text,
                                         .thread = row[ROW_THREAD].text,
                                         .call = row[WAIT_CALL].text}};
-    if (wake->name && wake->first <= end && wake->last >= start)
+    if (wake->name && wake->first <= end && wake->last >= start) {
         TRY(set_waker(rows, wake, end, row, &link));
+        if (!(wake->flags & PK_WAKE_UNTIMED))
+            wake->name = NULL;
+    }
     TRY(chains_add(&rows->chains, &thread->past, &link, sink->texts, &row[WAIT_CHAIN].text));
     return row_emit(sink, row, event);
 }

@@ -33,7 +33,8 @@ static const struct table_column columns[] = {
     {"waker_stack", CELL_STACK, WAIT_WAKER_STACK, "the calls that woke it, as a tree"},
     {"waker_function", CELL_TEXT, WAIT_WAKER_FUNCTION, "the program's own function among those"},
     {"ready", CELL_DURATION, WAIT_READY, "the time from the wake-up until it ran"},
-    {"chain", CELL_TEXT, WAIT_CHAIN, "the wait, its waker, what that one waited for, and so on"},
+    {"chain", CELL_TEXT, WAIT_CHAIN, "the wait, its waker, what that one waited for, and so on",
+     .is_chain = true},
     {NULL},
 };
 
@@ -87,7 +88,8 @@ static const struct track_wakers wakers = {.call = "call",
                                            .ready = "ready"};
 
 static const struct track tracks[] = {
-    {"waits", "Waiting", TRACK_WAITING, .detail = "reason", .colours = {"#e6dcc8", "#5a5039"}, .wakers = &wakers},
+    {"waits", "Waiting", TRACK_WAITING, .detail = "reason", .colours = {"#e6dcc8", "#5a5039"},
+     .wakers = &wakers},
     {NULL},
 };
 
