@@ -24,7 +24,8 @@ enum {
 
 enum {
     LONGEST_STATISTIC = 1024,
-    ZSTD_LEVEL = 1
+    ZSTD_LEVEL = 3,
+    PLAIN_ZSTD_LEVEL = 1 /* such texts are most of the bytes, and gain nothing from more */
 };
 
 /* One column on its way to being pages. */
@@ -192,7 +193,7 @@ static pk_error *append_page(struct encoding *encoding, unsigned kind, const str
     uint8_t *packed = buffer_reserve(&encoder->packed, room);
     TRY_ALLOC(packed && (encoder->compressor || (encoder->compressor = ZSTD_createCCtx())));
     size_t size = ZSTD_compressCCtx(encoder->compressor, packed, room, content->data, content->size,
-                                    ZSTD_LEVEL);
+                                    column->is_plain ? PLAIN_ZSTD_LEVEL : ZSTD_LEVEL);
     TRY_ALLOC(!ZSTD_isError(size));
 
     struct thrift header = {out};
