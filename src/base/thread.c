@@ -24,6 +24,18 @@ bool has_other_processors(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) > 1;
 }
 
+void thread_avoid_processor(int processor)
+{
+    cpu_set_t allowed;
+    if (processor < 0 || sched_getcpu() != processor ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(processor, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 void threads_fit_to_address_limit(void)
 {
     enum {

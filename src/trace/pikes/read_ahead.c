@@ -7,6 +7,8 @@
 #include "base/cleanup.h"
 #include "base/thread.h"
 
+#include <sched.h>
+
 enum {
     QUEUED_CHUNKS = 4,
     UNPACKED_BYTES = 4 << 20, /* enough for nearly all chunks; the reader unpacks any rest */
@@ -36,6 +38,7 @@ struct read_ahead {
     pthread_mutex_t lock;   /* for the rest, but a running job is its runner's */
     pthread_cond_t changed; /* only one of the two threads ever waits */
     bool is_ending;
+    int reader_processor;
     size_t first, end; /* of the queue; they only rise */
     struct job jobs[QUEUED_CHUNKS];
 };
@@ -64,7 +67,9 @@ static void work_or_wait(struct read_ahead *ahead, struct chunk_codec *codec)
     }
     struct job *job = job_at(ahead, number);
     job->state = JOB_RUNNING;
+    int busy = codec == &ahead->codec ? ahead->reader_processor : -1;
     pthread_mutex_unlock(&ahead->lock);
+    thread_avoid_processor(busy);
     pk_error *error = unpack(job, &ahead->file->input, codec);
     pthread_mutex_lock(&ahead->lock);
     job->state = error ? JOB_FAILED : JOB_DONE;
@@ -153,6 +158,7 @@ bool read_ahead_take(struct read_ahead **address, struct pikes_file *file, uint6
         return false;
     bool is_taken = false;
     pthread_mutex_lock(&ahead->lock);
+    ahead->reader_processor = sched_getcpu();
     /* Chunks are wanted roughly by time, so earlier ones than this were read out of turn. */
     while (ahead->first < ahead->end && !is_taken) {
         const struct job *first = job_at(ahead, ahead->first);
