@@ -32,7 +32,7 @@ def with_tracefs():
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("options", [[], ["--counter-period", 500]], ids=["frequency", "period"])
+@pytest.mark.parametrize("options", [[], ["--counter-period", 500]], ids=["usual", "period"])
 def test_faults_go_to_their_function_and_add_up_to_what_perf_stat_counts(options):
     user = ordinary_user()
     need_perf_events(*user)
@@ -42,7 +42,7 @@ def test_faults_go_to_their_function_and_add_up_to_what_perf_stat_counts(options
     assert any("main;touch_pages" in stack for stack in weights("stack"))
     need_perf()
     counted = run("perf", "stat", "-x,", "-e", "page-faults:u", *planted()).stderr
-    assert sum(by_function.values()) == pytest.approx(int(counted.split(",")[0]), rel=0.1)
+    assert sum(by_function.values()) == pytest.approx(int(counted.split(",")[0]), rel=0.01)
 
 
 def test_a_tracepoint_is_counted_exactly_beside_another_counter():

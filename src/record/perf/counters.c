@@ -129,7 +129,12 @@ static void describe_feeds(struct counters *counters)
         /* Asking for the period would make a software event with a fixed one sample every time. */
         const struct perf_event_attr *first = &options->events->attributes;
         struct perf_event_attr *form = &counters->attributes[FEED_CLOCK];
-        form->sample_type |= PERF_SAMPLE_ADDR | (first->freq ? PERF_SAMPLE_PERIOD : 0);
+        form->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
+        for (size_t i = 0; i < options->event_count; i++) {
+            const struct perf_event_attr *own = &options->events[i].attributes;
+            if (!own->freq && own->sample_period > 1)
+                form->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+        }
         form->sample_stack_user = first->sample_stack_user ?: STACK_COPY;
     }
 }

@@ -82,7 +82,7 @@ static pk_error *follow_sample(struct sampler *sampler, const struct perf_record
     const struct perf_event_attr *attributes = &sampler->options.events[event].attributes;
     struct unwound_sample made = {
         .sample = {.event = event,
-                   .period = attributes->freq ? record->sample.period : attributes->sample_period,
+                   .period = record->sample.period ?: attributes->sample_period,
                    .address = record->sample.data_address,
                    .is_in_kernel = perf_record_is_in_kernel(record),
                    .outgoing.time = record->time + sampler->time_offset},

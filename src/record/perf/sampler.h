@@ -17,7 +17,7 @@ struct event_sample {
 
 struct sampler_options {
     /*
-     * Either all have a frequency, or all have a period. Of a sample's form they give only
+     * If one has a frequency, none has a period above 1. Of a sample's form they give only
      * `sample_stack_user`, and the first one's counts for all.
      */
     struct sampled_event *events;

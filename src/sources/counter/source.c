@@ -16,7 +16,7 @@ static const struct option_spec options[] = {
 
 static const struct option_spec detailed_options[] = {
     {"counter-period", 0, "N",
-     "sample every Nth event of --counter (default: each, up to about 1000 a second)"},
+     "sample every Nth event of --counter (default: each tracepoint, every 101st page fault, and hardware 1000 times a second)"},
     {NULL},
 };
 

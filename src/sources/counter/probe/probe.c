@@ -13,6 +13,7 @@
 
 enum {
     FREQUENCY = 1000,
+    FAULT_PERIOD = 101,
     STACK_COPY = 32 << 10,
 };
 
@@ -95,16 +96,51 @@ static pk_error *check_event(const char *name, struct perf_event_attr attributes
     return error_errno(errno, "perf_event_open");
 }
 
+/*
+ * 0 for a frequency. With one, the kernel gives a software event's sample the weight of the next
+ * period, which makes a short process look several times as large.
+ */
+static uint64_t usual_period(const struct perf_event_attr *attributes)
+{
+    if (attributes->type != PERF_TYPE_SOFTWARE)
+        return attributes->type == PERF_TYPE_TRACEPOINT;
+    if (attributes->config == PERF_COUNT_SW_CPU_CLOCK ||
+        attributes->config == PERF_COUNT_SW_TASK_CLOCK)
+        return NS_PER_SECOND / FREQUENCY;
+    bool is_frequent = attributes->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                       attributes->config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
+    return is_frequent ? FAULT_PERIOD : 1;
+}
+
+static void use_frequency(struct perf_event_attr *attributes)
+{
+    attributes->freq = 1;
+    attributes->sample_freq = FREQUENCY;
+}
+
+/* Beside an event with a frequency, the sampler takes no period but 1. */
+static void make_periods_agree(struct sampled_event *events, size_t count)
+{
+    bool has_frequency = false;
+    for (size_t i = 0; i < count; i++)
+        has_frequency |= events[i].attributes.freq;
+    for (size_t i = 0; has_frequency && i < count; i++) {
+        if (events[i].attributes.sample_period > 1)
+            use_frequency(&events[i].attributes);
+    }
+}
+
 static pk_error *add_event(struct counter_probe *probe, size_t index, const char *name,
                            uint64_t period)
 {
     struct sampled_event *event = &probe->events[index];
     TRY_ALLOC(event->name = arena_printf(&probe->arena, "--counter %s", name));
     probe->names[index] = name;
-    event->attributes.freq = !period;
-    event->attributes.sample_period = period ?: FREQUENCY;
-    pk_error *error =
-        counter_find(name, &event->attributes) ?: check_event(name, event->attributes);
+    pk_error *error = counter_find(name, &event->attributes);
+    event->attributes.sample_period = period ?: usual_period(&event->attributes);
+    if (!event->attributes.sample_period)
+        use_frequency(&event->attributes);
+    error = error ?: check_event(name, event->attributes);
     event->attributes.sample_stack_user = STACK_COPY;
     return error_prefix(error, "%s", event->name);
 }
@@ -121,6 +157,7 @@ pk_error *counter_probe_create(const char *const *names, size_t count, uint64_t 
         destroy(probe);
         return error;
     }
+    make_periods_agree(probe->events, count);
     struct sampler_options options = {.events = probe->events,
                                       .event_count = count,
                                       .interval =

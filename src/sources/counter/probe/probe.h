@@ -7,9 +7,6 @@ enum {
     MOST_COUNTERS = 16
 };
 
-/*
- * With a period of 0, each event is sampled every time while it is rare, and else about a thousand
- * times a second. The names must outlive the probe.
- */
+/* With a period of 0, each event has one that suits it. The names must outlive the probe. */
 pk_error *counter_probe_create(const char *const *names, size_t count, uint64_t period,
                                struct probe **out);
