@@ -59,7 +59,12 @@ def test_a_trace_without_its_end_gives_the_same(case):
     whole = leaks()
     data = Path("trace.pikes").read_bytes()
     Path("cut.pikes").write_bytes(data[:-10])
-    assert leaks("cut.pikes")["sites"] == whole["sites"] != []
+    # A killed process has its command only if all events are read, as those of a cut trace are.
+    cut = leaks("cut.pikes")["sites"]
+    assert [{**site, "command": None} for site in cut] == [
+        {**site, "command": None} for site in whole["sites"]
+    ]
+    assert cut
 
 
 def test_lost_events_give_no_false_leaks():

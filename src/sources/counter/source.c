@@ -16,7 +16,8 @@ static const struct option_spec options[] = {
 
 static const struct option_spec detailed_options[] = {
     {"counter-period", 0, "N",
-     "sample every Nth event of --counter (default: each tracepoint, every 101st page fault, and hardware 1000 times a second)"},
+     "sample every Nth event of --counter (default: each tracepoint, every 101st page fault, and "
+     "hardware 1000 times a second)"},
     {NULL},
 };
 

@@ -9,7 +9,6 @@
 #include "record/perf/ring_reader.h"
 #include "sources/processes/probe/reading.h"
 
-#include <errno.h>
 #include <sys/eventfd.h>
 
 enum {
@@ -314,14 +313,15 @@ pk_error *follower_start(struct follower *follower)
     size_t count = follower->tasks.rings.count;
     TRY_ALLOC(ARRAY_RESERVE(&follower->descriptors, count + 1));
     int end_signal = eventfd(0, EFD_CLOEXEC);
-    if (end_signal < 0)
-        return error_errno(errno, "eventfd");
     for (size_t i = 0; i <= count; i++)
         follower->descriptors.items[follower->descriptors.count++] = (struct pollfd){
             .fd = i ? follower->tasks.rings.items[i - 1].fd : end_signal, .events = POLLIN};
     pthread_mutex_init(&follower->lock, NULL);
-    TRY(start_quiet_thread(&follower->thread, run, follower));
-    follower->is_running = true;
+    if (end_signal < 0)
+        return NULL;
+    pk_error *error = start_quiet_thread(&follower->thread, run, follower);
+    follower->is_running = follower->had_thread = !error;
+    error_destroy(error);
     return NULL;
 }
 
@@ -338,7 +338,7 @@ void follower_deinit(struct follower *follower)
 {
     follower_stop(follower);
     if (follower->descriptors.count)
-        close(follower->descriptors.items[0].fd);
+        close_descriptor(&follower->descriptors.items[0].fd);
     for (size_t i = 0; i < follower->all.count; i++)
         close_descriptor(&follower->all.items[i].pidfd);
     task_rings_deinit(&follower->tasks);
@@ -354,6 +354,11 @@ void follower_deinit(struct follower *follower)
 
 pk_error *follower_take(struct follower *follower, fact_list *out, int64_t *settled)
 {
+    if (!follower->had_thread) {
+        *settled = now();
+        TRY(make_round(follower, true, &(int64_t){0}));
+        return facts_move(out, &follower->found);
+    }
     pthread_mutex_lock(&follower->lock);
     pk_error *error = TAKE_POINTER(follower->error) ?: facts_move(out, &follower->ready);
     *settled = follower->settled;

@@ -18,6 +18,7 @@ struct follower {
     struct task_rings tasks;
     pthread_t thread;
     bool is_running;
+    bool had_thread;
     ARRAY(struct pollfd) descriptors; /* the first says that it should end */
 
     /* The thread's own, while it runs. */
@@ -37,6 +38,7 @@ struct follower {
 pk_error *follower_add_command(struct follower *follower, pid_t pid);
 /* A process that is running. With `with_children`, also its descendants, present and future. */
 pk_error *follower_add_running(struct follower *follower, uint32_t pid, bool with_children);
+/* Where no thread can be had, follower_take does its work, since nobody asked for this source. */
 pk_error *follower_start(struct follower *follower);
 /* Takes a last look at each process. */
 void follower_stop(struct follower *follower);

@@ -278,7 +278,10 @@ static pk_error *follow_program(struct lives *lives, struct life *life, struct f
     bool is_known = program->exec_time && !life->attempt.exec_time &&
                     (program->has_agent || !program->was_seen ||
                      (program->command && !strcmp(program->command, fact->command ?: "")));
-    if (!is_known && !life->end) {
+    /* The kernel tells the name of a set-uid program, and then lets go of it. */
+    if (program->exec_time && !program->command && !strcmp(program->name, fact->name)) {
+        take_command(program, fact);
+    } else if (!is_known && !life->end) {
         TRY(begin_program(lives, life, fact->name, life->attempt.exec_time ?: fact->time));
         take_command(program, fact);
     }
