@@ -48,10 +48,13 @@ static ALWAYS_INLINE size_t choose(struct drain *drain, uint64_t least_key, size
     struct merge *merge = &drain->merge;
     struct usual_event *event = drain->usual.chosen, *last = event + most;
     uint64_t oldest = merge->oldest;
+    /* With one chunk, its state stays in registers. */
+    struct reading *alone = merge->chunks[0];
+    const uint8_t *at = alone->at;
     for (; event < last && oldest >= least_key; event++) {
         size_t place = is_merging ? merge_place(oldest) : 0;
-        struct reading *reading = merge->chunks[place];
-        const uint8_t *payload = reading->at + sizeof(struct pk_record);
+        struct reading *reading = is_merging ? merge->chunks[place] : alone;
+        const uint8_t *payload = (is_merging ? reading->at : at) + sizeof(struct pk_record);
         /* Another processor has these lines. */
         __builtin_prefetch(payload + 1024);
         uint32_t type_and_size = load_once_u32(payload - sizeof(uint32_t));
@@ -82,12 +85,19 @@ static ALWAYS_INLINE size_t choose(struct drain *drain, uint64_t least_key, size
         uint64_t next_time = load_once_u64(next), next_age = merge->until - next_time;
         if (UNLIKELY(next_age > oldest >> MERGE_PLACE_BITS))
             break;
-        reading->at = next;
-        reading->next_time = next_time;
-        reading->accounted++;
+        at = next;
         oldest = next_age << MERGE_PLACE_BITS | place;
-        if (is_merging)
+        if (is_merging) {
+            reading->at = next;
+            reading->next_time = next_time;
+            reading->accounted++;
             oldest = merge_change(merge, place, oldest);
+        }
+    }
+    if (!is_merging) {
+        alone->at = at;
+        alone->next_time = merge->until - (oldest >> MERGE_PLACE_BITS);
+        alone->accounted += (size_t)(event - drain->usual.chosen);
     }
     merge->oldest = oldest;
     return (size_t)(event - drain->usual.chosen);

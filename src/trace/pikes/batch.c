@@ -88,18 +88,25 @@ static pk_error *make_room(struct buffer *columns, size_t count, size_t events)
 
 /* ---- The columns that all types share ---- */
 
-/* Returns whether the events have more than one type. */
-static bool put_lanes(struct batch *batch, size_t count, struct buffer *column)
+/* Returns the bits in which the events' numbers differ. */
+static struct lane_numbers put_lanes(struct batch *batch, size_t count, struct buffer *column)
 {
+    uint64_t first = load_u64(&batch->rows[0].numbers), changes = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        changes |= load_u64(&batch->rows[i].numbers) ^ first;
     struct run run = run_begin(batch, column);
-    unsigned first_type = batch->rows[0].numbers.type, other_types = 0;
+    if (!changes && batch->rows[0].numbers.lane < 0x80) {
+        memset(run.to, batch->rows[0].numbers.lane, count);
+    } else {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        other_types |= batch->rows[i].numbers.type ^ first_type;
-        run_set(&run, i, batch->rows[i].numbers.lane);
+        for (size_t i = 0; i < count; i++)
+            run_set(&run, i, batch->rows[i].numbers.lane);
     }
     run_end(&run, count, column);
-    return other_types;
+    struct lane_numbers result;
+    memcpy(&result, &changes, sizeof result);
+    return result;
 }
 
 static void put_times(struct batch *batch, size_t count, struct chunk_columns *columns)
@@ -225,15 +232,17 @@ static NOINLINE struct bytes put_steps(struct chunk_columns *columns, const stru
     return rest;
 }
 
-/* find_rests for events of one type, whose steps are all fixed. */
-static NOINLINE void find_like_rests(struct batch *batch, size_t count, size_t fixed_size,
-                                     struct chunk_columns *columns)
+/* For a batch of one type, whose steps are all fixed. */
+static NOINLINE void put_like_rests(struct batch *batch, size_t count, size_t fixed_size,
+                                    struct chunk_columns *columns, struct buffer *column)
 {
     const uint8_t *rests = batch->payloads + fixed_size;
+    struct run run = run_begin(batch, column);
     for (size_t i = 0; i < count; i++)
-        batch->rests[i] =
-            (uint32_t)piece_enter(&columns->pieces, &columns->list.items[COLUMN_PIECES],
-                                  rests + batch->rows[i].start, batch->rows[i].size - fixed_size);
+        run_set(&run, i,
+                piece_enter(&columns->pieces, &columns->list.items[COLUMN_PIECES],
+                            rests + batch->rows[i].start, batch->rows[i].size - fixed_size));
+    run_end(&run, count, column);
 }
 
 static NOINLINE void find_rests(struct batch *batch, size_t count, struct chunk_columns *columns)
@@ -258,6 +267,7 @@ struct group {
     struct batch *batch;
     const uint8_t *order;
     size_t count;
+    bool is_one_lane; /* and it is the whole batch, in order */
 };
 
 static ALWAYS_INLINE void put_differences(struct group group, struct buffer *column, size_t offset,
@@ -265,12 +275,21 @@ static ALWAYS_INLINE void put_differences(struct group group, struct buffer *col
 {
     const uint8_t *fields = group.batch->payloads + offset;
     struct run run = run_begin(group.batch, column);
+    const struct batch_row *rows = group.batch->rows;
+    if (group.is_one_lane) {
+        uint64_t last = previous[rows[0].numbers.first_previous];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < group.count; i++)
+            run_set(&run, i, take_difference(load_u64(fields + rows[i].start), &last, width));
+        previous[rows[0].numbers.first_previous] = last;
+    } else {
 #pragma GCC unroll 2
-    for (size_t i = 0; i < group.count; i++) {
-        const struct batch_row *row = &group.batch->rows[group.order[i]];
-        run_set(&run, i,
-                take_difference(load_u64(fields + row->start),
-                                &previous[row->numbers.first_previous], width));
+        for (size_t i = 0; i < group.count; i++) {
+            const struct batch_row *row = &rows[group.order[i]];
+            run_set(&run, i,
+                    take_difference(load_u64(fields + row->start),
+                                    &previous[row->numbers.first_previous], width));
+        }
     }
     run_end(&run, group.count, column);
 }
@@ -332,7 +351,8 @@ static void put_short_payload(struct batch *batch, struct chunk_columns *columns
                piece_enter(&columns->pieces, store, rest.data, rest.size));
 }
 
-static pk_error *put_payloads(struct batch *batch, size_t count, struct chunk_columns *columns)
+static pk_error *put_payloads(struct batch *batch, size_t count, struct chunk_columns *columns,
+                              bool is_one_lane)
 {
     for (size_t i = 0; i < batch->type_count; i++) {
         const struct encoder_type *type = batch->types[i];
@@ -343,16 +363,18 @@ static pk_error *put_payloads(struct batch *batch, size_t count, struct chunk_co
         put_short_payload(batch, columns);
         return NULL;
     }
-    if (batch->type_count == 1 && !has_later_steps(batch->types[0]))
-        find_like_rests(batch, count, batch->types[0]->fixed_size, columns);
-    else
+    bool is_uniform = batch->type_count == 1 && !has_later_steps(batch->types[0]);
+    if (!is_uniform)
         find_rests(batch, count, columns);
     for (size_t i = 0; i < batch->type_count; i++) {
         const struct encoder_type *type = batch->types[i];
         struct group group = {batch, batch->order + type->batch_start,
-                              type->batch_end - type->batch_start};
+                              type->batch_end - type->batch_start, is_one_lane};
         put_fixed_steps(group, type, columns);
-        put_rests(group, rest_column(type, columns));
+        if (is_uniform)
+            put_like_rests(batch, count, type->fixed_size, columns, rest_column(type, columns));
+        else
+            put_rests(group, rest_column(type, columns));
     }
     return NULL;
 }
@@ -362,9 +384,9 @@ pk_error *batch_encode(struct batch *batch, size_t count, struct chunk_columns *
     TRY(make_room(columns->list.items, COLUMN_TIMES + 1, count));
     TRY(put_stacks(batch, count, &columns->stacks));
     put_times(batch, count, columns);
-    bool is_mixed = put_lanes(batch, count, &columns->list.items[COLUMN_LANES]);
-    sort_by_type(batch, count, columns->types.items, is_mixed);
-    pk_error *error = put_payloads(batch, count, columns);
+    struct lane_numbers changes = put_lanes(batch, count, &columns->list.items[COLUMN_LANES]);
+    sort_by_type(batch, count, columns->types.items, changes.type != 0);
+    pk_error *error = put_payloads(batch, count, columns, changes.lane == 0);
     for (size_t i = 0; i < batch->type_count; i++)
         batch->types[i]->batch_end = 0;
     return error;
