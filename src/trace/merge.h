@@ -28,10 +28,18 @@ static inline pk_error *merge_next(struct merge *merge, const struct event **out
     return only && !only->waiting ? only->next(only, out) : merge_next_of_many(merge, out);
 }
 
-/* These two are about the event that merge_next has just given. Streams count from 0. */
+/* These three are about the event that merge_next has just given. Streams count from 0. */
 static inline size_t merge_last_stream(const struct merge *merge)
 {
     return merge->heap.items[0].rank;
+}
+
+/* No other stream has an event before this time. */
+static inline int64_t merge_earliest_other(const struct merge *merge)
+{
+    const min_heap *heap = &merge->heap;
+    return MIN(heap->count > 1 ? heap->items[1].key : INT64_MAX,
+               heap->count > 2 ? heap->items[2].key : INT64_MAX);
 }
 
 static inline bool merge_has_other_at(const struct merge *merge, int64_t time)

@@ -74,12 +74,7 @@ static inline size_t decoder_padded(size_t size)
     return (size + 7) & ~(size_t)7;
 }
 
-/* Whether decoder_take can be called for the next event. */
-static inline bool decoder_is_ready(const struct decoder *decoder)
-{
-    return decoder->next != decoder->end && decoder->next->lane == decoder->same_lane;
-}
-
+/* For the next event of the batch, once its lane is set. */
 static inline void decoder_take(struct decoder *decoder)
 {
     const struct unpacked_event *next = decoder->next++;

@@ -25,7 +25,9 @@ struct pikes_stream {
     struct merge merge;
     size_t open_bytes;
     size_t open_count;
-    struct decoder *only; /* that of the only span that is left, or NULL */
+    /* The last event's, or NULL. Its events before `rival` need not go through the merge. */
+    struct decoder *leader;
+    int64_t rival;
     struct read_ahead *ahead;
 };
 
@@ -103,6 +105,14 @@ static NOINLINE pk_error *next_chunk(struct span_stream *stream)
     return NULL;
 }
 
+/* Gives up a chunk after an error inside it. */
+static pk_error *skip_rest(struct span_stream *stream, pk_error *error)
+{
+    stream->trace->base.summary.unreadable += stream->decoder->left;
+    stream->decoder->left = 0;
+    return pikes_file_forgive(&stream->trace->file, stream->chunk_offset, error);
+}
+
 /* Goes on after the end of a chunk, or after an error inside one. */
 static NOINLINE pk_error *next_after(struct span_stream *stream, pk_error *error,
                                      const struct event **out)
@@ -110,8 +120,7 @@ static NOINLINE pk_error *next_after(struct span_stream *stream, pk_error *error
     *out = NULL;
     do {
         if (error)
-            stream->trace->base.summary.unreadable += stream->decoder->left;
-        TRY(pikes_file_forgive(&stream->trace->file, stream->chunk_offset, error));
+            TRY(skip_rest(stream, error));
         TRY(next_chunk(stream));
         if (!stream->decoder)
             return NULL;
@@ -132,37 +141,39 @@ static pk_error *span_next(struct stream *base, const struct event **out)
 
 static NOINLINE pk_error *merge_spans(struct pikes_stream *trace, const struct event **out)
 {
-    trace->only = NULL;
+    trace->leader = NULL;
     TRY(merge_next(&trace->merge, out));
-    if (!*out)
+    if (*out) {
+        trace->leader = CONTAINER_OF(*out, struct decoder, event);
+        trace->rival = merge_earliest_other(&trace->merge);
+    } else {
         read_ahead_destroy(&trace->ahead);
-    else if (trace->merge.heap.count == 1)
-        trace->only = CONTAINER_OF(*out, struct decoder, event);
+    }
     return NULL;
 }
 
-static NOINLINE pk_error *next_of_only(struct pikes_stream *trace, const struct event **out)
+static NOINLINE pk_error *next_in_other_lane(struct pikes_stream *trace, const struct event **out)
 {
-    struct decoder *decoder = trace->only;
-    *out = &decoder->event;
-    pk_error *error = decoder_next(decoder);
-    if (LIKELY(!error))
+    struct decoder *decoder = trace->leader;
+    pk_error *error = decoder_change_lane(decoder, decoder->next->lane);
+    if (LIKELY(!error)) {
+        decoder_take(decoder);
         return NULL;
-    trace->only = NULL;
-    return next_after(CONTAINER_OF(trace->merge.heap.items[0].item, struct span_stream, stream),
-                      error, out);
+    }
+    TRY(skip_rest(&trace->streams[merge_last_stream(&trace->merge)], error));
+    return merge_spans(trace, out);
 }
 
 static pk_error *stream_next(struct stream *stream, const struct event **out)
 {
     struct pikes_stream *trace = CONTAINER_OF(stream, struct pikes_stream, base.events);
-    struct decoder *decoder = trace->only;
-    if (UNLIKELY(!decoder))
+    struct decoder *decoder = trace->leader;
+    if (UNLIKELY(!decoder || decoder->next == decoder->end || decoder->next->time >= trace->rival))
         return merge_spans(trace, out);
-    if (!decoder_is_ready(decoder))
-        return decoder->left ? next_of_only(trace, out) : merge_spans(trace, out);
-    decoder_take(decoder);
     *out = &decoder->event;
+    if (decoder->next->lane != decoder->same_lane)
+        return next_in_other_lane(trace, out);
+    decoder_take(decoder);
     return NULL;
 }
 
