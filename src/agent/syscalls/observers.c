@@ -216,6 +216,7 @@ static void add_observer(const struct pk_syscall_observer *observer)
 
 void pk_syscalls_observe(const struct pk_syscall_observer *observer)
 {
+    read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start;
     if (observer->is_innermost)
         innermost = observer;
     else
@@ -315,7 +316,6 @@ void pk_syscalls_start(void)
         return;
     pk_on_every_fork(NULL, forget_clones);
     const struct link_map *libc = pk_libc(), *own = pk_own_module();
-    read_clock = (void *)pk_function_find(libc, "clock_gettime").start;
     const struct link_map *vdso = pk_module_holding((const void *)getauxval(AT_SYSINFO_EHDR));
     for (const struct link_map *module = pk_first_module(); module; module = module->l_next) {
         if (module != own)

@@ -26,7 +26,7 @@ enum {
 struct account {
     alignas(64) pid_t tid; /* 0 if it is free */
     bool is_settling;
-    int64_t settled_at; /* by pk_calls_now */
+    int64_t settled_at; /* by pk_boot_time */
     int64_t used;       /* its CPU time then */
     long blocks, preemptions;
     int64_t in_calls; /* since then, by the wall clock */
@@ -92,7 +92,7 @@ static void write_wait(const struct found_wait *found)
 /* Moves the account up to now, and returns for how long the thread has not run. */
 static int64_t advance(struct account *account)
 {
-    int64_t used = time_used(account->tid), now = pk_calls_now();
+    int64_t used = time_used(account->tid), now = pk_boot_time();
     if (used < 0)
         return 0;
     int64_t idle = now - account->settled_at - (used - account->used);
@@ -198,7 +198,7 @@ static uint8_t *expectation_of(long number)
 /* Otherwise the time that the thread has lost before a call would count as waiting in it. */
 static void beginning(long number)
 {
-    if (own && *expectation_of(number) && pk_calls_now() - own->settled_at > 4 * PK_BRIEF_CALL_NS)
+    if (own && *expectation_of(number) && pk_boot_time() - own->settled_at > 4 * PK_BRIEF_CALL_NS)
         settle_own(NULL, 0);
 }
 
@@ -251,7 +251,7 @@ void pk_accounts_enter_thread(bool is_forked)
     PK_SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     accounts[i] = (struct account){.tid = tid,
                                    .used = time_used(tid),
-                                   .settled_at = pk_calls_now(),
+                                   .settled_at = pk_boot_time(),
                                    .blocks = usage.ru_nvcsw,
                                    .preemptions = usage.ru_nivcsw,
                                    .sampled = pk_unknown_stack()};
@@ -262,7 +262,7 @@ void pk_accounts_leave_thread(void)
 {
     if (!own)
         return;
-    settle_own(own->call.start ? &own->call : NULL, pk_calls_now());
+    settle_own(own->call.start ? &own->call : NULL, pk_boot_time());
     struct account *left = own;
     own = NULL;
     left->settled_at = 0;

@@ -1,6 +1,7 @@
 /* Observes every call of the interposer's, and keeps each thread's open one. */
 #include "sources/cpu/agent/calls.h"
 
+#include "agent/next.h"
 #include "agent/patch/symbols.h"
 #include "base/bytes.h"
 #include "base/macros.h"
@@ -12,11 +13,11 @@
 #include "wire/atomic.h"
 #include "wire/syscall.h"
 
-#include <time.h>
+enum {
+    MOST_SEARCHED = 16 << 20 /* bytes of modules beside libc */
+};
 
 static struct pk_call_observer observer;
-/* libc's own, since a program may bring another that shows a false time. */
-static int (*read_clock)(clockid_t clock, struct timespec *out);
 static bool has_missed_calls;
 static __thread struct {
     /*
@@ -28,13 +29,6 @@ static __thread struct {
     int64_t told_until;
     struct pk_timed_call open; /* unless the observer keeps it */
 } thread;
-
-int64_t pk_calls_now(void)
-{
-    struct timespec now = {0};
-    read_clock(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 pk_stack pk_unknown_stack(void)
 {
@@ -118,7 +112,7 @@ static void tell(struct pk_timed_call call, int64_t end)
 /* A call that is still open has been interrupted, if it is on the stack, or else left by a jump. */
 static NOINLINE void tell_outer(const struct pk_timed_call *outer, struct pk_caller inner)
 {
-    int64_t now = pk_calls_now();
+    int64_t now = pk_boot_time();
     if (now - outer->start < PK_BRIEF_CALL_NS)
         return;
     pk_stack stack = pk_stack_read(pk_stack_capture(inner)).caller;
@@ -147,7 +141,7 @@ static uint64_t before(const struct pk_system_call *call)
     open->number = call->number;
     open->argument = call->arguments[0];
     open->caller = call->caller;
-    int64_t start = pk_calls_now();
+    int64_t start = pk_boot_time();
     /* Pairs with the load of a thread that ends the process. */
     STORE_RELEASE(&open->start, start);
     set_hook_sp(0);
@@ -176,7 +170,7 @@ static void after(const struct pk_system_call *call, uint64_t start)
     if (!start)
         return;
     set_hook_sp(call->caller.sp);
-    struct ending ending = {.call = call, .start = (int64_t)start, .end = pk_calls_now()};
+    struct ending ending = {.call = call, .start = (int64_t)start, .end = pk_boot_time()};
     thread.latest_pc = call->caller.pc;
     if (is_on_own_stack(call->caller.sp))
         tell_ending(&ending);
@@ -186,13 +180,19 @@ static void after(const struct pk_system_call *call, uint64_t start)
     set_hook_sp(0);
 }
 
-/* Go makes its calls on stacks that have no room for a hook. */
+/* Go makes its calls on stacks that have no room for a hook. Large modules would slow each start. */
 static bool should_search(const struct link_map *module)
 {
-    bool is_go = pk_module_exports(module, "_cgo_topofstack");
-    if (is_go)
+    static size_t searched_size;
+    struct pk_extent extent = pk_extent_of(module->l_ld);
+    size_t size = extent.end - extent.start;
+    bool is_searched =
+        searched_size + size <= MOST_SEARCHED && !pk_module_exports(module, "_cgo_topofstack");
+    if (is_searched)
+        searched_size += size;
+    else
         STORE(&has_missed_calls, true);
-    return !is_go;
+    return is_searched;
 }
 
 static void searched(const struct link_map *module, unsigned found, unsigned missed)
@@ -215,8 +215,7 @@ bool pk_calls_start(const struct pk_call_observer *chosen)
                                                    .is_innermost = true,
                                                    .should_search = should_search,
                                                    .searched = searched};
-    bool is_taken = observer.ended && observer.ended != chosen->ended;
-    if (is_taken || !(read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start))
+    if (observer.ended && observer.ended != chosen->ended)
         return false;
     observer = *chosen;
     all_calls.wants_all_modules = chosen->wants_all_modules;

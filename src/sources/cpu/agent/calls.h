@@ -9,7 +9,7 @@ enum {
 };
 
 struct pk_timed_call {
-    int64_t start; /* by pk_calls_now; 0 in a thread's open call if there is none */
+    int64_t start; /* by pk_boot_time; 0 in a thread's open call if there is none */
     long number;
     long argument; /* its first */
     struct pk_caller caller;
@@ -26,12 +26,10 @@ struct pk_call_observer {
     bool wants_all_modules;
 };
 
-/* While the agents start. False if another agent has started it, or libc has no clock. */
+/* While the agents start. False if another agent has started it. */
 bool pk_calls_start(const struct pk_call_observer *observer);
 /* Whether no code that has been loaded can enter the kernel without `entering`. */
 bool pk_calls_are_all_seen(void);
-/* CLOCK_BOOTTIME, in nanoseconds. */
-int64_t pk_calls_now(void);
 /* A stack that is only the mark of an incomplete one. */
 pk_stack pk_unknown_stack(void);
 /* Whether a thread that was interrupted with this stack was in the call, and in no handler. */

@@ -57,7 +57,7 @@ void pk_countdown_enter_thread(void)
     thread.is_armed = false;
     thread.calls_left = 0;
     thread.timer = NO_TIMER;
-    thread.random = (uint64_t)pk_calls_now();
+    thread.random = (uint64_t)pk_boot_time();
     thread.left = about(2 * interval);
     thread.is_on = true;
 }
@@ -114,7 +114,7 @@ static NOINLINE void arm(int64_t left)
     PK_SYSCALL(SYS_timer_settime, thread.timer, 0, &times, NULL);
     thread.is_armed = true;
     thread.is_arming = false;
-    thread.last_end = pk_calls_now();
+    thread.last_end = pk_boot_time();
 }
 
 /* Only a CPU clock needs the kernel, where the vDSO works. */
