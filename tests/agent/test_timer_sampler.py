@@ -20,12 +20,11 @@ def record_sampled(burn, way):
 
 
 def sample(burn, way):
-    """The samples, once their total is known to be the time that the kernel charged."""
+    """The samples, once their total is known to be the kernel's figure, less the hooks' time."""
     result = record_sampled(burn, way)
     samples = [event for event in events() if event["event"] == "Sample"]
-    assert weight(samples) == pytest.approx(
-        int(result.stdout.split()[-1]) * 1000, rel=0.05, abs=2e7
-    )
+    charged = int(result.stdout.split()[-1]) * 1000
+    assert 0.9 * charged - 2e7 < weight(samples) < 1.05 * charged + 2e7
     return samples
 
 

@@ -110,9 +110,11 @@ static void charge(pk_stack stack)
 /* A tick in a hook stands for time that the program would not have taken alone. */
 static void leave_out_hook(void)
 {
-    thread.charged = MAX(thread.charged, thread_time());
+    uint64_t now = thread_time(), left = (uint64_t)MAX(tick, period);
+    uint64_t uncharged = MIN(now - MIN(thread.charged, now), left);
+    thread.charged += uncharged;
     if (thread.burst)
-        thread.burst->unsampled = 0;
+        thread.burst->unsampled -= MIN(thread.burst->unsampled, left - uncharged);
 }
 
 /* What was never sampled is left to the thread's next sample. */
