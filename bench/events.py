@@ -134,16 +134,15 @@ def switched_off(report: Report, ours: Pikes, peer: Lttng) -> None:
 
 def flood(report: Report, ours: Pikes, peer: Lttng, threads: int) -> None:
     events = 20 * MILLION // threads
-    program_alone: list[float] = []
-
-    def whole_session() -> float:
-        start = time.perf_counter()
-        program_alone.append(peer.record(events, threads, "random", wait=True).seconds)
-        return time.perf_counter() - start
-
-    mine, theirs = take_turns(
-        ROUNDS, lambda: ours.record(events, threads, "random").seconds, whole_session
-    )
+    own, sessions, program_alone = [], [], []
+    for turn in range(ROUNDS):
+        own.append(ours.record(events, threads, "random").seconds)
+        # LTTng takes every other turn, since each is seconds long and they vary little.
+        if turn % 2 == 0:
+            start = time.perf_counter()
+            program_alone.append(peer.record(events, threads, "random", wait=True).seconds)
+            sessions.append(time.perf_counter() - start)
+    mine = times_of(own)
     if take_losses(ours):
         raise RuntimeError("events were lost with the default settings")
     name, their_loss = f"20 million to disk, {count_threads(threads)}", take_losses(peer)
@@ -153,7 +152,7 @@ def flood(report: Report, ours: Pikes, peer: Lttng, threads: int) -> None:
         figure = f"{mine.text('s', 2)}, 0 lost"
         report.row(name, figure, beside, times.median / mine.median, at_least=at_least)
 
-    row("session", theirs, 6)
+    row("session", times_of(sessions), 6)
     row("program alone", times_of(program_alone), None)
 
 
