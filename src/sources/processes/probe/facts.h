@@ -38,6 +38,7 @@ struct fact {
     int status;     /* as from wait, or STATUS_NOT_KNOWN */
     int64_t since;  /* 0 for whatever program it runs */
     uint64_t cpu_ns;
+    bool may_be_running; /* the kernel adds a running thread's time only at its tick */
     uint64_t peak_rss;
     char name[PROGRAM_NAME_SIZE];
     char *command; /* it owns this */

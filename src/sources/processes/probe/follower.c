@@ -114,6 +114,10 @@ static pk_error *follow_exit(struct follower *follower, struct followed *process
         poll_from_now(process);
         return NULL;
     }
+    uint64_t whole =
+        is_there && state.has_ended ? process_read_cpu_time(process->pid) : PK_NOT_KNOWN;
+    fact.may_be_running = whole == PK_NOT_KNOWN;
+    fact.cpu_ns = fact.may_be_running ? fact.cpu_ns : whole;
     fact.peak_rss =
         is_there && state.stack ? process_read_peak(&follower->text, process->pid) : PK_NOT_KNOWN;
     return end(follower, process, fact, is_there ? &state : NULL);

@@ -227,7 +227,8 @@ static void follow_usage(struct life *life, const struct fact *fact)
     bool is_final = fact->kind == SEEN_END;
     if (life->program.flags & PK_PROGRAM_WAS_RUNNING && !life->cpu.time)
         life->earlier_cpu = fact->cpu_ns == PK_NOT_KNOWN ? 0 : fact->cpu_ns;
-    note_reading(&life->cpu, fact->cpu_ns, fact->time, is_final);
+    note_reading(&life->cpu, fact->cpu_ns ?: PK_NOT_KNOWN, fact->time,
+                 is_final && !fact->may_be_running);
     if (fact->peak_rss == PK_NOT_KNOWN || (fact->since && fact->since != life->program.exec_time))
         return;
     uint64_t before = life->peak.value;
