@@ -90,6 +90,18 @@ bool reach_registry(const struct process_tree *tree)
     return false;
 }
 
+int reach_pid_namespace(const uint32_t *pids, size_t count)
+{
+    char path[PATH_SIZE];
+    ino_t ours = namespace_of((uint32_t)getpid(), "pid", path);
+    for (size_t i = 0; i < count; i++) {
+        ino_t theirs = namespace_of(pids[i], "pid", path);
+        if (theirs && theirs != ours)
+            return open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return -1;
+}
+
 uint32_t reach_other_files(const struct process_tree *tree)
 {
     return find_stranger(tree, "mnt", &(size_t){0});

@@ -20,5 +20,8 @@ bool reach_registry(const struct process_tree *tree);
 /* For root: gives the segments that pikes has made to the user whom the tree's processes run as. */
 void reach_user(const struct process_tree *tree);
 
+/* A descriptor of the first pid namespace but ours that one of these is in, or -1. */
+int reach_pid_namespace(const uint32_t *pids, size_t count);
+
 /* A member whose files are not ours, or 0. */
 uint32_t reach_other_files(const struct process_tree *tree);

@@ -3,14 +3,29 @@
 
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "record/join/reach.h"
 #include "record/preload.h"
 #include "record/segment.h"
 #include "sources/cpu/wire/call_log.h"
 #include "wire/atomic.h"
 
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
 #include <sys/shm.h>
 
 const struct perf_layout call_layout = {.sample_type = PERF_SAMPLE_CALLCHAIN};
+
+/* From Linux 6.11. On earlier ones, the calls of a container's threads match no thread. */
+static uint32_t outer_id(const struct call_reader *reader, uint32_t id)
+{
+    enum {
+        NS_GET_OUTER_ID = 6
+    };
+    int outer = reader->has_namespace
+                    ? ioctl(reader->namespace, _IOR(NSIO, NS_GET_OUTER_ID, int), (unsigned long)id)
+                    : -1;
+    return outer > 0 ? (uint32_t)outer : id;
+}
 
 static struct perf_record *make_record(const struct call_reader *reader,
                                        const struct pk_logged_call *call)
@@ -28,8 +43,8 @@ static struct perf_record *make_record(const struct call_reader *reader,
         .type = PERF_RECORD_SAMPLE,
         .layout = &call_layout,
         .time = is_sound ? end - reader->clock_offset : 0,
-        .pid = call->pid,
-        .tid = is_sound ? call->tid : UINT32_MAX,
+        .pid = outer_id(reader, call->pid),
+        .tid = is_sound ? outer_id(reader, call->tid) : UINT32_MAX,
         .sample = {.address = call->brief_ns,
                    .period = (uint64_t)end - (uint64_t)start,
                    .id = call->is_cut,
@@ -73,22 +88,26 @@ static bool is_busy(const struct record_maker *maker)
     return CONTAINER_OF(maker, const struct call_reader, maker)->is_busy;
 }
 
-pk_error *call_reader_init(struct call_reader *reader, struct environment *environment,
-                           int64_t clock_offset)
+pk_error *call_reader_init(struct call_reader *reader, const struct probe_target *target,
+ int64_t clock_offset)
 {
     void *memory;
-    TRY(segment_share(environment, PK_CALL_LOG_VARIABLE, sizeof *reader->log, &memory, NULL));
+    TRY(segment_share(target->environment, PK_CALL_LOG_VARIABLE, sizeof *reader->log, &memory, NULL));
     *reader = (struct call_reader){.maker = {.next = read_next, .needs_short_rounds = is_busy},
                                    .log = memory,
                                    .clock_offset = clock_offset};
+    reader->namespace = reach_pid_namespace(target->pids, target->pid_count);
+    reader->has_namespace = reader->namespace >= 0;
     static const struct preloaded_agent agent = {.name = "calls", .can_join = true};
-    return preload_add(environment, &agent);
+    return preload_add(target->environment, &agent);
 }
 
 void call_reader_deinit(struct call_reader *reader)
 {
     if (reader->log)
         shmdt(reader->log);
+    if (reader->has_namespace)
+        close(reader->namespace);
     pair_map_deinit(&reader->sites);
 }
 
@@ -118,7 +137,8 @@ static bool is_in_library(const struct perf_frame *frame, const char *prefix)
 static bool is_in_agent(const struct perf_frame *frame)
 {
     return is_in_library(frame, "libpikes-basic.") || is_in_library(frame, "libpikes-heap.") ||
-           is_in_library(frame, "libpikes-verifier.");
+           is_in_library(frame, "libpikes-verifier.") || is_in_library(frame, "libpikes-join.") ||
+           is_in_library(frame, "memfd:libpikes-join.");
 }
 
 bool is_in_call_hook(const struct call_reader *reader, const perf_stack *stack)

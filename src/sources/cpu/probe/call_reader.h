@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "record/environment.h"
 #include "record/perf/ring_reader.h"
+#include "record/probe.h"
 #include "trace/perf/walk.h"
 
 extern const struct perf_layout call_layout;
@@ -21,11 +21,13 @@ struct call_reader {
     uint64_t unfinished; /* the first call that this round found not ready, or `end` */
     uint64_t last_end;
     bool is_busy;
+    bool has_namespace;
+    int namespace; /* of pids, in which the programs of a container know themselves */
     struct pair_map sites; /* of calls, by module and address; the profiler's thread has it */
 };
 
 /* Makes the log, and has the command's programs write to it. */
-pk_error *call_reader_init(struct call_reader *reader, struct environment *environment,
+pk_error *call_reader_init(struct call_reader *reader, const struct probe_target *target,
                            int64_t clock_offset);
 void call_reader_deinit(struct call_reader *reader);
 

@@ -95,7 +95,7 @@ static pk_error *follow_calls(struct cpu_probe *cpu, const struct probe_target *
 {
     if (cpu->profiler.counters.sees_kernel || cpu->options.sampler == SAMPLER_OUTSIDE)
         return NULL;
-    pk_error *error = profiler_follow_calls(&cpu->profiler, target->environment);
+    pk_error *error = profiler_follow_calls(&cpu->profiler, target);
     if (!error || error->kind == ERROR_KIND_NO_MEMORY)
         return error;
     warning_send(&target->notes, "%s; system calls will have no stacks", error->message);

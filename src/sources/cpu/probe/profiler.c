@@ -58,9 +58,9 @@ void profiler_deinit(struct profiler *profiler)
     error_destroy(profiler->error);
 }
 
-pk_error *profiler_follow_calls(struct profiler *profiler, struct environment *environment)
+pk_error *profiler_follow_calls(struct profiler *profiler, const struct probe_target *target)
 {
-    TRY(call_reader_init(&profiler->calls, environment, profiler->clock_offset));
+    TRY(call_reader_init(&profiler->calls, target, profiler->clock_offset));
     profiler->ring_reader.makers[1] = &profiler->calls.maker;
     profiler->times.expects_calls = true;
     return NULL;

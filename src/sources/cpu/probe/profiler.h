@@ -49,7 +49,7 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
 void profiler_deinit(struct profiler *profiler);
 
 /* Has a command's programs tell the stacks of their calls, for a kernel that may not be seen. */
-pk_error *profiler_follow_calls(struct profiler *profiler, struct environment *environment);
+pk_error *profiler_follow_calls(struct profiler *profiler, const struct probe_target *target);
 /* For a thread that was there before it was counted, at `time` on the records' clock. */
 pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, int64_t time);
 pk_error *profiler_start(struct profiler *profiler);
