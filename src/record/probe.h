@@ -25,6 +25,7 @@ struct probe_target {
 struct probe {
     const char *provider; /* its agent's, which is recorded whatever else is; or NULL */
     uint64_t buffer_size; /* in place of the usual where writers wait, unless one is given; or 0 */
+    bool stops_last;      /* its `stop` does things to the processes that are not to be measured */
     bool is_background;   /* every recording has it, so the user did not ask for it */
 
     /* Takes a modest share of what `start` of another probe may use up, such as locked memory. */
@@ -35,6 +36,12 @@ struct probe {
                        const struct probe_target *target);
     /* The command's process exists, and calls exec when this has returned. */
     pk_error *(*attach)(struct probe *probe, struct recorder *recorder, pid_t child);
+    /*
+     * In its place with -p: the agents are in, so what is measured from now on has none of the work
+     * of joining. The target's pids are up to date. `work` has already been called.
+     */
+    pk_error *(*joined)(struct probe *probe, struct recorder *recorder,
+                        const struct probe_target *target);
     /* For each message of the process log, and one for each process that the tool collects. */
     pk_error *(*hear)(struct probe *probe, const struct pk_process_message *message);
     /* After each pass over the pool: at least every RECORDER_FLUSH_INTERVAL. */

@@ -247,7 +247,13 @@ static void count_unsaved(struct recorder *recorder)
 
 static pk_error *stop_probes(struct recorder *recorder)
 {
-    PROBES_CALL(&recorder->probes, stop, recorder);
+    for (int are_last = 0; are_last <= 1; are_last++) {
+        for (size_t i = 0; i < recorder->probes.count; i++) {
+            struct probe *probe = recorder->probes.items[i];
+            if (probe->stop && probe->stops_last == are_last)
+                TRY(probe->stop(probe, recorder));
+        }
+    }
     return NULL;
 }
 

@@ -32,6 +32,7 @@ struct recorder_options {
 
 struct recorder {
     struct session session;
+    struct session *joined_session; /* the same in the registry of joined agents, or NULL */
     struct pool pool;
     struct timeline timeline;
     struct pulse pulse;

@@ -206,6 +206,15 @@ void session_adopt(struct session *session, uint32_t index)
     pk_futex_ring(&session->registry->notice);
 }
 
+void session_close_gates(struct session *session, uint64_t process)
+{
+    for (uint32_t i = 0; i < pk_registry_slots_used(session->registry); i++) {
+        struct pk_slot *slot = &session->registry->slot[i];
+        for (size_t level = 0; LOAD(&slot->owner) == process && level < PIKES_GATE_LEVELS; level++)
+            STORE(&slot->gate[level], 0);
+    }
+}
+
 const struct pk_slot *session_next_slot(const struct session *session, uint32_t *position)
 {
     while (*position < pk_registry_slots_used(session->registry)) {

@@ -28,6 +28,9 @@ void session_watch_for_own_death(struct session *session);
 /* Makes the slot with that index one of the session's, whichever processes the rules name. */
 void session_adopt(struct session *session, uint32_t index);
 
+/* Closes the gates of one process, which an owner word names, until some session changes. */
+void session_close_gates(struct session *session, uint64_t process);
+
 /* Brings every gate up to date after a change to some session. */
 void registry_apply(struct pk_registry *registry);
 /* Closes the gates that killed recorders left open, and frees their buffers. */

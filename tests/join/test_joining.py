@@ -70,6 +70,12 @@ def test_leaks_lists_what_was_lost_and_what_grew_and_older_blocks_are_roots():
         assert "+4,000 bytes in +100 blocks still reachable" in tool.out
 
 
+def test_the_copy_that_is_scanned_is_no_process_of_the_recording():
+    with service() as server, joined(server.pid, "record", "--heap", "--buffer=4M"):
+        server.ask()
+    assert pikes("sql", "select pid from processes").stdout.split() == ["pid", str(server.pid)]
+
+
 def test_present_and_future_descendants_are_joined():
     with service(10) as server:
         with joined(server.pid, *LEAKS) as tool:
@@ -121,8 +127,9 @@ def test_a_container_that_sees_neither_the_library_nor_our_segments_is_joined():
         mount -t tmpfs none {PIKES.parent}/agents && mount -t tmpfs none /dev/shm &&
         exec {Path.cwd()}/inside/service 1"""
     with in_container(script) as container:
+        # The /proc that unshare itself now has does not show it.
         [pid] = children_of(container.pid)
-        with joined(pid, *LEAKS) as tool:
+        with joined(container.pid, *LEAKS) as tool:
             serve_twice(container)
         check_leaks(tool, 4, 2)
         assert is_restored(pid)

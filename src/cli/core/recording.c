@@ -241,7 +241,7 @@ static pk_error *check_processes(const struct pk_rule *rule, const struct user *
 static void say_what_is_recorded(const struct joining *joining, int64_t duration)
 {
     char what[64] = "all of the user's programs";
-    size_t count = joining ? joining->pids.count : 0;
+    size_t count = joining ? MAX(joining->pids.count, 1) : 0;
     if (count)
         snprintf(what, sizeof what, count > 1 ? "%zu processes" : "the process", count);
     if (duration)

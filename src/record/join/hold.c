@@ -105,6 +105,8 @@ static pk_error *ask(struct held *thread)
 {
     if (thread->state != HELD_NOT)
         return NULL;
+    if (holder_is_orphan())
+        return error_new("pikes has been killed");
     if (ptrace(PTRACE_SEIZE, thread->tid, NULL, NULL) == 0) {
         ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
         thread->state = HELD_ASKED;

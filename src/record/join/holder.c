@@ -9,13 +9,12 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 
 enum {
     STACK_SIZE = 512 << 10,
     /* No longer, since a thread that was killed may have had a lock which the holder needs. */
-    GRACE_US = 250 * 1000,
+    GRACE_SECONDS = 1,
 };
 
 struct call {
@@ -31,11 +30,17 @@ static struct {
     bool is_orphan;
 } holder;
 
+/* The signal comes again for each of pikes' threads that the holder is handed on to. */
 static void start_grace(int signal)
 {
     (void)signal;
-    STORE(&holder.is_orphan, true);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = GRACE_US}, NULL);
+    if (!EXCHANGE(&holder.is_orphan, true))
+        alarm(GRACE_SECONDS);
+}
+
+bool holder_is_orphan(void)
+{
+    return LOAD(&holder.is_orphan);
 }
 
 static int hold(void *unused)
@@ -43,13 +48,16 @@ static int hold(void *unused)
     (void)unused;
     /* Out of reach of Ctrl-Z, and of a kill of the job. */
     setpgid(0, 0);
-    sigset_t alarm;
-    sigemptyset(&alarm);
-    sigaddset(&alarm, SIGALRM);
-    sigaction(SIGALRM,
-              &(struct sigaction){.sa_handler = start_grace, .sa_flags = (int)SA_RESETHAND}, NULL);
-    sigprocmask(SIG_UNBLOCK, &alarm, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGALRM);
+    /* The terminal's may have come before that. */
+    signal(SIGHUP, SIG_IGN);
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGALRM);
+    sigaddset(&wanted, SIGHUP);
+    signal(SIGALRM, SIG_DFL);
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = start_grace}, NULL);
+    sigprocmask(SIG_UNBLOCK, &wanted, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
     prctl(PR_SET_TIMERSLACK, 1);
     holder.work.result = holder.work.function(holder.work.context);
     return 0;
@@ -97,7 +105,7 @@ pk_error *holder_call_back(holder_function *function, void *context)
     struct call call = {.function = function, .context = context};
     holder.back = &call;
     sem_post(&holder.for_caller);
-    while (!LOAD(&holder.is_orphan)) {
+    while (!holder_is_orphan()) {
         if (sem_wait(&holder.for_holder) == 0)
             return call.result;
     }

@@ -173,6 +173,9 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         return NULL;
     TRY(processes_init(&joining->processes, NULL, &joining->environment, &recorder->writer));
     TRY(agent_registry_init(&joining->registry, &recorder->session));
+    recorder->joined_session = &joining->registry.session;
+    /* A process that has a copy of the library is named and unwound by this, with its build id. */
+    joining->library = fopen(joining->environment.library, "re");
     reach_user(&joining->tree);
     return NULL;
 }
@@ -227,10 +230,13 @@ static void destroy(struct probe *probe)
 pk_error *joining_init(struct joining *joining, const uint32_t *roots, size_t count,
                        bool takes_children, struct warning_sink notes)
 {
-    *joining =
-        (struct joining){.probe = {.start = start, .work = work, .stop = stop, .destroy = destroy},
-                         .environment.is_for_joining = true,
-                         .target = {.environment = &joining->environment, .notes = notes}};
+    *joining = (struct joining){.probe = {.stops_last = true,
+                                          .start = start,
+                                          .work = work,
+                                          .stop = stop,
+                                          .destroy = destroy},
+                                .environment.is_for_joining = true,
+                                .target = {.environment = &joining->environment, .notes = notes}};
     TRY(tree_init(&joining->tree, roots, count, takes_children));
     joining->is_in_container = reach_namespace(&joining->tree);
     joining->has_other_registry = joining->is_in_container && reach_registry(&joining->tree);
@@ -249,6 +255,8 @@ void joining_rename_pids(const struct joining *joining, struct pk_rule *rules, s
 
 void joining_deinit(struct joining *joining)
 {
+    if (joining->library)
+        fclose(joining->library);
     tree_deinit(&joining->tree);
     ARRAY_DEINIT(&joining->pids);
     environment_deinit(&joining->environment);
@@ -259,18 +267,19 @@ void joining_deinit(struct joining *joining)
 static pk_error *list_pids(struct joining *joining, struct recorder *recorder)
 {
     TRY(tree_update(&joining->tree));
+    joining->pids.count = 0;
     for (size_t i = 0; i < joining->tree.members.count; i++) {
         struct tree_member *member = &joining->tree.members.items[i];
         if (member->is_open || member->is_root)
             TRY_ALLOC(ARRAY_PUSH(&joining->pids, member->pid));
-        else
+        else if (!member->is_refused)
             TRY(recorder_note_unobserved(recorder, "", member->pid, member->name,
                                          "this user may not debug it"));
-        member->is_refused = !member->is_open && !member->is_root;
+        member->is_refused |= !member->is_open && !member->is_root;
     }
     joining->target.pids = joining->pids.items;
     joining->target.pid_count = joining->pids.count;
-    return joining->pids.count ? NULL : error_new("the process has ended");
+    return NULL;
 }
 
 static bool is_needed(const struct agent_list *agents)
@@ -285,6 +294,8 @@ static bool is_needed(const struct agent_list *agents)
 pk_error *joining_start(struct joining *joining, struct recorder *recorder, probe_list *probes)
 {
     TRY(list_pids(joining, recorder));
+    if (!joining->pids.count)
+        return error_new("the process has ended");
     TRY_ALLOC(ARRAY_PUSH(probes, &joining->probe));
     TRY(recorder_add_probes(recorder, probes, &joining->target));
     /* In a tree that keeps starting programs, some are always waiting. */
@@ -300,11 +311,13 @@ pk_error *joining_start(struct joining *joining, struct recorder *recorder, prob
             break;
         recorder_rest(recorder, doorbell, joining_next_work(joining));
     }
-    if (!joining->first_refusal)
-        return NULL;
-    if (is_needed(&joining->environment.agents))
-        return joining->joined ? NULL : TAKE_POINTER(joining->first_refusal);
-    warning_send(&joining->target.notes, "%s; it is recorded from outside, with less detail",
-                 joining->first_refusal->message);
+    bool needs_agents = is_needed(&joining->environment.agents);
+    if (joining->first_refusal && needs_agents && !joining->joined)
+        return TAKE_POINTER(joining->first_refusal);
+    if (joining->first_refusal && !needs_agents)
+        warning_send(&joining->target.notes, "%s; it is recorded from outside, with less detail",
+                     joining->first_refusal->message);
+    TRY(list_pids(joining, recorder));
+    PROBES_CALL(&recorder->probes, joined, recorder, &joining->target);
     return NULL;
 }

@@ -9,6 +9,8 @@
 #include "record/processes.h"
 #include "record/recorder.h"
 
+#include <stdio.h>
+
 /* It must stay at one address until the recorder has been destroyed. */
 struct joining {
     struct probe probe;
@@ -18,6 +20,7 @@ struct joining {
     struct probe_target target;
     struct agent_registry registry;
     struct processes processes;
+    FILE *library;
     bool is_in_container;
     bool has_other_registry; /* the container's */
     int64_t next_look;       /* CLOCK_MONOTONIC */

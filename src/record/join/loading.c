@@ -207,7 +207,11 @@ static pk_error *open_library(const struct loader *loader, struct hold *hold, st
     TRY(error);
     if (opening->result == -ECANCELED)
         return not_now("its loader is busy");
-    return opening->result ? NULL : error_new("it cannot load pikes' library: %s", text);
+    if (opening->result)
+        return NULL;
+    /* No other way to the file would help with that. */
+    return error_with_errnum(error_new("it cannot load pikes' library: %s", text),
+                             strstr(text, "TLS") || strstr(text, "version `") ? ENOEXEC : 0);
 }
 
 static bool sees_same_file(pid_t tid, const char *library)
@@ -219,21 +223,52 @@ static bool sees_same_file(pid_t tid, const char *library)
            stat(path, &theirs) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
+/* For a process whose /proc, if it has any, does not show the process itself. */
+static pk_error *open_copy_in_tmp(const struct loader *loader, struct hold *hold,
+                                  struct held *thread, struct bytes library)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/root/tmp", thread->tid);
+    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    snprintf(path, sizeof path, "/tmp/libpikes-join.%d.so", getpid());
+    const char *name = strrchr(path, '/') + 1;
+    AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+    if (fd < 0)
+        return error_errno(errno, "it has neither /proc nor a /tmp for a copy of pikes' library");
+    pk_error *error =
+        fchmod(fd, 0444) || write(fd, library.data, library.size) != (ssize_t)library.size
+            ? error_errno(errno, "it cannot be given a copy of pikes' library")
+            : open_library(loader, hold, thread, path, bytes_of(NULL, 0));
+    unlinkat(folder, name, 0);
+    return error;
+}
+
+/* Destroys the error if so. */
+static bool may_try_another_way(pk_error *error, const struct held *thread)
+{
+    if (!error || error->errnum == EAGAIN || error->errnum == ENOEXEC ||
+        thread->state != HELD_STOPPED)
+        return false;
+    error_destroy(error);
+    return true;
+}
+
 pk_error *loading_load(const struct loader *loader, struct hold *hold, struct held *thread,
                        const char *library)
 {
+    pk_error *error;
     /* A debugger can find the symbols of a library that has a path. */
-    if (sees_same_file(thread->tid, library)) {
-        pk_error *error = open_library(loader, hold, thread, library, bytes_of(NULL, 0));
-        if (!error || error->errnum == EAGAIN || thread->state != HELD_STOPPED)
-            return error;
-        error_destroy(error);
-    }
-    if (pk_call_set_has(&hold->filters.verdicts.forbidden, SYS_memfd_create))
-        return error_new("it cannot load %s, and its seccomp filter forbids memfd_create", library);
+    if (sees_same_file(thread->tid, library) &&
+        !may_try_another_way(error = open_library(loader, hold, thread, library, bytes_of(NULL, 0)),
+                             thread))
+        return error;
     AUTO_BUFFER struct buffer copy = {0};
     TRY(file_read(library, MOST_LIBRARY_BYTES, &copy));
-    return open_library(loader, hold, thread, library, buffer_bytes(&copy));
+    if (!pk_call_set_has(&hold->filters.verdicts.forbidden, SYS_memfd_create) &&
+        !may_try_another_way(
+            error = open_library(loader, hold, thread, library, buffer_bytes(&copy)), thread))
+        return error;
+    return open_copy_in_tmp(loader, hold, thread, buffer_bytes(&copy));
 }
 
 #endif

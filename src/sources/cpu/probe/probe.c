@@ -73,12 +73,15 @@ static pk_error *attach_thread(void *context, uint32_t pid, uint32_t tid)
     return profiler_adopt(&cpu->profiler, pid, tid, time);
 }
 
-static pk_error *attach_processes(struct cpu_probe *cpu, const struct probe_target *target)
+static pk_error *joined(struct probe *probe, struct recorder *recorder,
+                        const struct probe_target *target)
 {
+    (void)recorder;
+    struct cpu_probe *cpu = CONTAINER_OF(probe, struct cpu_probe, probe);
     for (size_t i = 0; i < target->pid_count; i++)
         TRY(error_prefix(procfs_each_thread(target->pids[i], attach_thread, cpu), "%s",
                          option_of(cpu)));
-    return NULL;
+    return profiler_start(&cpu->profiler);
 }
 
 static pk_error *attach_system(struct cpu_probe *cpu)
@@ -131,10 +134,8 @@ static pk_error *start_sampler(struct cpu_probe *cpu, struct recorder *recorder,
     cpu->writer = (struct event_queue_writer){&recorder->writer, recorder->timeline.boot_time +
                                                                      cpu->profiler.clock_offset};
     if (!wanted.is_system_wide)
-        TRY(follow_calls(cpu, target));
-    if (target->command)
-        return NULL;
-    TRY(wanted.is_system_wide ? attach_system(cpu) : attach_processes(cpu, target));
+        return follow_calls(cpu, target);
+    TRY(attach_system(cpu));
     return profiler_start(&cpu->profiler);
 }
 
@@ -209,6 +210,7 @@ pk_error *cpu_probe_create(const struct cpu_options *options, struct probe **out
     cpu->probe = (struct probe){.provider = PK_CPU_PROVIDER,
                                 .start = start,
                                 .attach = attach,
+                                .joined = joined,
                                 .work = work,
                                 .stop = stop,
                                 .finish = work,

@@ -248,7 +248,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     struct heap_probe *heap = heap_of(probe);
     if (!target->environment)
         return error_usage("--heap needs \"-- COMMAND\" or -p PID");
-    heap->is_joined = !target->command;
+    probe->stops_last = heap->is_joined = !target->command;
     static const struct preloaded_agent agent = {.name = "heap",
                                                  .source = "heap",
                                                  .library = LIBRARY_HEAP,

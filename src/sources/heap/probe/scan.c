@@ -169,6 +169,9 @@ static pk_error *note_frozen_thread(void *context, pid_t tid)
 static pk_error *mark_frozen(void *context, pid_t tid)
 {
     struct scanning *scanning = context;
+    /* This is its last scan, during which nobody empties the buffer. */
+    session_close_gates(scanning->scan->recorder->joined_session,
+                        scanning->scan->process->start.owner);
     TRY(open_memory(scanning, tid));
     TRY(catch_up(scanning));
     TRY(check_identity(scanning));

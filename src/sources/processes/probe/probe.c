@@ -182,6 +182,15 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
     return follow_facts(own(probe), false);
 }
 
+/* The copies that a leak scan has joined processes fork come after this. */
+static pk_error *stop(struct probe *probe, struct recorder *recorder)
+{
+    (void)recorder;
+    if (!own(probe)->command)
+        follower_stop(&own(probe)->follower);
+    return NULL;
+}
+
 static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
     (void)recorder;
@@ -209,6 +218,7 @@ pk_error *processes_probe_create(bool with_children, struct probe **out)
                                       .attach = attach,
                                       .hear = hear,
                                       .work = work,
+                                      .stop = stop,
                                       .finish = finish,
                                       .destroy = destroy};
     processes->with_children = with_children;
