@@ -68,6 +68,18 @@ static NOINLINE unsigned read_id(const struct encoder_type *type)
                : 0;
 }
 
+/* Each try at joining starts the agent, and one that was given up needs no result. */
+static pk_error *follow_joined_start(struct heap_probe *heap, const struct heap_event *event)
+{
+    struct heap_process *process = heap_tracker_find(&heap->tracker, event->pid);
+    heap->has_result = process && !process->counts.allocations && !process->is_in_exec;
+    pk_error *error = heap_tracker_apply(&heap->tracker, event);
+    heap->has_result = false;
+    if ((process = heap_tracker_find(&heap->tracker, event->pid)))
+        process->start_time = event->time;
+    return error;
+}
+
 static pk_error *follow_joined(struct heap_probe *heap, const struct heap_event *event)
 {
     const struct scan *scan = heap->scan;
@@ -85,12 +97,8 @@ static pk_error *follow_joined(struct heap_probe *heap, const struct heap_event 
         if (process)
             process->open_resizes += event->id == PK_HEAP_RESIZING ? 1 : -1;
     }
-    TRY(heap_tracker_apply(&heap->tracker, event));
-    struct heap_process *started =
-        event->id == PK_HEAP_START ? heap_tracker_find(&heap->tracker, event->pid) : NULL;
-    if (started)
-        started->start_time = event->time;
-    return NULL;
+    return event->id == PK_HEAP_START ? follow_joined_start(heap, event)
+                                      : heap_tracker_apply(&heap->tracker, event);
 }
 
 static pk_error *follow(void *context, const struct outgoing_event *outgoing)

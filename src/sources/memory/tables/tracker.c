@@ -183,8 +183,9 @@ static pk_error *on_start(const struct step *step)
     struct pk_memory_start start;
     if (!MEMORY_PAYLOAD(step->event, &start))
         return NULL;
-    /* A program may be measured while it is being loaded. */
-    if (space->has_started)
+    /* A program may be measured while it is being loaded, and joining it may take several tries. */
+    bool is_next_try = start.is_joined && !start.parent && !space->is_in_exec;
+    if (space->has_started && !is_next_try)
         TRY(end_program(tracker, space, step->event->time));
     space->has_started = space->has_changed = true;
     space->is_followed = !start.is_joined;
