@@ -243,6 +243,16 @@ void table_run_deinit(struct table_run *run)
     reader_destroy(run->reader);
 }
 
+/* A filter on events leaves none of the rows that have no event, such as those of programs. */
+static pk_error *add_standing_filter(struct pipeline *pipeline, const char *where)
+{
+    pk_error *error = pipeline_add_filter(pipeline, where);
+    if (!error || error->kind != ERROR_KIND_USAGE || !pipeline->plan->table->has_no_events)
+        return error;
+    error_destroy(error);
+    return pipeline_add_filter(pipeline, "pid != pid");
+}
+
 pk_error *table_request_run(const struct table_request *asked, struct viewer *viewer,
                             const struct plan *plan, enum side side, struct table_run *run)
 {
@@ -252,7 +262,7 @@ pk_error *table_request_run(const struct table_request *asked, struct viewer *vi
     if (*asked->where)
         TRY(pipeline_add_filter(pipeline, asked->where));
     if (viewer->where)
-        TRY(pipeline_add_filter(pipeline, viewer->where));
+        TRY(add_standing_filter(pipeline, viewer->where));
     const struct store *store = NULL;
     struct time_axis axis = {0};
     /* The base has the same intervals. */
