@@ -95,10 +95,11 @@ pk_error *filter_test(struct filter *filter, const struct event *event, bool *pa
 pk_error *filter_next(struct filter *filter, struct reader *reader, const struct event **out)
 {
     for (bool passes = false; !passes;) {
-        TRY(reader_next(reader, out));
+        TRY(reader_next_of_any(reader, out));
         if (!*out)
             break;
-        TRY(test(filter, NULL, *out, &passes));
+        TRY(UNLIKELY((*out)->type->is_background) ? reader_note_background(reader, *out)
+                                                  : test(filter, NULL, *out, &passes));
     }
     return NULL;
 }
