@@ -65,9 +65,9 @@ def test_leaks_lists_what_was_lost_and_what_grew_and_older_blocks_are_roots():
         check_leaks(tool, 2, 1)
         assert is_restored(server.pid) and children_of(server.pid) == []
         assert not changed_code(server.pid, with_padding=True)
-        with joined(server.pid, "leaks") as tool:
+        with joined(server.pid, "record", "--heap"):
             server.ask()
-        assert "+4,000 bytes in +100 blocks still reachable" in tool.out
+    assert "+4,000 bytes in +100 blocks still reachable" in pikes("leaks", status=3).stdout
 
 
 def test_the_copy_that_is_scanned_is_no_process_of_the_recording():

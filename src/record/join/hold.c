@@ -21,11 +21,6 @@ enum {
     LONGEST_NAP_NS = 1000 * 1000,
 };
 
-pk_error *not_now(const char *reason)
-{
-    return error_with_errnum(error_new("%s", reason), EAGAIN);
-}
-
 static bool has_ended(pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};

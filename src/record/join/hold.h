@@ -5,6 +5,7 @@
 #include "record/join/holder.h"
 #include "record/join/stub.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/user.h>
 
@@ -58,4 +59,7 @@ bool hold_release_all(struct hold *hold, const struct held *kept);
 bool hold_await(struct held *thread, int64_t deadline, siginfo_t *out);
 
 /* Marks an error as one that may pass. */
-pk_error *not_now(const char *reason) RETURNS_ERROR;
+static inline pk_error *not_now(const char *reason)
+{
+    return error_with_errnum(error_new("%s", reason), EAGAIN);
+}

@@ -161,11 +161,23 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
     return try_members(joining, recorder);
 }
 
+static pk_error *describe(const struct joining *joining, struct recorder *recorder)
+{
+    AUTO_BUFFER struct buffer roots = {0};
+    for (size_t i = 0; i < joining->tree.members.count && joining->tree.members.items[i].is_root;
+         i++)
+        buffer_printf(&roots, "%s%u", i ? "," : "", joining->tree.members.items[i].pid);
+    struct trace_property property = {"joined", buffer_string(&roots)};
+    TRY(buffer_check(&roots));
+    return writer_session(&recorder->writer, timeline_now(&recorder->timeline).trace, &property, 1);
+}
+
 static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
     (void)target;
     struct joining *joining = joining_of(probe);
+    TRY(describe(joining, recorder));
     recorder->naming.other_files = reach_other_files(&joining->tree);
     if (joining->tree.takes_children)
         STORE(&recorder->session.entry->tree_serial, recorder->session.serial);

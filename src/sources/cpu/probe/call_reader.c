@@ -89,10 +89,11 @@ static bool is_busy(const struct record_maker *maker)
 }
 
 pk_error *call_reader_init(struct call_reader *reader, const struct probe_target *target,
- int64_t clock_offset)
+                           int64_t clock_offset)
 {
     void *memory;
-    TRY(segment_share(target->environment, PK_CALL_LOG_VARIABLE, sizeof *reader->log, &memory, NULL));
+    TRY(segment_share(target->environment, PK_CALL_LOG_VARIABLE, sizeof *reader->log, &memory,
+                      NULL));
     *reader = (struct call_reader){.maker = {.next = read_next, .needs_short_rounds = is_busy},
                                    .log = memory,
                                    .clock_offset = clock_offset};
@@ -134,11 +135,12 @@ static bool is_in_library(const struct perf_frame *frame, const char *prefix)
     return name && starts_with(name + 1, prefix);
 }
 
+/* A process in a container may have a copy in memory. */
 static bool is_in_agent(const struct perf_frame *frame)
 {
-    return is_in_library(frame, "libpikes-basic.") || is_in_library(frame, "libpikes-heap.") ||
-           is_in_library(frame, "libpikes-verifier.") || is_in_library(frame, "libpikes-join.") ||
-           is_in_library(frame, "memfd:libpikes-join.");
+    const char *name = frame->module ? strrchr(frame->module->description.path, '/') : NULL;
+    name = name && name[1] == 'm' ? strchr(name, ':') : name;
+    return name && starts_with(name + 1, "libpikes-") && !starts_with(name + 1, "libpikes-read.");
 }
 
 bool is_in_call_hook(const struct call_reader *reader, const perf_stack *stack)

@@ -97,6 +97,18 @@ static pk_error *read_report(struct judging *judging, const struct running *runn
                      arguments_has(arguments, "to") ? " before --to" : " in the trace");
 }
 
+static bool was_joined(const struct reader *reader)
+{
+    for (size_t i = 0; i < reader_trace_count(reader); i++) {
+        const struct trace_summary *trace = reader_trace(reader, i);
+        for (size_t k = 0; k < trace->property_count; k++) {
+            if (strcmp(trace->properties[k].key, "joined") == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 static pk_error *run(const struct arguments *arguments, int *status)
 {
     CLEANUP(running_deinit) struct running running = {.file = -1};
@@ -108,7 +120,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(read_options(arguments, report));
     TRY(report_file_init(&file, arguments));
     TRY(open_input(arguments, &running, &input));
-    report->layout.shows_reachable |= report->layout.is_joined = arguments->joins && !running.pid;
+    report->layout.shows_reachable |= report->layout.is_joined = was_joined(input_reader(input));
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
     TRY(read_report(&judging, &running, input));
     *status = judging_status(&judging);

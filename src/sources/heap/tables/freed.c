@@ -42,7 +42,8 @@ bool freed_remove_from(struct freed_memory *freed, range_set *set)
 {
     merge(freed);
     range_set left = {0};
-    if (!ARRAY_RESERVE(&left, set->count + freed->ranges.count))
+    left.capacity = set->count + freed->ranges.count + 1;
+    if (!(left.items = calloc(left.capacity, sizeof *left.items)))
         return false;
     const struct range *holes = freed->ranges.items;
     for (size_t i = 0; i < set->count; i++) {
