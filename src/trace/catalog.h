@@ -7,7 +7,8 @@
 #include "schema/event.h"
 
 enum {
-    TYPE_STRING_ONLY = 1
+    TYPE_STRING_ONLY = 1,
+    TYPE_DERIVED = 8, /* a reader made its events from another format's own, for the tables */
 };
 
 struct pikes_event;

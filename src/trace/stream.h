@@ -7,6 +7,10 @@
 #include "trace/stack_table.h"
 #include "trace/summary.h"
 
+struct type_demand {
+    pk_error *(*ask)(struct type_demand *demand, const struct event_type *type, bool *out);
+};
+
 /* What all the streams of one reader share. */
 struct read_context {
     struct catalog catalog;
@@ -20,7 +24,17 @@ struct read_context {
     bool without_stacks;   /* nor are stacks */
     bool has_spare_thread; /* a stream may start one, and clears this while it runs */
     bool has_skipped;      /* a file in a folder or an archive could not be read */
+    /* Whether a scan's tables read a type. NULL for all but the background ones. */
+    struct type_demand *demand;
 };
+
+/* For a stream that has to work to make such events. */
+static inline pk_error *read_context_wants(const struct read_context *context,
+                                           const struct event_type *type, bool *out)
+{
+    *out = !type->is_background;
+    return context->demand ? context->demand->ask(context->demand, type, out) : NULL;
+}
 
 struct trace_stream {
     struct stream events; /* oldest first */

@@ -1,8 +1,10 @@
 """pikes xperf, confined to a cgroup of the test's own."""
 
 import contextlib
+import os
 from pathlib import Path
 
+import etl
 import perf_data as perf
 import pytest
 from harness import events, pikes, program, run
@@ -57,14 +59,33 @@ def test_actions_read_a_trace(action, text):
 
 
 @pytest.mark.parametrize(
+    ("action", "text"), [("diskio", "data.db"), ("hardfault", "a.dll"), ("process", "app.exe -x")]
+)
+def test_actions_read_the_kernels_events(action, text):
+    records = [etl.process(1, 1, 20, "app.exe"), etl.thread(1, 1, 20, 24)]
+    records += [etl.file_name(2, 0, 7, "data.db"), etl.file_name(2, 0, 8, "a.dll")]
+    records += [etl.disk(9, 10, 7, 512, 5, 24), etl.hard_fault(9, 4, 8, 24, 512)]
+    assert text in pikes("xperf", "-i", etl.save(etl.log(etl.buffer(*records))), "-a", action).stdout
+
+
+def test_the_flags_of_memory_record_only_the_cgroup():
+    with own_cgroup() as cgroup, started(cgroup, "-on", "HARD_FAULTS+MEMINFO"):
+        run(*inside(cgroup), "sleep", "0.5")
+        pikes("xperf", "-stop")
+    assert "sleep" in {each["process"] for each in only("Measurement", events("kernel.pikes"))}
+    assert os.getpid() not in {each["pid"] for each in events("kernel.pikes")}
+
+
+@pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("-on PROC_THREAD+DISK_IO -cgroup missing", "DISK_IO is not supported"),
+        ("-on PROC_THREAD+DISK_IO -cgroup missing", "use \"pikes record --syscalls"),
+        ("-on PROC_THREAD+REGISTRY -cgroup missing", "REGISTRY is not supported"),
         ("-on LOADER -cgroup missing", "needs PROFILE or CSWITCH"),
         ("-on PROFILE -stackwalk HeapAlloc -cgroup missing", "HeapAlloc is not supported"),
         ("-on PROFILE -SetProfInt 1 -cgroup missing", "100 ns"),
         ("-start Mine -on Acme -cgroup missing", "pikes session"),
-        ("-i t.etl -a diskio", "diskio is not supported"),
+        ("-i t.etl -a registry", "registry is not supported"),
         ("-i t.etl -stop", "command of their own"),
         ("-d C:\\t.etl", "Windows drive"),
         ("-providers", "not supported"),

@@ -163,6 +163,52 @@ def switch(time, old, new, state=5):
     return kernel(time, 5, 36, payload, header="perfinfo")
 
 
+def ready(time, woken, flags=0, **options):
+    return kernel(time, 5, 50, pack("I4b", woken, 0, 0, flags, 0), **options)
+
+
+def compact_switches(time, first_time, *packets):
+    """A packet is (form, ticks since the last), and then its old thread and that one's state."""
+    threads = sorted({packet[2] for packet in packets if packet[2:]})
+    payload = pack("q16I16b", RAW + first_time, *(threads + [0] * 16)[:16], *[8] * 16)
+    for form, ticks, *old in packets:
+        index, state = (threads.index(old[0]), old[1]) if old else (0, 0)
+        if form == "lite":
+            payload += pack("I", 2 | index << 2 | 1 << 6 | state << 9 | ticks << 15)
+        elif form == "full":
+            payload += pack("II", 3 | ticks << 2, index | state << 4 | 9 << 10 | 7 << 15)
+        else:
+            payload += pack("H", ticks << 2) if form == "short" else pack("I", 1 | ticks << 2)
+    return kernel(time, 5, 37, payload, header="perfinfo")
+
+
+def volume(device, drive):
+    return classic(0, "9b79ee91-b5fd-41c0-a243-4248e266e9d0", 35, wide(device, drive))
+
+
+def file_name(time, opcode, key, path):
+    return kernel(time, 4, opcode, pack("P", key) + wide(path), header="perfinfo")
+
+
+def disk(time, opcode, key, size, ticks, tid, irp=0):
+    payload = pack("4IQPPQI", 0, 0, size, 0, 0, key, irp, ticks, tid)
+    return kernel(time, 1, opcode, payload, 3, header="perfinfo")
+
+
+def file_request(time, opcode, irp, opened, size, tid, bits=64):
+    payload = pack("Q3P3I", 0, irp, opened, 0x999, tid, size, 0, bits=bits)
+    return kernel(time, 4, opcode, payload, 3, pid=20, tid=tid, bits=bits)
+
+
+def hard_fault(time, start, key, tid, size):
+    payload = pack("qQPPII", RAW + start, 0, 0x7000, key, tid, size)
+    return kernel(time, 2, 32, payload, header="perfinfo")
+
+
+def virtual(time, opcode, pid, base, size, flags):
+    return kernel(time, 2, opcode, pack("PPII", base, size, pid, flags), pid=pid, tid=24)
+
+
 def stack(time, event_time, pid, tid, *frames, opcode=32, bits=64):
     """With opcode 37 or 38, the one frame is a key."""
     payload = pack(f"qII{len(frames)}P", RAW + event_time, pid, tid, *frames, bits=bits)

@@ -51,6 +51,16 @@ def etl_seeds():
             etl.process(1, 1, 20, "b.exe", bits=32),
         ],
         [
+            etl.volume("\\Device\\", "C:\\"),
+            etl.file_name(1, 0, 7, "\\Device\\a"),
+            etl.disk(2, 10, 7, 512, 9, 24),
+            etl.file_request(3, 67, 0x100, 7, 512, 24),
+            etl.hard_fault(4, 2, 7, 24, 512),
+            etl.virtual(5, 98, 20, 0x1000, 0x1000, 0x3000),
+            etl.ready(6, 24),
+            etl.compact_switches(9, 1, ("full", 1, 24, 6), ("lite", 1, 28, 40), ("short", 1)),
+        ],
+        [
             etl.event(1, 1, b"\1" + bytes(20)),
             etl.event_info(2, 1, properties, 4, "%1 %2"),
             etl.map_info(3, "Size", {1: "One"}),

@@ -11,6 +11,7 @@
 #include <strings.h>
 
 #define KERNEL_LOGGER "NT Kernel Logger"
+#define IO_ADVICE "the whole system's I/O is not recorded; for a program's, use \"pikes record --syscalls\""
 #define SESSION_ADVICE "for providers, use \"pikes session\" or \"pikes logman\""
 
 enum {
@@ -68,10 +69,13 @@ static const enum mode modes[FLAG_COUNT] = {
 enum {
     SAMPLES = 1,
     WAITS = 2,
-    HAS_DISKS = 4, /* a group that also stands for events that are not recorded */
-    HAS_STACKS = 8,
+    MEMORY = 4,
+    ALL_FAULTS = 8,
+    IO = 16, /* which --syscalls records, but not in the whole system */
+    HAS_STACKS = 32,
 };
 
+/* Those of -on, and then those that only -stackwalk takes. */
 static const struct {
     const char *name;
     unsigned meaning;
@@ -80,23 +84,55 @@ static const struct {
     {"LOADER"},
     {"DPC"},
     {"INTERRUPT"},
-    {"DISPATCHER"},
-    {"ReadyThread", HAS_STACKS},
+    {"FILENAME"},
     {"PROFILE", SAMPLES | HAS_STACKS},
     {"CSWITCH", WAITS | HAS_STACKS},
-    {"Base", SAMPLES | HAS_DISKS},
-    {"Latency", SAMPLES | WAITS | HAS_DISKS},
+    {"COMPACT_CSWITCH", WAITS},
+    {"DISPATCHER", WAITS},
+    {"HARD_FAULTS", MEMORY},
+    {"ALL_FAULTS", MEMORY | ALL_FAULTS},
+    {"MEMINFO", MEMORY},
+    {"MEMINFO_WS", MEMORY},
+    {"VIRT_ALLOC", MEMORY},
+    {"DISK_IO", IO},
+    {"DISK_IO_INIT", IO},
+    {"FILE_IO", IO},
+    {"FILE_IO_INIT", IO},
+    {"NETWORKTRACE", IO},
+    {"SYSCALL", IO},
+    {"Base", SAMPLES | MEMORY | IO},
+    {"Diag", WAITS | MEMORY | IO},
+    {"DiagEasy", WAITS | MEMORY | IO},
+    {"Latency", SAMPLES | WAITS | MEMORY | IO},
+    {"FileIO", MEMORY | IO},
+    {"IOTrace", WAITS | MEMORY | IO},
+    {"Network", IO},
+    {"ResidentSet", MEMORY | IO},
+    {"SysProf", SAMPLES},
+    {"ReadyThread", HAS_STACKS},
+    {"HardFault", HAS_STACKS},
+    {"PagefaultHard", HAS_STACKS},
+    {"PagefaultDemandZero", HAS_STACKS},
+    {"VirtualAlloc", HAS_STACKS},
+    {"DiskReadInit", HAS_STACKS},
+    {"DiskWriteInit", HAS_STACKS},
+    {"DiskFlushInit", HAS_STACKS},
+    {"FileRead", HAS_STACKS},
+    {"FileWrite", HAS_STACKS},
 };
 
 static const struct {
     const char *name;
     const struct command *command;
-    const char *words[2];
+    const char *option;
 } actions[] = {
-    {"dumper", &command_dump, {"--format", "csv"}},
-    {"tracestats", &command_info, {"--format", "text"}},
-    {"profile", &command_report, {"--by", "process,module"}},
-    {"stack", &command_report, {"--by", "process,stack"}},
+    {"dumper", &command_dump, "--format=csv"},
+    {"tracestats", &command_info, "--format=text"},
+    {"profile", &command_report, "--by=process,module"},
+    {"stack", &command_report, "--by=process,stack"},
+    {"diskio", &command_report, "--view=io-disks"},
+    {"hardfault", &command_report, "--view=faults-major"},
+    {"process", &command_report, "--view=processes"},
 };
 
 struct request {
@@ -139,8 +175,8 @@ static pk_error *read_kernel_flags(const char *list, unsigned needed, unsigned *
         if (i == COUNT_OF(kernel_flags) || (kernel_flags[i].meaning & needed) != needed)
             return error_usage(
                 "%s %.*s is not supported; %s", needed ? "-stackwalk" : "-on", (int)size, list,
-                needed ? "Profile and CSwitch are"
-                       : "PROC_THREAD, LOADER, PROFILE and CSWITCH are; " SESSION_ADVICE);
+                needed ? "Profile, CSwitch, ReadyThread and HardFault are"
+                       : "PROC_THREAD, LOADER, PROFILE, CSWITCH, HARD_FAULTS and MEMINFO are; " SESSION_ADVICE);
         *out |= kernel_flags[i].meaning;
         list = list[size] ? list + size + 1 : NULL;
     }
@@ -156,25 +192,29 @@ static pk_error *start(const struct request *request)
     unsigned wanted = 0;
     TRY(read_kernel_flags(request->values[ON], 0, &wanted));
     TRY(read_kernel_flags(request->values[STACKWALK], HAS_STACKS, &(unsigned){0}));
-    if (!(wanted & (SAMPLES | WAITS)))
-        return error_usage("-on needs PROFILE or CSWITCH");
+    if (!(wanted & (SAMPLES | WAITS | MEMORY)))
+        return error_usage("-on needs PROFILE or CSWITCH, or a flag of memory%s", wanted & IO ? "; " IO_ADVICE : "");
     uint64_t interval = UNITS_PER_SECOND / 1000;
     const char *given = request->values[INTERVAL];
     if (given && (!parse_unsigned(given, &interval) || interval < SHORTEST_INTERVAL ||
                   interval > UNITS_PER_SECOND))
         return error_usage("-SetProfInt takes %d to %d, in units of 100 ns", SHORTEST_INTERVAL,
                            UNITS_PER_SECOND);
-    if (wanted & HAS_DISKS)
-        console_warning("the group's disk, memory and page-fault events are not recorded");
+    if (wanted & IO)
+        console_warning(IO_ADVICE);
 
     char cpu[32];
     snprintf(cpu, sizeof cpu, "--cpu=%ju", (uintmax_t)(UNITS_PER_SECOND / interval));
     /* A rule for these events alone leaves the programs' providers off. */
-    const char *words[8] = {"-a", "--provider=Pikes-Cpu"}, **next = words + 2;
+    const char *words[10] = {"-a", "--provider=Pikes-Cpu"}, **next = words + 2;
     if (wanted & SAMPLES)
         *next++ = cpu;
     if (wanted & WAITS)
         *next++ = "--waits";
+    if (wanted & MEMORY)
+        *next++ = "--memory";
+    if (wanted & ALL_FAULTS)
+        *next++ = "--fault-period=1";
     if (request->values[CGROUP]) {
         *next++ = "--cgroup";
         *next = request->values[CGROUP];
@@ -187,17 +227,11 @@ static pk_error *read_trace(const struct request *request, int *status)
     const char *name = request->values[ACTION] ? request->values[ACTION] : "dumper";
     const char *output = request->values[OUTPUT] ? request->values[OUTPUT] : "-";
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        const char *const words[] = {actions[i].words[0],
-                                     actions[i].words[1],
-                                     "--report",
-                                     output,
-                                     request->values[INPUT],
-                                     NULL};
+        const char *const words[] = {actions[i].option, "--report", output, request->values[INPUT], NULL};
         if (strcasecmp(name, actions[i].name) == 0)
             return xperf_run(actions[i].command, words, status);
     }
-    return error_usage("-a %s is not supported; the actions are profile, stack, dumper and "
-                       "tracestats",
+    return error_usage("-a %s is not supported; the actions are profile, stack, diskio, hardfault, process, dumper and tracestats",
                        name);
 }
 
@@ -214,15 +248,16 @@ const struct command command_xperf = {
     .name = "xperf",
     .summary = "Profile the whole system, with the Windows tool's flags.",
     .operands = "-on FLAGS | -d FILE | -stop | -i FILE",
-    .details = "  -on FLAGS        start in the background: PROC_THREAD+LOADER+PROFILE[+CSWITCH]\n"
-               "    -stackwalk X   Profile or CSwitch; stacks are always recorded\n"
+    .details = "  -on FLAGS        start in the background: PROC_THREAD+LOADER+PROFILE, CSWITCH,\n"
+               "                   HARD_FAULTS, MEMINFO, or a group such as Latency\n"
+               "    -stackwalk X   such as Profile; stacks are always recorded\n"
                "    -SetProfInt N  the time between samples, in units of 100 ns (default 10000)\n"
                "    -f FILE        where the trace is written meanwhile\n"
                "    -cgroup FOLDER only the processes of this cgroup\n"
                "  -d FILE          end it, and keep the trace as FILE\n"
                "  -stop            end it, and keep the trace as -f said, or as kernel.pikes\n"
                "  -i FILE          read a trace\n"
-               "    -a ACTION      profile, stack, dumper (default) or tracestats\n"
+               "    -a ACTION      profile, stack, diskio, hardfault, process, tracestats or dumper (default)\n"
                "    -o FILE        write the result here\n\n"
                "-on needs root, CAP_PERFMON or kernel.perf_event_paranoid 0.\n",
     .run_raw = run,

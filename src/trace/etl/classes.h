@@ -35,7 +35,38 @@ enum role {
     ROLE_MERGED_MAP,
     ROLE_COMPUTER,
     ROLE_LAST_RESORT, /* nothing, and any other schema for it is preferred */
+    ROLE_COMPACT_SWITCHES,
+    ROLE_FILE_NAME,
+    ROLE_FILE_OPEN,
+    ROLE_VOLUME,
+    ROLE_DISK_START, /* from here on, they serve only to derive events */
+    ROLE_DISK_END,
+    ROLE_FILE_START,
+    ROLE_FILE_END,
+    ROLE_TCP,
+    ROLE_UDP,
+    ROLE_SOFT_FAULT,
+    ROLE_HARD_FAULT,
+    ROLE_VIRTUAL_ALLOC,
+    ROLE_VIRTUAL_FREE,
+    ROLE_READY,
+    ROLE_PROCESS_COUNTERS,
 };
+
+static inline bool role_is_process(enum role role)
+{
+    return role >= ROLE_PROCESS_START && role <= ROLE_PROCESS_HINT;
+}
+
+static inline bool role_is_transfer(enum role role)
+{
+    return role >= ROLE_DISK_START && role <= ROLE_UDP;
+}
+
+static inline bool role_only_derives(enum role role)
+{
+    return role >= ROLE_DISK_START;
+}
 
 static inline bool role_is_managed(enum role role)
 {

@@ -48,7 +48,7 @@ const struct class_layout process_layouts[] = {
      "pid ProcessId, u32 PageFaultCount, u32 HandleCount, u32 Reserved, size PeakVirtualSize, size "
      "PeakWorkingSetSize, size PeakPagefileUsage, size QuotaPeakPagedPoolUsage, size "
      "QuotaPeakNonPagedPoolUsage, size VirtualSize, size WorkingSetSize, size PagefileUsage, size "
-     "QuotaPagedPoolUsage, size QuotaNonPagedPoolUsage, size PrivatePageCount"},
+     "QuotaPagedPoolUsage, size QuotaNonPagedPoolUsage, size PrivatePageCount", ROLE_PROCESS_COUNTERS},
     {"35 InSwap", 2, "ptr DirectoryTableBase, pid ProcessId"},
     {"48 WakeChargeUser, 49 WakeChargeExecution, 50 WakeChargeKernel, 51 "
      "WakeChargeInstrumentation, 52 WakeChargePreserveProcess, 64 WakeReleaseUser, 65 "
@@ -112,7 +112,7 @@ const struct class_layout thread_layouts[] = {
      ", ?x32 Reserved2",
      ROLE_SWITCH},
     {"37 CompCS", 2,
-     "i64 FirstTimeStamp, u32[16] ThreadIds, i8[16] BasePriorities, bytes Switches"},
+     "i64 FirstTimeStamp, u32[16] ThreadIds, i8[16] BasePriorities, bytes Switches", ROLE_COMPACT_SWITCHES},
     {"41 SpinLock", 2,
      "ptr SpinLockAddress, ptr CallerAddress, u64 AcquireTime, u64 ReleaseTime, u32 "
      "WaitTimeInCycles, u32 SpinCount, tid ThreadId, u32 InterruptCount, u8 Irql, u8 AcquireDepth, "
@@ -120,7 +120,7 @@ const struct class_layout thread_layouts[] = {
     {"48 SetPriority, 49 SetBasePriority, 51 SetPagePriority, 52 SetIoPriority", 3,
      "u32 ThreadId, u8 OldPriority, u8 NewPriority, u16 Reserved"},
     {"50 ReadyThread", 2,
-     "tid TThreadId, i8 AdjustReason, i8 AdjustIncrement, i8 Flag, i8 Reserved"},
+     "tid TThreadId, i8 AdjustReason, i8 AdjustIncrement, i8 Flag, i8 Reserved", ROLE_READY},
     {"53 ThreadAffinity", 2, "ptr Affinity, u32 ThreadId, u16 Group, u16 Reserved"},
     {"57 WorkerThread", 1, "tid TThreadId, u64 StartTime, ptr ThreadRoutine"},
     {"60 AntiStarvationBoost", 2, "u32 ThreadId, u16 ProcessorIndex, u8 Priority, u8 Reserved"},
@@ -183,22 +183,24 @@ const struct class_layout stack_layouts[] = {
     {0},
 };
 
+#define FAULT "ptr VirtualAddress, ptr ProgramCounter"
 #define REGION "ptr BaseAddress, size RegionSize, pid ProcessId, x32 Flags"
 
 const struct class_layout memory_layouts[] = {
-    {"10 TransitionFault, 11 DemandZeroFault, 12 CopyOnWrite, 13 GuardPageFault, 14 HardPageFault, "
-     "15 AccessViolation",
-     0, "ptr VirtualAddress, ptr ProgramCounter"},
+    {"10 TransitionFault, 11 DemandZeroFault, 12 CopyOnWrite, 13 GuardPageFault", 0, FAULT, ROLE_SOFT_FAULT},
+    {"14 HardPageFault, 15 AccessViolation", 0, FAULT},
     {"32 HardFault", 0,
      "u64 InitialTime, u64 ReadOffset, ptr VirtualAddress, ptr FileObject, tid TThreadId, u32 "
-     "ByteCount"},
-    {"98 VirtualAlloc, 99 VirtualFree", 2, REGION},
+     "ByteCount", ROLE_HARD_FAULT},
+    {"98 VirtualAlloc", 2, REGION, ROLE_VIRTUAL_ALLOC},
+    {"99 VirtualFree", 2, REGION, ROLE_VIRTUAL_FREE},
     {"101 HRCreate", 2, "ptr HeapHandle, size FirstRangeSize, x32 HRCreateFlags"},
     {"102 HRReserve, 103 HRRelease", 2, "ptr HeapHandle, ptr HRAddress, size HRSize"},
     {"104 HRDestroy", 2, "ptr HeapHandle"},
     {"105 ImageLoadBacked", 2, "ptr FileObject, x32 DeviceChar, x16 FileChar, x16 LoadFlags"},
     {"127 VirtualRotate, 134 MemResetInfo", 2, "ptr BaseAddress, size SizeInBytes, x32 Flags"},
-    {"128 VirtualAllocDCStart, 129 VirtualAllocDCEnd", 2, REGION ", ?size CommitSizeInBytes"},
+    {"128 VirtualAllocDCStart", 2, REGION ", ?size CommitSizeInBytes", ROLE_VIRTUAL_ALLOC},
+    {"129 VirtualAllocDCEnd", 2, REGION ", ?size CommitSizeInBytes"},
     {0},
 };
 

@@ -6,14 +6,14 @@
     "FileObject, "
 
 const struct class_layout disk_layouts[] = {
-    {"10 Read, 11 Write", 1, TRANSFER "u64 HighResResponseTime"},
+    {"10 Read, 11 Write", 1, TRANSFER "u64 HighResResponseTime", ROLE_DISK_END},
     {"10 Read, 11 Write, 55 OpticalRead, 56 OpticalWrite", 2,
-     TRANSFER "ptr Irp, u64 HighResResponseTime, ?tid IssuingThreadId"},
+     TRANSFER "ptr Irp, u64 HighResResponseTime, ?tid IssuingThreadId", ROLE_DISK_END},
     {"12 ReadInit, 13 WriteInit, 15 FlushInit, 58 OpticalReadInit, 59 OpticalWriteInit, 60 "
      "OpticalFlushInit",
-     2, "ptr Irp, ?u32 IssuingThreadId"},
+     2, "ptr Irp, ?u32 IssuingThreadId", ROLE_DISK_START},
     {"14 FlushBuffers, 57 OpticalFlushBuffers", 2,
-     "u32 DiskNumber, x32 IrpFlags, u64 HighResResponseTime, ptr Irp, ?tid IssuingThreadId"},
+     "u32 DiskNumber, x32 IrpFlags, u64 HighResResponseTime, ptr Irp, ?tid IssuingThreadId", ROLE_DISK_END},
     {"34 DrvMjFnCall", 2,
      "u32 MajorFunction, u32 MinorFunction, ptr RoutineAddr, ptr FileObject, ptr Irp, u32 "
      "UniqMatchId"},
@@ -28,7 +28,7 @@ const struct class_layout split_io_layouts[] = {
     {0},
 };
 
-#define SIMPLE_OPERATIONS "65 Cleanup, 66 Close, 73 Flush"
+#define SIMPLE_OPERATIONS "65 Cleanup, 66 Close"
 #define INFO_OPERATIONS "69 SetInfo, 70 Delete, 71 Rename, 74 QueryInfo, 75 FSControl"
 #define REQUEST_V2 "ptr IrpPtr, size TTID, ptr FileObject, "
 #define REQUEST_V3 "ptr IrpPtr, ptr FileObject, ptr FileKey, "
@@ -39,23 +39,25 @@ const struct class_layout split_io_layouts[] = {
     "MajorFunction"
 
 const struct class_layout file_layouts[] = {
-    {"0 Name, 32 FileCreate, 35 FileDelete, 36 FileRundown", 0, "ptr FileObject, wstr FileName"},
+    {"0 Name, 32 FileCreate, 35 FileDelete, 36 FileRundown", 0, "ptr FileObject, wstr FileName", ROLE_FILE_NAME},
     {"37 MapFile, 38 UnmapFile, 39 MapFileDCStart, 40 MapFileDCEnd", 2,
      "ptr ViewBase, ptr FileObject, x64 MiscInfo, size ViewSize, pid ProcessId"},
     {"37 MapFile, 38 UnmapFile, 39 MapFileDCStart, 40 MapFileDCEnd", 3,
      "ptr ViewBase, ptr FileObject, x64 MiscInfo, size ViewSize, u64 ByteOffset, pid ProcessId"},
-    {"64 Create", 2, REQUEST_V2 CREATION},
-    {"64 Create", 3, "ptr IrpPtr, ptr FileObject, tid TTID, " CREATION},
+    {"64 Create", 2, REQUEST_V2 CREATION, ROLE_FILE_OPEN},
+    {"64 Create", 3, "ptr IrpPtr, ptr FileObject, tid TTID, " CREATION, ROLE_FILE_OPEN},
     {SIMPLE_OPERATIONS, 2, REQUEST_V2 "ptr FileKey"},
     {SIMPLE_OPERATIONS, 3, REQUEST_V3 "tid TTID"},
-    {"67 Read, 68 Write", 2, "u64 Offset, " REQUEST_V2 "ptr FileKey, u32 IoSize, x32 IoFlags"},
+    {"73 Flush", 2, REQUEST_V2 "ptr FileKey", ROLE_FILE_START},
+    {"73 Flush", 3, REQUEST_V3 "tid TTID", ROLE_FILE_START},
+    {"67 Read, 68 Write", 2, "u64 Offset, " REQUEST_V2 "ptr FileKey, u32 IoSize, x32 IoFlags", ROLE_FILE_START},
     {"67 Read, 68 Write", 3,
-     "u64 Offset, " REQUEST_V3 "tid TTID, u32 IoSize, x32 IoFlags, ?x32 ExtraFlags"},
+     "u64 Offset, " REQUEST_V3 "tid TTID, u32 IoSize, x32 IoFlags, ?x32 ExtraFlags", ROLE_FILE_START},
     {INFO_OPERATIONS, 2, REQUEST_V2 "ptr FileKey, ptr ExtraInfo, u32 InfoClass"},
     {INFO_OPERATIONS, 3, REQUEST_V3 "ptr ExtraInfo, tid TTID, u32 InfoClass"},
     {"72 DirEnum, 77 DirNotify", 2, REQUEST_V2 "ptr FileKey, " LISTING},
     {"72 DirEnum, 77 DirNotify", 3, REQUEST_V3 "tid TTID, " LISTING},
-    {"76 OperationEnd", 2, "ptr IrpPtr, ptr ExtraInfo, status NtStatus"},
+    {"76 OperationEnd", 2, "ptr IrpPtr, ptr ExtraInfo, status NtStatus", ROLE_FILE_END},
     {"79 DeletePath, 80 RenamePath, 81 SetLinkPath", 3,
      REQUEST_V3 "ptr ExtraInfo, tid TTID, u32 InfoClass, wstr FileName"},
     {"96 PreOpInit, 97 PostOpInit", 3, FILTER},
@@ -74,11 +76,13 @@ const struct class_layout file_layouts[] = {
 #define FAILURE "u16 Proto, u16 FailureCode"
 
 const struct class_layout tcp_layouts[] = {
-    {"10 SendIPV4", 2, IPV4 SENT},
-    {"26 SendIPV6", 2, IPV6 SENT},
-    {"11 RecvIPV4, 13 DisconnectIPV4, 14 RetransmitIPV4, 16 ReconnectIPV4, 18 TCPCopyIPV4", 2,
+    {"10 SendIPV4", 2, IPV4 SENT, ROLE_TCP},
+    {"26 SendIPV6", 2, IPV6 SENT, ROLE_TCP},
+    {"11 RecvIPV4", 2, IPV4 SEQUENCE, ROLE_TCP},
+    {"27 RecvIPV6", 2, IPV6 SEQUENCE, ROLE_TCP},
+    {"13 DisconnectIPV4, 14 RetransmitIPV4, 16 ReconnectIPV4, 18 TCPCopyIPV4", 2,
      IPV4 SEQUENCE},
-    {"27 RecvIPV6, 29 DisconnectIPV6, 30 RetransmitIPV6, 32 ReconnectIPV6, 34 TCPCopyIPV6", 2,
+    {"29 DisconnectIPV6, 30 RetransmitIPV6, 32 ReconnectIPV6, 34 TCPCopyIPV6", 2,
      IPV6 SEQUENCE},
     {"12 ConnectIPV4, 15 AcceptIPV4", 2, IPV4 OPTIONS},
     {"28 ConnectIPV6, 31 AcceptIPV6", 2, IPV6 OPTIONS},
@@ -87,8 +91,8 @@ const struct class_layout tcp_layouts[] = {
 };
 
 const struct class_layout udp_layouts[] = {
-    {"10 SendIPV4, 11 RecvIPV4", 2, IPV4 SEQUENCE},
-    {"26 SendIPV6, 27 RecvIPV6", 2, IPV6 SEQUENCE},
+    {"10 SendIPV4, 11 RecvIPV4", 2, IPV4 SEQUENCE, ROLE_UDP},
+    {"26 SendIPV6, 27 RecvIPV6", 2, IPV6 SEQUENCE, ROLE_UDP},
     {"17 Fail", 2, FAILURE},
     {0},
 };

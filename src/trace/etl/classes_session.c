@@ -139,7 +139,7 @@ const struct class_layout merge_configuration_layouts[] = {
     {"32 BuildInfo", 0, "time InstallDate, wstr BuildLab, wstr ProductName"},
     {"33 SystemPaths", 0, "wstr SystemDirectory, wstr SystemWindowsDirectory"},
     {"34 UnknownVolume", 0, "wstr Value"},
-    {"35 VolumeMapping", 0, "wstr NtPath, wstr DosPath"},
+    {"35 VolumeMapping", 0, "wstr NtPath, wstr DosPath", ROLE_VOLUME},
     {0},
 };
 

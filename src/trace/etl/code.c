@@ -43,31 +43,19 @@ static pk_error *add_identity(struct code *code, enum role role, const struct re
     return NULL;
 }
 
-static pk_error *read_records(struct code *code, struct record_walk walk, struct layouts *layouts)
+static pk_error *add_record(void *context, const struct etl_layout *layout,
+                            const struct record *record, const struct buffer_entry *buffer)
 {
-    while (record_walk_next(&walk)) {
-        struct record record;
-        const struct etl_layout *layout;
-        record_read(walk.content.data + walk.start, walk.time, &record);
-        TRY(layouts_find(layouts, &record.identity, &layout));
-        if (layout && role_is_managed(layout->role))
-            TRY(managed_add(&code->managed, layout->role, &record));
-        else if (layout && role_describes_code(layout->role))
-            TRY(add_identity(code, layout->role, &record));
-    }
-    return NULL;
+    (void)buffer;
+    struct code *code = context;
+    if (role_is_managed(layout->role))
+        return managed_add(&code->managed, layout->role, record);
+    return role_describes_code(layout->role) ? add_identity(code, layout->role, record) : NULL;
 }
 
 pk_error *code_read(struct code *code, struct etl_file *file, struct layouts *layouts)
 {
-    AUTO_BUFFER struct buffer content = {0};
     code->is_read = true;
-    for (size_t i = 0; i < code->buffers.count; i++) {
-        const struct buffer_entry *entry = &code->buffers.items[i];
-        size_t used;
-        TRY(etl_file_load(file, entry->order.rank, &entry->header, &content, &used));
-        TRY(read_records(code, buffer_walk(file, entry, buffer_bytes(&content)), layouts));
-    }
-    ARRAY_DEINIT(&code->buffers);
+    TRY(layouts_reread(layouts, file, &code->buffers, add_record, code));
     return managed_index(&code->managed);
 }

@@ -17,7 +17,7 @@ struct image_identity {
 
 /* A zeroed one is ready to use. */
 struct code {
-    ARRAY(struct buffer_entry) buffers;
+    buffer_list buffers;
     bool is_read;
     struct pair_map identities; /* by the raw time of an image's record, and its base */
     struct managed managed;

@@ -36,6 +36,8 @@ struct etl_file {
     struct trace_summary *summary;
     struct windows_log log;
     struct etl_clock clock;
+    uint64_t counter_frequency;   /* of the performance counter, whatever the clock is; or 0 */
+    uint64_t timer_resolution_ns; /* the unit of the processor times in headers, or 0 */
     struct buffer stored;   /* a compressed buffer, or a part being searched */
     uint32_t usual_size;    /* of a buffer, or 0 if not known */
     uint64_t searched_from; /* the last search, which need not be repeated */

@@ -66,6 +66,31 @@ static const struct {
     {"InstructionPointer", PART_ADDRESS},
     {"ImageSize", PART_SIZE},
     {"TimeDateStamp", PART_TIMESTAMP},
+    {"OpenPath", PART_NAME},
+    {"NtPath", PART_NAME},
+    {"VirtualAddress", PART_ADDRESS},
+    {"BaseAddress", PART_ADDRESS},
+    {"TransferSize", PART_SIZE},
+    {"IoSize", PART_SIZE},
+    {"size", PART_SIZE},
+    {"ByteCount", PART_SIZE},
+    {"RegionSize", PART_SIZE},
+    {"PeakWorkingSetSize", PART_SIZE},
+    {"ParentId", PART_PARENT},
+    {"ParentProcessID", PART_PARENT},
+    {"CommandLine", PART_COMMAND},
+    {"ExitStatus", PART_STATUS},
+    {"ExitCode", PART_STATUS},
+    {"NtStatus", PART_STATUS},
+    {"Flags", PART_FLAGS},
+    {"FileObject", PART_FILE},
+    {"FileKey", PART_KEY},
+    {"DosPath", PART_DRIVE},
+    {"Irp", PART_REQUEST},
+    {"IrpPtr", PART_REQUEST},
+    {"ExtraInfo", PART_RESULT},
+    {"HighResResponseTime", PART_TICKS},
+    {"InitialTime", PART_TICKS},
 };
 
 void layouts_deinit(struct layouts *layouts)
@@ -252,10 +277,34 @@ pk_error *layouts_find(struct layouts *layouts, const struct record_identity *id
     return NULL;
 }
 
-pk_error *layout_name(const struct etl_layout *layout, struct bytes payload,
+pk_error *layouts_reread(struct layouts *layouts, struct etl_file *file, buffer_list *buffers,
+                         pk_error *(*visit)(void *context, const struct etl_layout *layout,
+                                            const struct record *record,
+                                            const struct buffer_entry *buffer),
+                         void *context)
+{
+    AUTO_BUFFER struct buffer content = {0};
+    for (size_t i = 0; i < buffers->count; i++) {
+        const struct buffer_entry *entry = &buffers->items[i];
+        size_t used;
+        TRY(etl_file_load(file, entry->order.rank, &entry->header, &content, &used));
+        for (struct record_walk walk = buffer_walk(file, entry, buffer_bytes(&content));
+             record_walk_next(&walk);) {
+            struct record record;
+            const struct etl_layout *layout;
+            record_read(walk.content.data + walk.start, walk.time, &record);
+            TRY(layouts_find(layouts, &record.identity, &layout));
+            TRY(layout ? visit(context, layout, &record, entry) : NULL);
+        }
+    }
+    ARRAY_DEINIT(buffers);
+    return NULL;
+}
+
+pk_error *layout_text(const struct etl_layout *layout, enum part which, struct bytes payload,
                       struct decoded *scratch, struct buffer *out)
 {
-    const struct schema_field *field = layout->parts[PART_NAME].field;
+    const struct schema_field *field = layout->parts[which].field;
     buffer_clear(out);
     if (!field)
         return NULL;

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "schema/decode.h"
 #include "trace/etl/classes.h"
+#include "trace/etl/order.h"
 #include "trace/etl/recent.h"
 
 /* The fields that roles use. */
@@ -14,6 +15,16 @@ enum part {
     PART_ADDRESS,
     PART_SIZE,
     PART_TIMESTAMP,
+    PART_PARENT,
+    PART_COMMAND,
+    PART_STATUS,
+    PART_FLAGS,
+    PART_FILE,
+    PART_KEY,
+    PART_DRIVE,
+    PART_REQUEST,
+    PART_RESULT,
+    PART_TICKS,
     PART_COUNT
 };
 
@@ -58,6 +69,13 @@ static inline uint64_t layout_number(const struct etl_layout *layout, enum part 
     return part->size == 8 ? load_u64(at) : load_u32(at);
 }
 
-/* Replaces the content of `out` with PART_NAME as UTF-8, or with nothing. */
-pk_error *layout_name(const struct etl_layout *layout, struct bytes payload,
-                      struct decoded *scratch, struct buffer *out);
+/* Visits the records of built-in classes in buffers that the survey noted, and frees the list. */
+pk_error *layouts_reread(struct layouts *layouts, struct etl_file *file, buffer_list *buffers,
+                         pk_error *(*visit)(void *context, const struct etl_layout *layout,
+                                            const struct record *record,
+                                            const struct buffer_entry *buffer),
+                         void *context);
+
+/* Replaces the content of `out` with the part as UTF-8, or with nothing. */
+pk_error *layout_text(const struct etl_layout *layout, enum part which, struct bytes payload,
+struct decoded *scratch, struct buffer *out);

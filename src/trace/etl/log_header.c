@@ -101,6 +101,8 @@ pk_error *log_header_read(struct etl_file *file, const struct record *record, bo
                           payload.size - tail_at - sizeof tail};
     TRY(take_name(&names, arena, &log->session_name));
     TRY(take_name(&names, arena, &log->file_name));
+    file->counter_frequency = tail.counter_frequency;
+    file->timer_resolution_ns = head.timer_resolution * (uint64_t)(NS_PER_SECOND / FILETIME_HZ);
     set_clock(file, tail.counter_frequency);
     return NULL;
 }

@@ -36,7 +36,7 @@ static struct process *machine_process(const struct machine *machine, uint32_t p
 static pk_error *read_name(struct machine *machine, const struct etl_layout *layout,
                            const struct record *record, const char **out)
 {
-    TRY(layout_name(layout, record->payload, &machine->decoded, &machine->name));
+    TRY(layout_text(layout, PART_NAME, record->payload, &machine->decoded, &machine->name));
     struct bytes name = buffer_bytes(&machine->name);
     if ((*out = name.size ? map_get(&machine->texts, name) : ""))
         return NULL;
@@ -195,6 +195,20 @@ pk_error *machine_follow(struct machine *machine, const struct etl_layout *layou
                          const struct record *record)
 {
     return note(machine, layout, record, false);
+}
+
+const char *machine_process_name(const struct machine *machine, uint32_t pid)
+{
+    const struct process *process = machine_process(machine, pid);
+    return process ? process->name : "";
+}
+
+void machine_name_thread(const struct machine *machine, struct event *event)
+{
+    const struct thread *thread = map_get(&machine->threads, MAP_KEY(event->tid));
+    event->pid = thread ? thread->pid : event->tid ? UNKNOWN_ID : 0;
+    event->process_name = machine_process_name(machine, event->pid);
+    event->thread_name = thread ? thread->name : "";
 }
 
 struct period machine_process_life(const struct machine *machine, uint32_t pid, int64_t time)

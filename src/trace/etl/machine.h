@@ -60,6 +60,11 @@ void machine_end_survey(struct machine *machine);
 pk_error *machine_follow(struct machine *machine, const struct etl_layout *layout,
                          const struct record *record);
 
+/* "" if it is not known. */
+const char *machine_process_name(const struct machine *machine, uint32_t pid);
+/* Sets the event's pid and names from its tid. */
+void machine_name_thread(const struct machine *machine, struct event *event);
+
 /* From the start of the process that has the id at a raw time, to that of the next one. */
 struct period machine_process_life(const struct machine *machine, uint32_t pid, int64_t time);
 

@@ -13,8 +13,12 @@ struct buffer_entry {
     struct buffer_header header;
     bool changes_machine;
     bool describes_code;
+    bool names_files;
+    bool has_compact_switches;
     bool has_log_header; /* which is given the time `order.key` */
 };
+
+typedef ARRAY(struct buffer_entry) buffer_list;
 
 struct order {
     struct etl_file *file;

@@ -28,6 +28,7 @@ struct absence {
 void processors_deinit(struct processors *processors)
 {
     pair_map_deinit(&processors->threads);
+    ARRAY_DEINIT(&processors->running);
     arena_deinit(&processors->arena);
 }
 
@@ -74,11 +75,13 @@ static pk_error *switch_out(struct processors *processors, uint32_t tid, int64_t
 }
 
 /* The payload starts with the new thread and the old one. */
-static pk_error *follow_switch(struct processors *processors, int64_t time, struct record *record)
+static pk_error *follow_switch(struct processors *processors, int64_t time, uint16_t cpu, struct record *record)
 {
     const uint8_t *at = record->payload.data;
     if (record->payload.size <= OLD_STATE_OFFSET)
         return NULL;
+    TRY_ALLOC(ARRAY_RESERVE(&processors->running, (size_t)cpu + 1));
+    processors->running.items[cpu] = load_u32(at) + UINT64_C(1);
     TRY(switch_out(processors, load_u32(at + 4), time, at[OLD_STATE_OFFSET]));
     struct absence *absence = find_absence(processors, load_u32(at));
     if (absence && absence->is_open) {
@@ -89,11 +92,24 @@ static pk_error *follow_switch(struct processors *processors, int64_t time, stru
     return NULL;
 }
 
-pk_error *processors_follow(struct processors *processors, enum role role, int64_t time,
+void processors_forget_thread(struct processors *processors, uint32_t tid)
+{
+    struct absence *absence = find_absence(processors, tid);
+    if (absence)
+        absence->is_open = false;
+}
+
+uint32_t processors_running(const struct processors *processors, uint32_t cpu)
+{
+    return cpu < processors->running.capacity ? (uint32_t)(processors->running.items[cpu] - 1)
+                                              : UNKNOWN_ID;
+}
+
+pk_error *processors_follow(struct processors *processors, enum role role, int64_t time, uint16_t cpu,
                             struct record *record)
 {
     if (role == ROLE_SWITCH)
-        return follow_switch(processors, time, record);
+        return follow_switch(processors, time, cpu, record);
     uint64_t interval = role == ROLE_INTERVAL ? read_interval(record, false) : 0;
     if (interval)
         processors->interval_ns = interval;

@@ -9,6 +9,7 @@ struct processors {
     uint64_t interval_ns;    /* 0 until the trace gives one */
     int64_t interval_time;   /* raw, of the earliest record that the survey has met */
     struct pair_map threads; /* by tid */
+    ARRAY(uint64_t) running; /* by processor: 1 more than its thread's id, or 0 */
     struct arena arena;
 };
 
@@ -24,4 +25,8 @@ static inline bool role_changes_processors(enum role role)
 void processors_survey(struct processors *processors, const struct record *record);
 /* In time order. It completes the header of a sample or a context switch. */
 pk_error *processors_follow(struct processors *processors, enum role role, int64_t time,
-                            struct record *record);
+                            uint16_t cpu, struct record *record);
+/* A thread has started, so no wait of an earlier one with its id is open. */
+void processors_forget_thread(struct processors *processors, uint32_t tid);
+/* The thread that the last switch put on the processor, or UNKNOWN_ID. */
+uint32_t processors_running(const struct processors *processors, uint32_t cpu);

@@ -8,6 +8,7 @@
 
 enum {
     ID_SLOTS = 128,
+    OPCODE_START = 1,
     FARTHEST_FIRST_BUFFER = 17 << 20 /* just past one of the largest that Windows writes */
 };
 
@@ -22,6 +23,11 @@ struct etl_stream {
     struct etl_trace trace;
     struct record record;
     struct event event;
+    /* There are derived events or compact switches to give, so the next may be no record's. */
+    bool has_others;
+    bool has_waiting_place;
+    struct record_place waiting_place; /* behind compact switches */
+    const struct event_type *switch_type;
     struct id_slot processes[ID_SLOTS];
     struct id_slot threads[ID_SLOTS];
 };
@@ -73,6 +79,52 @@ static pk_error *add_stack(struct etl_trace *trace, const struct etl_layout *lay
     return frames_make_stack(&trace->frames, &raw, &event->stack);
 }
 
+/* What nothing reads any longer is never wanted again. */
+static pk_error *check_switches_are_wanted(struct etl_stream *etl)
+{
+    struct etl_trace *trace = &etl->trace;
+    if (!etl->switch_type) {
+        struct record record;
+        const struct record_kind *kind;
+        compact_switches_example(&trace->switches, &record);
+        TRY(kinds_find(&trace->kinds, &trace->file, 0, &record, &kind));
+        etl->switch_type = kind->type;
+    }
+    return read_context_wants(trace->file.context, etl->switch_type, &trace->switches.has_more);
+}
+
+static NOINLINE pk_error *next_place_or_switch(struct etl_stream *etl, struct record_place *out)
+{
+    struct etl_trace *trace = &etl->trace;
+    struct compact_switches *switches = &trace->switches;
+    TRY(etl->has_waiting_place ? NULL : order_next(&trace->order, &etl->waiting_place));
+    int64_t until = etl->waiting_place.at ? etl->waiting_place.time : INT64_MAX;
+    out->at = NULL;
+    if (switches->has_more && switches->next_time <= until) {
+        TRY(check_switches_are_wanted(etl));
+        if (switches->has_more)
+            TRY(compact_switches_next(switches, &trace->file, &trace->kinds.layouts, until, out));
+    }
+    if (!(etl->has_waiting_place = out->at))
+        *out = etl->waiting_place;
+    etl->has_others = switches->has_more || etl->has_waiting_place;
+    return NULL;
+}
+
+static NOINLINE pk_error *derive_from(struct etl_stream *etl, const struct etl_layout *layout)
+{
+    struct etl_trace *trace = &etl->trace;
+    if (layout->role == ROLE_THREAD_START) {
+        if (etl->record.identity.descriptor.opcode == OPCODE_START)
+            processors_forget_thread(&trace->processors, etl->event.tid);
+        return NULL;
+    }
+    TRY(derive(&(struct deriving){
+        .trace = trace, .layout = layout, .record = &etl->record, .event = &etl->event}));
+    etl->has_others |= trace->derived.count > 0;
+    return NULL;
+}
+
 static pk_error *stream_next(struct stream *stream, const struct event **out)
 {
     struct etl_stream *etl = CONTAINER_OF(stream, struct etl_stream, base.events);
@@ -81,7 +133,14 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     struct event *event = &etl->event;
     struct record_place place;
     *out = NULL;
-    TRY(order_next(&trace->order, &place));
+    if (LIKELY(!etl->has_others)) {
+        TRY(order_next(&trace->order, &place));
+    } else if (trace->derived.taken < trace->derived.count) {
+        *out = &trace->derived.events[trace->derived.taken++];
+        return NULL;
+    } else {
+        TRY(next_place_or_switch(etl, &place));
+    }
     if (!place.at ||
         (event->time = etl_clock_time(&trace->file.clock, place.time)) > trace->file.context->to)
         return NULL;
@@ -94,7 +153,7 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     if (role_changes_machine(role))
         TRY(machine_follow(&trace->machine, kind->layout, record));
     else if (role == ROLE_SAMPLE || role_changes_processors(role))
-        TRY(processors_follow(&trace->processors, role, event->time, record));
+        TRY(processors_follow(&trace->processors, role, event->time, place.buffer->header.cpu, record));
     event->type = kind->type;
     event->cpu = place.buffer->header.cpu;
     event->activity = record->activity;
@@ -106,7 +165,8 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     if (!trace->file.context->without_stacks)
         TRY(add_stack(trace, kind->layout, record, event));
     *out = event;
-    return NULL;
+    bool may_derive = role_only_derives(role) || (role >= ROLE_PROCESS_START && role <= ROLE_THREAD);
+    return UNLIKELY(may_derive) ? derive_from(etl, kind->layout) : NULL;
 }
 
 static void stream_destroy(struct trace_stream *base)
@@ -120,6 +180,8 @@ static void stream_destroy(struct trace_stream *base)
     stacks_deinit(&trace->stacks);
     code_deinit(&trace->code);
     frames_deinit(&trace->frames);
+    compact_switches_deinit(&trace->switches);
+    derived_deinit(&trace->derived);
     buffer_deinit(&trace->file.stored);
     close(trace->file.input.fd);
     free(etl);
@@ -148,6 +210,7 @@ static pk_error *create(const struct trace_file *file, struct read_context *cont
     order_init(&trace->order, &trace->file);
     stacks_init(&trace->stacks);
     pk_error *error = etl_survey(trace);
+    etl->has_others = trace->switches.has_more;
     if (error)
         stream_destroy(&etl->base);
     else

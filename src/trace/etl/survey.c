@@ -61,12 +61,21 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
 {
     const struct etl_layout *layout;
     TRY(layouts_find(&trace->kinds.layouts, &record->identity, &layout));
-    if (layout && layout->role && layout->role != ROLE_SAMPLE) {
+    enum role role = layout ? layout->role : ROLE_NONE;
+    if (role_only_derives(role)) {
+        trace->derived.has_file_ends |= role == ROLE_FILE_END;
+    } else if (role && role != ROLE_SAMPLE) {
         entry->changes_machine |=
             role_changes_machine(layout->role) || role_changes_processors(layout->role);
         entry->describes_code |= role_describes_code(layout->role);
         if (layout->role == ROLE_INTERVAL)
             processors_survey(&trace->processors, record);
+        entry->names_files |= role_names_file(layout->role);
+        entry->has_compact_switches |= layout->role == ROLE_COMPACT_SWITCHES;
+        if (layout->role == ROLE_COMPACT_SWITCHES)
+            compact_switches_survey(&trace->switches, record);
+        trace->derived.has_kernel_processes |=
+            role_is_process(layout->role) && layout->class->use == CLASS_KERNEL;
         TRY(machine_survey(&trace->machine, layout, record));
     }
     TRY(kinds_learn(&trace->kinds, &trace->file, entry->order.rank, record, layout));
@@ -98,6 +107,8 @@ static pk_error *survey_content(struct survey *survey, uint64_t offset,
     if (entry.last_time < entry.order.key)
         return NULL;
     TRY_ALLOC(!entry.describes_code || ARRAY_PUSH(&survey->trace->code.buffers, entry));
+    TRY_ALLOC(!entry.names_files || ARRAY_PUSH(&survey->trace->derived.names.buffers, entry));
+    TRY_ALLOC(!entry.has_compact_switches || ARRAY_PUSH(&survey->trace->switches.buffers, entry));
     survey->time = walk.time;
     survey->earliest = MIN(survey->earliest, entry.order.key);
     survey->latest = MAX(survey->latest, entry.last_time);

@@ -1,6 +1,8 @@
 /* The first pass over an .etl file: it finds the buffers and all that events will need. */
 #pragma once
 
+#include "trace/etl/compact_switches.h"
+#include "trace/etl/derived.h"
 #include "trace/etl/frames.h"
 #include "trace/etl/kinds.h"
 #include "trace/etl/processors.h"
@@ -15,6 +17,8 @@ struct etl_trace {
     struct stacks stacks;
     struct code code;
     struct frames frames;
+    struct compact_switches switches;
+    struct derived derived;
 };
 
 /* Also completes the summary, and warns of all the damage in the file. */
