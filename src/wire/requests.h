@@ -49,7 +49,8 @@ static inline int pk_requests_take(struct pk_requests *requests, int64_t longest
             SWAP_IF(&requests->states[i], PK_REQUEST_ASKED, PK_REQUEST_TAKEN))
             return i;
     }
-    pk_futex_wait(&requests->doorbell, doorbell, longest_ns);
+    if (longest_ns)
+        pk_futex_wait(&requests->doorbell, doorbell, longest_ns);
     return -1;
 }
 

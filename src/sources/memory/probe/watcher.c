@@ -161,21 +161,21 @@ static struct measured_process *find_by_own_pid(const struct watcher *watcher, u
     return NULL;
 }
 
-static pk_error *serve_requests(struct watcher *watcher)
+/* With none to serve, it waits for one for at most that long, and leaves it for the next call. */
+static pk_error *serve_requests(struct watcher *watcher, int64_t longest_ns)
 {
-    struct pk_measure_requests *requests = watcher->requests;
-    STORE(&requests->is_closed, 0);
-    for (uint32_t *slot = requests->slots; slot < requests->slots + PK_MEASURE_SLOTS; slot++) {
-        uint32_t request = LOAD(slot), pid = request & PK_MEASURE_PID_MASK;
-        if (!request)
-            continue;
-        TRY(consider(watcher, pid, false));
-        struct measured_process *process = find_by_own_pid(watcher, pid);
+    struct pk_requests *queue = &watcher->requests->queue;
+    pk_requests_beat(queue);
+    for (int served = 0; served < PK_REQUESTS; served++) {
+        int index = pk_requests_take(queue, served ? 0 : longest_ns);
+        if (index < 0)
+            break;
+        struct pk_measure_request request = watcher->requests->asked[index];
+        TRY(consider(watcher, request.pid, false));
+        struct measured_process *process = find_by_own_pid(watcher, request.pid);
         if (process)
-            TRY(measure(watcher, process,
-                        request & PK_MEASURE_LAST ? MEASURE_LAST : MEASURE_IF_PEAK));
-        STORE(slot, 0);
-        pk_futex_wake_one(slot);
+            TRY(measure(watcher, process, request.is_last ? MEASURE_LAST : MEASURE_IF_PEAK));
+        pk_request_answer(&queue->states[index], true);
     }
     return NULL;
 }
@@ -207,7 +207,7 @@ static pk_error *measure_all(struct watcher *watcher)
     size_t listed = watcher->processes.count;
     for (size_t i = 0; i < listed; i++) {
         TRY(measure(watcher, &watcher->processes.items[i], MEASURE_NOW));
-        TRY(serve_requests(watcher));
+        TRY(serve_requests(watcher, 0));
     }
     return forget_absent(watcher, &present, listed);
 }
@@ -217,9 +217,7 @@ static pk_error *watch(struct watcher *watcher)
     int64_t start = clock_now(CLOCK_MONOTONIC),
             due = start + (watcher->command ? SHORTEST_REST : 0);
     for (;;) {
-        uint32_t doorbell = LOAD(&watcher->requests->doorbell);
         bool is_last = LOAD(&watcher->should_stop);
-        TRY(serve_requests(watcher));
         if (is_last || clock_now(CLOCK_MONOTONIC) >= due) {
             int64_t used = clock_now(CLOCK_THREAD_CPUTIME_ID);
             TRY(measure_all(watcher));
@@ -231,9 +229,8 @@ static pk_error *watch(struct watcher *watcher)
         TRY(publish(watcher));
         if (is_last)
             return NULL;
-        int64_t left = due - clock_now(CLOCK_MONOTONIC);
-        /* A program could scribble on the doorbell, and so hide the request to stop. */
-        pk_futex_wait(&watcher->requests->doorbell, doorbell, MIN(MAX(left, 0), LONGEST_REST));
+        int64_t left = LOAD(&watcher->should_stop) ? 0 : due - clock_now(CLOCK_MONOTONIC);
+        TRY(serve_requests(watcher, MIN(MAX(left, 0), LONGEST_REST)));
     }
 }
 
@@ -241,7 +238,7 @@ static void *run(void *context)
 {
     struct watcher *watcher = context;
     pk_error *error = watch(watcher);
-    STORE(&watcher->requests->is_closed, 1);
+    STORE(&watcher->requests->queue.status, PK_REQUESTS_CLOSED);
     pthread_mutex_lock(&watcher->lock);
     watcher->error = error;
     pthread_mutex_unlock(&watcher->lock);
@@ -250,6 +247,7 @@ static void *run(void *context)
 
 pk_error *watcher_start(struct watcher *watcher)
 {
+    STORE(&watcher->requests->queue.status, PK_REQUESTS_OPEN);
     TRY(start_quiet_thread(&watcher->thread, run, watcher));
     watcher->is_running = true;
     return NULL;
@@ -260,7 +258,7 @@ void watcher_stop(struct watcher *watcher)
     if (!watcher->is_running)
         return;
     STORE(&watcher->should_stop, true);
-    pk_futex_ring(&watcher->requests->doorbell);
+    pk_futex_ring(&watcher->requests->queue.doorbell);
     pthread_join(watcher->thread, NULL);
     watcher->is_running = false;
 }
