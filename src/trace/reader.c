@@ -210,9 +210,14 @@ pk_error *reader_next_of_any(struct reader *reader, const struct event **out)
                                             : merge_next(&reader->merge, out);
 }
 
+void reader_set_demand(struct reader *reader, struct type_demand *demand)
+{
+    reader->context.demand = demand;
+}
+
 pk_error *reader_note_background(struct reader *reader, const struct event *event)
 {
-    return commands_add(&reader->commands, event);
+    return event->type->is_derived ? NULL : commands_add(&reader->commands, event);
 }
 
 pk_error *reader_next(struct reader *reader, const struct event **out)

@@ -67,6 +67,13 @@ void reader_set_range(struct reader *reader, int64_t from, int64_t to);
 void reader_set_watch(struct reader *reader, struct watch *watch);
 void reader_set_suppressions(struct reader *reader, const struct suppressions *suppressions);
 const struct suppressions *reader_suppressions(const struct reader *reader);
+/* Says whether events of a type are still read. Once it has said no, they may never come. */
+struct type_demand {
+    pk_error *(*ask)(struct type_demand *demand, const struct event_type *type, bool *out);
+};
+
+/* For the events that a stream has to work to make. NULL wants all but the background. */
+void reader_set_demand(struct reader *reader, struct type_demand *demand);
 /* Allows events to come without their stacks, which is faster. Before any is read. */
 void reader_skip_stacks(struct reader *reader);
 

@@ -4,12 +4,9 @@
 #include "base/watch.h"
 #include "trace/catalog.h"
 #include "trace/merge.h"
+#include "trace/reader.h"
 #include "trace/stack_table.h"
 #include "trace/summary.h"
-
-struct type_demand {
-    pk_error *(*ask)(struct type_demand *demand, const struct event_type *type, bool *out);
-};
 
 /* What all the streams of one reader share. */
 struct read_context {
@@ -24,8 +21,7 @@ struct read_context {
     bool without_stacks;   /* nor are stacks */
     bool has_spare_thread; /* a stream may start one, and clears this while it runs */
     bool has_skipped;      /* a file in a folder or an archive could not be read */
-    /* Whether a scan's tables read a type. NULL for all but the background ones. */
-    struct type_demand *demand;
+    struct type_demand *demand; /* or NULL */
 };
 
 /* For a stream that has to work to make such events. */

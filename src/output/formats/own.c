@@ -14,6 +14,7 @@ struct copy {
     struct copier copier;
     ARRAY(struct trace_property) properties;
     bool has_rows;
+    bool has_taken; /* the last event that is not a background one */
     struct time_range range;
     /* The programs that began before the range. One that ended before it too has no type. */
     ARRAY(struct event) earlier;
@@ -38,7 +39,7 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
 {
     (void)row;
     struct copy *copy = CONTAINER_OF(consumer, struct copy, consumer);
-    copy->has_rows = true;
+    copy->has_rows = copy->has_taken = true;
     return copier_add(&copy->copier, event);
 }
 
@@ -55,11 +56,20 @@ static pk_error *add_earlier_programs(struct copy *copy)
     return NULL;
 }
 
-/* A cut keeps the programs that ran during it, whatever its filters are. */
+/*
+ * A cut keeps the programs that ran during it, whatever its filters are. A derived event goes with
+ * the one that it was made from, which comes here before it may be taken.
+ */
 static pk_error *add_background(void *state, const struct event *event, struct row_sink *sink)
 {
     (void)state;
     struct copy *copy = CONTAINER_OF(sink, struct scanned_table, sink)->context;
+    if (event->type->is_derived)
+        return copy->has_taken ? copier_add(&copy->copier, event) : NULL;
+    if (!event->type->is_background) {
+        copy->has_taken = false;
+        return NULL;
+    }
     if (event->time >= copy->range.from) {
         TRY(add_earlier_programs(copy));
         return event->time <= copy->range.to ? copier_add(&copy->copier, event) : NULL;
@@ -76,12 +86,13 @@ static pk_error *add_background(void *state, const struct event *event, struct r
     return NULL;
 }
 
-static bool is_background(const struct event_type *type)
+static bool is_any(const struct event_type *type)
 {
-    return type->is_background;
+    (void)type;
+    return true;
 }
 
-static const struct table background = {.wants = is_background, .add = add_background};
+static const struct table background = {.wants = is_any, .add = add_background};
 
 /* Those on which all the traces agree, and what the copy is made from. */
 static pk_error *write_properties(struct copy *copy, const struct reader *reader, int64_t start)
@@ -146,10 +157,10 @@ static pk_error *export(const struct export_job *job)
     if (job->table && job->table != events)
         return error_usage("--as pikes copies events; choose them with --where, not --table");
     CLEANUP(copy_deinit) struct copy copy = {{take}, .output = {.fd = -1}};
-    TRY(scan_add_consumer(&copy.scan, events, &job->selection, &copy.consumer));
     struct scanned_table *programs;
     TRY(scan_add_table(&copy.scan, &background, &programs));
     programs->context = &copy;
+    TRY(scan_add_consumer(&copy.scan, events, &job->selection, &copy.consumer));
     TRY(output_init(&copy.output, strcmp(job->path, "-") == 0 ? "/dev/stdout" : job->path));
     writer_init(copy.copier.writer = &copy.writer, &copy.output.sink);
 

@@ -198,11 +198,11 @@ static pk_error *learn_type(struct scan *scan, const struct event_type *type)
     return NULL;
 }
 
-/* A background type is left unknown, so that each of its events comes this way. */
+/* A type that tells of processes is left unknown, so that each of its events comes this way. */
 static NOINLINE pk_error *meet_type(struct scan *scan, const struct event *event)
 {
     TRY(learn_type(scan, event->type));
-    if (!event->type->is_background)
+    if (!event->type->is_background || event->type->is_derived)
         return NULL;
     scan->types.items[event->type->index].type = NULL;
     return reader_note_background(scan->reader, event);
@@ -225,7 +225,7 @@ static pk_error *finish(struct scan *scan)
     return NULL;
 }
 
-pk_error *scan_read(struct scan *scan)
+static pk_error *read_events(struct scan *scan)
 {
     struct reader *reader = scan->reader;
     for (scan->wants_pause = scan->has_ended; !scan->wants_pause;) {
@@ -242,6 +242,32 @@ pk_error *scan_read(struct scan *scan)
         }
     }
     return NULL;
+}
+
+struct scan_demand {
+    struct type_demand demand;
+    struct scan *scan;
+};
+
+static pk_error *ask_tables(struct type_demand *demand, const struct event_type *type, bool *out)
+{
+    struct scan *scan = CONTAINER_OF(demand, struct scan_demand, demand)->scan;
+    bool is_known = type->index < scan->types.count && scan->types.items[type->index].type;
+    TRY(is_known ? NULL : learn_type(scan, type));
+    struct scanned_type *known = &scan->types.items[type->index];
+    if (type->is_background && !type->is_derived)
+        known->type = NULL; /* as meet_type leaves it */
+    *out = known->tables;
+    return NULL;
+}
+
+pk_error *scan_read(struct scan *scan)
+{
+    struct scan_demand demand = {.demand.ask = ask_tables, .scan = scan};
+    reader_set_demand(scan->reader, &demand.demand);
+    pk_error *error = read_events(scan);
+    reader_set_demand(scan->reader, NULL);
+    return error;
 }
 
 pk_error *scan_run(struct scan *scan, struct reader *reader, struct time_range range)

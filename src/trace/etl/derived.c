@@ -50,7 +50,7 @@ static NOINLINE pk_error *define(struct etl_trace *trace, enum derived_kind kind
     };
     struct type_description description =
         type_description_of(kinds[kind].provider, kinds[kind].event);
-    description.flags |= TYPE_DERIVED;
+    description.flags |= kind > DERIVED_PROGRAM_END ? TYPE_DERIVED : 0;
     return catalog_type(&trace->file.context->catalog, &description, &trace->derived.types[kind]);
 }
 

@@ -42,7 +42,7 @@ static void deinit(void *own)
 
 static bool wants(const struct event_type *type)
 {
-    return type->is_background;
+    return type->is_background && !type->is_derived;
 }
 
 static struct program *find(const struct state *state, uint32_t pid)
