@@ -158,7 +158,8 @@ pk_error *catalog_type(struct catalog *catalog, const struct type_description *d
     if (!*type->provider_name && type->provider && type->provider->name)
         type->provider_name = type->provider->name;
     type->is_derived = description->flags & TYPE_DERIVED;
-    type->is_background = type->is_derived || strcmp(type->provider_name, PK_PROCESSES_PROVIDER) == 0;
+    type->is_background =
+        type->is_derived || strcmp(type->provider_name, PK_PROCESSES_PROVIDER) == 0;
     TRY_ALLOC(map_put(&catalog->types, buffer_bytes(&catalog->key), type));
     *out = type;
     return NULL;

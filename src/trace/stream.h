@@ -18,9 +18,9 @@ struct read_context {
     /* Events outside this range are not wanted, so a stream may pass over them. */
     int64_t from;
     int64_t to;
-    bool without_stacks;   /* nor are stacks */
-    bool has_spare_thread; /* a stream may start one, and clears this while it runs */
-    bool has_skipped;      /* a file in a folder or an archive could not be read */
+    bool without_stacks;        /* nor are stacks */
+    bool has_spare_thread;      /* a stream may start one, and clears this while it runs */
+    bool has_skipped;           /* a file in a folder or an archive could not be read */
     struct type_demand *demand; /* or NULL */
 };
 

@@ -65,7 +65,9 @@ def test_actions_read_the_kernels_events(action, text):
     records = [etl.process(1, 1, 20, "app.exe"), etl.thread(1, 1, 20, 24)]
     records += [etl.file_name(2, 0, 7, "data.db"), etl.file_name(2, 0, 8, "a.dll")]
     records += [etl.disk(9, 10, 7, 512, 5, 24), etl.hard_fault(9, 4, 8, 24, 512)]
-    assert text in pikes("xperf", "-i", etl.save(etl.log(etl.buffer(*records))), "-a", action).stdout
+    assert (
+        text in pikes("xperf", "-i", etl.save(etl.log(etl.buffer(*records))), "-a", action).stdout
+    )
 
 
 def test_the_flags_of_memory_record_only_the_cgroup():
@@ -79,7 +81,7 @@ def test_the_flags_of_memory_record_only_the_cgroup():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("-on PROC_THREAD+DISK_IO -cgroup missing", "use \"pikes record --syscalls"),
+        ("-on PROC_THREAD+DISK_IO -cgroup missing", 'use "pikes record --syscalls'),
         ("-on PROC_THREAD+REGISTRY -cgroup missing", "REGISTRY is not supported"),
         ("-on LOADER -cgroup missing", "needs PROFILE or CSWITCH"),
         ("-on PROFILE -stackwalk HeapAlloc -cgroup missing", "HeapAlloc is not supported"),

@@ -1,4 +1,5 @@
 /* The input is events of --memory and of --heap for its tables: id, pid, size and payload. */
+#include "base/cleanup.h"
 #include "query/table/text_pool.h"
 #include "sources/heap/events.h"
 #include "sources/memory/tables/tracker.h"
@@ -26,9 +27,9 @@ static void run_table(const struct table *table, struct bytes input)
     struct row_sink sink = {.emit = take, .texts = &texts, .recent_names = names};
     while (input.size >= 3) {
         struct bytes payload = bytes_of(input.data + 3, MIN(input.data[2], input.size - 3));
-        struct event_type type = {
-            .provider_name = input.data[0] & HEAP_BIT ? PK_HEAP_PROVIDER : PK_MEMORY_PROVIDER,
-            .descriptor.id = input.data[0] % 32};
+        struct event_type type = {.provider_name = input.data[0] & HEAP_BIT ? PK_HEAP_PROVIDER
+                                                                            : PK_MEMORY_PROVIDER,
+                                  .descriptor.id = input.data[0] % 32};
         struct event event = {.time = ++sink.end,
                               .type = &type,
                               .pid = input.data[1] % 4,

@@ -261,8 +261,15 @@ def memory_seeds():
     measurement = (9, 1, pack("4Q", 0x6000, 1, 0, 0))
     steps = [(1, 1, bytes(9)), (heap | 7, 1, bytes(51)), (4, 1, pack("QQBx", 0x1000, 0x8000, 3))]
     steps += [(heap | 1, 1, pack("QQ", 0x3000, 24)), (heap | 1, 1, pack("QQ", 0x4000, 0x3000))]
-    steps += [(11, 1, pack("4QBx", 0xA000, 1, 1, 0, 0)), (7, 1, pack("3QBx", 0, 0x40000, 0x6000, 1))]
-    steps += [(8, 1, pack("3Q", 0, 0x40000, 0x51E)), measurement, (5, 1, pack("QQ", 0x2000, 0x1000))]
+    steps += [
+        (11, 1, pack("4QBx", 0xA000, 1, 1, 0, 0)),
+        (7, 1, pack("3QBx", 0, 0x40000, 0x6000, 1)),
+    ]
+    steps += [
+        (8, 1, pack("3Q", 0, 0x40000, 0x51E)),
+        measurement,
+        (5, 1, pack("QQ", 0x2000, 0x1000)),
+    ]
     steps += [(6, 1, pack("5Q", 0x20000, 0x4000, 0x5000, 0x2000, 1)), (2, 1, pack("I", 1))]
     steps += [(1, 2, pack("IIB", 1, 1, 0)), (3, 1, b"\0"), measurement, (10, 1, b"")]
     yield b"".join(bytes([kind, pid, len(payload)]) + payload for kind, pid, payload in steps)

@@ -144,7 +144,11 @@ def test_virtual_allocations_are_mappings_until_they_are_freed_or_their_process_
 
 
 def test_processes():
-    write(process(MS, 1, 40, "cl.exe"), process(4 * MS, 2, 40, "cl.exe"), process(9 * MS, 4, 20, "app.exe"))
+    write(
+        process(MS, 1, 40, "cl.exe"),
+        process(4 * MS, 2, 40, "cl.exe"),
+        process(9 * MS, 4, 20, "app.exe"),
+    )
     assert rows("select pid, ppid, command, status, duration_ms from processes order by pid") == [
         (20, 4, "app.exe -x", None, 9),
         (40, 4, "cl.exe -x", 259, 3),
@@ -222,7 +226,12 @@ def test_the_corpus_agrees_with_microsofts_reader():
     for name, size, count, query in [
         ("DiskIO/Read", "TransferSize", 1208, f"{disks} = 'read' {ending}"),
         ("DiskIO/Write", "TransferSize", 21, f"{disks} = 'write' {ending}"),
-        ("HardFault", "ByteCount", 153, f"select tid, bytes, duration_ms, path from faults {ending}"),
+        (
+            "HardFault",
+            "ByteCount",
+            153,
+            f"select tid, bytes, duration_ms, path from faults {ending}",
+        ),
     ]:
         found = rows(query, trace)
         lines = re.findall(rf"^EVENT .*/{name} .*", baseline, re.M)

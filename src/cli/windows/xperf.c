@@ -11,7 +11,8 @@
 #include <strings.h>
 
 #define KERNEL_LOGGER "NT Kernel Logger"
-#define IO_ADVICE "the whole system's I/O is not recorded; for a program's, use \"pikes record --syscalls\""
+#define IO_ADVICE \
+    "the whole system's I/O is not recorded; for a program's, use \"pikes record --syscalls\""
 #define SESSION_ADVICE "for providers, use \"pikes session\" or \"pikes logman\""
 
 enum {
@@ -173,10 +174,11 @@ static pk_error *read_kernel_flags(const char *list, unsigned needed, unsigned *
                                               strncasecmp(list, kernel_flags[i].name, size) != 0))
             i++;
         if (i == COUNT_OF(kernel_flags) || (kernel_flags[i].meaning & needed) != needed)
-            return error_usage(
-                "%s %.*s is not supported; %s", needed ? "-stackwalk" : "-on", (int)size, list,
-                needed ? "Profile, CSwitch, ReadyThread and HardFault are"
-                       : "PROC_THREAD, LOADER, PROFILE, CSWITCH, HARD_FAULTS and MEMINFO are; " SESSION_ADVICE);
+            return error_usage("%s %.*s is not supported; %s", needed ? "-stackwalk" : "-on",
+                               (int)size, list,
+                               needed ? "Profile, CSwitch, ReadyThread and HardFault are"
+                                      : "PROC_THREAD, LOADER, PROFILE, CSWITCH, HARD_FAULTS and "
+                                        "MEMINFO are; " SESSION_ADVICE);
         *out |= kernel_flags[i].meaning;
         list = list[size] ? list + size + 1 : NULL;
     }
@@ -193,7 +195,8 @@ static pk_error *start(const struct request *request)
     TRY(read_kernel_flags(request->values[ON], 0, &wanted));
     TRY(read_kernel_flags(request->values[STACKWALK], HAS_STACKS, &(unsigned){0}));
     if (!(wanted & (SAMPLES | WAITS | MEMORY)))
-        return error_usage("-on needs PROFILE or CSWITCH, or a flag of memory%s", wanted & IO ? "; " IO_ADVICE : "");
+        return error_usage("-on needs PROFILE or CSWITCH, or a flag of memory%s",
+                           wanted & IO ? "; " IO_ADVICE : "");
     uint64_t interval = UNITS_PER_SECOND / 1000;
     const char *given = request->values[INTERVAL];
     if (given && (!parse_unsigned(given, &interval) || interval < SHORTEST_INTERVAL ||
@@ -227,11 +230,13 @@ static pk_error *read_trace(const struct request *request, int *status)
     const char *name = request->values[ACTION] ? request->values[ACTION] : "dumper";
     const char *output = request->values[OUTPUT] ? request->values[OUTPUT] : "-";
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        const char *const words[] = {actions[i].option, "--report", output, request->values[INPUT], NULL};
+        const char *const words[] = {actions[i].option, "--report", output, request->values[INPUT],
+                                     NULL};
         if (strcasecmp(name, actions[i].name) == 0)
             return xperf_run(actions[i].command, words, status);
     }
-    return error_usage("-a %s is not supported; the actions are profile, stack, diskio, hardfault, process, dumper and tracestats",
+    return error_usage("-a %s is not supported; the actions are profile, stack, diskio, hardfault, "
+                       "process, dumper and tracestats",
                        name);
 }
 
@@ -257,7 +262,8 @@ const struct command command_xperf = {
                "  -d FILE          end it, and keep the trace as FILE\n"
                "  -stop            end it, and keep the trace as -f said, or as kernel.pikes\n"
                "  -i FILE          read a trace\n"
-               "    -a ACTION      profile, stack, diskio, hardfault, process, tracestats or dumper (default)\n"
+               "    -a ACTION      profile, stack, diskio, hardfault, process, tracestats or "
+               "dumper (default)\n"
                "    -o FILE        write the result here\n\n"
                "-on needs root, CAP_PERFMON or kernel.perf_event_paranoid 0.\n",
     .run_raw = run,

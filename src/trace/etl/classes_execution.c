@@ -48,7 +48,8 @@ const struct class_layout process_layouts[] = {
      "pid ProcessId, u32 PageFaultCount, u32 HandleCount, u32 Reserved, size PeakVirtualSize, size "
      "PeakWorkingSetSize, size PeakPagefileUsage, size QuotaPeakPagedPoolUsage, size "
      "QuotaPeakNonPagedPoolUsage, size VirtualSize, size WorkingSetSize, size PagefileUsage, size "
-     "QuotaPagedPoolUsage, size QuotaNonPagedPoolUsage, size PrivatePageCount", ROLE_PROCESS_COUNTERS},
+     "QuotaPagedPoolUsage, size QuotaNonPagedPoolUsage, size PrivatePageCount",
+     ROLE_PROCESS_COUNTERS},
     {"35 InSwap", 2, "ptr DirectoryTableBase, pid ProcessId"},
     {"48 WakeChargeUser, 49 WakeChargeExecution, 50 WakeChargeKernel, 51 "
      "WakeChargeInstrumentation, 52 WakeChargePreserveProcess, 64 WakeReleaseUser, 65 "
@@ -111,8 +112,8 @@ const struct class_layout thread_layouts[] = {
      "u8 PreviousCState, i8 SpareByte, i8 OldThreadWaitReason, i8 ThreadFlags, " SWITCH_END
      ", ?x32 Reserved2",
      ROLE_SWITCH},
-    {"37 CompCS", 2,
-     "i64 FirstTimeStamp, u32[16] ThreadIds, i8[16] BasePriorities, bytes Switches", ROLE_COMPACT_SWITCHES},
+    {"37 CompCS", 2, "i64 FirstTimeStamp, u32[16] ThreadIds, i8[16] BasePriorities, bytes Switches",
+     ROLE_COMPACT_SWITCHES},
     {"41 SpinLock", 2,
      "ptr SpinLockAddress, ptr CallerAddress, u64 AcquireTime, u64 ReleaseTime, u32 "
      "WaitTimeInCycles, u32 SpinCount, tid ThreadId, u32 InterruptCount, u8 Irql, u8 AcquireDepth, "
@@ -187,11 +188,13 @@ const struct class_layout stack_layouts[] = {
 #define REGION "ptr BaseAddress, size RegionSize, pid ProcessId, x32 Flags"
 
 const struct class_layout memory_layouts[] = {
-    {"10 TransitionFault, 11 DemandZeroFault, 12 CopyOnWrite, 13 GuardPageFault", 0, FAULT, ROLE_SOFT_FAULT},
+    {"10 TransitionFault, 11 DemandZeroFault, 12 CopyOnWrite, 13 GuardPageFault", 0, FAULT,
+     ROLE_SOFT_FAULT},
     {"14 HardPageFault, 15 AccessViolation", 0, FAULT},
     {"32 HardFault", 0,
      "u64 InitialTime, u64 ReadOffset, ptr VirtualAddress, ptr FileObject, tid TThreadId, u32 "
-     "ByteCount", ROLE_HARD_FAULT},
+     "ByteCount",
+     ROLE_HARD_FAULT},
     {"98 VirtualAlloc", 2, REGION, ROLE_VIRTUAL_ALLOC},
     {"99 VirtualFree", 2, REGION, ROLE_VIRTUAL_FREE},
     {"101 HRCreate", 2, "ptr HeapHandle, size FirstRangeSize, x32 HRCreateFlags"},

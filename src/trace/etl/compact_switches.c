@@ -45,8 +45,9 @@ struct switch_record {
     uint32_t new_wait_time, reserved;
 };
 
-#define SWITCH_HEADER \
-    .version = 2, .header_type = 17, .marker = 0xc0, .size = sizeof(struct switch_record), .opcode = 36, .group = 0x05
+#define SWITCH_HEADER                                                                      \
+    .version = 2, .header_type = 17, .marker = 0xc0, .size = sizeof(struct switch_record), \
+    .opcode = 36, .group = 0x05
 
 void compact_switches_example(struct compact_switches *switches, struct record *out)
 {
@@ -142,7 +143,8 @@ static uint32_t first_of_next_batch(const struct compact_switches *switches,
                                     const struct compact_switch *last)
 {
     const struct compact_switch *firsts = switches->firsts.items;
-    size_t at = COUNT_LEADING(i, switches->firsts.count, compare_by_processor(&firsts[i], last) <= 0);
+    size_t at =
+        COUNT_LEADING(i, switches->firsts.count, compare_by_processor(&firsts[i], last) <= 0);
     return at < switches->firsts.count && firsts[at].cpu == last->cpu ? firsts[at].old_thread
                                                                       : UNKNOWN_ID;
 }
@@ -170,16 +172,16 @@ pk_error *compact_switches_next(struct compact_switches *switches, struct etl_fi
         return NULL;
     const struct compact_switch *next = &switches->next;
     bool is_waiting = next->old_state_or_reason <= LAST_WAIT_REASON;
-    struct switch_record record = {
-        SWITCH_HEADER,
-        .time = next->order.key,
-        .new_thread =
-            next->new_thread != UNKNOWN_ID ? next->new_thread : first_of_next_batch(switches, next),
-        .old_thread = next->old_thread,
-        .old_priority = next->old_priority,
-        .old_wait_reason = is_waiting ? next->old_state_or_reason : 0,
-        .old_state = is_waiting ? STATE_WAITING : STATE_READY,
-        .new_wait_time = next->new_wait_time};
+    struct switch_record record = {SWITCH_HEADER,
+                                   .time = next->order.key,
+                                   .new_thread = next->new_thread != UNKNOWN_ID
+                                                     ? next->new_thread
+                                                     : first_of_next_batch(switches, next),
+                                   .old_thread = next->old_thread,
+                                   .old_priority = next->old_priority,
+                                   .old_wait_reason = is_waiting ? next->old_state_or_reason : 0,
+                                   .old_state = is_waiting ? STATE_WAITING : STATE_READY,
+                                   .new_wait_time = next->new_wait_time};
     _Static_assert(sizeof record == sizeof switches->record, "it has no padding");
     memcpy(switches->record, &record, sizeof record);
     switches->entry.header.cpu = next->cpu;

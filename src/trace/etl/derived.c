@@ -63,8 +63,8 @@ pk_error *derived_is_wanted(const struct deriving *from, enum derived_kind kind,
     return *out ? NULL : read_context_wants(trace->file.context, trace->derived.types[kind], out);
 }
 
-pk_error *derived_add(const struct deriving *from, enum derived_kind kind, const struct event *owner,
-                      struct bytes fixed, const char *text)
+pk_error *derived_add(const struct deriving *from, enum derived_kind kind,
+                      const struct event *owner, struct bytes fixed, const char *text)
 {
     struct derived *derived = &from->trace->derived;
     bool is_wanted;
@@ -90,8 +90,8 @@ pk_error *derived_add(const struct deriving *from, enum derived_kind kind, const
     return buffer_check(payload);
 }
 
-pk_error *derived_state(const struct deriving *from, struct pair_map *map, uint64_t key, size_t size,
-                        void **out)
+pk_error *derived_state(const struct deriving *from, struct pair_map *map, uint64_t key,
+                        size_t size, void **out)
 {
     *out = (void *)pair_map_get(map, key, 0); /* NOLINT(*-int-to-ptr) */
     if (*out || map->count == MOST_STATES)

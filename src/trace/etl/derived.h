@@ -64,11 +64,11 @@ pk_error *derive(const struct deriving *from);
 /* Sets *out to whether anything reads events of the kind. */
 pk_error *derived_is_wanted(const struct deriving *from, enum derived_kind kind, bool *out);
 /* Adds one, if it is wanted, with the thread and the stack of `owner`. `text` may be NULL. */
-pk_error *derived_add(const struct deriving *from, enum derived_kind kind, const struct event *owner,
-                      struct bytes fixed, const char *text);
+pk_error *derived_add(const struct deriving *from, enum derived_kind kind,
+                      const struct event *owner, struct bytes fixed, const char *text);
 /* Sets *out to the state of that size under the key, zeroed if it is new; or NULL past a limit. */
-pk_error *derived_state(const struct deriving *from, struct pair_map *map, uint64_t key, size_t size,
-                        void **out);
+pk_error *derived_state(const struct deriving *from, struct pair_map *map, uint64_t key,
+                        size_t size, void **out);
 pk_error *derived_path(const struct deriving *from, const char **out);
 
 static inline uint64_t derived_number(const struct deriving *from, enum part part)

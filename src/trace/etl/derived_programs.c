@@ -1,4 +1,5 @@
-/* Derives the starts and ends of programs. A process's end follows its threads' and its counters. */
+/* Derives the starts and ends of programs. A process's end follows its threads' and its counters.
+ */
 #include "sources/memory/events.h"
 #include "sources/processes/events.h"
 #include "trace/etl/survey.h"
@@ -68,7 +69,8 @@ static pk_error *end(const struct deriving *from, const struct event *owner, boo
     TRY(derived_add(from, DERIVED_PROGRAM_END, owner, MAP_KEY(fields), NULL));
     /* A merge of two sessions has a rundown of each. */
     *program = (struct program){.is_running = !has_exited};
-    return has_exited ? derived_add(from, DERIVED_MEMORY_END, owner, (struct bytes){0}, NULL) : NULL;
+    return has_exited ? derived_add(from, DERIVED_MEMORY_END, owner, (struct bytes){0}, NULL)
+                      : NULL;
 }
 
 pk_error *derive_program(const struct deriving *from)
@@ -78,7 +80,8 @@ pk_error *derive_program(const struct deriving *from)
     unsigned id = from->record->identity.descriptor.id;
     bool is_providers = from->layout->class->use == CLASS_WATCHED;
     struct event owner = *from->event;
-    owner.tid = owner.pid = (uint32_t)layout_number(from->layout, PART_PID, owner.payload, UNKNOWN_ID);
+    owner.tid = owner.pid =
+        (uint32_t)layout_number(from->layout, PART_PID, owner.payload, UNKNOWN_ID);
     if (owner.pid == UNKNOWN_ID || (is_providers && derived->has_kernel_processes))
         return NULL;
     struct program *program;

@@ -104,11 +104,11 @@ static pk_error *end_on_file(const struct deriving *from)
     if (has_failed && status != STATUS_END_OF_FILE)
         return NULL;
     bool has_bytes = !has_failed && request->operation != PK_IO_FLUSH;
-    struct pk_io_transfer transfer = {
-        .duration_ns = (uint64_t)MAX(from->event->time - request->owner.time, 0),
-        .bytes = has_bytes ? derived_number(from, PART_RESULT) : 0,
-        .kind = PK_IO_FILE,
-        .operation = request->operation};
+    struct pk_io_transfer transfer = {.duration_ns =
+                                          (uint64_t)MAX(from->event->time - request->owner.time, 0),
+                                      .bytes = has_bytes ? derived_number(from, PART_RESULT) : 0,
+                                      .kind = PK_IO_FILE,
+                                      .operation = request->operation};
     return derived_add(from, DERIVED_TRANSFER, &request->owner, MAP_KEY(transfer), request->path);
 }
 
@@ -130,8 +130,8 @@ static pk_error *transfer_on_network(const struct deriving *from)
     memcpy(&address, payload.data + ADDRESSES_OFFSET + side * size, size);
     char host[INET6_ADDRSTRLEN], peer[sizeof host + sizeof "[]:65535"];
     inet_ntop(is_ipv6 ? AF_INET6 : AF_INET, &address, host, sizeof host);
-    snprintf(peer, sizeof peer, "%s%s%s:%u", is_ipv6 ? "[" : "", host,
-             is_ipv6 ? "]" : "", ntohs(load_u16(payload.data + ports + side * sizeof(uint16_t))));
+    snprintf(peer, sizeof peer, "%s%s%s:%u", is_ipv6 ? "[" : "", host, is_ipv6 ? "]" : "",
+             ntohs(load_u16(payload.data + ports + side * sizeof(uint16_t))));
     return derived_add(from, DERIVED_TRANSFER, from->event, MAP_KEY(transfer), peer);
 }
 

@@ -38,9 +38,9 @@ struct etl_file {
     struct etl_clock clock;
     uint64_t counter_frequency;   /* of the performance counter, whatever the clock is; or 0 */
     uint64_t timer_resolution_ns; /* the unit of the processor times in headers, or 0 */
-    struct buffer stored;   /* a compressed buffer, or a part being searched */
-    uint32_t usual_size;    /* of a buffer, or 0 if not known */
-    uint64_t searched_from; /* the last search, which need not be repeated */
+    struct buffer stored;         /* a compressed buffer, or a part being searched */
+    uint32_t usual_size;          /* of a buffer, or 0 if not known */
+    uint64_t searched_from;       /* the last search, which need not be repeated */
     uint64_t found;
     unsigned warning_count;
 };

@@ -47,7 +47,8 @@ static pk_error *read_path(struct file_names *names, const struct etl_layout *la
     return NULL;
 }
 
-static pk_error *add(void *context, const struct etl_layout *layout, const struct record *record, const struct buffer_entry *buffer)
+static pk_error *add(void *context, const struct etl_layout *layout, const struct record *record,
+                     const struct buffer_entry *buffer)
 {
     (void)buffer;
     struct file_names *names = context;
@@ -81,7 +82,8 @@ static pk_error *add_drive(struct file_names *names, struct path *path)
     for (size_t i = 0; i < names->volumes.count; i++) {
         const struct volume *volume = &names->volumes.items[i];
         size_t length = strlen(volume->device);
-        if (length > strlen(best.device) && strncasecmp(path->recorded, volume->device, length) == 0)
+        if (length > strlen(best.device) &&
+            strncasecmp(path->recorded, volume->device, length) == 0)
             best = *volume;
     }
     TRY_ALLOC(path->shown = arena_printf(&names->arena, "%s%s", best.drive,

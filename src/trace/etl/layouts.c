@@ -168,7 +168,7 @@ static struct bytes find_event_name(const char *events, unsigned id)
         if (is_it)
             return bytes_of(name, (size_t)(at - name));
     }
-    return (struct bytes){0};
+    return bytes_of_string("");
 }
 
 static const struct class_layout *choose(const struct event_class *class,
@@ -227,10 +227,10 @@ static pk_error *build(struct etl_layout *layout, struct arena *arena)
     if (!row)
         return NULL;
     struct bytes name = find_event_name(row->events, layout->type.descriptor.id);
-    struct schema_event *schema;
+    struct schema_event *schema = NULL;
     TRY(layout_schema(full_name(layout->class, name, arena), row->fields, arena, &schema));
     layout->type.schema = schema;
-    if (row->role == ROLE_LAST_RESORT)
+    if (schema && row->role == ROLE_LAST_RESORT)
         TRY_ALLOC(schema->message = list_fields(event_type_fields(&layout->type), arena));
     layout->role = row->role;
     find_parts(layout);

@@ -78,4 +78,4 @@ pk_error *layouts_reread(struct layouts *layouts, struct etl_file *file, buffer_
 
 /* Replaces the content of `out` with the part as UTF-8, or with nothing. */
 pk_error *layout_text(const struct etl_layout *layout, enum part which, struct bytes payload,
-struct decoded *scratch, struct buffer *out);
+                      struct decoded *scratch, struct buffer *out);

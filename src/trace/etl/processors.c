@@ -75,7 +75,8 @@ static pk_error *switch_out(struct processors *processors, uint32_t tid, int64_t
 }
 
 /* The payload starts with the new thread and the old one. */
-static pk_error *follow_switch(struct processors *processors, int64_t time, uint16_t cpu, struct record *record)
+static pk_error *follow_switch(struct processors *processors, int64_t time, uint16_t cpu,
+                               struct record *record)
 {
     const uint8_t *at = record->payload.data;
     if (record->payload.size <= OLD_STATE_OFFSET)
@@ -105,8 +106,8 @@ uint32_t processors_running(const struct processors *processors, uint32_t cpu)
                                               : UNKNOWN_ID;
 }
 
-pk_error *processors_follow(struct processors *processors, enum role role, int64_t time, uint16_t cpu,
-                            struct record *record)
+pk_error *processors_follow(struct processors *processors, enum role role, int64_t time,
+                            uint16_t cpu, struct record *record)
 {
     if (role == ROLE_SWITCH)
         return follow_switch(processors, time, cpu, record);

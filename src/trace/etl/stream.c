@@ -153,7 +153,8 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     if (role_changes_machine(role))
         TRY(machine_follow(&trace->machine, kind->layout, record));
     else if (role == ROLE_SAMPLE || role_changes_processors(role))
-        TRY(processors_follow(&trace->processors, role, event->time, place.buffer->header.cpu, record));
+        TRY(processors_follow(&trace->processors, role, event->time, place.buffer->header.cpu,
+                              record));
     event->type = kind->type;
     event->cpu = place.buffer->header.cpu;
     event->activity = record->activity;
@@ -165,7 +166,8 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     if (!trace->file.context->without_stacks)
         TRY(add_stack(trace, kind->layout, record, event));
     *out = event;
-    bool may_derive = role_only_derives(role) || (role >= ROLE_PROCESS_START && role <= ROLE_THREAD);
+    bool may_derive =
+        role_only_derives(role) || (role >= ROLE_PROCESS_START && role <= ROLE_THREAD);
     return UNLIKELY(may_derive) ? derive_from(etl, kind->layout) : NULL;
 }
 

@@ -6,7 +6,7 @@
 #define PK_MEMORY_VARIABLE "PIKES_MEMORY"
 
 struct pk_measure_request {
-    uint32_t pid;    /* in the program's own namespace */
+    uint32_t pid;     /* in the program's own namespace */
     uint32_t is_last; /* the process is ending; otherwise, only a new peak is wanted */
 };
 

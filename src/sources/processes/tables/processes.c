@@ -176,12 +176,10 @@ static void describe(const void *own, struct buffer *notes)
         buffer_append_string(notes, "Some processes were found only by looking, so short-lived "
                                     "ones may be missing\n");
     if (state->without_command)
-        buffer_printf(notes, "%s of them ended before their arguments could be read\n",
+        buffer_printf(notes, "The command of %s of them is not known\n",
                       format_count(state->without_command, count));
     if (state->with_bounds)
-        buffer_printf(notes,
-                      "%s of them could be measured only from outside, so a figure may be missing "
-                      "or a little low\n",
+        buffer_printf(notes, "For %s of them a figure is missing, or may be a little low\n",
                       format_count(state->with_bounds, count));
 }
 
@@ -227,8 +225,9 @@ static const struct query overview[] = {
     {"programs", "Totals by program", .by = "process", .where = IN_A_TREE, .flat = true,
      .limit = 6},
     {"critical-path", "Longest steps of the critical path", .by = "command,pid",
-     .where = "critical > 0 && " IN_A_TREE, .show = "critical_ms,percent,cpu_time_ms,peak_rss",
-     .sort = "critical_ms", .flat = true, .limit = 6},
+     .where = "critical > 0 && ending != \"running\" && " IN_A_TREE,
+     .show = "critical_ms,percent,cpu_time_ms,peak_rss", .sort = "critical_ms", .flat = true,
+     .limit = 6},
     {NULL},
 };
 
