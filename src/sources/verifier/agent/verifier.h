@@ -90,9 +90,17 @@ static inline bool verifier_checks(uint32_t checks)
 
 /* The rest is for use between verifier_enter and verifier_leave. */
 
+/* A locked addition would wait for every store before it. */
+static ALWAYS_INLINE void verifier_add(uint64_t *counter, int change)
+{
+    if (pk_is_single_threaded())
+        *counter += (uint64_t)change;
+    else
+        __atomic_fetch_add(counter, (uint64_t)change, __ATOMIC_RELAXED);
+}
+
 /* VERIFIER_COUNT(spin_locks) */
-#define VERIFIER_COUNT(counter) \
-    __atomic_fetch_add(&verifier.process->statistics.counter, 1, __ATOMIC_RELAXED)
+#define VERIFIER_COUNT(counter) verifier_add(&verifier.process->statistics.counter, 1)
 
 /* Tells the tool, once, that a part of this process goes unchecked. */
 void verifier_note_gap(enum pk_gap gap);

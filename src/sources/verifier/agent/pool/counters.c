@@ -250,8 +250,8 @@ void counters_change_cover(struct slot slot, int start, int end)
     /* A forked child has its parent's counts until it has started. */
     if (!*verifier.generation || !counters_have(slot.block))
         return;
-    ADD(&verifier.process->statistics.exact_start, (uint64_t)start);
-    ADD(&verifier.process->statistics.exact_end, (uint64_t)end);
+    verifier_add(&verifier.process->statistics.exact_start, start);
+    verifier_add(&verifier.process->statistics.exact_end, end);
 }
 
 void counters_set_nonpaged(struct slot slot, bool is_nonpaged)

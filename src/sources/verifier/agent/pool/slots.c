@@ -31,7 +31,7 @@ enum {
 #define LARGEST_ALIGNMENT ((size_t)1 << 30)
 
 static struct {
-    size_t guarded_blocks;
+    uint64_t guarded_blocks;
     size_t trimmed_bytes;  /* span_plain_bytes after the last trim */
     size_t mapping_budget; /* in blocks; 0 until it is needed */
 } slots;
@@ -252,7 +252,7 @@ struct located slots_take_guarded(struct arena *arena, const struct request *req
     *slot.block = (struct block){request->size,
                                  .offset = (uint32_t)((address & -alignment) - slot_start(slot))};
     if (is_open || span_open(slot)) {
-        ADD(&slots.guarded_blocks, 1);
+        verifier_add(&slots.guarded_blocks, 1);
         return locate(slot);
     }
     give_back_guarded(slot);
@@ -306,7 +306,7 @@ static void release_oldest(struct arena *arena, const struct call *call)
 static NOINLINE void give_back_pages(const struct call *call, struct slot slot)
 {
     if (slot.span->is_guarded) {
-        ADD(&slots.guarded_blocks, SIZE_MAX);
+        verifier_add(&slots.guarded_blocks, -1);
         if (parking_add(slot))
             return;
         span_close(slot);

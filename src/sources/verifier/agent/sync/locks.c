@@ -176,8 +176,6 @@ static ALWAYS_INLINE int note_result(void *lock, enum lock_type type, int result
         return result;
     if (type == SPIN)
         VERIFIER_COUNT(spin_locks);
-    else if (pk_is_single_threaded())
-        verifier.process->statistics.synchronized++;
     else
         VERIFIER_COUNT(synchronized);
     if (type == SPIN && verifier_checks(PK_CHECK_IRQL))
