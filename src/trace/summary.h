@@ -88,5 +88,8 @@ struct trace_summary {
     const struct windows_log *windows; /* NULL unless it is an .etl file */
 };
 
+/* A sentence, in a trace whose rows stand for more than was recorded. */
+#define TRACE_ESTIMATES_PROPERTY "estimates"
+
 /* "" if the trace does not say. */
 const char *trace_property(const struct trace_summary *trace, const char *key);

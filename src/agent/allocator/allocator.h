@@ -23,6 +23,7 @@ struct pk_block_observer {
     void (*measured)(void *block, size_t size);
     /* An allocator other than libc's has taken or given back memory for its own use. */
     void (*arena)(uintptr_t start, size_t size, bool is_held);
+    bool wants_sample; /* only what sampled.h says; it may still be told of the rest */
 };
 
 /* From an agent's `start`. There is room for one from each agent. */

@@ -39,6 +39,7 @@ struct pk_allocators {
     void (*interruption)(void);
     const struct pk_block_observer *observers[PK_MOST_OBSERVERS];
     uint8_t observer_count;
+    bool passes_unsampled; /* nobody wants the blocks outside the sample */
     bool is_served;
     bool has_unserved_blocks;
     /* A sanitizer excuses the loader's blocks by who called it, so no hook may come between. */

@@ -232,6 +232,9 @@ static void started(void)
                                               "allocator and checks the heap by itself");
     if (!are_hooks_wanted())
         return;
+    pk_allocators.passes_unsampled = !pk_allocators.is_served && !sanitizer &&
+                                     pk_allocators.observer_count == 1 &&
+                                     pk_allocators.observers[0]->wants_sample;
     if (sanitizer)
         pk_allocators.passed_callers = pk_extent_of((const void *)_r_debug.r_brk);
     if (next_module != pk_libc())

@@ -295,6 +295,8 @@ pk_error *input_finish(struct input *input)
         warn_of_missing_symbols(reader_names(input->reader));
     for (size_t i = 0; i < reader_trace_count(input->reader); i++) {
         const struct trace_summary *trace = reader_trace(input->reader, i);
+        if (*trace_property(trace, TRACE_ESTIMATES_PROPERTY))
+            console_note("%s", trace_property(trace, TRACE_ESTIMATES_PROPERTY));
         if (trace->lost && !input->open)
             warn_of_loss(input, trace);
         if (trace->windows && trace->windows->buffers_lost)

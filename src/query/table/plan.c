@@ -122,7 +122,7 @@ static size_t add_tally(struct plan *plan, enum tally_kind kind, struct table_co
     return first;
 }
 
-static pk_error *add_aggregate(struct plan *plan, const struct table_aggregate *spec)
+static pk_error *resolve_spec(struct plan *plan, const struct table_aggregate *spec, struct aggregate *out)
 {
     static const enum tally_kind kinds[] = {
         [AGGREGATE_SUM] = TALLY_SUM,
@@ -131,7 +131,6 @@ static pk_error *add_aggregate(struct plan *plan, const struct table_aggregate *
         [AGGREGATE_MEAN] = TALLY_SUM,
         [AGGREGATE_PERCENTILE] = TALLY_DISTRIBUTION,
     };
-    struct aggregate *out = &plan->aggregates[plan->aggregate_count++];
     *out = (struct aggregate){spec->name, spec->heading ? spec->heading : spec->name,
                               spec->function, spec->percentile};
     if (spec->function == AGGREGATE_COUNT || spec->function == AGGREGATE_PERCENT)
@@ -147,6 +146,11 @@ static pk_error *add_aggregate(struct plan *plan, const struct table_aggregate *
     if (spec->function == AGGREGATE_MEAN)
         out->divisor = add_tally(plan, TALLY_PRESENT, column);
     return NULL;
+}
+
+static pk_error *add_aggregate(struct plan *plan, const struct table_aggregate *spec)
+{
+    return resolve_spec(plan, spec, &plan->aggregates[plan->aggregate_count++]);
 }
 
 /* Reads "sum(COLUMN)" or "p99.9(COLUMN)". */
@@ -260,6 +264,11 @@ pk_error *plan_init(struct plan *plan, const struct table *table, const struct q
     const char *measure = query->measure ? query->measure : table->measure;
     TRY(resolve_aggregate(plan, measure, (struct suggestion){measure}, &plan->measure));
     plan->sort_aggregate = plan->measure;
+    for (const struct table_aggregate *own = table->aggregates; table->sums_its_count && own->name;
+         own++) {
+        if (strcmp(own->name, "count") == 0)
+            TRY(resolve_spec(plan, own, &plan->count));
+    }
     if (query->sort) {
         TRY(error_prefix(resolve_order(plan, query->sort), "--sort"));
     } else {

@@ -7,7 +7,7 @@
 enum {
     PLAN_MAX_KEYS = 16,
     PLAN_MAX_AGGREGATES = 16,
-    PLAN_MAX_TALLIES = 4 * (PLAN_MAX_AGGREGATES + 2) + 2
+    PLAN_MAX_TALLIES = 4 * (PLAN_MAX_AGGREGATES + 2) + 4
 };
 
 /* What is kept for each group. Aggregates are worked out from tallies. The first is TALLY_ROWS. */
@@ -53,6 +53,7 @@ struct plan {
     size_t measure;
     struct tally tallies[PLAN_MAX_TALLIES];
     size_t tally_count;
+    struct aggregate count; /* of the things that the rows stand for */
     size_t series; /* the tally, or 0 without a timeline */
 
     int sort_key; /* -1 to sort by `sort_aggregate` alone */

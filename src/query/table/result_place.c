@@ -307,9 +307,10 @@ static pk_error *place_entry(struct placer *placer)
         *whole = amount_add(*whole, measure);
     else if (placer->measure > amount_value(*whole))
         *whole = measure;
-    result->row_count[placer->side] += totals[0].number;
+    double count = amount_value(totals_amount(totals, &plan->count));
+    result->row_count[placer->side] += count;
     if (stack && stack->is_cut && placer->side == SIDE_NEW) {
-        result->cut_count += totals[0].number;
+        result->cut_count += count;
         result->cut_measure += amount_value(measure);
     }
     if (plan->query.focus)

@@ -157,6 +157,25 @@ static bool needs_commands(const struct scanned_table *one)
            columns_find(one->table->columns, "command");
 }
 
+/* Narrows the range if the table has a summary that is enough. */
+static void use_summary(struct scan *scan, struct time_range range, struct time_range *needed)
+{
+    struct scanned_table *only = scan->tables;
+    if (scan->table_count != 1 || !only->table->find_summary || only->pipelines.count != 1 ||
+        range.from > only->sink.start || range.to < only->sink.end)
+        return;
+    const struct pipeline *pipeline = only->pipelines.items[0];
+    const struct plan *plan = pipeline->plan;
+    bool only_sums = !pipeline->consumer && pipeline->filters.count == 1 && !plan->computed_count;
+    for (size_t i = 1; i < plan->tally_count; i++)
+        only_sums &= plan->tallies[i].kind == TALLY_SUM || plan->tallies[i].kind == TALLY_CONTINUED;
+    uint64_t cells = view_cells_used(&pipeline->view), keys = 0;
+    for (size_t i = 0; i < plan->key_count; i++)
+        keys |= UINT64_C(1) << plan->keys[i].cell;
+    if (only_sums && !(keys >> ROW_OWN))
+        only->table->find_summary(only->state, scan->reader, plan->query.where, cells, &needed->from);
+}
+
 pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range range,
                      const struct time_axis *axis)
 {
@@ -179,8 +198,10 @@ pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range
         one->sink.commands = needs_commands(one) ? reader_commands(reader) : NULL;
         needed.from = one->sink.commands ? INT64_MIN : needed.from;
     }
-    if (!scan->keeps_reader_range)
-        reader_set_range(reader, needed.from, needed.to);
+    if (scan->keeps_reader_range)
+        return NULL;
+    use_summary(scan, range, &needed);
+    reader_set_range(reader, needed.from, needed.to);
     return NULL;
 }
 

@@ -12,6 +12,7 @@
 #include "schema/event.h"
 
 struct check;
+struct reader;
 struct stack_table;
 
 enum aggregate_function {
@@ -124,6 +125,7 @@ struct table {
     enum row_span span;
     enum table_role role;
     const struct track *tracks; /* or NULL */
+    bool sums_its_count; /* a row may stand for many, and its aggregate `count` adds those up */
     bool has_no_events;         /* its rows are sent without one */
     /* A row is of a whole process. It has no stack, and is inside the regions of any thread. */
     bool is_per_process;
@@ -145,6 +147,12 @@ struct table {
     /* Any of the following may be NULL but `add`. The state starts zeroed. */
     size_t state_size;
     void (*deinit)(void *state);
+    /*
+     * Asked if one view of the whole trace is all that is wanted, and that only adds up these cells
+     * of the rows that `where` keeps. It may set *time, if the events from then on give those sums.
+     */
+    void (*find_summary)(void *state, const struct reader *reader, const char *where,
+                         uint64_t cells, int64_t *time);
     /* Asked once for each type of event. Without it, `add` gets all but the background. */
     bool (*wants)(const struct event_type *type);
     /* Events come oldest first. Rows may be sent in any order, now or later. */

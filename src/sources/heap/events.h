@@ -15,6 +15,13 @@
 #define PK_HEAP_ALLOCATE_FIELDS(F) F(HEX, address) F(U64, size)
 PK_EVENT_STRUCT(pk_heap_allocate, PK_HEAP_ALLOCATE_FIELDS);
 
+/*
+ * In place of an Allocate, under --heap=SIZE. The block stands for so many windows of that size, or
+ * with 0 only for itself. Other blocks have no events, and a realloc is a Free and a new block.
+ */
+#define PK_HEAP_SAMPLE_FIELDS(F) F(HEX, address) F(U64, size) F(U32, window) F(U8, windows)
+PK_EVENT_STRUCT(pk_heap_sample, PK_HEAP_SAMPLE_FIELDS);
+
 /* The flags are those of <pikes/heap.h>. */
 #define PK_HEAP_REGISTER_FIELDS(F) F(HEX, address) F(U64, size) F(U32, flags) F(TEXT, heap)
 PK_EVENT_STRUCT(pk_heap_register, PK_HEAP_REGISTER_FIELDS);
@@ -89,6 +96,7 @@ enum pk_block_flag {
     PK_BLOCK_PROTECTED = 1, /* PIKES_HEAP_PROTECTED */
     PK_BLOCK_INHERITED = 2, /* from before a fork */
     PK_BLOCK_POOLED = 4,    /* registered, and not one of malloc's */
+    PK_BLOCK_WINDOW = 8,    /* times the `windows` of its Sample, in two bits */
 };
 
 /*
@@ -130,6 +138,13 @@ PK_EVENT_STRUCT(pk_heap_scan_result, PK_HEAP_SCAN_RESULT_FIELDS);
 #define PK_HEAP_RESIDENT_FIELDS(F) F(U64, peak_rss) F(U64, peak_bytes)
 PK_EVENT_STRUCT(pk_heap_resident, PK_HEAP_RESIDENT_FIELDS);
 
+/* The scan result that follows is of a sample. Its counts are estimates, and so is an Inherited. */
+#define PK_HEAP_SAMPLED_FIELDS(F) F(U32, window)
+
+/* What the event's stack had live when all processes together had the most bytes. */
+#define PK_HEAP_PEAK_FIELDS(F) F(U64, blocks) F(U64, bytes)
+PK_EVENT_STRUCT(pk_heap_peak, PK_HEAP_PEAK_FIELDS);
+
 /* Before format 1.2: a process whose allocations are not in the trace. */
 #define PK_HEAP_UNOBSERVED_FIELDS(F) F(TEXT, message)
 
@@ -147,13 +162,16 @@ PK_EVENT_STRUCT(pk_heap_resident, PK_HEAP_RESIDENT_FIELDS);
     X(PK_HEAP_EXIT, 11, "Exit", PK_HEAP_EXIT_FIELDS)               \
     X(PK_HEAP_HELD, 15, "Held", PK_HEAP_HELD_FIELDS)               \
     X(PK_HEAP_CLAIM, 16, "Claim", PK_HEAP_ARENA_FIELDS)            \
-    X(PK_HEAP_USABLE, 18, "Usable", PK_HEAP_ALLOCATE_FIELDS)
+    X(PK_HEAP_USABLE, 18, "Usable", PK_HEAP_ALLOCATE_FIELDS) \
+    X(PK_HEAP_SAMPLE, 20, "Sample", PK_HEAP_SAMPLE_FIELDS)
 #define PK_EACH_HEAP_EVENT_OF_RECORDER(X)                              \
     X(PK_HEAP_BLOCK, 12, "Block", PK_HEAP_BLOCK_FIELDS)                \
     X(PK_HEAP_SCAN_RESULT, 13, "Census", PK_HEAP_SCAN_RESULT_FIELDS)   \
     X(PK_HEAP_UNOBSERVED, 14, "Unobserved", PK_HEAP_UNOBSERVED_FIELDS) \
     X(PK_HEAP_INHERITED, 17, "Inherited", PK_HEAP_INHERITED_FIELDS)    \
-    X(PK_HEAP_RESIDENT, 19, "Resident", PK_HEAP_RESIDENT_FIELDS)
+    X(PK_HEAP_RESIDENT, 19, "Resident", PK_HEAP_RESIDENT_FIELDS) \
+    X(PK_HEAP_SAMPLED, 21, "Sampled", PK_HEAP_SAMPLED_FIELDS) \
+    X(PK_HEAP_PEAK, 22, "Peak", PK_HEAP_PEAK_FIELDS)
 
 /* clang-format off */
 enum pk_heap_event {
@@ -168,3 +186,6 @@ enum pk_heap_event {
  * "FIRST-LAST FIRST-LAST", that hold all the recorder's events, so that a report can skip the rest.
  */
 #define PK_HEAP_SCANS_PROPERTY "heap_censuses"
+
+/* The time of the Peak events, if a trace has them. */
+#define PK_HEAP_PEAK_PROPERTY "heap_peak"

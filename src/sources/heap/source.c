@@ -1,8 +1,10 @@
 /* Allocations, and the leaks among them. */
 #include "sources/source.h"
 
+#include "base/text.h"
 #include "cli/core/command.h"
 #include "sources/heap/probe/probe.h"
+#include "sources/heap/wire/scan_queue.h"
 #include "viewer/server/routes.h"
 
 extern const struct table table_heap, table_leaks;
@@ -11,13 +13,17 @@ extern const struct check_output leak_output;
 extern const struct command command_leaks;
 
 static const struct option_spec options[] = {
-    {"heap", 0, NULL, "record every allocation with its stack, and look for leaks at exit"},
+    {"heap", 0, "[=SIZE]", "record every allocation with its stack, or one in each SIZE bytes, and look for leaks at exit"},
     {NULL},
 };
 
 static pk_error *create(const struct arguments *arguments, struct probe **out)
 {
-    return arguments_has(arguments, "heap") ? heap_probe_create(out) : NULL;
+    const char *text = arguments_value(arguments, "heap", NULL);
+    uint64_t window = 0;
+    if (text && *text && (!parse_size(text, &window) || !window || window > PK_HEAP_LARGEST_WINDOW))
+        return error_usage("--heap takes a size of up to 1G, as in --heap=512K, not \"%s\"", text);
+    return arguments_has(arguments, "heap") ? heap_probe_create((uint32_t)window, out) : NULL;
 }
 
 const struct source source_heap = {

@@ -4,6 +4,7 @@
 #include "agent/process/forks.h"
 #include "runtime/thread.h"
 #include "sources/heap/agent/clearing.h"
+#include "sources/heap/agent/sampling.h"
 #include "sources/heap/agent/waiting.h"
 #include "wire/hash.h"
 #include "wire/owner.h"
@@ -70,6 +71,7 @@ static void after_fork_in_child(void)
     start.had_threads = !pk_is_single_threaded();
     pk_heap.was_forked_from_threads |= start.had_threads;
     announce();
+    pk_sampling_reseed(start.mark);
 }
 
 /* The child of a vfork has no heap of its own. Any other kind of fork wipes the process word. */
@@ -98,7 +100,7 @@ static void start_agent(void)
                                    .uses_libc_malloc = pk_blocks_come_from_libc()};
     pk_heap.libc = libc;
     pk_heap_prepare_clearing();
-    pk_heap_find_scanner();
+    uint32_t window = pk_heap_find_scanner();
     pikes_register(&pk_heap.provider, &(struct pikes_provider_options){
                                           sizeof(struct pikes_provider_options), PK_HEAP_PROVIDER});
     if (!pk_heap_is_on())
@@ -106,7 +108,8 @@ static void start_agent(void)
     pk_on_every_fork(before_fork, after_fork_in_child);
     announce();
     pk_heap_observer.arena(ours.start, ours.end - ours.start, true);
-    pk_blocks_observe(&pk_heap_observer);
+    pk_sampling_start(window, start.mark);
+    pk_blocks_observe(window ? &pk_sampling_observer : &pk_heap_observer);
 }
 
 /* Starting has freed blocks, and left their addresses, which the program's blocks will have next.

@@ -39,3 +39,13 @@ static inline bool pk_heap_is_on(void)
 {
     return __atomic_load_n(&pk_heap.provider.gate, __ATOMIC_RELAXED)[PIKES_INFO] != 0;
 }
+
+/* Zeroes the registers that a function which is called from here would save on the stack. */
+static ALWAYS_INLINE void pk_heap_forget_registers(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r13d, %%r13d;"
+                     "xor %%r14d, %%r14d; xor %%r15d, %%r15d" ::
+                         : "rbx", "r12", "r13", "r14", "r15", "memory");
+#endif
+}

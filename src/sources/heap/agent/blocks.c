@@ -1,4 +1,5 @@
 /* Writes one event for each block that comes or goes. The recorder does the rest. */
+#include "runtime/write.h"
 #include "sources/heap/agent/clearing.h"
 
 /*
@@ -11,6 +12,19 @@ static ALWAYS_INLINE void follow_other_threads(void)
         pk_counter_fence();
 }
 
+/* The address comes by reference: see note_block. */
+static NOINLINE void write_slowly(enum pk_heap_event id, void *const volatile *block, size_t size,
+                                  pk_stack stack)
+{
+    struct pikes_write write;
+    for (unsigned char *to = pk_write_begin_stack(&write, &pk_heap.provider, &pk_heap.events[id],
+                                                  sizeof(struct pk_heap_allocate), stack);
+         to; to = pikes_write_next(&write)) {
+        store_u64(to + offsetof(struct pk_heap_allocate, address), (uintptr_t)*block);
+        store_u64(to + offsetof(struct pk_heap_allocate, size), size);
+    }
+}
+
 static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t size, size_t known,
                                      const struct pk_caller *caller)
 {
@@ -21,20 +35,24 @@ static ALWAYS_INLINE void note_block(enum pk_heap_event id, void *block, size_t 
     /* Slow paths go deeper than pk_wipe_frames, so no register that they save may have the address.
      */
     void *volatile kept = block;
-#if defined(__x86_64__)
-    __asm__ volatile("xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r13d, %%r13d;"
-                     "xor %%r14d, %%r14d; xor %%r15d, %%r15d" ::
-                         : "rbx", "r12", "r13", "r14", "r15", "memory");
-#endif
+    pk_heap_forget_registers();
     pk_stack stack = pk_stack_capture(*caller);
     follow_other_threads();
-    struct pikes_write write;
-    for (unsigned char *to = pk_write_begin_stack(&write, &pk_heap.provider, &pk_heap.events[id],
-                                                  sizeof(struct pk_heap_allocate), stack);
-         to; to = pikes_write_next(&write)) {
-        store_u64(to + offsetof(struct pk_heap_allocate, address), (uintptr_t)kept);
-        store_u64(to + offsetof(struct pk_heap_allocate, size), size);
+    struct pikes_room_ room;
+    unsigned char *to = pk_room_take(&room, &pk_heap.provider, &pk_heap.events[id],
+                                     sizeof(struct pk_heap_allocate), stack);
+    if (UNLIKELY(!to)) {
+        write_slowly(id, &kept, size, stack);
+        return;
     }
+    store_u64(to + offsetof(struct pk_heap_allocate, address), (uintptr_t)kept);
+    store_u64(to + offsetof(struct pk_heap_allocate, size), size);
+    pikes_publish_(room.lock, room.published);
+}
+
+static NOINLINE void write_address_slowly(enum pk_heap_event id, const void *block)
+{
+    PK_HEAP_WRITE(id, block, NULL);
 }
 
 static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
@@ -42,11 +60,15 @@ static ALWAYS_INLINE void note_address(enum pk_heap_event id, const void *block)
     if (UNLIKELY(!pk_heap_is_on()))
         return;
     follow_other_threads();
-    struct pikes_write write;
-    for (unsigned char *to =
-             pikes_write_begin(&write, &pk_heap.provider, &pk_heap.events[id], sizeof(uint64_t));
-         to; to = pikes_write_next(&write))
-        store_u64(to, (uintptr_t)block);
+    struct pikes_room_ room;
+    unsigned char *to =
+        pk_room_take(&room, &pk_heap.provider, &pk_heap.events[id], sizeof block, PK_STACK_NONE);
+    if (UNLIKELY(!to)) {
+        write_address_slowly(id, block);
+        return;
+    }
+    store_u64(to, (uintptr_t)block);
+    pikes_publish_(room.lock, room.published);
 }
 
 static void allocated(void *block, size_t size, size_t known, const struct pk_caller *caller)

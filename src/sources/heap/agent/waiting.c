@@ -27,9 +27,10 @@ static uint32_t scanned_process; /* a futex */
 
 #define IS_DYING BIT(31)
 
-void pk_heap_find_scanner(void)
+uint32_t pk_heap_find_scanner(void)
 {
     queue = pk_segment_join(PK_HEAP_VARIABLE, sizeof *queue);
+    return queue ? MIN(queue->window, PK_HEAP_LARGEST_WINDOW) : 0;
 }
 
 static bool is_own_process(void)

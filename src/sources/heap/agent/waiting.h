@@ -5,8 +5,11 @@
 
 #pragma GCC visibility push(hidden)
 
-/* At the start, while the program still has the rights that it started with. */
-void pk_heap_find_scanner(void);
+/*
+ * At the start, while the program still has the rights that it started with. Returns the SIZE of
+ * --heap=SIZE, or 0.
+ */
+uint32_t pk_heap_find_scanner(void);
 bool pk_heap_has_scanner(void);
 
 /*

@@ -45,6 +45,13 @@ static const char *command_of(const struct leak_report *report,
     return process ? commands_find(report->commands, process->pid, process->time) : NULL;
 }
 
+static void append_estimate(struct buffer *out, const struct leak_report *report,
+                            struct heap_amount amount, bool has_sign)
+{
+    buffer_append_string(out, report->live.window ? "about " : "");
+    append_amount(out, amount, has_sign);
+}
+
 static void append_site(struct buffer *out, const struct leak_report *report,
                         const struct leak_site *site)
 {
@@ -53,7 +60,7 @@ static void append_site(struct buffer *out, const struct leak_report *report,
         frame_append_location(out, culprit);
     buffer_append_string(out, culprit ? ": " : "no stack: ");
     bool has_grown = report->layout.is_joined && site->verdict == PK_REACHABLE;
-    append_amount(out, site->amount, report->is_growth || has_grown);
+    append_estimate(out, report, site->amount, report->is_growth || has_grown);
     if (!report->is_growth)
         buffer_printf(out, " %s", verdict_words[site->verdict]);
     if (site->heap) {
@@ -135,6 +142,10 @@ static void append_text(struct buffer *out, const void *state)
     const struct leak_report *report = state;
     append_sites(out, report);
     append_totals(out, report);
+    if (report->live.window) {
+        heap_append_sampling(out, report->live.window);
+        buffer_append_string(out, ".\nA block that any other still points to counts as reachable.\n");
+    }
     resident_append(out, &report->live.resident);
     if (report->layout.is_joined)
         buffer_append_string(out, "Only blocks from after the join are counted. The reachable ones "
@@ -146,7 +157,7 @@ static void append_text(struct buffer *out, const void *state)
 
 static void append_summary(struct buffer *out, const void *report)
 {
-    append_amount(out, leak_report_lost(report), false);
+    append_estimate(out, report, leak_report_lost(report), false);
     buffer_append_string(out, " leaked");
 }
 
@@ -172,7 +183,7 @@ static bool describe(const void *state, size_t row, struct defect *out)
                            .command = command_of(report, site->process),
                            .place = allocation_culprit(site->stack),
                            .stacks = {{"allocated", site->stack}}};
-    append_amount(&out->message, site->amount, false);
+    append_estimate(&out->message, report, site->amount, false);
     buffer_printf(&out->message, " %s", verdict_words[site->verdict]);
     return true;
 }
@@ -261,6 +272,7 @@ static void put_totals(const struct defect_list *list, const void *state)
     const struct leak_report *report = state;
     struct json *out = list->out;
     put_counts(out, &report->counts);
+    put_nonzero(out, "sample_bytes", report->live.window);
     if (list->is_for_page) {
         put_object(out, "totals");
         put_amounts(out, report->totals);

@@ -89,7 +89,8 @@ export const tab = {
     const {totals, total, allocations} = answer;
     const blocks = totals.definite.blocks + totals.indirect.blocks;
     const bytes = totals.definite.bytes + totals.indirect.bytes;
-    const text = blocks ? `${formatBytes(bytes)} leaked in ${plural(blocks, 'block')}` :
+    const about = answer.sample_bytes ? 'About ' : '';
+    const text = blocks ? `${about}${formatBytes(bytes)} leaked in ${plural(blocks, 'block')}` :
       total ? `${plural(total, 'site')} that may leak` :
         damaged || !(allocations || answer.narrowed) ? 'Not all allocations were recorded' :
           await qualified('No leaks', answer);
@@ -110,7 +111,10 @@ export const tab = {
         fill(status, answer.left_out ? `${formatCount(answer.total)} of ` : '',
           `${plural(answer.total + (answer.left_out || 0), 'site')}. In all: `,
           `${plural(answer.allocations, 'allocation')}, ${plural(answer.frees, 'free')}, `,
-          `a peak of ${formatBytes(answer.peak_bytes)}.`);
+          `a peak of ${formatBytes(answer.peak_bytes)}.`,
+          answer.sample_bytes ?
+            ` All are estimates, from one block in each ${formatBytes(answer.sample_bytes)}.` :
+            '');
       },
       ifEmpty: (answer) => answer.allocations || answer.narrowed ? qualified('No leaks', answer) :
         'No allocations were recorded',

@@ -244,7 +244,7 @@ pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process
                       const struct held_threads *threads, struct targets *targets, bool is_joined)
 {
     CLEANUP(marking_deinit) struct marking marking = {memory, targets};
-    marking.roots.has_older_blocks = is_joined;
+    marking.roots.has_unknown_blocks = is_joined || process->window;
     if (process->start.uses_libc_malloc)
         marking.libc = (struct range){process->start.libc_start, process->start.libc_end};
     TRY(targets_update(targets, &process->blocks));

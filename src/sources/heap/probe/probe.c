@@ -35,6 +35,7 @@ struct heap_probe {
     struct heap_tracker tracker;
     struct scan_writer writer;
     struct scan_leftovers leftovers;
+    struct heap_peak peak;
     struct pk_scan_queue *queue;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
@@ -63,7 +64,7 @@ static NOINLINE unsigned read_id(const struct encoder_type *type)
     error_destroy(error);
     unsigned id = description.descriptor.id;
     return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD || id == PK_HEAP_CLAIM ||
-                       id == PK_HEAP_USABLE)
+                       id == PK_HEAP_USABLE || id == PK_HEAP_SAMPLE)
                ? id
                : 0;
 }
@@ -140,6 +141,20 @@ static pk_error *on_freed(void *context, struct heap_process *process,
     return NULL;
 }
 
+static pk_error *add_to_peak(void *context, struct heap_process *process, struct heap_block *block)
+{
+    TRY_ALLOC(peak_note(&((struct heap_probe *)context)->peak, process, block, 1));
+    return NULL;
+}
+
+static pk_error *take_from_peak(void *context, struct heap_process *process,
+                                const struct heap_block *block, int64_t time)
+{
+    (void)time;
+    TRY_ALLOC(peak_note(&((struct heap_probe *)context)->peak, process, block, -1));
+    return NULL;
+}
+
 static pk_error *run_scan(struct heap_probe *heap, struct scan *scan)
 {
     scan->is_joined = heap->is_joined;
@@ -164,6 +179,7 @@ static pk_error *write_last_result(struct heap_probe *heap, const struct heap_pr
 static pk_error *on_end(void *context, struct heap_process *process, int64_t time)
 {
     struct heap_probe *heap = context;
+    TRY_ALLOC(heap->is_joined || peak_note_end(&heap->peak, process));
     if (heap->has_result)
         return NULL;
     if (process->is_in_exec) {
@@ -250,6 +266,17 @@ static pk_error *serve_request(struct heap_probe *heap, struct recorder *recorde
     return NULL;
 }
 
+static pk_error *note_sampling(struct recorder *recorder, uint32_t window)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    heap_append_sampling(&text, window);
+    struct trace_property property = {TRACE_ESTIMATES_PROPERTY, buffer_string(&text)};
+    TRY(buffer_check(&text));
+    TRY(writer_session(&recorder->writer, timeline_now(&recorder->timeline).trace, &property, 1));
+    return recorder_note_unobserved(recorder, "heap", 0, "",
+                                    "the blocks outside the sample of --heap=SIZE");
+}
+
 static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
@@ -266,6 +293,8 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     /* Before 2.76, GLib cuts its objects from blocks of its own, unless valgrind runs it. */
     TRY(environment_set(target->environment, "G_SLICE", getenv("G_SLICE") ?: "always-malloc"));
     TRY(scan_queue_create(&recorder->session, target->environment, &heap->queue));
+    if ((heap->queue->window = heap->writer.window))
+        TRY(note_sampling(recorder, heap->writer.window));
     /* A flight recorder reads nothing until the end, so nobody must wait for it. */
     if (recorder->pool.view->shape.on_full == PK_ON_FULL_OVERWRITE)
         heap->queue->recorder = 0;
@@ -273,7 +302,12 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         request_socket_init(&heap->requests);
     heap->writer.recorder = recorder;
     heap->tracker.observer = (struct heap_tracker_observer){
-        heap, .freed = heap->is_joined ? on_freed : NULL, .ended = on_end};
+        .context = heap, .allocated = add_to_peak, .freed = take_from_peak, .ended = on_end};
+    if (heap->is_joined) {
+        heap->tracker.observer.allocated = NULL;
+        /* A block outside the sample may come to lie in freed memory unseen. */
+        heap->tracker.observer.freed = heap->writer.window ? NULL : on_freed;
+    }
     recorder->drain.tap = (struct drain_tap){follow, heap};
     return NULL;
 }
@@ -329,7 +363,7 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
     for (size_t i = 0; i < heap->tracker.processes.count; i++)
         TRY(heap_tracker_end(&heap->tracker, heap->tracker.processes.items[i],
                              scan_writer_now(&heap->writer)));
-    return scan_writer_finish(&heap->writer);
+    return scan_writer_finish(&heap->writer, heap->is_joined ? NULL : &heap->peak);
 }
 
 static void destroy(struct probe *probe)
@@ -339,12 +373,13 @@ static void destroy(struct probe *probe)
     request_socket_deinit(&heap->requests);
     scan_writer_deinit(&heap->writer);
     scan_leftovers_deinit(&heap->leftovers);
+    peak_deinit(&heap->peak);
     heap_tracker_deinit(&heap->tracker);
     ARRAY_DEINIT(&heap->exits);
     free(heap);
 }
 
-pk_error *heap_probe_create(struct probe **out)
+pk_error *heap_probe_create(uint32_t window, struct probe **out)
 {
     struct heap_probe *heap = calloc(1, sizeof *heap);
     TRY_ALLOC(heap);
@@ -355,6 +390,7 @@ pk_error *heap_probe_create(struct probe **out)
                                  .stop = stop,
                                  .finish = finish,
                                  .destroy = destroy};
+    heap->writer.window = window;
     heap->requests = (struct request_socket){-1, -1};
     *out = &heap->probe;
     return NULL;

@@ -3,4 +3,5 @@
 
 #include "record/probe.h"
 
-pk_error *heap_probe_create(struct probe **out);
+/* `window` is the SIZE of --heap=SIZE, or 0. */
+pk_error *heap_probe_create(uint32_t window, struct probe **out);

@@ -102,7 +102,7 @@ pk_error *roots_find(struct roots *roots, struct remote_memory *memory,
     }
     TRY_ALLOC(find_others_memory(memory, process, true, &others) &&
               remove_all(&anonymous, &others));
-    if (roots->has_older_blocks) {
+    if (roots->has_unknown_blocks) {
         others.count = 0;
         TRY_ALLOC(find_others_memory(memory, process, false, &others));
     }

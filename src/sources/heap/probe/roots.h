@@ -11,7 +11,7 @@ struct roots {
      */
     range_set ranges;
     struct stack_use stacks;
-    bool has_older_blocks; /* set beforehand; then the allocator's memory is not left out */
+    bool has_unknown_blocks; /* set beforehand; then the allocator's memory is not left out */
 };
 
 pk_error *roots_find(struct roots *roots, struct remote_memory *memory,

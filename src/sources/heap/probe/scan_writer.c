@@ -60,7 +60,7 @@ static pk_error *put(struct scan_writer *writer, enum pk_heap_event id, struct o
     buffer_clear(&writer->payload);
     buffer_append(&writer->payload, fixed.data, fixed.size);
     buffer_append(&writer->payload, text, text ? strnlen(text, LONGEST_TEXT) : 0);
-    if (id != PK_HEAP_INHERITED && id != PK_HEAP_RESIDENT)
+    if (id == PK_HEAP_BLOCK || id == PK_HEAP_SCAN_RESULT)
         buffer_append_byte(&writer->payload, 0);
     TRY(buffer_check(&writer->payload));
     struct outgoing_event event = {writer->last_time, writer->types[id], origin,
@@ -89,15 +89,13 @@ static struct block_walk walk_past_plainly_inherited(const struct heap_process *
 
 static struct pk_heap_inherited sum_inherited(const struct heap_process *process, bool is_sorted)
 {
-    struct pk_heap_inherited sum = {process->blocks.count, process->live_bytes,
-                                    is_sorted ? PK_REACHABLE : PK_UNSORTED};
-    for (size_t i = 0; i < process->resizings.count; i++)
-        sum.bytes -= process->resizings.items[i].block.size;
+    struct heap_weight all = heap_weight_of_table(process);
+    struct pk_heap_inherited sum = {all.blocks, all.bytes, is_sorted ? PK_REACHABLE : PK_UNSORTED};
     struct block_walk walk = walk_past_plainly_inherited(process);
     for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
         if (!is_plainly_inherited(block, is_sorted)) {
-            sum.blocks--;
-            sum.bytes -= block->size;
+            sum.blocks -= heap_weight_of(process, block).blocks;
+            sum.bytes -= heap_weight_of(process, block).bytes;
         }
     }
     return sum;
@@ -111,9 +109,16 @@ static pk_error *put_resident(struct scan_writer *writer, const struct heap_proc
                                         .peak_bytes =
                                             MAX(process->counts.peak_bytes, process->live_bytes)};
     uint64_t usual = 2 * resident.peak_bytes + USUAL_REST + pk_pool_bytes(shape);
-    return resident.peak_rss > usual
-               ? put(writer, PK_HEAP_RESIDENT, origin, 0, MAP_KEY(resident), NULL)
-               : NULL;
+    if (resident.peak_rss <= usual + 2 * (uint64_t)writer->window)
+        return NULL;
+    writer->largest = resident.peak_rss > writer->largest.peak_rss ? resident : writer->largest;
+    return put(writer, PK_HEAP_RESIDENT, origin, 0, MAP_KEY(resident), NULL);
+}
+
+static pk_error *put_sampled(struct scan_writer *writer, struct origin *origin)
+{
+    return writer->window ? put(writer, PK_HEAP_SAMPLED, origin, 0, MAP_KEY(writer->window), NULL)
+                          : NULL;
 }
 
 pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process *process,
@@ -129,6 +134,7 @@ pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process 
         TRY(recorder_repeat_command(writer->recorder, &origin, time));
     if (moment != PK_SCAN_AT_EXEC && !process->has_ended)
         TRY(put_resident(writer, process, &origin));
+    TRY(put_sampled(writer, &origin));
     if (is_summed)
         TRY(put(writer, PK_HEAP_INHERITED, &origin, 0, MAP_KEY(inherited), NULL));
     struct block_walk walk =
@@ -149,11 +155,34 @@ pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process 
     }
     struct pk_heap_scan_result payload = {process->counts, moment};
     set_thread(&origin, process->pid);
+    writer->last_origin = origin;
+    writer->last_origin.place = (struct chunk_place){0};
     return put(writer, PK_HEAP_SCAN_RESULT, &origin, 0, MAP_KEY(payload), unsorted_because);
 }
 
-pk_error *scan_writer_finish(struct scan_writer *writer)
+/* With what else a report of it should say. They come from the process that ended last. */
+static pk_error *put_peak(struct scan_writer *writer, const struct heap_peak *peak)
 {
+    writer->last_time = scan_writer_now(writer);
+    struct origin *origin = &writer->last_origin;
+    TRY(put_sampled(writer, origin));
+    if (writer->largest.peak_rss)
+        TRY(put(writer, PK_HEAP_RESIDENT, origin, 0, MAP_KEY(writer->largest), NULL));
+    for (uint32_t stack = 0; stack < peak->stacks.capacity; stack++) {
+        struct pk_heap_peak share = peak_share_of(peak, stack);
+        if (share.blocks)
+            TRY(put(writer, PK_HEAP_PEAK, origin, stack, MAP_KEY(share), NULL));
+    }
+    char time[24];
+    snprintf(time, sizeof time, "%" PRId64, writer->last_time);
+    return writer_session(&writer->recorder->writer, writer->last_time,
+                          &(struct trace_property){PK_HEAP_PEAK_PROPERTY, time}, 1);
+}
+
+pk_error *scan_writer_finish(struct scan_writer *writer, const struct heap_peak *peak)
+{
+    if (peak && peak->peak_bytes)
+        TRY(put_peak(writer, peak));
     AUTO_BUFFER struct buffer value = {0};
     for (size_t i = 0; i < writer->spans.count; i++)
         buffer_printf(&value, "%s%" PRIu64 "-%" PRIu64, i ? " " : "", writer->spans.items[i].start,

@@ -4,6 +4,8 @@
 #include "sources/heap/tables/frames.h"
 #include "sources/heap/tables/leaks.h"
 #include "sources/heap/tables/resident.h"
+#include "trace/lineage.h"
+#include "wire/atomic.h"
 
 enum {
     HEAP_SIZE = ROW_OWN,
@@ -11,6 +13,8 @@ enum {
     HEAP_AT_PEAK,
     HEAP_NAME,
     HEAP_BLOCK,
+    HEAP_BLOCK_SIZE,
+    HEAP_STANDS_FOR,
     HEAP_CELLS
 };
 
@@ -22,6 +26,7 @@ enum {
 struct ended_block {
     struct heap_block block;
     uint32_t pid;
+    uint32_t window;
     const char *process;
     const char *state;
     int64_t end;
@@ -47,6 +52,8 @@ struct heap_rows {
     ended_list lost_copies;
     struct map lost, lost_in_child;
     uint64_t unsorted_processes;
+    uint32_t window; /* the largest of any sampled process, or 0 */
+    bool reads_summary;
     struct pk_heap_resident resident;
     struct buffer unobserved;
 };
@@ -64,6 +71,11 @@ static void deinit(void *state)
     buffer_deinit(&rows->unobserved);
 }
 
+static struct heap_weight weight_of(const struct ended_block *ended)
+{
+    return heap_weight(ended->window, ended->block.flags, ended->block.size, ended->block.time);
+}
+
 static pk_error *emit(struct heap_rows *rows, const struct ended_block *ended, bool is_at_peak)
 {
     const struct heap_block *block = &ended->block;
@@ -73,6 +85,7 @@ static pk_error *emit(struct heap_rows *rows, const struct ended_block *ended, b
         const struct stack **asker = &rows->askers.items[stack->id];
         stack = *asker = *asker ?: stack_below_allocator(stack);
     }
+    struct heap_weight weight = weight_of(ended);
     union cell row[HEAP_CELLS] = {
         [ROW_TIME].number = block->time,
         [ROW_DURATION].number =
@@ -83,11 +96,13 @@ static pk_error *emit(struct heap_rows *rows, const struct ended_block *ended, b
         [ROW_PROCESS].text = ended->process,
         [ROW_THREAD].text = map_get(&rows->thread_names, MAP_KEY(block->tid)),
         [ROW_STACK].stack = stack,
-        [HEAP_SIZE].number = (int64_t)block->size,
+        [HEAP_SIZE].number = (int64_t)weight.bytes,
         [HEAP_STATE].text = ended->state,
         [HEAP_AT_PEAK].number = is_at_peak,
         [HEAP_NAME].text = block->heap && *block->heap ? block->heap : NULL,
         [HEAP_BLOCK].bits = block->address,
+        [HEAP_BLOCK_SIZE].number = (int64_t)block->size,
+        [HEAP_STANDS_FOR].number = (int64_t)weight.blocks,
     };
     return row_emit(rows->sink, row, NULL);
 }
@@ -102,7 +117,6 @@ static pk_error *emit_waiting(struct heap_rows *rows, bool is_at_peak)
 
 static pk_error *on_allocated(void *context, struct heap_process *process, struct heap_block *block)
 {
-    (void)process;
     struct heap_rows *rows = context;
     const struct event *event = rows->event;
     if (event->tid != rows->last_tid) {
@@ -111,7 +125,8 @@ static pk_error *on_allocated(void *context, struct heap_process *process, struc
         rows->last_tid = event->tid;
     }
     block->note = ++rows->allocations << CPU_BITS | (uint16_t)event->cpu;
-    rows->live_bytes += block->size;
+    rows->window = MAX(rows->window, process->window);
+    rows->live_bytes += heap_weight_of(process, block).bytes;
     if (rows->live_bytes <= rows->peak_bytes)
         return NULL;
     rows->peak_bytes = rows->live_bytes;
@@ -123,7 +138,7 @@ static pk_error *end_block(struct heap_rows *rows, const struct ended_block *end
 {
     if (ended->block.flags & PK_BLOCK_INHERITED)
         return NULL;
-    rows->live_bytes -= ended->block.size;
+    rows->live_bytes -= weight_of(ended).bytes;
     if (ended->block.note > rows->peak_note)
         return emit(rows, ended, false);
     TRY_ALLOC(ARRAY_PUSH(&rows->at_peak, *ended));
@@ -134,7 +149,7 @@ static pk_error *on_freed(void *context, struct heap_process *process,
                           const struct heap_block *block, int64_t time)
 {
     return end_block(context,
-                     &(struct ended_block){*block, process->pid, process->name, "freed", time});
+                     &(struct ended_block){*block, process->pid, process->window, process->name, "freed", time});
 }
 
 /* False if memory ran out. */
@@ -154,7 +169,7 @@ static pk_error *on_ended(void *context, struct heap_process *process, int64_t t
                                   process->blocks.inherited_verdict == PK_REACHABLE};
     bool is_unsorted = false;
     for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
-        struct ended_block ended = {*block, process->pid, process->name, "exec", time};
+        struct ended_block ended = {*block, process->pid, process->window, process->name, "exec", time};
         if (block->flags & PK_BLOCK_PROTECTED) {
             ended.state = "protected";
         } else if (!process->is_in_exec) {
@@ -171,6 +186,44 @@ static pk_error *on_ended(void *context, struct heap_process *process, int64_t t
     return NULL;
 }
 
+static pk_error *add_peak(struct heap_rows *rows, const struct event *event)
+{
+    struct pk_heap_peak peak;
+    if (!HEAP_PAYLOAD(event->payload, &peak))
+        return NULL;
+    rows->peak_bytes += peak.bytes;
+    union cell row[HEAP_CELLS] = {
+        [ROW_TIME].number = event->time,
+        [ROW_STACK].stack = event->stack ? stack_below_allocator(event->stack) : NULL,
+        [HEAP_SIZE].number = (int64_t)MIN(peak.bytes, INT64_MAX),
+        [HEAP_AT_PEAK].number = true,
+        [HEAP_STANDS_FOR].number = (int64_t)MIN(peak.blocks, INT64_MAX),
+    };
+    return row_emit(rows->sink, row, NULL);
+}
+
+#define AT_PEAK "at_peak == 1"
+
+/* The recorder's sums are of all that it recorded, which a copy or a damaged trace may lack. */
+static void find_summary(void *state, const struct reader *reader, const char *where,
+                         uint64_t cells, int64_t *time)
+{
+    const uint64_t summed = BIT(ROW_STACK) | BIT(HEAP_SIZE) | BIT(HEAP_STANDS_FOR);
+    if (!where || strcmp(where, AT_PEAK) != 0 || cells & ~summed || reader_trace_count(reader) != 1)
+        return;
+    const struct trace_summary *trace = reader_trace(reader, 0);
+    size_t recordings = 0;
+    for (size_t i = 0; i < trace->property_count; i++)
+        recordings += strcmp(trace->properties[i].key, "recorder") == 0;
+    uint64_t number;
+    struct heap_rows *rows = state;
+    rows->reads_summary = recordings == 1 && !trace->damaged && !trace->lost &&
+                          !*trace_property(trace, LINEAGE_PROPERTY) &&
+                          parse_unsigned(trace_property(trace, PK_HEAP_PEAK_PROPERTY), &number);
+    if (rows->reads_summary)
+        *time = (int64_t)MIN(number, INT64_MAX);
+}
+
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
 {
     struct heap_rows *rows = state;
@@ -183,6 +236,11 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
     }
     if (UNLIKELY(event->type->descriptor.id == PK_HEAP_RESIDENT))
         resident_note(&rows->resident, event);
+    uint32_t window;
+    if (UNLIKELY(event->type->descriptor.id == PK_HEAP_SAMPLED) && HEAP_PAYLOAD(event->payload, &window))
+        rows->window = MAX(rows->window, window);
+    if (rows->reads_summary)
+        return event->type->descriptor.id == PK_HEAP_PEAK ? add_peak(rows, event) : NULL;
     struct heap_event heap_event = heap_event_of(event);
     return heap_tracker_apply(&rows->tracker, &heap_event);
 }
@@ -204,6 +262,10 @@ static void describe(const void *state, struct buffer *notes)
 {
     const struct heap_rows *rows = state;
     char size[QUANTITY_TEXT_SIZE];
+    if (rows->window) {
+        heap_append_sampling(notes, rows->window);
+        buffer_append_byte(notes, '\n');
+    }
     if (rows->peak_bytes)
         buffer_printf(notes, "The heap's peak was %s\n", format_size(rows->peak_bytes, size));
     resident_append(notes, &rows->resident);
@@ -214,19 +276,22 @@ static void describe(const void *state, struct buffer *notes)
 }
 
 static const struct table_column columns[] = {
-    {"size", CELL_BYTES, HEAP_SIZE, "the bytes that were asked for", .is_field = true},
+    {"size", CELL_BYTES, HEAP_SIZE, "the bytes that were asked for; of a sample, those that it stands for", .is_field = true},
     {"state", CELL_TEXT, HEAP_STATE,
      "freed, definite, indirect, possible, reachable, unsorted, protected or exec",
      .choices = "freed|definite|indirect|possible|reachable|unsorted|protected|exec"},
     {"at_peak", CELL_INTEGER, HEAP_AT_PEAK, "1 if it was live when the most bytes were"},
     {"heap", CELL_TEXT, HEAP_NAME, "the name given to pikes_heap_register"},
     {"block", CELL_ADDRESS, HEAP_BLOCK, "its address"},
+    {"block_size", CELL_BYTES, HEAP_BLOCK_SIZE, "its own size, also of a sample"},
+    {"stands_for", CELL_INTEGER, HEAP_STANDS_FOR, "1; or of a sample, an estimate of the blocks like it"},
     {NULL},
 };
 
 static const struct table_aggregate aggregates[] = {
+    {"count", "Count", AGGREGATE_SUM, "stands_for"},
     {"bytes", "Bytes", AGGREGATE_SUM, "size"},
-    {"max_bytes", "Largest", AGGREGATE_MAX, "size"},
+    {"max_bytes", "Largest", AGGREGATE_MAX, "block_size"},
     {"mean_ms", "Mean life", AGGREGATE_MEAN, "duration"},
     {NULL},
 };
@@ -241,7 +306,7 @@ static const struct query presets[] = {
     {"heap-leaks", "Leaked blocks, by kind and stack", .by = "state,stack", .where = LEAKED, SHARES,
      .invert = true},
     {"heap-peak", "Blocks that were live at the peak, by stack", .by = "stack",
-     .where = "at_peak == 1", SHARES, .invert = true},
+     .where = AT_PEAK, SHARES, .invert = true},
     {"heap-allocations", "The stacks that allocate most often", .by = "stack", SHARES,
      .sort = "count", .invert = true},
     {"heap-short-lived", "Blocks that were freed within 100 us, by stack", .by = "stack",
@@ -254,7 +319,7 @@ static const struct query presets[] = {
 
 static const struct query overview[] = {
     {.title = "Heap blocks", .by = "state", .show = "count,bytes"},
-    {.title = "Heap at its peak", .by = "function", .where = "at_peak == 1", SHARES, .limit = 5},
+    {.title = "Heap at its peak", .by = "function", .where = AT_PEAK, SHARES, .limit = 5},
     {NULL},
 };
 
@@ -270,6 +335,7 @@ const struct table table_heap = {
     .hint = "record with --heap",
     .columns = columns,
     .has_no_events = true,
+    .sums_its_count = true,
     .cell_count = HEAP_CELLS,
     .span = SPAN_HELD,
     .aggregates = aggregates,
@@ -280,6 +346,7 @@ const struct table table_heap = {
     .overview = overview,
     .state_size = sizeof(struct heap_rows),
     .deinit = deinit,
+    .find_summary = find_summary,
     .wants = is_heap_event,
     .add = add,
     .finish = finish,

@@ -80,8 +80,8 @@ static pk_error *find_suppressed_leaders(struct grouping *grouping, const live_b
 
 static void count_in(struct heap_amount *amount, const struct live_block *block, int sign)
 {
-    amount->blocks += sign;
-    amount->bytes = (int64_t)((uint64_t)amount->bytes + (uint64_t)sign * block->size);
+    amount->blocks += sign * (int64_t)block->weight.blocks;
+    amount->bytes = (int64_t)((uint64_t)amount->bytes + (uint64_t)sign * block->weight.bytes);
 }
 
 /* NULL if memory ran out. */

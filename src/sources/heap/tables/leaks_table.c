@@ -42,6 +42,15 @@ static pk_error *finish(void *state, struct row_sink *sink)
     return NULL;
 }
 
+static void describe(const void *state, struct buffer *notes)
+{
+    const struct leak_report *report = state;
+    if (!report->live.window)
+        return;
+    heap_append_sampling(notes, report->live.window);
+    buffer_append_byte(notes, '\n');
+}
+
 static const struct table_column columns[] = {
     {"kind", CELL_TEXT, KIND, "definite, indirect, possible, reachable or unsorted",
      .choices = "definite|indirect|possible|reachable|unsorted"},
@@ -100,4 +109,5 @@ const struct table table_leaks = {
     .wants = is_heap_event,
     .add = table_add_to_check,
     .finish = finish,
+    .describe = describe,
 };

@@ -55,7 +55,7 @@ static pk_error *list_live(const struct heap_process *process, size_t index, liv
         if (block->note || (block->flags & PK_BLOCK_PROTECTED))
             continue;
         TRY_ALLOC(
-            ARRAY_PUSH(out, (struct live_block){block->address, block->size, 0, block->time,
+            ARRAY_PUSH(out, (struct live_block){block->address, heap_weight_of(process, block), 0, block->time,
                                                 (const struct stack *)block->stack, block->heap,
                                                 (uint32_t)index, PK_UNSORTED, block->flags}));
     }
@@ -94,8 +94,8 @@ static pk_error *add_without_scan(struct live_blocks *live, const struct heap_pr
 
 static pk_error *on_allocated(void *context, struct heap_process *process, struct heap_block *block)
 {
-    (void)process;
-    const struct live_blocks *live = context;
+    struct live_blocks *live = context;
+    live->window = MAX(live->window, process->window);
     block->note = !live->is_wanted;
     return NULL;
 }
@@ -120,10 +120,11 @@ static pk_error *add_block(struct live_blocks *live, const struct event *event)
     if (!HEAP_PAYLOAD(event->payload, &payload) || (payload.flags & PK_BLOCK_PROTECTED) ||
         !live->is_wanted)
         return NULL;
+    int64_t time = (int64_t)((uint64_t)event->time - payload.age_ns);
     struct live_block block = {payload.address,
-                               MIN(payload.size, HEAP_LARGEST_BLOCK),
+                               heap_weight(live->next_window, payload.flags, MIN(payload.size, HEAP_LARGEST_BLOCK), time),
                                payload.leader,
-                               (int64_t)((uint64_t)event->time - payload.age_ns),
+time,
                                event->stack,
                                .process = (uint32_t)live->processes.count,
                                .verdict = MIN(payload.verdict, PK_UNSORTED),
@@ -137,6 +138,7 @@ static pk_error *add_scan(struct live_blocks *live, const struct event *event)
 {
     struct pk_heap_inherited inherited = live->inherited;
     live->inherited = (struct pk_heap_inherited){0};
+    live->next_window = 0;
     struct pk_heap_scan_result payload;
     if (!HEAP_PAYLOAD(event->payload, &payload) || !is_asked_for(live, event->pid) ||
         (payload.moment == PK_SCAN_AT_REQUEST && !(live->pid && event->time == live->until))) {
@@ -147,7 +149,7 @@ static pk_error *add_scan(struct live_blocks *live, const struct event *event)
         event->pid, heap_tracker_name(&live->tracker, bytes_of_string(event->process_name)),
         event->time, payload.moment, .counts = payload.counts};
     process.totals[MIN(inherited.verdict, PK_UNSORTED)] =
-        (struct heap_amount){(int64_t)MIN(inherited.blocks, UINT32_MAX), (int64_t)inherited.bytes};
+        (struct heap_amount){(int64_t)MIN(inherited.blocks, HEAP_LARGEST_BLOCK), (int64_t)inherited.bytes};
     TRY(text_or_null(live, heap_payload_text(event->payload, sizeof payload),
                      &process.unsorted_because));
     TRY_ALLOC(process.name && ARRAY_PUSH(&live->processes, process));
@@ -177,6 +179,10 @@ pk_error *live_blocks_add(struct live_blocks *live, const struct event *event, b
     switch (event->type->descriptor.id) {
     case PK_HEAP_BLOCK:
         return add_block(live, event);
+    case PK_HEAP_SAMPLED:
+        (void)HEAP_PAYLOAD(event->payload, &live->next_window);
+        live->window = MAX(live->window, live->next_window);
+        return NULL;
     case PK_HEAP_INHERITED:
         (void)HEAP_PAYLOAD(event->payload, &live->inherited);
         return NULL;

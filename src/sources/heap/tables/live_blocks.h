@@ -9,7 +9,7 @@
 
 struct live_block {
     uint64_t address;
-    uint64_t size;
+    struct heap_weight weight;
     uint64_t leader; /* of an indirect leak */
     int64_t time;
     const struct stack *stack;
@@ -51,7 +51,10 @@ struct live_blocks {
     ARRAY(const char *) unobserved;
     struct pk_heap_resident resident;
 
+    uint32_t window; /* the largest SIZE of any --heap=SIZE, or 0 */
+
     struct heap_tracker tracker;
+    uint32_t next_window; /* for the next scan */
     size_t claimed;                     /* of the blocks, those that a scan has followed */
     struct pk_heap_inherited inherited; /* for the next scan */
     bool is_in_scan;

@@ -1,6 +1,8 @@
 /* One function for each kind of event. */
 #include "sources/heap/tables/tracker.h"
 
+#include "base/text.h"
+#include "wire/hash.h"
 #include "wire/owner.h"
 
 enum {
@@ -26,7 +28,7 @@ static void process_clear(struct heap_process *process)
         ranges_deinit(&process->freed->ranges);
     free(process->freed);
     process->freed = NULL;
-    process->live_bytes = 0;
+    process->live_blocks = process->live_bytes = 0;
 }
 
 void heap_tracker_deinit(struct heap_tracker *tracker)
@@ -40,6 +42,30 @@ void heap_tracker_deinit(struct heap_tracker *tracker)
     map_deinit(&tracker->by_pid);
     map_deinit(&tracker->names);
     arena_deinit(&tracker->arena);
+}
+
+/* The count is rounded up or down at random, and the same way each time. */
+struct heap_weight heap_weight_of_sample(uint64_t bytes, uint64_t size, int64_t time)
+{
+    size = MAX(size, 1);
+    return (struct heap_weight){(bytes + pk_hash_word(0, (uint64_t)time) % size) / size, bytes};
+}
+
+struct heap_weight heap_weight_of_table(const struct heap_process *process)
+{
+    struct heap_weight all = {process->live_blocks, process->live_bytes};
+    for (size_t i = 0; i < process->resizings.count; i++) {
+        struct heap_weight one = heap_weight_of(process, &process->resizings.items[i].block);
+        all = (struct heap_weight){all.blocks - one.blocks, all.bytes - one.bytes};
+    }
+    return all;
+}
+
+void heap_append_sampling(struct buffer *out, uint32_t window)
+{
+    char size[QUANTITY_TEXT_SIZE];
+    buffer_printf(out, "The heap's figures are estimates, from one allocation in each %s",
+                  format_size(window, size));
 }
 
 bool is_heap_event(const struct event_type *type)
@@ -84,8 +110,10 @@ static pk_error *tell_freed(struct heap_tracker *tracker, struct heap_process *p
                             const struct heap_block *block, int64_t time)
 {
     const struct heap_tracker_observer *observer = &tracker->observer;
-    process->counts.frees++;
-    process->live_bytes -= block->size;
+    struct heap_weight weight = heap_weight_of(process, block);
+    process->counts.frees += weight.blocks;
+    process->live_blocks -= weight.blocks;
+    process->live_bytes -= weight.bytes;
     return observer->freed ? observer->freed(observer->context, process, block, time) : NULL;
 }
 
@@ -105,9 +133,11 @@ static ALWAYS_INLINE pk_error *enter(struct heap_tracker *tracker, struct heap_p
     TRY(release(tracker, process, block->address, block->flags & PK_BLOCK_POOLED, event->time));
     struct heap_block *entry = blocks_add(&process->blocks, block);
     TRY_ALLOC(entry);
-    process->counts.allocations++;
-    process->counts.bytes += block->size;
-    process->live_bytes += block->size;
+    struct heap_weight weight = heap_weight_of(process, block);
+    process->counts.allocations += weight.blocks;
+    process->counts.bytes += weight.bytes;
+    process->live_blocks += weight.blocks;
+    process->live_bytes += weight.bytes;
     process->counts.peak_bytes = MAX(process->counts.peak_bytes, process->live_bytes);
     const struct heap_tracker_observer *observer = &tracker->observer;
     return observer->allocated ? observer->allocated(observer->context, process, entry) : NULL;
@@ -139,6 +169,18 @@ static pk_error *on_allocate(struct heap_tracker *tracker, struct heap_process *
     if (!HEAP_PAYLOAD(event->payload, &payload) || !payload.address)
         return NULL;
     struct heap_block block = new_block(event, payload.address, payload.size);
+    return enter(tracker, process, event, &block);
+}
+
+static pk_error *on_sample(struct heap_tracker *tracker, struct heap_process *process,
+                           const struct heap_event *event)
+{
+    struct pk_heap_sample payload;
+    if (!HEAP_PAYLOAD(event->payload, &payload) || !payload.address || !payload.window)
+        return NULL;
+    process->window = process->window ?: payload.window;
+    struct heap_block block = new_block(event, payload.address, payload.size);
+    block.flags = payload.windows % 4 * PK_BLOCK_WINDOW;
     return enter(tracker, process, event, &block);
 }
 
@@ -216,7 +258,7 @@ static pk_error *on_register(struct heap_tracker *tracker, struct heap_process *
         }
     }
     block.flags |= PK_BLOCK_POOLED;
-    return enter(tracker, process, event, &block);
+    return process->window ? NULL : enter(tracker, process, event, &block);
 }
 
 static pk_error *on_unregister(struct heap_tracker *tracker, struct heap_process *process,
@@ -256,9 +298,10 @@ static pk_error *on_fork(struct heap_tracker *tracker, struct heap_process *proc
     copy->has_start = process->has_start;
     copy->shares_pid = process->shares_pid;
     copy->has_protected = process->has_protected;
-    copy->live_bytes = process->live_bytes;
-    for (size_t i = 0; i < process->resizings.count; i++)
-        copy->live_bytes -= process->resizings.items[i].block.size;
+    copy->window = process->window;
+    struct heap_weight live = heap_weight_of_table(process);
+    copy->live_blocks = live.blocks;
+    copy->live_bytes = live.bytes;
     blocks_inherit(&copy->blocks, PK_UNSORTED);
     return NULL;
 }
@@ -384,7 +427,7 @@ pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_eve
         [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_SCAN_RESULT] = on_scan_result,
         [PK_HEAP_HELD] = on_held,         [PK_HEAP_EXIT] = on_held,
         [PK_HEAP_CLAIM] = on_arena,       [PK_HEAP_INHERITED] = on_inherited,
-        [PK_HEAP_USABLE] = on_usable,
+        [PK_HEAP_USABLE] = on_usable, [PK_HEAP_SAMPLE] = on_sample,
     };
     if (event->id >= PK_HEAP_EVENTS || !handlers[event->id])
         return NULL;
@@ -392,7 +435,10 @@ pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_eve
         TRY(switch_process(tracker, event));
     if (UNLIKELY(tracker->last->has_ended) && event->id != PK_HEAP_START)
         return NULL;
-    TRY(handlers[event->id](tracker, tracker->last, event));
+    /* Nearly all are one of these two, and a direct call is quicker. */
+    TRY(event->id == PK_HEAP_FREE       ? on_free(tracker, tracker->last, event)
+        : event->id == PK_HEAP_ALLOCATE ? on_allocate(tracker, tracker->last, event)
+                                        : handlers[event->id](tracker, tracker->last, event));
     TRY_ALLOC(!tracker->last->blocks.is_out_of_memory);
     return NULL;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "base/ranges.h"
@@ -56,8 +57,36 @@ struct heap_process {
     int64_t start_time;
     int open_resizes; /* also of blocks from before */
     struct pk_heap_counts counts;
-    uint64_t live_bytes;
+    uint64_t live_blocks, live_bytes;
+    uint32_t window; /* if it is sampled, which makes the three above estimates; or 0 */
 };
+
+/* What a block stands for: itself, unless it is a sample. */
+struct heap_weight {
+    uint64_t blocks, bytes;
+};
+
+struct heap_weight heap_weight_of_sample(uint64_t bytes, uint64_t size, int64_t time);
+
+static inline struct heap_weight heap_weight(uint32_t window, uint8_t flags, uint64_t size,
+                                             int64_t time)
+{
+    uint64_t windows = flags / PK_BLOCK_WINDOW % 4;
+    return LIKELY(!windows) ? (struct heap_weight){1, size}
+                            : heap_weight_of_sample(windows * window, size, time);
+}
+
+static inline struct heap_weight heap_weight_of(const struct heap_process *process,
+                                                const struct heap_block *block)
+{
+    return heap_weight(process->window, block->flags, block->size, block->time);
+}
+
+/* Of those in its table, and so without those that are inside realloc. */
+struct heap_weight heap_weight_of_table(const struct heap_process *process);
+
+/* A sentence with no stop, which says that figures are estimates. */
+void heap_append_sampling(struct buffer *out, uint32_t window);
 
 /* Any may be NULL. */
 struct heap_tracker_observer {

@@ -65,7 +65,7 @@ pk_error *heap_resident_live(const struct heap_process *process, const struct ad
         struct block_walk walk = {0};
         for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
             if (!is_in_heap(block, &heap))
-                estimate->absent += block->size;
+                estimate->absent += heap_weight_of(process, block).bytes;
             else if (block->size > SMALL_BLOCK)
                 estimate->absent +=
                     block->size -

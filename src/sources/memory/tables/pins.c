@@ -48,7 +48,8 @@ static pk_error *on_measured(void *context, struct address_space *space)
 {
     struct pin_rows *rows = context;
     const struct heap_process *blocks = heap_use_blocks(&rows->use, space);
-    if (!blocks)
+    /* A sample does not show which pages are nearly empty. */
+    if (!blocks || blocks->window)
         return NULL;
     TRY_ALLOC(space->data = space->data ?: calloc(1, sizeof(struct process_pins)));
     struct process_pins *pins = space->data;
