@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -122,6 +123,23 @@ char *format_size(uint64_t bytes, char text[QUANTITY_TEXT_SIZE])
         unit--;
     snprintf(text, QUANTITY_TEXT_SIZE, "%.*f %s", unit > size_units,
              (double)bytes / (double)unit->scale, unit->names[0]);
+    return text;
+}
+
+static int decimals_for(double size)
+{
+    return size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+}
+
+char *format_duration(double nanoseconds, char text[QUANTITY_TEXT_SIZE])
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    double value = nanoseconds;
+    for (; fabs(value) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    snprintf(text, QUANTITY_TEXT_SIZE, value ? "%.*f %s" : "%.*f",
+             unit ? decimals_for(fabs(value)) : 0, value, units[unit]);
     return text;
 }
 

@@ -37,6 +37,8 @@ enum {
 
 /* "512 B", "1.5 MB". Returns `text`. */
 char *format_size(uint64_t bytes, char text[QUANTITY_TEXT_SIZE]);
+/* "1.50 s", "250 ms". Returns `text`. */
+char *format_duration(double nanoseconds, char text[QUANTITY_TEXT_SIZE]);
 /* "1,234,567". Returns `text`. */
 char *format_count(uint64_t count, char text[QUANTITY_TEXT_SIZE]);
 

@@ -28,5 +28,3 @@ void report_append_svg(struct buffer *out, const struct report *report);
 
 /* How many intervals a timeline has room for in text of this width. */
 size_t report_timeline_room(size_t width);
-/* "1.50 s", "250 ms". Returns `text`, which has QUANTITY_TEXT_SIZE bytes. */
-char *format_duration(double nanoseconds, char *text);

@@ -82,3 +82,6 @@ void unobserved_append_lines(struct buffer *out, const struct note_set *notes);
 void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, bool has_reports);
 /* A whole log, of every check that was judged. The subject names the tool. */
 void verdict_append_sarif(struct buffer *buffer, const struct verdict *verdict, int status);
+
+/* Takes the end off the document in the buffer, so that more keys can follow. */
+struct json json_reopen(struct buffer *buffer);

@@ -17,6 +17,7 @@ void sections_deinit(struct sections *sections)
     for (size_t i = 0; i < sections->list.count; i++)
         section_destroy(sections->list.items[i]);
     ARRAY_DEINIT(&sections->list);
+    summary_deinit(&sections->summary);
     scan_deinit(&sections->scans[SIDE_NEW]);
     scan_deinit(&sections->scans[SIDE_BASE]);
     arena_deinit(&sections->arena);
@@ -229,9 +230,12 @@ pk_error *sections_choose(struct sections *sections)
         TRY(presets_find(request->presets, request->view, &preset));
     if (preset && !table_name)
         table_name = preset->query.table;
-    sections->is_overview = !preset && !request->has_base && request->is_text;
+    bool is_plain = !preset && !request->has_base;
     for (size_t i = 0; i < COUNT_OF(shaping); i++)
-        sections->is_overview &= !has_setting(request, shaping[i]);
+        is_plain &= !has_setting(request, shaping[i]);
+    sections->is_overview = is_plain && request->is_text;
+    sections->has_summary = is_plain && (request->is_text || request->is_json) &&
+                            !request->filter_count && !sections->asked.inside;
 
     pk_error *error;
     if (table_name) {
@@ -254,18 +258,21 @@ pk_error *sections_scan(struct sections *sections, enum side side, struct reader
 {
     struct report_request *request = &sections->request;
     struct scan *scan = &sections->scans[side];
-    scan->wants_first_only = !sections->is_overview && !request->has_base;
+    bool summarizes = sections->has_summary && reader_trace_count(reader) == 1;
+    scan->wants_first_only = !sections->is_overview && !request->has_base && !summarizes;
     scan->keeps_reader_range = request->is_live && side == SIDE_NEW;
     for (size_t i = 0; i < sections->list.count; i++) {
         scan->waits_for_match |= is_filtered_by_event(sections->list.items[i]);
         TRY(scan_add_pipeline(scan, &sections->list.items[i]->pipelines[side]));
     }
+    TRY(summarizes ? summary_begin(&sections->summary, scan) : NULL);
     struct reader_totals totals = reader_totals(reader);
     struct time_axis axis = time_axis_of((struct time_range){totals.start, totals.end}, range,
                                          request->step, request->most_intervals);
     request->step = axis.step;
     TRY(scan_begin(scan, reader, range, &axis));
-    return scan_read(scan);
+    TRY(scan_read(scan));
+    return summarizes ? summary_finish(&sections->summary) : NULL;
 }
 
 bool sections_have_rows(const struct sections *sections, const struct table *table)

@@ -1,6 +1,7 @@
 /* A report's sections: which tables and queries answer what was asked, and their scans. */
 #pragma once
 
+#include "query/summary/summary.h"
 #include "query/table/presets.h"
 #include "query/table/result.h"
 #include "query/table/scan.h"
@@ -20,6 +21,7 @@ struct report_request {
     bool is_live;
     bool is_text;
     bool is_picture;
+    bool is_json;
     int64_t step;          /* of a timeline; or 0, for a round length that makes at most... */
     size_t most_intervals; /* ...so many */
 };
@@ -36,6 +38,8 @@ struct sections {
     /* An overview shows all that have rows. Otherwise sections_best is the one to show. */
     ARRAY(struct section *) list;
     bool is_overview;
+    bool has_summary; /* a filter would make its shares false, and so would several traces */
+    struct summary summary;
     struct query asked; /* the settings alone */
     struct scan scans[2];
     struct arena arena;

@@ -32,3 +32,18 @@ const struct source *source_named(const char *name)
         source++;
     return *source;
 }
+
+static bool is_listed(const struct table *const *list, const struct table *table)
+{
+    while (list && *list && *list != table)
+        list++;
+    return list && *list;
+}
+
+const struct source *source_of_table(const struct table *table)
+{
+    const struct source *const *source = all_sources;
+    while (!is_listed((*source)->tables, table) && !is_listed((*source)->last_tables, table))
+        source++;
+    return *source;
+}

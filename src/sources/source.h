@@ -19,6 +19,7 @@ struct option_spec;
 struct probe;
 struct route;
 struct saving;
+struct summary_rule;
 struct table;
 
 /* All but the name and the summary may be left out. Lists end in NULL, or in a NULL name. */
@@ -33,12 +34,15 @@ struct source {
     pk_error *(*create_probe)(const struct arguments *arguments, struct probe **out);
     bool is_default;       /* report, view and export turn it on for a command that they run */
     bool replaces_default; /* unless this is on, since that would only bury its answer */
+    /* It is cheap and has rules, so it is on beside the default where sentences are shown. */
+    bool serves_summary;
     bool is_profile; /* it shows where time goes, so record suggests report rather than dump */
     const char *recorder_provider;   /* of events that the recorder writes, not the program */
     const struct ability *abilities; /* what it needs of the machine, for "pikes doctor" */
 
     const struct table *const *tables;
-    const struct table *const *last_tables; /* these follow the `tables` of all sources */
+    const struct table *const *last_tables;  /* these follow the `tables` of all sources */
+    const struct summary_rule *const *rules; /* for the sentences that open a report */
     /* How "pikes dump" shows the events of that provider, in place of their names and fields. */
     const char *line_provider;
     bool (*append_line)(struct buffer *out, const struct event *event);
@@ -58,6 +62,7 @@ extern const struct source *const all_sources[];
 
 /* NULL if there is none. */
 const struct source *source_named(const char *name);
+const struct source *source_of_table(const struct table *table);
 
 /* A list for a descriptor: .tables = LIST_OF(table, &table_cpu) */
 #define LIST_OF(type, ...) ((const struct type *const[]){__VA_ARGS__, NULL})

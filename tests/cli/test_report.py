@@ -92,7 +92,7 @@ def test_focus_shows_callers_and_callees(trace):
 
 
 def test_idle_is_left_out_by_views_and_kept_by_columns(trace):
-    assert "Idle" not in text() and "Idle (0)" in text("--idle")
+    assert "Idle" not in text() and "Idle" in text("--idle")
     assert figures("--by", "process") == {"app": 100, "Idle": 1}
 
 

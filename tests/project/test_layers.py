@@ -78,6 +78,7 @@ BORROWED = {
 OTHER_MEANINGS = {
     "query/filter/parse.c": {"cpu"},  # the column
     "query/table/columns.c": {"cpu"},
+    "query/summary/words.c": {"processes"},  # in a sentence
     "output/sessions_json.c": {"events", "memory"},  # a count, and a session's mode
     "cli/commands/session_start.c": {"memory"},  # the mode
     "viewer/page/editor/form.js": {"faults"},  # those of a manifest

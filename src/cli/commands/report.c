@@ -72,6 +72,7 @@ static pk_error *read_request(struct reading *reading, const struct arguments *a
                                        .has_base = arguments_has(arguments, "diff"),
                                        .is_live = arguments_has(arguments, "session"),
                                        .is_text = strcmp(printing->format, "text") == 0,
+                                       .is_json = strcmp(printing->format, "json") == 0,
                                        .is_picture = strcmp(printing->format, "svg") == 0};
     request->most_intervals = request->is_text      ? report_timeline_room(printing->width)
                               : request->is_picture ? PICTURE_INTERVALS
@@ -109,21 +110,6 @@ static bool is_for_reading(const struct option_spec *spec)
             return true;
     }
     return false;
-}
-
-static bool is_listed(const struct table *const *list, const struct table *table)
-{
-    while (list && *list && *list != table)
-        list++;
-    return list && *list;
-}
-
-static const struct source *source_of_table(const struct table *table)
-{
-    const struct source *const *source = all_sources;
-    while (!is_listed((*source)->tables, table) && !is_listed((*source)->last_tables, table))
-        source++;
-    return *source;
 }
 
 static pk_error *imply_option(struct arguments *arguments, const char *name)
@@ -164,7 +150,9 @@ static pk_error *open_new(struct reading *reading, const struct arguments *given
 {
     struct arguments *own = &reading->arguments[SIDE_NEW];
     TRY(row_input_arguments(given, own));
-    if (arguments_record(own) && !reading->sections.is_overview)
+    if (arguments_record(own) && (reading->sections.is_overview || reading->sections.has_summary))
+        TRY(arguments_add_summary_sources(own));
+    else if (arguments_record(own))
         TRY(imply_probe(own, reading->sections.list.items[0]->plan.table));
     return input_create(own, &reading->inputs[SIDE_NEW]);
 }
@@ -209,6 +197,7 @@ static pk_error *read_and_print(struct reading *reading, const struct arguments 
         TRY(read_side(reading, SIDE_BASE));
     printing.reader = input_reader(reading->inputs[SIDE_NEW]);
     TRY(judging_run_aside(&reading->judging, reading->inputs[SIDE_NEW]));
+    printing.arguments = &reading->arguments[SIDE_NEW];
     TRY(report_print(out, &reading->sections, &printing));
     /* The first screen is about all that the trace holds. A view has only what was asked for. */
     if (reading->sections.is_overview || strcmp(printing.format, "json") == 0)
@@ -275,9 +264,9 @@ const struct command command_report = {
     .summary = "Show where the time went: hot functions, stacks, waits, regions and events.",
     .operands = "[FILE...] | --session NAME | -- COMMAND | -p PID",
     .details =
-        "With no file it reads trace.pikes. With a command it records that first, with "
-        "--cpu.\n" RUN_STATUS_HELP
-        "With no options it prints one screen about whatever the trace holds.\n"
+        "With no file it reads trace.pikes. With a command or -p it records that first: with "
+        "--cpu,\nand for the first screen also waits and the growth of memory.\n" RUN_STATUS_HELP
+        "With no options it says what stands out, and then prints one screen about the trace.\n"
         "--where takes the table's columns too: function, module, stack, duration and so on.\n\n"
         "Examples:\n"
         "  pikes report -- ./app\n"

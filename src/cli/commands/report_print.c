@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "cli/core/console.h"
 #include "output/report.h"
+#include "output/summary.h"
+#include "output/verdict.h"
+#include "sources/source.h"
 
 enum {
     DEFAULT_LIMIT = 30,
@@ -59,9 +62,14 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
     struct result_options options = {
         sections->request.has_base ? &section->pipelines[SIDE_BASE].view : NULL, plan->query.invert,
         is_text ? plan->query.flat && !plan->series : !is_svg};
+    if (plan->query.folds_idle_waits && plan->query.without_idle)
+        options.hidden_stacks = &sections->summary.waiting_stacks;
     CLEANUP(result_deinit) struct result result = {0};
     CLEANUP(result_deinit) struct result other = {0};
     TRY(result_init(&result, view, &options));
+    if (options.hidden_stacks && !result.root->children && !*report.notes)
+        return NULL;
+    buffer_append_string(out, sections->is_overview ? "\n" : "");
     report.result = &result;
     if (is_json && plan->has_tree) {
         TRY(result_init(&other, view, &(struct result_options){options.base, options.invert}));
@@ -133,13 +141,31 @@ static void warn_of_fields(const struct sections *sections)
     }
 }
 
+/* Its source was recorded only in part, or would bury the profile. */
+static bool is_only_for_summary(const struct table *table, const struct printing *printing)
+{
+    const struct source *source = source_of_table(table);
+    return !source->is_profile && arguments_is_default(printing->arguments, source->name);
+}
+
+static void note_idle_threads(struct buffer *notes, size_t count)
+{
+    if (count)
+        buffer_printf(notes,
+                      "Left out: where %s thread%s only for work or for others; --idle "
+                      "keeps that\n",
+                      format_count(count, (char[QUANTITY_TEXT_SIZE]){0}),
+                      count == 1 ? " waits" : "s wait");
+}
+
 static pk_error *print_overview(struct buffer *out, const struct sections *sections,
-                                const struct printing *printing)
+                                const struct printing *printing, struct command_around command)
 {
     struct section *const *list = sections->list.items;
     const struct section *before = NULL;
     AUTO_BUFFER struct buffer notes = {0};
     append_heading(out, printing, &list[0]->pipelines[SIDE_NEW].view.axis);
+    summary_append_text(out, &sections->summary, command);
     for (size_t i = 0; i < sections->list.count; i++) {
         const struct plan *plan = &list[i]->plan;
         bool continues = before && before->plan.table == plan->table;
@@ -147,9 +173,11 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
         if (!continues)
             collect_notes(&notes, list[i], sections);
         bool has_own_notes = notes.size && !plan->query.inside;
-        if (!list[i]->pipelines[SIDE_NEW].view.groups.count && !has_own_notes)
+        if ((!list[i]->pipelines[SIDE_NEW].view.groups.count && !has_own_notes) ||
+            is_only_for_summary(plan->table, printing))
             continue;
-        buffer_append_byte(out, '\n');
+        if (!continues && plan->query.folds_idle_waits && plan->query.without_idle)
+            note_idle_threads(&notes, sections->summary.idle_threads);
         struct report report = {.notes = buffer_string(&notes),
                                 .most_lines = OVERVIEW_TREE_LINES,
                                 .repeats_totals =
@@ -166,9 +194,55 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
     return buffer_check(&notes);
 }
 
+/* The options that chose what was read. A trace that was just recorded is gone, so they stay. */
+static void append_input(struct buffer *out, const struct arguments *arguments)
+{
+    static const char *const others[] = {"format", "report", "limit", "min", "idle", "step"};
+    buffer_append_string(out, "pikes report");
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        buffer_append_string(
+            out,
+            *arguments->operands.items[i] == '-' && arguments->operands.items[i][1] ? " ./" : " ");
+        append_shell_word(out, arguments->operands.items[i]);
+    }
+    for (size_t i = 0; i < arguments->options.count; i++) {
+        const struct given_option *given = &arguments->options.items[i];
+        bool is_kept = !given->is_default;
+        for (size_t j = 0; j < COUNT_OF(others); j++)
+            is_kept &= strcmp(given->spec->name, others[j]) != 0;
+        if (!is_kept)
+            continue;
+        if (given->spec->letter)
+            buffer_printf(out, " -%c", given->spec->letter);
+        else
+            buffer_printf(out, " --%s", given->spec->name);
+        if (!*given->value && !option_needs_value(given->spec))
+            continue;
+        buffer_append_byte(out, option_needs_value(given->spec) ? ' ' : '=');
+        append_shell_word(out, given->value);
+    }
+}
+
 pk_error *report_print(struct buffer *out, const struct sections *sections,
                        const struct printing *printing)
 {
-    return sections->is_overview ? print_overview(out, sections, printing)
-                                 : print_one(out, sections, printing);
+    AUTO_BUFFER struct buffer before = {0};
+    AUTO_BUFFER struct buffer after = {0};
+    append_input(&before, printing->arguments);
+    for (char **word = printing->arguments->program; word && *word; word++) {
+        buffer_append_string(&after, after.size ? " " : " -- ");
+        append_shell_word(&after, *word);
+    }
+    struct command_around command = {.before = buffer_string(&before),
+                                     .after = buffer_string(&after)};
+    TRY(buffer_check(&before) ?: buffer_check(&after));
+    if (sections->is_overview)
+        return print_overview(out, sections, printing, command);
+    TRY(print_one(out, sections, printing));
+    if (sections->has_summary) {
+        struct json json = json_reopen(out);
+        summary_put(&json, "summary", &sections->summary, &command);
+        end_document(&json);
+    }
+    return NULL;
 }

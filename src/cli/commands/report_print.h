@@ -1,6 +1,7 @@
 /* Prints the sections of `pikes report` once the traces are read. */
 #pragma once
 
+#include "cli/core/command.h"
 #include "query/sections.h"
 
 struct printing {
@@ -8,7 +9,8 @@ struct printing {
     size_t width;
     bool colour;
     const struct reader *reader;
-    const char *subject; /* the command that was recorded, or NULL */
+    const struct arguments *arguments; /* with the sources that are on by default */
+    const char *subject;               /* the command that was recorded, or NULL */
 };
 
 pk_error *report_print(struct buffer *out, const struct sections *sections,

@@ -55,7 +55,10 @@ static void viewing_deinit(struct viewing *viewing)
 /* The file stays until the viewer ends, since some requests read it again. */
 static pk_error *record_program(struct viewing *viewing, const struct arguments *arguments)
 {
-    TRY(scratch_trace_record(&viewing->scratch, arguments));
+    CLEANUP(arguments_deinit) struct arguments own = {0};
+    TRY(row_input_arguments(arguments, &own));
+    TRY(arguments_add_summary_sources(&own));
+    TRY(scratch_trace_record(&viewing->scratch, &own));
     TRY_ALLOC(ARRAY_PUSH(&viewing->arguments[SIDE_NEW].operands, viewing->scratch.path));
     return NULL;
 }

@@ -116,6 +116,12 @@ static bool is_sql_comment(const char *word)
     return strncmp(word, "-- ", 3) == 0;
 }
 
+static bool add_default(struct arguments *arguments, const struct option_spec *spec)
+{
+    return ARRAY_PUSH(&arguments->options,
+                      (struct given_option){.spec = spec, .value = "", .is_default = true});
+}
+
 static pk_error *add_implied(const struct command *command, struct arguments *out)
 {
     if (command->implied && !arguments_has(out, command->implied)) {
@@ -131,9 +137,33 @@ static pk_error *add_implied(const struct command *command, struct arguments *ou
         const struct option_spec *spec = (*source)->options;
         if (command->implies_default_sources && (*source)->is_default &&
             !arguments_first_of(out, spec))
-            TRY_ALLOC(ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
+            TRY_ALLOC(add_default(out, spec));
     }
     return NULL;
+}
+
+pk_error *arguments_add_summary_sources(struct arguments *arguments)
+{
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->is_default
+                ? !arguments_is_default(arguments, (*source)->options->name)
+                : (*source)->check && arguments_first_of(arguments, (*source)->options))
+            return NULL;
+    }
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->serves_summary && !arguments_first_of(arguments, (*source)->options))
+            TRY_ALLOC(add_default(arguments, (*source)->options));
+    }
+    return NULL;
+}
+
+bool arguments_is_default(const struct arguments *arguments, const char *name)
+{
+    for (size_t i = 0; i < arguments->options.count; i++) {
+        if (strcmp(arguments->options.items[i].spec->name, name) == 0)
+            return arguments->options.items[i].is_default;
+    }
+    return false;
 }
 
 pk_error *arguments_parse(const struct command *command, char **words, struct arguments *out,

@@ -28,6 +28,7 @@ static inline bool option_needs_value(const struct option_spec *spec)
 struct given_option {
     const struct option_spec *spec;
     const char *value;
+    bool is_default; /* the user did not give it */
 };
 
 struct arguments {
@@ -85,6 +86,11 @@ const struct option_spec *command_option_group(const struct command *command, si
 pk_error *arguments_parse(const struct command *command, char **words, struct arguments *out,
                           bool *wants_help);
 void arguments_deinit(struct arguments *arguments);
+
+/* For a command that shows a summary: turns on the cheap sources, unless the user chose others. */
+pk_error *arguments_add_summary_sources(struct arguments *arguments);
+/* Whether the option is there only by default. */
+bool arguments_is_default(const struct arguments *arguments, const char *name);
 
 bool arguments_has(const struct arguments *arguments, const char *name);
 /* The first of a list of options that was given, or NULL. The list may be NULL. */

@@ -6,23 +6,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static int decimals_for(double size)
-{
-    return size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-}
-
-char *format_duration(double nanoseconds, char *text)
-{
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    size_t unit = 0;
-    double value = nanoseconds;
-    for (; fabs(value) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-        value /= 1000;
-    snprintf(text, QUANTITY_TEXT_SIZE, value ? "%.*f %s" : "%.*f",
-             unit ? decimals_for(fabs(value)) : 0, value, units[unit]);
-    return text;
-}
-
 char *format_amount(enum cell_type type, double value, char *text)
 {
     if (type == CELL_DURATION)

@@ -7,6 +7,14 @@ static void drop_final(struct buffer *out, uint8_t byte)
         out->size--;
 }
 
+struct json json_reopen(struct buffer *buffer)
+{
+    drop_final(buffer, '\n');
+    drop_final(buffer, '}');
+    bool is_empty = buffer->size && buffer->data[buffer->size - 1] == '{';
+    return (struct json){.buffer = buffer, .needs_comma = !is_empty};
+}
+
 void note_put_message(struct json *out, const char *key, const struct trace_note *note)
 {
     note_append_message(begin_text(out, key), note);
@@ -36,10 +44,7 @@ void check_append_json(struct buffer *buffer, const struct check_output *output,
 
 void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, bool has_reports)
 {
-    drop_final(buffer, '\n');
-    drop_final(buffer, '}');
-    bool is_empty = buffer->size && buffer->data[buffer->size - 1] == '{';
-    struct json *out = &(struct json){.buffer = buffer, .needs_comma = !is_empty};
+    struct json reopened = json_reopen(buffer), *out = &reopened;
     FOR_EACH_RUN(run, verdict) {
         if (!has_reports || !run->is_judged || run == verdict->subject)
             continue;

@@ -48,7 +48,8 @@ struct query {
     double min_percent; /* smaller groups are summed in one line; negative shows them all */
 
     /* For a section of the overview. On the page, `name` is the view that its lines lead to. */
-    enum screen only_on; /* the page also leaves out those with a stack or a timeline */
-    bool is_bad;         /* any row of it is a fault */
-    const char *details; /* the columns that list the rows behind one of its lines */
+    enum screen only_on;   /* the page also leaves out those with a stack or a timeline */
+    bool folds_idle_waits; /* it leaves out those that the summary finds to be idle */
+    bool is_bad;           /* any row of it is a fault */
+    const char *details;   /* the columns that list the rows behind one of its lines */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/pair_map.h"
 #include "query/table/text_pool.h"
 #include "query/table/view.h"
 
@@ -37,6 +38,9 @@ struct result_options {
     const struct view *base; /* with the same plan and the same intervals; or NULL */
     bool invert;             /* stacks start at the innermost frame, or at the focus, and go out */
     bool flat; /* a group has only the rows that are in none under it, and `rows` is filled in */
+    /* Rows whose stack is in here, by its address and 0, with the value 1, are left out; or NULL.
+     */
+    const struct pair_map *hidden_stacks;
 };
 
 struct result {

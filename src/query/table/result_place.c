@@ -346,10 +346,11 @@ static pk_error *list_entries(struct placer *placer)
 {
     const struct tuples *groups = &placer->view->groups;
     size_t word = view_word_of(placer->view, ROW_STACK);
+    const struct pair_map *hidden = placer->result->options.hidden_stacks;
     placer->entries.count = 0;
     for (size_t i = 0; i < groups->capacity; i++) {
         union cell *entry = tuples_at(groups, i);
-        if (!entry->bits)
+        if (!entry->bits || (hidden && word && pair_map_get(hidden, entry[word].bits, 0) == 1))
             continue;
         uint32_t rank = word && entry[word].stack ? entry[word].stack->id : 0;
         TRY_ALLOC(ARRAY_PUSH(&placer->entries, (struct ranked_entry){rank, entry}));

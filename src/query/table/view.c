@@ -153,7 +153,7 @@ pk_error *view_init(struct view *view, const struct plan *plan, const struct tim
                            axis->count, VIEW_MAX_INTERVALS);
     for (size_t i = 0; i < plan->key_count; i++)
         add_source(view, plan->keys[i].cell, plan->keys[i].type == CELL_TIME);
-    if (plan->query.focus || plan->is_compared)
+    if (plan->query.focus || plan->is_compared || plan->query.folds_idle_waits)
         add_source(view, ROW_STACK, false);
     view->groups.entry_words = 1 + view->groups.key_words + plan->tally_count;
     choose_add(view);

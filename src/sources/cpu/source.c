@@ -18,6 +18,7 @@ enum {
 };
 
 extern const struct table table_cpu;
+extern const struct summary_rule rule_running;
 
 static const struct option_spec options[] = {
     {"cpu", 0, "[=HZ]", "sample the stacks of running threads (default 1000 times a second)"},
@@ -120,5 +121,6 @@ const struct source source_cpu = {
     .is_default = true,
     .is_profile = true,
     .abilities = abilities,
+    .rules = LIST_OF(summary_rule, &rule_running),
     .tables = LIST_OF(table, &table_cpu),
 };

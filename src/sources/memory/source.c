@@ -11,6 +11,7 @@
 #define DEFAULT_FAULT_PERIOD "251"
 
 extern const struct table table_memory, table_mappings, table_pins, table_faults;
+extern const struct summary_rule rule_growth, rule_growth_faults;
 
 static const struct option_spec options[] = {
     {"memory", 0, NULL, "record resident memory by part, mappings and page faults, with stacks"},
@@ -35,6 +36,7 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
         return error_usage("--fault-period takes a number from 1 to %d, not \"%s\"", INT32_MAX,
                            text);
     struct memory_options chosen = {.fault_period = period,
+                                    .is_brief = arguments_is_default(arguments, "memory"),
                                     .takes_children = !arguments_has(arguments, "no-children"),
                                     .cgroup = arguments_value(arguments, "cgroup", NULL)};
     return memory_probe_create(&chosen, out);
@@ -47,5 +49,7 @@ const struct source source_memory = {
     .detailed_options = detailed_options,
     .create_probe = create,
     .replaces_default = true,
+    .serves_summary = true,
+    .rules = LIST_OF(summary_rule, &rule_growth, &rule_growth_faults),
     .tables = LIST_OF(table, &table_memory, &table_mappings, &table_pins, &table_faults),
 };

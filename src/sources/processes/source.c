@@ -5,6 +5,7 @@
 #include "sources/processes/probe/probe.h"
 
 extern const struct table table_processes;
+extern const struct summary_rule rule_slow_child;
 
 static pk_error *create(const struct arguments *arguments, struct probe **out)
 {
@@ -15,5 +16,6 @@ const struct source source_processes = {
     .name = "processes",
     .summary = "The programs that a command ran, which every recording has.",
     .create_probe = create,
+    .rules = LIST_OF(summary_rule, &rule_slow_child),
     .last_tables = LIST_OF(table, &table_processes),
 };

@@ -150,6 +150,7 @@ static pk_error *put_all(struct saving *saving)
     TRY(put_views(saving));
     put_array(saving->out, "answers");
     TRY(saving_put(saving, "status", &(struct request){0}, 0, NULL));
+    TRY(saving_put(saving, "sentences", &(struct request){0}, 0, NULL));
     TRY(saving_put(saving, "verdict", &(struct request){0}, 0, NULL));
     for (size_t i = 0; i < store->table_count; i++) {
         if (store->tables[i].row_count)

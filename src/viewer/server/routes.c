@@ -7,6 +7,7 @@
 extern const struct route editor_routes[];
 extern const struct route trace_routes[];
 extern const struct route verdict_routes[];
+extern const struct route sentence_routes[];
 extern const struct route tree_routes[];
 extern const struct route flame_routes[];
 extern const struct route graph_routes[];
@@ -19,6 +20,7 @@ static const struct route *const lists[] = {
     editor_routes,
     trace_routes,
     verdict_routes,
+    sentence_routes,
     tree_routes,
     flame_routes,
     graph_routes,

@@ -75,7 +75,7 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {.title = "Busiest processes", .by = "process,pid", BUSY, .drawing = DRAW_TIMELINE, .limit = 4},
+    {.title = "Busiest programs", .by = "process", BUSY, .drawing = DRAW_TIMELINE, .limit = 4},
     {.title = "Busiest threads", .by = "process,pid,thread,tid", BUSY, .only_on = SCREEN_PAGE},
     {"functions", "Hottest functions", .by = "function,module", BUSY, .flat = true, .limit = 8},
     {.title = "Hot paths", .by = "stack", BUSY, .min_percent = 5},

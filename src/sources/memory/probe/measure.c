@@ -209,7 +209,8 @@ pk_error *process_measure(struct measured_process *process, enum measuring measu
     uint64_t sizes[] = {rss, status_bytes(status, "\nRssAnon:"), status_bytes(status, "\nVmSize:"),
                         status_bytes(status, "\nVmPTE:")};
     bool is_gone = false;
-    if (measuring != MEASURE_NOW || memcmp(sizes, process->sizes, sizeof sizes) != 0)
+    if (!process->is_brief &&
+        (measuring != MEASURE_NOW || memcmp(sizes, process->sizes, sizeof sizes) != 0))
         TRY(follow_regions(process, tid, out, &is_gone));
     else
         set_time(process);

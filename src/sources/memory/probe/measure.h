@@ -28,6 +28,7 @@ void event_batch_deinit(struct event_batch *batch);
 struct measured_process {
     uint32_t pid;
     bool counts_faults;
+    bool is_brief;    /* its regions are not read */
     bool was_running; /* before the recording, so its earlier faults do not count */
 
     uint32_t own_pid; /* in its own namespace, as its events have it; 0 until it is first read */

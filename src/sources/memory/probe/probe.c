@@ -99,8 +99,9 @@ static pk_error *do_without_sampler(struct memory_probe *memory, const struct re
 {
     if (!why || why->kind == ERROR_KIND_NO_MEMORY)
         return why;
-    warning_send(&recorder->notes, "%s; page faults will be counted, but have no stacks",
-                 why->message);
+    if (!memory->watcher.is_brief)
+        warning_send(&recorder->notes, "%s; page faults will be counted, but have no stacks",
+                     why->message);
     error_destroy(why);
     memory->sampler->destroy(memory->sampler);
     memory->sampler = NULL;
@@ -131,6 +132,8 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     if (memory->watcher.cgroup && access(memory->watcher.cgroup, R_OK) != 0)
         return error_errno(errno, "--cgroup %s", memory->watcher.cgroup);
     TRY(do_without_sampler(memory, recorder, SAMPLER_CALL(memory, start, recorder, target)));
+    if (memory->watcher.is_brief)
+        return target->command ? NULL : start_watcher(memory);
     if (target->environment)
         TRY(preload_add(target->environment, target->command ? &agent : &joining));
     if (!target->command)
@@ -204,7 +207,8 @@ pk_error *memory_probe_create(const struct memory_options *chosen, struct probe 
                   .destroy = destroy},
         .faults = {fault_event(PERF_COUNT_SW_PAGE_FAULTS_MIN, chosen->fault_period),
                    fault_event(PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1)},
-        .watcher = {.takes_children = chosen->takes_children,
+        .watcher = {.is_brief = chosen->is_brief,
+                    .takes_children = chosen->takes_children,
                     .cgroup = chosen->cgroup,
                     .requests = &memory->unshared,
                     .lock = PTHREAD_MUTEX_INITIALIZER}};

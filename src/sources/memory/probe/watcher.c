@@ -58,6 +58,7 @@ static pk_error *adopt(struct watcher *watcher, uint32_t pid)
 {
     struct measured_process process = {.pid = pid,
                                        .counts_faults = watcher->counts_faults,
+                                       .is_brief = watcher->is_brief,
                                        .was_running = !watcher->command && !watcher->rounds};
     TRY_ALLOC(ARRAY_PUSH(&watcher->processes, process) &&
               pair_map_put(&watcher->known, pid, 0, FIRST_PLACE + watcher->processes.count - 1));

@@ -16,6 +16,7 @@ struct watcher {
     const char *cgroup;
     bool takes_children;
     bool counts_faults;
+    bool is_brief; /* it reads no regions */
 
     pthread_t thread;
     bool is_running;

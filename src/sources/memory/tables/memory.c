@@ -85,6 +85,8 @@ static pk_error *on_measured(void *context, struct address_space *space)
         [MEMORY_SWAP].bits = measurement->swap,
         [MEMORY_AT_PEAK].number = space->is_at_peak,
     };
+    for (size_t part = MEMORY_HEAP_LIVE; part <= MEMORY_OTHER && !space->regions.all.count; part++)
+        row[part].number = NO_NUMBER;
     memcpy(held->last, row, sizeof row);
     held->knew_blocks = space->is_at_peak ? blocks != NULL : held->knew_blocks;
     held->kernel_peak = MAX(held->kernel_peak, measurement->peak_rss);
@@ -126,7 +128,8 @@ static void describe(const void *state, struct buffer *notes)
         buffer_printf(notes,
                       "By the kernel's record, %s had %s at a moment that was not measured\n",
                       largest->peak[ROW_PROCESS].text, format_size(largest->kernel_peak, size));
-    if (!largest->knew_blocks && largest->peak[MEMORY_HEAP_LIVE].bits > rss / NOTED_PARTS)
+    if (!largest->knew_blocks &&
+        largest->peak[MEMORY_HEAP_LIVE].number > (int64_t)(rss / NOTED_PARTS))
         buffer_append_string(notes, "Without --heap, all that malloc holds counts as live, whether "
                                     "it is free or not\n");
 }

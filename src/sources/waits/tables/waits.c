@@ -69,9 +69,13 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {.title = "Longest waits", .by = "reason,stack", WAITING, .min_percent = 10},
+    {.title = "Longest waits",
+     .by = "reason,stack",
+     WAITING,
+     .min_percent = 10,
+     .folds_idle_waits = true},
     {"wakers", "Waits that another thread ended", .by = "thread,caller,call,waker,waker_function",
-     .where = "waker_tid", WAITING, .flat = true, .limit = 4},
+     .where = "waker_tid", WAITING, .flat = true, .limit = 4, .folds_idle_waits = true},
     {.title = "Longest waits",
      .by = "thread,tid,pid,reason",
      .without_idle = true,

@@ -48,6 +48,8 @@ interface Answers {
     tables: Record<string, TableSummary>};
   verdict: {unobserved: string[], signalled: {message: string}[],
     ending: {message: string, status: number, signal?: number} | null};
+  sentences: {all_clear: string | null, rows: {kind: string, text: string, view: string,
+    focus: string | null, where: string | null, inside: string | null}[]};
 
   // The other keys are the names of tracks.
   threads: ({pid: number, tid: number, process: string | null, thread: string | null,

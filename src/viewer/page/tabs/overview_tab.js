@@ -118,12 +118,24 @@ async function headlinesOf(summary, tabs) {
 }
 
 /**
+ * A saved page has only whole views.
+ * @param {Answers['sentences']} answer
+ */
+function sentenceLines({all_clear: allClear, rows}) {
+  return [allClear && h('p', {}, allClear), ...rows.map(({text, view, focus, where, inside}) =>
+    h('p', {}, text, ' ', h('a',
+      {href: linkTo(inTable(isSaved ? {view} : {view, focus, where, inside}))}, 'Show more')))];
+}
+
+/**
  * @param {HTMLElement} panel
  * @param {Summary} summary
  * @param {import('../core/tabs.js').Tab[]} tabs
  * @param {() => import('../core/dom.js').Child[]} [savedNote] only for a saved page
  */
 export function createOverview(panel, summary, tabs, savedNote) {
+  const sentences = h('section', {class: 'sentences', 'aria-label': 'What stands out'});
+  const showSentences = latestInto(sentences);
   const headlines = h('div', {class: 'headlines'});
   const showHeadlines = latestInto(headlines);
   const shown = Object.entries(summary.tables)
@@ -134,7 +146,7 @@ export function createOverview(panel, summary, tabs, savedNote) {
       /** @type {Promise<Answers['tree']> | null} */
       tree: null,
     }));
-  fill(panel, h('div', {class: 'overview'}, headlines,
+  fill(panel, h('div', {class: 'overview'}, sentences, headlines,
     h('div', {class: 'cards'}, shown.map(({element}) => element)),
     !shown.length && emptyState('The trace is empty',
       'Record with --cpu, or a program that writes events:',
@@ -143,12 +155,16 @@ export function createOverview(panel, summary, tabs, savedNote) {
     `${summary.start.slice(0, 19).replace('T', ' ')} UTC`;
   /** @type {Promise<Headline[]> | null} */
   let lines = null;
+  /** @type {Promise<Answers['sentences']> | null} */
+  let said = null;
   let asked = '';
 
   // A link holds the whole state, so all are made again at each change.
   return () => {
     const isNew = asked !== queryOf(selection());
     asked = queryOf(selection());
+    if (isNew || !said) said = ask('sentences', selection());
+    showSentences(said.then(sentenceLines));
     if (isNew || !lines) lines = headlinesOf(summary, tabs);
     showHeadlines(lines.then((all) => [
       ...all.map(({text, link, isBad}) =>

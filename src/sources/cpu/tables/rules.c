@@ -1,0 +1,109 @@
+/* The summary's rule for hot code and for time in the kernel. */
+#include "query/summary/summary.h"
+
+/* A function stands out with half of its threads' processor time, or twice that of the third. */
+static const double ALONE = 0.5, AHEAD = 2;
+/* Time whose function is unknown is worth less than any that can be named. */
+static const double NAMELESS = 0.5;
+
+extern const struct table table_cpu;
+
+enum {
+    WEIGHT,
+    CONTEXT
+};
+
+static pk_error *take(struct summary *summary, void *state, const union cell *row,
+                      const union cell *values)
+{
+    (void)state;
+    struct activity *activity;
+    bool is_user = *values[CONTEXT].text == 'u';
+    TRY(summary_add_time(summary, row, is_user ? THREAD_RUNNING : THREAD_IN_KERNEL, NULL,
+                         values[WEIGHT].number, &activity));
+    activity->kind = "hot";
+    return NULL;
+}
+
+static pk_error *stands_out(const struct time_spent *times, const struct cause *cause, bool *out)
+{
+    if ((*out = cause->time >= ALONE * cause->running_time))
+        return NULL;
+    CLEANUP(causes_deinit) struct causes rivals = {0};
+    for (size_t i = 0; i < cause->count; i++) {
+        const struct timed_thread *thread = cause->activities[i]->thread;
+        if (i && thread == cause->activities[i - 1]->thread)
+            continue;
+        for (struct activity *one = thread->activities; one; one = one->next)
+            TRY_ALLOC(one->state > THREAD_IN_KERNEL || ARRAY_PUSH(&rivals.activities, one));
+    }
+    TRY(causes_group(&rivals, times, true));
+    *out = rivals.list.count < 3 || cause->time >= AHEAD * rivals.list.items[2].time;
+    return NULL;
+}
+
+/* Without root, the kernel's time has callers only where a library of pikes is in the program. */
+static pk_error *tell_of_kernel(struct summary *summary, struct cause cause, struct buffer *text)
+{
+    cause.time = cause.kernel_time;
+    append_subject(text, &summary->times, &cause, "spends", "spend");
+    double share = append_share(text, &summary->times, &cause);
+    buffer_append_string(text, " in the kernel, from callers that were not recorded");
+    return summary_add(summary,
+                       (struct sentence){.kind = "kernel",
+                                         .share = share,
+                                         .weight = cause.weight * NAMELESS,
+                                         .process = cause.activities[0]->thread->process,
+                                         .more.name = "syscalls"},
+                       text);
+}
+
+static pk_error *tell(struct summary *summary, const struct cause *cause)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const struct time_spent *times = &summary->times;
+    const struct place *place = &cause->activities[0]->place;
+    bool is_kernel = 2 * cause->kernel_time > cause->time;
+    if (is_kernel && !place->frame && !place->module)
+        return tell_of_kernel(summary, *cause, &text);
+    append_subject(&text, times, cause, "spends", "spend");
+    double share = append_share(&text, times, cause);
+    /* On a busy machine, the first figure alone would make hot code look harmless. */
+    if (cause->own_time < 0.8 * cause->lifetime) {
+        buffer_append_string(&text, " (");
+        append_percent(&text, cause->time / cause->running_time);
+        buffer_printf(&text, " of %s processor time)", cause->threads == 1 ? "its" : "their");
+    }
+    struct cause_names names;
+    TRY(append_where(&text, cause, &names));
+    append_waiter(&text, cause);
+    TRY(append_within(&text, cause));
+    struct sentence sentence;
+    TRY(sentence_about(summary, cause, &names, "inclusive", &sentence));
+    sentence.kind = is_kernel ? "kernel" : "hot";
+    sentence.share = share;
+    sentence.weight *= place->frame ? 1 : NAMELESS;
+    return summary_add(summary, sentence, &text);
+}
+
+static pk_error *conclude(struct summary *summary, void *state)
+{
+    (void)state;
+    CLEANUP(causes_deinit) struct causes causes = {0};
+    TRY(causes_of_kind(&causes, &summary->times, "hot"));
+    for (size_t i = 0; i < causes.list.count; i++) {
+        bool is_told = cause_is_large(&causes.list.items[i]);
+        if (is_told)
+            TRY(stands_out(&summary->times, &causes.list.items[i], &is_told));
+        if (is_told)
+            TRY(tell(summary, &causes.list.items[i]));
+    }
+    return NULL;
+}
+
+const struct summary_rule rule_running = {
+    .table = &table_cpu,
+    .columns = {[WEIGHT] = "weight", [CONTEXT] = "context"},
+    .take = take,
+    .conclude = conclude,
+};
