@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 
 #define RUN_PATIENCE (10 * NS_PER_SECOND)
+#define OTHERS_PATIENCE (3 * NS_PER_MS)
 #define SIGNAL_BIT(number) BIT((number)-1)
 
 enum {
@@ -156,6 +157,17 @@ static bool is_call_for_us(const struct borrowing *borrowing, const siginfo_t *s
            registers->rip < stub->end && registers->orig_rax == SYS_tgkill;
 }
 
+/* A function may be waiting for a lock that one of the other threads has. */
+static bool await(struct borrowing *borrowing, int64_t deadline, siginfo_t *stop)
+{
+    if (!borrowing->frame.stack_size)
+        return hold_await(borrowing->thread, deadline, stop);
+    if (hold_await(borrowing->thread, clock_now(CLOCK_MONOTONIC) + OTHERS_PATIENCE, stop))
+        return true;
+    hold_release_all(borrowing->hold, borrowing->thread);
+    return hold_await(borrowing->thread, deadline, stop);
+}
+
 pk_error *borrow_go_on(struct borrowing *borrowing)
 {
     struct held *thread = borrowing->thread;
@@ -170,7 +182,7 @@ pk_error *borrow_go_on(struct borrowing *borrowing)
             signal = 0;
         }
         ptrace(PTRACE_CONT, thread->tid, NULL, (void *)(intptr_t)signal);
-        if (!hold_await(thread, deadline, &stop)) {
+        if (!await(borrowing, deadline, &stop)) {
             /* It finishes by itself. */
             borrowing->hold->stub.must_stay = true;
             bool has_ended = thread->state == HELD_GONE;

@@ -39,6 +39,6 @@ uint64_t borrow_address_of(const struct borrowing *borrowing, const void *part);
 pk_error *borrow_begin(struct borrowing *borrowing);
 /*
  * Lets it run to the next pause, with the frame as it has been changed here. At the end it is held
- * again, as it was before.
+ * again, as it was before. Other threads that are held are let go if a function takes long.
  */
 pk_error *borrow_go_on(struct borrowing *borrowing);

@@ -220,6 +220,8 @@ static pk_error *load(struct attempt *attempt, const struct loader *loader)
 {
     struct held *thread;
     TRY(find_thread(attempt, loading_obstacle, &thread));
+    /* One that forked now would give its child a loader in mid-change. */
+    TRY(hold_stop_all(&attempt->hold, attempt->visit->patience));
     TRY(loading_load(loader, &attempt->hold, thread, attempt->visit->library));
     attempt_deinit(attempt);
     TRY(look(attempt));
