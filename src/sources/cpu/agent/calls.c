@@ -180,7 +180,8 @@ static void after(const struct pk_system_call *call, uint64_t start)
     set_hook_sp(0);
 }
 
-/* Go makes its calls on stacks that have no room for a hook. Large modules would slow each start. */
+/* Go makes its calls on stacks that have no room for a hook. Large modules would slow each start.
+ */
 static bool should_search(const struct link_map *module)
 {
     static size_t searched_size;

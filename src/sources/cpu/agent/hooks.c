@@ -157,6 +157,7 @@ static void before_death(int signal, const ucontext_t *context)
 
 PK_AGENT(cpu) = {"cpu",
                  start,
+                 .started = pk_sampler_started,
                  .unload = finish,
                  .before_exit = before_exit,
                  .before_death = before_death,

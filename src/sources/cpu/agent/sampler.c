@@ -43,6 +43,7 @@ static long period;        /* nanoseconds; 0 if nothing is sampled */
 static long tick;          /* the kernel's, in nanoseconds */
 static bool wants_samples; /* or else the timers only tell where threads are preempted */
 static pthread_key_t exit_key;
+static uint64_t starting_since; /* by the first thread's clock, while the agents start; else 0 */
 
 /*
  * Ticks favour long bursts of running over short ones. So time that no tick fell in is kept by the
@@ -161,7 +162,7 @@ struct interruption {
 static void take_sample(void *argument)
 {
     const struct interruption *at = argument;
-    if (!pikes_gate_open(&provider, 0, 0))
+    if (starting_since || !pikes_gate_open(&provider, 0, 0))
         return;
     /* A signal that a handler's mask held back comes where the time was not spent. */
     bool was_held = pk_handlers_mask_samples() && at->info->si_overrun * period > 2 * tick;
@@ -336,9 +337,16 @@ void pk_sampler_start(void)
     pk_accounts_start(&(struct pk_account_options){.waits = wants_waits ? &provider : NULL,
                                                    .ran_in_call = ran_in_call,
                                                    .blocked_in_call = blocked_in_call});
-    uint64_t used = thread_time();
+    uint64_t used = starting_since = thread_time();
     enter(pk_stack_push(PK_STACK_NONE, getauxval(AT_ENTRY)), used > LONGEST_START_NS ? used : 0,
           false);
+}
+
+void pk_sampler_started(void)
+{
+    if (starting_since)
+        thread.charged += thread_time() - starting_since;
+    starting_since = 0;
 }
 
 /* The kernel lists a process's timers, each with its signal. */

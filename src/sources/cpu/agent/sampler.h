@@ -5,6 +5,8 @@
 
 /* Starts sampling the process, if that is asked for and can be done. */
 void pk_sampler_start(void);
+/* Leaves the time since then, in which libc was patched, out of the profile. */
+void pk_sampler_started(void);
 bool pk_sampler_is_on(void);
 /* Stops sampling, and says so, if the sandbox leaves no way to go on. */
 struct pk_sandbox;
