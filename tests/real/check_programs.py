@@ -159,6 +159,7 @@ def test_shares_without_root_are_those_of_root(name):
             add_times(times[way], "cpu", "weight > 0")
             add_times(times[way], "waits", "reason == 'blocked'")
             os.remove("trace.pikes")
+    apart = []
     for table in "cpu", "waits":
         for function in "flushAppendOnlyFile", "fdatasync", "epoll_wait", "processCommand":
             shares = {
@@ -166,7 +167,8 @@ def test_shares_without_root_are_those_of_root(name):
                 for way, totals in times.items()
             }
             print(f"\n{table}, {function}: {shares}", end="")
-            assert shares == pytest.approx(dict.fromkeys(shares, shares["root"]), abs=5), function
+            apart += [(function, way) for way in ways if abs(shares[way] - shares["root"]) > 5]
+    assert not apart
 
 
 if "PIKES_VALGRIND" in os.environ:

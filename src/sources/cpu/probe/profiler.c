@@ -112,6 +112,7 @@ static pk_error *follow_leaving(struct profiler *profiler, const struct perf_rec
     struct stopping_place stop;
     TRY(perf_walk_sample(walker, process, record, NULL, &account->leaving));
     account->reread.count = 0;
+    account->leaving_at = record->time;
     read_arguments(record->sample.registers, account->arguments);
     TRY(exits_note_sleeper(&profiler->exits, account));
     if (walker->ending != PK_CUT_UNREADABLE || !walker->missed)
@@ -167,6 +168,15 @@ static pk_error *follow_call(struct profiler *profiler, const struct perf_record
                               .argument =
                                   load_u64(record->sample.registers.data + sizeof(uint64_t))};
     return thread_times_call(&profiler->times, thread->data, call, &profiler->stack);
+}
+
+static pk_error *follow_waking(struct profiler *profiler, const struct perf_record *record)
+{
+    struct perf_thread *thread = map_get(&profiler->tasks.threads_by_id, MAP_KEY(record->tid));
+    if (thread && thread->data)
+        TRY(thread_times_copied(&profiler->times, thread->data, record->time));
+    return wakings_follow(&profiler->wakings, &profiler->walker, record, &profiler->made,
+                          &profiler->stack);
 }
 
 static pk_error *post_loss(struct profiler *profiler, int64_t time, uint64_t count)
@@ -239,10 +249,7 @@ static pk_error *follow(struct profiler *profiler, const struct perf_record *rec
         return follow_call(profiler, record);
     profiler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
     if (record->layout == &profiler->counters.layouts[FEED_WAKINGS])
-        return record->type == PERF_RECORD_SAMPLE
-                   ? wakings_follow(&profiler->wakings, &profiler->walker, record, &profiler->made,
-                                    &profiler->stack)
-                   : NULL;
+        return record->type == PERF_RECORD_SAMPLE ? follow_waking(profiler, record) : NULL;
     struct perf_thread *thread;
     struct account *account;
     TRY(perf_tasks_follow(&profiler->tasks, record, &thread));

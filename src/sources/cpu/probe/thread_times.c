@@ -5,6 +5,7 @@
 
 enum {
     LONGEST_SWITCH_NS = 10000,
+    LONGEST_COPY_NS = 100 * 1000,
     MOST_HIDDEN = 1 << 16, /* ticks that wait for a call to end */
     HELD_TICKS = 4,        /* past a sample */
 };
@@ -246,9 +247,14 @@ pk_error *thread_times_wait(struct thread_times *times, struct account *account,
 {
     if (account->state == ACCOUNT_CLOSED)
         return NULL;
-    TRY(count_running(times, account, time, false));
     TRY_ALLOC(ARRAY_RESERVE(&times->left_at, (size_t)cpu + 1));
     times->left_at.items[cpu] = time;
+    /* The copying of the stack that it leaves with counts as part of the wait. */
+    if (account->leaving_at >= account->since && time - account->leaving_at < LONGEST_COPY_NS) {
+        times->copy_ns += (time - account->leaving_at - times->copy_ns) / 16;
+        time = account->leaving_at;
+    }
+    TRY(count_running(times, account, time, false));
     account->state = ACCOUNT_WAITING;
     account->since = time;
     account->cpu = cpu;
@@ -276,7 +282,7 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
      * resumes.
      */
     bool is_of_switch = was_running && sample.detail == PK_CONTEXT_KERNEL &&
-                        sample.time - account->resumed_at < 3 * LONGEST_SWITCH_NS;
+                        sample.time - account->resumed_at < 3 * LONGEST_SWITCH_NS + times->copy_ns;
     if (is_of_switch && share->owed < times->period / 2)
         return NULL;
     share->owed -= times->period;
@@ -289,6 +295,17 @@ pk_error *thread_times_sample(struct thread_times *times, struct account *accoun
     account->sampled_at = sample.time;
     account->sampled_context = sample.detail;
     *stack = spare;
+    return NULL;
+}
+
+pk_error *thread_times_copied(struct thread_times *times, struct account *account, int64_t time)
+{
+    if (account->state != ACCOUNT_RUNNING || !times->period)
+        return NULL;
+    struct timer_share *share;
+    TRY(find_share(account, account->cpu, &share));
+    share->owed -= times->copy_ns;
+    account->resumed_at = time;
     return NULL;
 }
 

@@ -39,7 +39,8 @@ struct account {
         ACCOUNT_CLOSED
     } state;
     int64_t since; /* when the wait began, or up to when running has been counted */
-    int64_t resumed_at;
+    int64_t resumed_at; /* when the kernel last did work of pikes' for it, with interrupts off */
+    int64_t leaving_at; /* the time of the sample that `leaving` is from */
     uint32_t cpu;
     enum pk_wait_reason reason;
     bool has_started;
@@ -81,6 +82,7 @@ struct thread_times {
     bool sees_kernel;
     bool expects_calls;
 
+    int64_t copy_ns; /* how long the kernel has lately taken to sample a stack */
     int64_t left_over; /* of threads that have ended, until it makes a sample */
     ARRAY(struct account *) accounts;
     ARRAY(int64_t) left_at; /* by processor: when a thread last left it */
@@ -101,6 +103,8 @@ pk_error *thread_times_wait(struct thread_times *times, struct account *account,
 /* Takes over the content of *stack. A repeat is dropped. */
 pk_error *thread_times_sample(struct thread_times *times, struct account *account,
                               uint64_t event_id, struct cpu_event sample, perf_stack *stack);
+/* The kernel has sampled the running thread's stack, in time that is not the program's. */
+pk_error *thread_times_copied(struct thread_times *times, struct account *account, int64_t time);
 /*
  * A sample in the hooks around a call. It is given to the calls if they need it, since one that
  * was due in the kernel may come just after it, and is left out otherwise.
