@@ -38,7 +38,7 @@ struct account {
         ACCOUNT_WAITING,
         ACCOUNT_CLOSED
     } state;
-    int64_t since; /* when the wait began, or up to when running has been counted */
+    int64_t since;      /* when the wait began, or up to when running has been counted */
     int64_t resumed_at; /* when the kernel last did work of pikes' for it, with interrupts off */
     int64_t leaving_at; /* the time of the sample that `leaving` is from */
     uint32_t cpu;
@@ -82,7 +82,7 @@ struct thread_times {
     bool sees_kernel;
     bool expects_calls;
 
-    int64_t copy_ns; /* how long the kernel has lately taken to sample a stack */
+    int64_t copy_ns;   /* how long the kernel has lately taken to sample a stack */
     int64_t left_over; /* of threads that have ended, until it makes a sample */
     ARRAY(struct account *) accounts;
     ARRAY(int64_t) left_at; /* by processor: when a thread last left it */
