@@ -7,8 +7,8 @@
 #include "cli/core/help.h"
 #include "cli/core/progress.h"
 #include "cli/core/recording.h"
+#include "cli/core/session_sources.h"
 #include "cli/core/truncation.h"
-#include "record/host.h"
 #include "record/preload.h"
 #include "record/protocol.h"
 
@@ -134,8 +134,8 @@ static pk_error *dispatch(const struct command *command, char **words, struct bu
 int main(int argc, char **argv)
 {
     survive_truncation();
-    if (argc == 3 && strcmp(argv[1], RECORDER_ARGUMENT) == 0)
-        return host_main();
+    if (argc >= 3 && strcmp(argv[1], RECORDER_ARGUMENT) == 0)
+        return session_recorder_main(argv + 3);
     int status = EXIT_DONE;
     AUTO_BUFFER struct buffer path = {0};
     pk_error *error = NULL;

@@ -62,7 +62,8 @@ static pk_error *follow(struct recorder *recorder, const struct joining *joining
 {
     for (;;) {
         uint32_t doorbell = pool_doorbell(&recorder->pool);
-        if (clock_now(CLOCK_MONOTONIC) >= deadline || interrupts_want_end())
+        if (clock_now(CLOCK_MONOTONIC) >= deadline || interrupts_want_end() ||
+            recorder_is_triggered(recorder))
             return NULL;
         TRY(recorder_work(recorder));
         if (joining && joining_is_over(joining))

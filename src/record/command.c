@@ -21,6 +21,7 @@ struct recording {
     struct processes processes;
     pk_error *failure; /* of a callback that cannot return one */
 
+    int64_t deadline;   /* of --duration, or when the trigger fired */
     int64_t ended_at;   /* when the command was seen to have ended, or 0 */
     int64_t next_check; /* for descendants to wait for */
     bool has_said;      /* that it waits for them */
@@ -111,6 +112,8 @@ static pk_error *follow(struct recording *recording, int64_t deadline)
         child_poll(child);
         TRY(TAKE_POINTER(recording->failure));
         int64_t now = clock_now(CLOCK_MONOTONIC);
+        if (recorder_is_triggered(recorder) && recording->deadline > now)
+            deadline = recording->deadline = now;
         bool goes_on = now < deadline;
         if (goes_on && child->has_ended)
             TRY(should_linger(recording, now, &goes_on));
@@ -153,14 +156,14 @@ static pk_error *note_ending(struct recorder *recorder, const struct command_run
 }
 
 /* When the time is up, only a recording whose agents need it goes on through the shutdown. */
-static pk_error *record_to_end(struct recording *recording, int64_t deadline, int64_t *kill_time)
+static pk_error *record_to_end(struct recording *recording, int64_t *kill_time)
 {
     TRY(output_place(&recording->recorder->output));
-    TRY(follow(recording, deadline));
+    TRY(follow(recording, recording->deadline));
     TRY(note_ending(recording->recorder, recording->run));
     TRY(processes_work(&recording->processes));
     int64_t now = clock_now(CLOCK_MONOTONIC);
-    if (now >= deadline && processes_need_their_end(&recording->processes)) {
+    if (now >= recording->deadline && processes_need_their_end(&recording->processes)) {
         ask_to_end(recording);
         *kill_time = now + TERMINATION_GRACE;
         TRY(follow(recording, *kill_time));
@@ -172,9 +175,10 @@ static pk_error *record_started(struct recording *recording)
 {
     struct command_run *run = recording->run;
     int64_t now = clock_now(CLOCK_MONOTONIC), kill_time = 0;
-    int64_t deadline = run->duration ? now + MIN(run->duration, INT64_MAX - now) : INT64_MAX;
+    recording->deadline = run->duration ? now + MIN(run->duration, INT64_MAX - now) : INT64_MAX;
     run->has_started = true;
-    pk_error *error = record_to_end(recording, deadline, &kill_time);
+    pk_error *error = record_to_end(recording, &kill_time);
+    int64_t deadline = recording->deadline;
     error = recorder_stop(recording->recorder, error);
     processes_deinit(&recording->processes);
     if (error && !run->child.has_ended && clock_now(CLOCK_MONOTONIC) < deadline)

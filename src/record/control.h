@@ -88,6 +88,7 @@ struct control_start {
     const char *executable; /* NULL: beside this code, at ../bin from it, or else on PATH */
     /* A pipe's reading end, or NULL. The session stops when the other end is closed. */
     const int *tether;
+    char *const *words; /* the options of its sources, ending in NULL; or NULL */
 };
 
 /* Returns once the session is live. */

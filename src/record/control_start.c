@@ -115,11 +115,20 @@ static const char *find_executable(char path[PATH_MAX])
 }
 
 /* The process forks the recorder and ends at once. */
-static pk_error *spawn(const char *executable, const char *name, int fd)
+static pk_error *spawn(const char *executable, const char *name, char *const *options, int fd)
 {
+    size_t count = 0;
+    while (options && options[count])
+        count++;
+    AUTO_FREE char **words = calloc(count + 4, sizeof *words);
+    TRY_ALLOC(words);
+    words[0] = (char *)"pikes";
+    words[1] = (char *)RECORDER_ARGUMENT;
+    words[2] = (char *)name;
+    for (size_t i = 0; i < count; i++)
+        words[3 + i] = options[i];
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    char *words[] = {(char *)"pikes", (char *)RECORDER_ARGUMENT, (char *)name, NULL};
     pid_t pid = 0;
     int failure = posix_spawn_file_actions_adddup2(&actions, fd, RECORDER_DESCRIPTOR);
     failure = failure ? failure : posix_spawnp(&pid, executable, &actions, NULL, words, environ);
@@ -132,7 +141,7 @@ static pk_error *spawn(const char *executable, const char *name, int fd)
 }
 
 static pk_error *run_recorder(const char *executable, const struct start_message *message,
-                              int tether, struct session_status *out)
+                              char *const *words, int tether, struct session_status *out)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -141,7 +150,7 @@ static pk_error *run_recorder(const char *executable, const struct start_message
     int failure = link_send(ours, (struct link_header){.kind = LINK_START},
                             bytes_of(message, sizeof *message), tether);
     pk_error *error = failure ? error_errno(failure, "cannot start a recorder")
-                              : spawn(executable, message->settings.name, ends[1]);
+                              : spawn(executable, message->settings.name, words, ends[1]);
     close(ends[1]);
     return error ? error : control_await(ours, message->settings.name, START_PATIENCE_MS, out);
 }
@@ -166,7 +175,7 @@ pk_error *control_start(const struct control_start *request, struct control *out
     char path[PATH_MAX];
     *out = (struct control){.patience = CALLBACK_PATIENCE};
     TRY(run_recorder(request->executable ? request->executable : find_executable(path), &message,
-                     request->tether ? *request->tether : -1, &out->status));
+                     request->words, request->tether ? *request->tether : -1, &out->status));
     strcpy(out->name, settings->name);
     out->serial = out->status.serial;
     TRY(user_enter(&user));

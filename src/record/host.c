@@ -63,6 +63,8 @@ static pk_error *start_recorder(struct host *host, const struct start_message *m
         .buffer_size = settings->buffer_size,
         .session = settings->name,
     };
+    if (host->sources)
+        TRY(host->sources->prepare(host->sources, &options));
     TRY(recorder_create(&options, &host->recorder));
     struct recorder *recorder = host->recorder;
     if (settings->size_limit)
@@ -75,7 +77,7 @@ static pk_error *start_recorder(struct host *host, const struct start_message *m
     status->start = host->preamble.chunks.items[0].header.first_time;
     status->pid = (uint32_t)getpid();
     status->entry = (uint32_t)(recorder->session.entry - recorder->session.registry->session);
-    return NULL;
+    return host->sources ? host->sources->start(host->sources, recorder) : NULL;
 }
 
 /* Root's one file is opened as root. Files that are made later can only be made as the user. */
@@ -113,7 +115,10 @@ static pk_error *work(struct host *host, int64_t quiet_for)
     struct recorder *recorder = host->recorder;
     int64_t asked = host->status.settings.flush_ms * NS_PER_MS;
     int64_t usual = asked ? MIN(asked, RECORDER_FLUSH_INTERVAL) : RECORDER_FLUSH_INTERVAL;
-    bool dozes = host->live_feed.count && quiet_for > DOZE_AFTER && pool_doze(&recorder->pool);
+    if (recorder->trigger)
+        usual = MIN(usual, RECORDER_TRIGGER_INTERVAL);
+    bool dozes = host->live_feed.count && !host->sources && quiet_for > DOZE_AFTER &&
+                 pool_doze(&recorder->pool);
     recorder->flush_interval = host->live_feed.count && !dozes ? MIN(usual, LIVE_INTERVAL) : usual;
     return dozes ? recorder_flush(recorder, false) : recorder_work(recorder);
 }
@@ -132,12 +137,14 @@ static pk_error *run(struct host *host)
                 poll(&(struct pollfd){host->tether, POLLIN}, 1, 0) > 0)
                 return NULL;
         }
-        if (host->stopper >= 0 || interrupts_want_end() || host->store.is_full)
+        if (host->stopper >= 0 || interrupts_want_end() || host->store.is_full ||
+            recorder_is_triggered(recorder))
             return NULL;
         TRY(work(host, now - last_event));
         last_event = written != recorder->writer.written ? now : last_event;
         written = recorder->writer.written;
-        recorder_rest(recorder, doorbell, INT64_MAX);
+        const struct joining *joining = host->sources ? host->sources->joining : NULL;
+        recorder_rest(recorder, doorbell, joining ? joining_next_work(joining) : INT64_MAX);
     }
 }
 
@@ -182,26 +189,34 @@ static void close_inherited(int kept)
     }
     if (entries)
         closedir(entries);
+}
+
+static void silence(int first, int last)
+{
     int nothing = open("/dev/null", O_RDWR);
-    for (int fd = 0; fd < RECORDER_DESCRIPTOR; fd++)
+    for (int fd = first; fd <= last; fd++)
         dup2(nothing, fd);
     if (nothing > RECORDER_DESCRIPTOR)
         close(nothing);
 }
 
-static int live(const struct start_message *message, int tether)
+static int live(const struct start_message *message, int tether, struct host_sources *sources)
 {
     prctl(PR_SET_NAME, "pikes");
     close_inherited(tether);
+    /* Sources may have something to say as they start. */
+    silence(STDIN_FILENO, sources ? STDOUT_FILENO : STDERR_FILENO);
     signal(SIGIO, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct host *host = calloc(1, sizeof *host);
     if (!host)
         return 1;
+    host->sources = sources;
     host->sink.put = put;
     host->tether = tether;
     host->stopper = host->listener.fd = host->listener.directory = host->store.output.fd = -1;
     pk_error *error = start(host, message);
+    silence(STDERR_FILENO, STDERR_FILENO);
     if (error) {
         host_destroy(host);
         link_send_error(RECORDER_DESCRIPTOR, error);
@@ -218,7 +233,7 @@ static int live(const struct start_message *message, int tether)
     return 0;
 }
 
-int host_main(void)
+int host_main(struct host_sources *sources)
 {
     CLEANUP(link_message_deinit) struct link_message request = {0};
     struct start_message message;
@@ -238,5 +253,5 @@ int host_main(void)
     pid_t pid = fork();
     if (pid < 0)
         link_send_error(RECORDER_DESCRIPTOR, error_errno(errno, "cannot start a recorder"));
-    return pid ? pid < 0 : live(&message, tether);
+    return pid ? pid < 0 : live(&message, tether, sources);
 }

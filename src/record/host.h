@@ -1,6 +1,7 @@
 /* A named session as its recorder's process holds it. */
 #pragma once
 
+#include "record/join/joining.h"
 #include "record/live_feed.h"
 #include "record/recorder.h"
 #include "record/sockets.h"
@@ -10,7 +11,16 @@ enum {
     MOST_CALLERS = 128
 };
 
+/* What the tool adds to a session that was started with sources, or with --stop-when. */
+struct host_sources {
+    /* Before the recorder is made. It may add rules, which then last. */
+    pk_error *(*prepare)(struct host_sources *sources, struct recorder_options *options);
+    pk_error *(*start)(struct host_sources *sources, struct recorder *recorder);
+    const struct joining *joining; /* after `start`; or NULL */
+};
+
 struct host {
+    struct host_sources *sources; /* or NULL */
     struct chunk_sink sink;
     struct session_status status; /* complete only after host_update_status */
     struct recorder *recorder;
@@ -26,8 +36,11 @@ struct host {
     int stopper; /* the connection that asked for the end, or -1 */
 };
 
-/* The whole life of `pikes --recorder`: it forks, and returns in both processes with a status. */
-int host_main(void);
+/*
+ * The whole life of `pikes --recorder`: it forks, and returns in both processes with a status.
+ * `sources` may be NULL.
+ */
+int host_main(struct host_sources *sources);
 
 void host_update_status(struct host *host);
 void host_send_status(struct host *host, int fd);

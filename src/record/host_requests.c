@@ -43,8 +43,8 @@ void host_update_status(struct host *host)
     const struct pk_pool *pool = recorder->pool.view;
     struct session_status *status = &host->status;
     status->rule_count = session_rules(&recorder->session, status->rules);
-    status->events = recorder->writer.written;
-    status->lost = recorder->writer.lost;
+    status->events = recorder->writer.written - recorder->newest.dropped_events;
+    status->lost = recorder->writer.lost + recorder->newest.dropped_events;
     status->lost_stacks = recorder->writer.lost_stacks;
     status->missed = host->live_feed.missed;
     status->chunks_missed = host->live_feed.chunks_missed;
@@ -57,7 +57,8 @@ void host_update_status(struct host *host)
         status->free_buffers += LOAD(&pool->memory->chunks[i].lock) != PK_CHUNK_FULL;
         written += LOAD(&pool->memory->chunks[i].head) / PK_HEAD_EVENT;
     }
-    if (status->settings.storage == STORAGE_MEMORY && !recorder->end_time)
+    if (status->settings.storage == STORAGE_MEMORY && !recorder->end_time &&
+        !recorder->newest.limit)
         status->events = written;
     if (host->has_store)
         update_file_status(&host->store, status);
@@ -125,7 +126,7 @@ static pk_error *snapshot(struct host *host, struct request *request)
     message->has_descriptor = false;
     host_update_status(host);
     struct session_status status = host->status;
-    TRY(snapshot_write(host->recorder, &host->preamble.chunks.items[0], &output, &status));
+    TRY(snapshot_write(host->recorder, &host->preamble, &output, &status));
     if (is_for_own_file)
         TRY(storage_place_snapshot(&host->store, &output));
     status.file_size = output.size;

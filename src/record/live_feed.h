@@ -14,10 +14,10 @@ struct consumer {
     int fd;
     struct queued *first, *last;
     size_t queued_size;
-    struct queued *sending; /* no longer in the queue */
-    size_t sent;            /* bytes of that */
-    size_t preamble_sent;   /* chunks */
-    struct tally missed;    /* and not yet told */
+    struct queued *sending;   /* no longer in the queue */
+    size_t sent;              /* bytes of that */
+    size_t preamble_sent;     /* chunks */
+    struct loss_tally missed; /* and not yet told */
 };
 
 /* Set the first two members, and zero the rest. */

@@ -6,7 +6,8 @@
 
 #define CALLBACK_PATIENCE (3 * NS_PER_SECOND)
 
-/* `pikes --recorder NAME` reads a LINK_START from this descriptor, and answers on it. */
+/* `pikes --recorder NAME [OPTION...]` reads a LINK_START from this descriptor, and answers on it.
+ */
 #define RECORDER_ARGUMENT "--recorder"
 
 enum {

@@ -12,6 +12,12 @@
 
 #define CLOCK_POINT_INTERVAL (60 * NS_PER_SECOND)
 
+enum {
+    CHUNKS_IN_MEMORY = 8,
+    /* For events that only pass through the pool, and that nobody waits to write. */
+    LEAST_PASSING_POOL = 64 << 20,
+};
+
 /* For giving the pool its memory before the session starts. The rest is done in spare time. */
 #define POPULATE_BUDGET NS_PER_SECOND
 
@@ -32,7 +38,7 @@ static pk_error *describe_session(struct recorder *recorder, const struct record
         {"processors", processors},
         {"clock", shape->clock == PK_CLOCK_COUNTER ? PK_COUNTER_SOURCE : "monotonic"},
         {"buffer", format_size((uint64_t)shape->chunk_size * shape->chunk_count, buffer)},
-        {"on_full", modes[shape->on_full]},
+        {"on_full", modes[options->on_full]},
         {"recorder", "pikes " PIKES_VERSION},
         {options->session ? "session" : "command", origin},
     };
@@ -69,6 +75,44 @@ static pk_error *put_in_file(struct chunk_sink *sink, const struct chunk *chunk)
     return tally_add(&recorder->unsaved, chunk, LOSS_NOT_SAVED);
 }
 
+bool recorder_is_triggered(const struct recorder *recorder)
+{
+    return recorder->trigger && LOAD(&recorder->trigger->has_fired);
+}
+
+static pk_error *put_first(struct chunk_sink *sink, const struct chunk *chunk)
+{
+    struct recorder *recorder = CONTAINER_OF(sink, struct recorder, first_sink);
+    struct trigger *trigger = recorder->trigger;
+    if (trigger)
+        TRY(trigger->sink.put(&trigger->sink, chunk));
+    if (!recorder->newest.limit || preamble_takes(chunk->header.kind))
+        return recorder->destination->put(recorder->destination, chunk);
+    /* What came before the event that fires the trigger must not make room for what follows it. */
+    uint64_t droppable = trigger ? LOAD(&trigger->passed) : UINT64_MAX;
+    if (trigger)
+        droppable -= MIN(droppable, CHUNKS_IN_MEMORY / 2);
+    return newest_add(&recorder->newest, chunk, droppable);
+}
+
+/* A pool that overwrites is not read until the end, which a trigger or a session's probes need. */
+static enum pk_on_full set_up_sinks(struct recorder *recorder,
+                                    const struct recorder_options *options)
+{
+    recorder->file_sink.put = put_in_file;
+    recorder->first_sink.put = put_first;
+    recorder->destination = options->sink ?: &recorder->file_sink;
+    writer_init(&recorder->writer, &recorder->first_sink);
+    if ((recorder->trigger = options->trigger))
+        recorder->flush_interval = RECORDER_TRIGGER_INTERVAL;
+    if (options->on_full != PK_ON_FULL_OVERWRITE || !(options->trigger || options->has_probes))
+        return options->on_full;
+    recorder->newest.limit = options->buffer_size;
+    recorder->writer.chunk_size =
+        MIN(recorder->writer.chunk_size, options->buffer_size / CHUNKS_IN_MEMORY);
+    return PK_ON_FULL_DROP;
+}
+
 static pk_error *start(struct recorder *recorder, const struct recorder_options *options)
 {
     recorder->output.fd = -1;
@@ -80,22 +124,21 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
     TRY(session_init(&recorder->session, options->is_private || options->may_lack_registry));
     recorder->session.entry->is_private = options->is_private;
     enum pk_clock clock = timeline_best_clock();
-    TRY(pool_init(&recorder->pool, recorder->session.serial, options->buffer_size, options->on_full,
-                  clock));
+    enum pk_on_full on_full = set_up_sinks(recorder, options);
+    uint64_t pool_size = MAX(options->buffer_size, recorder->newest.limit ? LEAST_PASSING_POOL : 0);
+    TRY(pool_init(&recorder->pool, recorder->session.serial, pool_size, on_full, clock));
     int64_t deadline = clock_now(CLOCK_MONOTONIC) + POPULATE_BUDGET;
     while (pool_populate(&recorder->pool) && clock_now(CLOCK_MONOTONIC) < deadline)
         continue;
     timeline_init(&recorder->timeline, clock);
-    recorder->file_sink.put = put_in_file;
-    writer_init(&recorder->writer, options->sink ? options->sink : &recorder->file_sink);
     recorder->background_sink.put = put_background;
-    writer_init(&recorder->background, options->sink ? options->sink : &recorder->background_sink);
+    writer_init(&recorder->background, options->sink ? &recorder->first_sink : &recorder->background_sink);
     drain_init(&recorder->drain, recorder->pool.view, &recorder->timeline, &recorder->writer);
     recorder->naming = (struct naming){&recorder->writer.dictionary, options->symbols};
     TRY(describe_session(recorder, options));
     TRY(TAKE_POINTER(recorder->file_failure));
     /* A program that ends may also wait for its leak scan. */
-    if (options->on_full == PK_ON_FULL_WAIT || options->is_private ||
+    if (options->on_full == PK_ON_FULL_WAIT || options->is_private || options->has_probes ||
         (!options->session && options->rule_count && options->rules[0].pid_count))
         pulse_init(&recorder->pulse, recorder->pool.view->memory);
     session_start(&recorder->session, recorder->pool.id, options->rules, options->rule_count);
@@ -127,6 +170,7 @@ void recorder_destroy(struct recorder **address)
     naming_deinit(&recorder->naming);
     writer_deinit(&recorder->writer);
     writer_deinit(&recorder->background);
+    newest_deinit(&recorder->newest);
     output_deinit(&recorder->output);
     error_destroy(recorder->file_failure);
     free(recorder);
@@ -279,8 +323,11 @@ pk_error *recorder_stop(struct recorder *recorder, pk_error *error)
     recorder->lost = recorder->writer.lost;
     if (error)
         count_unsaved(recorder);
+    error = error_first(error, newest_write(&recorder->newest, recorder->destination));
+    recorder->events -= MIN(recorder->events, recorder->newest.dropped_events);
+    recorder->lost += recorder->newest.dropped_events;
     recorder->end_time = MAX(timeline_now(&recorder->timeline).trace, recorder->writer.last_time);
-    if (recorder->writer.sink != &recorder->file_sink)
+    if (recorder->destination != &recorder->file_sink)
         return error;
     return error_first(error, finish_file(recorder));
 }

@@ -4,6 +4,7 @@
 #include "base/timestamp.h"
 #include "record/drain.h"
 #include "record/naming.h"
+#include "record/newest.h"
 #include "record/pool.h"
 #include "record/probe.h"
 #include "record/pulse.h"
@@ -14,6 +15,15 @@
 
 /* A killed recorder costs at most the events of one interval. */
 #define RECORDER_FLUSH_INTERVAL (250 * NS_PER_MS)
+/* A trigger sees an event at most about this long after it was written. */
+#define RECORDER_TRIGGER_INTERVAL (50 * NS_PER_MS)
+
+/* Looks at the chunks as they are made, and may end the recording. */
+struct trigger {
+    struct chunk_sink sink;
+    uint64_t passed; /* chunks of events in which it found no reason to fire; any thread sets it */
+    bool has_fired;  /* likewise. The recorder sees it at its next pass. */
+};
 
 struct recorder_options {
     const char *path;
@@ -22,6 +32,8 @@ struct recorder_options {
     size_t rule_count; /* at most PK_RULES */
     enum pk_on_full on_full;
     uint64_t buffer_size;
+    struct trigger *trigger; /* or NULL. It must outlive the recorder. */
+    bool has_probes;         /* for a named session */
     bool is_private;
     bool may_lack_registry; /* as a private session may: it is still of use to its probes */
     struct user user;
@@ -40,9 +52,14 @@ struct recorder {
     /* In front of `output`. After its first failure the chunks are only counted. */
     struct chunk_sink file_sink;
     pk_error *file_failure;
-    struct tally unsaved;
+    struct loss_tally unsaved;
     uint64_t unsaved_events;
     struct warning_sink notes;
+    /* In front of the file or the caller's sink, which is `destination`. */
+    struct chunk_sink first_sink;
+    struct chunk_sink *destination;
+    struct trigger *trigger;
+    struct newest_chunks newest; /* it has a limit if it overwrites in place of the pool */
     struct writer writer;
     /* For background events, which have no stacks. They get chunks of their own, and no count. */
     struct writer background;
@@ -84,6 +101,9 @@ pk_error *recorder_work(struct recorder *recorder);
 pk_error *recorder_flush(struct recorder *recorder, bool in_any_order);
 /* Waits for more work, for pool_ring, or until `deadline` on CLOCK_MONOTONIC. */
 void recorder_rest(struct recorder *recorder, uint32_t doorbell, int64_t deadline);
+
+/* Whether its trigger has fired, so that it should be stopped. */
+bool recorder_is_triggered(const struct recorder *recorder);
 
 /* Closes the gates and ends the file. It takes over the error that ends the recording, if any. */
 pk_error *recorder_stop(struct recorder *recorder, pk_error *error);

@@ -108,11 +108,24 @@ static pk_error *write_copy(struct copy *copy, struct recorder *recorder, struct
     return output_finish(output, MAX(now.trace, copy->writer.last_time));
 }
 
-pk_error *snapshot_write(struct recorder *recorder, const struct chunk *first,
+static pk_error *write_newest(struct recorder *recorder, const struct preamble *preamble,
+                              struct output *output)
+{
+    for (size_t i = 0; i < preamble->chunks.count; i++)
+        TRY(output->sink.put(&output->sink, &preamble->chunks.items[i]));
+    TRY(newest_write(&recorder->newest, &output->sink));
+    return output_finish(output,
+                         MAX(timeline_now(&recorder->timeline).trace, recorder->writer.last_time));
+}
+
+pk_error *snapshot_write(struct recorder *recorder, const struct preamble *preamble,
                          struct output *output, struct session_status *counts)
 {
     const struct pk_pool_shape *shape = &recorder->pool.view->shape;
-    TRY(output->sink.put(&output->sink, first));
+    if (recorder->newest.limit)
+        return write_newest(recorder, preamble, output);
+    /* The copy gets schemas and stacks of its own, so it needs only the session's chunk. */
+    TRY(output->sink.put(&output->sink, &preamble->chunks.items[0]));
     AUTO_FREE struct copy *copy = calloc(1, sizeof *copy);
     TRY_ALLOC(copy);
     void *memory = mmap(NULL, pk_pool_bytes(shape), PROT_READ | PROT_WRITE,

@@ -4,6 +4,6 @@
 #include "record/control.h"
 #include "record/recorder.h"
 
-/* `first` is the session's chunk. The two counts add up to the events written so far. */
-pk_error *snapshot_write(struct recorder *recorder, const struct chunk *first,
+/* The two counts add up to the events written so far. */
+pk_error *snapshot_write(struct recorder *recorder, const struct preamble *preamble,
                          struct output *output, struct session_status *counts);

@@ -206,7 +206,7 @@ pk_error *storage_place_snapshot(struct storage *store, struct output *snapshot)
 static pk_error *copy_newest(const struct trace_file *old, uint64_t cut, struct output *next,
                              uint64_t *dropped)
 {
-    struct tally tally = {0};
+    struct loss_tally tally = {0};
     AUTO_BUFFER struct buffer stored = {0};
     struct chunk chunk;
     for (uint64_t offset = sizeof(struct file_header); offset < old->size;

@@ -15,11 +15,11 @@ struct storage {
     struct file_claim claim;
     uint32_t number; /* of this file, in a numbered run */
     uint32_t files;
-    size_t preamble_written; /* chunks, in this file */
-    bool is_full;            /* for good */
-    struct tally unreported; /* what could not be written, until the file has said so */
-    uint64_t unsaved;        /* events, ever */
-    uint64_t dropped;        /* events that were taken out of a circular file */
+    size_t preamble_written;      /* chunks, in this file */
+    bool is_full;                 /* for good */
+    struct loss_tally unreported; /* what could not be written, until the file has said so */
+    uint64_t unsaved;             /* events, ever */
+    uint64_t dropped;             /* events that were taken out of a circular file */
     int64_t last_time;
     pk_error *problem; /* the first */
 };

@@ -26,7 +26,7 @@ pk_error *preamble_add(struct preamble *preamble, const struct chunk *chunk, boo
     return NULL;
 }
 
-static void add_loss(struct tally *tally, struct trace_loss loss)
+static void add_loss(struct loss_tally *tally, struct trace_loss loss)
 {
     struct trace_loss *sum = &tally->by_cause[loss.cause];
     loss.pid = loss.tid = 0;
@@ -36,7 +36,7 @@ static void add_loss(struct tally *tally, struct trace_loss loss)
         *sum = loss;
 }
 
-pk_error *tally_add(struct tally *tally, const struct chunk *chunk, enum loss_cause cause)
+pk_error *tally_add(struct loss_tally *tally, const struct chunk *chunk, enum loss_cause cause)
 {
     const struct chunk_header *header = &chunk->header;
     if (header->kind == CHUNK_EVENTS)
@@ -55,7 +55,7 @@ pk_error *tally_add(struct tally *tally, const struct chunk *chunk, enum loss_ca
     return NULL;
 }
 
-pk_error *tally_write(struct tally *tally, struct chunk_sink *sink)
+pk_error *tally_write(struct loss_tally *tally, struct chunk_sink *sink)
 {
     CLEANUP(writer_deinit) struct writer writer;
     writer_init(&writer, sink);
@@ -64,6 +64,6 @@ pk_error *tally_write(struct tally *tally, struct chunk_sink *sink)
             TRY(writer_loss(&writer, &tally->by_cause[i]));
     }
     TRY(writer_flush(&writer));
-    *tally = (struct tally){0};
+    *tally = (struct loss_tally){0};
     return NULL;
 }

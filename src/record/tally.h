@@ -29,11 +29,11 @@ static inline uint64_t chunk_stored_size(const struct chunk_header *header)
 }
 
 /* What is missing because chunks were left out. Start it zeroed. */
-struct tally {
+struct loss_tally {
     struct trace_loss by_cause[LOSS_CAUSES + 1];
 };
 
 /* A chunk's events count under `cause`, and need only its header. Its losses keep their causes. */
-pk_error *tally_add(struct tally *tally, const struct chunk *chunk, enum loss_cause cause);
+pk_error *tally_add(struct loss_tally *tally, const struct chunk *chunk, enum loss_cause cause);
 /* Puts it in one losses chunk, if it has anything, and empties it. */
-pk_error *tally_write(struct tally *tally, struct chunk_sink *sink);
+pk_error *tally_write(struct loss_tally *tally, struct chunk_sink *sink);

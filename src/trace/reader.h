@@ -28,6 +28,7 @@ struct live_options {
     /* Called before each batch of events is fetched, so before any wait. It may be NULL. */
     pk_error *(*idle)(void *context);
     void *context;
+    const int *descriptor; /* of a link that carries the chunks already; or NULL */
 };
 
 /* Keeps a part of what traces hold from everything that reads them. */

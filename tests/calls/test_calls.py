@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, compile_once, events, info, pikes, program, record, run
+from harness import PIKES, PROGRAMS, compile_once, events, info, pikes, program, record, run, sql
 from profiling import functions, ordinary_user
 from recording import steered
 
@@ -25,13 +25,8 @@ BUILDS = {
 MIXED = "small,real,b,single,c,e,f,on_stack,far"
 
 
-def rows(query):
-    answer = json.loads(pikes("sql", "--format", "json", query, "trace.pikes").stdout)
-    return [tuple(row.values()) for row in answer]
-
-
 def fields(name):
-    found = rows(f"select fields from regions where name = '{name}' order by time")
+    found = sql(f"select fields from regions where name = '{name}' order by time")
     values = [json.loads(text) if isinstance(text, str) else text for (text,) in found]
     return [{key: value for key, value in one.items() if key != "stack_pointer"} for one in values]
 
@@ -55,7 +50,7 @@ def shapes(request):
 def test_values_and_every_way_of_leaving_a_function(shapes):
     wishes = f"t_*,t_handle(id,path),t_mix({MIXED}),t_recurse(depth),t_add(item),t_tail,t_catch"
     assert record(shapes, options=["--calls", wishes]).stdout == "right\n"
-    counts = dict(rows("select name, count(*) from regions group by name"))
+    counts = dict(sql("select name, count(*) from regions group by name"))
     assert counts == {
         **dict.fromkeys(["t_mix", "t_sum", "t_copy", "t_wide", "t_tail", "t_last", "t_catch"], 1),
         **dict.fromkeys(["t_block", "t_outermost", "shop::cart::t_add"], 1),
@@ -73,7 +68,7 @@ def test_values_and_every_way_of_leaving_a_function(shapes):
     assert fields("shop::cart::t_add") == [{"item": 6, "return": 1}]
     assert fields("t_tail") == [{"return": 41}]
 
-    longest = dict(rows("select name, max(duration_ms) from regions group by name"))
+    longest = dict(sql("select name, max(duration_ms) from regions group by name"))
     assert longest["t_tail"] >= longest["t_last"] >= 20
     assert longest["t_catch"] >= 200 + longest["t_throw"]
     assert "had no" not in pikes("report", "--view", "regions", "trace.pikes").stdout
@@ -166,9 +161,7 @@ def test_static_probes_are_providers():
             ("order__done", {}),
         ]
     ]
-    assert rows("select provider, count(*) from regions where name = 'order'") == [
-        ("usdt:shop", 10)
-    ]
+    assert sql("select provider, count(*) from regions where name = 'order'") == [("usdt:shop", 10)]
 
 
 def test_pythons_own_probes_are_read():

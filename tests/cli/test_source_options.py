@@ -32,7 +32,7 @@ def test_a_command_takes_all_options_of_the_sources_and_shows_only_its_own_detai
 
 
 def test_every_option_is_shown_by_the_command_or_by_a_topic():
-    topics = set().union(*map(shown, [*DETAILS, "counter", "memory"]))
+    topics = set().union(*map(shown, [*DETAILS, "calls", "counter", "memory"]))
     assert set(offered("record")) - shown("record") - topics == {"--help"}
     assert shown("cpu") == {"--cpu", "--cgroup"}
     assert shown("refs") == {"--refs", "--watch", "--watch-offset", "--objects"}

@@ -76,6 +76,7 @@ BORROWED = {
 
 # Where a table's name is a word for something else.
 OTHER_MEANINGS = {
+    "cli/core/session_sources.c": {"memory"},  # the option that a session has a use of its own for
     "query/filter/parse.c": {"cpu"},  # the column
     "query/table/columns.c": {"cpu"},
     "query/summary/words.c": {"processes"},  # in a sentence

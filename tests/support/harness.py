@@ -71,6 +71,12 @@ def events(*arguments):
     return [json.loads(line) for line in lines[:-1]]
 
 
+def sql(query, trace="trace.pikes"):
+    """The rows, as tuples."""
+    answer = json.loads(pikes("sql", "--format", "json", query, trace).stdout)
+    return [tuple(row.values()) for row in answer]
+
+
 def info(*arguments):
     return json.loads(pikes("info", "--format", "json", *arguments).stdout)
 

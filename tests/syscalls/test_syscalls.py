@@ -1,6 +1,5 @@
 """--syscalls gives each call with its path, and changes nothing. strace is the peer."""
 
-import json
 import os
 import re
 import shutil
@@ -9,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, events, info, pikes, program, record, run, wait_until
+from harness import PIKES, PROGRAMS, events, info, pikes, program, record, run, sql, wait_until
 from profiling import ordinary_user
 from recording import steered
 
@@ -32,13 +31,8 @@ def trace(*command, calls="", **options):
     return record(*command, options=[f"--syscalls{calls}"], **options)
 
 
-def rows(query):
-    answer = json.loads(pikes("sql", "--format", "json", query, "trace.pikes").stdout)
-    return [tuple(row.values()) for row in answer]
-
-
 def paths_by_size():
-    return dict(rows("select bytes, path from io where operation = 'write'"))
+    return dict(sql("select bytes, path from io where operation = 'write'"))
 
 
 def stacks(name):
@@ -59,16 +53,16 @@ def test_paths_follow_descriptors_through_dup_fork_and_chdir(way):
         10: str(here / "inner" / ("n" * 255)),
         77: str(here / "inner/stdio.txt"),
     }
-    assert rows(
+    assert sql(
         "select operation, bytes from io where path like '%first.txt' and bytes in (0, 9)"
     ) == [
         ("flush", 0),
         ("read", 9),
     ]
-    assert rows("select path from syscalls where call = 'close' and path like '%second%'") == [
+    assert sql("select path from syscalls where call = 'close' and path like '%second%'") == [
         (second,)
     ]
-    failed = rows("select call, error, path from syscalls where failed")
+    failed = sql("select call, error, path from syscalls where failed")
     assert failed[-4:] == [
         ("openat", "ENOENT", str(here / "absent")),
         (failed[-3][0], "ENOENT", str(here / "inner/nothing\n\033[31m")),
@@ -84,9 +78,9 @@ def test_a_spawned_child_has_its_own_pid_and_descriptors(way):
     trace(planted(way), "spawn")
     names = {size: Path(path).name for size, path in paths_by_size().items()}
     assert names == {1: "parent.txt", 2: "parent.txt", 3: "child.txt"}
-    (parent,), (child,) = rows("select pid from io where bytes in (1, 3) order by bytes")
-    assert rows("select pid from syscalls where call like 'dup_'") == [(child,)]
-    assert rows("select pid, error from syscalls where call = 'execve' order by time") == [
+    (parent,), (child,) = sql("select pid from io where bytes in (1, 3) order by bytes")
+    assert sql("select pid from syscalls where call like 'dup_'") == [(child,)]
+    assert sql("select pid, error from syscalls where call = 'execve' order by time") == [
         (parent, None),
         (child, None),
         (parent, "ENOENT"),
@@ -97,7 +91,7 @@ def test_a_spawned_child_has_its_own_pid_and_descriptors(way):
 @pytest.mark.parametrize("way", WAYS)
 def test_a_socket_is_named_by_its_peer(way):
     server, client, receiver = trace(planted(way), "sockets").stdout.split()
-    assert rows("select operation, bytes, path, peer from io where kind = 'network'") == [
+    assert sql("select operation, bytes, path, peer from io where kind = 'network'") == [
         ("write", 11, f"127.0.0.1:{server}", "127.0.0.1"),
         ("read", 11, f"127.0.0.1:{client}", "127.0.0.1"),
         ("write", 12, f"127.0.0.1:{receiver}", "127.0.0.1"),
@@ -128,7 +122,7 @@ def test_counts_equal_those_of_strace(name):
     expected = counts_by_strace(*COMMANDS[name]())
     Path("db").unlink(missing_ok=True)
     trace(*COMMANDS[name]())
-    counts = Counter(dict(rows("select call, count(*) from syscalls group by call")))
+    counts = Counter(dict(sql("select call, count(*) from syscalls group by call")))
     # The loader may need one more page for the agent. The others depend on random numbers.
     assert 0 <= counts.pop("mmap") - expected.pop("mmap") <= expected["execve"]
     del counts["getrandom"], expected["getrandom"], counts["brk"], expected["brk"]
@@ -140,7 +134,7 @@ def test_an_ordinary_user_gets_the_same():
     command = ["sh", "-c", f"{planted()} spawn"]
     run(*ordinary_user(), PIKES, "record", "--syscalls", "--", *command)
     assert Path(paths_by_size()[3]).name == "child.txt"
-    assert rows("select count(*) from syscalls where call = 'execve' and not failed") == [(3,)]
+    assert sql("select count(*) from syscalls where call = 'execve' and not failed") == [(3,)]
 
 
 @pytest.mark.parametrize("flags", [[], ["-buildmode=pie"]], ids=["static", "dynamic"])
@@ -151,22 +145,22 @@ def test_the_calls_of_go_are_seen(flags):
     source = PROGRAMS / "syscalls/lines.go"
     run("go", "build", *flags, "-o", "lines", source, env={**os.environ, **cache})
     trace("./lines")
-    assert rows("select count(*), sum(bytes) from io where path like '%lines.txt'") == [(100, 500)]
+    assert sql("select count(*), sum(bytes) from io where path like '%lines.txt'") == [(100, 500)]
     assert sum("main.save" in stack for stack in stacks("write")) == 100
 
 
 def test_registers_cancellation_and_handlers_are_not_disturbed():
     handled = int(trace(program("syscalls/delicate.cpp")).stdout)
-    counts = dict(rows("select call, count(*) from syscalls group by call"))
+    counts = dict(sql("select call, count(*) from syscalls group by call"))
     assert counts.get("getppid", 0) == handled
-    assert rows("select count(*) from io where path = '/dev/null'") == [(20000,)]
+    assert sql("select count(*) from io where path = '/dev/null'") == [(20000,)]
     assert counts["clock_gettime"] >= 1
     assert counts.get("getpgrp") == 1 or "avx" not in Path("/proc/cpuinfo").read_text()
 
 
 def test_a_duration_and_a_region_choose_calls():
     trace(planted(), "signals")
-    assert rows("select duration_ms >= 30 from syscalls where call = 'clock_nanosleep'") == [(1,)]
+    assert sql("select duration_ms >= 30 from syscalls where call = 'clock_nanosleep'") == [(1,)]
     slowest = pikes("report", "--view", "syscalls-slowest", "--format", "csv", "trace.pikes").stdout
     assert "clock_nanosleep" in slowest
 
@@ -174,7 +168,7 @@ def test_a_duration_and_a_region_choose_calls():
 @pytest.mark.parametrize("way", WAYS)
 def test_only_the_chosen_calls_are_recorded(way):
     trace(planted(way), "files", calls="=WRITE,f*sync")
-    assert rows("select distinct call from syscalls order by call") == [("fsync",), ("write",)]
+    assert sql("select distinct call from syscalls order by call") == [("fsync",), ("write",)]
     assert Path(paths_by_size()[5]).name == "second.txt"
     assert paths_by_size()[7].startswith("pipe:")
 

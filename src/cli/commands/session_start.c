@@ -3,7 +3,9 @@
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/core/input.h"
+#include "cli/core/recording.h"
 #include "cli/core/session_options.h"
+#include "cli/core/session_sources.h"
 
 #include <errno.h>
 
@@ -20,6 +22,10 @@ static const struct option_spec options[] = {
     {"buffer", 0, "SIZE", "the memory that events wait in (default 64M; 16M with --on-full wait)"},
     {"on-full", 0, "drop|wait|overwrite",
      "when the buffer is full: drop new events (default), make the program wait, or as --memory"},
+    {"resident", 0, NULL,
+     "record what other commands call --memory: resident memory and its causes"},
+    NO_CHILDREN_OPTION,
+    STOP_WHEN_OPTION,
     {"capture-state", 0, NULL, "then ask the providers to write their state"},
     {0},
 };
@@ -106,6 +112,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(read_providers(arguments, 1, false, &set));
     request.rule_count = set.count;
     TRY(read_user(arguments, &user));
+    AUTO_ARENA struct arena arena = {0};
+    TRY(session_source_words(arguments, &arena, &request.words));
     struct control control;
     TRY(control_start(&request, &control));
     TRY(user_become(&user));
@@ -114,7 +122,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
         TRY(control_capture(&control, &set.rules[i]));
         warn_of_late_callback(&control);
     }
-    warn_of_absent(&set, NULL);
+    if (!request.words || arguments_has(arguments, "provider") || arguments->operands.count > 1)
+        warn_of_absent(&set, NULL);
     say_what_next(arguments, &control.status);
     return NULL;
 }
@@ -124,11 +133,16 @@ const struct command command_session_start = {
     .summary = "Start a named session, which runs until it is stopped.",
     .operands = "NAME [PROVIDER...]",
     .options = {options, filter_options, user_options},
+    .takes_sources = true,
     .run = run,
-    .details = "It reaches your programs whether they start before or after it.\n"
-               "\n"
-               "Examples:\n"
-               "  pikes session start web --provider 'Acme-*'\n"
-               "  pikes session start web -o web.pikes --realtime --circular 100M\n"
-               "  pikes session start flight --memory --buffer 16M --provider Acme-Web::info\n",
+    .details =
+        "It reaches the providers of your programs, whether those start before or after it.\n"
+        "With a source and -p, it joins that process and its descendants until it stops.\n"
+        "\n"
+        "Examples:\n"
+        "  pikes session start web --provider 'Acme-*'\n"
+        "  pikes session start web -o web.pikes --realtime --circular 100M\n"
+        "  pikes session start flight --memory --buffer 16M --provider Acme-Web::info\n"
+        "  pikes session start slow -p 4242 --cpu --calls handle --memory -o slow.pikes \\\n"
+        "      --stop-when 'duration > 1s'\n",
 };

@@ -18,9 +18,17 @@ const struct command *subcommand_named(const struct command *command, const char
     return sub ? *sub : NULL;
 }
 
+static bool has_own_option(const struct command *command, const char *name)
+{
+    const struct option_spec *spec = command->options[0];
+    while (spec->name && strcmp(spec->name, name) != 0)
+        spec++;
+    return spec->name;
+}
+
 const struct option_spec *command_option_group(const struct command *command, size_t index)
 {
-    bool records = false;
+    bool records = command->takes_sources;
     for (size_t i = 0; i < OPTION_GROUPS && command->options[i]; i++, index--) {
         if (!index)
             return command->options[i];
@@ -29,7 +37,9 @@ const struct option_spec *command_option_group(const struct command *command, si
     if (records && command->program == PROGRAM_AFTER_DASHES && !command->has_own_pid && !index--)
         return joining_options;
     for (const struct source *const *source = all_sources; records && *source; source++) {
-        if ((*source)->options && !index--)
+        bool is_hidden = command->takes_sources && (*source)->options &&
+                         has_own_option(command, (*source)->options->name);
+        if ((*source)->options && !is_hidden && !index--)
             return (*source)->options;
         if ((*source)->detailed_options && !index--)
             return (*source)->detailed_options;

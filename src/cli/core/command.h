@@ -62,6 +62,7 @@ struct command {
     const struct option_spec *options[OPTION_GROUPS];
     enum program_rule program;
     bool has_own_pid;             /* its -p is not that of joining_options */
+    bool takes_sources;           /* their options, though it has no recording_options */
     bool is_hidden;               /* for scripts that come with pikes, and left out of help */
     const char *implied;          /* an option that is added, with no value, if it records */
     bool implies_default_sources; /* so are the options that turn those on */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/core/console.h"
 #include "cli/core/session_options.h"
+#include "cli/core/stop_condition.h"
 #include "cli/core/symbols.h"
 #include "output/verdict.h"
 #include "record/attached.h"
@@ -26,6 +27,7 @@ const struct option_spec recording_options[] = {
     {"buffer", 0, "SIZE",
      "the memory that the program's events wait in (default 16M if it waits for room, else 64M)"},
     {"duration", 0, "TIME", "stop after this long, such as 30s, and end the command, if any"},
+    STOP_WHEN_OPTION,
     {0},
 };
 
@@ -62,7 +64,8 @@ static pk_error *add_rule(struct rule_set *set, const char *provider)
     return NULL;
 }
 
-static pk_error *create_probes(const struct arguments *arguments, probe_list *out)
+pk_error *recording_create_probes(const struct arguments *arguments, struct rule_set *set,
+                                  probe_list *out)
 {
     for (const struct source *const *source = all_sources; *source; source++) {
         struct probe *probe = NULL;
@@ -70,6 +73,8 @@ static pk_error *create_probes(const struct arguments *arguments, probe_list *ou
         TRY((*source)->create_probe ? (*source)->create_probe(arguments, &probe) : NULL);
         if (probe)
             out->items[out->count++] = probe;
+        if (probe && probe->provider)
+            TRY(add_rule(set, probe->provider));
     }
     return NULL;
 }
@@ -79,12 +84,8 @@ static pk_error *read_options(const struct arguments *arguments, struct rule_set
                               int64_t *duration)
 {
     TRY(read_providers(arguments, SIZE_MAX, true, set));
-    TRY(create_probes(arguments, probes));
+    TRY(recording_create_probes(arguments, set, probes));
     options->on_full = read_on_full(arguments);
-    for (size_t i = 0; i < probes->count; i++) {
-        if (probes->items[i]->provider)
-            TRY(add_rule(set, probes->items[i]->provider));
-    }
     options->rules = set->rules;
     options->rule_count = set->count;
     TRY(read_buffer_size(arguments, &options->buffer_size));
@@ -150,17 +151,23 @@ static void warn_of_lost_stacks(const struct recorder *recorder)
                         (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
 }
 
-static pk_error *create_recorder(const struct arguments *arguments,
-                                 struct recorder_options *options, struct arena *arena,
-                                 struct recorder **out)
+pk_error *recording_note_sources(const struct arguments *arguments, struct recorder *recorder)
 {
-    TRY(symbol_options_read(arguments, arena, &options->symbols));
-    TRY(recorder_create(options, out));
     for (const struct source *const *source = all_sources; *source; source++) {
         if (arguments_first_of(arguments, (*source)->options))
-            TRY(recorder_note_source(*out, (*source)->name));
+            TRY(recorder_note_source(recorder, (*source)->name));
     }
     return NULL;
+}
+
+static pk_error *create_recorder(const struct arguments *arguments,
+                                 struct recorder_options *options, struct arena *arena,
+                                 struct stop_condition *stop, struct recorder **out)
+{
+    TRY(symbol_options_read(arguments, arena, &options->symbols));
+    TRY(stop_condition_init(stop, arguments, options));
+    TRY(recorder_create(options, out));
+    return recording_note_sources(arguments, *out);
 }
 
 static void command_run_deinit(struct command_run *run)
@@ -204,8 +211,9 @@ static pk_error *record(const struct arguments *arguments, const char *path, boo
     options.command = buffer_string(&command);
 
     AUTO_ARENA struct arena arena = {0};
+    CLEANUP(stop_condition_deinit) struct stop_condition stop = {0};
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
-    TRY(create_recorder(arguments, &options, &arena, &recorder));
+    TRY(create_recorder(arguments, &options, &arena, &stop, &recorder));
     TRY(recorder_add_probes(recorder, &probes, &target));
     pk_error *error = record_command(recorder, &run);
     if (!run.has_started)
@@ -214,6 +222,7 @@ static pk_error *record(const struct arguments *arguments, const char *path, boo
         console_note("%s was ended by signal %d (%s)", run.command[0], run.child.ended_by,
                      strsignal(run.child.ended_by));
     explain(arguments, recorder, set.rules);
+    error = error_first(error, stop_condition_finish(&stop));
     warn_of_lost_stacks(recorder);
     if (!is_read_next)
         warn_of_unobserved(recorder);
@@ -277,8 +286,9 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
 
     interrupts_init(NULL);
     AUTO_ARENA struct arena arena = {0};
+    CLEANUP(stop_condition_deinit) struct stop_condition stop = {0};
     CLEANUP(recorder_destroy) struct recorder *recorder = NULL;
-    TRY(create_recorder(arguments, &options, &arena, &recorder));
+    TRY(create_recorder(arguments, &options, &arena, &stop, &recorder));
     if ((!probes_were_asked_for(&probes) || arguments_has(arguments, "provider")) &&
         !tree.has_other_registry) {
         TRY(user_enter(&options.user));
@@ -295,6 +305,7 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     interrupts_init(&recorder->pool);
     pk_error *error = attached_record(recorder, joining, duration);
     interrupts_deinit();
+    error = error_first(error, stop_condition_finish(&stop));
     warn_of_lost_stacks(recorder);
     if (!is_read_next)
         warn_of_unobserved(recorder);

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 #include "cli/core/command.h"
+#include "cli/core/session_options.h"
+#include "record/probe.h"
 
 /* --provider, --on-full, --buffer and --duration. A command that has them has the sources' too. */
 extern const struct option_spec recording_options[];
@@ -11,6 +13,10 @@ extern const struct option_spec joining_options[];
 #define NO_CHILDREN_OPTION                                           \
     {                                                                \
         "no-children", 0, NULL, "with -p, leave out its descendants" \
+    }
+#define STOP_WHEN_OPTION                                                                     \
+    {                                                                                        \
+        "stop-when", 0, "EXPR", "stop at the first event or region that matches this filter" \
     }
 /* The name of one of all those that was given, or NULL. `except` is an option or a source. */
 const char *recording_option_given(const struct arguments *arguments, const char *except);
@@ -35,3 +41,8 @@ pk_error *recording_run_to_read(const struct arguments *arguments, const char *p
 /* The same for -p and -a: programs that are already running. */
 pk_error *recording_attach(const struct arguments *arguments, const char *path,
                            struct recording_result *result);
+
+/* Makes the probes that the options ask for, and adds a rule for the provider of each. */
+pk_error *recording_create_probes(const struct arguments *arguments, struct rule_set *set,
+                                  probe_list *out);
+pk_error *recording_note_sources(const struct arguments *arguments, struct recorder *recorder);

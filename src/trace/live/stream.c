@@ -10,6 +10,7 @@
 #include "wire/atomic.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -188,9 +189,11 @@ static pk_error *subscribe(struct live_stream *live, const char *name)
     live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (live->wake_fd < 0)
         return error_errno(errno, "%s", summary->path);
-    TRY(link_connect(name, &live->fd));
-    link_send(live->fd, (struct link_header){.kind = LINK_SUBSCRIBE}, (struct bytes){0}, -1);
-    TRY(link_await(live->fd, name, LINK_PATIENCE_MS, &live->message));
+    if (!live->options.descriptor) {
+        TRY(link_connect(name, &live->fd));
+        link_send(live->fd, (struct link_header){.kind = LINK_SUBSCRIBE}, (struct bytes){0}, -1);
+        TRY(link_await(live->fd, name, LINK_PATIENCE_MS, &live->message));
+    }
     /* The first chunk has the session's properties. */
     while (!summary->start && !live->has_ended)
         TRY(step(live));
@@ -206,7 +209,7 @@ pk_error *live_stream_create(const struct live_options *options, struct read_con
         .base = {.events = {next}, .summary = {.format = "live"}, .destroy = destroy},
         .context = context,
         .options = *options,
-        .fd = -1,
+        .fd = options->descriptor ? fcntl(*options->descriptor, F_DUPFD_CLOEXEC, 0) : -1,
         .wake_fd = -1,
     };
     pk_error *error = subscribe(live, options->session);
