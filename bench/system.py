@@ -38,7 +38,9 @@ def measure_call(folder: Path, report: Report) -> None:
     def nanoseconds(calls: int, *tool: Word) -> float:
         return float(execute(*tool, reads, calls).output)
 
-    perf: list[Word] = ["perf", "record", "-q", "-o", folder / "perf.data", "-e", "raw_syscalls:*"]
+    # perf mounts tracefs where it is absent, and leaves it, so it gets mounts of its own.
+    perf: list[Word] = ["unshare", "--mount", "perf", "record", "-q", "-e", "raw_syscalls:*"]
+    perf += ["-o", folder / "perf.data"]
     strace: list[Word] = ["strace", "-f", "-o", "/dev/null"]
     if os.geteuid():
         print("perf needs root for the tracepoints, so strace stands in for it.")
