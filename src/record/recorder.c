@@ -132,7 +132,8 @@ static pk_error *start(struct recorder *recorder, const struct recorder_options 
         continue;
     timeline_init(&recorder->timeline, clock);
     recorder->background_sink.put = put_background;
-    writer_init(&recorder->background, options->sink ? &recorder->first_sink : &recorder->background_sink);
+    writer_init(&recorder->background,
+                options->sink ? &recorder->first_sink : &recorder->background_sink);
     drain_init(&recorder->drain, recorder->pool.view, &recorder->timeline, &recorder->writer);
     recorder->naming = (struct naming){&recorder->writer.dictionary, options->symbols};
     TRY(describe_session(recorder, options));
