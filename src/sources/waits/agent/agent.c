@@ -22,6 +22,8 @@
 enum {
     /* No call that leaves the processor and comes back is shorter. */
     BRIEF_CALL_NS = 2000,
+    /* A write that wakes a reader takes microseconds, and is not worth a question to the kernel. */
+    BRIEF_WRITE_NS = 20 * 1000,
     CLOSE_RANGE = 436,
     EPOLL_PWAIT2 = 441,
     LOCK_PI2 = 13,
@@ -388,8 +390,9 @@ static void after(const struct pk_system_call *call, uint64_t from_before)
         /* A thread may then return with the event that woke another. */
         may_have_waker = begun.shared_polls == (uint16_t)LOAD_RELAXED(&shared_polls);
     }
+    uint64_t least = kind == WRITES || kind == WRITES_PARTS ? BRIEF_WRITE_NS : BRIEF_CALL_NS;
     end.has_blocked = may_have_waker && end.amount &&
-                      (((uint64_t)pk_boot_time() - begun.time) & (BIT(47) - 1)) >= BRIEF_CALL_NS &&
+                      (((uint64_t)pk_boot_time() - begun.time) & (BIT(47) - 1)) >= least &&
                       has_blocked();
     if (end.has_blocked)
         write_end_of_wait(call, kind, end);
