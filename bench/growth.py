@@ -52,6 +52,8 @@ INPUTS = {
         ],
     ),
     "regions": Input(100_000, "", "pikes_scope COUNT 1", [*READERS, *EXPORTS, DATABASE]),
+    "calls": Input(100_000, "--calls add_up", "calls COUNT", [*READERS, *EXPORTS]),
+    "reads": Input(100_000, "--syscalls", "reads COUNT", [*READERS, "dump", *EXPORTS]),
     "allocations": Input(
         300_000,
         "--heap",
@@ -135,7 +137,8 @@ def measure(folder: Path, report: Report, name: str, given: Input) -> None:
 
 def run(folder: Path, report: Report) -> None:
     os.environ["PIKES_RUNTIME_DIR"] = str(folder / "runtime")
-    compile_program(folder, "allocations.c")
+    for source in "allocations.c", "calls.c", "reads.c":
+        compile_program(folder, source)
     for source in "pikes_writer.c", "pikes_scope.c", "grow.c":
         compile_with_pikes(folder, source, "-g")
     report.run_parts(
