@@ -177,12 +177,14 @@ def test_joining_again_and_again_takes_no_more_memory():
 
     with service() as server:
         sizes = []
-        for _ in range(5):
-            with joined(server.pid, "record", "--heap", "--syscalls", "--buffer=4M"):
+        for count in range(4):
+            # Each has settings of another length.
+            folder = Path("runtime" + "x" * count).resolve()
+            prefix = "env", f"PIKES_RUNTIME_DIR={folder}", PIKES
+            with joined(server.pid, "record", "--heap", "--syscalls", "--buffer=4M", prefix=prefix):
                 server.ask()
             sizes.append((size(), len(os.listdir(f"/proc/{server.pid}/fd"))))
-        # The cache of stacks is made when a stack has become frequent.
-        assert len(set(sizes)) <= 2, sizes
+        assert len(set(sizes)) == 1, sizes
 
 
 def test_a_program_restores_itself_when_pikes_is_killed():

@@ -24,7 +24,7 @@ from workloads import NGINX_CONFIGURATION, PORT, Setting, is_listening, read, wa
 
 JOINS = int(os.environ.get("PIKES_JOINS", 1000))
 # Less than a page for each join. The caches of stacks and the services' own heaps take some.
-MOST_GROWTH_KB = 2048
+MOST_GROWTH_KB = 1024
 
 PYTHON_SERVER = """
 import http.server, json, signal, sys

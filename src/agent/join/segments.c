@@ -5,6 +5,7 @@
 #include "base/macros.h"
 #include "wire/mapping.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 static struct place {
@@ -15,6 +16,8 @@ static struct place {
 
 long pk_join_map_segment(int id, size_t size)
 {
+    /* The size of the process log varies a little with the settings. */
+    size += -size % getauxval(AT_PAGESZ);
     struct place *place = places;
     while (place < places + COUNT_OF(places) && place->start &&
            (place->is_in_use || place->size != size))
