@@ -16,6 +16,7 @@ RECORDINGS = {
     "--stacks --on-full wait": 3,
     "--stacks --on-full overwrite": 3,
     "--heap": 4,
+    "--memory": 4,
     "--verify standard": 3,
     # No failure is injected before the program has found its mappings.
     "--verify all --fail-skip 500": 3,

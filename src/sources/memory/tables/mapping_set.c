@@ -17,11 +17,14 @@ void mapping_set_deinit(struct mapping_set *set)
     tdestroy(set->tree, free);
     set->tree = NULL;
     ARRAY_DEINIT(&set->all);
+    for (size_t part = 0; part < MEMORY_PARTS; part++)
+        ranges_deinit(&set->by_part[part]);
 }
 
 pk_error *mapping_set_add(struct mapping_set *set, const struct mapping *mapping)
 {
-    TRY_ALLOC(ARRAY_RESERVE(&set->all, set->all.count + 1));
+    TRY_ALLOC(ARRAY_RESERVE(&set->all, set->all.count + 1) &&
+              ranges_add(&set->by_part[mapping->part], mapping->range));
     struct mapping *copy = malloc(sizeof *copy);
     TRY_ALLOC(copy);
     *copy = *mapping;
@@ -64,11 +67,7 @@ static void drop(struct mapping_set *set, struct mapping *mapping)
 static struct mapping split(struct mapping *mapping, uint64_t address)
 {
     struct mapping upper = *mapping;
-    uint64_t size = mapping->range.end - mapping->range.start;
     upper.range.start = mapping->range.end = address;
-    unsigned __int128 share = upper.range.end - address;
-    mapping->resident -= upper.resident = (uint64_t)(share * upper.resident / size);
-    mapping->at_peak -= upper.at_peak = (uint64_t)(share * upper.at_peak / size);
     return upper;
 }
 
@@ -90,6 +89,7 @@ pk_error *mapping_set_remove(struct mapping_set *set, struct range range, int64_
             struct mapping rest = split(&piece, range.end);
             TRY(mapping_set_add(set, &rest));
         }
+        TRY_ALLOC(ranges_remove(&set->by_part[piece.part], piece.range));
         TRY(take(context, &piece));
     }
     return NULL;

@@ -24,15 +24,14 @@ struct mapping {
     const char *path; /* or NULL */
     enum memory_part part;
     bool is_inherited;
-    uint64_t resident; /* at the last measurement */
-    uint64_t at_peak;  /* resident at the process's highest measurement so far */
-    size_t place;      /* in the set's `all` */
+    size_t place; /* in the set's `all` */
 };
 
 /* A zeroed one is empty. */
 struct mapping_set {
-    void *tree;                  /* for tsearch */
-    ARRAY(struct mapping *) all; /* in no order */
+    void *tree;                      /* for tsearch */
+    ARRAY(struct mapping *) all;     /* in no order */
+    range_set by_part[MEMORY_PARTS]; /* their addresses, which join into far fewer ranges */
 };
 
 void mapping_set_deinit(struct mapping_set *set);
@@ -42,10 +41,7 @@ pk_error *mapping_set_add(struct mapping_set *set, const struct mapping *mapping
 /* NULL if none has the address. */
 struct mapping *mapping_set_find(const struct mapping_set *set, uint64_t address);
 
-/*
- * Takes the range out of the mappings that were made by `time`, and gives each piece to `take`. A
- * piece has the share of a mapping's resident bytes that it has of its size.
- */
+/* Takes the range out of the mappings that were made by `time`, and gives each piece to `take`. */
 pk_error *mapping_set_remove(struct mapping_set *set, struct range range, int64_t time,
                              pk_error *(*take)(void *context, const struct mapping *piece),
                              void *context);

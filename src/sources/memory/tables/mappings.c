@@ -16,10 +16,18 @@ enum {
 struct ended_mapping {
     struct mapping mapping;
     int64_t end;
+    bool is_live;
+    int64_t resident; /* or NO_NUMBER */
+    uint64_t at_peak;
 };
 
-/* Those that had pages at the highest point so far. They wait, since a higher may come. */
-typedef ARRAY(struct ended_mapping) ended_list;
+/* A process's highest measurement so far. */
+struct peak {
+    int64_t time;
+    struct region_list regions;
+    ARRAY(struct ended_mapping)
+    ended; /* that had pages then. They wait, since a higher may come. */
+};
 
 struct mapping_rows {
     struct memory_tracker tracker;
@@ -32,21 +40,33 @@ static void deinit(void *state)
     memory_tracker_deinit(&((struct mapping_rows *)state)->tracker);
 }
 
-static void destroy_list(void *data)
+static void destroy_peak(void *data)
 {
-    ARRAY_DEINIT((ended_list *)data);
-    free(data);
+    struct peak *peak = data;
+    region_list_deinit(&peak->regions);
+    ARRAY_DEINIT(&peak->ended);
+    free(peak);
+}
+
+static uint64_t resident_at_peak(const struct address_space *space, const struct mapping *mapping)
+{
+    const struct peak *peak = space->data;
+    return peak && mapping->time <= peak->time
+               ? region_list_resident(&peak->regions, mapping->range)
+               : 0;
 }
 
 /* What a child inherited is its parent's row, unless the child was seen to hold some of it. */
 static pk_error *emit(const struct mapping_rows *rows, const struct address_space *space,
-                      const struct mapping *mapping, int64_t end, bool is_live)
+                      const struct ended_mapping *ended)
 {
-    if (mapping->is_inherited && !mapping->resident && !mapping->at_peak)
+    const struct mapping *mapping = &ended->mapping;
+    if (mapping->is_inherited && ended->resident <= 0 && !ended->at_peak)
         return NULL;
     union cell row[MAPPING_CELLS] = {
         [ROW_TIME].number = mapping->time,
-        [ROW_DURATION].number = (int64_t)MIN((uint64_t)end - (uint64_t)mapping->time, INT64_MAX),
+        [ROW_DURATION].number =
+            (int64_t)MIN((uint64_t)ended->end - (uint64_t)mapping->time, INT64_MAX),
         [ROW_PID].number = (int32_t)space->pid,
         [ROW_TID].number = (int32_t)(mapping->is_inherited ? space->pid : mapping->tid),
         [ROW_CPU].number = (int32_t)mapping->cpu,
@@ -54,12 +74,10 @@ static pk_error *emit(const struct mapping_rows *rows, const struct address_spac
         [ROW_THREAD].text = mapping->thread,
         [ROW_STACK].stack = mapping->stack,
         [MAPPING_SIZE].bits = mapping->range.end - mapping->range.start,
-        [MAPPING_RESIDENT].number = !is_live             ? 0
-                                    : space->measured_at ? (int64_t)mapping->resident
-                                                         : NO_NUMBER,
-        [MAPPING_AT_PEAK].number = space->measured_at ? (int64_t)mapping->at_peak : NO_NUMBER,
+        [MAPPING_RESIDENT].number = ended->resident,
+        [MAPPING_AT_PEAK].number = space->measured_at ? (int64_t)ended->at_peak : NO_NUMBER,
         [MAPPING_PATH].text = mapping->path,
-        [MAPPING_STATE].text = is_live ? "live" : "unmapped",
+        [MAPPING_STATE].text = ended->is_live ? "live" : "unmapped",
         [MAPPING_PART].text = memory_part_names[mapping->part],
         [MAPPING_START].bits = mapping->range.start,
     };
@@ -69,29 +87,35 @@ static pk_error *emit(const struct mapping_rows *rows, const struct address_spac
 static pk_error *emit_waiting(const struct mapping_rows *rows, const struct address_space *space,
                               bool is_peak_theirs)
 {
-    ended_list *waiting = space->data;
-    for (size_t i = 0; waiting && i < waiting->count; i++) {
-        struct ended_mapping *ended = &waiting->items[i];
-        ended->mapping.at_peak *= is_peak_theirs;
-        TRY(emit(rows, space, &ended->mapping, ended->end, false));
+    struct peak *peak = space->data;
+    for (size_t i = 0; peak && i < peak->ended.count; i++) {
+        peak->ended.items[i].at_peak *= is_peak_theirs;
+        TRY(emit(rows, space, &peak->ended.items[i]));
     }
-    if (waiting)
-        waiting->count = 0;
     return NULL;
 }
 
 static pk_error *on_measured(void *context, struct address_space *space)
 {
-    return space->is_at_peak ? emit_waiting(context, space, false) : NULL;
+    if (!space->is_at_peak)
+        return NULL;
+    TRY(emit_waiting(context, space, false));
+    struct peak *peak = space->data ?: calloc(1, sizeof *peak);
+    TRY_ALLOC(space->data = peak);
+    peak->time = space->measured_at;
+    peak->ended.count = 0;
+    return region_list_copy(&peak->regions, &space->regions);
 }
 
 static pk_error *on_unmapped(void *context, struct address_space *space,
                              const struct mapping *piece, int64_t time)
 {
-    if (!piece->at_peak)
-        return emit(context, space, piece, time, false);
-    TRY_ALLOC(space->data = space->data ?: calloc(1, sizeof(ended_list)));
-    TRY_ALLOC(ARRAY_PUSH((ended_list *)space->data, (struct ended_mapping){*piece, time}));
+    struct ended_mapping ended = {
+        .mapping = *piece, .end = time, .at_peak = resident_at_peak(space, piece)};
+    struct peak *peak = space->data;
+    if (!peak || !ended.at_peak)
+        return emit(context, space, &ended);
+    TRY_ALLOC(ARRAY_PUSH(&peak->ended, ended));
     return NULL;
 }
 
@@ -99,12 +123,25 @@ static pk_error *on_ended(void *context, struct address_space *space, int64_t ti
 {
     struct mapping_rows *rows = context;
     rows->has_unfollowed |= !space->is_followed && space->unseen.count;
-    for (size_t i = 0; i < space->mappings.all.count; i++)
-        TRY(emit(rows, space, space->mappings.all.items[i], time, true));
+    for (size_t i = 0; i < space->mappings.all.count; i++) {
+        const struct mapping *mapping = space->mappings.all.items[i];
+        struct ended_mapping ended = {.mapping = *mapping,
+                                      .end = time,
+                                      .is_live = true,
+                                      .resident = NO_NUMBER,
+                                      .at_peak = resident_at_peak(space, mapping)};
+        if (mapping->time <= space->measured_at)
+            ended.resident = (int64_t)region_list_resident(&space->regions, mapping->range);
+        TRY(emit(rows, space, &ended));
+    }
     for (size_t i = 0; i < space->unseen.count; i++) {
-        const struct mapping *unseen = &space->unseen.items[i];
-        if (unseen->resident || unseen->at_peak)
-            TRY(emit(rows, space, unseen, time, unseen->resident));
+        const struct unseen_memory *unseen = &space->unseen.items[i];
+        struct ended_mapping ended = {.mapping = unseen->mapping,
+                                      .end = time,
+                                      .is_live = unseen->resident,
+                                      .resident = (int64_t)unseen->resident,
+                                      .at_peak = unseen->at_peak};
+        TRY(unseen->resident || unseen->at_peak ? emit(rows, space, &ended) : NULL);
     }
     return emit_waiting(rows, space, true);
 }
@@ -117,7 +154,7 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
                                                       .measured = on_measured,
                                                       .unmapped = on_unmapped,
                                                       .ended = on_ended,
-                                                      .destroy_data = destroy_list};
+                                                      .destroy_data = destroy_peak};
     return memory_tracker_apply(&rows->tracker, event, sink);
 }
 

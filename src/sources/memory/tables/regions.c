@@ -24,6 +24,18 @@ void region_list_deinit(struct region_list *list)
     list->latest = 0;
 }
 
+pk_error *region_list_copy(struct region_list *to, const struct region_list *from)
+{
+    region_list_deinit(to);
+    for (size_t i = 0; i < from->all.count; i++) {
+        const struct region *region = &from->all.items[i];
+        TRY_ALLOC(ARRAY_PUSH(&to->all, (struct region){region->range, region->resident}));
+        for (size_t run = 0; run < region->runs.count; run++)
+            TRY_ALLOC(ARRAY_PUSH(&to->all.items[i].runs, region->runs.items[run]));
+    }
+    return NULL;
+}
+
 pk_error *region_list_set(struct region_list *list, const struct pk_memory_region *fields,
                           const char *path)
 {

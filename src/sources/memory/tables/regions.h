@@ -30,6 +30,9 @@ struct region_list {
 
 void region_list_deinit(struct region_list *list);
 
+/* Replaces `to`. */
+pk_error *region_list_copy(struct region_list *to, const struct region_list *from);
+
 /* The path must outlive the list. */
 pk_error *region_list_set(struct region_list *list, const struct pk_memory_region *fields,
                           const char *path);

@@ -17,6 +17,12 @@ struct forked_mappings {
     struct mapping_set mappings;
 };
 
+/* A stack ends in one system call, so it says the same each time. */
+struct map_caller {
+    const struct stack *requester; /* NULL until the stack is met */
+    bool is_malloc;
+};
+
 struct step {
     struct memory_tracker *tracker;
     struct address_space *space;
@@ -46,6 +52,7 @@ void memory_tracker_deinit(struct memory_tracker *tracker)
         mapping_set_deinit(&tracker->forks.items[i].mappings);
     ARRAY_DEINIT(&tracker->spaces);
     ARRAY_DEINIT(&tracker->forks);
+    ARRAY_DEINIT(&tracker->callers);
     map_deinit(&tracker->by_pid);
 }
 
@@ -122,28 +129,14 @@ bool space_describe(const struct address_space *space, uint64_t address, enum me
     return true;
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-    return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
-}
-
 bool space_list_heap(const struct address_space *space, range_set *out)
 {
-    ARRAY(struct range) found = {0};
-    bool has_room = true;
-    for (size_t i = 0; i < space->mappings.all.count; i++) {
-        const struct mapping *mapping = space->mappings.all.items[i];
-        has_room &= mapping->part != PART_HEAP || ARRAY_PUSH(&found, mapping->range);
-    }
+    bool has_room = ranges_add_all(out, &space->mappings.by_part[PART_HEAP]);
     for (size_t i = 0; i < space->regions.all.count; i++) {
         const struct region *region = &space->regions.all.items[i];
         has_room &= region->kind != PK_MEMORY_HEAP || region->claimed == region->resident ||
-                    ARRAY_PUSH(&found, region->range);
+                    ranges_add(out, region->range);
     }
-    ARRAY_SORT(&found, compare_ranges);
-    for (size_t i = 0; i < found.count; i++)
-        has_room &= ranges_add(out, found.items[i]);
-    ARRAY_DEINIT(&found);
     return has_room;
 }
 
@@ -170,7 +163,6 @@ static pk_error *on_fork(const struct step *step)
         struct mapping copy = *step->space->mappings.all.items[i];
         copy.time = step->event->time;
         copy.is_inherited = true;
-        copy.resident = copy.at_peak = 0;
         TRY(mapping_set_add(&tracker->forks.items[tracker->forks.count - 1].mappings, &copy));
     }
     return NULL;
@@ -211,8 +203,8 @@ static pk_error *on_exec(const struct step *step)
 
 static pk_error *on_end(const struct step *step)
 {
-    region_list_deinit(&step->space->regions);
     TRY(end_program(step->tracker, step->space, step->event->time));
+    region_list_deinit(&step->space->regions);
     step->space->has_exited = true;
     return NULL;
 }
@@ -232,10 +224,26 @@ static pk_error *unmap(const struct step *step, struct range range, int64_t made
     return mapping_set_remove(&step->space->mappings, range, made_by, tell_unmapped, (void *)step);
 }
 
+static pk_error *find_caller(const struct step *step, bool moves_break, struct map_caller *out)
+{
+    const struct stack *stack = step->event->stack;
+    *out = (struct map_caller){.is_malloc = moves_break};
+    if (!stack)
+        return NULL;
+    TRY_ALLOC(ARRAY_RESERVE(&step->tracker->callers, (size_t)stack->id + 1));
+    struct map_caller *known = &step->tracker->callers.items[stack->id];
+    if (!known->requester)
+        *known = (struct map_caller){stack_of_requester(stack), stack_is_in_malloc(stack, moves_break)};
+    *out = *known;
+    return NULL;
+}
+
 static pk_error *map(const struct step *step, struct range range, enum memory_part part,
                      const char *path)
 {
     union cell row[ROW_OWN];
+    struct map_caller caller;
+    TRY(find_caller(step, false, &caller));
     TRY(row_from_event(step->sink, step->event, row));
     TRY(unmap(step, range, INT64_MAX));
     struct mapping mapping = {.range = range,
@@ -243,7 +251,7 @@ static pk_error *map(const struct step *step, struct range range, enum memory_pa
                               .tid = step->event->tid,
                               .cpu = step->event->cpu,
                               .thread = row[ROW_THREAD].text,
-                              .stack = stack_of_requester(step->event->stack),
+                              .stack = caller.requester,
                               .path = path,
                               .part = part};
     return range.start < range.end ? mapping_set_add(&step->space->mappings, &mapping) : NULL;
@@ -257,9 +265,10 @@ static pk_error *on_map(const struct step *step)
         return NULL;
     TRY(memory_payload_text(step->event, sizeof fields, step->sink, &path));
     enum memory_part part = part_of_kind(fields.kind, path);
-    const struct stack *stack = step->event->stack;
-    if (stack && (fields.kind == PK_MEMORY_ANONYMOUS || fields.kind == PK_MEMORY_HEAP))
-        part = stack_is_in_malloc(stack, fields.kind == PK_MEMORY_HEAP) ? PART_HEAP : PART_MAPPED;
+    struct map_caller caller;
+    TRY(find_caller(step, fields.kind == PK_MEMORY_HEAP, &caller));
+    if (fields.kind == PK_MEMORY_ANONYMOUS || fields.kind == PK_MEMORY_HEAP)
+        part = caller.is_malloc ? PART_HEAP : PART_MAPPED;
     return map(step, range_of(fields.address, fields.size), part, path);
 }
 
@@ -304,18 +313,20 @@ static pk_error *on_pages(const struct step *step)
                : NULL;
 }
 
-static void claim(struct region_list *regions, struct mapping *mapping)
+/* Returns the resident bytes. */
+static uint64_t claim(struct region_list *regions, struct range range)
 {
-    mapping->resident = 0;
-    for (size_t i = region_list_search(regions, mapping->range.start);
-         i < regions->all.count && regions->all.items[i].range.start < mapping->range.end; i++) {
+    uint64_t sum = 0;
+    for (size_t i = region_list_search(regions, range.start);
+         i < regions->all.count && regions->all.items[i].range.start < range.end; i++) {
         struct region *region = &regions->all.items[i];
-        uint64_t resident = region_resident(region, mapping->range);
-        mapping->resident += resident;
+        uint64_t resident = region_resident(region, range);
+        sum += resident;
         region->claimed += resident;
-        region->claimed_size += MIN(region->range.end, mapping->range.end) -
-                                MAX(region->range.start, mapping->range.start);
+        region->claimed_size +=
+            MIN(region->range.end, range.end) - MAX(region->range.start, range.start);
     }
+    return sum;
 }
 
 static pk_error *add_unseen(const struct step *step, const struct region *region)
@@ -327,15 +338,15 @@ static pk_error *add_unseen(const struct step *step, const struct region *region
         found.time = step->event->time;
         found.tid = space->pid;
         found.thread = space->name;
-        TRY_ALLOC(ARRAY_PUSH(&space->unseen, found) &&
+        TRY_ALLOC(ARRAY_PUSH(&space->unseen, (struct unseen_memory){.mapping = found}) &&
                   pair_map_put(&space->unseen_places, (uintptr_t)found.path, found.part,
                                place = space->unseen.count));
     }
-    struct mapping *mapping = &space->unseen.items[place - 1];
-    if (!mapping->resident)
-        mapping->range = (struct range){region->range.start, region->range.start};
-    mapping->range.end += region->range.end - region->range.start - region->claimed_size;
-    mapping->resident += region->resident - region->claimed;
+    struct unseen_memory *unseen = &space->unseen.items[place - 1];
+    if (!unseen->resident)
+        unseen->mapping.range = (struct range){region->range.start, region->range.start};
+    unseen->mapping.range.end += region->range.end - region->range.start - region->claimed_size;
+    unseen->resident += region->resident - region->claimed;
     space->parts[found.part] += region->resident - region->claimed;
     return NULL;
 }
@@ -349,10 +360,10 @@ static pk_error *share_out(const struct step *step)
         regions[i].claimed = regions[i].claimed_size = 0;
     for (size_t i = 0; i < space->unseen.count; i++)
         space->unseen.items[i].resident = 0;
-    for (size_t i = 0; i < space->mappings.all.count; i++) {
-        struct mapping *mapping = space->mappings.all.items[i];
-        claim(&space->regions, mapping);
-        space->parts[mapping->part] += mapping->resident;
+    for (size_t part = 0; part < MEMORY_PARTS; part++) {
+        const range_set *ranges = &space->mappings.by_part[part];
+        for (size_t i = 0; i < ranges->count; i++)
+            space->parts[part] += claim(&space->regions, ranges->items[i]);
     }
     for (size_t i = 0; i < space->regions.all.count; i++)
         TRY(regions[i].claimed < regions[i].resident ? add_unseen(step, &regions[i]) : NULL);
@@ -367,8 +378,7 @@ static pk_error *on_measurement(const struct step *step)
     if (!MEMORY_PAYLOAD(step->event, &measurement))
         return NULL;
     TRY_ALLOC(space->name = row_text(step->sink, bytes_of_string(step->event->process_name)));
-    bool has_changed = space->has_changed || !space->measured_at;
-    TRY(has_changed ? share_out(step) : NULL);
+    TRY(space->has_changed || !space->measured_at ? share_out(step) : NULL);
     measurement.rss = range_of(0, measurement.rss).end;
     space->parts[PART_OTHER] = measurement.rss;
     for (size_t part = 0; part < PART_OTHER; part++)
@@ -376,12 +386,8 @@ static pk_error *on_measurement(const struct step *step)
     space->measurement = measurement;
     space->measured_at = step->event->time;
     space->is_at_peak = measurement.rss >= space->highest;
-    if (space->is_at_peak && has_changed) {
-        for (size_t i = 0; i < space->mappings.all.count; i++)
-            space->mappings.all.items[i]->at_peak = space->mappings.all.items[i]->resident;
-        for (size_t i = 0; i < space->unseen.count; i++)
-            space->unseen.items[i].at_peak = space->unseen.items[i].resident;
-    }
+    for (size_t i = 0; space->is_at_peak && i < space->unseen.count; i++)
+        space->unseen.items[i].at_peak = space->unseen.items[i].resident;
     space->highest = MAX(space->highest, measurement.rss);
     const struct memory_observer *observer = &step->tracker->observer;
     return observer->measured ? observer->measured(observer->context, space) : NULL;

@@ -10,6 +10,13 @@
 #include "sources/memory/tables/mapping_set.h"
 #include "sources/memory/tables/regions.h"
 
+/* What no call was seen to map, of one part and path. Its range gives only its size. */
+struct unseen_memory {
+    struct mapping mapping;
+    uint64_t resident; /* at the last measurement */
+    uint64_t at_peak;  /* at the highest */
+};
+
 /* One program in one process. */
 struct address_space {
     uint32_t pid;
@@ -21,8 +28,7 @@ struct address_space {
     struct mapping_set mappings;
     struct region_list regions;
     bool has_changed; /* either of those, since the last measurement */
-    /* What no call was seen to map: one for each part and path, whose range gives only its size. */
-    ARRAY(struct mapping) unseen;
+    ARRAY(struct unseen_memory) unseen;
     struct pair_map unseen_places;
 
     /* As of the last measurement. */
@@ -41,7 +47,7 @@ struct memory_observer {
     pk_error *(*measured)(void *context, struct address_space *space);
     pk_error *(*unmapped)(void *context, struct address_space *space, const struct mapping *piece,
                           int64_t time);
-    /* Its mappings are still there. */
+    /* Its mappings and regions are still there. */
     pk_error *(*ended)(void *context, struct address_space *space, int64_t time);
     void (*destroy_data)(void *data);
 };
@@ -52,6 +58,7 @@ struct memory_tracker {
     ARRAY(struct address_space *) spaces; /* one for each pid */
     struct map by_pid;
     ARRAY(struct forked_mappings) forks; /* whose children have not yet started */
+    ARRAY(struct map_caller) callers; /* by stack id */
 };
 
 void memory_tracker_deinit(struct memory_tracker *tracker);
