@@ -1,11 +1,12 @@
 """--memory accounts for what programs are known to hold, and adds up to the kernel's figure."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, pikes, program, record, run, wait_until
+from harness import PIKES, ROOT, pikes, program, record, run, wait_until
 from joining import Running, is_restored, joined
 from profiling import need_perf_events
 from pytest import approx
@@ -165,6 +166,17 @@ def test_a_heap_report_says_that_it_is_far_below_the_resident_size():
     for words in ["report", "--view", "heap-peak"], ["leaks"]:
         assert "--memory shows the rest" in pikes(*words, status=None).stdout
     assert "--memory" not in pikes("leaks", "--", holder(), "reshape").stdout
+
+
+@pytest.mark.release_only
+def test_perfetto_gets_each_part_as_a_counter():
+    trace(holder())
+    pikes("export", "--as", "perfetto", "--table", "memory", "-o", "counters")
+    with open("counters", "rb") as file:
+        words = ["-I", ROOT / "tests/export", "--decode=Trace", "perfetto.proto"]
+        text = run("protoc", *words, stdin=file).stdout
+    assert re.search(r'name: "mapped"\s+parent: \d+\s+counter {', text)
+    assert f"counter_value: {peak()['rss']}\n" in text
 
 
 @pytest.mark.release_only

@@ -15,9 +15,11 @@ enum {
     EVENT_TRACK = 11,
     EVENT_CATEGORY = 22,
     EVENT_NAME = 23,
+    EVENT_COUNTER_VALUE = 30,
     SLICE_BEGIN = 1,
     SLICE_END = 2,
     INSTANT = 3,
+    COUNTER = 4,
 };
 
 /* Fields of DebugAnnotation. */
@@ -252,8 +254,8 @@ static pk_error *take_instant(struct row_consumer *consumer, const union cell *r
         return NULL;
     const struct type_names *names;
     TRY(event_text_names(&document->text, event, &names));
-    return append_event(part, packets_thread_track(&document->packets, row), INSTANT,
-                        names->event, row, event);
+    return append_event(part, packets_thread_track(&document->packets, row), INSTANT, names->event,
+                        row, event);
 }
 
 static pk_error *take_sample(struct row_consumer *consumer, const union cell *row,
@@ -275,17 +277,39 @@ static pk_error *take_sample(struct row_consumer *consumer, const union cell *ro
     return staged_file_drain_if_full(&part->document->file, &packets->out);
 }
 
+/* Each size in the row is a counter of its process. */
+static pk_error *take_levels(struct row_consumer *consumer, const union cell *row,
+                             const struct event *event)
+{
+    (void)event;
+    const struct part *part = CONTAINER_OF(consumer, struct part, consumer);
+    struct packets *packets = &part->document->packets;
+    for (const struct table_column *column = part->table->columns; column->name; column++) {
+        if (column->type != CELL_BYTES || row[column->cell].number == NO_NUMBER)
+            continue;
+        uint64_t track = packets_counter_track(packets, row, column->name);
+        size_t packet = packets_begin(packets, row[ROW_TIME].number);
+        size_t start = protobuf_begin(&packets->out, PACKET_TRACK_EVENT);
+        protobuf_number(&packets->out, EVENT_TYPE, COUNTER);
+        protobuf_number(&packets->out, EVENT_TRACK, track);
+        protobuf_number(&packets->out, EVENT_COUNTER_VALUE, row[column->cell].bits);
+        protobuf_end(&packets->out, start);
+        protobuf_end(&packets->out, packet);
+    }
+    return staged_file_drain_if_full(&part->document->file, &packets->out);
+}
+
 /* By the kind of a table's first track. */
 static const struct row_consumer consumers[] = {
-    [TRACK_RUNNING] = {take_sample},
-    [TRACK_WAITING] = {take_slice},
-    [TRACK_SLICES] = {take_slice},
-    [TRACK_MARKS] = {take_instant},
+    [TRACK_RUNNING] = {take_sample}, [TRACK_WAITING] = {take_slice}, [TRACK_LEVEL] = {take_levels},
+    [TRACK_SLICES] = {take_slice},   [TRACK_MARKS] = {take_instant},
 };
 
+/* The rows of another level would have to be added up first. */
 static bool can_take(const struct table *table)
 {
-    return table->tracks && consumers[table->tracks->kind].take;
+    return table->tracks && consumers[table->tracks->kind].take &&
+           (table->tracks->kind != TRACK_LEVEL || table->is_per_process);
 }
 
 static pk_error *refuse(const struct table *refused)

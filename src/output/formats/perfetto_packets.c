@@ -21,6 +21,7 @@ enum {
     TRACK_PROCESS = 3,
     TRACK_THREAD = 4,
     TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
 };
 
 /* Fields of InternedData. */
@@ -38,6 +39,7 @@ void packets_deinit(struct packets *packets)
     buffer_deinit(&packets->text);
     pair_map_deinit(&packets->tracks);
     pair_map_deinit(&packets->names);
+    pair_map_deinit(&packets->counters);
     pair_map_deinit(&packets->interned);
     ARRAY_DEINIT(&packets->frames);
 }
@@ -87,7 +89,8 @@ uint64_t packets_thread_track(struct packets *packets, const union cell *row)
     return owner_track(packets, pid, MAX(row[ROW_TID].number, 0), row[ROW_THREAD].text);
 }
 
-uint64_t packets_child_track(struct packets *packets, uint64_t parent, const char *name)
+static uint64_t add_track(struct packets *packets, uint64_t parent, const char *name,
+                          bool is_counter)
 {
     struct buffer *out = &packets->out;
     size_t packet = packets_begin(packets, 0);
@@ -95,9 +98,27 @@ uint64_t packets_child_track(struct packets *packets, uint64_t parent, const cha
     protobuf_number(out, TRACK_UUID, ++packets->track_count);
     protobuf_string(out, TRACK_NAME, name);
     protobuf_number(out, TRACK_PARENT, parent);
+    if (is_counter)
+        protobuf_end(out, protobuf_begin(out, TRACK_COUNTER));
     protobuf_end(out, descriptor);
     protobuf_end(out, packet);
     return packets->track_count;
+}
+
+uint64_t packets_child_track(struct packets *packets, uint64_t parent, const char *name)
+{
+    return add_track(packets, parent, name, false);
+}
+
+uint64_t packets_counter_track(struct packets *packets, const union cell *row, const char *name)
+{
+    uint64_t process =
+        owner_track(packets, MAX(row[ROW_PID].number, 0), NO_NUMBER, row[ROW_PROCESS].text);
+    uint64_t track = pair_map_get(&packets->counters, process, (uintptr_t)name);
+    if (!track)
+        packets->out.failed |= !pair_map_put(&packets->counters, process, (uintptr_t)name,
+                                             track = add_track(packets, process, name, true));
+    return track;
 }
 
 static uint64_t known_id(const struct packets *packets, unsigned field, const void *thing)

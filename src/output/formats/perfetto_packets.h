@@ -18,7 +18,7 @@ struct packets {
     struct buffer out;
     bool has_started;
     uint64_t track_count;
-    struct pair_map tracks, names, interned;
+    struct pair_map tracks, names, counters, interned;
     ARRAY(const struct stack_frame *) frames;
     struct buffer text;
 };
@@ -31,4 +31,6 @@ size_t packets_begin(struct packets *packets, int64_t time);
 /* These may append packets of their own. */
 uint64_t packets_thread_track(struct packets *packets, const union cell *row);
 uint64_t packets_child_track(struct packets *packets, uint64_t parent, const char *name);
+/* Of the row's process. The name must outlive the packets. */
+uint64_t packets_counter_track(struct packets *packets, const union cell *row, const char *name);
 uint64_t packets_callstack(struct packets *packets, const struct stack *stack, int64_t time);

@@ -233,7 +233,8 @@ static pk_error *find_caller(const struct step *step, bool moves_break, struct m
     TRY_ALLOC(ARRAY_RESERVE(&step->tracker->callers, (size_t)stack->id + 1));
     struct map_caller *known = &step->tracker->callers.items[stack->id];
     if (!known->requester)
-        *known = (struct map_caller){stack_of_requester(stack), stack_is_in_malloc(stack, moves_break)};
+        *known =
+            (struct map_caller){stack_of_requester(stack), stack_is_in_malloc(stack, moves_break)};
     *out = *known;
     return NULL;
 }

@@ -58,7 +58,7 @@ struct memory_tracker {
     ARRAY(struct address_space *) spaces; /* one for each pid */
     struct map by_pid;
     ARRAY(struct forked_mappings) forks; /* whose children have not yet started */
-    ARRAY(struct map_caller) callers; /* by stack id */
+    ARRAY(struct map_caller) callers;    /* by stack id */
 };
 
 void memory_tracker_deinit(struct memory_tracker *tracker);
