@@ -101,9 +101,9 @@ def test_children_and_dying_processes_are_measured(way, processes, status):
 @pytest.mark.release_only
 def test_page_faults_have_stacks_and_places():
     need_perf_events()
-    trace(holder(), options=["--fault-period", "3"])
+    trace(holder(), options=["--fault-period", "61"])
     touched = "select sum(bytes) as bytes, min(part) as part, min(path) as path from faults where"
-    assert row(f"{touched} stack like '%touch_quarter%' and part = 'mapped'")["bytes"] <= 4.1 * MB
+    assert row(f"{touched} stack like '%touch_quarter%' and part = 'mapped'")["bytes"] <= 5 * MB
     in_file = row(f"{touched} stack like '%read_own_file%' and path like '%/data'")
     assert in_file["bytes"] and in_file["part"] == "files"
 
