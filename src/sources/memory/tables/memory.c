@@ -173,7 +173,10 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {.name = "memory", .title = "Resident memory at each process's peak", PEAKS, .limit = 5},
+    {"memory", "Resident memory at each process's peak", PEAKS, .limit = 5,
+     .only_on = SCREEN_TERMINAL},
+    {"memory", "Peak memory", PEAKS, .show = "max_rss,max_heap_live,max_heap_free,max_mapped",
+     .limit = 5, .only_on = SCREEN_PAGE},
     {NULL},
 };
 
