@@ -86,7 +86,6 @@ static void add_up(struct cause *cause, const struct time_spent *times)
         weighed += time * activity->factor * thread->importance;
         cause->time += activity->time;
         cause->kernel_time += activity->state == THREAD_IN_KERNEL ? activity->time : 0;
-        cause->estimated += activity->estimated;
         if (thread == before)
             continue;
         cause->threads++;
@@ -94,6 +93,7 @@ static void add_up(struct cause *cause, const struct time_spent *times)
         cause->are_all_main &= thread_is_main(thread);
         cause->lifetime += lifetime;
         cause->own_time += own;
+        cause->unseen += activity->state == THREAD_BLOCKED ? thread->unseen : 0;
         cause->running_time += thread_running_time(thread);
         before = thread;
     }

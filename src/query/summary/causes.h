@@ -9,7 +9,6 @@ struct cause {
     size_t count;
     double time;
     double kernel_time;
-    double estimated;
 
     /* Of the threads that spend much of their time on it. The others are left out. */
     size_t threads;
@@ -18,6 +17,7 @@ struct cause {
     double lifetime;
     double own_time;
     double running_time;
+    double unseen;
     double coverage; /* of the recording, from 0 to 1, had no thread waited for a processor */
     double weight;   /* the same, times how much it holds up the program */
 };

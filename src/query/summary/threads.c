@@ -96,6 +96,7 @@ pk_error *activities_place(struct time_spent *times)
         struct activity *activity = times->activities.items[i];
         const struct place *place = &activity->place;
         activity->place = place_of(activity->stack, activity->state == THREAD_BLOCKED);
+        activity->thread->unseen += activity_is_unseen(activity) ? activity->time : 0;
         if (!place->caller)
             continue;
         uint64_t function = (uintptr_t)place_function(place);

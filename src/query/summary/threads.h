@@ -26,6 +26,7 @@ struct timed_thread {
     int64_t first;
     int64_t last;
     double times[THREAD_STATES];
+    double unseen; /* the part of its blocked time that has neither a call nor a stack */
     struct activity *activities;
     size_t index;
 
@@ -44,7 +45,6 @@ struct activity {
     const char *call; /* that it was blocked in; or NULL */
     struct place place;
     double time;
-    double estimated; /* the part of `time` that had no stack, and is taken to belong here */
     uint64_t count;
     size_t index;
 
@@ -77,6 +77,13 @@ pk_error *activity_add(struct time_spent *times, const union cell *row, enum thr
                        const char *call, int64_t time, struct activity **out);
 /* After the last row: finds the activities' places. */
 pk_error *activities_place(struct time_spent *times);
+
+/* Such a stack is at most a mark, and another that says that it is incomplete. */
+static inline bool activity_is_unseen(const struct activity *activity)
+{
+    return activity->state == THREAD_BLOCKED && !activity->call &&
+           stack_depth(activity->stack) <= 2 && !activity->place.frame;
+}
 
 static inline bool thread_is_main(const struct timed_thread *thread)
 {

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static const double NEARLY_ALL = 0.95, USUAL_CALLER = 0.75, NOTABLE_ESTIMATE = 0.05;
+static const double NEARLY_ALL = 0.95, USUAL_CALLER = 0.75, NOTABLY_UNSEEN = 0.1;
 
 void append_thread_words(struct buffer *out, const struct time_spent *times,
                          const struct timed_thread *thread)
@@ -51,7 +51,7 @@ double append_share(struct buffer *out, const struct time_spent *times, const st
     double share = MIN(cause->time / cause->lifetime, 1);
     bool lasts =
         cause->lifetime >= NEARLY_ALL * time_spent_duration(times) * (double)cause->threads;
-    buffer_append_string(out, cause->estimated > NOTABLE_ESTIMATE * cause->time ? " about " : " ");
+    buffer_append_string(out, cause->unseen > NOTABLY_UNSEEN * cause->time ? " at least " : " ");
     append_percent(out, share);
     buffer_printf(out, " of %s %stime",
                   lasts && times->has_waits ? "the"
@@ -119,13 +119,17 @@ pk_error *append_where(struct buffer *out, const struct cause *cause, struct cau
     const char *call = frame && starts_with(any->call, "futex") ? NULL : any->call;
     if (call)
         buffer_printf(out, " in %s", call);
-    else if (any->place.module && !any->call)
+    else if (any->place.module && (!frame || any->state != THREAD_BLOCKED))
         buffer_printf(out, " in code of %s that has no symbols", any->place.module);
     else if (!frame)
         buffer_append_string(out, " outside the program's own code");
     if (!frame)
         return NULL;
-    buffer_append_string(out, any->place.module ? ", under " : call ? ", from " : " in ");
+    buffer_append_string(out, any->place.module && (call || any->state != THREAD_BLOCKED)
+                                  ? ", under "
+                              : any->place.module ? " under "
+                              : call              ? ", from "
+                                                  : " in ");
     append_frame_words(out, frame);
     return append_caller(out, cause, names);
 }

@@ -9,7 +9,7 @@ void append_thread_words(struct buffer *out, const struct time_spent *times,
 /* The same or "4 threads of app", and then the form of the verb that fits. */
 void append_subject(struct buffer *out, const struct time_spent *times, const struct cause *cause,
                     const char *singular, const char *plural);
-/* " 59% of the time", or " about 59% of their time". Returns the share. */
+/* " 59% of the time", or " at least 59% of their time". Returns the share. */
 double append_share(struct buffer *out, const struct time_spent *times, const struct cause *cause);
 
 struct cause_names {

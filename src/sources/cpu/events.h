@@ -5,6 +5,9 @@
 
 #define PK_CPU_PROVIDER "Pikes-Cpu"
 
+/* If it is set, the agents leave alone the calls that a busy service makes for each request. */
+#define PK_RARE_CALLS_VARIABLE "PIKES_RARE_CALLS"
+
 enum pk_cpu_context {
     PK_CONTEXT_USER,
     PK_CONTEXT_KERNEL,

@@ -14,6 +14,7 @@
 
 enum {
     DEFAULT_HZ = 1000,
+    GLANCE_HZ = 199, /* a prime, so that it falls in step with no timer */
     HIGHEST_HZ = 20000
 };
 
@@ -55,6 +56,17 @@ static pk_error *read_sampler(enum cpu_sampler *out)
     return error_usage("PIKES_SAMPLER is \"%s\"; the samplers are perf, timer and outside", name);
 }
 
+/* A summary of a running service, for which the user named no source, must cost it little. */
+static bool is_glance(const struct arguments *arguments)
+{
+    for (const struct source *const *source = all_sources; *source; source++) {
+        const struct option_spec *given = arguments_first_of(arguments, (*source)->options);
+        if (given && !arguments_is_default(arguments, given->name))
+            return false;
+    }
+    return arguments->joins && arguments_has(arguments, "waits");
+}
+
 static pk_error *create(const struct arguments *arguments, struct probe **out)
 {
     struct cpu_options chosen = {.wants_waits = arguments_has(arguments, "waits"),
@@ -67,6 +79,10 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     if (!is_wanted)
         return NULL;
     TRY(read_sampler(&chosen.sampler));
+    if (is_glance(arguments)) {
+        chosen.frequency = GLANCE_HZ;
+        chosen.hooks_rare_calls = true;
+    }
     return cpu_probe_create(&chosen, out);
 }
 

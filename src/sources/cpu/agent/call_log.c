@@ -6,8 +6,11 @@
 #include "agent/segment.h"
 #include "base/macros.h"
 #include "sources/cpu/agent/calls.h"
+#include "sources/cpu/events.h"
 #include "wire/atomic.h"
 #include "wire/syscall.h"
+
+#include <stdlib.h>
 
 enum {
     /* What a call is measured to take if it does not enter the kernel. */
@@ -68,11 +71,20 @@ static void note_ids(void)
 
 static void start(void)
 {
+    /* Those that are made in order to wait, or that reach a disk. */
+    static const short rare[] = {SYS_fsync,     SYS_fdatasync,       SYS_sync_file_range,
+                                 SYS_msync,     SYS_syncfs,          SYS_pread64,
+                                 SYS_pwrite64,  SYS_preadv,          SYS_pwritev,
+                                 SYS_ftruncate, SYS_fallocate,       SYS_flock,
+                                 SYS_nanosleep, SYS_clock_nanosleep, SYS_futex,
+                                 SYS_semop,     SYS_semtimedop,      SYS_connect,
+                                 SYS_wait4,     SYS_waitid,          -1};
     if (!(shared = pk_segment_join(PK_CALL_LOG_VARIABLE, sizeof *shared)))
         return;
     note_ids();
     pk_on_every_fork(NULL, note_ids);
-    pk_calls_start(&(struct pk_call_observer){.ended = ended});
+    pk_calls_start(&(struct pk_call_observer){
+        .ended = ended, .numbers = secure_getenv(PK_RARE_CALLS_VARIABLE) ? rare : NULL});
 }
 
 PK_AGENT(calls) = {"calls", .start = start};

@@ -220,6 +220,7 @@ bool pk_calls_start(const struct pk_call_observer *chosen)
         return false;
     observer = *chosen;
     all_calls.wants_all_modules = chosen->wants_all_modules;
+    all_calls.numbers = chosen->numbers;
     pk_syscalls_observe(&all_calls);
     return true;
 }

@@ -24,6 +24,7 @@ struct pk_call_observer {
     void (*beginning)(long number);
     void (*ended)(const struct pk_timed_call *call, int64_t end);
     bool wants_all_modules;
+    const short *numbers; /* ends in -1; NULL for all */
 };
 
 /* While the agents start. False if another agent has started it. */

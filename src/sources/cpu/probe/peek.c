@@ -109,7 +109,7 @@ static pk_error *note_switch(struct record_maker *maker, const struct perf_recor
 static bool has_work(const struct record_maker *maker)
 {
     const struct peeker *peeker = CONTAINER_OF(maker, const struct peeker, maker);
-    return peeker->follows_switches || peeker->listed.count;
+    return (peeker->follows_switches && !peeker->takes_its_time) || peeker->listed.count;
 }
 
 void peeker_init(struct peeker *peeker, bool follows_switches, int64_t clock_offset)

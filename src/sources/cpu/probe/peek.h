@@ -22,6 +22,7 @@ struct sleeper {
 struct peeker {
     struct record_maker maker;
     bool follows_switches; /* or else it copies only the threads that are noted before the start */
+    bool takes_its_time;   /* it does not ask for short rounds, and so misses more brief waits */
     int64_t clock_offset;
     struct map sleepers;
     ARRAY(struct sleeper *) listed;

@@ -98,6 +98,8 @@ static pk_error *follow_calls(struct cpu_probe *cpu, const struct probe_target *
 {
     if (cpu->profiler.counters.sees_kernel || cpu->options.sampler == SAMPLER_OUTSIDE)
         return NULL;
+    if (cpu->options.hooks_rare_calls)
+        TRY(environment_set(target->environment, PK_RARE_CALLS_VARIABLE, "1"));
     pk_error *error = profiler_follow_calls(&cpu->profiler, target);
     if (!error || error->kind == ERROR_KIND_NO_MEMORY)
         return error;

@@ -13,6 +13,7 @@ enum cpu_sampler {
 struct cpu_options {
     uint32_t frequency; /* samples for each second of a thread's running, or 0 for none */
     bool wants_waits;
+    bool hooks_rare_calls; /* and no others */
     enum cpu_sampler sampler;
     const char *cgroup; /* a folder that confines a recording of everything, or NULL */
 };

@@ -29,6 +29,8 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
     profiler->ring_reader.makers[0] = &profiler->peeker.maker;
     peeker_init(&profiler->peeker, options->wants_waits && !profiler->counters.sees_kernel,
                 profiler->clock_offset);
+    /* Whoever asks for few samples wants little cost. */
+    profiler->peeker.takes_its_time = options->period > 4 * NS_PER_MS;
     profiler->tasks.images.is_live = true;
     profiler->walker.tasks = &profiler->tasks;
     profiler->times = (struct thread_times){&profiler->made,

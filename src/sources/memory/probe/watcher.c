@@ -14,6 +14,7 @@
 
 enum {
     REST_PER_WORK = 40,
+    BRIEF_REST_PER_WORK = 400, /* beside a service, which must not notice */
     AGE_PER_REST = 100,
     MOST_ANCESTORS = 256,
     LONGEST_PID_LIST = 64 << 20,
@@ -225,7 +226,9 @@ static pk_error *watch(struct watcher *watcher)
             used = clock_now(CLOCK_THREAD_CPUTIME_ID) - used;
             int64_t now = clock_now(CLOCK_MONOTONIC);
             int64_t rest = MIN(MAX((now - start) / AGE_PER_REST, SHORTEST_REST), LONGEST_REST);
-            due = now + MAX(rest, used * REST_PER_WORK);
+            due =
+                now + MAX(rest, used * (watcher->is_brief && !watcher->command ? BRIEF_REST_PER_WORK
+                                                                               : REST_PER_WORK));
         }
         TRY(publish(watcher));
         if (is_last)

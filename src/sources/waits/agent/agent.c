@@ -421,9 +421,10 @@ static void start(void)
         return;
     /* Descriptors have come and gone since the last join. */
     pk_endpoints_forget(0, UINT32_MAX);
+    bool only_futexes = secure_getenv(PK_RARE_CALLS_VARIABLE);
     size_t count = 0;
     for (size_t number = 0; number < COUNT_OF(kinds); number++) {
-        if (kinds[number])
+        if (only_futexes ? kinds[number] == USES_FUTEX : kinds[number] != NOT_OBSERVED)
             numbers[count++] = (short)number;
     }
     numbers[count] = -1;

@@ -58,19 +58,34 @@ struct timed_thread *blocking_waker(const struct time_spent *times, const struct
     return timed_thread_find(times, (int64_t)(blocking->waker >> 32), (uint32_t)blocking->waker);
 }
 
-static bool passes_through(const struct activity *activity, const char *const *patterns)
+/* The outermost of the inner frames that has one of these names; or NULL. */
+static const struct stack *passes_through(const struct activity *activity,
+                                          const char *const *patterns)
 {
     enum {
         FRAMES = 10
     };
-    const struct stack *at = activity->stack;
+    const struct stack *at = activity->stack, *found = NULL;
     while (at && at->frame->flags & FRAME_KERNEL)
         at = at->caller;
-    for (int i = 0; at && i < FRAMES; i++, at = at->caller) {
-        if (frame_is_named(at->frame, patterns))
-            return true;
+    for (int i = 0; at && i < FRAMES; i++, at = at->caller)
+        found = frame_is_named(at->frame, patterns) ? at : found;
+    return found;
+}
+
+/* How the program's own kind of lock waits is beside the point, so the place becomes its caller. */
+static bool move_out_of_own_lock(struct activity *activity)
+{
+    static const char *const names[] = {"*Lock*Acquire*", "*acquire_lock*", "*lock_acquire*",
+                                        "take_gil", NULL};
+    const struct stack *lock = passes_through(activity, names);
+    struct place place = place_of(lock ? lock->caller : NULL, true);
+    if (place.frame) {
+        activity->place = place;
+        activity->call = NULL;
+        activity->is_in_helper = false;
     }
-    return false;
+    return lock;
 }
 
 static enum wait_class class_of_call(const char *call)
@@ -96,17 +111,15 @@ static enum wait_class class_of_call(const char *call)
     return FOR_IO;
 }
 
-static enum wait_class class_of(const struct activity *activity, const struct blocking *blocking)
+static enum wait_class class_of(struct activity *activity, const struct blocking *blocking)
 {
-    static const char *const own_locks[] = {"*Lock*Acquire*", "*acquire_lock*", "*lock_acquire*",
-                                            "take_gil", NULL};
     static const char *const semaphores[] = {"*sem_*wait*", NULL};
     static const char *const sleeps[] = {"*sleep*", "*Sleep*", NULL};
     /* A wait with no call and no library on its stack is for a page of a file. */
     if (!activity->call)
         return activity->place.frame && activity->place.is_innermost ? FOR_IO : FOR_WORK;
     enum wait_class class = class_of_call(activity->call);
-    if (class != FOR_IO && class != FOR_TIME && passes_through(activity, own_locks))
+    if (class != FOR_IO && class != FOR_TIME && move_out_of_own_lock(activity))
         return FOR_LOCK;
     if (blocking->is_lock && !passes_through(activity, semaphores))
         return FOR_LOCK;
@@ -114,8 +127,8 @@ static enum wait_class class_of(const struct activity *activity, const struct bl
         return class;
     if (class == FOR_EVENT && passes_through(activity, sleeps))
         return FOR_TIME;
-    bool is_like_disk = activity->count >= MANY_READS && activity->estimated == 0 &&
-                        activity->time < (double)activity->count * READ_OF_DISK_NS;
+    bool is_like_disk =
+        activity->count >= MANY_READS && activity->time < (double)activity->count * READ_OF_DISK_NS;
     return class == FOR_ROOM || (class == FOR_DATA && is_like_disk) ? FOR_IO : class;
 }
 
@@ -134,7 +147,7 @@ static void classify(struct weighing *weighing)
         struct standing *standing = &weighing->standings[i];
         standing->is_anchor = weighing->is_command ? thread->is_first : thread_is_main(thread);
         standing->busy = thread_running_time(thread);
-        for (const struct activity *one = thread->activities; one; one = one->next) {
+        for (struct activity *one = thread->activities; one; one = one->next) {
             if (one->state != THREAD_BLOCKED)
                 continue;
             enum wait_class class = class_of(one, &weighing->blockings[one->index]);

@@ -9,9 +9,6 @@ struct blocking {
     double woken_time; /* in the waits that a recorded thread ended */
     uint64_t waker;    /* the one that ended most of it, as its pid << 32 | its tid; or 0 */
     double waker_time;
-    /* Of the waits that a look from outside may have missed as easily as seen. */
-    double brief_time;
-    uint64_t brief_count;
 };
 
 typedef ARRAY(struct blocking) blocking_list; /* by the activity's index */

@@ -1,17 +1,13 @@
 /* The summary's rules for I/O, sleeping, slow peers, locks and too few processors. */
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "sources/waits/tables/reasons.h"
-
-enum {
-    /* Where stacks are read from outside, that happens about this often, or more rarely. */
-    LOOK_NS = 10 * NS_PER_MS,
-    RAREST_LOOK_NS = 4 * LOOK_NS,
-    LEAST_LOOKS = 5,
-};
 
 /* Threads lack processors if they wait for one this much; by their own doing if this many a one. */
 static const double STARVED = 0.3, CROWDED = 1.5;
+
+enum {
+    MANY_WAITS = 20
+};
 
 enum {
     REASON,
@@ -88,8 +84,6 @@ static pk_error *take(struct summary *summary, void *state, const union cell *ro
     TRY_ALLOC(ARRAY_RESERVE(&waiting->blockings, activity->index + 1));
     struct blocking *blocking = &waiting->blockings.items[activity->index];
     blocking->is_lock |= values[LOCK].number != NO_NUMBER;
-    blocking->brief_count += time < LOOK_NS;
-    blocking->brief_time += time < LOOK_NS ? time : 0;
     if (values[WAKER_TID].number == NO_NUMBER)
         return NULL;
     uint64_t waker = values[WAKER_PID].bits << 32 | (uint32_t)values[WAKER_TID].bits;
@@ -102,46 +96,6 @@ static pk_error *take(struct summary *summary, void *state, const union cell *ro
     return values[LOCK].number != NO_NUMBER ? add_holder(waiting, activity, row, values) : NULL;
 }
 
-static bool lacks_stack(const struct activity *activity)
-{
-    return activity->state == THREAD_BLOCKED && !activity->call &&
-           stack_depth(activity->stack) <= 2;
-}
-
-/* The time of the waits that were missed, if each brief one that was seen stands for `interval`. */
-static double missed_time(const struct waiting *waiting, const struct activity *activity,
-                          double interval)
-{
-    const struct blocking *blocking = &waiting->blockings.items[activity->index];
-    return activity->call && blocking->brief_count >= LEAST_LOOKS
-               ? MAX((double)blocking->brief_count * interval - blocking->brief_time, 0)
-               : 0;
-}
-
-/*
- * A brief wait has a stack only if pikes happened to look during it, so those that have one are a
- * sample by time. This finds the interval between looks that accounts for the rest.
- */
-static void share_out_unseen(const struct waiting *waiting, struct timed_thread *thread)
-{
-    double unseen = 0, low = 0, high = RAREST_LOOK_NS, given = 0;
-    for (const struct activity *one = thread->activities; one; one = one->next)
-        unseen += lacks_stack(one) ? one->time : 0;
-    while (unseen > 0 && high - low > 1000) {
-        double middle = (low + high) / 2, sum = 0;
-        for (const struct activity *one = thread->activities; one; one = one->next)
-            sum += missed_time(waiting, one, middle);
-        *(sum > unseen ? &high : &low) = middle;
-    }
-    for (struct activity *one = thread->activities; one; one = one->next) {
-        one->estimated = missed_time(waiting, one, low);
-        one->time += one->estimated;
-        given += one->estimated;
-    }
-    for (struct activity *one = thread->activities; one && unseen > 0; one = one->next)
-        one->time *= lacks_stack(one) ? 1 - given / unseen : 1;
-}
-
 static pk_error *weigh(struct summary *summary, void *state)
 {
     struct waiting *waiting = state;
@@ -149,8 +103,6 @@ static pk_error *weigh(struct summary *summary, void *state)
     if (!times->has_waits)
         return NULL;
     TRY_ALLOC(ARRAY_RESERVE(&waiting->blockings, times->activities.count));
-    for (size_t i = 0; i < times->threads.count; i++)
-        share_out_unseen(waiting, times->threads.items[i]);
     return waits_weigh(summary, waiting->blockings.items, &waiting->wakers_time);
 }
 
@@ -231,13 +183,14 @@ static pk_error *tell(struct summary *summary, const struct waiting *waiting,
     TRY(sentence_about(summary, cause, &names, "waits", &sentence));
     sentence.share = share;
     const struct stack_frame *holder = NULL;
+    if (is_lock && starts_with(cause->activities[0]->call, "futex"))
+        sentence.more = (struct query){.name = "locks"};
     if (is_lock)
         TRY(find_holder(waiting, cause, &holder));
     if (holder) {
         buffer_append_string(&text, "; it is mostly held by ");
         append_frame_words(&text, holder);
         sentence.frame = holder;
-        sentence.more = (struct query){.name = "locks"};
     }
     sentence.explains_others = is_lock;
     if (strcmp(cause->kind, "peer") == 0) {
@@ -325,7 +278,7 @@ static pk_error *tell_of_processors(struct summary *summary, const struct waitin
         buffer_printf(&text, ", as on average %.1f threads compete for %zu", demand, processors);
         TRY(append_main_work(&text, times, cause, &names));
     } else if (used > 0 && used < 0.7 * (double)processors) {
-        buffer_printf(&text, ", although all that was recorded keeps only %.2g busy", used);
+        buffer_printf(&text, ", although the recorded threads use only %.2g processors", used);
     }
     return summary_add(
         summary,
@@ -336,6 +289,31 @@ static pk_error *tell_of_processors(struct summary *summary, const struct waitin
                           .explains_others = true,
                           .is_aside = !is_crowded,
                           .more = {.name = "waits-over-time", .where = "reason == \"preempted\""}},
+        &text);
+}
+
+/* From outside, a brief wait has a stack only if pikes happens to look during it. */
+static pk_error *tell_of_unseen(struct summary *summary)
+{
+    CLEANUP(causes_deinit) struct causes unseen = {0};
+    for (size_t i = 0; i < summary->times.activities.count; i++) {
+        struct activity *activity = summary->times.activities.items[i];
+        TRY_ALLOC(!activity_is_unseen(activity) || activity->count < MANY_WAITS ||
+                  ARRAY_PUSH(&unseen.activities, activity));
+    }
+    TRY(causes_group(&unseen, &summary->times, false));
+    struct cause *cause = unseen.list.items;
+    if (!unseen.list.count || 2 * cause->time < cause->own_time)
+        return NULL;
+    AUTO_BUFFER struct buffer text = {0};
+    cause->unseen = 0;
+    append_subject(&text, &summary->times, cause, "is blocked", "are blocked");
+    double share = append_share(&text, &summary->times, cause);
+    buffer_append_string(&text, " in waits whose stacks were not recorded, perhaps only for work");
+    return summary_add(
+        summary,
+        (struct sentence){
+            .kind = "unknown", .share = share, .is_aside = true, .more.name = "waits"},
         &text);
 }
 
@@ -350,6 +328,7 @@ static pk_error *conclude(struct summary *summary, void *state)
             TRY(cause_is_large(cause) ? tell(summary, state, cause) : NULL);
         }
     }
+    TRY(tell_of_unseen(summary));
     return tell_of_processors(summary, state);
 }
 
