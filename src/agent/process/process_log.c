@@ -248,8 +248,9 @@ bool pk_process_log_start(void)
         return false;
     /* Another process's wild write must not decide what our children load. */
     size_t size = own.size - sizeof *found;
-    if (own.settings_room < size + 2)
-        own.settings_room = (own.settings = pk_region_map(size + 2)) ? size + 2 : 0;
+    size_t room = size + 2 + -(size + 2) % getauxval(AT_PAGESZ);
+    if (own.settings_room < room)
+        own.settings_room = (own.settings = pk_region_map(room)) ? room : 0;
     if (!own.settings) {
         pk_segment_detach(found, own.size);
         return false;
