@@ -1,6 +1,9 @@
 /* The input is read as a suppression file, and as heap events: id, pid, size and payload. */
-#include "sources/heap/output/leaks.h"
+#include "output/verdict.h"
+#include "sources/heap/tables/leaks.h"
 #include "target.h"
+
+extern const struct check_output leak_output;
 
 static void add_events(struct leak_report *report, struct bytes input)
 {
@@ -32,13 +35,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct leak_report report = {
         .is_growth = size % 2,
+        .layout = {.shows_reachable = true, .shows_unsorted = true, .shows_ages = true},
         .scope = {.suppressions = &suppressions, .range = ALL_TIME},
         .live = {.replays = true, .last = INT64_MAX, .baseline = size % 2 ? 4 : 0}};
     add_events(&report, bytes_of(data, size));
     REQUIRE(!leak_check.finish(&(struct check_run){.state = &report}, false));
     AUTO_BUFFER struct buffer out = {0};
-    leaks_append_text(&out, &report, (struct leaks_layout){true, true, SIZE_MAX});
-    leaks_append_json(&out, &report, SIZE_MAX);
+    leak_output.text(&out, &report);
+    check_append_json(&out, &leak_output, &report);
     leak_check.deinit(&report);
     return 0;
 }

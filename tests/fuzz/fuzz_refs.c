@@ -2,10 +2,14 @@
 #include "target.h"
 
 #include "base/cleanup.h"
+#include "output/verdict.h"
 #include "sources/refs/output/refs.h"
+#include "sources/refs/tables/check.h"
 #include "trace/refs/log.h"
 
 #include <fcntl.h>
+
+extern const struct check_output blame_output;
 
 struct run {
     struct ref_sink sink;
@@ -52,14 +56,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(!ref_tracker_finish(&run.tracker));
     for (size_t i = 0; i < MIN(run.tracker.objects.count, 4); i++)
         draw_tree(&run, run.tracker.objects.items[i], size + i);
-    struct blame blame;
+    struct blame_run blamed = {0};
     struct class_totals *rows;
     size_t count;
-    REQUIRE(!blame_init(&blame, &run.tracker, &(struct blame_options){0}));
-    REQUIRE(!ref_tracker_totals(&run.tracker, &blame.arena, &rows, &count));
-    formats[size % 2]->blame(&run.out, &blame);
+    REQUIRE(!blame_init(&blamed.blame, &run.tracker, &(struct blame_options){0}));
+    REQUIRE(!ref_tracker_totals(&run.tracker, &blamed.blame.arena, &rows, &count));
+    blame_output.text(&run.out, &blamed);
+    check_append_json(&run.out, &blame_output, &blamed);
     formats[size % 2]->bloat(&run.out, rows, count);
-    blame_deinit(&blame);
+    blame_deinit(&blamed.blame);
     ref_tracker_deinit(&run.tracker);
     buffer_deinit(&run.out);
     return 0;

@@ -48,10 +48,10 @@ def of_sql(*options):
 
 
 def of_routes(ask):
-    sites = ask("leaks")["rows"] + ask("leaks", kind="reachable")["rows"]
+    sites = ask("leaks", list="all")["rows"] + ask("leaks", list="reachable")["rows"]
     return (
         sorted((site["kind"], site["bytes"]) for site in sites),
-        [(row["class"], row["kind"]) for row in ask("objects")["rows"]],
+        [(row["class"], row["kind"]) for row in ask("objects", list="faults")["rows"]],
         [row["fields"]["kind"] for row in ask("verifier", list="findings")["rows"]],
     )
 
