@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import causes
 import joining
 from measure import PIKES, Report, Word, compile_program, execute, take_turns
 
@@ -42,6 +43,7 @@ def run(folder: Path, report: Report) -> None:
         {
             "calls": lambda: timed_call(folder, report),
             "redis": lambda: joining.redis(folder, report),
+            "causes": lambda: causes.run(folder, report),
             "holds": lambda: joining.holds(folder, report),
         }
     )

@@ -194,6 +194,23 @@ static pk_error *print_overview(struct buffer *out, const struct sections *secti
     return buffer_check(&notes);
 }
 
+/* A terminal is not given control characters, so those are spelled as a shell reads them. */
+static void append_word(struct buffer *out, const char *word)
+{
+    if (escape_is_plain(bytes_of_string(word), ESCAPE_TERMINAL)) {
+        append_shell_word(out, word);
+        return;
+    }
+    buffer_append_string(out, "$'");
+    for (const uint8_t *at = (const uint8_t *)word; *at; at++) {
+        if (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\')
+            buffer_printf(out, "\\%03o", *at);
+        else
+            buffer_append_byte(out, *at);
+    }
+    buffer_append_byte(out, '\'');
+}
+
 /* The options that chose what was read. A trace that was just recorded is gone, so they stay. */
 static void append_input(struct buffer *out, const struct arguments *arguments)
 {
@@ -203,7 +220,7 @@ static void append_input(struct buffer *out, const struct arguments *arguments)
         buffer_append_string(
             out,
             *arguments->operands.items[i] == '-' && arguments->operands.items[i][1] ? " ./" : " ");
-        append_shell_word(out, arguments->operands.items[i]);
+        append_word(out, arguments->operands.items[i]);
     }
     for (size_t i = 0; i < arguments->options.count; i++) {
         const struct given_option *given = &arguments->options.items[i];
@@ -219,7 +236,7 @@ static void append_input(struct buffer *out, const struct arguments *arguments)
         if (!*given->value && !option_needs_value(given->spec))
             continue;
         buffer_append_byte(out, option_needs_value(given->spec) ? ' ' : '=');
-        append_shell_word(out, given->value);
+        append_word(out, given->value);
     }
 }
 
@@ -231,7 +248,7 @@ pk_error *report_print(struct buffer *out, const struct sections *sections,
     append_input(&before, printing->arguments);
     for (char **word = printing->arguments->program; word && *word; word++) {
         buffer_append_string(&after, after.size ? " " : " -- ");
-        append_shell_word(&after, *word);
+        append_word(&after, *word);
     }
     struct command_around command = {.before = buffer_string(&before),
                                      .after = buffer_string(&after)};

@@ -10,11 +10,12 @@
 #include <linux/kcmp.h>
 
 #define SHORTEST_REST (10 * NS_PER_MS)
+#define BRIEF_REST (80 * NS_PER_MS) /* beside a service, which must not notice */
 #define LONGEST_REST (250 * NS_PER_MS)
 
 enum {
     REST_PER_WORK = 40,
-    BRIEF_REST_PER_WORK = 400, /* beside a service, which must not notice */
+    BRIEF_ROUNDS_PER_LOOK = 10,
     AGE_PER_REST = 100,
     MOST_ANCESTORS = 256,
     LONGEST_PID_LIST = 64 << 20,
@@ -204,14 +205,17 @@ static pk_error *forget_absent(struct watcher *watcher, struct pair_map *present
 static pk_error *measure_all(struct watcher *watcher)
 {
     CLEANUP(pair_map_deinit) struct pair_map present = {0};
-    TRY(look_for_processes(watcher, &present));
+    /* The search costs far more than totals do, and what is soon over has not grown for long. */
+    bool looks = !watcher->is_brief || !watcher->processes.count ||
+                 watcher->rounds % BRIEF_ROUNDS_PER_LOOK == 0;
+    TRY(looks ? look_for_processes(watcher, &present) : NULL);
     watcher->rounds++;
     size_t listed = watcher->processes.count;
     for (size_t i = 0; i < listed; i++) {
         TRY(measure(watcher, &watcher->processes.items[i], MEASURE_NOW));
         TRY(serve_requests(watcher, 0));
     }
-    return forget_absent(watcher, &present, listed);
+    return looks ? forget_absent(watcher, &present, listed) : NULL;
 }
 
 static pk_error *watch(struct watcher *watcher)
@@ -226,9 +230,8 @@ static pk_error *watch(struct watcher *watcher)
             used = clock_now(CLOCK_THREAD_CPUTIME_ID) - used;
             int64_t now = clock_now(CLOCK_MONOTONIC);
             int64_t rest = MIN(MAX((now - start) / AGE_PER_REST, SHORTEST_REST), LONGEST_REST);
-            due =
-                now + MAX(rest, used * (watcher->is_brief && !watcher->command ? BRIEF_REST_PER_WORK
-                                                                               : REST_PER_WORK));
+            rest = watcher->is_brief && !watcher->command ? MAX(rest, BRIEF_REST) : rest;
+            due = now + MAX(rest, used * REST_PER_WORK);
         }
         TRY(publish(watcher));
         if (is_last)

@@ -11,7 +11,7 @@ enum {
 };
 
 /* Growth is steady if three quarters of the process's life each bring this part of it. */
-static const double STEADY_PART = 0.1, LEAST_PART_OF_PEAK = 0.05;
+static const double STEADY_PART = 0.05, LEAST_PART_OF_PEAK = 0.05;
 /* Steady growth ends in failure, so it goes before anything that only costs time. */
 static const double SERIOUS_WEIGHT = 1.1, SUDDEN_WEIGHT = 0.45, NOTABLE_WEIGHT = 0.25;
 

@@ -314,15 +314,15 @@ static void set_kind(const struct weighing *weighing, struct activity *activity)
                        : class == FOR_LOCK ? "lock"
                        : class == FOR_TIME ? "sleep"
                                            : "peer";
-    if (class == FOR_WORK || class == FOR_CHILD)
-        activity->factor = 0;
-    else if (class == FOR_IO)
+    /* A command without symbols is still held up by its main thread's sleep. */
+    bool has_place = activity->place.frame ||
+                     (activity->place.module && class == FOR_TIME && activity->thread->is_first);
+    activity->factor = 0;
+    if (class == FOR_IO)
         activity->factor = 1;
     else if (class == FOR_LOCK)
         activity->factor = standing->is_anchor || activity->count >= REPEATED ? 1 : MAY_BE_PACING;
-    else if (!activity->place.frame || has_idle_name(activity))
-        activity->factor = 0;
-    else
+    else if (class != FOR_WORK && class != FOR_CHILD && has_place && !has_idle_name(activity))
         activity->factor = (class == FOR_TIME ? weigh_sleep : weigh_peer)(weighing, activity);
     activity->kind = activity->factor > 0 ? kind : NULL;
 }
