@@ -4,11 +4,13 @@
 """
 
 import contextlib
+import itertools
 import json
 import os
 import random
 import re
 import signal
+import statistics
 import subprocess
 import tempfile
 import threading
@@ -22,9 +24,7 @@ from harness import BUILD, run
 from joining import children_of, is_restored, mappings_of
 from workloads import NGINX_CONFIGURATION, PORT, Setting, is_listening, read, wait_for
 
-JOINS = int(os.environ.get("PIKES_JOINS", 1000))
-# Less than a page for each join. The caches of stacks and the services' own heaps take some.
-MOST_GROWTH_KB = 1024
+JOINS = max(int(os.environ.get("PIKES_JOINS", 1000)), 40)
 
 PYTHON_SERVER = """
 import http.server, json, signal, sys
@@ -171,6 +171,13 @@ def join_once(setting, server, function, number):
     return set()
 
 
+def steady_growth(sizes):
+    """The usual step, in the process that has the largest. A cache of stacks grows a few times."""
+    lasting = set.intersection(*map(set, sizes))
+    steps = [[b[pid] - a[pid] for a, b in itertools.pairwise(sizes)] for pid in lasting]
+    return max(0, *(statistics.median_low(each) for each in steps))
+
+
 def keep_loading(load, is_done):
     requests = 0
     while not is_done.is_set():
@@ -189,24 +196,21 @@ def test_joins(service):
         if os.geteuid() == 0:
             run("chown", "-R", f"{NOBODY}:{NOBODY}", folder)
         setting = Setting(folder / "program", ordinary_user(folder, folder / "program"), [])
-        start, leaks, is_done = time.monotonic(), set(), threading.Event()
+        start, leaks, sizes, is_done = time.monotonic(), set(), [], threading.Event()
         with service(setting) as (server, load), ThreadPoolExecutor() as pool:
             requests = pool.submit(keep_loading, load, is_done)
             try:
                 for number in range(JOINS):
                     leaks |= join_once(setting, server, function, number)
                     assert server.poll() is None and not requests.done(), requests.result()
-                    if number == JOINS // 5:
-                        early = of_each(server, footprint)
+                    if number % 10 == 9:
+                        sizes.append(of_each(server, footprint))
                 join_once(setting, server, function, 0)
-                late = of_each(server, footprint)
             finally:
                 is_done.set()
             served = requests.result()
-            growth = max(late[pid] - early[pid] for pid in early.keys() & late.keys())
             assert all(of_each(server, is_restored).values())
-        print(
-            f"\n{service.__name__}: {JOINS} joins, {served} requests, {growth} KB of growth", end=""
-        )
-        print(f"; {time.monotonic() - start:.0f} s")
-        assert (setting.status, leaks) == (0, set()) and growth <= MOST_GROWTH_KB
+        growth = steady_growth(sizes)
+        print(f"\n{service.__name__}: {JOINS} joins, {served} requests", end="")
+        print(f", {growth} KB of steady growth; {time.monotonic() - start:.0f} s")
+        assert (setting.status, leaks, growth) == (0, set(), 0)
