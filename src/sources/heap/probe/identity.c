@@ -12,22 +12,10 @@
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
-/* The last number on the line with that label, or 0. */
-static uint64_t status_number(const char *status, const char *label, int base)
-{
-    const char *at = strstr(status, label);
-    if (!at)
-        return 0;
-    at += 1 + strcspn(at + 1, "\n");
-    while (at > status && at[-1] != '\t')
-        at--;
-    return strtoull(at, NULL, base);
-}
-
 uint32_t identity_own_id(pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
-    return (uint32_t)status_number(proc_read(&text, "/proc/%d/status", tid), "\nNSpid:", 10);
+    return (uint32_t)proc_number(proc_read(&text, "/proc/%d/status", tid), "\nNSpid:", 10);
 }
 
 bool identity_is_in_other_namespace(const struct heap_process *process)
@@ -87,7 +75,7 @@ void identity_resume(void)
 uint64_t identity_peak_rss(pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
-    return status_number(proc_read(&text, "/proc/%d/status", tid), "\nVmHWM:", 10) << 10;
+    return proc_number(proc_read(&text, "/proc/%d/status", tid), "\nVmHWM:", 10) << 10;
 }
 
 /* One that has given up its memory has no size. */
@@ -95,8 +83,7 @@ bool identity_is_ending(pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
     const char *status = proc_read(&text, "/proc/%d/status", tid);
-    uint64_t pending =
-        status_number(status, "\nSigPnd:", 16) | status_number(status, "\nShdPnd:", 16);
+    uint64_t pending = proc_number(status, "\nSigPnd:", 16) | proc_number(status, "\nShdPnd:", 16);
     return !strstr(status, "\nVmSize:") || (pending >> (SIGKILL - 1) & 1);
 }
 
@@ -107,5 +94,5 @@ bool identity_has_own_filter(pid_t tid)
     const char *ours = proc_read(&our_text, "/proc/self/status");
     /* Before Linux 5.9 there is only the mode. */
     const char *label = strstr(ours, "\nSeccomp_filters:") ? "\nSeccomp_filters:" : "\nSeccomp:";
-    return status_number(theirs, label, 10) > status_number(ours, label, 10);
+    return proc_number(theirs, label, 10) > proc_number(ours, label, 10);
 }
