@@ -1,6 +1,6 @@
 /*
  * A program of planted faults. "NAME" runs one, "NAME fixed" its corrected twin, and no argument
- * lists each with its finding. Numbers that follow are the case's own.
+ * lists each that has a finding, with that. Numbers that follow are the case's own.
  */
 #pragma once
 
@@ -33,9 +33,9 @@ static inline int run_planted(const struct planted *cases, int count, char **wor
     for (int i = 2 + is_fixed, n = 0; i < count && n < 4; i++)
         numbers[n++] = strtol(words[i], NULL, 0);
     for (; cases->name; cases++) {
-        if (count == 1)
+        if (count == 1 && *cases->kind)
             printf("%s %s\n", cases->name, cases->kind);
-        else if (strcmp(words[1], cases->name) == 0)
+        else if (count > 1 && strcmp(words[1], cases->name) == 0)
             return cases->run();
     }
     return count > 1 ? 2 : 0;
