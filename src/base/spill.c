@@ -4,6 +4,8 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 
+#include <sys/resource.h>
+
 #define NAME "a temporary file"
 
 enum {
@@ -28,17 +30,53 @@ static bool has_file(struct spill *spill)
     return !spill->has_no_file;
 }
 
+/* Writing past the limit would end the process with SIGXFSZ. */
+static bool may_grow_to(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+static bool write_out(const struct spill *spill, struct bytes more)
+{
+    if (!may_grow_to(spill_size(spill) + more.size))
+        return false;
+    pk_error *error = file_write_all(spill->fd, NAME, buffer_bytes(&spill->tail))
+                          ?: file_write_all(spill->fd, NAME, more);
+    bool is_written = !error;
+    error_destroy(error);
+    return is_written;
+}
+
+/* All of it comes back, since others need the room that the file has taken. */
+static pk_error *return_to_memory(struct spill *spill)
+{
+    AUTO_BUFFER struct buffer all = {0};
+    uint8_t *to = buffer_reserve(&all, spill_size(spill) + 1);
+    TRY_ALLOC(to);
+    TRY(spill_read(spill, 0, to, spill->written));
+    all.size = spill->written;
+    buffer_append(&all, spill->tail.data, spill->tail.size);
+    close(spill->fd);
+    struct buffer tail = spill->tail;
+    *spill = (struct spill){.tail = all, .has_no_file = true};
+    all = tail;
+    return NULL;
+}
+
 pk_error *spill_append(struct spill *spill, struct bytes bytes)
 {
-    if (spill->tail.size + bytes.size <= LARGEST_TAIL || !has_file(spill)) {
-        buffer_append(&spill->tail, bytes.data, bytes.size);
-        return buffer_check(&spill->tail);
+    if (spill->tail.size + bytes.size > LARGEST_TAIL && has_file(spill)) {
+        if (write_out(spill, bytes)) {
+            spill->written += spill->tail.size + bytes.size;
+            buffer_clear(&spill->tail);
+            return NULL;
+        }
+        spill->has_no_file = true;
+        TRY(return_to_memory(spill));
     }
-    struct bytes tail = buffer_bytes(&spill->tail);
-    spill->written += tail.size + bytes.size;
-    buffer_clear(&spill->tail);
-    TRY(file_write_all(spill->fd, NAME, tail));
-    return file_write_all(spill->fd, NAME, bytes);
+    buffer_append(&spill->tail, bytes.data, bytes.size);
+    return buffer_check(&spill->tail);
 }
 
 pk_error *spill_read(const struct spill *spill, uint64_t offset, void *to, size_t size)

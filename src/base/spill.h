@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-/* A zeroed spill is ready to use. Where no temporary file can be made, it all stays in memory. */
+/* A zeroed spill is ready to use. Where no temporary file can hold it, it is all in memory. */
 struct spill {
     struct buffer tail; /* what follows the file's content */
     uint64_t written;   /* to `fd`, which is open if this is not 0 */

@@ -1,9 +1,16 @@
 /* The map, the heap, buffers and the cursor, against plain arrays. */
 #include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/cursor.h"
 #include "base/heap.h"
 #include "base/map.h"
+#include "base/spill.h"
 #include "support/check.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 TEST(a_map_holds_what_an_array_holds)
 {
@@ -65,6 +72,52 @@ TEST(printing_grows_a_buffer)
     assert_int_equal(out.data[1000], '7');
 }
 
+/* `hinder` is called once part of the numbers are in the file. */
+static void check_spill(void (*hinder)(const struct spill *spill))
+{
+    enum {
+        COUNT = 200000
+    };
+    CLEANUP(spill_deinit) struct spill spill = {0};
+    for (uint64_t i = 0; i < COUNT; i++) {
+        if (i == COUNT / 2) {
+            assert_true(spill.written);
+            hinder(&spill);
+        }
+        assert_ok(spill_append(&spill, bytes_of(&i, sizeof i)));
+    }
+    assert_int_equal(spill.written, 0);
+    for (uint64_t i = 0, got; i < COUNT; i++) {
+        assert_ok(spill_read(&spill, i * sizeof i, &got, sizeof got));
+        assert_int_equal(got, i);
+    }
+}
+
+static void refuse_writes(const struct spill *spill)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", spill->fd);
+    AUTO_CLOSE int read_only = open(path, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(dup2(read_only, spill->fd), spill->fd);
+}
+
+static void limit_file_size(const struct spill *spill)
+{
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    limit.rlim_cur = spill->written + 1000;
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+
+TEST(a_spill_whose_file_cannot_grow_goes_on_in_memory)
+{
+    check_spill(refuse_writes);
+    struct rlimit before;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
+    check_spill(limit_file_size);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +126,7 @@ int main(void)
         cmocka_unit_test(varints_of_every_length_come_back),
         cmocka_unit_test(a_cursor_names_the_file_and_offset),
         cmocka_unit_test(printing_grows_a_buffer),
+        cmocka_unit_test(a_spill_whose_file_cannot_grow_goes_on_in_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
