@@ -87,6 +87,21 @@ def test_no_waker_is_wrong_among_many_threads(record, way):
         assert row["waker_function"] in ("give", "take", "")
 
 
+@pytest.mark.parametrize("record", ["perf", "timer"], indirect=True)
+def test_a_write_that_is_not_recorded_gives_no_other_the_credit(record):
+    def wakers(*words):
+        record(program("cpu/unrecorded_writer.c"), *words)
+        query = "select caller, waker, max(duration_ns) from waits where caller like 'wait%' "
+        return {row["caller"]: row["waker"] for row in rows("sql", query + "group by caller")}
+
+    ways = ["wait_part", "wait_all", "wait_poll", "wait_peek", "wait_datagram"]
+    name = os.path.basename(program("cpu/unrecorded_writer.c"))[:15]
+    assert wakers("alone") == dict.fromkeys(ways, name)
+    found = wakers()
+    assert found.pop("wait_datagram") in ("", f"{name} (likely)")
+    assert found == dict.fromkeys(ways[:-1], "")
+
+
 def test_a_running_program_is_joined_for_its_wakers():
     user = ordinary_user()
     need_perf_events(*user)

@@ -44,6 +44,7 @@ PK_EVENT_STRUCT(pk_cpu_past_wait, PK_CPU_PAST_WAIT_FIELDS);
 enum pk_wake_flag {
     PK_WAKE_BY_INTERRUPT = 1, /* the event's thread is not the waker */
     PK_WAKE_UNTIMED = 2,      /* it may have come long after the event's time */
+    PK_WAKE_UNCHECKED = 4,    /* a process that is not recorded may have been the waker instead */
 };
 
 /*

@@ -222,12 +222,12 @@ static bool begin_any(const struct pk_system_call *call, enum kind kind)
     switch (kind) {
     case READS:
     case ACCEPTS:
-        return begin(call, PK_ROLE_READ, pk_endpoint_of((int)arguments[0])->in, UINT32_MAX);
+        return begin(call, PK_ROLE_READ, pk_endpoint_of((int)arguments[0])->in, PK_UNCOUNTED);
     case WRITES:
     case WRITES_PARTS:
     case COPIES:
         return begin(call, PK_ROLE_WRITE, written_object(call),
-                     kind == WRITES ? (uint64_t)arguments[2] : UINT32_MAX);
+                     kind == WRITES ? (uint64_t)arguments[2] : PK_UNCOUNTED);
     case CONNECTS:
         return begin_connect(call);
     case USES_FUTEX:
@@ -329,11 +329,25 @@ static uint32_t amount_of(const struct pk_system_call *call, enum kind kind)
 {
     if (call->result < 0)
         return kind == CONNECTS && call->result == -EINPROGRESS;
+    if (call->number == SYS_sendmmsg || call->number == SYS_recvmmsg) {
+        uint32_t bytes = 0;
+        for (long i = 0; i < call->result; i++)
+            bytes += ((const struct mmsghdr *)call->arguments[1])[i].msg_len;
+        return bytes;
+    }
     bool counts = kind == READS || kind == WRITES || kind == WRITES_PARTS || kind == COPIES ||
                   kind == POLLS || kind == SELECTS || kind == POLLS_EPOLL ||
                   (kind == USES_FUTEX && !is_futex_wait(call) &&
                    ((int)call->arguments[1] & FUTEX_CMD_MASK) != FUTEX_UNLOCK_PI);
     return counts ? (uint32_t)MIN(call->result, INT32_MAX) : 1;
+}
+
+static bool only_peeks(const struct pk_system_call *call)
+{
+    if (call->number == SYS_recvmsg)
+        return call->arguments[2] & MSG_PEEK;
+    return (call->number == SYS_recvfrom || call->number == SYS_recvmmsg) &&
+           call->arguments[3] & MSG_PEEK;
 }
 
 static uint64_t awaited_object(const struct pk_system_call *call, enum kind kind)
@@ -357,7 +371,10 @@ static NOINLINE void write_end_of_wait(const struct pk_system_call *call, enum k
     struct pk_ready_list ready = {0};
     uint64_t awaited = awaited_object(call, kind);
     if (awaited)
-        ready.items[ready.count++] = (struct pk_ready_object){awaited, PK_ROLE_READ};
+        ready.items[ready.count++] =
+            (struct pk_ready_object){.object = awaited, .left = PK_UNCOUNTED, .role = PK_ROLE_READ};
+    else if (kind == READS || kind == ACCEPTS)
+        pk_ready_after_read(call, &ready);
     else if (kind == POLLS)
         pk_ready_after_poll(call, &ready);
     else if (kind == SELECTS)
@@ -394,6 +411,8 @@ static void after(const struct pk_system_call *call, uint64_t from_before)
     end.has_blocked = may_have_waker && end.amount &&
                       (((uint64_t)pk_boot_time() - begun.time) & (BIT(47) - 1)) >= least &&
                       has_blocked();
+    if (only_peeks(call))
+        end.amount = 0;
     if (end.has_blocked)
         write_end_of_wait(call, kind, end);
     else

@@ -35,7 +35,10 @@ static struct {
 uint64_t pk_object(enum pk_object_kind kind, uint64_t first, uint64_t second)
 {
     uint64_t hash = pk_hash_word(pk_hash_word(pk_hash_word(0, kind), first), second);
-    return hash << 2 | 2 | (kind == PK_OBJECT_ADDRESS ? PK_OBJECT_IS_MANY : 0);
+    bool has_bytes = kind == PK_OBJECT_INODE || kind == PK_OBJECT_CONNECTION;
+    return hash << PK_OBJECT_FLAG_BITS | BIT(PK_OBJECT_FLAG_BITS - 1) |
+           (kind == PK_OBJECT_ADDRESS ? PK_OBJECT_IS_MANY : 0) |
+           (has_bytes ? PK_OBJECT_HAS_BYTES : 0);
 }
 
 struct pk_endpoint *pk_endpoint_entry(int fd)

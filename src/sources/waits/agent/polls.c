@@ -2,9 +2,33 @@
 #include "sources/waits/agent/polls.h"
 
 #include "sources/waits/agent/objects.h"
+#include "wire/syscall.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+/* A seccomp filter may allow ioctl for only some requests. */
+static uint32_t bytes_left(int fd, uint64_t object)
+{
+    int count = 0;
+    return object & PK_OBJECT_HAS_BYTES && !pk_is_sandboxed() &&
+                   PK_SYSCALL(SYS_ioctl, fd, FIONREAD, &count) == 0
+               ? (uint32_t)count
+               : PK_UNCOUNTED;
+}
+
+void pk_ready_after_read(const struct pk_system_call *call, struct pk_ready_list *out)
+{
+    struct pollfd polled = {.fd = (int)call->arguments[0], .events = POLLIN};
+    uint64_t object = pk_endpoint_of(polled.fd)->in;
+    bool is_empty = object & PK_OBJECT_IS_MANY &&
+                    PK_SYSCALL(SYS_ppoll, &polled, 1, &(struct timespec){0}, NULL) == 0;
+    out->items[out->count++] =
+        (struct pk_ready_object){.object = object,
+                                 .left = is_empty ? 0 : bytes_left(polled.fd, object),
+                                 .role = PK_ROLE_READ};
+}
 
 /* `events` has the bits of poll. False, with the list emptied, if the waker cannot be known. */
 static bool add(struct pk_ready_list *list, int fd, unsigned events)
@@ -18,7 +42,9 @@ static bool add(struct pk_ready_list *list, int fd, unsigned events)
         return false;
     }
     list->items[list->count++] =
-        (struct pk_ready_object){.object = object, .role = reads ? PK_ROLE_READ : PK_ROLE_WRITE};
+        (struct pk_ready_object){.object = object,
+                                 .left = reads ? bytes_left(fd, object) : PK_UNCOUNTED,
+                                 .role = reads ? PK_ROLE_READ : PK_ROLE_WRITE};
     return true;
 }
 

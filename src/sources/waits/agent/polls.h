@@ -1,4 +1,4 @@
-/* Says which objects ended a call of poll, select or epoll_wait. */
+/* Says which objects ended a call of read, poll, select or epoll_wait, and what they still hold. */
 #pragma once
 
 #include "agent/syscalls/syscalls.h"
@@ -11,7 +11,8 @@ struct pk_ready_list {
     struct pk_ready_object items[PK_MOST_READY];
 };
 
-/* The call's result must be above 0. */
+/* The call must have got something. */
+void pk_ready_after_read(const struct pk_system_call *call, struct pk_ready_list *out);
 void pk_ready_after_poll(const struct pk_system_call *call, struct pk_ready_list *out);
 void pk_ready_after_select(const struct pk_system_call *call, struct pk_ready_list *out);
 void pk_ready_after_epoll(const struct pk_system_call *call, struct pk_ready_list *out);

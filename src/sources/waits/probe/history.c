@@ -23,9 +23,14 @@ void history_deinit(struct history *history)
     free(history->sets);
 }
 
+static size_t set_of(uint64_t object)
+{
+    return (object >> PK_OBJECT_FLAG_BITS) % SETS;
+}
+
 struct object_history *history_find(const struct history *history, uint64_t object)
 {
-    struct history_set *set = history->sets ? &history->sets[(object >> 2) % SETS] : NULL;
+    struct history_set *set = history->sets ? &history->sets[set_of(object)] : NULL;
     for (size_t i = 0; set && i < WAYS; i++) {
         if (set->ways[i].object == object)
             return &set->ways[i];
@@ -37,7 +42,7 @@ pk_error *history_of(struct history *history, uint64_t object, int64_t now,
                      struct object_history **out)
 {
     TRY_ALLOC(history->sets || (history->sets = calloc(SETS, sizeof *history->sets)));
-    struct history_set *set = &history->sets[(object >> 2) % SETS];
+    struct history_set *set = &history->sets[set_of(object)];
     struct object_history *way = set->ways, *oldest = way;
     for (; way < set->ways + WAYS && way->object != object; way++)
         oldest = way->used_at < oldest->used_at ? way : oldest;
@@ -49,6 +54,7 @@ pk_error *history_of(struct history *history, uint64_t object, int64_t now,
             set->unknown_until = way->calls.items[i].end == STILL_OPEN ? now : set->unknown_until;
         way->object = object;
         way->unknown_until = unknown_until;
+        way->unread = 0;
         way->calls.count = 0;
     }
     way->used_at = now;

@@ -21,7 +21,8 @@ struct past_call {
 struct object_history {
     uint64_t object;
     int64_t used_at;
-    int64_t unknown_until;         /* calls that ended by then may be missing */
+    int64_t unknown_until; /* calls that ended by then may be missing */
+    int64_t unread; /* the bytes that ended calls have written, less those that they have read */
     ARRAY(struct past_call) calls; /* in the order of their starts */
 };
 

@@ -12,12 +12,23 @@ enum {
     /* A call that began this long before the wait did was busy with something else first. */
     EARLY_CALL_NS = 50 * 1000,
     MOST_SUSPECTS = 64,
+    /* For this long after bytes have come from a writer that is not recorded, any may be its. */
+    UNRECORDED_WRITER_NS = 250 * 1000 * 1000,
+};
+
+struct found_wake {
+    struct past_call wait;
+    struct past_call waker;
+    bool is_unchecked;
 };
 
 struct calling_thread {
     struct origin origin;
     struct pk_begun_call call;
     int64_t start; /* of that, or 0 if it has ended */
+    /* If not 0, `held` is true only if that call turns out to have written this many bytes. */
+    int64_t must_write;
+    struct found_wake held;
 };
 
 /* The calls that may have woken a thread. */
@@ -26,6 +37,10 @@ struct suspects {
     size_t count;
     int64_t woken_by; /* one of them had woken it by then */
     bool is_unknown;
+    bool is_unchecked; /* a process that is not recorded may have come first */
+    /* A thread whose open call must account for `must_write` bytes, or NULL. */
+    struct calling_thread *writer;
+    int64_t must_write;
 };
 
 static bool overlaps(const struct past_call *a, const struct past_call *b)
@@ -40,38 +55,62 @@ static void add_suspect(struct suspects *suspects, struct past_call *call)
         suspects->calls[suspects->count++] = call;
 }
 
-static pk_error *write_wake(struct wake_matcher *matcher, const struct past_call *wait,
-                            const struct suspects *suspects)
+static pk_error *write_found(struct wake_matcher *matcher, const struct found_wake *found)
 {
-    if (!suspects->count || suspects->is_unknown)
-        return NULL;
-    struct past_call waker = *suspects->calls[0];
-    for (size_t i = 1; i < suspects->count; i++) {
-        const struct past_call *other = suspects->calls[i];
-        if (other->thread != waker.thread)
-            return NULL;
-        waker.start = MIN(waker.start, other->start);
-        waker.end = MAX(waker.end, other->end);
-        waker.stack = other->stack == waker.stack ? waker.stack : 0;
-        waker.is_many = true;
-    }
+    const struct past_call *wait = &found->wait, *waker = &found->waker;
     struct writer *writer = &matcher->recorder->writer;
     if (!matcher->wake_type) {
         struct type_description description = cpu_event_description(PK_CPU_WAKE);
         TRY(writer_type(writer, &description, &matcher->wake_type));
     }
     /* A process frees its memory before its parent is woken. */
-    bool is_untimed = waker.is_many || waker.role == PK_ROLE_PROCESS_EXIT ||
-                      wait->start - waker.start > EARLY_CALL_NS;
-    int64_t time = MAX(waker.start, wait->start);
+    bool is_untimed = waker->is_many || waker->role == PK_ROLE_PROCESS_EXIT ||
+                      wait->start - waker->start > EARLY_CALL_NS;
+    int64_t time = MAX(waker->start, wait->start);
     struct pk_cpu_wake wake = {.woken_tid = wait->thread->origin.tid,
-                               .within_ns = (uint64_t)MAX(MIN(waker.end, wait->end) - time, 0),
-                               .flags = is_untimed ? PK_WAKE_UNTIMED : 0};
+                               .within_ns = (uint64_t)MAX(MIN(waker->end, wait->end) - time, 0),
+                               .flags = (is_untimed ? PK_WAKE_UNTIMED : 0) |
+                                        (found->is_unchecked ? PK_WAKE_UNCHECKED : 0)};
     return writer_event(writer, &(struct outgoing_event){.time = time,
                                                          .type = matcher->wake_type,
-                                                         .origin = &waker.thread->origin,
+                                                         .origin = &waker->thread->origin,
                                                          .payload = bytes_of(&wake, sizeof wake),
-                                                         .stack = waker.stack});
+                                                         .stack = waker->stack});
+}
+
+static pk_error *release_held(struct wake_matcher *matcher, struct calling_thread *thread,
+                              uint32_t written)
+{
+    bool is_true = thread->must_write && written >= thread->must_write;
+    thread->must_write = 0;
+    return is_true ? write_found(matcher, &thread->held) : NULL;
+}
+
+static pk_error *write_wake(struct wake_matcher *matcher, const struct past_call *wait,
+                            const struct suspects *suspects)
+{
+    if (!suspects->count || suspects->is_unknown)
+        return NULL;
+    struct found_wake found = {
+        .wait = *wait, .waker = *suspects->calls[0], .is_unchecked = suspects->is_unchecked};
+    struct past_call *waker = &found.waker;
+    for (size_t i = 1; i < suspects->count; i++) {
+        const struct past_call *other = suspects->calls[i];
+        if (other->thread != waker->thread)
+            return NULL;
+        waker->start = MIN(waker->start, other->start);
+        waker->end = MAX(waker->end, other->end);
+        waker->stack = other->stack == waker->stack ? waker->stack : 0;
+        waker->is_many = true;
+    }
+    struct calling_thread *writer = suspects->writer;
+    if (writer != waker->thread)
+        return write_found(matcher, &found);
+    /* One call that ends several waits is checked only by the last. */
+    TRY(release_held(matcher, writer, PK_UNCOUNTED));
+    writer->held = found;
+    writer->must_write = suspects->must_write;
+    return NULL;
 }
 
 /* ---- Pipes, sockets, signals and exits ---- */
@@ -111,6 +150,47 @@ static void add_suspects_at(struct object_history *object, const struct past_cal
     suspects->is_unknown |= suspects->count == earlier || object->unknown_until >= wait->start;
 }
 
+/* The most bytes that open calls may have put in it. `last` gets the thread of one of those. */
+static int64_t open_bytes(const struct object_history *object, struct calling_thread **last)
+{
+    int64_t bytes = 0;
+    for (const struct past_call *call = object->calls.items;
+         call < object->calls.items + object->calls.count; call++) {
+        if (call->role != PK_ROLE_WRITE || call->end != STILL_OPEN)
+            continue;
+        bytes += call->amount;
+        *last = call->thread;
+    }
+    return bytes;
+}
+
+/* Whatever the object holds beyond what recorded calls have put in may have woken the reader. */
+static void check_contents(const struct object_history *object, uint32_t left,
+                           struct suspects *suspects)
+{
+    if (!(object->object & (PK_OBJECT_IS_MANY | PK_OBJECT_HAS_BYTES)))
+        return;
+    if (left == PK_UNCOUNTED) {
+        suspects->is_unchecked = true;
+    } else if (object->object & PK_OBJECT_HAS_BYTES && left > object->unread) {
+        suspects->must_write = left - object->unread;
+        struct calling_thread *writer = NULL;
+        int64_t most = open_bytes(object, &writer);
+        suspects->is_unknown |= most < suspects->must_write;
+        suspects->writer = most == PK_UNCOUNTED ? writer : NULL;
+    }
+}
+
+static void count_bytes(struct object_history *object, const struct past_call *ended)
+{
+    struct calling_thread *writer;
+    object->unread += ended->role == PK_ROLE_WRITE ? ended->amount : -(int64_t)ended->amount;
+    if (object->unread >= 0 || object->unread + open_bytes(object, &writer) >= 0)
+        return;
+    object->unread = -open_bytes(object, &writer);
+    object->unknown_until = ended->end + UNRECORDED_WRITER_NS;
+}
+
 /* `ready` has a pk_ready_object for each object that may have ended the wait. */
 static pk_error *match_ready(struct wake_matcher *matcher, const struct past_call *wait,
                              struct bytes ready)
@@ -123,6 +203,8 @@ static pk_error *match_ready(struct wake_matcher *matcher, const struct past_cal
         if (!object)
             return NULL;
         add_suspects_at(object, wait, one.role == PK_ROLE_READ, &suspects);
+        if (one.role == PK_ROLE_READ)
+            check_contents(object, one.left, &suspects);
     }
     size_t kept = 0;
     for (size_t i = 0; i < suspects.count; i++) {
@@ -141,6 +223,8 @@ static void find_futex_suspects(struct object_history *futex, const struct past_
                                 struct suspects *out)
 {
     out->count = 0;
+    out->writer = NULL;
+    out->is_unchecked = false;
     out->is_unknown = futex->unknown_until >= wait->start;
     for (struct past_call *call = futex->calls.items;
          call < futex->calls.items + futex->calls.count; call++) {
@@ -253,6 +337,7 @@ static pk_error *close_call(struct wake_matcher *matcher, struct calling_thread 
                                         ? history_find(&matcher->history, thread->call.object)
                                         : NULL;
     thread->start = 0;
+    TRY(release_held(matcher, thread, amount));
     for (size_t i = object ? object->calls.count : 0; i--;) {
         struct past_call *call = &object->calls.items[i];
         if (call->thread != thread || call->end != STILL_OPEN)
@@ -261,6 +346,8 @@ static pk_error *close_call(struct wake_matcher *matcher, struct calling_thread 
         call->amount = amount;
         if (call->role == PK_ROLE_FUTEX_WAKE)
             return match_futex(matcher, object);
+        if (object->object & PK_OBJECT_HAS_BYTES && amount != PK_UNCOUNTED)
+            count_bytes(object, call);
         if (amount)
             history_compact(object, call);
         else
@@ -308,7 +395,7 @@ static pk_error *follow_end(struct wake_matcher *matcher, struct calling_thread 
     if (!wait.start || !end.has_blocked)
         return NULL;
     struct pk_ready_object own = {.object = thread->call.object, .role = wait.role};
-    if (wait.role == PK_ROLE_READ || wait.role == PK_ROLE_WRITE)
+    if (wait.role == PK_ROLE_WRITE)
         return match_ready(matcher, &wait, bytes_of(&own, sizeof own));
     struct object_history *futex =
         wait.role == PK_ROLE_FUTEX_WAIT ? history_find(&matcher->history, own.object) : NULL;

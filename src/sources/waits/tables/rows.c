@@ -3,6 +3,8 @@
 
 #include "query/table/text_pool.h"
 
+#include <stdio.h>
+
 #define INTERRUPT_NAME "[interrupt]"
 
 struct known_wake {
@@ -182,6 +184,11 @@ static pk_error *add_wake(struct wait_rows *rows, const struct event *event,
     union cell waker[ROW_OWN];
     TRY(row_from_event(sink, event, waker));
     const char *name = *waker[ROW_THREAD].text ? waker[ROW_THREAD].text : waker[ROW_PROCESS].text;
+    if (wake->flags & PK_WAKE_UNCHECKED) {
+        char marked[128];
+        snprintf(marked, sizeof marked, "%.100s (likely)", name);
+        TRY_ALLOC(name = row_text(sink, bytes_of_string(marked)));
+    }
     woken->wake =
         (struct known_wake){.first = event->time,
                             .last = time_after(event->time, wake->within_ns),

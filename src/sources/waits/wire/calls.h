@@ -14,9 +14,13 @@
  * the same in every process, and 0 if it is not known.
  */
 enum {
-    PK_OBJECT_IS_MANY = 1, /* several sockets may have this number */
-    PK_MOST_READY = 16,    /* objects that one call can name as it ends */
+    PK_OBJECT_IS_MANY = 1,   /* an address: several sockets may have it, and anyone can reach it */
+    PK_OBJECT_HAS_BYTES = 2, /* a pipe or a connection: what is read has been written */
+    PK_OBJECT_FLAG_BITS = 3,
+    PK_MOST_READY = 16, /* objects that one call can name as it ends */
 };
+
+#define PK_UNCOUNTED UINT32_MAX
 
 enum pk_wake_role {
     PK_ROLE_READ,  /* it waits for a write, and makes room for one */
@@ -29,7 +33,7 @@ enum pk_wake_role {
     PK_ROLES
 };
 
-/* `amount` is the most bytes that it can write, or threads that it can wake. */
+/* `amount` is the most bytes that it can write, or threads that it can wake; or PK_UNCOUNTED. */
 #define PK_CALL_BEGIN_FIELDS(F) F(HEX, object) F(U32, amount) F(U8, role)
 PK_EVENT_STRUCT(pk_begun_call, PK_CALL_BEGIN_FIELDS);
 
@@ -40,6 +44,8 @@ PK_EVENT_STRUCT(pk_ended_call, PK_CALL_END_FIELDS);
 /* The call may have been woken as a call of this role on this object would. */
 struct __attribute__((packed)) pk_ready_object {
     uint64_t object;
+    /* What was still to be read: its bytes, or 0 if an address had nothing; or PK_UNCOUNTED. */
+    uint32_t left;
     uint8_t role;
 };
 
