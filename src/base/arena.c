@@ -1,9 +1,8 @@
 /* A list of blocks, of which the newest is being filled. */
 #include "base/arena.h"
+#include "base/buffer.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -64,14 +63,7 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        return NULL;
-    char *copy = arena_copy(arena, text, (size_t)length);
-    free(text);
-    return copy;
+    AUTO_BUFFER struct buffer text = {0};
+    BUFFER_PRINT_ARGUMENTS(&text, format);
+    return text.failed ? NULL : arena_copy(arena, text.data, text.size);
 }

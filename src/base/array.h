@@ -29,3 +29,11 @@ bool array_grow(void *address_of_items, size_t *capacity, size_t needed, size_t 
 
 #define ARRAY_DEINIT(array) \
     (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+
+static inline void array_free(void *array)
+{
+    free(*(void **)array);
+}
+
+/* Frees an array when it leaves its scope. */
+#define AUTO_ARRAY __attribute__((cleanup(array_free)))

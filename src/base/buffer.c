@@ -27,7 +27,7 @@ bool buffer_grow(struct buffer *buffer, size_t extra)
     return true;
 }
 
-void buffer_printf(struct buffer *buffer, const char *format, ...)
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list given)
 {
     for (size_t needed = 64;;) {
         char *room = (char *)buffer_reserve(buffer, needed);
@@ -35,7 +35,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
             return;
         size_t available = buffer->capacity - buffer->size;
         va_list arguments;
-        va_start(arguments, format);
+        va_copy(arguments, given);
         int length = vsnprintf(room, available, format, arguments);
         va_end(arguments);
         if (length < 0) {
@@ -48,6 +48,11 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
             return;
         }
     }
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    BUFFER_PRINT_ARGUMENTS(buffer, format);
 }
 
 const char *buffer_string(struct buffer *buffer)

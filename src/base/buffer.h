@@ -66,6 +66,16 @@ static inline void buffer_append_sized(struct buffer *buffer, struct bytes bytes
 void buffer_insert_size(struct buffer *out, size_t start);
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list given) PRINTF(2, 0);
+
+/* In a function like printf: appends what its format and its further arguments make. */
+#define BUFFER_PRINT_ARGUMENTS(buffer, format)      \
+    do {                                            \
+        va_list arguments_;                         \
+        va_start(arguments_, format);               \
+        buffer_vprintf(buffer, format, arguments_); \
+        va_end(arguments_);                         \
+    } while (0)
 
 static inline void buffer_clear(struct buffer *buffer)
 {

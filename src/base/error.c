@@ -79,6 +79,17 @@ pk_error *error_prefix(pk_error *error, const char *format, ...)
     return longer;
 }
 
+pk_error *error_suggest(pk_error *error, const char *nearest, const char *advice)
+{
+    if (error == &no_memory)
+        return error;
+    pk_error *longer = nearest ? error_new("%s (did you mean \"%s\"?)", error->message, nearest)
+                               : error_new("%s%s", error->message, advice);
+    if (longer != &no_memory)
+        *longer = (pk_error){error->kind, error->errnum, longer->message, nearest, error->position};
+    return error_first(longer, error);
+}
+
 pk_error *error_first(pk_error *first, pk_error *second)
 {
     if (!first)
@@ -101,4 +112,13 @@ void warning_send(const struct warning_sink *sink, const char *format, ...)
     BUILD_FROM_VARARGS(text, ERROR_KIND_FAILED, 0, NULL, format);
     sink->warn(sink->context, text->message);
     error_destroy(text);
+}
+
+pk_error *error_tolerate(pk_error *error, const struct warning_sink *sink, const char *consequence)
+{
+    if (!error || error == &no_memory)
+        return error;
+    warning_send(sink, "%s; %s", error->message, consequence);
+    error_destroy(error);
+    return NULL;
 }

@@ -31,6 +31,8 @@ pk_error *error_no_memory(void) RETURNS_ERROR;
 
 /* Puts "prefix: " before the message. Consumes the error; passes NULL through. */
 pk_error *error_prefix(pk_error *error, const char *format, ...) PRINTF(2, 3);
+/* Appends ` (did you mean "NEAREST"?)`, or `advice` if that is NULL. Consumes the error. */
+pk_error *error_suggest(pk_error *error, const char *nearest, const char *advice) RETURNS_ERROR;
 /* Keeps the first of two errors, either of which may be NULL. */
 pk_error *error_first(pk_error *first, pk_error *second);
 void error_destroy(pk_error *error);
@@ -62,6 +64,7 @@ static inline pk_error *error_not_null(pk_error *error)
 #define error_new(...) error_not_null(error_new(__VA_ARGS__))
 #define error_usage(...) error_not_null(error_usage(__VA_ARGS__))
 #define error_errno(...) error_not_null(error_errno(__VA_ARGS__))
+#define error_suggest(...) error_not_null(error_suggest(__VA_ARGS__))
 #define error_no_memory() error_not_null(error_no_memory())
 #endif
 
@@ -86,3 +89,5 @@ struct warning_sink {
 };
 
 void warning_send(const struct warning_sink *sink, const char *format, ...) PRINTF(2, 3);
+/* Turns an error into the warning "message; consequence", unless memory ran out. */
+pk_error *error_tolerate(pk_error *error, const struct warning_sink *sink, const char *consequence);

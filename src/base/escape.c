@@ -177,6 +177,20 @@ void escape_in_place(struct buffer *out, size_t start, enum escape_style style)
     buffer_commit(out, store_escaped(to, bytes_of(to + longest, size), style));
 }
 
+void terminal_printf(struct buffer *out, const char *format, ...)
+{
+    size_t leading = strspn(format, "\n"), start = out->size + leading;
+    const char *end = format + strlen(format);
+    while (end > format + leading && end[-1] == '\n')
+        end--;
+    BUFFER_PRINT_ARGUMENTS(out, format);
+    if (out->failed)
+        return;
+    out->size -= strlen(end);
+    escape_in_place(out, start, ESCAPE_TERMINAL);
+    buffer_append_string(out, end);
+}
+
 void escape_json_string(struct buffer *out, const char *text)
 {
     if (!text) {

@@ -38,6 +38,12 @@ static inline void escape_terminal_string(struct buffer *out, const char *text)
     escape_terminal(out, bytes_of_string(text));
 }
 
+/*
+ * Formats one line, or a part of one, and escapes it for a terminal. Only the line breaks that
+ * the format starts or ends with stay as they are.
+ */
+void terminal_printf(struct buffer *out, const char *format, ...) PRINTF(2, 3);
+
 /* A C string as a JSON value: with its quotes, or null. */
 void escape_json_string(struct buffer *out, const char *text);
 /* Appends a word as a shell would need it typed. */

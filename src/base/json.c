@@ -1,13 +1,11 @@
 /* Writes JSON values. */
 #include "base/json.h"
 
-#include "base/cleanup.h"
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/timestamp.h"
 
 #include <math.h>
-#include <stdio.h>
 
 struct buffer *put_raw(struct json *out, const char *key)
 {
@@ -67,14 +65,8 @@ void put_bytes(struct json *out, const char *key, struct bytes text)
 
 void put_format(struct json *out, const char *key, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
-    va_end(arguments);
-    put_text(out, key, text);
-    out->buffer->failed |= !text;
+    BUFFER_PRINT_ARGUMENTS(begin_text(out, key), format);
+    end_text(out);
 }
 
 struct buffer *begin_text(struct json *out, const char *key)

@@ -68,3 +68,12 @@ bool map_put(struct map *map, struct bytes key, const void *value)
     entry->value = value;
     return true;
 }
+
+const char *map_intern(struct map *map, struct bytes text)
+{
+    const char *kept = map_get(map, text);
+    if (kept || !map_put(map, text, NULL))
+        return kept;
+    struct map_entry *entry = find(map, text, XXH3_64bits(text.data, text.size));
+    return entry->value = entry->key.data;
+}

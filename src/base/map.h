@@ -18,5 +18,7 @@ struct map {
 void map_deinit(struct map *map);
 /* NULL if the key is absent. */
 void *map_get(const struct map *map, struct bytes key);
+/* For a map that is a set of texts: its one copy of this text. NULL if memory ran out. */
+const char *map_intern(struct map *map, struct bytes text);
 /* Adds or replaces. False if memory ran out. */
 bool map_put(struct map *map, struct bytes key, const void *value);

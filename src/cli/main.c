@@ -30,9 +30,7 @@ static pk_error *refuse_subcommand(const struct command *command, const char *wo
         if (!(*sub)->is_hidden)
             suggestion_offer(&nearest, (*sub)->name);
     }
-    if (nearest.best)
-        return error_usage("unknown command \"%s\" (did you mean \"%s\"?)", word, nearest.best);
-    return error_usage("unknown command \"%s\"", word);
+    return error_suggest(error_usage("unknown command \"%s\"", word), nearest.best, "");
 }
 
 /* The Windows tool that a link such as "wevtutil" or "mc.exe" stands for, or else pikes itself. */

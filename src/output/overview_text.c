@@ -24,17 +24,15 @@ static void start_line(struct buffer *out, const char *indent, const char *key)
 static void append_line(struct buffer *out, const char *indent, const char *key, const char *value)
 {
     start_line(out, indent, key);
-    escape_terminal_string(out, value);
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "%s\n", value);
 }
 
 static void append_file(struct buffer *out, const struct trace_summary *trace)
 {
     char size[QUANTITY_TEXT_SIZE];
     start_line(out, "", "File");
-    escape_terminal_string(out, trace->path);
-    buffer_printf(out, " (%s, %s%s)\n", trace->format, format_size(trace->size, size),
-                  trace->damaged ? ", damaged" : "");
+    terminal_printf(out, "%s (%s, %s%s)\n", trace->path, trace->format,
+                    format_size(trace->size, size), trace->damaged ? ", damaged" : "");
     for (size_t i = 0; i < trace->property_count; i++) {
         if (strcmp(trace->properties[i].key, LINEAGE_PROPERTY) != 0)
             append_line(out, "  ", trace->properties[i].key, trace->properties[i].value);
@@ -44,16 +42,14 @@ static void append_file(struct buffer *out, const struct trace_summary *trace)
 static void append_kind(struct buffer *out, const struct counted_kind *kind)
 {
     const struct pikes_descriptor *descriptor = &kind->type->descriptor;
-    buffer_printf(out, "%13s    ", COUNT_TEXT(kind->counts.events));
-    escape_terminal_string(out, kind->names.event);
+    terminal_printf(out, "%13s    %s", COUNT_TEXT(kind->counts.events), kind->names.event);
     bool is_classic = kind->type->form == EVENT_FORM_CLASSIC;
     if (descriptor->id && !is_classic)
         buffer_printf(out, ", id %u", descriptor->id);
     if (descriptor->version)
         buffer_printf(out, ", version %u", descriptor->version);
     if (descriptor->opcode && !is_classic && *kind->names.opcode) {
-        buffer_append_string(out, ", ");
-        escape_terminal_string(out, kind->names.opcode);
+        terminal_printf(out, ", %s", kind->names.opcode);
     } else if (descriptor->opcode) {
         buffer_printf(out, ", opcode %u", descriptor->opcode);
     }
@@ -70,8 +66,7 @@ static void append_providers(struct buffer *out, const struct event_counter *cou
         buffer_printf(out, "\n%13s  Provider and event\n", "Events");
     for (size_t i = 0; i < counter->providers.count; i++) {
         const struct counted_provider *provider = &counter->providers.items[i];
-        buffer_printf(out, "%13s  ", COUNT_TEXT(provider->counts.events));
-        escape_terminal_string(out, provider->name);
+        terminal_printf(out, "%13s  %s", COUNT_TEXT(provider->counts.events), provider->name);
         if (strcmp(provider->name, provider->guid) != 0)
             buffer_printf(out, " {%s}", provider->guid);
         buffer_append_byte(out, '\n');
@@ -101,8 +96,8 @@ static void append_missing_schemas(struct buffer *out, const struct event_counte
         const struct counted_provider *provider = &counter->providers.items[i];
         if (!provider->counts.without_schema)
             continue;
-        buffer_printf(out, "%13s  ", COUNT_TEXT(provider->counts.without_schema));
-        escape_terminal_string(out, provider->name);
+        terminal_printf(out, "%13s  %s", COUNT_TEXT(provider->counts.without_schema),
+                        provider->name);
         enum event_form form = provider->kinds->type->form;
         manifest_helps |= form != EVENT_FORM_WPP;
         buffer_append_string(

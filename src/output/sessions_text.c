@@ -9,12 +9,6 @@
 
 #include <inttypes.h>
 
-static void add_text(struct buffer *out, const char *before, const char *text)
-{
-    buffer_append_string(out, before);
-    escape_terminal(out, bytes_of_string(text));
-}
-
 static void add_count(struct buffer *out, const char *before, uint64_t count, const char *after)
 {
     char text[QUANTITY_TEXT_SIZE];
@@ -24,8 +18,8 @@ static void add_count(struct buffer *out, const char *before, uint64_t count, co
 static void add_rule(struct buffer *out, const struct pk_rule *rule)
 {
     char guid[GUID_TEXT_SIZE];
-    add_text(out, rule->level ? "\n  Enables    " : "\n  Except     ",
-             *rule->pattern ? rule->pattern : guid_format(&rule->guid, guid));
+    terminal_printf(out, "\n  %-11s%s", rule->level ? "Enables" : "Except",
+                    *rule->pattern ? rule->pattern : guid_format(&rule->guid, guid));
     if (!rule->level)
         return;
     if (rule->level != UINT8_MAX)
@@ -46,9 +40,9 @@ static void add_mode(struct buffer *out, const struct session_settings *settings
     static const char *const modes[] = {"real time", "file", "circular file", "numbered files",
                                         "in memory"};
     char size[QUANTITY_TEXT_SIZE];
-    add_text(out, "\n  Mode       ", modes[settings->storage % COUNT_OF(modes)]);
+    terminal_printf(out, "\n  Mode       %s", modes[settings->storage % COUNT_OF(modes)]);
     if (settings->size_limit)
-        add_text(out, " of up to ", format_size(settings->size_limit, size));
+        terminal_printf(out, " of up to %s", format_size(settings->size_limit, size));
     if (settings->is_realtime && settings->storage != STORAGE_NONE)
         buffer_append_string(out, ", and real time");
 }
@@ -56,16 +50,16 @@ static void add_mode(struct buffer *out, const struct session_settings *settings
 static void add_session(struct buffer *out, const struct session_status *status)
 {
     char size[QUANTITY_TEXT_SIZE], time[TIMESTAMP_TEXT_SIZE];
-    add_text(out, "Session ", status->settings.name);
+    terminal_printf(out, "Session %s", status->settings.name);
     buffer_printf(out, "\n  Started    %.19sZ, recorder %u", timestamp_format(status->start, time),
                   status->pid);
     add_mode(out, &status->settings);
     if (*status->file) {
-        add_text(out, "\n  File       ", status->file);
-        add_text(out, ", ", format_size(status->file_size, size));
+        terminal_printf(out, "\n  File       %s, %s", status->file,
+                        format_size(status->file_size, size));
     }
     if (*status->problem)
-        add_text(out, "\n  Error      ", status->problem);
+        terminal_printf(out, "\n  Error      %s", status->problem);
     add_count(out, "\n  Events     ", status->events, "");
     add_count(out, ", ", status->lost, " lost");
     if (status->lost_stacks)
@@ -84,11 +78,11 @@ static void add_session(struct buffer *out, const struct session_status *status)
 static void add_process(struct buffer *out, const struct registered_provider *provider,
                         const session_list *sessions)
 {
-    buffer_printf(out, "    %d", provider->pid);
-    add_text(out, " ", provider->process);
+    terminal_printf(out, "    %d %s", provider->pid, provider->process);
     for (size_t i = 0, shown = 0; i < sessions->count; i++) {
         if (provider->sessions & BIT(sessions->items[i].entry % PK_SESSIONS))
-            add_text(out, shown++ ? ", " : ", enabled by ", sessions->items[i].settings.name);
+            terminal_printf(out, "%s%s", shown++ ? ", " : ", enabled by ",
+                            sessions->items[i].settings.name);
     }
     buffer_append_byte(out, '\n');
 }
@@ -107,9 +101,8 @@ void sessions_append_text(struct buffer *out, const session_list *sessions,
         if (!i || !guid_equal(&provider->guid, &provider[-1].guid) ||
             strcmp(provider->name, provider[-1].name) != 0) {
             char guid[GUID_TEXT_SIZE];
-            add_text(out, "  ", provider->name);
-            buffer_printf(out, "%s{%s}\n", *provider->name ? " " : "",
-                          guid_format(&provider->guid, guid));
+            terminal_printf(out, "  %s%s{%s}\n", provider->name, *provider->name ? " " : "",
+                            guid_format(&provider->guid, guid));
         }
         add_process(out, provider, sessions);
     }

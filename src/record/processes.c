@@ -86,15 +86,6 @@ void processes_deinit(struct processes *processes)
     *processes = (struct processes){0};
 }
 
-/* NULL if memory ran out. */
-static const char *keep_path(struct processes *processes, const char *path)
-{
-    const char *kept = map_get(&processes->paths, bytes_of_string(path));
-    if (kept || !(kept = arena_strdup(&processes->arena, path)))
-        return kept;
-    return map_put(&processes->paths, bytes_of_string(path), kept) ? kept : NULL;
-}
-
 /* Adds it if it is new. NULL if memory ran out. */
 static struct process *find(struct processes *processes, uint64_t owner)
 {
@@ -164,7 +155,8 @@ static pk_error *on_start(struct processes *processes, struct process *process, 
     if (obstacle && obstacle != PK_OBSTACLE_SET_UID && obstacle != PK_OBSTACLE_SET_GID &&
         obstacle != PK_OBSTACLE_ROOM)
         TRY(note_unreached(processes, process));
-    TRY_ALLOC(process->program = TAKE_POINTER(process->exec.program) ?: keep_path(processes, path));
+    TRY_ALLOC(process->program = TAKE_POINTER(process->exec.program)
+                                     ?: map_intern(&processes->paths, bytes_of_string(path)));
     return NULL;
 }
 
@@ -183,7 +175,7 @@ static pk_error *on_exec(struct processes *processes, struct process *process, c
     TRY(note_unreached(processes, process));
     process->exec.obstacle = obstacle < PK_OBSTACLES ? obstacle : PK_OBSTACLE_NONE;
     process->exec.time = clock_now(CLOCK_MONOTONIC);
-    TRY_ALLOC(process->exec.program = keep_path(processes, path));
+    TRY_ALLOC(process->exec.program = map_intern(&processes->paths, bytes_of_string(path)));
     return NULL;
 }
 

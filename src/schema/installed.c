@@ -74,12 +74,8 @@ static pk_error *add_file(struct installed_list *list, enum pk_scope scope, cons
         TRY_ALLOC(ARRAY_PUSH(&list->providers, provider));
         return NULL;
     }
-    if (error->kind == ERROR_KIND_NO_MEMORY)
-        return error;
-    if (error->errnum != ENOENT)
-        warning_send(warnings, "%s; install its manifest again", error->message);
-    error_destroy(error);
-    return NULL;
+    return error_tolerate(error, error->errnum == ENOENT ? NULL : warnings,
+                          "install its manifest again");
 }
 
 static int is_guid(const struct dirent *entry)

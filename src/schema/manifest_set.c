@@ -48,12 +48,7 @@ static pk_error *add_from_folder(struct manifest_set *set, const char *folder, c
 {
     const char *path = arena_printf(&set->arena, "%s/%s", folder, name);
     TRY_ALLOC(path);
-    pk_error *error = add_file(set, path, warnings);
-    if (!error || error->kind == ERROR_KIND_NO_MEMORY)
-        return error;
-    warning_send(warnings, "%s; skipped", error->message);
-    error_destroy(error);
-    return NULL;
+    return error_tolerate(add_file(set, path, warnings), warnings, "skipped");
 }
 
 pk_error *manifest_set_add(struct manifest_set *set, const char *path,

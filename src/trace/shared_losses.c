@@ -16,11 +16,6 @@ struct held_part {
 
 typedef ARRAY(struct held_part) held_parts;
 
-static void held_parts_deinit(held_parts *parts)
-{
-    ARRAY_DEINIT(parts);
-}
-
 /* The summary's losses must be the arena's copy. */
 static void take_from_entry(struct trace_summary *trace, size_t index, uint64_t count)
 {
@@ -182,7 +177,7 @@ static bool is_latest_copy(const held_parts *parts, size_t index)
 pk_error *shared_losses_settle(struct trace_stream *const *streams, size_t count,
                                const uint32_t *groups, struct arena *arena)
 {
-    CLEANUP(held_parts_deinit) held_parts parts = {0};
+    AUTO_ARRAY held_parts parts = {0};
     for (size_t i = 0; i < count; i++) {
         if (groups[i])
             TRY(add_parts(&parts, streams[i], arena));

@@ -16,15 +16,9 @@ static const char *const scope_words[] = {"for this user", "system-wide"};
 
 pk_error *print_line(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *made;
-    int length = vasprintf(&made, format, arguments);
-    va_end(arguments);
-    TRY_ALLOC(length >= 0);
-    AUTO_FREE char *text = made;
     AUTO_BUFFER struct buffer line = {0};
-    escape_terminal(&line, bytes_of_string(text));
+    BUFFER_PRINT_ARGUMENTS(&line, format);
+    escape_in_place(&line, 0, ESCAPE_TERMINAL);
     puts(buffer_string(&line));
     return buffer_check(&line);
 }

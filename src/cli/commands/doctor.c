@@ -1,12 +1,10 @@
 /* pikes doctor: says what this machine allows, and how to get the rest. */
 #include "base/escape.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "cli/commands/commands.h"
+#include "cli/core/console.h"
 #include "record/abilities.h"
 #include "sources/source.h"
-
-#include <unistd.h>
 
 static void append_text(struct buffer *out, const struct ability *ability, const pk_error *lack,
                         const char *remedy)
@@ -14,8 +12,7 @@ static void append_text(struct buffer *out, const struct ability *ability, const
     buffer_printf(out, "%-5s%s\n", lack ? "no" : "yes", ability->title);
     if (!lack)
         return;
-    buffer_append_string(out, "       because  ");
-    escape_terminal(out, bytes_of_string(lack->message));
+    terminal_printf(out, "       because  %s", lack->message);
     buffer_printf(out, "\n       so       %s\n       fix      %s\n", ability->without, remedy);
 }
 
@@ -60,8 +57,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(try_each(&json, recorder_abilities, is_json));
     if (is_json)
         end_document(&json);
-    TRY(buffer_check(&out));
-    return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&out));
+    return console_print(&out);
 }
 
 static const struct option_spec options[] = {

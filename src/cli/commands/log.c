@@ -134,14 +134,6 @@ static pk_error *change(const struct arguments *arguments, const struct channel_
     return arguments_has(arguments, "clear") ? channels_clear(channel, user) : NULL;
 }
 
-/* The name of one of them that was given, or NULL. */
-static const char *any_of(const struct arguments *arguments, const struct option_spec *specs)
-{
-    while (specs->name && !arguments_has(arguments, specs->name))
-        specs++;
-    return specs->name;
-}
-
 static pk_error *check_usage(const struct arguments *arguments)
 {
     static const char *const needs[][2] = {{"new", "follow"}, {"socket", "forward"}};
@@ -154,16 +146,16 @@ static pk_error *check_usage(const struct arguments *arguments)
         if (arguments_has(arguments, clashes[i][0]) && arguments_has(arguments, clashes[i][1]))
             return error_usage("give --%s or --%s, not both", clashes[i][0], clashes[i][1]);
     }
-    const char *changing = any_of(arguments, change_options);
-    const char *showing = any_of(arguments, show_options);
-    showing = showing ? showing : any_of(arguments, input_options);
+    const struct option_spec *changing = arguments_first_of(arguments, change_options);
+    const struct option_spec *showing =
+        arguments_first_of(arguments, show_options) ?: arguments_first_of(arguments, input_options);
     if (changing && showing)
-        return error_usage("give --%s or --%s, not both", changing, showing);
+        return error_usage("give --%s or --%s, not both", changing->name, showing->name);
     if (arguments->operands.count > 1)
         return error_usage("name one channel; a name with spaces needs quotes");
     if (!arguments->operands.count && (changing || showing))
         return error_usage("--%s needs a channel; \"pikes log\" lists them",
-                           changing ? changing : showing);
+                           (changing ?: showing)->name);
     return NULL;
 }
 
@@ -191,8 +183,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return log_list_print(&list, user, arguments_value(arguments, "format", "text"));
     const struct channel *channel;
     TRY(channel_find(&list, arguments->operands.items[0], &channel));
-    return any_of(arguments, change_options) ? change(arguments, &list, channel, user)
-                                             : show(arguments, channel, user);
+    return arguments_first_of(arguments, change_options) ? change(arguments, &list, channel, user)
+                                                         : show(arguments, channel, user);
 }
 
 const struct command command_log = {

@@ -102,32 +102,26 @@ static pk_error *print_report(struct report *report)
         buffer_append(&line, report->text[i].data, report->text[i].size);
         end_array(out);
     }
-    end_object(out);
-    puts(buffer_string(&line));
-    return buffer_check(&line);
+    end_document(out);
+    return console_print(&line);
 }
 
-static void add_count(struct buffer *out, size_t count, const char *noun, const char *after)
+static const char *plural(size_t count)
 {
-    buffer_printf(out, "%zu %s%s%s", count, noun, count == 1 ? "" : "s", after);
+    return count == 1 ? "" : "s";
 }
 
 static pk_error *print_summary(const struct manifest *manifest)
 {
-    size_t events = 0;
+    size_t events = 0, warnings = manifest->problem_count - manifest->error_count;
     for (size_t i = 0; i < manifest->provider_count; i++)
         events += manifest->providers[i].event_count;
     AUTO_BUFFER struct buffer line = {0};
-    escape_terminal(&line, bytes_of_string(manifest->path));
-    buffer_append_string(&line, ": ");
-    add_count(&line, manifest->provider_count, "provider", ", ");
-    add_count(&line, events, "event", ", ");
-    add_count(&line, manifest->error_count, "error", ", ");
-    add_count(&line, manifest->problem_count - manifest->error_count, "warning", "\n");
-    fputs(buffer_string(&line), stdout);
-    /* The next file's problems go to standard error, and must not overtake this line. */
-    fflush(stdout);
-    return buffer_check(&line);
+    terminal_printf(&line, "%s: %zu provider%s, %zu event%s, %zu error%s, %zu warning%s\n",
+                    manifest->path, manifest->provider_count, plural(manifest->provider_count),
+                    events, plural(events), manifest->error_count, plural(manifest->error_count),
+                    warnings, plural(warnings));
+    return console_print(&line);
 }
 
 /* `report` is NULL for text. A file that cannot be read does not stop the others. */

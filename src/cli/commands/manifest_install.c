@@ -66,9 +66,8 @@ static pk_error *print_json(const struct installed_list *installed)
         end_object(out);
     }
     end_array(out);
-    end_object(out);
-    puts(buffer_string(&line));
-    return buffer_check(&line);
+    end_document(out);
+    return console_print(&line);
 }
 
 static pk_error *list(const struct arguments *arguments, int *status)

@@ -1,11 +1,11 @@
 /* pikes manifest new: writes a small manifest to start from. */
 #include "base/cleanup.h"
+#include "base/escape.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "schema/edit/starter.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -20,18 +20,6 @@ static pk_error *create_file(const char *path, struct bytes content)
     if (error)
         unlink(path);
     return error;
-}
-
-/* The path as one word of a shell command. */
-static void append_path_word(struct buffer *out, const char *path)
-{
-    bool is_plain = true;
-    for (const char *at = path; *at; at++)
-        is_plain &= isalnum((unsigned char)*at) || strchr("+,-./_", *at);
-    buffer_printf(out, "%s%s", is_plain ? "" : "'", *path == '-' ? "./" : "");
-    for (const char *at = path; *at; at++)
-        buffer_printf(out, "%c%s", *at, *at == '\'' ? "\\''" : "");
-    buffer_append_string(out, is_plain ? "" : "'");
 }
 
 static pk_error *run(const struct arguments *arguments, int *status __attribute__((unused)))
@@ -49,9 +37,10 @@ static pk_error *run(const struct arguments *arguments, int *status __attribute_
     const char *path = arguments_value(arguments, "output", buffer_string(&usual_path));
     TRY(buffer_check(&usual_path));
     if (strcmp(path, "-") == 0)
-        return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&text));
+        return console_print(&text);
     TRY(create_file(path, buffer_bytes(&text)));
-    append_path_word(&word, path);
+    buffer_append_string(&word, *path == '-' ? "./" : "");
+    append_shell_word(&word, path);
     console_note("wrote %s; put your events in it, then make its header: pikes manifest compile %s",
                  path, buffer_string(&word));
     return NULL;

@@ -13,9 +13,7 @@ static void append_entry(struct buffer *out, const char *name, const char *text)
 {
     buffer_append_string(out, "  ");
     append_left(out, name, NAME_WIDTH - 2);
-    buffer_append_string(out, "  ");
-    escape_terminal(out, bytes_of_string(text ? text : ""));
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "  %s\n", text ? text : "");
 }
 
 /* With no table, the user's own. */

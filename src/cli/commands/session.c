@@ -10,18 +10,12 @@
 
 static pk_error *add_nearest_name(pk_error *error, const char *name)
 {
-    session_list list = {0};
+    AUTO_ARRAY session_list list = {0};
     struct suggestion nearest = {.typed = name};
     error_destroy(control_list(&list, NULL));
     for (size_t i = 0; i < list.count; i++)
         suggestion_offer(&nearest, list.items[i].settings.name);
-    if (nearest.best) {
-        pk_error *plain = error;
-        error = error_new("%s (did you mean \"%s\"?)", plain->message, nearest.best);
-        error_destroy(plain);
-    }
-    ARRAY_DEINIT(&list);
-    return error;
+    return error_suggest(error, nearest.best, "");
 }
 
 /* It goes on as the user of --user. */

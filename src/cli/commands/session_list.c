@@ -1,43 +1,31 @@
 /* pikes session list: shows the sessions and the registered providers. */
-#include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/core/session_options.h"
 #include "output/sessions.h"
 
-#include <unistd.h>
-
-static pk_error *gather(const struct arguments *arguments, session_list *sessions,
-                        registered_providers *providers)
+static pk_error *run(const struct arguments *arguments, int *status)
 {
+    (void)status;
+    AUTO_ARRAY session_list sessions = {0};
+    AUTO_ARRAY registered_providers providers = {0};
     struct user user;
     TRY(read_user(arguments, &user));
     TRY(user_become(&user));
     for (size_t i = 0; i < arguments->operands.count; i++) {
         struct control control;
         TRY(control_open(arguments->operands.items[i], &control));
-        TRY_ALLOC(ARRAY_PUSH(sessions, control.status));
+        TRY_ALLOC(ARRAY_PUSH(&sessions, control.status));
     }
     if (!arguments->operands.count)
-        TRY(control_list(sessions, &console_warnings));
-    return programs_list(providers);
-}
-
-static pk_error *run(const struct arguments *arguments, int *status)
-{
-    (void)status;
-    session_list sessions = {0};
-    registered_providers providers = {0};
+        TRY(control_list(&sessions, &console_warnings));
+    TRY(programs_list(&providers));
     AUTO_BUFFER struct buffer out = {0};
-    pk_error *error = gather(arguments, &sessions, &providers);
     if (strcmp(arguments_value(arguments, "format", "text"), "json") == 0)
         sessions_append_json(&out, &sessions, &providers);
     else
         sessions_append_text(&out, &sessions, &providers);
-    ARRAY_DEINIT(&sessions);
-    ARRAY_DEINIT(&providers);
-    TRY(error_first(error, buffer_check(&out)));
-    return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(&out));
+    return console_print(&out);
 }
 
 static const struct option_spec options[] = {

@@ -75,10 +75,8 @@ static pk_error *check_choice(const struct option_spec *spec, const char *value)
             return NULL;
         suggestion_offer(&nearest, choice);
     }
-    if (nearest.best)
-        return error_usage("--%s takes %s, not \"%s\" (did you mean \"%s\"?)", spec->name,
-                           spec->value, value, nearest.best);
-    return error_usage("--%s takes %s, not \"%s\"", spec->name, spec->value, value);
+    return error_suggest(error_usage("--%s takes %s, not \"%s\"", spec->name, spec->value, value),
+                         nearest.best, "");
 }
 
 /* Takes "--name", "--name=value", "--name value", "-x", "-xvalue" or "-x value". */

@@ -2,6 +2,7 @@
 #include "cli/core/console.h"
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/macros.h"
 
 #include <stdio.h>
@@ -61,6 +62,12 @@ void console_warning(const char *format, ...)
 void console_line(const char *format, ...)
 {
     PRINT_LINE("", format);
+}
+
+pk_error *console_print(const struct buffer *text)
+{
+    TRY(buffer_check(text));
+    return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(text));
 }
 
 static void warn(void *context, const char *message)

@@ -1,7 +1,7 @@
 /* Messages for the user, on standard error. Control characters in them are shown as escapes. */
 #pragma once
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 #include <stdbool.h>
 
@@ -20,3 +20,6 @@ bool console_wants_colour(int fd);
 
 /* These pass each message to console_warning and to console_note. */
 extern const struct warning_sink console_warnings, console_note_sink;
+
+/* Writes a whole result to standard output. */
+pk_error *console_print(const struct buffer *text);

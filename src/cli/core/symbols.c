@@ -73,8 +73,7 @@ void warn_of_missing_symbols(const struct late_names *names)
     qsort(worst, count, sizeof *worst, compare_unnamed);
     AUTO_BUFFER struct buffer list = {0};
     for (size_t i = 0; i < MIN(count, (size_t)MOST_LISTED); i++) {
-        buffer_append_string(&list, i ? ", " : "");
-        escape_terminal(&list, bytes_of_string(worst[i].module->name));
+        terminal_printf(&list, "%s%s", i ? ", " : "", worst[i].module->name);
     }
     if (count > MOST_LISTED)
         buffer_printf(&list, " and %zu more", count - MOST_LISTED);

@@ -12,11 +12,6 @@ enum {
 
 typedef ARRAY(const char *) word_list;
 
-static void word_list_deinit(word_list *words)
-{
-    ARRAY_DEINIT(words);
-}
-
 static pk_error *find_folder(struct buffer *path)
 {
     char data[PATH_MAX];
@@ -63,7 +58,7 @@ pk_error *logman_collector_load(const char *name, struct logman_plan *plan)
     AUTO_BUFFER struct buffer file = {0};
     TRY(find_file(name, &path));
     TRY(explain_absence(file_read(buffer_string(&path), COLLECTOR_FILE_MAX, &file), name));
-    CLEANUP(word_list_deinit) word_list words = {0};
+    AUTO_ARRAY word_list words = {0};
     const char *text = buffer_string(&file);
     TRY(buffer_check(&file));
     for (size_t at = strlen(text) + 1; at < file.size; at += strlen(text + at) + 1)

@@ -3,7 +3,6 @@
 
 #include "base/columns.h"
 #include "base/escape.h"
-#include "base/file.h"
 #include "base/guid.h"
 #include "cli/core/console.h"
 #include "record/programs.h"
@@ -12,7 +11,6 @@
 
 #include <ctype.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define RULER "-------------------------------------------------------------------------------\n"
 
@@ -20,12 +18,6 @@ enum {
     LABEL_WIDTH = 22,
     NAME_WIDTH = 41
 };
-
-static pk_error *print(const struct buffer *text)
-{
-    TRY(buffer_check(text));
-    return file_write_all(STDOUT_FILENO, "standard output", buffer_bytes(text));
-}
 
 static void append_cell(struct buffer *out, const char *text, size_t width)
 {
@@ -44,8 +36,7 @@ static void append_guid(struct buffer *out, const struct pikes_guid *guid)
 static void append_text(struct buffer *out, const char *label, const char *text)
 {
     append_cell(out, label, LABEL_WIDTH);
-    escape_terminal(out, bytes_of_string(text));
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "%s\n", text);
 }
 
 static void append_number(struct buffer *out, const char *label, uint64_t number, const char *unit)
@@ -59,14 +50,9 @@ static void append_row(struct buffer *out, const char *name, bool is_running)
     buffer_printf(out, "%-30s%s\n", "Trace", is_running ? "Running" : "Stopped");
 }
 
-static void session_list_deinit(session_list *list)
-{
-    ARRAY_DEINIT(list);
-}
-
 pk_error *logman_show_list(bool running_only)
 {
-    CLEANUP(session_list_deinit) session_list running = {0};
+    AUTO_ARRAY session_list running = {0};
     TRY(control_list(&running, &console_warnings));
     AUTO_BUFFER struct buffer out = {0};
     buffer_printf(&out, "%-*s%-30sStatus\n" RULER, NAME_WIDTH, "Data Collector Set", "Type");
@@ -82,7 +68,7 @@ pk_error *logman_show_list(bool running_only)
             is_running |= strcasecmp(name, running.items[i].settings.name) == 0;
         append_row(&out, name, is_running);
     }
-    return print(&out);
+    return console_print(&out);
 }
 
 static void append_rule(struct buffer *out, const struct pk_rule *rule)
@@ -128,7 +114,7 @@ pk_error *logman_show_session(const struct session_settings *settings, const str
         if (rules[i].level)
             append_rule(&out, &rules[i]);
     }
-    return print(&out);
+    return console_print(&out);
 }
 
 static void append_names(struct buffer *out, const char *title, struct schema_names names)
@@ -138,8 +124,7 @@ static void append_names(struct buffer *out, const char *title, struct schema_na
     for (const struct schema_name *it = names.items; it < names.items + names.count; it++) {
         buffer_printf(out, "0x%016jx  ", (uintmax_t)it->value);
         append_cell(out, it->name, 21);
-        escape_terminal(out, bytes_of_string(it->message ? it->message : ""));
-        buffer_append_byte(out, '\n');
+        terminal_printf(out, "%s\n", it->message ? it->message : "");
     }
 }
 
@@ -171,11 +156,6 @@ static bool append_providers(struct buffer *out, const struct manifest_set *inst
     return out->size > start;
 }
 
-static void registered_providers_deinit(registered_providers *list)
-{
-    ARRAY_DEINIT(list);
-}
-
 pk_error *logman_show_providers(struct logman_plan *plan, const char *name, pid_t pid)
 {
     struct pk_rule rule;
@@ -183,7 +163,7 @@ pk_error *logman_show_providers(struct logman_plan *plan, const char *name, pid_
     TRY(rule_parse(name ? name : "*", &rule));
     TRY(logman_find_installed(plan, &rule, &installed));
     rule.guid = installed ? installed->guid : rule.guid;
-    CLEANUP(registered_providers_deinit) registered_providers running = {0};
+    AUTO_ARRAY registered_providers running = {0};
     TRY(programs_list(&running));
 
     AUTO_BUFFER struct buffer out = {0};
@@ -199,10 +179,8 @@ pk_error *logman_show_providers(struct logman_plan *plan, const char *name, pid_
     for (size_t i = 0; name && i < running.count; i++) {
         const struct registered_provider *it = &running.items[i];
         if (pk_rule_names(&rule, &it->guid, it->name) && (!pid || pid == it->pid)) {
-            buffer_printf(&out, "%-20d", it->pid);
-            escape_terminal(&out, bytes_of_string(it->process));
-            buffer_append_byte(&out, '\n');
+            terminal_printf(&out, "%-20d%s\n", it->pid, it->process);
         }
     }
-    return print(&out);
+    return console_print(&out);
 }

@@ -130,13 +130,8 @@ static pk_error *visit_own_file(struct search *search, const char *path, const c
 {
     if (strcmp(name + strspn(name, "0123456789abcdef"), ".parquet") != 0)
         return NULL;
-    pk_error *error = visit_file(search, path, name);
-    if (!error || error->kind == ERROR_KIND_NO_MEMORY)
-        return error;
-    warning_send(search->warnings, "%s; rows that its trace has too may count twice",
-                 error->message);
-    error_destroy(error);
-    return NULL;
+    return error_tolerate(visit_file(search, path, name), search->warnings,
+                          "rows that its trace has too may count twice");
 }
 
 static pk_error *visit_day(struct search *search, const char *path, const char *name)

@@ -58,16 +58,11 @@ static int compare_keys(const void *first, const void *second)
     return order ? order : COMPARE(a->tid, b->tid);
 }
 
-static void numbers_deinit(parquet_numbers *numbers)
-{
-    ARRAY_DEINIT(numbers);
-}
-
 static pk_error *read_group(struct stored_group *group)
 {
-    CLEANUP(numbers_deinit) parquet_numbers times = {0};
-    CLEANUP(numbers_deinit) parquet_numbers pids = {0};
-    CLEANUP(numbers_deinit) parquet_numbers tids = {0};
+    AUTO_ARRAY parquet_numbers times = {0};
+    AUTO_ARRAY parquet_numbers pids = {0};
+    AUTO_ARRAY parquet_numbers tids = {0};
     TRY(parquet_read_column(group->file, group->index, "time_ns", &times));
     TRY(parquet_read_column(group->file, group->index, "pid", &pids));
     TRY(parquet_read_column(group->file, group->index, "tid", &tids));

@@ -48,9 +48,13 @@ static int compare_lines(const void *a, const void *b)
     return strcmp(((const struct line *)a)->text, ((const struct line *)b)->text);
 }
 
-static pk_error *write_measure(const struct profile *profile, size_t measure,
-                               struct staged_file *file)
+static pk_error *write_profile(const struct profile *profile, struct staged_file *file)
 {
+    /* The format's readers expect samples to be counted, which is right only if all weigh the same.
+     */
+    bool counts = !profile->is_measure_given && profile->table->role == ROLE_PROFILE &&
+                  !profile->has_unequal_weights;
+    size_t measure = counts ? 0 : profile->measure;
     CLEANUP(folding_deinit) struct folding folding = {0};
     for (size_t i = 0; i < profile->groups.count; i++) {
         const struct profile_group *group = &profile->groups.items[i];
@@ -67,21 +71,9 @@ static pk_error *write_measure(const struct profile *profile, size_t measure,
     return staged_file_drain(file, &out);
 }
 
-static pk_error *write_given(const struct profile *profile, struct staged_file *file)
-{
-    return write_measure(profile, profile->measure, file);
-}
-
-/* The format's readers expect samples to be counted, which is right only if all weigh the same. */
-static pk_error *write_usual(const struct profile *profile, struct staged_file *file)
-{
-    bool counts = profile->table->role == ROLE_PROFILE && !profile->has_unequal_weights;
-    return write_measure(profile, counts ? 0 : profile->measure, file);
-}
-
 static pk_error *export(const struct export_job *job)
 {
-    return profile_export(job, job->measure ? write_given : write_usual);
+    return profile_export(job, write_profile);
 }
 
 const struct export_format export_folded = {"folded", export, EXPORT_PROFILE};

@@ -92,7 +92,7 @@ static pk_error *add_table(void *context, const struct table *table)
         return error_usage("the table %s has no stacks", table->name);
     const struct table_column *columns = table_all_columns(table, &gathering->arena);
     TRY_ALLOC(profile && columns);
-    *profile = (struct profile){{take}, table};
+    *profile = (struct profile){{take}, table, .is_measure_given = gathering->job->measure};
     list_values(profile, columns);
     TRY(choose_measure(profile, gathering->job->measure));
     TRY(scan_add_consumer(&gathering->scan, table, &gathering->job->selection, &profile->consumer));

@@ -32,6 +32,7 @@ struct profile {
     size_t value_count;
     size_t measure;
     int64_t first_weight; /* the measure of the first row */
+    bool is_measure_given;
     bool has_unequal_weights;
     ARRAY(struct profile_group) groups; /* by thread; the totals are whole numbers */
     struct map group_numbers;

@@ -60,11 +60,6 @@ void parquet_reading_deinit(struct parquet_reading *file)
     ARRAY_DEINIT(&file->groups);
 }
 
-static bool is_text(struct bytes bytes, const char *text)
-{
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
-}
-
 pk_error *parquet_read_label(const struct parquet_reading *file, const char *key, struct bytes *out)
 {
     *out = bytes_of("", 0);
@@ -74,7 +69,7 @@ pk_error *parquet_read_label(const struct parquet_reading *file, const char *key
     while (count--) {
         struct bytes found;
         TRY(thrift_read_binary(in, 1, &found));
-        if (is_text(found, key))
+        if (bytes_equal(found, bytes_of_string(key)))
             return thrift_read_binary(in, 2, out);
         TRY(thrift_skip_struct(&in));
     }
@@ -94,7 +89,7 @@ static pk_error *find_column(const struct parquet_reading *file, size_t group, c
         TRY(thrift_read_struct(in, 3, out));
         TRY(thrift_read_list(*out, 3, &path, &names));
         TRY(cursor_sized(&path, &name));
-        if (is_text(name, column))
+        if (bytes_equal(name, bytes_of_string(column)))
             return NULL;
         TRY(thrift_skip_struct(&in));
     }

@@ -81,9 +81,8 @@ static void append_colour(struct buffer *out, const struct result *result,
 void svg_flame(struct buffer *out, const struct report *report)
 {
     const struct result *result = report->result;
-    box_list boxes = {0};
+    AUTO_ARRAY box_list boxes = {0};
     if (!lay_out(report, &boxes)) {
-        ARRAY_DEINIT(&boxes);
         out->failed = true;
         return;
     }
@@ -107,5 +106,4 @@ void svg_flame(struct buffer *out, const struct report *report)
         svg_label(out, result->plan, box->group, box->x + 4, (double)y + 12.5, box->width - 7);
         buffer_append_string(out, "</g>\n");
     }
-    ARRAY_DEINIT(&boxes);
 }

@@ -51,7 +51,7 @@ void svg_timeline(struct buffer *out, const struct report *report)
 {
     const struct result *result = report->result;
     double values[VIEW_MAX_INTERVALS], top = 0;
-    lane_list lanes = {0};
+    AUTO_ARRAY lane_list lanes = {0};
     out->failed |= !timeline_lanes(report, &lanes);
     for (size_t i = 0; i < lanes.count; i++)
         top = fmax(top, timeline_read(result, lanes.items[i].group, 1, values));
@@ -69,5 +69,4 @@ void svg_timeline(struct buffer *out, const struct report *report)
     draw_axis(out, &result->axis, first - 12);
     for (size_t i = 0; i < lanes.count; i++)
         draw_lane(out, result, lanes.items[i], first + i * LANE_HEIGHT, LANE_HEIGHT, top);
-    ARRAY_DEINIT(&lanes);
 }

@@ -120,7 +120,7 @@ void page_draw_timeline(struct page *page)
     while (timeline.count > MAX(room, 1))
         timeline.count = (result->axis.count - 1) / ++timeline.joined + 1;
     timeline.label_width = MIN(page->room - timeline.count - 1, 34);
-    lane_list lanes = {0};
+    AUTO_ARRAY lane_list lanes = {0};
     page->out->failed |= !timeline_lanes(&page->report, &lanes);
     for (size_t i = 0; i < lanes.count; i++)
         timeline.top = fmax(timeline.top, read_values(&timeline, lanes.items[i].group));
@@ -136,7 +136,6 @@ void page_draw_timeline(struct page *page)
         read_values(&timeline, lanes.items[i].group);
         append_blocks(&timeline, 0, timeline.top);
     }
-    ARRAY_DEINIT(&lanes);
     draw_rest(page);
     if (page->report.most_lines)
         return;

@@ -88,7 +88,5 @@ void defect_append_command(struct buffer *out, const char *command)
 {
     if (!command)
         return;
-    buffer_append_string(out, "  command: ");
-    escape_terminal_string(out, command);
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "  command: %s\n", command);
 }

@@ -147,17 +147,6 @@ pk_error *filter_evaluate(struct filter *filter, const union cell *row, const st
     return filter->trial.out_of_memory ? error_no_memory() : buffer_check(&filter->number);
 }
 
-static bool names_type(const char *source)
-{
-    static const char *const names[] = {"provider", "provider_guid", "event",  "id",   "version",
-                                        "channel",  "level",         "opcode", "task", "keywords"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(source, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 struct filter_needs filter_needs(const struct filter *filter)
 {
     struct filter_needs needs = {
@@ -165,7 +154,7 @@ struct filter_needs filter_needs(const struct filter *filter)
     for (const struct mention *mention = filter->mentions; mention; mention = mention->next) {
         needs.event |= !mention->column;
         needs.stack |= mention->is_stack;
-        needs.content |= !mention->column && !mention->is_stack && !names_type(mention->source);
+        needs.content |= !mention->column && !mention->is_stack && !mention->is_of_type;
         needs.cells |= (uint64_t)mention->is_stack << ROW_STACK;
         needs.cells |= mention->column ? UINT64_C(1) << mention->column->cell : 0;
     }

@@ -69,10 +69,9 @@ static pk_error *check_level(const struct scanner *in, const char *place, const 
         if (size >= 3 && strncasecmp(text, plain, size) == 0)
             nearest = (struct suggestion){.typed = text, .best = plain};
     }
-    if (!nearest.best)
-        return NULL;
-    return error_with_suggestion(scanner_error(
-        in, place, "unknown level \"%s\" (did you mean \"%s\"?)", text, nearest.best));
+    return nearest.best ? error_suggest(scanner_error(in, place, "unknown level \"%s\"", text),
+                                        nearest.best, "")
+                        : NULL;
 }
 
 static pk_error *check_string(const struct scanner *in, const char *place, enum operation operation,

@@ -84,6 +84,7 @@ static pk_error *add_mention(struct parser *parser, const char *start, struct no
                   arena_copy(arena, start, (size_t)(parser->in.token_end - start)));
     node.mention->is_field = node.operation == OP_FIELD || node.operation == OP_LABEL;
     node.mention->is_stack = node.operation == OP_STACK;
+    node.mention->is_of_type = node.operation == OP_COLUMN && node.column < COLUMN_TIME;
     node.mention->next = *parser->mentions;
     *parser->mentions = node.mention;
     return add_node(parser, node, out);

@@ -116,6 +116,7 @@ struct step {
 struct mention {
     const char *source;                /* as the user wrote it */
     const struct table_column *column; /* NULL for something of the event */
+    bool is_of_type; /* such as provider or level, which all events of a type share */
     bool is_stack;
     ARRAY(uint8_t) verdicts; /* by stack id, what comparing it gave */
     bool is_field;

@@ -63,9 +63,8 @@ pk_error *presets_find(const struct presets *presets, const char *name, const st
         if (strcasestr(query->name, name) || strcasestr(query->title, name))
             nearest.best = query->name;
     }
-    if (nearest.best)
-        return error_usage("unknown view \"%s\" (did you mean \"%s\"?)", name, nearest.best);
-    return error_usage("unknown view \"%s\"; --view list names them", name);
+    return error_suggest(error_usage("unknown view \"%s\"", name), nearest.best,
+                         "; --view list names them");
 }
 
 static pk_error *set_text(void *member, const char *value)
@@ -160,7 +159,5 @@ pk_error *query_set(struct query *query, const char *key, const char *value)
             return error_prefix(members[i].set(members[i].member, value), "%s", members[i].key);
         suggestion_offer(&nearest, members[i].key);
     }
-    if (nearest.best)
-        return error_usage("unknown setting \"%s\" (did you mean \"%s\"?)", key, nearest.best);
-    return error_usage("unknown setting \"%s\"", key);
+    return error_suggest(error_usage("unknown setting \"%s\"", key), nearest.best, "");
 }

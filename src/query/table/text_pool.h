@@ -10,14 +10,19 @@ enum {
 /* A zeroed pool is ready to use. */
 struct text_pool {
     struct map map;
-    struct arena arena;
     const char *recent[TEXT_POOL_RECENT];
 };
 
-void text_pool_deinit(struct text_pool *pool);
+static inline void text_pool_deinit(struct text_pool *pool)
+{
+    map_deinit(&pool->map);
+}
 
 /* These return NULL only when memory runs out. */
-const char *text_pool_add(struct text_pool *pool, struct bytes text);
+static inline const char *text_pool_add(struct text_pool *pool, struct bytes text)
+{
+    return text.size ? map_intern(&pool->map, text) : "";
+}
 
 /* Quicker for a text that tends to come with the same `hint`, as a thread's name with its id. */
 static inline const char *text_pool_add_hinted(struct text_pool *pool, const char *text,

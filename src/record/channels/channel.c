@@ -126,11 +126,9 @@ pk_error *channel_find(const struct channel_list *list, const char *name,
     }
     if (*out)
         return NULL;
-    if (nearest.best)
-        return error_new("there is no channel \"%s\" (did you mean \"%s\"?)", name, nearest.best);
-    return error_new("there is no channel \"%s\"; \"pikes log\" lists them, and "
-                     "\"pikes manifest install\" adds a manifest's",
-                     name);
+    return error_suggest(
+        error_new("there is no channel \"%s\"", name), nearest.best,
+        "; \"pikes log\" lists them, and \"pikes manifest install\" adds a manifest's");
 }
 
 /* A limit of 0 clears. */

@@ -38,11 +38,6 @@ pid_t hold_any_thread(pid_t pid)
     return pid;
 }
 
-static void thread_list_deinit(thread_list *list)
-{
-    ARRAY_DEINIT(list);
-}
-
 /* The kernel lists threads in the order of their start, so the search goes on from the last. */
 static pk_error *add_new(struct hold *hold, const thread_list *tids)
 {
@@ -65,7 +60,7 @@ static pk_error *add_new(struct hold *hold, const thread_list *tids)
 pk_error *hold_init(struct hold *hold, pid_t pid, const struct process_image *image)
 {
     *hold = (struct hold){.pid = pid, .image = image};
-    CLEANUP(thread_list_deinit) thread_list tids = {0};
+    AUTO_ARRAY thread_list tids = {0};
     TRY(procfs_threads((uint32_t)pid, &tids));
     TRY(filters_init(&hold->filters, &tids));
     /* Two runs of pikes would share the stub, and one would remove it under the other. */
@@ -147,7 +142,7 @@ pk_error *hold_stop(struct hold *hold, struct held *thread, int64_t patience)
 
 pk_error *hold_stop_all(struct hold *hold, int64_t patience)
 {
-    CLEANUP(thread_list_deinit) thread_list tids = {0};
+    AUTO_ARRAY thread_list tids = {0};
     int64_t deadline = clock_now(CLOCK_MONOTONIC) + patience;
     for (size_t done = 0; done < hold->threads.count;) {
         for (size_t i = done; i < hold->threads.count; i++)

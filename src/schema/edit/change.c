@@ -4,8 +4,6 @@
 #include "base/cleanup.h"
 #include "base/utf8.h"
 
-#include <stdio.h>
-
 void change_deinit(struct change *change)
 {
     ARRAY_DEINIT(&change->splices);
@@ -47,13 +45,9 @@ static const char *keep(struct change *change, const char *text)
 
 const char *change_printf(struct change *change, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
-    va_end(arguments);
-    return keep(change, text);
+    AUTO_BUFFER struct buffer text = {0};
+    BUFFER_PRINT_ARGUMENTS(&text, format);
+    return keep(change, text.failed ? NULL : buffer_string(&text));
 }
 
 const char *change_keep(struct change *change, struct buffer *text)

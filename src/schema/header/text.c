@@ -1,8 +1,6 @@
 /* Makes a manifest's text safe as C names, comments and strings. */
 #include "schema/header/generator.h"
 
-#include <stdio.h>
-
 static const char *keep(struct generator *generator, const struct buffer *text)
 {
     const char *copy =
@@ -15,14 +13,8 @@ static const char *keep(struct generator *generator, const struct buffer *text)
 
 const char *generator_format(struct generator *generator, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = NULL;
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    AUTO_BUFFER struct buffer made = {.failed = true};
-    if (size >= 0)
-        made = (struct buffer){.data = (uint8_t *)text, .size = size, .capacity = size};
+    AUTO_BUFFER struct buffer made = {0};
+    BUFFER_PRINT_ARGUMENTS(&made, format);
     return keep(generator, &made);
 }
 

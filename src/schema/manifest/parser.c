@@ -3,8 +3,6 @@
 
 #include "base/cleanup.h"
 
-#include <stdio.h>
-
 enum {
     MOST_NAMES_OFFERED = 200000
 };
@@ -30,13 +28,9 @@ const char *parser_keep(struct parser *parser, const char *text)
 
 const char *scratch_printf(struct parser *parser, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
-    va_end(arguments);
-    return copy_text(parser, &parser->scratch, text);
+    AUTO_BUFFER struct buffer text = {0};
+    BUFFER_PRINT_ARGUMENTS(&text, format);
+    return copy_text(parser, &parser->scratch, text.failed ? NULL : buffer_string(&text));
 }
 
 static bool is_digit(char c)

@@ -42,10 +42,10 @@ static void put_provider(struct json *out, const char *name, const struct pikes_
 
 static pk_error *put_running(struct json *out)
 {
-    registered_providers running = {0};
-    session_list sessions = {0};
-    pk_error *error = programs_list(&running);
-    error = error ? error : control_list(&sessions, NULL);
+    AUTO_ARRAY registered_providers running = {0};
+    AUTO_ARRAY session_list sessions = {0};
+    TRY(programs_list(&running));
+    TRY(control_list(&sessions, NULL));
     put_array(out, "running");
     for (size_t i = 0; i < running.count; i++) {
         put_provider(out, running.items[i].name, &running.items[i].guid);
@@ -60,9 +60,7 @@ static pk_error *put_running(struct json *out)
             put_text(out, NULL, sessions.items[i].settings.name);
     }
     end_array(out);
-    ARRAY_DEINIT(&running);
-    ARRAY_DEINIT(&sessions);
-    return error;
+    return NULL;
 }
 
 static pk_error *answer_choices(struct viewer *viewer, const struct request *request,

@@ -2,6 +2,7 @@
  */
 #include "viewer/routes/event_list.h"
 
+#include "base/search.h"
 #include "base/timestamp.h"
 
 #define WORKING_TIME (60 * NS_PER_MS)
@@ -138,12 +139,9 @@ pk_error *event_list_detail(struct event_list *list, const struct request *reque
         state = event_cache_state(&list->cache, WORKING_TIME);
     if ((uint64_t)number >= state.events)
         return error_usage("there is no event of that number");
-    size_t low = 0;
-    for (size_t high = state.batches; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(event_cache_batch(&list->cache, middle)->first <= (uint64_t)number ? &low : &high) =
-            middle;
-    }
+    size_t low = COUNT_LEADING(i, state.batches,
+                               event_cache_batch(&list->cache, i)->first <= (uint64_t)number) -
+                 1;
     const struct event_batch *batch = event_cache_batch(&list->cache, low);
     TRY(event_cache_open_batch(&list->cache, batch, &list->open));
     struct event event;

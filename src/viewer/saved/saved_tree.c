@@ -4,6 +4,8 @@
 #include "base/cleanup.h"
 #include "viewer/routes/outline.h"
 
+#include <math.h>
+
 /* Lines above `size` are kept, and so many that are equal to it. */
 struct cut {
     double size;
@@ -11,32 +13,20 @@ struct cut {
     size_t line_count; /* kept or not */
 };
 
-struct sizes {
-    ARRAY(double) list;
-};
-
-static void sizes_deinit(struct sizes *sizes)
-{
-    ARRAY_DEINIT(&sizes->list);
-}
+typedef ARRAY(double) size_list;
 
 static int compare_descending(const void *left, const void *right)
 {
     return COMPARE(*(const double *)right, *(const double *)left);
 }
 
-static double size_of(const struct group *group)
+static void keep_largest(size_list *sizes, size_t most, struct cut *cut)
 {
-    return group->size < 0 ? -group->size : group->size;
-}
-
-static void keep_largest(struct sizes *sizes, size_t most, struct cut *cut)
-{
-    if (sizes->list.count <= most)
+    if (sizes->count <= most)
         return;
-    ARRAY_SORT(&sizes->list, compare_descending);
-    sizes->list.count = most;
-    cut->size = sizes->list.items[most - 1];
+    ARRAY_SORT(sizes, compare_descending);
+    sizes->count = most;
+    cut->size = sizes->items[most - 1];
 }
 
 /* It takes the groups in the order that they have in memory, since a tree may have millions. */
@@ -45,28 +35,28 @@ static pk_error *find_cut(const struct outline *outline, size_t most, struct cut
     const struct result *result = &outline->answer->result;
     bool is_flat = result->options.flat;
     struct group *const *groups = is_flat ? result->rows.items : result->groups.items;
-    CLEANUP(sizes_deinit) struct sizes sizes = {0};
+    AUTO_ARRAY size_list sizes = {0};
     *out = (struct cut){-1};
     for (size_t i = 0; i < (is_flat ? result->rows.count : result->groups.count); i++) {
         if (!is_flat && !outline_has_line(outline, groups[i]))
             continue;
         out->line_count++;
-        if (size_of(groups[i]) > out->size)
-            TRY_ALLOC(ARRAY_PUSH(&sizes.list, size_of(groups[i])));
-        if (sizes.list.count == 2 * most)
+        if (fabs(groups[i]->size) > out->size)
+            TRY_ALLOC(ARRAY_PUSH(&sizes, fabs(groups[i]->size)));
+        if (sizes.count == 2 * most)
             keep_largest(&sizes, most, out);
     }
     keep_largest(&sizes, most, out);
-    for (size_t i = 0; i < sizes.list.count; i++)
-        out->ties += sizes.list.items[i] == out->size;
+    for (size_t i = 0; i < sizes.count; i++)
+        out->ties += sizes.items[i] == out->size;
     return NULL;
 }
 
 static bool keeps(struct cut *cut, struct line line)
 {
-    bool is_tie = size_of(line.group) == cut->size && cut->ties;
+    bool is_tie = fabs(line.group->size) == cut->size && cut->ties;
     cut->ties -= is_tie;
-    return is_tie || size_of(line.group) > cut->size;
+    return is_tie || fabs(line.group->size) > cut->size;
 }
 
 struct key_order {

@@ -1,6 +1,7 @@
 /* Formats strings and characters itself, and hands each number to libc with its true size. */
 #include "win/compat/format.h"
 
+#include "base/columns.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -80,20 +81,14 @@ static struct conversion take_conversion(const char **at, va_list *arguments)
     return it;
 }
 
-static void append_spaces(struct buffer *out, int width, size_t used)
-{
-    if (width > 0 && (size_t)width > used)
-        buffer_printf(out, "%*s", width - (int)used, "");
-}
-
 static void append_padded(struct buffer *out, int width, const void *text, size_t count, bool wide)
 {
-    append_spaces(out, width, count);
+    append_spaces(out, (size_t)MAX(width - (int64_t)count, 0));
     if (wide)
         utf8_append_wide(out, bytes_of(text, count * sizeof(wchar_t)), sizeof(wchar_t));
     else
         buffer_append(out, text, count);
-    append_spaces(out, -width, count);
+    append_spaces(out, (size_t)MAX(-width - (int64_t)count, 0));
 }
 
 /* Strings in an event's payload need not be aligned, which wcsnlen takes for granted. */

@@ -47,15 +47,6 @@ wchar_t **pikes_win_widen_list(char **list)
     return wide;
 }
 
-static bool is_utf8(struct bytes text)
-{
-    for (const uint8_t *at = text.data; at < text.data + text.size;) {
-        if (utf8_next(&at, text.data + text.size) == UTF8_INVALID)
-            return false;
-    }
-    return true;
-}
-
 static bool can_convert(UINT code_page, const void *from, int from_count, const void *to, int room)
 {
     return (code_page == CP_ACP || code_page == CP_UTF8) && from && from_count && room >= 0 &&
@@ -75,7 +66,7 @@ int MultiByteToWideChar(UINT CodePage, DWORD Flags, LPCSTR From, int FromSize, L
     if (!can_convert(CodePage, From, FromSize, To, ToCount))
         return fail_with(ERROR_INVALID_PARAMETER);
     struct bytes text = bytes_of(From, FromSize < 0 ? strlen(From) + 1 : (size_t)FromSize);
-    if (Flags & MB_ERR_INVALID_CHARS && !is_utf8(text))
+    if (Flags & MB_ERR_INVALID_CHARS && !utf8_is_valid(text))
         return fail_with(ERROR_NO_UNICODE_TRANSLATION);
     return conversion_result(wide_from_utf8(To, (size_t)ToCount, text), ToCount);
 }

@@ -69,15 +69,6 @@ bool log_header_widen(struct bytes stored, size_t pointer_size, struct buffer *o
     return true;
 }
 
-static const char *property(const struct trace_summary *summary, const char *key)
-{
-    for (size_t i = 0; i < summary->property_count; i++) {
-        if (strcmp(summary->properties[i].key, key) == 0)
-            return summary->properties[i].value;
-    }
-    return "";
-}
-
 static void append_name(struct buffer *out, const char *name)
 {
     wide_append(out, bytes_of(name, strnlen(name, MOST_NAME_BYTES / 2)), 1);
@@ -101,7 +92,7 @@ ULONG log_header_make(const struct reader *reader, const char *session, struct b
         return out->failed ? ERROR_NOT_ENOUGH_MEMORY : ERROR_SUCCESS;
 
     struct reader_totals totals = reader_totals(reader);
-    ULONG processors = (ULONG)strtoul(property(summary, "processors"), NULL, 10);
+    ULONG processors = (ULONG)strtoul(trace_property(summary, "processors"), NULL, 10);
     TRACE_LOGFILE_HEADER header;
     memset(&header, 0, sizeof header);
     header.BufferSize = 64 << 10;
@@ -119,7 +110,7 @@ ULONG log_header_make(const struct reader *reader, const char *session, struct b
     header.EndTime.QuadPart = session ? 0 : filetime_of(totals.end);
     header.ReservedFlags = log ? log->clock : 1;
     buffer_append(out, &header, sizeof header);
-    append_name(out, session ? session : property(summary, "session"));
+    append_name(out, session ? session : trace_property(summary, "session"));
     append_name(out, session ? "" : summary->path);
     return out->failed ? ERROR_NOT_ENOUGH_MEMORY : ERROR_SUCCESS;
 }

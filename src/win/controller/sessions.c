@@ -72,16 +72,11 @@ static ULONG control(TRACEHANDLE handle, const void *name, struct properties pro
     return properties_write(properties, &session.status);
 }
 
-static void session_list_deinit(session_list *list)
-{
-    ARRAY_DEINIT(list);
-}
-
 static ULONG query_all(EVENT_TRACE_PROPERTIES **all, ULONG room, ULONG *count, bool is_wide)
 {
     if (!all || !room || !count)
         return ERROR_INVALID_PARAMETER;
-    CLEANUP(session_list_deinit) session_list list = {0};
+    AUTO_ARRAY session_list list = {0};
     TRY_RESULT(result_of(control_list(&list, NULL), ERROR_GEN_FAILURE));
     *count = (ULONG)list.count;
     ULONG result = list.count > room ? ERROR_MORE_DATA : ERROR_SUCCESS;

@@ -64,15 +64,12 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     if (!report->is_growth)
         buffer_printf(out, " %s", verdict_words[site->verdict]);
     if (site->heap) {
-        buffer_append_string(out, ", of the heap ");
-        escape_terminal_string(out, site->heap);
+        terminal_printf(out, ", of the heap %s", site->heap);
     }
     if (report->layout.shows_ages)
         buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
     if (site->process && report->live.processes.count > 1) {
-        buffer_append_string(out, ", in ");
-        escape_terminal_string(out, site->process->name);
-        buffer_printf(out, " (%u)", site->process->pid);
+        terminal_printf(out, ", in %s (%u)", site->process->name, site->process->pid);
     }
     buffer_append_byte(out, '\n');
     stack_append_lines(out, site->stack, STYLE_COMPILER, MOST_FRAMES);
@@ -123,9 +120,7 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
             continue;
         buffer_printf(out, "%16s: ", "suppressed");
         append_amount(out, report->by_suppression.items[i], false);
-        buffer_printf(out, " by %s:", used->kind);
-        escape_terminal_string(out, used->pattern);
-        buffer_append_byte(out, '\n');
+        terminal_printf(out, " by %s:%s\n", used->kind, used->pattern);
     }
     char peak[QUANTITY_TEXT_SIZE];
     buffer_printf(out, "%16s: ", "in all");
@@ -144,7 +139,8 @@ static void append_text(struct buffer *out, const void *state)
     append_totals(out, report);
     if (report->live.window) {
         heap_append_sampling(out, report->live.window);
-        buffer_append_string(out, ".\nA block that any other still points to counts as reachable.\n");
+        buffer_append_string(out,
+                             ".\nA block that any other still points to counts as reachable.\n");
     }
     resident_append(out, &report->live.resident);
     if (report->layout.is_joined)

@@ -34,14 +34,9 @@ static int64_t choose_children(program_list *children, int64_t start, int64_t en
     return own + end - start;
 }
 
-static void program_list_deinit(program_list *list)
-{
-    ARRAY_DEINIT(list);
-}
-
 bool programs_find_critical_path(const program_list *programs)
 {
-    CLEANUP(program_list_deinit) program_list children = {0};
+    AUTO_ARRAY program_list children = {0};
     if (!ARRAY_RESERVE(&children, programs->count))
         return false;
     for (size_t i = programs->count; i--;) {

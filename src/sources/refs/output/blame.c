@@ -139,9 +139,8 @@ static void append_other_suspects(struct buffer *out, const struct fault *fault)
 
 static void append_heading(struct buffer *out, const struct fault_group *group)
 {
-    buffer_printf(out, "%s: %zu object%s of ", headings[group->faults->kind], group->count,
-                  group->count == 1 ? "" : "s");
-    escape_terminal(out, bytes_of_string(group->faults->object->class->name));
+    terminal_printf(out, "%s: %zu object%s of %s", headings[group->faults->kind], group->count,
+                    group->count == 1 ? "" : "s", group->faults->object->class->name);
 }
 
 static void append_group(struct buffer *out, const struct fault_group *group)

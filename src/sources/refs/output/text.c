@@ -29,8 +29,7 @@ void refs_append_frames(struct buffer *out, const struct stack *stack)
 static void append_object(struct buffer *out, const struct ref_object *object)
 {
     refs_append_address(out, object->address, object->style);
-    buffer_printf(out, " (%" PRIu64 ") @ ", object->serial);
-    escape_terminal(out, bytes_of_string(object->class->name));
+    terminal_printf(out, " (%" PRIu64 ") @ %s", object->serial, object->class->name);
 }
 
 static void append_leakers(struct buffer *out, struct object_list objects)
@@ -71,8 +70,7 @@ static void append_bloat_row(struct buffer *out, const struct class_totals *row,
         buffer_printf(out, " %14" PRIu64 "  ", row->bytes);
     else
         buffer_printf(out, " %14s  ", "-");
-    escape_terminal(out, bytes_of_string(name));
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "%s\n", name);
 }
 
 static void append_bloat(struct buffer *out, const struct class_totals *rows, size_t count)
@@ -99,8 +97,7 @@ static void append_node(struct buffer *out, const struct balance_node *node, int
         out->failed |= !ARRAY_PUSH(apart, node);
         buffer_printf(out, "__%zu__ ", apart->count);
     }
-    escape_terminal(out, bytes_of_string(node->label));
-    buffer_printf(out, ": bal=%" PRId64 "\n", node->balance);
+    terminal_printf(out, "%s: bal=%" PRId64 "\n", node->label, node->balance);
     for (const struct balance_node *child = node->child; child && !is_put_off; child = child->next)
         append_node(out, child, depth + 1, apart);
 }

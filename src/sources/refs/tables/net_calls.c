@@ -15,11 +15,6 @@ struct entry {
 
 typedef ARRAY(struct entry) entry_list;
 
-static void entry_list_deinit(entry_list *list)
-{
-    ARRAY_DEINIT(list);
-}
-
 void net_calls_deinit(struct net_calls *net)
 {
     ARRAY_DEINIT(&net->sides[SIDE_ADDS]);
@@ -182,7 +177,7 @@ pk_error *net_calls_init(struct net_calls *net, struct call_table *calls,
                          const struct ref_profile *profile, bool by_holder)
 {
     *net = (struct net_calls){0};
-    CLEANUP(entry_list_deinit) entry_list list = {0};
+    AUTO_ARRAY entry_list list = {0};
     TRY(list_entries(calls, profile, by_holder, &list));
     TRY(merge(&list, 0));
     TRY(coarsen(&list));

@@ -19,10 +19,7 @@ static pk_error *label_of(struct balance_tree *tree, const struct stack_frame *f
     AUTO_BUFFER struct buffer text = {0};
     frame_append_label(&text, frame, tree->options.detail);
     TRY(buffer_check(&text));
-    if (!(*out = map_get(&tree->labels, buffer_bytes(&text)))) {
-        *out = arena_copy(&tree->arena, text.data, text.size);
-        TRY_ALLOC(*out && map_put(&tree->labels, buffer_bytes(&text), *out));
-    }
+    TRY_ALLOC(*out = map_intern(&tree->labels, buffer_bytes(&text)));
     TRY_ALLOC(pair_map_put(&tree->label_of_frame, (uintptr_t)frame, 0, (uintptr_t)*out));
     return NULL;
 }

@@ -61,13 +61,6 @@ static pk_error *choose_trace(struct job *job)
     return NULL;
 }
 
-static bool is_in(const struct option_spec *spec, const struct option_spec *group)
-{
-    while (group->name && group != spec)
-        group++;
-    return group->name;
-}
-
 static bool needs_only_findings(const struct job *job)
 {
     return job->scratch.path && !job->operands.query.sections;
@@ -189,12 +182,13 @@ static pk_error *check_usage(struct job *job)
     if (job->operands.sets_hang && (!pid || job->operands.files.count))
         return error_usage(
             "only a running process has settings to change: give -p PID and no trace");
-    for (size_t i = 0; !arguments->program && i < arguments->options.count; i++) {
-        const struct option_spec *spec = arguments->options.items[i].spec;
-        if (is_in(spec, verifier_options) || strcmp(spec->name, "checks") == 0 ||
-            strcmp(spec->name, "each-failure") == 0)
-            return error_usage("--%s is for running a command: give \"-- COMMAND\"", spec->name);
-    }
+    const struct option_spec *spec = arguments_first_of(arguments, verifier_options);
+    const char *name = arguments_has(arguments, "checks")         ? "checks"
+                       : arguments_has(arguments, "each-failure") ? "each-failure"
+                       : spec                                     ? spec->name
+                                                                  : NULL;
+    if (name && !arguments->program)
+        return error_usage("--%s is for running a command: give \"-- COMMAND\"", name);
     if (!arguments_has(arguments, "each-failure") &&
         (arguments_has(arguments, "jobs") || arguments_has(arguments, "timeout")))
         return error_usage("--jobs and --timeout are for --each-failure; --duration ends one run");

@@ -57,11 +57,9 @@ static pk_error *add_check(const char *word, uint32_t *checks, uint32_t *named)
             return NULL;
         }
     }
-    if (nearest.best)
-        return error_usage("there is no check \"%s\" (did you mean \"%s\"?)", word, nearest.best);
-    return error_usage("there is no check \"%s\"; there are standard, all, special-pool, tracking, "
-                       "faults, irql, locks, io, hang and pending",
-                       word);
+    return error_suggest(error_usage("there is no check \"%s\"", word), nearest.best,
+                         "; there are standard, all, special-pool, tracking, faults, irql, locks, "
+                         "io, hang and pending");
 }
 
 static bool is_list_of_checks(const struct given_option *given)
@@ -191,17 +189,11 @@ static pk_error *read_lists(const struct arguments *arguments,
 /* An option that only one check reads turns that check on. */
 static uint32_t checks_implied(const struct arguments *arguments)
 {
-    static const struct {
-        const char *prefix;
-        enum pk_check check;
-    } prefixes[] = {{"fail-", PK_CHECK_FAULTS}, {"pending-", PK_CHECK_PENDING}};
     uint32_t checks = 0;
     for (size_t i = 0; i < arguments->options.count; i++) {
-        for (size_t p = 0; p < COUNT_OF(prefixes); p++) {
-            if (strncmp(arguments->options.items[i].spec->name, prefixes[p].prefix,
-                        strlen(prefixes[p].prefix)) == 0)
-                checks |= prefixes[p].check;
-        }
+        const char *name = arguments->options.items[i].spec->name;
+        checks |= starts_with(name, "fail-") ? PK_CHECK_FAULTS : 0;
+        checks |= starts_with(name, "pending-") ? PK_CHECK_PENDING : 0;
     }
     return checks;
 }

@@ -12,14 +12,11 @@ enum {
 static void append_finding(struct buffer *out, const struct verified_finding *finding,
                            bool is_among_others)
 {
-    escape_terminal_string(out, finding->fields.kind);
-    buffer_append_string(out, ": ");
-    escape_terminal_string(out, finding->fields.message);
+    terminal_printf(out, "%s: %s", finding->fields.kind, finding->fields.message);
     if (finding->fields.count > 1)
         buffer_printf(out, " (%" PRIu64 " times)", finding->fields.count);
-    buffer_append_string(out, "\n  in ");
-    escape_terminal_string(out, finding->process->name);
-    buffer_printf(out, " (process %u, thread %u)", finding->process->pid, finding->event.tid);
+    terminal_printf(out, "\n  in %s (process %u, thread %u)", finding->process->name,
+                    finding->process->pid, finding->event.tid);
     if (finding->fields.address)
         buffer_printf(out, ", address 0x%" PRIx64, finding->fields.address);
     buffer_append_byte(out, '\n');
@@ -29,15 +26,11 @@ static void append_finding(struct buffer *out, const struct verified_finding *fi
     for (size_t i = 0; i < PK_VERIFIER_RELATED; i++) {
         if (!finding->related[i].role || !finding->related[i].stack)
             continue;
-        buffer_append_string(out, "  ");
-        escape_terminal_string(out, finding->related[i].role);
-        buffer_append_string(out, ":\n");
+        terminal_printf(out, "  %s:\n", finding->related[i].role);
         stack_append_lines(out, finding->related[i].stack, STYLE_DEBUGGER, MOST_FRAMES);
     }
     defect_append_command(out, is_among_others ? finding->command : NULL);
-    buffer_append_string(out, "  reproduce: ");
-    escape_terminal_string(out, finding->process->summary.reproduce);
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "  reproduce: %s\n", finding->process->summary.reproduce);
 }
 
 static void append_text(struct buffer *out, const void *state)

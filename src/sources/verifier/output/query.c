@@ -136,10 +136,9 @@ static void append_modules(struct buffer *out, const struct verified_process *pr
         const char *state = strcmp(module->state, "loaded") == 0     ? "Loaded"
                             : strcmp(module->state, "unloaded") == 0 ? "Unloaded"
                                                                      : "NeverLoaded";
-        buffer_printf(out, "%012" PRIx64 " %-16s %08" PRIx64 "       %08" PRIx64 "    ",
-                      module->base, state, module->nonpaged.bytes, module->paged.bytes);
-        escape_terminal_string(out, module->name);
-        buffer_append_byte(out, '\n');
+        terminal_printf(out, "%012" PRIx64 " %-16s %08" PRIx64 "       %08" PRIx64 "    %s\n",
+                        module->base, state, module->nonpaged.bytes, module->paged.bytes,
+                        module->name);
         if (query->sections & SECTION_BLOCKS)
             append_blocks(out, process, module);
     }
@@ -153,9 +152,8 @@ static void append_time(struct buffer *out, const struct verified_item *entry)
 
 static void begin_record(struct buffer *out, const struct verified_item *entry)
 {
-    buffer_printf(out, "\nThread:             %x\nCall:               ", entry->tid);
-    escape_terminal_string(out, entry->log.name);
-    buffer_append_byte(out, '\n');
+    buffer_printf(out, "\nThread:             %x\n", entry->tid);
+    terminal_printf(out, "Call:               %s\n", entry->log.name);
 }
 
 static void append_descriptor(struct buffer *out, int64_t descriptor)
@@ -183,18 +181,11 @@ static void append_level(struct buffer *out, const struct verified_item *entry)
     append_time(out, entry);
 }
 
-static void append_action(struct buffer *out, const char *label, const struct verified_item *entry)
-{
-    buffer_printf(out, "%-20s", label);
-    escape_terminal_string(out, entry->log.action);
-    buffer_append_byte(out, '\n');
-}
-
 static void append_hang(struct buffer *out, const struct verified_item *entry)
 {
     begin_record(out, entry);
     append_descriptor(out, entry->log.detail);
-    append_action(out, "Event:", entry);
+    terminal_printf(out, "Event:              %s\n", entry->log.action);
     buffer_printf(out, "Request:            %08" PRIx64 "\nElapsed:            %" PRIu64 " ms\n",
                   entry->log.address, entry->log.size);
     append_time(out, entry);
@@ -204,7 +195,7 @@ static void append_pending(struct buffer *out, const struct verified_item *entry
 {
     begin_record(out, entry);
     append_descriptor(out, entry->log.detail);
-    append_action(out, "Result:", entry);
+    terminal_printf(out, "Result:             %s\n", entry->log.action);
     buffer_printf(out, "Bytes:              %" PRIu64 " of %" PRIu64 "\n", entry->log.address,
                   entry->log.size);
     append_time(out, entry);
@@ -216,8 +207,7 @@ static void append_pool(struct buffer *out, const struct verified_item *entry)
     buffer_printf(out, ENTRY_RULE "Pool block %08" PRIx64 ", Size %08" PRIx64 ", Thread %08x\n%s%s",
                   entry->log.address, entry->log.size, entry->tid, is_free ? "Freed" : "Allocated",
                   *entry->log.name ? ", tag " : "");
-    escape_terminal_string(out, entry->log.name);
-    buffer_append_byte(out, '\n');
+    terminal_printf(out, "%s\n", entry->log.name);
 }
 
 static void append_request(struct buffer *out, const struct verified_item *entry)
@@ -225,9 +215,7 @@ static void append_request(struct buffer *out, const struct verified_item *entry
     bool is_new = strcmp(entry->log.action, pk_action_name(PK_ACTION_ALLOCATE)) == 0;
     buffer_printf(out, ENTRY_RULE "Request %08" PRIx64 ", Thread %08x\n", entry->log.address,
                   entry->tid);
-    escape_terminal_string(out, entry->log.action);
-    buffer_append_byte(out, ' ');
-    escape_terminal_string(out, entry->log.name);
+    terminal_printf(out, "%s %s", entry->log.action, entry->log.name);
     if (entry->log.detail >= 0)
         buffer_printf(out, ", descriptor %" PRId64, entry->log.detail);
     if (is_new || strcmp(entry->log.action, pk_action_name(PK_ACTION_COMPLETE)) == 0)
@@ -313,8 +301,7 @@ void verifier_append_query(struct buffer *out, const struct verifier_run *run)
         const struct verified_process *process = run->processes.items[i];
         if (run->processes.count > 1) {
             buffer_printf(out, "%sProcess %u, ", i ? "\n" : "", process->pid);
-            escape_terminal_string(out, process->name);
-            buffer_append_string(out, "\n\n");
+            terminal_printf(out, "%s\n\n", process->name);
         }
         append_process(out, process, &run->query);
     }

@@ -15,15 +15,6 @@ enum pk_verifier_event verifier_event_id(const struct event_type *type)
     return is_ours ? type->descriptor.id : 0;
 }
 
-static pk_error *intern(struct verifier_decoder *decoder, struct bytes text, const char **out)
-{
-    if (!text.size || (*out = map_get(&decoder->strings, text)))
-        return NULL;
-    TRY_ALLOC(*out = arena_copy(&decoder->arena, text.data, text.size));
-    TRY_ALLOC(map_put(&decoder->strings, text, *out));
-    return NULL;
-}
-
 pk_error *verifier_decode(struct verifier_decoder *decoder, const struct event *event,
                           union verifier_fields *out)
 {
@@ -36,8 +27,8 @@ pk_error *verifier_decode(struct verifier_decoder *decoder, const struct event *
         if (i < decoder->decoded.field_count)
             bytes = decoder->decoded.values.items[i].bytes;
         if (layout->fields[i].type == VERIFIER_STRING) {
-            *(const char **)member = "";
-            TRY(intern(decoder, bytes, member));
+            TRY_ALLOC(*(const char **)member =
+                          bytes.size ? map_intern(&decoder->strings, bytes) : "");
         } else if (bytes.size == sizeof(uint64_t)) {
             memcpy(member, bytes.data, bytes.size);
         }
