@@ -27,6 +27,17 @@ char *proc_read(struct buffer *text, const char *format, ...)
     return text->failed ? (char *)"" : (char *)text->data;
 }
 
+const char *proc_after(const char *text, const char *label)
+{
+    const char *at = strstr(text, label);
+    return at ? at + strlen(label) : "";
+}
+
+uint64_t proc_bytes(const char *text, const char *label)
+{
+    return strtoull(proc_after(text, label), NULL, 10) << 10;
+}
+
 uint64_t proc_number(const char *text, const char *label, int base)
 {
     const char *at = strstr(text, label);
@@ -38,6 +49,12 @@ uint64_t proc_number(const char *text, const char *label, int base)
     return strtoull(at, NULL, base);
 }
 
+uint32_t proc_status_number(uint32_t tid, const char *label)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    return (uint32_t)proc_number(proc_read(&text, "/proc/%u/status", tid), label, 10);
+}
+
 /* The second is the name, in brackets, which may hold anything. */
 const char *proc_stat_field(const char *text, int number)
 {
@@ -45,6 +62,12 @@ const char *proc_stat_field(const char *text, int number)
     for (int field = 2; at && field < number; field++)
         at = strchr(at + 1, ' ');
     return at ? at + 1 : "";
+}
+
+char proc_thread_state(uint32_t pid, uint32_t tid)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    return *proc_stat_field(proc_read(&text, "/proc/%u/task/%u/stat", pid, tid), 3);
 }
 
 bool proc_has_our_pids(void)

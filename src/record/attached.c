@@ -14,23 +14,17 @@ struct process {
     unsigned long uid; /* effective */
 };
 
-static const char *after(const char *text, const char *key)
-{
-    const char *found = strstr(text, key);
-    return found ? found + strlen(key) : "";
-}
-
 static struct process look_up(pid_t pid)
 {
     char *effective;
     AUTO_BUFFER struct buffer status = {0};
     const char *text = proc_read(&status, "/proc/%d/status", pid);
-    const char *state = after(text, "\nState:\t");
-    strtoul(after(text, "\nUid:"), &effective, 10);
+    const char *state = proc_after(text, "\nState:\t");
+    strtoul(proc_after(text, "\nUid:"), &effective, 10);
     /* A process whose main thread has ended looks dead while its other threads go on. */
-    bool has_others = strtoul(after(text, "\nThreads:"), NULL, 10) > 1;
+    bool has_others = strtoul(proc_after(text, "\nThreads:"), NULL, 10) > 1;
     return (struct process){*state && (has_others || !strchr("ZX", *state)),
-                            strtoul(after(text, "\nTgid:"), NULL, 10),
+                            strtoul(proc_after(text, "\nTgid:"), NULL, 10),
                             strtoul(effective, NULL, 10)};
 }
 

@@ -36,21 +36,15 @@ pk_error *procfs_threads(uint32_t pid, thread_list *out)
 
 bool procfs_is_blocked(uint32_t pid, uint32_t tid)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    const char *name_end = strrchr(proc_read(&text, "/proc/%u/task/%u/stat", pid, tid), ')');
-    return name_end && name_end[1] && !strchr("RZX", name_end[2]);
-}
-
-static void thread_list_deinit(thread_list *list)
-{
-    ARRAY_DEINIT(list);
+    char state = proc_thread_state(pid, tid);
+    return state && !strchr("RZX", state);
 }
 
 pk_error *procfs_each_thread(uint32_t pid,
                              pk_error *(*visit)(void *context, uint32_t pid, uint32_t tid),
                              void *context)
 {
-    CLEANUP(thread_list_deinit) thread_list threads = {0};
+    AUTO_ARRAY thread_list threads = {0};
     AUTO_MAP struct map seen = {0};
     bool has_new = true;
     for (int listing = 0; has_new && listing < MOST_LISTINGS; listing++) {
@@ -74,7 +68,7 @@ pk_error *procfs_each_thread(uint32_t pid,
 pk_error *procfs_describe(struct perf_tasks *tasks, struct perf_process *process)
 {
     AUTO_BUFFER struct buffer text = {0};
-    CLEANUP(thread_list_deinit) thread_list threads = {0};
+    AUTO_ARRAY thread_list threads = {0};
     struct perf_thread *thread;
     uint32_t pid = process->pid, last = pid;
     process->is_known = true;

@@ -89,12 +89,8 @@ static int open_given(const struct jit_code *code, const char *prefix, const cha
 /* A process in a container has a /tmp of its own, and another number there. */
 static int open_map_in_container(uint32_t pid)
 {
-    AUTO_BUFFER struct buffer facts = {0};
-    char *numbers = strstr(proc_read(&facts, "/proc/%u/status", pid), "\nNSpid:\t");
-    if (!numbers)
-        return -1;
-    const char *innermost = memrchr(numbers, '\t', strcspn(numbers + 1, "\n") + 1);
-    return open_file(true, "/proc/%u/root/tmp/perf-%lu.map", pid, strtoul(innermost, NULL, 10));
+    uint32_t own = proc_status_number(pid, "\nNSpid:");
+    return own ? open_file(true, "/proc/%u/root/tmp/perf-%u.map", pid, own) : -1;
 }
 
 static int open_map(const struct jit_code *code)

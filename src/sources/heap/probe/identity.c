@@ -2,10 +2,10 @@
 #include "sources/heap/probe/identity.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/proc.h"
 #include "wire/owner.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,8 +14,7 @@
 
 uint32_t identity_own_id(pid_t tid)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    return (uint32_t)proc_number(proc_read(&text, "/proc/%d/status", tid), "\nNSpid:", 10);
+    return proc_status_number((uint32_t)tid, "\nNSpid:");
 }
 
 bool identity_is_in_other_namespace(const struct heap_process *process)
@@ -41,7 +40,7 @@ pid_t identity_find(const struct heap_process *process)
 {
     if (!identity_is_in_other_namespace(process))
         return (pid_t)process->pid;
-    DIR *folder = opendir("/proc");
+    AUTO_FOLDER DIR *folder = opendir("/proc");
     pid_t found = 0;
     for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -49,8 +48,6 @@ pid_t identity_find(const struct heap_process *process)
             has_mark(pid, &process->start))
             found = pid;
     }
-    if (folder)
-        closedir(folder);
     return found;
 }
 
@@ -75,7 +72,7 @@ void identity_resume(void)
 uint64_t identity_peak_rss(pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
-    return proc_number(proc_read(&text, "/proc/%d/status", tid), "\nVmHWM:", 10) << 10;
+    return proc_bytes(proc_read(&text, "/proc/%d/status", tid), "\nVmHWM:");
 }
 
 /* One that has given up its memory has no size. */

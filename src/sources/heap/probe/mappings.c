@@ -15,15 +15,6 @@ enum {
     START_BRK_FIELD = 47 /* in /proc/PID/stat */
 };
 
-static const char *skip_fields(const char *at, int count)
-{
-    while (count--) {
-        at += strcspn(at, " \n");
-        at += strspn(at, " ");
-    }
-    return at;
-}
-
 /* The events in a pool, also in another recorder's, have the address of every block. */
 static bool is_recorders_segment(int id)
 {
@@ -79,9 +70,8 @@ static void read_flags(struct mapping *mapping, const char *line)
 pk_error *mappings_read(struct mappings *mappings, pid_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const char *name_end = strrchr(proc_read(&text, "/proc/%d/stat", tid), ')');
-    mappings->break_start =
-        name_end ? strtoull(skip_fields(name_end, START_BRK_FIELD - 2), NULL, 10) : 0;
+    const char *facts = proc_read(&text, "/proc/%d/stat", tid);
+    mappings->break_start = strtoull(proc_stat_field(facts, START_BRK_FIELD), NULL, 10);
 
     /* A small kernel has only the list without flags. */
     char path[64];

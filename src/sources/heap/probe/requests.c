@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/proc.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,8 +13,7 @@
 enum {
     REQUEST_PATIENCE_MS = 500,
     /* The recorder may be in the middle of another scan. */
-    ANSWER_PATIENCE_MS = 60 * 1000,
-    MOST_STAT_BYTES = 1 << 16
+    ANSWER_PATIENCE_MS = 60 * 1000
 };
 
 static char *name_socket(pid_t recorder, char file[LINK_FILE_SIZE])
@@ -70,15 +70,10 @@ void request_answer(int connection, int file, int64_t time)
               file);
 }
 
-/* -1 if there is no such process. */
+/* 0 if there is no such process. */
 static pid_t parent_of(pid_t pid)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    AUTO_BUFFER struct buffer text = {0};
-    error_destroy(file_read(path, MOST_STAT_BYTES, &text));
-    const char *name_end = strrchr(buffer_string(&text), ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : -1;
+    return (pid_t)proc_status_number((uint32_t)pid, "\nPPid:");
 }
 
 /* -1 if none of its ancestors is a recorder of this user's. */

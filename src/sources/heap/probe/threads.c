@@ -2,6 +2,7 @@
 #include "sources/heap/probe/threads.h"
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/timestamp.h"
 #include "sources/heap/probe/identity.h"
 
@@ -13,18 +14,13 @@
 #define STOP_PATIENCE (10 * NS_PER_SECOND)
 
 enum {
-    POLL_NS = 50 * 1000,
-    MOST_STAT_BYTES = 1 << 16
+    POLL_NS = 50 * 1000
 };
 
 static bool has_ended(pid_t pid, pid_t tid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
-    AUTO_BUFFER struct buffer text = {0};
-    error_destroy(file_read(path, MOST_STAT_BYTES, &text));
-    const char *name_end = strrchr(buffer_string(&text), ')');
-    return !name_end || !name_end[1] || name_end[2] == 'Z' || name_end[2] == 'X';
+    char state = proc_thread_state((uint32_t)pid, (uint32_t)tid);
+    return !state || state == 'Z' || state == 'X';
 }
 
 static DIR *open_tasks(pid_t pid)

@@ -115,12 +115,6 @@ static pk_error *queue_changes(struct event_batch *out, struct measured_process 
     return NULL;
 }
 
-static uint64_t status_bytes(const char *status, const char *label)
-{
-    const char *at = strstr(status, label);
-    return at ? strtoull(at + strlen(label), NULL, 10) << 10 : 0;
-}
-
 static bool has_memory(const char *status)
 {
     return strstr(status, "\nVmRSS:");
@@ -139,12 +133,11 @@ static pk_error *find_thread(uint32_t pid, struct buffer *text, const char **sta
 
 static void read_identity(struct measured_process *process, const char *status)
 {
-    const char *name = strchr(status, '\t'), *ids = strstr(status, "\nNSpid:");
+    const char *name = strchr(status, '\t');
     memset(process->name, 0, sizeof process->name);
     if (name)
         memcpy(process->name, name + 1, MIN(strcspn(name + 1, "\n"), sizeof process->name - 1));
-    const char *last = ids ? memrchr(ids, '\t', 1 + strcspn(ids + 1, "\n")) : NULL;
-    process->own_pid = last ? (uint32_t)strtoul(last, NULL, 10) : process->pid;
+    process->own_pid = (uint32_t)proc_number(status, "\nNSpid:", 10) ?: process->pid;
 }
 
 /* *is_gone: it ended during the reading, which is then worth nothing. */
@@ -201,13 +194,13 @@ pk_error *process_measure(struct measured_process *process, enum measuring measu
         TRY(find_thread(process->pid, &text, &status, &tid));
     if (!has_memory(status))
         return end(process, out);
-    uint64_t rss = status_bytes(status, "\nVmRSS:");
+    uint64_t rss = proc_bytes(status, "\nVmRSS:");
     if (measuring == MEASURE_IF_PEAK &&
         rss < process->highest + MAX(LEAST_RISE, process->highest / LEAST_RISE_PARTS))
         return NULL;
 
-    uint64_t sizes[] = {rss, status_bytes(status, "\nRssAnon:"), status_bytes(status, "\nVmSize:"),
-                        status_bytes(status, "\nVmPTE:")};
+    uint64_t sizes[] = {rss, proc_bytes(status, "\nRssAnon:"), proc_bytes(status, "\nVmSize:"),
+                        proc_bytes(status, "\nVmPTE:")};
     bool is_gone = false;
     if (!process->is_brief &&
         (measuring != MEASURE_NOW || memcmp(sizes, process->sizes, sizeof sizes) != 0))
@@ -219,8 +212,8 @@ pk_error *process_measure(struct measured_process *process, enum measuring measu
     memcpy(process->sizes, sizes, sizeof sizes);
     struct pk_memory_measurement measurement = {.rss = process->regions.rss ?: rss,
                                                 .pss = process->regions.pss,
-                                                .swap = status_bytes(status, "\nVmSwap:"),
-                                                .peak_rss = status_bytes(status, "\nVmHWM:")};
+                                                .swap = proc_bytes(status, "\nVmSwap:"),
+                                                .peak_rss = proc_bytes(status, "\nVmHWM:")};
     process->highest = MAX(process->highest, measurement.rss);
     TRY(process->counts_faults ? count_faults(process, out) : NULL);
     TRY(queue(out, process, PK_MEMORY_MEASUREMENT, MAP_KEY(measurement), NULL));

@@ -61,10 +61,8 @@ bool process_read_state(struct buffer *text, uint32_t pid, struct process_state 
 
 uint64_t process_read_peak(struct buffer *text, uint32_t pid)
 {
-    static const char key[] = "\nVmHWM:";
-    const char *line = strstr(proc_read(text, "/proc/%u/status", pid), key);
-    return line && proc_has_our_pids() ? strtoull(line + strlen(key), NULL, 10) << 10
-                                       : PK_NOT_KNOWN;
+    uint64_t peak = proc_bytes(proc_read(text, "/proc/%u/status", pid), "\nVmHWM:");
+    return peak && proc_has_our_pids() ? peak : PK_NOT_KNOWN;
 }
 
 uint64_t process_read_cpu_time(uint32_t pid)

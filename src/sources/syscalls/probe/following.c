@@ -120,9 +120,8 @@ static bool is_recorders_child(uint32_t tid)
 {
     AUTO_BUFFER struct buffer text = {0};
     const char *status = proc_read(&text, "/proc/%u/status", tid);
-    const char *group = strstr(status, "\nTgid:"), *parent = strstr(status, "\nPPid:");
-    return group && parent && strtoul(group + strlen("\nTgid:"), NULL, 10) == tid &&
-           strtol(parent + strlen("\nPPid:"), NULL, 10) == getpid();
+    return proc_number(status, "\nTgid:", 10) == tid &&
+           proc_number(status, "\nPPid:", 10) == (uint64_t)getpid();
 }
 
 /* A parent that is killed as it starts a thread or a process never says so. */

@@ -74,10 +74,8 @@ struct tracee *tracee_create(struct tracing *tracing, uint32_t tid, enum tracee_
     struct tracee *tracee = calloc(1, sizeof *tracee);
     if (!tracee)
         return NULL;
-    AUTO_BUFFER struct buffer text = {0};
-    const char *group = strstr(proc_read(&text, "/proc/%u/status", tid), "\nTgid:");
     tracee->access = (struct pk_process_access){read_memory, name_descriptor};
-    tracee->caller.pid = group ? (uint32_t)strtoul(group + strlen("\nTgid:"), NULL, 10) : tid;
+    tracee->caller.pid = proc_status_number(tid, "\nTgid:") ?: tid;
     tracee->caller.tid = tid;
     tracee->stage = parent ? parent->stage : stage;
     tracee->library_fd = -1;
