@@ -212,8 +212,8 @@ static pk_error *deliver(struct drain *drain, struct reading *reading,
         drain->taker->count++;
         return drain->taker->take(drain->taker, type->taken_id, &event);
     }
-    if (drain->tap.follow)
-        TRY(drain->tap.follow(drain->tap.context, &event));
+    if (drain->observer.follow)
+        TRY(drain->observer.follow(drain->observer.context, &event));
     TRY(writer_event(drain->writer, &event));
     usual_events_learn(drain, reading, stacked.type, &event);
     return NULL;

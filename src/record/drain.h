@@ -12,7 +12,7 @@
  * Sees each event in order, with its payload still in the pool. That is before the writer does for
  * a thread's first event of a type, and may be up to a batch later for others.
  */
-struct drain_tap {
+struct drain_observer {
     pk_error *(*follow)(void *context, const struct outgoing_event *event);
     void *context;
 };
@@ -32,7 +32,7 @@ struct drain {
     struct writer *writer;
     /* Nanoseconds for which later events are held back behind a write in progress, or 0. */
     int64_t patience;
-    struct drain_tap tap;
+    struct drain_observer observer;
     struct drain_taker *taker; /* or NULL */
 
     struct shared_stacks stacks;

@@ -27,8 +27,8 @@ void usual_events_learn(struct drain *drain, const struct reading *reading, uint
     const struct encoder *encoder = &drain->writer->encoder;
     const struct lane *lane = encoder_known_lane(encoder, event);
     bool is_elapsed = drain->types[type_index].is_elapsed;
-    /* The tap would see the start of a scope in place of its length. */
-    if (!lane || (is_elapsed && drain->tap.follow))
+    /* The observer would see the start of a scope in place of its length. */
+    if (!lane || (is_elapsed && drain->observer.follow))
         return;
     if (usual->chunk != encoder->chunk) {
         memset(usual->lanes, 0, sizeof usual->lanes);
@@ -169,9 +169,9 @@ static NOINLINE void convert_elapsed(struct drain *drain, size_t count, size_t f
     }
 }
 
-static pk_error *show_to_tap(struct drain *drain, size_t count, const int64_t *batch_times)
+static pk_error *show_to_observer(struct drain *drain, size_t count, const int64_t *batch_times)
 {
-    /* The tap may write events, and so reuse the batch. */
+    /* The observer may write events, and so reuse the batch. */
     int64_t times[BATCH_ROWS];
     memcpy(times, batch_times, count * sizeof times[0]);
     for (size_t i = 0; i < count; i++) {
@@ -183,7 +183,7 @@ static pk_error *show_to_tap(struct drain *drain, size_t count, const int64_t *b
             .payload = bytes_of(event->payload, event->size),
             .stack = event->stack,
         };
-        TRY(drain->tap.follow(drain->tap.context, &outgoing));
+        TRY(drain->observer.follow(drain->observer.context, &outgoing));
     }
     return NULL;
 }
@@ -211,5 +211,5 @@ pk_error *usual_events_take(struct drain *drain, uint64_t least_key)
     if (drain->usual.has_elapsed)
         convert_elapsed(drain, count, first);
     writer->last_time = times[count - 1];
-    return drain->tap.follow ? show_to_tap(drain, count, times) : NULL;
+    return drain->observer.follow ? show_to_observer(drain, count, times) : NULL;
 }

@@ -308,7 +308,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         /* A block outside the sample may come to lie in freed memory unseen. */
         heap->tracker.observer.freed = heap->writer.window ? NULL : on_freed;
     }
-    recorder->drain.tap = (struct drain_tap){follow, heap};
+    recorder->drain.observer = (struct drain_observer){follow, heap};
     return NULL;
 }
 
