@@ -1,15 +1,12 @@
-/* A thread of its own orders and unwinds the ring reader's records, and the recorder's writes them.
- */
+/* The ordered reader's thread unwinds the samples, and the recorder's writes them. */
 #include "record/perf/sampler.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/thread.h"
+#include "record/perf/ordered_reader.h"
 #include "record/perf/procfs.h"
-#include "record/perf/ring_reader.h"
 #include "record/perf/stacks.h"
 #include "record/recorder.h"
-#include "trace/perf/order.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,27 +27,24 @@ struct sampler {
     struct probe probe;
     struct sampler_options options;
     struct counters counters;
-    struct ring_reader ring_reader;
+    struct ordered_reader reader;
     const struct pool *pool;
     int64_t time_offset; /* trace time, less the records' */
-    pthread_t thread;
-    bool is_running;
-    uint64_t *totals; /* by event: the sum of the periods that have been written */
+    uint64_t *totals;    /* by event: the sum of the periods that have been written */
     struct stored_marks marks;
     struct unwound_samples writing;
 
-    /* The thread's own, while it runs. */
-    struct perf_order order;
+    /* The reader's thread's own, while it runs. */
     struct perf_tasks tasks;
     struct perf_walker walker;
     perf_stack stack;
     struct pair_map first_ids; /* by thread, and by event and processor */
+    size_t modules_seen;
     uint64_t lost;
     bool was_throttled;
 
     pthread_mutex_t lock; /* for the rest */
     struct unwound_samples ready;
-    pk_error *error;
 };
 
 static pk_error *post(struct unwound_samples *to, struct unwound_sample sample,
@@ -95,8 +89,9 @@ static pk_error *follow_sample(struct sampler *sampler, const struct perf_record
     return error;
 }
 
-static pk_error *follow(struct sampler *sampler, const struct perf_record *record)
+static pk_error *follow(struct ordered_reader *reader, const struct perf_record *record)
 {
+    struct sampler *sampler = CONTAINER_OF(reader, struct sampler, reader);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
         sampler->lost += record->lost;
         return NULL;
@@ -110,62 +105,15 @@ static pk_error *follow(struct sampler *sampler, const struct perf_record *recor
                                                         : NULL;
 }
 
-static pk_error *follow_settled(struct sampler *sampler)
+/* A new module's symbols take a while to read, and its file may soon be gone. */
+static pk_error *caught_up(struct ordered_reader *reader, bool is_last)
 {
-    for (;;) {
-        AUTO_FREE struct perf_record *record = perf_order_take(&sampler->order);
-        if (!record)
-            return NULL;
-        TRY(follow(sampler, record));
-    }
-}
-
-static pk_error *unwind_rounds(struct sampler *sampler)
-{
-    CLEANUP(record_list_deinit) record_list rounds = {0};
-    for (bool is_last = false; !is_last; rounds.count = 0) {
-        size_t modules = sampler->tasks.images.modules.count;
-        TRY(ring_reader_take(&sampler->ring_reader, &rounds, &is_last));
-        for (size_t i = 0; i < rounds.count; i++) {
-            if (rounds.items[i])
-                TRY(perf_order_add(&sampler->order, TAKE_POINTER(rounds.items[i])));
-            else
-                perf_order_end_round(&sampler->order);
-            TRY(follow_settled(sampler));
-        }
-        /* A new module's symbols take a while to read, and its file may soon be gone. */
-        if (sampler->tasks.images.modules.count > modules)
-            pool_ring(sampler->pool);
-    }
-    perf_order_end(&sampler->order);
-    return follow_settled(sampler);
-}
-
-static void *run(void *context)
-{
-    struct sampler *sampler = context;
-    pk_error *error = unwind_rounds(sampler);
-    pthread_mutex_lock(&sampler->lock);
-    sampler->error = error;
-    pthread_mutex_unlock(&sampler->lock);
+    (void)is_last;
+    struct sampler *sampler = CONTAINER_OF(reader, struct sampler, reader);
+    if (sampler->tasks.images.modules.count > sampler->modules_seen)
+        pool_ring(sampler->pool);
+    sampler->modules_seen = sampler->tasks.images.modules.count;
     return NULL;
-}
-
-static pk_error *start_threads(struct sampler *sampler)
-{
-    TRY(ring_reader_start(&sampler->ring_reader));
-    TRY(start_quiet_thread(&sampler->thread, run, sampler));
-    sampler->is_running = true;
-    return NULL;
-}
-
-static void stop_threads(struct sampler *sampler)
-{
-    counters_stop(&sampler->counters);
-    ring_reader_stop(&sampler->ring_reader);
-    if (sampler->is_running)
-        pthread_join(sampler->thread, NULL);
-    sampler->is_running = false;
 }
 
 static pk_error *reserve(struct probe *probe, struct recorder *recorder,
@@ -181,8 +129,10 @@ static pk_error *reserve(struct probe *probe, struct recorder *recorder,
     TRY(error_prefix(counters_init(&sampler->counters, &options), "%s", options.events->name));
     int64_t offset =
         clock_now(CLOCK_BOOTTIME) - clock_now(CLOCK_MONOTONIC) + procfs_clock_offset("monotonic");
-    sampler->ring_reader.counters = &sampler->counters;
-    sampler->ring_reader.clock_offset = offset;
+    sampler->reader =
+        (struct ordered_reader){.rings = {.counters = &sampler->counters, .clock_offset = offset},
+                                .follow = follow,
+                                .caught_up = caught_up};
     sampler->time_offset = recorder->timeline.boot_time + offset;
     sampler->pool = &recorder->pool;
     sampler->tasks.images.is_live = true;
@@ -212,7 +162,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
         TRY(counters_add_system(&sampler->counters, cgroup));
     for (size_t i = 0; i < target->pid_count; i++)
         TRY(procfs_each_thread(target->pids[i], add_thread, &sampler->counters));
-    return start_threads(sampler);
+    return ordered_reader_start(&sampler->reader);
 }
 
 static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
@@ -221,7 +171,7 @@ static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t ch
     struct sampler *sampler = CONTAINER_OF(probe, struct sampler, probe);
     file_allow_many_descriptors();
     TRY(counters_add_thread(&sampler->counters, child));
-    return start_threads(sampler);
+    return ordered_reader_start(&sampler->reader);
 }
 
 static pk_error *write_sample(struct sampler *sampler, struct writer *writer,
@@ -242,8 +192,8 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
     pthread_mutex_lock(&sampler->lock);
     *writing = sampler->ready;
     sampler->ready = empty;
-    pk_error *error = TAKE_POINTER(sampler->error);
     pthread_mutex_unlock(&sampler->lock);
+    pk_error *error = ordered_reader_check(&sampler->reader);
     for (size_t i = 0; i < writing->samples.count && !error; i++) {
         struct unwound_sample *made = &writing->samples.items[i];
         error = write_sample(sampler, &recorder->writer, made,
@@ -255,7 +205,7 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
 static pk_error *stop(struct probe *probe, struct recorder *recorder)
 {
     struct sampler *sampler = CONTAINER_OF(probe, struct sampler, probe);
-    stop_threads(sampler);
+    ordered_reader_stop(&sampler->reader);
     if (sampler->was_throttled)
         warning_send(&recorder->notes, "%s: the kernel held back samples that came too fast",
                      sampler->options.events->name);
@@ -293,17 +243,14 @@ static void unwound_samples_deinit(struct unwound_samples *list)
 static void destroy(struct probe *probe)
 {
     struct sampler *sampler = CONTAINER_OF(probe, struct sampler, probe);
-    stop_threads(sampler);
-    ring_reader_deinit(&sampler->ring_reader);
+    ordered_reader_deinit(&sampler->reader);
     counters_deinit(&sampler->counters);
-    perf_order_deinit(&sampler->order);
     perf_walker_deinit(&sampler->walker);
     perf_tasks_deinit(&sampler->tasks);
     ARRAY_DEINIT(&sampler->stack);
     pair_map_deinit(&sampler->first_ids);
     unwound_samples_deinit(&sampler->ready);
     unwound_samples_deinit(&sampler->writing);
-    error_destroy(sampler->error);
     if (sampler->options.destroy)
         sampler->options.destroy(sampler->options.context);
     free(sampler);

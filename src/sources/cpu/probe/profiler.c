@@ -1,9 +1,6 @@
-/* Takes the ring reader's rounds, and passes each record in time order to the tasks and the
- * threads' times. */
+/* Passes each record to the tasks and to the threads' times. */
 #include "sources/cpu/probe/profiler.h"
 
-#include "base/cleanup.h"
-#include "base/thread.h"
 #include "base/timestamp.h"
 #include "record/perf/procfs.h"
 #include "sources/syscalls/wire/signatures.h"
@@ -24,9 +21,9 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
         wakings_init(&profiler->wakings, options->is_system_wide);
     wanted.waking_id = profiler->wakings.woken.id;
     TRY(counters_init(&profiler->counters, &wanted));
-    profiler->ring_reader.counters = &profiler->counters;
-    profiler->ring_reader.clock_offset = profiler->clock_offset = procfs_clock_offset("boottime");
-    profiler->ring_reader.makers[0] = &profiler->peeker.maker;
+    profiler->reader.rings.counters = &profiler->counters;
+    profiler->reader.rings.clock_offset = profiler->clock_offset = procfs_clock_offset("boottime");
+    profiler->reader.rings.makers[0] = &profiler->peeker.maker;
     peeker_init(&profiler->peeker, options->wants_waits && !profiler->counters.sees_kernel,
                 profiler->clock_offset);
     /* Whoever asks for few samples wants little cost. */
@@ -42,11 +39,10 @@ pk_error *profiler_init(struct profiler *profiler, const struct counter_options 
 void profiler_deinit(struct profiler *profiler)
 {
     profiler_stop(profiler);
-    ring_reader_deinit(&profiler->ring_reader);
+    ordered_reader_deinit(&profiler->reader);
     peeker_deinit(&profiler->peeker);
     call_reader_deinit(&profiler->calls);
     counters_deinit(&profiler->counters);
-    perf_order_deinit(&profiler->order);
     thread_times_deinit(&profiler->times);
     buffer_deinit(&profiler->deep_stack);
     perf_walker_deinit(&profiler->walker);
@@ -57,13 +53,12 @@ void profiler_deinit(struct profiler *profiler)
     ARRAY_DEINIT(&profiler->stack);
     event_queue_deinit(&profiler->made);
     event_queue_deinit(&profiler->ready);
-    error_destroy(profiler->error);
 }
 
 pk_error *profiler_follow_calls(struct profiler *profiler, const struct probe_target *target)
 {
     TRY(call_reader_init(&profiler->calls, target, profiler->clock_offset));
-    profiler->ring_reader.makers[1] = &profiler->calls.maker;
+    profiler->reader.rings.makers[1] = &profiler->calls.maker;
     profiler->times.expects_calls = true;
     return NULL;
 }
@@ -243,8 +238,9 @@ static pk_error *follow_life(struct thread_times *times, const struct perf_recor
                             (struct cpu_event){PK_CPU_THREAD_END, record->time, record->cpu}, NULL);
 }
 
-static pk_error *follow(struct profiler *profiler, const struct perf_record *record)
+static pk_error *follow(struct ordered_reader *reader, const struct perf_record *record)
 {
+    struct profiler *profiler = CONTAINER_OF(reader, struct profiler, reader);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         return follow_loss(profiler, record);
     if (record->layout == &call_layout)
@@ -272,21 +268,9 @@ static pk_error *follow(struct profiler *profiler, const struct perf_record *rec
     return follow_life(&profiler->times, record, account);
 }
 
-static pk_error *follow_settled(struct profiler *profiler)
-{
-    for (;;) {
-        AUTO_FREE struct perf_record *record = perf_order_take(&profiler->order);
-        if (!record)
-            return NULL;
-        TRY(follow(profiler, record));
-    }
-}
-
 static pk_error *close_accounts(struct profiler *profiler)
 {
-    perf_order_end(&profiler->order);
-    TRY(follow_settled(profiler));
-    int64_t end = MAX(profiler->end_time, profiler->order.newest);
+    int64_t end = MAX(profiler->end_time, profiler->reader.order.newest);
     for (size_t i = 0; i < profiler->times.accounts.count; i++)
         TRY(thread_times_close(&profiler->times, profiler->times.accounts.items[i], end));
     /* No record tells of what was lost last. */
@@ -296,22 +280,10 @@ static pk_error *close_accounts(struct profiler *profiler)
     return post_loss(profiler, end, lost - MIN(lost, told));
 }
 
-static pk_error *follow_rounds(struct profiler *profiler, record_list *rounds)
+static pk_error *publish(struct ordered_reader *reader, bool is_last)
 {
-    for (size_t i = 0; i < rounds->count; i++) {
-        if (rounds->items[i]) {
-            TRY(perf_order_add(&profiler->order, TAKE_POINTER(rounds->items[i])));
-        } else {
-            perf_order_end_round(&profiler->order);
-            TRY(follow_settled(profiler));
-        }
-    }
-    rounds->count = 0;
-    return NULL;
-}
-
-static pk_error *publish(struct profiler *profiler, bool is_last)
-{
+    struct profiler *profiler = CONTAINER_OF(reader, struct profiler, reader);
+    TRY(is_last ? close_accounts(profiler) : NULL);
     bool is_ready;
     TRY(contexts_refine(&profiler->contexts, &profiler->made, is_last, &is_ready));
     if (!is_ready)
@@ -328,28 +300,6 @@ static pk_error *publish(struct profiler *profiler, bool is_last)
     return error;
 }
 
-static pk_error *work(struct profiler *profiler)
-{
-    CLEANUP(record_list_deinit) record_list rounds = {0};
-    for (bool is_last = false; !is_last;) {
-        TRY(ring_reader_take(&profiler->ring_reader, &rounds, &is_last));
-        TRY(follow_rounds(profiler, &rounds));
-        TRY(is_last ? close_accounts(profiler) : NULL);
-        TRY(publish(profiler, is_last));
-    }
-    return NULL;
-}
-
-static void *run(void *context)
-{
-    struct profiler *profiler = context;
-    pk_error *error = work(profiler);
-    pthread_mutex_lock(&profiler->lock);
-    profiler->error = error;
-    pthread_mutex_unlock(&profiler->lock);
-    return NULL;
-}
-
 pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, int64_t time)
 {
     bool is_blocked = procfs_is_blocked(pid, tid);
@@ -357,7 +307,7 @@ pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, 
                                   .pid = pid, .tid = tid};
     if (!is_blocked)
         present.type = 0;
-    TRY(follow(profiler, &present));
+    TRY(follow(&profiler->reader, &present));
     return profiler->counters.options.wants_waits
                ? peeker_note(&profiler->peeker, pid, tid, time, is_blocked)
                : NULL;
@@ -365,10 +315,9 @@ pk_error *profiler_adopt(struct profiler *profiler, uint32_t pid, uint32_t tid, 
 
 pk_error *profiler_start(struct profiler *profiler)
 {
-    TRY(ring_reader_start(&profiler->ring_reader));
-    TRY(start_quiet_thread(&profiler->thread, run, profiler));
-    profiler->is_running = true;
-    return NULL;
+    profiler->reader.follow = follow;
+    profiler->reader.caught_up = publish;
+    return ordered_reader_start(&profiler->reader);
 }
 
 pk_error *profiler_take(struct profiler *profiler, struct event_queue *out)
@@ -377,18 +326,13 @@ pk_error *profiler_take(struct profiler *profiler, struct event_queue *out)
     struct event_queue taken = profiler->ready;
     profiler->ready = *out;
     *out = taken;
-    pk_error *error = TAKE_POINTER(profiler->error);
     pthread_mutex_unlock(&profiler->lock);
-    return error;
+    return ordered_reader_check(&profiler->reader);
 }
 
 void profiler_stop(struct profiler *profiler)
 {
-    if (!profiler->is_running)
-        return;
-    profiler->end_time = profiler_now(profiler);
-    counters_stop(&profiler->counters);
-    ring_reader_stop(&profiler->ring_reader);
-    pthread_join(profiler->thread, NULL);
-    profiler->is_running = false;
+    if (profiler->reader.is_running)
+        profiler->end_time = profiler_now(profiler);
+    ordered_reader_stop(&profiler->reader);
 }

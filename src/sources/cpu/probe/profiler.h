@@ -1,6 +1,7 @@
 /* Turns a recording's perf records into events with whole stacks, on a thread of its own. */
 #pragma once
 
+#include "record/perf/ordered_reader.h"
 #include "record/pool.h"
 #include "sources/cpu/probe/call_reader.h"
 #include "sources/cpu/probe/contexts.h"
@@ -8,21 +9,17 @@
 #include "sources/cpu/probe/peek.h"
 #include "sources/cpu/probe/thread_times.h"
 #include "sources/cpu/probe/wakings.h"
-#include "trace/perf/order.h"
 
 /* A zeroed one may be given to profiler_deinit. It must stay at one address. */
 struct profiler {
     struct counters counters;
-    struct ring_reader ring_reader;
+    struct ordered_reader reader;
     struct peeker peeker;
     struct call_reader calls;
     int64_t clock_offset;    /* our CLOCK_BOOTTIME, less that of the records */
     const struct pool *pool; /* it is rung when events should not wait for the next pass */
-    pthread_t thread;
-    bool is_running;
 
-    /* The thread's own, while it runs. */
-    struct perf_order order;
+    /* The reader's thread's own, while it runs. */
     struct perf_tasks tasks;
     struct perf_walker walker;
     struct buffer deep_stack;
@@ -41,7 +38,6 @@ struct profiler {
 
     pthread_mutex_t lock; /* for the rest */
     struct event_queue ready;
-    pk_error *error;
 };
 
 /* Add the targets to its counters, and then start it. */
