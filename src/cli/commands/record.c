@@ -60,8 +60,8 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return error_usage("--output takes a file: standard output belongs to the command");
 
     struct recording_result result;
-    pk_error *error =
-        (arguments->program ? recording_run : recording_attach)(arguments, path, &result);
+    pk_error *error = arguments->program ? recording_run(arguments, path, &result)
+                                         : recording_attach(arguments, path, -1, &result);
     if (result.has_started)
         print_summary(reader_for(arguments), path, &result);
     *status = result.status;

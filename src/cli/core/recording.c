@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/core/console.h"
 #include "cli/core/session_options.h"
@@ -262,7 +263,7 @@ static void say_what_is_recorded(const struct joining *joining, int64_t duration
 }
 
 static pk_error *record_running(const struct arguments *arguments, const char *path,
-                                bool is_read_next, struct recording_result *result)
+                                bool is_read_next, int start_pipe, struct recording_result *result)
 {
     struct rule_set set;
     struct recorder_options options = {.path = path};
@@ -301,7 +302,10 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     /* Root may need its rights to read the trace, and to leave the processes. */
     if (names_user && !is_read_next && !joining_has_agents(&tree))
         TRY(user_become(&options.user));
-    say_what_is_recorded(joining, duration);
+    if (start_pipe < 0)
+        say_what_is_recorded(joining, duration);
+    else
+        TRY(file_write_all(start_pipe, "the starting command", bytes_of("", 1)));
     interrupts_init(&recorder->pool);
     pk_error *error = attached_record(recorder, joining, duration);
     interrupts_deinit();
@@ -313,17 +317,17 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     return error;
 }
 
-pk_error *recording_attach(const struct arguments *arguments, const char *path,
+pk_error *recording_attach(const struct arguments *arguments, const char *path, int start_pipe,
                            struct recording_result *result)
 {
-    return record_running(arguments, path, false, result);
+    return record_running(arguments, path, false, start_pipe, result);
 }
 
 pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)
 {
     struct recording_result result;
     if (!arguments->program) {
-        pk_error *error = record_running(arguments, path, true, &result);
+        pk_error *error = record_running(arguments, path, true, -1, &result);
         interrupts_restore();
         return error;
     }

@@ -38,8 +38,11 @@ pk_error *recording_run(const struct arguments *arguments, const char *path,
  */
 pk_error *recording_run_to_read(const struct arguments *arguments, const char *path);
 
-/* The same for -p and -a: programs that are already running. */
-pk_error *recording_attach(const struct arguments *arguments, const char *path,
+/*
+ * The same for -p and -a: programs that are already running. Unless `start_pipe` is -1, a byte on
+ * it says that the recording has started, in place of the note.
+ */
+pk_error *recording_attach(const struct arguments *arguments, const char *path, int start_pipe,
                            struct recording_result *result);
 
 /* Makes the probes that the options ask for, and adds a rule for the provider of each. */

@@ -100,15 +100,10 @@ static bool add_option(word_list *words, const char *name, const word_list *valu
     return is_added;
 }
 
-static void word_list_deinit(word_list *words)
-{
-    ARRAY_DEINIT(words);
-}
-
 static pk_error *write_file(const struct request *request, const struct command *command,
                             const char *format, const char *path, int *status)
 {
-    CLEANUP(word_list_deinit) word_list words = {0};
+    AUTO_ARRAY word_list words = {0};
     TRY_ALLOC(ARRAY_PUSH(&words, "--format") && ARRAY_PUSH(&words, format) &&
               ARRAY_PUSH(&words, "--report") && ARRAY_PUSH(&words, path) &&
               add_option(&words, "--manifest", &request->values[IMPORT]) &&
@@ -117,10 +112,7 @@ static pk_error *write_file(const struct request *request, const struct command 
         TRY_ALLOC(ARRAY_PUSH(&words, request->values[FILES].items[i]));
     TRY_ALLOC(ARRAY_PUSH(&words, NULL));
 
-    CLEANUP(arguments_deinit) struct arguments arguments = {0};
-    bool wants_help = false;
-    TRY(arguments_parse(command, (char **)words.items, &arguments, &wants_help));
-    TRY(command->run(&arguments, status));
+    TRY(windows_run(command, words.items, status));
     if (strcmp(path, "-") != 0)
         console_note("wrote %s", path);
     return NULL;

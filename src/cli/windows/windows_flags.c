@@ -53,3 +53,10 @@ pk_error *windows_path_check(const char *path)
         return error_usage("%s names a Windows drive; give a path on this system", path);
     return NULL;
 }
+
+pk_error *windows_run(const struct command *command, const char *const *words, int *status)
+{
+    CLEANUP(arguments_deinit) struct arguments arguments = {0};
+    TRY(arguments_parse(command, (char **)words, &arguments, &(bool){false}));
+    return command->run(&arguments, status);
+}

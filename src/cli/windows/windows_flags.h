@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "cli/core/command.h"
 
 struct given_flag {
     const struct windows_flag *flag;
@@ -27,3 +28,6 @@ pk_error *windows_flag_next(const struct windows_flag *flags, const char *const 
                             struct given_flag *out);
 /* Refuses a path that starts with a drive letter. */
 pk_error *windows_path_check(const char *path);
+
+/* Runs one of pikes' own commands. `words` ends in NULL. */
+pk_error *windows_run(const struct command *command, const char *const *words, int *status);

@@ -233,7 +233,7 @@ static pk_error *read_trace(const struct request *request, int *status)
         const char *const words[] = {actions[i].option, "--report", output, request->values[INPUT],
                                      NULL};
         if (strcasecmp(name, actions[i].name) == 0)
-            return xperf_run(actions[i].command, words, status);
+            return windows_run(actions[i].command, words, status);
     }
     return error_usage("-a %s is not supported; the actions are profile, stack, diskio, hardfault, "
                        "process, dumper and tracestats",

@@ -5,9 +5,10 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/file_claim.h"
-#include "base/timestamp.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
+#include "cli/core/recording.h"
 #include "wire/registry.h"
 
 #include <errno.h>
@@ -20,22 +21,14 @@
 #include <sys/wait.h>
 
 #define DEFAULT_PATH "kernel.pikes"
-/* "pikes record" says this once it has started. */
-#define STARTED "Ctrl-C stops\n"
 
 struct logger {
     char lock[PATH_MAX + 16];
     char messages[PATH_MAX + 16];
     char trace[PATH_MAX + 16];
-    int fd; /* of the lock */
+    int fd;         /* of the lock */
+    int start_pipe; /* the end that the recorder writes to */
 };
-
-pk_error *xperf_run(const struct command *command, const char *const *words, int *status)
-{
-    CLEANUP(arguments_deinit) struct arguments arguments = {0};
-    TRY(arguments_parse(command, (char **)words, &arguments, &(bool){false}));
-    return command->run(&arguments, status);
-}
 
 static void logger_deinit(struct logger *logger)
 {
@@ -73,9 +66,6 @@ static pk_error *forget_trace(const struct logger *logger)
 
 static pk_error *record(const struct logger *logger, const char *const *words, const char *path)
 {
-    enum {
-        MOST_WORDS = 16
-    };
     if (fcntl(logger->fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
         return error_new("another recording has just been started");
     AUTO_FREE char *folder = getcwd(NULL, 0);
@@ -83,10 +73,16 @@ static pk_error *record(const struct logger *logger, const char *const *words, c
     TRY(forget_trace(logger));
     if (dprintf(logger->fd, "%s%s%s", is_relative ? folder : "", is_relative ? "/" : "", path) < 0)
         return error_errno(errno, "%s", logger->lock);
-    const char *all[MOST_WORDS] = {"-o", path};
-    for (size_t i = 0; words[i] && i + 3 < MOST_WORDS; i++)
-        all[i + 2] = words[i];
-    return xperf_run(&command_record, all, &(int){0});
+    CLEANUP(arguments_deinit) struct arguments arguments = {0};
+    TRY(arguments_parse(&command_record, (char **)words, &arguments, &(bool){false}));
+    struct recording_result result;
+    pk_error *error = recording_attach(&arguments, path, logger->start_pipe, &result);
+    char size[QUANTITY_TEXT_SIZE];
+    if (result.has_started)
+        console_note("%ju event%s, %ju lost, %s", (uintmax_t)result.events,
+                     result.events == 1 ? "" : "s", (uintmax_t)result.lost,
+                     format_size(result.size, size));
+    return error;
 }
 
 static _Noreturn void become_recorder(const struct logger *logger, int messages,
@@ -99,7 +95,7 @@ static _Noreturn void become_recorder(const struct logger *logger, int messages,
     dup2(messages, STDERR_FILENO);
     /* Whoever waits for a pipe of ours to close must not wait for the recording. */
     for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; fd++) {
-        if (fd != logger->fd)
+        if (fd != logger->fd && fd != logger->start_pipe)
             close(fd);
     }
     pk_error *error = record(logger, words, path);
@@ -108,37 +104,46 @@ static _Noreturn void become_recorder(const struct logger *logger, int messages,
     _exit(error ? EXIT_FAILED : EXIT_DONE);
 }
 
-static pk_error *await_start(const struct logger *logger, pid_t child)
+/* The pipe ends with no byte if the recorder does not start. */
+static pk_error *await_start(const struct logger *logger, pid_t child, int start_pipe)
 {
-    for (AUTO_BUFFER struct buffer said = {0};; buffer_clear(&said)) {
-        bool has_ended = waitpid(child, NULL, WNOHANG) != 0;
-        TRY(file_read(logger->messages, 1 << 20, &said));
-        const char *text = buffer_string(&said);
-        if (has_ended) {
-            TRY(running_recorder(logger) ? NULL : forget_trace(logger));
-            return error_new("%.*s", (int)(said.size - (said.size > 0)), text);
-        }
-        if (strstr(text, STARTED))
-            return NULL;
-        nanosleep(&(struct timespec){0, 5 * NS_PER_MS}, NULL);
-    }
+    if (TEMP_FAILURE_RETRY(read(start_pipe, &(char){0}, 1)) == 1)
+        return NULL;
+    waitpid(child, NULL, 0);
+    AUTO_BUFFER struct buffer said = {0};
+    TRY(file_read(logger->messages, 1 << 20, &said));
+    TRY(running_recorder(logger) ? NULL : forget_trace(logger));
+    return error_new("%.*s", (int)(said.size - (said.size > 0)), buffer_string(&said));
 }
 
 pk_error *xperf_logger_start(const char *const *words, const char *path)
 {
+    if (path && (!*path || strcmp(path, "-") == 0))
+        return error_usage("-f takes a file");
     CLEANUP(logger_deinit) struct logger logger = {.fd = -1};
     TRY(logger_init(&logger));
     if (running_recorder(&logger))
         return error_new("a recording is running already; \"pikes xperf -d FILE\" ends it");
-    AUTO_CLOSE int messages = open(logger.messages, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    AUTO_CLOSE int messages =
+        open(logger.messages, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
     if (messages < 0)
         return error_errno(errno, "%s", logger.messages);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_errno(errno, "cannot start the recorder");
+    AUTO_CLOSE int ours = ends[0];
+    logger.start_pipe = ends[1];
     pid_t child = fork();
+    if (child)
+        close(logger.start_pipe);
     if (child < 0)
         return error_errno(errno, "cannot start the recorder");
     if (!child)
         become_recorder(&logger, messages, words, path ? path : logger.trace);
-    TRY(await_start(&logger, child));
+    TRY(await_start(&logger, child, ours));
+    /* Only what it says from now on is repeated at the end. */
+    if (ftruncate(messages, 0) != 0)
+        return error_errno(errno, "%s", logger.messages);
     console_note("recording; end it with: pikes xperf -d FILE");
     return NULL;
 }
@@ -174,17 +179,13 @@ static pk_error *move_file(const char *from, const char *to)
     return NULL;
 }
 
-/* What the recorder said after its start, but for its advice, which names the old place. */
 static void repeat_messages(const struct logger *logger)
 {
     AUTO_BUFFER struct buffer said = {0};
     error_destroy(file_read(logger->messages, 1 << 20, &said));
-    char *rest = strstr(buffer_string(&said), STARTED);
-    rest = rest ? rest + strlen(STARTED) : NULL;
-    for (char *line; rest && (line = strtok_r(NULL, "\n", &rest));) {
-        const char *advice = strstr(line, "; read with");
-        console_line("%.*s", (int)(advice ? (size_t)(advice - line) : strlen(line)), line);
-    }
+    char *rest = (char *)buffer_string(&said);
+    for (char *line; (line = strtok_r(NULL, "\n", &rest));)
+        console_line("%s", line);
 }
 
 pk_error *xperf_logger_stop(const char *path)

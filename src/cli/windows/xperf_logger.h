@@ -4,14 +4,10 @@
 #include "base/error.h"
 
 /*
- * Runs "pikes record" with these words, which end in NULL, and returns once it is recording. With
+ * Takes the words of "pikes record", which end in NULL, and returns once it is recording. With
  * no `path` the trace is kept in the runtime directory until the end.
  */
 pk_error *xperf_logger_start(const char *const *words, const char *path);
 /* Ends it, and moves the trace to `path`. With none, it stays where it was asked for at the start.
  */
 pk_error *xperf_logger_stop(const char *path);
-
-/* Runs a command of pikes with words that end in NULL. */
-struct command;
-pk_error *xperf_run(const struct command *command, const char *const *words, int *status);
