@@ -1,12 +1,11 @@
 """--counter samples by any perf event. The peers are perf stat and perf report."""
 
-import json
 import os
 import re
 from pathlib import Path
 
 import pytest
-from harness import PIKES, pikes, program, run
+from harness import PIKES, pikes, program, run, sql
 from profiling import need_perf, need_perf_events, ordinary_user, perf_record
 
 PAGES = (40 << 20) // os.sysconf("SC_PAGESIZE")
@@ -18,8 +17,7 @@ def planted():
 
 def weights(by, path="trace.pikes"):
     query = f"select {by} as name, sum(weight) as weight from counter group by 1"
-    rows = json.loads(pikes("sql", "--format", "json", query, path).stdout)
-    return {row["name"]: row["weight"] for row in rows}
+    return dict(sql(query, path))
 
 
 def with_tracefs():

@@ -9,7 +9,19 @@ from pathlib import Path
 
 import pytest
 from exporting import duckdb, export, mixed
-from harness import BUILD, PIKES, ROOT, corpus, events, info, pikes, program, run, wait_until
+from harness import (
+    BUILD,
+    PIKES,
+    ROOT,
+    corpus,
+    events,
+    info,
+    pikes,
+    program,
+    run,
+    sql_dicts,
+    wait_until,
+)
 from manual import page
 from planted import MS, Trace
 from reports import rows
@@ -21,10 +33,6 @@ COLUMNS = {
     "events": "time_ns, provider, event, opcode, fields, message, stack_id",
     "frames": "stack_id, depth, module, function, file, line, inlined, module_offset",
 }
-
-
-def sql(query, *traces):
-    return json.loads(pikes("sql", "--format", "json", query, *traces).stdout)
 
 
 def table(name):
@@ -39,7 +47,7 @@ def files():
 def test_both_stores_hold_the_same_rows_as_the_trace(name):
     mixed()
     query = f"select {COLUMNS[name]} from {{}} order by 1, 2"
-    expected = sql(query.format(name))
+    expected = sql_dicts(query.format(name))
     stored = run("sqlite3", "-json", export("sqlite", output="db"), query.format(name)).stdout
     assert expected and json.loads(stored) == expected
     export("parquet")
@@ -81,7 +89,7 @@ def test_texts_that_never_repeat_and_values_that_come_and_go_are_kept():
         else:
             trace.event(i, "Note", 0, thread, i % 7 and i + 1, n=i // (1 + (i > 9000)))
     query = "select time_ns, tid, event, activity_id, fields, function from {} order by 1"
-    expected = sql(query.format("events"), trace.write(BUILD))
+    expected = sql_dicts(query.format("events"), trace.write(BUILD))
     export("parquet")
     assert duckdb(query.format(table("events"))) == expected
     assert duckdb(
@@ -102,7 +110,7 @@ def test_rows_go_to_their_own_day_and_a_stack_has_one_id_everywhere():
     )
     alone = Trace()
     alone.sample(5, ["main", "work"], (7, 7, 0, "another", ""))
-    [key] = sql("select stack_id from cpu", alone.write(BUILD, "alone.pikes"))
+    [key] = sql_dicts("select stack_id from cpu", alone.write(BUILD, "alone.pikes"))
     assert found == [{"date": f"2023-11-{day}", **key} for day in (14, 15)]
 
 

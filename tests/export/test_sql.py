@@ -1,6 +1,5 @@
 """Virtual tables answer as a database with the same rows does, whatever is pushed down."""
 
-import json
 import random
 import re
 import shlex
@@ -9,15 +8,11 @@ from pathlib import Path
 
 import pytest
 from exporting import export, mixed
-from harness import ROOT, pikes, program
+from harness import ROOT, pikes, program, sql_dicts
 from manual import page
 from reports import figures
 
 START = 1_700_000_000_000_000_000
-
-
-def sql(query, *words, **options):
-    return json.loads(pikes("sql", "--format", "json", query, *words, **options).stdout)
 
 
 def condition(dice, table):
@@ -66,7 +61,7 @@ def test_seeded_queries_agree_with_a_database():
 def test_totals_equal_the_reports_under_the_shared_filters():
     filters = [mixed(), "--from", "40ms", "--to", "200ms", "--where", "tid != 12"]
     for table, column in ("cpu", "weight_ms"), ("waits", "duration_ms"):
-        found = sql(f"select tid, sum({column}) w from {table} group by 1", *filters)
+        found = sql_dicts(f"select tid, sum({column}) w from {table} group by 1", *filters)
         expected = figures("--table", table, "--by", "tid", *filters, of="weight_ms")
         assert {str(row["tid"]): row["w"] for row in found} == pytest.approx(expected)
 
@@ -76,7 +71,7 @@ def test_text_stays_text_in_every_format():
         "select fields ->> 'text' as '=a', -1 n, null z, x'00ff' b from events "
         "where event = 'Note' limit 1"
     )
-    assert sql(query, mixed()) == [{"=a": "=SUM(A1)\n", "n": -1, "z": None, "b": "00ff"}]
+    assert sql_dicts(query, mixed()) == [{"=a": "=SUM(A1)\n", "n": -1, "z": None, "b": "00ff"}]
     assert (
         pikes("sql", "--format", "csv", query).stdout == '"\'=a",n,z,b\n"\'=SUM(A1)\n",-1,,00ff\n'
     )
@@ -99,7 +94,7 @@ def test_a_command_is_recorded_once_and_can_be_read_twice():
     )
     assert Path("found").read_text() == "a,b\n40,39\n"
     piped = {"input": Path(mixed()).read_bytes(), "encoding": None}
-    assert sql("select count(*) n from cpu", "-", **piped) == [{"n": 300}]
+    assert sql_dicts("select count(*) n from cpu", "-", **piped) == [{"n": 300}]
     assert b"save it as a file" in pikes("sql", query, "-", status=1, **piped).stderr
 
 
@@ -117,17 +112,17 @@ def test_the_manuals_queries_give_rows():
     commands = re.findall(r"^pikes sql \".*?\"$", page("reference/sql.md"), re.M | re.S)
     assert len(commands) == 5
     for command in commands:
-        assert sql(shlex.split(command)[2]), command
+        assert sql_dicts(shlex.split(command)[2]), command
 
 
 def test_columns_of_one_name_all_reach_json():
     mixed()
-    assert sql("select 1 a, 2 b, 3 a, 4 a") == [{"a": 1, "b": 2, "a_2": 3, "a_3": 4}]
+    assert sql_dicts("select 1 a, 2 b, 3 a, 4 a") == [{"a": 1, "b": 2, "a_2": 3, "a_3": 4}]
 
 
 def test_a_query_may_start_with_a_comment():
     mixed()
-    assert sql("-- All samples.\nselect count(*) n from cpu") == [{"n": 300}]
+    assert sql_dicts("-- All samples.\nselect count(*) n from cpu") == [{"n": 300}]
 
 
 @pytest.mark.parametrize("words", [[" "], ["trace.pikes"], ["trace.pikes", "select 1"]])

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PIKES, ROOT, pikes, program, record, run, wait_until
+from harness import PIKES, ROOT, pikes, program, record, run, sql_dicts, wait_until
 from joining import Running, is_restored, joined
 from profiling import need_perf_events
 from pytest import approx
@@ -23,17 +23,13 @@ def trace(*command, options=(), **more):
     return record(*command, options=["--memory", *options], **more)
 
 
-def rows(query):
-    return json.loads(pikes("sql", "--format", "json", query, "trace.pikes").stdout)
-
-
 def row(query):
-    [only] = rows(query)
+    [only] = sql_dicts(query)
     return only
 
 
 def by_function(column, table="mappings"):
-    found = rows(f"select function, sum({column}) as total from {table} group by 1")
+    found = sql_dicts(f"select function, sum({column}) as total from {table} group by 1")
     return {each["function"]: each["total"] for each in found}
 
 
@@ -43,7 +39,7 @@ def peak():
 
 def test_the_parts_add_up_and_each_mapping_has_its_pages():
     kernels = int(trace(holder()).stdout)
-    assert rows(f"select * from memory where rss != {PARTS}") == []
+    assert sql_dicts(f"select * from memory where rss != {PARTS}") == []
     parts = peak()
     assert parts["rss"] == approx(kernels, rel=0.05)
     assert parts["mapped"] == approx(20 * MB, rel=0.02)
@@ -72,7 +68,7 @@ def test_with_the_heap_the_free_part_and_its_pins_are_found():
 def test_a_mapping_is_followed_through_partial_unmapping_and_moving():
     trace(holder(), "reshape")
     query = "select function, state, size, resident from mappings where stack like '%reshape%'"
-    assert sorted(tuple(each.values()) for each in rows(query)) == [
+    assert sorted(tuple(each.values()) for each in sql_dicts(query)) == [
         ("move", "live", 6 * MB, 6 * MB),
         ("reshape", "live", MB, MB),
         ("reshape", "unmapped", MB, 0),
@@ -91,7 +87,7 @@ def test_a_peak_is_measured_before_it_is_given_back():
 @pytest.mark.parametrize(("way", "processes", "status"), [("fork", 2, 0), ("crash", 1, 143)])
 def test_children_and_dying_processes_are_measured(way, processes, status):
     trace("sh", "-c", f"exec {holder()} {way}", status=status)
-    held = rows(
+    held = sql_dicts(
         "select sum(resident) as bytes from mappings"
         " where stack like '%touch_all%' and process = 'holder' group by pid"
     )

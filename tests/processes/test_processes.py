@@ -1,7 +1,6 @@
 """Every recording has its programs, however they could be watched. The answers are planted."""
 
 import base64
-import json
 import os
 import re
 import shutil
@@ -11,7 +10,18 @@ import zlib
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, compile_once, events, info, pikes, program, record, run
+from harness import (
+    PIKES,
+    PROGRAMS,
+    compile_once,
+    events,
+    info,
+    pikes,
+    program,
+    record,
+    run,
+    sql_dicts,
+)
 from profiling import need_perf_events, ordinary_user
 
 MB = 1 << 20
@@ -35,12 +45,8 @@ def trace(script, *options, prefix=()):
     return run(*prefix, PIKES, "record", *options, "--", "sh", "-c", script)
 
 
-def query(text, path="trace.pikes"):
-    return json.loads(pikes("sql", "--format", "json", text, path).stdout)
-
-
 def programs(path="trace.pikes"):
-    return {row["command"]: row for row in query("select * from processes", path)}
+    return {row["command"]: row for row in sql_dicts("select * from processes", path)}
 
 
 def report(*words):
@@ -73,7 +79,7 @@ def test_a_program_has_its_parent_status_times_and_peak(options, refuses):
 def test_no_brief_process_is_missed_or_given_anothers_arguments(options):
     need_perf_events()
     trace("for i in $(seq 20); do ./static exit=$i; ./planted exit=$i; done; :", *options)
-    rows = query("select * from processes where process in ('static', 'planted') order by time")
+    rows = sql_dicts("select * from processes where process in ('static', 'planted') order by time")
     assert [row["process"] for row in rows] == ["static", "planted"] * 20
     for index, row in enumerate(rows):
         status = index // 2 + 1
@@ -89,7 +95,7 @@ def test_the_interposer_alone_sees_brief_processes_and_long_commands():
     words = " ".join(f"word{number}" for number in range(2000))
     script = f"./static exit=3; ./planted {words}; ./planted {words} {words} {words} {words}; :"
     trace(script, *PRELOADS, prefix=without_perf())
-    _, brief, long, cut = query("select * from processes order by time")
+    _, brief, long, cut = sql_dicts("select * from processes order by time")
     assert (brief["command"], brief["status"]) == ("./static exit=3", 3)
     assert long["command"] == f"./planted {words}"
     assert cut["command"].endswith(" …") and cut["command"].startswith(long["command"])
@@ -114,7 +120,7 @@ def test_a_recording_that_needs_no_agent_preloads_nothing_and_shows_only_its_own
     assert "LD_PRELOAD" not in result.stdout and "TracerPid:\t0" in result.stdout
     assert "0 events" in result.stderr
     assert events("trace.pikes") == [] and info("trace.pikes")["events"] == 0
-    assert query("select count(*) as n from events") == [{"n": 0}]
+    assert sql_dicts("select count(*) as n from events") == [{"n": 0}]
 
 
 @pytest.mark.release_only
@@ -126,7 +132,7 @@ def test_the_critical_path_of_a_build_follows_what_was_waited_for():
         "first:\n\t./planted first sleep=100\n"
     )
     record("make", "-j2")
-    path = query("select * from processes where critical_ns > 0 order by time")
+    path = sql_dicts("select * from processes where critical_ns > 0 order by time")
     assert [row["command"].split()[1] for row in path] == ["-j2", "first", "long", "link"]
     assert sum(row["critical_ns"] for row in path) == path[0]["duration_ns"]
     assert re.search(r"first.*\n.*long.*\n.*link", report("--view", "critical-path"))
@@ -141,12 +147,12 @@ def test_any_table_leads_to_the_command():
     slow = f"./planted {flags} spin=150 src/slow.c -o slow.o"
     trace(f"./planted spin=30; {slow}; :", "--cpu")
     top = "select command from cpu group by command order by sum(weight_ns) desc limit 1"
-    assert query(top) == [{"command": slow}]
+    assert sql_dicts(top) == [{"command": slow}]
     assert "planted … src/slow.c" in report("--by", "command")
     middle = programs()[slow]["start_ms"] + programs()[slow]["duration_ms"] / 2
     assert "src/slow.c" in report("--by", "command", "--from", f"{middle}ms")
     pikes("export", "--as", "pikes", "--from", f"{middle}ms", "-o", "cut.pikes")
-    assert query(top, "cut.pikes") == [{"command": slow}]
+    assert sql_dicts(top, "cut.pikes") == [{"command": slow}]
     assert "./planted spin=30" not in programs("cut.pikes")
 
 

@@ -71,10 +71,14 @@ def events(*arguments):
     return [json.loads(line) for line in lines[:-1]]
 
 
-def sql(query, trace="trace.pikes"):
+def sql_dicts(query, *arguments, **options):
+    """The rows, by their columns' names."""
+    return json.loads(pikes("sql", "--format", "json", query, *arguments, **options).stdout)
+
+
+def sql(query, *arguments):
     """The rows, as tuples."""
-    answer = json.loads(pikes("sql", "--format", "json", query, trace).stdout)
-    return [tuple(row.values()) for row in answer]
+    return [tuple(row.values()) for row in sql_dicts(query, *arguments)]
 
 
 def info(*arguments):

@@ -1,6 +1,5 @@
 """The kernel's events in .etl files fill the same tables as the sources do on Linux."""
 
-import json
 import re
 import socket
 
@@ -27,7 +26,7 @@ from etl import (
     volume,
     wide,
 )
-from harness import corpus, events, pikes
+from harness import corpus, events, pikes, sql
 from pytest import approx
 
 MS = 10_000  # in the trace's ticks
@@ -36,8 +35,7 @@ APP = [process(0, 3, 20, "app.exe"), thread(0, 3, 20, 24, "main"), thread(0, 3, 
 
 
 def rows(query, trace="t.etl"):
-    answer = pikes("sql", "--strict", "--format", "json", query, trace).stdout
-    return [tuple(row.values()) for row in json.loads(answer)]
+    return sql(query, "--strict", trace)
 
 
 def write(*records, **options):
