@@ -58,6 +58,7 @@ static pk_error *add_rule(struct rule_set *set, const char *provider)
 {
     if (set->count == PK_RULES)
         return error_usage("too many --provider options: a session has at most %d rules", PK_RULES);
+    set->texts[set->count] = provider;
     struct pk_rule *rule = &set->rules[set->count++];
     *rule = (struct pk_rule){UINT64_MAX, .level = UINT8_MAX, .pid_count = set->rules[0].pid_count};
     memcpy(rule->pids, set->rules[0].pids, sizeof rule->pids);
@@ -292,8 +293,12 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     TRY(create_recorder(arguments, &options, &arena, &stop, &recorder));
     if ((!probes_were_asked_for(&probes) || arguments_has(arguments, "provider")) &&
         !tree.has_other_registry) {
+        /* The last rules are those of the probes, whose providers no program need have. */
+        struct rule_set asked_for = set;
+        for (size_t i = 0; i < probes.count; i++)
+            asked_for.count -= probes.items[i]->provider != NULL;
         TRY(user_enter(&options.user));
-        warn_of_absent(&set, joining ? &joining->tree : NULL);
+        warn_of_absent(&asked_for, joining ? &joining->tree : NULL);
         TRY(user_leave(&options.user));
     }
     TRY(joining ? joining_start(joining, recorder, &probes)
