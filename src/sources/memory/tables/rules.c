@@ -163,10 +163,10 @@ static pk_error *conclude(struct summary *summary, void *state)
             all[at].time > first / 2 + last / 2)
             growth.weight = MIN(growth.weight, NOTABLE_WEIGHT);
         if (growth.weight > most.weight ||
-            (most.weight > 0 && growth.weight >= most.weight && growth.peak->rss > most.peak->rss))
+            (most.peak && growth.weight >= most.weight && growth.peak->rss > most.peak->rss))
             most = growth;
     }
-    return most.weight > 0 ? tell(summary, sizes, most) : NULL;
+    return most.peak ? tell(summary, sizes, most) : NULL;
 }
 
 const struct summary_rule rule_growth = {
