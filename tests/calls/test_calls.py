@@ -75,6 +75,34 @@ def test_values_and_every_way_of_leaving_a_function(shapes):
     assert "t_vanished: inlined everywhere" in reasons()
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_awkward_code_runs_unchanged_and_gives_no_wrong_value(compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    plugin = program("calls/plugin.c", "-shared", "-fPIC", name="plugin.so")
+    flags = ["-O2", "-g", "-pthread", f"-Wl,--enable-new-dtags,-rpath,{Path(plugin).parent}"]
+    awkward = compile_once("awkward", compiler, *flags, PROGRAMS / "calls/awkward.cpp", "-ldl")
+    wishes = "t_*,t_assign(a,b),t_ignore(a,b),t_trimmed(a,b),t_negate(arg0:int)"
+    assert record(awkward, Path(plugin).name, options=["--calls", wishes]).stdout == "right\n"
+    for name, result in [("t_assign", 21), ("t_ignore", 21), ("t_trimmed", 7)]:
+        [found] = fields(name)
+        assert {"b": 21}.items() <= found.items() <= {"a": 11, "b": 21, "return": result}.items()
+    assert fields("t_negate") == [{"arg0": -5, "return": 5}]
+    assert len(fields("t_call_back")) == len(fields("t_clean_up")) == 1
+    assert len(fields("t_throw")) == 3
+    assert fields("t_yield") == [{}] and fields("t_load") == fields("t_escape") == []
+    assert sql("select duration_ms >= 20 from regions where name = 't_yield'") == [(True,)]
+    assert "jumping to dlopen" in reasons() and "inlined" not in reasons()
+    assert re.search("t_returns_early, t_entered.* cannot be patched", reasons())
+
+
+def test_dropped_events_pair_no_start_with_another_calls_stop():
+    options = ["--calls", "echo(number)", "--on-full", "drop", "--buffer", "256K"]
+    record(program("calls/bursts.c"), options=options)
+    wrong = "count(*) filter (where fields->>'number' != fields->>'return')"
+    assert sql(f"select count(*) > 0, {wrong} from regions") == [(True, 0)]
+
+
 def test_inside_a_slow_call_are_its_samples_and_system_calls():
     options = ["--calls", "handle(order),look_up", "--cpu", "--syscalls", "--heap"]
     run(*ordinary_user(), PIKES, "record", *options, "--", serving())
@@ -142,7 +170,7 @@ def test_what_cannot_be_timed_is_named(wish, reason):
     [
         ("f(a", "lacks a closing parenthesis"),
         ("f,,g", "a name is missing"),
-        ("f(a:text)", "the types are int, unsigned, hex and string"),
+        ("f(a:text)", "the types are int, unsigned, long, size_t, hex and string"),
     ],
 )
 def test_a_wrong_list_is_refused(wish, said):

@@ -110,14 +110,14 @@ static bool move_branch(struct pk_code_buffer *code, const uint8_t *at,
     return true;
 }
 
-bool pk_code_put_moved(struct pk_code_buffer *code, const uint8_t *at)
+static bool is_indirect_call(struct pk_x86_instruction instruction)
 {
-    struct pk_x86_instruction instruction = pk_x86_decode(at);
-    if (instruction.is_branch)
-        return move_branch(code, at, instruction);
-    /* A debugger's breakpoint must stay where the debugger put it. */
-    if (instruction.opcode == 0xcc)
-        return false;
+    return instruction.opcode == 0xff && (instruction.operand >> 3 & 7) == 2;
+}
+
+static bool copy_instruction(struct pk_code_buffer *code, const uint8_t *at,
+                             struct pk_x86_instruction instruction)
+{
     uint8_t *copy = code->bytes + code->size;
     pk_code_put(code, at, instruction.length);
     if (!instruction.relative)
@@ -127,6 +127,36 @@ bool pk_code_put_moved(struct pk_code_buffer *code, const uint8_t *at)
     return distance == (int32_t)distance;
 }
 
+/* It too becomes a push and a jump, since no exception could pass a return address in the stub. */
+static bool move_indirect_call(struct pk_code_buffer *code, const uint8_t *at,
+                               struct pk_x86_instruction instruction)
+{
+    size_t operand = 1;
+    while (at[operand - 1] != 0xff)
+        operand++;
+    /* The push would move what an operand that is based on rsp names. */
+    if (at[operand] >> 6 != 3 && (at[operand] & 7) == 4 && (at[operand + 1] & 7) == 4)
+        return false;
+    const uint8_t *back = at + instruction.length;
+    PUT(code, 0xff, 0x35, instruction.length, 0, 0, 0); /* push the word after the jump */
+    uint8_t *copy = code->bytes + code->size;
+    bool is_in_reach = copy_instruction(code, at, instruction);
+    copy[operand] += (4 - 2) << 3;
+    pk_code_put(code, &back, sizeof back);
+    return is_in_reach;
+}
+
+bool pk_code_put_moved(struct pk_code_buffer *code, const uint8_t *at)
+{
+    struct pk_x86_instruction instruction = pk_x86_decode(at);
+    if (instruction.is_branch)
+        return move_branch(code, at, instruction);
+    if (is_indirect_call(instruction))
+        return move_indirect_call(code, at, instruction);
+    /* A debugger's breakpoint must stay where the debugger put it. */
+    return instruction.opcode != 0xcc && copy_instruction(code, at, instruction);
+}
+
 bool pk_code_put_moved_start(struct pk_code_buffer *code, struct pk_function site)
 {
     if (has_branch_into_start(site))
@@ -134,9 +164,13 @@ bool pk_code_put_moved_start(struct pk_code_buffer *code, struct pk_function sit
     pk_code_put(code, landing_pad, sizeof landing_pad);
     const uint8_t *at = site.start;
     while (at < site.start + JUMP_SIZE && at < site.start + site.size) {
+        struct pk_x86_instruction instruction = pk_x86_decode(at);
         if (!pk_code_put_moved(code, at))
             return false;
-        at += pk_x86_decode(at).length;
+        at += instruction.length;
+        /* It would return into the jump. */
+        if (is_indirect_call(instruction) && at < site.start + JUMP_SIZE)
+            return false;
     }
     pk_code_put_near_jump(code, at);
     return true;

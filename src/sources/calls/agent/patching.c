@@ -116,6 +116,13 @@ enum {
     CALL_WORD = 0x15,
 };
 
+/* Code elsewhere in the file jumps into the bytes that the patch would cover. */
+static bool is_entered_within(const struct pk_hook *hook, const uint8_t *patch)
+{
+    size_t second = (uintptr_t)patch + 1 - (hook->bias + hook->point.site) + PK_ENTRIES_BEFORE_SITE;
+    return hook->point.entries >> second & ((1 << (PK_X86_JUMP_SIZE - 1)) - 1);
+}
+
 static bool plan_function(struct pk_hook *hook, struct pk_batch *batch)
 {
     struct pk_function site = pk_code_patch_site(
@@ -126,7 +133,7 @@ static bool plan_function(struct pk_hook *hook, struct pk_batch *batch)
     put_with_word(&stub, PUSH_WORD, 0);
     put_with_word(&stub, JUMP_TO_WORD, 1);
     uintptr_t original = (uintptr_t)stub.address + stub.size;
-    if (!site.start || !pk_code_put_moved_start(&stub, site))
+    if (!site.start || is_entered_within(hook, site.start) || !pk_code_put_moved_start(&stub, site))
         return false;
     hook->original = original;
     pk_code_put_near_jump(&jump, stub.address + sizeof words);

@@ -23,6 +23,9 @@ enum {
 
 struct pk_calls_shared *pk_calls_shared;
 static __thread bool is_writing;
+static __thread bool is_cancelled; /* or has called pthread_exit */
+static __thread uint64_t thrown_from; /* a stack pointer, or 0 after a catch */
+static struct pikes_event events[] = {PK_EACH_CALLS_EVENT(PK_AS_EVENT)};
 
 static const struct pk_own_thunk *thunk_returned_to(uintptr_t address)
 {
@@ -119,8 +122,8 @@ static void copy_text(unsigned char *to, uint64_t address, size_t length)
     to[length] = 0;
 }
 
-/* `first` opens the payload, unless it is 0. */
-static void write_values(const struct pk_hook_frame *frame, struct pikes_event *event,
+/* `first` opens the payload, unless it is 0. False if the event was dropped. */
+static bool write_values(const struct pk_hook_frame *frame, struct pikes_event *event,
                          uint64_t first, const struct pk_value *values, size_t count)
 {
     uint64_t bits[PK_POINT_VALUES];
@@ -135,9 +138,11 @@ static void write_values(const struct pk_hook_frame *frame, struct pikes_event *
     const struct pk_own_thunk *outer = thunk_returned_to(frame->back);
     const void *origin = (const void *)(outer ? outer->caller : frame->back);
     struct pikes_write write;
+    bool is_written = false;
     for (unsigned char *to =
              pk_write_begin_for(&write, frame->hook->provider, event, size, NULL, NULL, origin);
          to; to = pikes_write_next(&write)) {
+        is_written = true;
         to = first ? pikes_put(to, &first, sizeof first) : to;
         for (size_t i = 0; i < count; to += sizes[i++]) {
             if (values[i].kind == PK_VALUE_TEXT)
@@ -146,18 +151,25 @@ static void write_values(const struct pk_hook_frame *frame, struct pikes_event *
                 pikes_put(to, &bits[i], sizes[i]);
         }
     }
+    return is_written;
 }
 
 static void write_unwind(const struct pk_hook_frame *frame)
 {
-    static struct pikes_event events[] = {PK_EACH_CALLS_EVENT(PK_AS_EVENT)};
-    uint64_t highest = frame->registers[PK_RSP];
+    uint64_t highest = frame->registers[PK_RSP], lowest = thrown_from;
     if (frame->hook->point.kind == PK_POINT_LONGJMP) {
         uint64_t guard, saved = ((const uint64_t *)frame->registers[PK_RDI])[SAVED_STACK_POINTER];
         __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+        lowest = highest;
         highest = ((saved >> MANGLING_BITS | saved << (64 - MANGLING_BITS)) ^ guard) - sizeof saved;
     }
-    write_values(frame, &events[PK_CALLS_UNWIND], highest, NULL, 0);
+    thrown_from = 0;
+    struct pk_value second = {.kind = PK_VALUE_ADDRESS,
+                              .size = sizeof lowest,
+                              .base = PK_NO_REGISTER,
+                              .index = PK_NO_REGISTER,
+                              .offset = lowest <= highest ? (int64_t)lowest : 0};
+    write_values(frame, &events[PK_CALLS_UNWIND], highest, &second, 1);
 }
 
 struct writing {
@@ -181,22 +193,55 @@ static bool is_on(const struct pk_hook *hook)
     return !pk_are_agents_quiet && LOAD_RELAXED(&hook->provider->gate)[PIKES_INFO];
 }
 
+/* A timed function has jumped to dlopen or dlsym, which searches from its return address. */
+static void restore_caller(struct pk_hook_frame *frame)
+{
+    const struct pk_own_thunk *outer = thunk_returned_to(frame->back);
+    if (!outer)
+        return;
+    frame->back = outer->caller;
+    WRITING;
+    if (!is_on(frame->hook))
+        return;
+    write_values(frame, &events[PK_CALLS_ABANDON], frame->registers[PK_RSP], NULL, 0);
+    pk_agent_unobserved("calls", "a call that ends by jumping to dlopen or dlsym is not timed");
+}
+
+/* Without its start, the stop would be paired with an earlier call whose own stop was dropped. */
+static struct pk_own_thunk *begin_call(const struct pk_hook_frame *frame)
+{
+    struct pk_hook *hook = frame->hook;
+    struct pk_own_thunk *thunk = take_thunk(hook, frame->back);
+    return thunk && write_values(frame, &hook->start, frame->registers[PK_RSP], hook->point.values,
+                                 hook->point.value_count)
+               ? thunk
+               : NULL;
+}
+
 uintptr_t pk_hook_write_start(void *argument)
 {
-    const struct pk_hook_frame *frame = argument;
+    struct pk_hook_frame *frame = argument;
     struct pk_hook *hook = frame->hook;
+    if (hook->point.kind == PK_POINT_THREAD_END && !is_cancelled)
+        return 0;
+    if (hook->point.kind == PK_POINT_THROW || hook->point.kind == PK_POINT_CANCEL) {
+        is_cancelled |= hook->point.kind == PK_POINT_CANCEL;
+        thrown_from = frame->registers[PK_RSP];
+        return 0;
+    }
+    if (hook->point.kind == PK_POINT_LOADER) {
+        restore_caller(frame);
+        return 0;
+    }
     if (hook->is_in_libc && (is_writing || pk_syscalls_are_own))
         return 0;
     WRITING;
-    struct pk_own_thunk *thunk = NULL;
     if (!is_on(hook))
         return 0;
-    if (hook->point.kind != PK_POINT_FUNCTION)
-        write_unwind(frame);
-    else if ((thunk = take_thunk(hook, frame->back)))
-        write_values(frame, &hook->start, frame->registers[PK_RSP], hook->point.values,
-                     hook->point.value_count);
-    return (uintptr_t)thunk;
+    if (hook->point.kind == PK_POINT_FUNCTION)
+        return (uintptr_t)begin_call(frame);
+    write_unwind(frame);
+    return 0;
 }
 
 uintptr_t pk_hook_write_stop(void *argument)

@@ -1,6 +1,7 @@
 /*
- * An optimized function's DWARF says where each argument is at its first instruction. Otherwise it
- * says only where the prologue puts it, and the calling convention decides.
+ * The calling convention says where an argument is, unless the compiler has changed it. DWARF says
+ * where the variable is, which may have been given another value before the first instruction. So
+ * each is checked against the other, and an argument that is in doubt is not read.
  */
 #include "sources/calls/probe/arguments.h"
 
@@ -12,7 +13,8 @@
 static const uint8_t integer_registers[] = {PK_RDI, 4, 1, 2, 8, 9};
 
 enum {
-    DWARF_XMM0 = 17
+    DWARF_XMM0 = 17,
+    LANDING_PAD_SIZE = 4,
 };
 
 static const struct pk_value nowhere = {
@@ -62,27 +64,81 @@ static bool classify(Dwarf_Die *die, struct pk_value *out)
            encoding != DW_ATE_complex_float && encoding != DW_ATE_decimal_float;
 }
 
-static bool locate_by_dwarf(Dwarf_Die *parameter, uint64_t address, struct pk_value *value)
+/* The first operation of the first location at `address`, or 0. gcc gives that one no length if the
+ * variable changes at once. */
+static unsigned first_operation(Dwarf_Die *parameter, uint64_t address, size_t *count)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Addr base, start, end;
+    Dwarf_Op *operations;
+    for (ptrdiff_t at = 0;
+         (at = dwarf_getlocations(dwarf_attr(parameter, DW_AT_location, &attribute), at, &base,
+                                  &start, &end, &operations, count)) > 0;) {
+        if (*count && start <= address && (address < end || address - start <= LANDING_PAD_SIZE))
+            return operations->atom;
+    }
+    return 0;
+}
+
+static uint8_t register_by_dwarf(Dwarf_Die *parameter, uint64_t address)
+{
+    size_t count = 0;
+    unsigned number = first_operation(parameter, address, &count) - DW_OP_reg0;
+    if (count == 1 && number >= DWARF_XMM0 && number < DWARF_XMM0 + PK_FLOAT_REGISTERS)
+        return (uint8_t)(number - DWARF_XMM0 + PK_XMM0);
+    return count == 1 && number < PK_XMM0 &&
+                   memchr(integer_registers, (int)number, sizeof integer_registers)
+               ? (uint8_t)number
+               : PK_NO_REGISTER;
+}
+
+/* For a function whose convention is not known. */
+static bool locate_by_dwarf(Dwarf_Die *function, Dwarf_Die *parameter, uint64_t address,
+                            struct pk_value *value)
 {
     Dwarf_Attribute attribute;
     Dwarf_Sword constant;
-    Dwarf_Op *operations;
-    size_t count;
     if (dwarf_formsdata(dwarf_attr(parameter, DW_AT_const_value, &attribute), &constant) == 0 &&
         value->kind != PK_VALUE_FLOAT) {
         value->offset = constant;
         return true;
     }
-    if (dwarf_getlocation_addr(dwarf_attr(parameter, DW_AT_location, &attribute), address,
-                               &operations, &count, 1) != 1 ||
-        count != 1)
-        return false;
-    unsigned number = operations->atom - DW_OP_reg0;
-    if (number >= DWARF_XMM0 && number < DWARF_XMM0 + PK_FLOAT_REGISTERS)
-        value->base = (uint8_t)(number - DWARF_XMM0 + PK_XMM0);
-    else if (number < PK_XMM0 && memchr(integer_registers, (int)number, sizeof integer_registers))
-        value->base = (uint8_t)number;
-    return value->base != PK_NO_REGISTER;
+    value->base = register_by_dwarf(parameter, address);
+    size_t holders = 0;
+    Dwarf_Die other;
+    for (int status = dwarf_child(function, &other); status == 0;
+         status = dwarf_siblingof(&other, &other))
+        holders += dwarf_tag(&other) == DW_TAG_formal_parameter &&
+                   register_by_dwarf(&other, address) == value->base;
+    return value->base != PK_NO_REGISTER && holders == 1;
+}
+
+static const char *producer_of(Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(dwarf_diecu(function, &unit, NULL, NULL),
+                                                 DW_AT_producer, &attribute))
+               ?: "";
+}
+
+static bool is_optimized_by_llvm(Dwarf_Die *function)
+{
+    return strstr(producer_of(function), "clang") &&
+           (dwarf_hasattr(function, DW_AT_call_all_calls) ||
+            dwarf_hasattr(function, DW_AT_GNU_all_call_sites));
+}
+
+/* LLVM's callers do not pass an argument whose value the function never uses. */
+static bool is_where_expected(Dwarf_Die *function, Dwarf_Die *parameter, uint64_t address,
+                              const struct pk_value *usual)
+{
+    uint8_t found = register_by_dwarf(parameter, address);
+    if (found != PK_NO_REGISTER)
+        return found == usual->base;
+    unsigned operation = first_operation(parameter, address, &(size_t){0});
+    return !is_optimized_by_llvm(function) || operation == DW_OP_fbreg ||
+           (operation >= DW_OP_breg0 && operation <= DW_OP_breg31);
 }
 
 struct convention {
@@ -103,10 +159,16 @@ static void take_place(struct convention *convention, struct pk_value *value)
     }
 }
 
-/* clang changes the convention of a static function without giving it another name. */
+/* clang drops a static function's unused arguments and result without giving it another name, and
+ * says so only from version 15 on. */
 static bool follows_convention(Dwarf_Die *function, bool is_copy)
 {
-    return !is_copy && number_of(function, DW_AT_calling_convention) <= DW_CC_normal;
+    static const char mark[] = "clang version ";
+    const char *version = strstr(producer_of(function), mark);
+    bool is_silent = version && strtol(version + strlen(mark), NULL, 10) < 15 &&
+                     is_optimized_by_llvm(function) &&
+                     !dwarf_hasattr_integrate(function, DW_AT_external);
+    return !is_copy && !is_silent && number_of(function, DW_AT_calling_convention) <= DW_CC_normal;
 }
 
 /* 1 if it is found, 0 if there is no such argument, and -1 if it cannot be read. */
@@ -130,10 +192,10 @@ static int find_argument(Dwarf_Die *function, bool is_copy, uint64_t address, co
         take_place(&convention, &usual);
         if (strcmp(dwarf_diename(&parameter) ?: "", name) != 0)
             continue;
-        if (is_number && locate_by_dwarf(&parameter, address, out))
-            return 1;
+        if (!convention.is_known)
+            return is_number && locate_by_dwarf(function, &parameter, address, out) ? 1 : -1;
         *out = usual;
-        return convention.is_known ? 1 : -1;
+        return is_where_expected(function, &parameter, address, &usual) ? 1 : -1;
     }
     return 0;
 }
@@ -181,10 +243,13 @@ static pk_error *add_result(struct point_search *search, const struct wish *wish
 pk_error *arguments_add(struct point_search *search, const struct wish *wish, Dwarf_Die *die,
                         bool is_copy, struct pk_point *point)
 {
+    /* clang's locations start after an endbr64. */
+    bool has_pad = memcmp(point->code, "\xf3\x0f\x1e\xfa", LANDING_PAD_SIZE) == 0;
+    uint64_t address = point->function + (has_pad ? LANDING_PAD_SIZE : 0);
     for (const struct wished_value *wished = wish->values;
          wished < wish->values + wish->value_count; wished++) {
         struct pk_value value;
-        int found = die ? find_argument(die, is_copy, point->function, wished->name, &value) : 0;
+        int found = die ? find_argument(die, is_copy, address, wished->name, &value) : 0;
         if (found > 0 || (!found && find_register(wished->name, &value))) {
             value_apply_wish(&value, wished);
             point_add_value(point, wished->name, value);

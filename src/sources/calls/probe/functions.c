@@ -21,10 +21,26 @@ enum {
 /* These return twice, change stacks, or act on who called them. */
 static const char *const delicate[] = {
     "*setjmp", "*vfork",     "*clone",        "*clone3",        "[gs]etcontext",  "swapcontext",
-    "dlopen",  "dlmopen",    "dlsym",         "dlvsym",         "_Unwind_*",      "__morestack*",
+    "_Unwind_*",      "__morestack*",
     "*mcount", "__fentry__", "__x86.get_pc*", "__x86_*_thunk*", "__tls_get_addr", NULL};
 
-static const char *const jumps[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", NULL};
+/* The functions that the agent hooks for its own ends. Any other is PK_POINT_FUNCTION. */
+static enum pk_point_kind kind_of(const char *name, bool is_libc)
+{
+    static const char *const jumps[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", NULL};
+    static const char *const loader[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", NULL};
+    if (strcmp(name, "__cxa_begin_catch") == 0)
+        return PK_POINT_CATCH;
+    if (strcmp(name, "__call_tls_dtors") == 0)
+        return PK_POINT_THREAD_END;
+    if (strcmp(name, "_Unwind_RaiseException") == 0)
+        return PK_POINT_THROW;
+    if (strcmp(name, "_Unwind_ForcedUnwind") == 0)
+        return PK_POINT_CANCEL;
+    if (is_libc && glob_matches_any(jumps, bytes_of_string(name)))
+        return PK_POINT_LONGJMP;
+    return glob_matches_any(loader, bytes_of_string(name)) ? PK_POINT_LOADER : PK_POINT_FUNCTION;
+}
 
 struct function_search {
     struct point_search *points;
@@ -130,7 +146,7 @@ static pk_error *add_function(struct function_search *search, const struct wish 
     return arguments_add(points, wish, die, is_copy, point);
 }
 
-static pk_error *add_unwinding(struct point_search *points, enum pk_point_kind kind,
+static pk_error *add_own_hook(struct point_search *points, enum pk_point_kind kind,
                                const struct indexed_range *range, const char *name)
 {
     struct pk_point *point;
@@ -158,12 +174,17 @@ static pk_error *search_symbol(struct function_search *search, const struct inde
         TRY_ALLOC(!wish || map_put(&search->patched, bytes_of_string(name), wish));
         return NULL;
     }
-    /* A thread that was cancelled, or has called pthread_exit, ends in the second. */
-    if (strcmp(name, "__cxa_begin_catch") == 0 || strcmp(name, "__call_tls_dtors") == 0)
-        return add_unwinding(points, PK_POINT_CATCH, range, name);
-    if (search->is_libc && glob_matches_any(jumps, bytes_of_string(name)))
-        return add_unwinding(points, PK_POINT_LONGJMP, range, name);
-    return wish ? add_function(search, wish, range, symbol) : NULL;
+    enum pk_point_kind kind = kind_of(name, search->is_libc);
+    if (kind == PK_POINT_FUNCTION)
+        return wish ? add_function(search, wish, range, symbol) : NULL;
+    TRY(wish ? point_search_fall_short(points, SHORTFALL_UNSAFE, name) : NULL);
+    return add_own_hook(points, kind, range, name);
+}
+
+static int stop_at_first(Dwarf_Die *instance, void *context)
+{
+    (void)instance, (void)context;
+    return DWARF_CB_ABORT;
 }
 
 static pk_error *search_inlined(struct function_search *search, Dwarf_Die *parent, int depth)
@@ -183,12 +204,11 @@ static pk_error *search_inlined(struct function_search *search, Dwarf_Die *paren
         struct wish *wish = NULL;
         TRY(debug_info_name(search->info, &die, &name));
         TRY(name ? find_wish(search, name, &wish) : NULL);
-        if (wish)
-            TRY(point_search_fall_short(search->points,
-                                        map_get(&search->patched, bytes_of_string(name))
-                                            ? SHORTFALL_PARTLY_INLINED
-                                            : SHORTFALL_INLINED,
-                                        name));
+        if (wish && !map_get(&search->patched, bytes_of_string(name)))
+            TRY(point_search_fall_short(search->points, SHORTFALL_INLINED, name));
+        /* gcc also calls a function inlined if it has only made a changed copy of it. */
+        else if (wish && dwarf_func_inline_instances(&die, stop_at_first, NULL) != 0)
+            TRY(point_search_fall_short(search->points, SHORTFALL_PARTLY_INLINED, name));
     }
     return NULL;
 }

@@ -108,6 +108,7 @@ static pk_error *read_module(struct calls_probe *calls, const char *path, const 
         TRY(functions_search(&search, &calls->wishes.functions));
         TRY(usdt_search(&search, &calls->wishes.providers, &calls->wishes.probes));
     }
+    point_search_finish(&search);
     for (size_t i = 0; i < search.points.count; i++)
         memcpy(&calls->shared->points[calls->point_count + i], &search.points.items[i],
                sizeof *search.points.items);

@@ -111,6 +111,52 @@ void point_add_result(struct pk_point *point, struct pk_value value)
 
 void value_apply_wish(struct pk_value *value, const struct wished_value *wished)
 {
-    if (wished->kind >= 0 && value->kind != PK_VALUE_FLOAT)
-        value->kind = (uint8_t)wished->kind;
+    if (wished->kind < 0 || value->kind == PK_VALUE_FLOAT)
+        return;
+    value->kind = (uint8_t)wished->kind;
+    value->size = MIN(value->size, wished->size);
+}
+
+static int compare_sites(const void *first, const void *second)
+{
+    return COMPARE(((const struct pk_point *)first)->site, ((const struct pk_point *)second)->site);
+}
+
+static void mark_entry(struct point_search *search, uint64_t target)
+{
+    size_t low = 0, high = search->points.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (search->points.items[middle].site + 64 - PK_ENTRIES_BEFORE_SITE <= target)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (struct pk_point *point = search->points.items + low;
+         point < search->points.items + search->points.count &&
+         point->site <= target + PK_ENTRIES_BEFORE_SITE;
+         point++)
+        point->entries |= UINT64_C(1) << (target + PK_ENTRIES_BEFORE_SITE - point->site);
+}
+
+/* The cold part of a function lies far from it, and may jump back anywhere. Bytes that only look
+ * like such a jump make a point harder to patch, but do no harm. */
+static void mark_far_jumps(struct point_search *search)
+{
+    for (struct elf_section section = {0}; elf_file_next_section(search->binary, &section);) {
+        struct bytes code = section.header.sh_flags & SHF_EXECINSTR ? elf_section_bytes(&section)
+                                                                    : (struct bytes){0};
+        for (size_t at = 1; at + 5 <= code.size; at++) {
+            if (code.data[at] == 0xe9 || (code.data[at - 1] == 0x0f && code.data[at] >> 4 == 8))
+                mark_entry(search, section.header.sh_addr + at + 5 +
+                                       (uint64_t)(int32_t)load_u32(code.data + at + 1));
+        }
+    }
+}
+
+void point_search_finish(struct point_search *search)
+{
+    ARRAY_SORT(&search->points, compare_sites);
+    if (search->points.count)
+        mark_far_jumps(search);
 }

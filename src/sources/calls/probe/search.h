@@ -43,6 +43,8 @@ struct point_search {
 };
 
 void point_search_deinit(struct point_search *search);
+/* Sorts the points, and marks where jumps lead around them. */
+void point_search_finish(struct point_search *search);
 pk_error *point_search_fall_short(struct point_search *search, enum shortfall why,
                                   const char *name);
 

@@ -215,47 +215,10 @@ static pk_error *add_probe(struct point_search *search, struct probe_note note,
     return add_arguments(search, wish, note.arguments, point);
 }
 
-static int compare_sites(const void *first, const void *second)
-{
-    return COMPARE(((const struct pk_point *)first)->site, ((const struct pk_point *)second)->site);
-}
-
-static void mark_entry(struct point_search *search, uint64_t target)
-{
-    size_t low = 0, high = search->points.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (search->points.items[middle].site + 64 - PK_ENTRIES_BEFORE_SITE <= target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (struct pk_point *point = search->points.items + low;
-         point < search->points.items + search->points.count &&
-         point->site <= target + PK_ENTRIES_BEFORE_SITE;
-         point++)
-        point->entries |= UINT64_C(1) << (target + PK_ENTRIES_BEFORE_SITE - point->site);
-}
-
-/* The cold part of a function lies far from it, and may jump back anywhere. Bytes that only look
- * like such a jump make a probe harder to patch, but do no harm. */
-static void mark_far_jumps(struct point_search *search)
-{
-    for (struct elf_section section = {0}; elf_file_next_section(search->binary, &section);) {
-        struct bytes code = section.header.sh_flags & SHF_EXECINSTR ? elf_section_bytes(&section)
-                                                                    : (struct bytes){0};
-        for (size_t at = 1; at + 5 <= code.size; at++) {
-            if (code.data[at] == 0xe9 || (code.data[at - 1] == 0x0f && code.data[at] >> 4 == 8))
-                mark_entry(search, section.header.sh_addr + at + 5 +
-                                       (uint64_t)(int32_t)load_u32(code.data + at + 1));
-        }
-    }
-}
-
 pk_error *usdt_search(struct point_search *search, wish_list *providers, wish_list *probes)
 {
     struct elf_section section;
-    size_t earlier = search->points.count, name_at, content_at;
+    size_t name_at, content_at;
     Elf_Data *notes =
         providers->count && elf_file_find_section(search->binary, ".note.stapsdt", &section)
             ? elf_getdata(section.handle, NULL)
@@ -271,8 +234,5 @@ pk_error *usdt_search(struct point_search *search, wish_list *providers, wish_li
         TRY(read_note(&in, &note));
         TRY(add_probe(search, note, providers, probes));
     }
-    ARRAY_SORT(&search->points, compare_sites);
-    if (search->points.count > earlier)
-        mark_far_jumps(search);
     return NULL;
 }

@@ -25,21 +25,26 @@ static char *take_part(char **rest)
 
 static pk_error *parse_value(char *text, struct wished_value *out)
 {
-    static const char *const kinds[] = {[PK_VALUE_SIGNED] = "int",
-                                        [PK_VALUE_UNSIGNED] = "unsigned",
-                                        [PK_VALUE_ADDRESS] = "hex",
-                                        [PK_VALUE_TEXT] = "string"};
+    static const struct {
+        const char *name;
+        int kind;
+        uint8_t size;
+    } types[] = {{"int", PK_VALUE_SIGNED, 4},   {"unsigned", PK_VALUE_UNSIGNED, 4},
+                 {"long", PK_VALUE_SIGNED, 8},  {"size_t", PK_VALUE_UNSIGNED, 8},
+                 {"hex", PK_VALUE_ADDRESS, 8},  {"string", PK_VALUE_TEXT, 8}};
     *out = (struct wished_value){.name = text_trim(strsep(&text, ":")), .kind = -1};
     if (!*out->name || strlen(out->name) > PK_LONGEST_VALUE_NAME || strpbrk(out->name, " ()"))
         return error_usage("\"%s\" is not the name of an argument, which has at most %d letters",
                            out->name, PK_LONGEST_VALUE_NAME);
-    for (size_t kind = 0; text && kind < COUNT_OF(kinds); kind++) {
-        if (kinds[kind] && strcasecmp(text_trim(text), kinds[kind]) == 0)
-            out->kind = (int)kind;
+    for (size_t i = 0; text && i < COUNT_OF(types); i++) {
+        if (strcasecmp(text_trim(text), types[i].name) == 0) {
+            out->kind = types[i].kind;
+            out->size = types[i].size;
+        }
     }
     return text && out->kind < 0
                ? error_usage(
-                     "the type of %s is \"%s\"; the types are int, unsigned, hex and string",
+                     "the type of %s is \"%s\"; the types are int, unsigned, long, size_t, hex and string",
                      out->name, text)
                : NULL;
 }

@@ -17,6 +17,7 @@ struct open_call {
     struct event start; /* its payload is in the thread's `payloads`, from `payload_at` */
     size_t payload_at;
     bool has_ended;
+    bool is_in_doubt; /* it may have ended unseen, so only its own stop can make it a region */
 };
 
 struct thread_calls {
@@ -44,12 +45,31 @@ static pk_error *find_thread(struct open_calls *calls, const struct event *event
     return NULL;
 }
 
+static bool is_within(const struct open_call *call, uint64_t highest)
+{
+    return highest - call->stack_pointer <= LARGEST_STACK;
+}
+
+/* Of the calls from `first` on. They are another fiber's, or their end was not recorded. */
+static void doubt_up_to(struct thread_calls *thread, size_t first, uint64_t highest)
+{
+    for (size_t i = thread->open.count; i-- > first && thread->open.count - i <= DEEPEST_SEARCH;) {
+        struct open_call *call = &thread->open.items[i];
+        if (!call->has_ended && (call->is_in_doubt || !is_within(call, highest)))
+            break;
+        call->is_in_doubt = true;
+    }
+}
+
 static pk_error *add_start(struct thread_calls *thread, const struct event *event,
                            struct row_sink *sink)
 {
     union cell row[ROW_OWN];
     TRY(row_from_event(sink, event, row));
     struct open_call call = {load_u64(event->payload.data), *event, thread->payloads.size};
+    /* Another function's call may have jumped here, or be left by an exception that is under way. */
+    if (thread->open.count && thread->open.items[thread->open.count - 1].start.type == event->type)
+        doubt_up_to(thread, thread->open.count - 1, call.stack_pointer);
     call.start.process_name = row[ROW_PROCESS].text;
     call.start.thread_name = row[ROW_THREAD].text;
     call.start.activity = call.start.related_activity = NULL;
@@ -103,6 +123,7 @@ static pk_error *add_stop(struct open_calls *calls, const struct event *stop, st
     }
     struct bytes result =
         bytes_of(stop->payload.data + sizeof(uint64_t), stop->payload.size - sizeof(uint64_t));
+    doubt_up_to(thread, (size_t)(call - thread->open.items) + 1, call->stack_pointer);
     return end_call(calls, thread, call, result, stop->time, sink, ended);
 }
 
@@ -110,11 +131,16 @@ static pk_error *add_unwind(struct open_calls *calls, const struct event *event,
                             struct row_sink *sink, call_sink *ended)
 {
     struct thread_calls *thread = calls->recent;
-    while (thread->open.count) {
-        struct open_call *call = &thread->open.items[thread->open.count - 1];
-        if (load_u64(event->payload.data) - call->stack_pointer > LARGEST_STACK)
-            break;
-        TRY(end_call(calls, thread, call, bytes_of("", 0), event->time, sink, ended));
+    struct pk_calls_unwind left = {0};
+    memcpy(&left, event->payload.data, MIN(event->payload.size, sizeof left));
+    for (size_t i = thread->open.count, passed = 0; i && passed < DEEPEST_SEARCH;
+         i = MIN(i - 1, thread->open.count)) {
+        struct open_call *call = &thread->open.items[i - 1];
+        if (call->has_ended || call->is_in_doubt || call->stack_pointer < left.lowest ||
+            !is_within(call, left.stack_pointer))
+            passed++;
+        else
+            TRY(end_call(calls, thread, call, bytes_of("", 0), event->time, sink, ended));
     }
     return NULL;
 }
@@ -131,6 +157,8 @@ pk_error *open_calls_add(struct open_calls *calls, const struct event *event, st
     case PK_CALL_STOP:
         return add_stop(calls, event, sink, ended);
     default:
+        if (event->type->descriptor.id == PK_CALLS_ABANDON)
+            doubt_up_to(calls->recent, 0, load_u64(event->payload.data));
         return event->type->descriptor.id == PK_CALLS_UNWIND ? add_unwind(calls, event, sink, ended)
                                                              : NULL;
     }

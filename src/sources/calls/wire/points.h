@@ -53,8 +53,12 @@ struct pk_value {
 enum pk_point_kind {
     PK_POINT_FUNCTION,
     PK_POINT_PROBE,
-    PK_POINT_CATCH, /* these two functions end the calls that they leave */
+    PK_POINT_CATCH, /* these three end the calls that have been left */
     PK_POINT_LONGJMP,
+    PK_POINT_THREAD_END,
+    PK_POINT_THROW, /* these two start to leave them */
+    PK_POINT_CANCEL,
+    PK_POINT_LOADER, /* it acts on its caller's module, so it must not see a thunk */
 };
 
 /* Its addresses are the file's own. */
@@ -63,7 +67,7 @@ struct pk_point {
     uint64_t size;
     uint64_t site;      /* of a probe; else the function's start */
     uint64_t semaphore; /* of a probe, or 0 */
-    /* A bit for each byte around a probe, from PK_ENTRIES_BEFORE_SITE before it, that a jump from
+    /* A bit for each byte around the site, from PK_ENTRIES_BEFORE_SITE before it, that a jump from
      * anywhere in the file may lead to. */
     uint64_t entries;
     uint8_t code[8]; /* at the site, to tell that it is the same build */
