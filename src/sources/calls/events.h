@@ -27,9 +27,9 @@ PK_EVENT_STRUCT(pk_calls_unwind, PK_CALLS_UNWIND_FIELDS);
 /* The thread's calls with this stack_pointer go on, but their end will not be seen. */
 #define PK_CALLS_ABANDON_FIELDS(F) F(HEX, stack_pointer)
 
-#define PK_EACH_CALLS_EVENT(X) \
-X(PK_CALLS_UNWIND, 1, "Unwind", PK_CALLS_UNWIND_FIELDS) \
-X(PK_CALLS_ABANDON, 2, "Abandon", PK_CALLS_ABANDON_FIELDS)
+#define PK_EACH_CALLS_EVENT(X)                              \
+    X(PK_CALLS_UNWIND, 1, "Unwind", PK_CALLS_UNWIND_FIELDS) \
+    X(PK_CALLS_ABANDON, 2, "Abandon", PK_CALLS_ABANDON_FIELDS)
 
 enum pk_calls_event {
     PK_EACH_CALLS_EVENT(PK_AS_EVENT_ID)

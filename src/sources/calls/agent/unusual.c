@@ -23,7 +23,7 @@ enum {
 
 struct pk_calls_shared *pk_calls_shared;
 static __thread bool is_writing;
-static __thread bool is_cancelled; /* or has called pthread_exit */
+static __thread bool is_cancelled;    /* or has called pthread_exit */
 static __thread uint64_t thrown_from; /* a stack pointer, or 0 after a catch */
 static struct pikes_event events[] = {PK_EACH_CALLS_EVENT(PK_AS_EVENT)};
 

@@ -20,9 +20,9 @@ enum {
 
 /* These return twice, change stacks, or act on who called them. */
 static const char *const delicate[] = {
-    "*setjmp", "*vfork",     "*clone",        "*clone3",        "[gs]etcontext",  "swapcontext",
-    "_Unwind_*",      "__morestack*",
-    "*mcount", "__fentry__", "__x86.get_pc*", "__x86_*_thunk*", "__tls_get_addr", NULL};
+    "*setjmp",       "*vfork",         "*clone",         "*clone3", "[gs]etcontext",
+    "swapcontext",   "_Unwind_*",      "__morestack*",   "*mcount", "__fentry__",
+    "__x86.get_pc*", "__x86_*_thunk*", "__tls_get_addr", NULL};
 
 /* The functions that the agent hooks for its own ends. Any other is PK_POINT_FUNCTION. */
 static enum pk_point_kind kind_of(const char *name, bool is_libc)
@@ -147,7 +147,7 @@ static pk_error *add_function(struct function_search *search, const struct wish 
 }
 
 static pk_error *add_own_hook(struct point_search *points, enum pk_point_kind kind,
-                               const struct indexed_range *range, const char *name)
+                              const struct indexed_range *range, const char *name)
 {
     struct pk_point *point;
     TRY(point_add(points, kind, PK_CALLS_PROVIDER, name, range->start, &point));

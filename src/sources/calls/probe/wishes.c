@@ -29,9 +29,9 @@ static pk_error *parse_value(char *text, struct wished_value *out)
         const char *name;
         int kind;
         uint8_t size;
-    } types[] = {{"int", PK_VALUE_SIGNED, 4},   {"unsigned", PK_VALUE_UNSIGNED, 4},
-                 {"long", PK_VALUE_SIGNED, 8},  {"size_t", PK_VALUE_UNSIGNED, 8},
-                 {"hex", PK_VALUE_ADDRESS, 8},  {"string", PK_VALUE_TEXT, 8}};
+    } types[] = {{"int", PK_VALUE_SIGNED, 4},  {"unsigned", PK_VALUE_UNSIGNED, 4},
+                 {"long", PK_VALUE_SIGNED, 8}, {"size_t", PK_VALUE_UNSIGNED, 8},
+                 {"hex", PK_VALUE_ADDRESS, 8}, {"string", PK_VALUE_TEXT, 8}};
     *out = (struct wished_value){.name = text_trim(strsep(&text, ":")), .kind = -1};
     if (!*out->name || strlen(out->name) > PK_LONGEST_VALUE_NAME || strpbrk(out->name, " ()"))
         return error_usage("\"%s\" is not the name of an argument, which has at most %d letters",
@@ -42,11 +42,10 @@ static pk_error *parse_value(char *text, struct wished_value *out)
             out->size = types[i].size;
         }
     }
-    return text && out->kind < 0
-               ? error_usage(
-                     "the type of %s is \"%s\"; the types are int, unsigned, long, size_t, hex and string",
-                     out->name, text)
-               : NULL;
+    return text && out->kind < 0 ? error_usage("the type of %s is \"%s\"; the types are int, "
+                                               "unsigned, long, size_t, hex and string",
+                                               out->name, text)
+                                 : NULL;
 }
 
 static pk_error *parse_values(char *list, struct wish *wish)

@@ -9,7 +9,7 @@
 struct wished_value {
     const char *name;
     uint8_t size; /* at most, with a kind */
-    int kind; /* an enum pk_value_kind, or -1 for what its type gives */
+    int kind;     /* an enum pk_value_kind, or -1 for what its type gives */
 };
 
 struct wish {

@@ -67,7 +67,8 @@ static pk_error *add_start(struct thread_calls *thread, const struct event *even
     union cell row[ROW_OWN];
     TRY(row_from_event(sink, event, row));
     struct open_call call = {load_u64(event->payload.data), *event, thread->payloads.size};
-    /* Another function's call may have jumped here, or be left by an exception that is under way. */
+    /* Another function's call may have jumped here, or be left by an exception that is under way.
+     */
     if (thread->open.count && thread->open.items[thread->open.count - 1].start.type == event->type)
         doubt_up_to(thread, thread->open.count - 1, call.stack_pointer);
     call.start.process_name = row[ROW_PROCESS].text;
