@@ -83,10 +83,17 @@ __attribute__((used)) long pk_confine_by_number(long number, long a, long b, lon
     return number == SYS_munlockall ? pk_unlock_all() : pk_sandbox_forward(number, a, b, c, d, e);
 }
 
+static bool refuses_new_agents;
+
+void pk_sandbox_refuse_new_agents(void)
+{
+    refuses_new_agents = true;
+}
+
 /* A new program knows nothing of the filter, and so makes whichever calls it likes. */
 bool pk_sandbox_admits_new_agents(void)
 {
-    return !pk_are_agents_quiet &&
+    return !pk_are_agents_quiet && !refuses_new_agents &&
            !PK_HAS_ANY(&pk_sandbox()->fatal, SYS_rt_sigaction, SYS_rt_sigreturn, SYS_sigaltstack,
                        SYS_geteuid, SYS_getppid, SYS_prlimit64, SYS_mremap, SYS_mprotect,
                        SYS_newfstatat, SYS_clock_gettime, SYS_getdents64);

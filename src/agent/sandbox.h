@@ -10,6 +10,8 @@ long pk_confine_by_number(long number, long a, long b, long c, long d, long e);
 
 /* Whether a program that this one starts could load the agents and live. */
 bool pk_sandbox_admits_new_agents(void);
+/* For an agent that makes further calls, one of which the filter answers by killing. */
+void pk_sandbox_refuse_new_agents(void);
 
 /* For a joined process, whose calls of prctl do not come to the hook by its name. */
 const char *pk_sandbox_hook_install(void);

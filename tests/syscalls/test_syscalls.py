@@ -1,6 +1,7 @@
 """--syscalls gives each call with its path, and changes nothing. strace is the peer."""
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -24,7 +25,7 @@ def needs_ptrace():
 
 
 def planted(way="dynamic"):
-    return program("syscalls/planted.c", *WAYS[way])
+    return program("syscalls/planted.c", "-pthread", *WAYS[way])
 
 
 def trace(*command, calls="", **options):
@@ -66,7 +67,7 @@ def test_paths_follow_descriptors_through_dup_fork_and_chdir(way):
     assert failed[-4:] == [
         ("openat", "ENOENT", str(here / "absent")),
         (failed[-3][0], "ENOENT", str(here / "inner/nothing\n\033[31m")),
-        ("openat", "EFAULT", failed[-2][2]),
+        ("openat", "EFAULT", None),
         ("write", "EBADF", None),
     ]
     assert any({"save_through_stdio", "main"} <= set(stack) for stack in stacks("write"))
@@ -97,6 +98,39 @@ def test_a_socket_is_named_by_its_peer(way):
         ("write", 12, f"127.0.0.1:{receiver}", "127.0.0.1"),
         ("write", 13, "unix:local.sock", "unix:local.sock"),
     ]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_path_is_what_the_kernel_took_it_for(way):
+    trace(planted(way), "misleading")
+    old, new = Path.cwd() / "old", Path.cwd() / "new"
+    assert sql("select path from syscalls where call = 'chdir'") == [(str(old),)] * 2
+    failed = sql("select path from syscalls where call = 'openat' and failed")
+    assert failed[-2:] == [(str(new / "absent"),), (None,)]
+    assert not sql("select 1 from syscalls where call = 'mmap' and path like '%kept.txt'")
+    assert paths_by_size()[4] == str(new / "kept.txt")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_peer_that_is_not_certain_is_not_named_and_a_peek_takes_nothing(way):
+    trace(planted(way), "datagrams")
+    assert sql("select bytes, path from io where kind = 'network'") == [
+        (11, "unix:sender"),
+        (5, "unix:one"),
+        (0, "unix:two"),
+        (6, "unix:sender"),
+    ]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+@pytest.mark.parametrize("way", WAYS)
+def test_only_a_signal_with_a_handler_interrupts_a_wait(way):
+    trace(planted(way), "interruptions")
+
+
+def test_a_program_that_inherits_a_filter_lives_and_is_followed():
+    assert trace(planted(), "confined").stdout == "top"
+    assert 3 in paths_by_size()
 
 
 def counts_by_strace(*command, **options):

@@ -3,11 +3,17 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -120,6 +126,89 @@ static void sockets(void)
     put(client, 13);
 }
 
+static void *use_own_descriptors(void *fd)
+{
+    if (unshare(CLONE_FILES) == 0)
+        CHECK(dup2(open("other.txt", O_WRONLY | O_CREAT, 0644), *(int *)fd) >= 0);
+    return NULL;
+}
+
+/* Here the obvious name of a call is not the right one. */
+static void misleading(char *self)
+{
+    CHECK(mkdir("old", 0777) == 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, "old");
+    pid_t child;
+    CHECK(posix_spawn(&child, self, &actions, NULL, (char *[]){self, "greet", NULL}, environ) == 0);
+    wait_for(child);
+    CHECK(chdir("old") == 0 && rename("../old", "../new") == 0);
+    CHECK(open("absent", O_RDONLY) < 0 && open("", O_RDONLY) < 0);
+
+    int kept = open("kept.txt", O_WRONLY | O_CREAT, 0644);
+    CHECK(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, kept, 0) != MAP_FAILED);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, use_own_descriptors, &kept) &&
+          !pthread_join(thread, NULL));
+    put(kept, 4);
+}
+
+static int bound(struct sockaddr_un *address)
+{
+    int made = socket(AF_UNIX, SOCK_DGRAM, 0);
+    CHECK(bind(made, (struct sockaddr *)address, sizeof *address) == 0);
+    return made;
+}
+
+static void datagrams(void)
+{
+    struct sockaddr_un names[] = {{AF_UNIX, "sender"}, {AF_UNIX, "one"}, {AF_UNIX, "two"}};
+    int sender = bound(&names[0]), one = bound(&names[1]), two = bound(&names[2]);
+    struct iovec parts[] = {{data, 5}, {data, 6}};
+    struct mmsghdr messages[2];
+    for (int i = 0; i < 2; i++)
+        messages[i].msg_hdr = (struct msghdr){.msg_name = &names[i + 1],
+                                              .msg_namelen = sizeof *names,
+                                              .msg_iov = &parts[i],
+                                              .msg_iovlen = 1};
+    CHECK(sendmmsg(sender, messages, 2, 0) == 2);
+    struct sockaddr_un from = {0, "top secret"};
+    CHECK(recvfrom(one, data, 99, 0, (struct sockaddr *)&from, &(socklen_t){3}) == 5);
+    CHECK(recv(two, data, 99, MSG_PEEK) == 6);
+    CHECK(recvfrom(two, data, 99, 0, (struct sockaddr *)&from, &(socklen_t){sizeof from}) == 6);
+}
+
+/* An ignored signal does not end a wait, however often it comes. One with a handler does. */
+static void on_alarm(int number)
+{
+    (void)number;
+}
+
+static void interruptions(void)
+{
+    struct epoll_event event;
+    int set = epoll_create1(0);
+    signal(SIGALRM, SIG_IGN);
+    ualarm(10000, 10000);
+    CHECK(epoll_wait(set, &event, 1, 100) == 0);
+    signal(SIGALRM, on_alarm);
+    ualarm(10000, 10000);
+    CHECK(epoll_wait(set, &event, 1, -1) < 0 && errno == EINTR);
+    ualarm(0, 0);
+}
+
+static void confine_and_start(char *self)
+{
+    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_readlinkat, 0, 1),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) == 0);
+    CHECK(execl(self, self, "greet", NULL) == 0);
+}
+
 static void on_signal(int number)
 {
     put(1, number == SIGUSR1 ? 3 : 0);
@@ -145,6 +234,14 @@ int main(int count, char **words)
         sockets();
     else if (strcmp(words[1], "signals") == 0)
         signals();
+    else if (strcmp(words[1], "misleading") == 0)
+        misleading(words[0]);
+    else if (strcmp(words[1], "datagrams") == 0)
+        datagrams();
+    else if (strcmp(words[1], "interruptions") == 0)
+        interruptions();
+    else if (strcmp(words[1], "confined") == 0)
+        confine_and_start(words[0]);
     else
         put(1, 3);
     return 0;

@@ -4,6 +4,7 @@
 #include "agent/agent.h"
 #include "agent/patch/symbols.h"
 #include "agent/requests.h"
+#include "agent/sandbox.h"
 #include "agent/segment.h"
 #include "base/macros.h"
 #include "sources/syscalls/agent/descriptors.h"
@@ -111,10 +112,8 @@ static void start(void)
         return;
     }
     /* Descriptors have come and gone since the last join. */
-    if (has_started) {
-        pk_descriptor_forget(AT_FDCWD);
+    if (has_started)
         pk_descriptors_forget_range(0, UINT_MAX);
-    }
     size_t count = 0;
     for (int number = 0; number < PK_SYSTEM_CALLS; number++) {
         if (pk_call_is_needed(number))
@@ -134,7 +133,9 @@ static void started(void)
 
 static void before_sandbox(const struct pk_sandbox *next)
 {
-    (void)next;
+    if (shared &&
+        PK_HAS_ANY(&next->fatal, SYS_readlinkat, SYS_getcwd, SYS_getpeername, SYS_getsockname))
+        pk_sandbox_refuse_new_agents();
     if (pk_are_agents_quiet && shared)
         pk_calls_unregister();
 }

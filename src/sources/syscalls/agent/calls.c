@@ -12,6 +12,7 @@
 #include "sources/syscalls/agent/descriptors.h"
 #include "sources/syscalls/wire/shared.h"
 
+#include <sched.h>
 #include <string.h>
 
 enum {
@@ -19,6 +20,7 @@ enum {
     VERSION_BITS = 12,
     VERSION_MASK = (1 << VERSION_BITS) - 1,
     CLOSE_RANGE = 436,
+    CLOSE_RANGE_UNSHARES = 2,
 };
 
 /* What is known of a number. It is filled in at its first use, with the same bytes by any thread.
@@ -26,6 +28,7 @@ enum {
 struct call_type {
     const struct pk_signature *signature; /* set last */
     int descriptor;                       /* the position of that argument, or -1 */
+    bool may_receive_address;
     struct pikes_event event;
     char metadata[PK_CALL_METADATA_SIZE];
 };
@@ -33,6 +36,8 @@ struct call_type {
 static struct pikes_provider provider = PIKES_PROVIDER_INIT;
 static struct pk_call_set chosen;
 static struct call_type types[PK_SYSTEM_CALLS];
+/* The kernel overwrites this, and there is no room for it in what pk_call_begin gives. */
+static __thread uint32_t address_room;
 
 bool pk_calls_are_on(void)
 {
@@ -61,6 +66,7 @@ static NOINLINE void learn_type(struct call_type *type)
     type->event.metadata = memcpy(type->metadata, metadata, type->event.metadata_size);
     type->event.descriptor.level = PIKES_INFO;
     type->descriptor = pk_signature_find(signature, 'f');
+    type->may_receive_address = pk_may_receive_address(signature);
     /* Pairs with the load in type_of. */
     STORE_RELEASE(&type->signature, signature);
 }
@@ -73,11 +79,20 @@ static ALWAYS_INLINE struct call_type *type_of(long number)
     return type;
 }
 
+/* Negative if it has none. */
+static ALWAYS_INLINE int descriptor_of(const struct pk_system_call *call,
+                                       const struct call_type *type)
+{
+    return type->descriptor < 0
+               ? -1
+               : pk_descriptor_given(type->signature, (const uint64_t *)call->arguments,
+                                     type->descriptor);
+}
+
 bool pk_call_is_needed(long number)
 {
-    static const short changing[] = {
-        SYS_close,  CLOSE_RANGE, SYS_fcntl,  SYS_connect, SYS_bind,       SYS_listen,  SYS_chdir,
-        SYS_fchdir, SYS_chroot,  SYS_execve, SYS_setns,   SYS_pivot_root, SYS_execveat};
+    static const short changing[] = {SYS_close,  CLOSE_RANGE, SYS_fcntl,  SYS_connect, SYS_bind,
+                                     SYS_listen, SYS_unshare, SYS_execve, SYS_execveat};
     for (size_t i = 0; i < COUNT_OF(changing); i++) {
         if (number == changing[i])
             return true;
@@ -134,6 +149,7 @@ static void write_with_texts(void *argument)
     described.signature = type->signature;
     memcpy(described.arguments, call->arguments, sizeof described.arguments);
     pk_describe_arguments(&described, &access);
+    described.address_room = address_room;
     pk_describe_result(&described, &access, call->result);
     described.fixed.duration_ns = ended->duration;
     described.fixed.vfork_child = ended->child;
@@ -182,7 +198,7 @@ static ALWAYS_INLINE void write_call(const struct pk_system_call *call, struct c
     uint64_t now = (uint64_t)pk_boot_time() << VERSION_BITS;
     struct ended_call ended = {call, (now - (begun & ~(uint64_t)VERSION_MASK)) >> VERSION_BITS,
                                child, pk_stack_capture(call->caller)};
-    int fd = type->descriptor < 0 ? -1 : (int)call->arguments[type->descriptor];
+    int fd = descriptor_of(call, type);
     const struct pk_descriptor_name *name = fd < 0 || child ? NULL : pk_descriptor_entry(fd);
     uint32_t version = name ? LOAD_ACQUIRE(&name->version) : 0;
     /* If another thread has closed it meanwhile, the kernel could give another file's name. */
@@ -229,15 +245,14 @@ uint64_t pk_call_begin(const struct pk_system_call *call)
     }
     struct call_type *type = type_of(call->number);
     uint32_t version = 0;
-    if (type->descriptor >= 0) {
-        int fd = (int)call->arguments[type->descriptor];
-        if (fd >= 0 && !vfork_child(call))
-            version = prepare_name(fd, call->number == SYS_close);
-    } else if (UNLIKELY(call->number == SYS_chdir) && !vfork_child(call)) {
-        prepare_name(AT_FDCWD, false);
-    } else if (UNLIKELY(type->signature->kind == PK_CALL_ENDS)) {
+    int fd = descriptor_of(call, type);
+    if (fd >= 0 && !vfork_child(call))
+        version = prepare_name(fd, call->number == SYS_close);
+    else if (UNLIKELY(type->signature->kind == PK_CALL_ENDS))
         write_last_call(call, type);
-    }
+    if (UNLIKELY(type->may_receive_address))
+        address_room = pk_address_room(type->signature, (const uint64_t *)call->arguments,
+                                       &(struct pk_process_access){read_memory});
     return (uint64_t)pk_boot_time() << VERSION_BITS | (version & VERSION_MASK);
 }
 
@@ -260,14 +275,13 @@ static ALWAYS_INLINE void forget_what_is_gone(const struct pk_system_call *call)
     case SYS_listen:
         pk_descriptor_forget((int)call->arguments[0]);
         break;
-    case SYS_chdir:
-    case SYS_fchdir:
-    case SYS_chroot:
-    case SYS_pivot_root:
-    case SYS_setns:
-        pk_descriptor_forget(AT_FDCWD);
+    case SYS_unshare:
+        if (!call->result && call->arguments[0] & CLONE_FILES)
+            pk_descriptors_stop_remembering();
         break;
     case CLOSE_RANGE:
+        if (!call->result && call->arguments[2] & CLOSE_RANGE_UNSHARES)
+            pk_descriptors_stop_remembering();
         pk_descriptors_forget_range((unsigned)call->arguments[0], (unsigned)call->arguments[1]);
         break;
     default:

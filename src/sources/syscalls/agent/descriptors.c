@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "runtime/region.h"
+#include "wire/syscall.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -13,23 +14,17 @@ enum {
 };
 
 static PK_PIECES(struct pk_descriptor_name, MOST_DESCRIPTORS, PIECE) table;
-
-/* The current folder comes first. */
-static unsigned index_of(int fd)
-{
-    return fd == AT_FDCWD ? 0 : fd < 0 ? MOST_DESCRIPTORS : (unsigned)fd + 1;
-}
+static bool has_stopped;
 
 struct pk_descriptor_name *pk_descriptor_entry(int fd)
 {
-    unsigned index = index_of(fd);
-    return index < MOST_DESCRIPTORS ? PK_ITEM_IF_MAPPED(table, index) : NULL;
+    return (unsigned)fd < MOST_DESCRIPTORS ? PK_ITEM_IF_MAPPED(table, (unsigned)fd) : NULL;
 }
 
 static struct pk_descriptor_name *make_entry(int fd)
 {
-    unsigned index = index_of(fd);
-    return index < MOST_DESCRIPTORS ? PK_ITEM_MAP(table, index) : NULL;
+    return (unsigned)fd < MOST_DESCRIPTORS && !LOAD(&has_stopped) ? PK_ITEM_MAP(table, (unsigned)fd)
+                                                                  : NULL;
 }
 
 static uint32_t next_version(uint32_t version, unsigned state)
@@ -53,6 +48,11 @@ static void fill(struct pk_descriptor_name *entry, uint32_t version, const struc
 
 bool pk_descriptor_ask_kernel(int fd, struct pk_text *out)
 {
+    long size = fd == AT_FDCWD ? PK_SYSCALL(SYS_getcwd, out->bytes, PATH_MAX) : 0;
+    if (size > 1 && *out->bytes == '/') {
+        out->length = (size_t)size - 1;
+        return true;
+    }
     /* A socket can be named even without /proc. */
     if (!pk_name_from_proc("thread-self", fd, out) || pk_name_is_socket(out))
         pk_name_socket(fd, out);
@@ -106,10 +106,16 @@ void pk_descriptors_forget_range(unsigned first, unsigned last)
     for (unsigned fd = first; fd <= MIN(last, MOST_DESCRIPTORS); fd++) {
         struct pk_descriptor_name *entry = pk_descriptor_entry((int)fd);
         if (!entry)
-            fd += PIECE - 1 - index_of((int)fd) % PIECE;
+            fd += PIECE - 1 - fd % PIECE;
         else if (LOAD_RELAXED(&entry->version))
             forget(entry);
     }
+}
+
+void pk_descriptors_stop_remembering(void)
+{
+    STORE(&has_stopped, true);
+    pk_descriptors_forget_range(0, UINT_MAX);
 }
 
 uint32_t pk_descriptor_begin_close(struct pk_descriptor_name *entry)

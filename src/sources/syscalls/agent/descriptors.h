@@ -1,7 +1,7 @@
 /*
- * Remembers the path or peer of each descriptor, and the current folder as AT_FDCWD. The kernel is
- * asked at a descriptor's first use, so names follow dup, fork and passing through a socket.
- * Threads and signal handlers share the table without a lock.
+ * Remembers the path or peer of each descriptor. The kernel is asked at a descriptor's first use,
+ * so names follow dup, fork and passing through a socket. For AT_FDCWD it is asked each time, since
+ * any process can rename that folder. Threads and signal handlers share the table without a lock.
  */
 #pragma once
 
@@ -35,6 +35,8 @@ bool pk_descriptor_ask_kernel(int fd, struct pk_text *out);
 void pk_descriptor_remember(int fd, const struct pk_text *name);
 void pk_descriptor_forget(int fd);
 void pk_descriptors_forget_range(unsigned first, unsigned last);
+/* Once a thread has descriptors of its own, a number can mean two files. */
+void pk_descriptors_stop_remembering(void);
 
 /* Before a close. It gives the version under which the text can still be read. */
 uint32_t pk_descriptor_begin_close(struct pk_descriptor_name *entry);

@@ -52,6 +52,9 @@ static const struct constant domains[] = {
 static const struct constant socket_types[] = {
     ONE_OF(0xf, SOCK_STREAM), ONE_OF(0xf, SOCK_DGRAM), ONE_OF(0xf, SOCK_RAW),
     ONE_OF(0xf, SOCK_SEQPACKET), FLAG(SOCK_CLOEXEC), FLAG(SOCK_NONBLOCK), {NULL}};
+static const struct constant receive_flags[] = {
+    FLAG(MSG_OOB), FLAG(MSG_PEEK), FLAG(MSG_TRUNC), FLAG(MSG_DONTWAIT), FLAG(MSG_WAITALL),
+    FLAG(MSG_ERRQUEUE), FLAG(MSG_NOSIGNAL), FLAG(MSG_WAITFORONE), FLAG(MSG_CMSG_CLOEXEC), {NULL}};
 static const struct constant signals[] = {
     IS(SIGHUP), IS(SIGINT), IS(SIGQUIT), IS(SIGILL), IS(SIGTRAP), IS(SIGABRT), IS(SIGBUS),
     IS(SIGFPE), IS(SIGKILL), IS(SIGUSR1), IS(SIGSEGV), IS(SIGUSR2), IS(SIGPIPE), IS(SIGALRM),
@@ -61,7 +64,8 @@ static const struct constant signals[] = {
 
 static const struct constant *const constants_by_letter[128] = {
     ['O'] = open_flags, ['P'] = protections, ['M'] = map_flags, ['F'] = futex_operations,
-    ['W'] = whences, ['c'] = fcntl_commands, ['D'] = domains, ['T'] = socket_types, ['s'] = signals};
+    ['W'] = whences, ['c'] = fcntl_commands, ['D'] = domains, ['T'] = socket_types, ['s'] = signals,
+    ['R'] = receive_flags};
 /* clang-format on */
 
 static void append_constants(struct buffer *out, const struct constant *constants, uint32_t value)

@@ -111,6 +111,8 @@ static pk_error *handle_stop(struct following *following, uint32_t tid, int stop
             tracee_replaced_program(following->tracing, tracee);
         else if (event && event != PTRACE_EVENT_STOP)
             TRY(adopt(following, event_message(tid), tracee->stage, tracee));
+        else if (!event && stop != CALL_STOP)
+            restart_stopped_for_signal(&tracee->restart, tid, stop);
         resume(tid, stop);
     }
     return NULL;

@@ -236,6 +236,8 @@ static bool begin_call(struct tracing *tracing, struct tracee *tracee, const str
     call->signature = pk_signature_numbered(stop->number);
     memcpy(call->arguments, stop->arguments, sizeof call->arguments);
     pk_describe_arguments(call, &tracee->access);
+    if (pk_may_receive_address(call->signature))
+        call->address_room = pk_address_room(call->signature, call->arguments, &tracee->access);
     const char *harm = find_harm(tracee);
     if (harm) {
         call_queue_note(&tracing->queue, tracee->caller.pid,
@@ -286,6 +288,7 @@ bool tracee_stopped_in_call(struct tracing *tracing, struct tracee *tracee)
         return false;
     }
     tracee->is_in_call = !tracee->is_in_call;
+    restart_stopped_in_call(&tracee->restart, tracee->caller.tid, tracee->is_in_call, &stop, now);
     return tracee->is_in_call ? begin_call(tracing, tracee, &stop)
                               : end_call(tracing, tracee, stop.result, now,
                                          is_in_library(tracee, stop.registers.pc));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/syscalls/probe/call_queue.h"
+#include "sources/syscalls/probe/restart.h"
 
 enum tracee_stage {
     STAGE_COMMAND,     /* pikes' own child, which is looking for the command */
@@ -28,6 +29,7 @@ struct tracee {
     bool is_in_call;
     bool is_recording; /* that call */
     long number;
+    struct restart restart;
     int64_t start;
     int64_t delay_at_start;
     int schedule_fds[2]; /* the schedstat of the thread and of its tracer; or -1 */

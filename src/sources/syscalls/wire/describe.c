@@ -179,12 +179,15 @@ void pk_describe_numbers(const struct pk_signature *signature, const uint64_t ar
 {
     /* The other registers hold whatever the program left there. */
     uint64_t used[6] = {0};
-    for (size_t i = 0; signature->arguments[i]; i++)
+    bool peeks = false;
+    for (size_t i = 0; signature->arguments[i]; i++) {
         used[i] = arguments[i];
+        peeks |= signature->arguments[i] == 'R' && arguments[i] & MSG_PEEK;
+    }
     memcpy((char *)out + offsetof(struct pk_syscall_event, arg0), used, sizeof used);
     bool transfers = signature->kind == PK_CALL_READS || signature->kind == PK_CALL_WRITES;
     out->result = result;
-    out->bytes = transfers && result > 0 ? (uint64_t)result : 0;
+    out->bytes = transfers && !peeks && result > 0 ? (uint64_t)result : 0;
 }
 
 bool pk_call_needs_memory(const struct pk_signature *signature, const uint64_t arguments[6])
@@ -219,7 +222,8 @@ void pk_describe_arguments(struct pk_described_call *call, struct pk_process_acc
     const char *letters = call->signature->arguments;
     for (size_t i = 0; letters[i]; i++) {
         uint64_t argument = call->arguments[i];
-        if (letters[i] == 'f' && (int)argument >= 0) {
+        if (letters[i] == 'f' &&
+            pk_descriptor_given(call->signature, call->arguments, (int)i) >= 0) {
             access->name(access, (int)argument, path);
         } else if (letters[i] == 'g') {
             access->name(access, (int)argument, text++);
@@ -229,22 +233,62 @@ void pk_describe_arguments(struct pk_described_call *call, struct pk_process_acc
             read_text(access, argument, text++);
         } else if (letters[i] == 'p') {
             read_text(access, argument, text);
-            bool has_folder = i && letters[i - 1] == 'd';
-            if (has_folder || text->length)
-                resolve(access, has_folder ? (int)call->arguments[i - 1] : AT_FDCWD, text, path);
+            int folder = i && letters[i - 1] == 'd' ? (int)call->arguments[i - 1] : AT_FDCWD;
+            if (folder != AT_FDCWD || text->length)
+                resolve(access, folder, text, path);
             text++;
         }
     }
 }
 
-static uint64_t sum_messages(struct pk_process_access *access, uint64_t array, int64_t count)
+bool pk_may_receive_address(const struct pk_signature *signature)
 {
-    uint64_t sum = 0;
+    return signature->kind == PK_CALL_READS && strpbrk(signature->arguments, "Amn");
+}
+
+/* Where the call has its peer's address, or the first message's. False if it has none. */
+static bool find_address(const struct pk_signature *signature, const uint64_t arguments[6],
+                         struct pk_process_access *access, struct msghdr *out)
+{
+    int address = pk_signature_find(signature, 'A');
+    if (address >= 0) {
+        out->msg_name = (void *)arguments[address];
+        return out->msg_name && read_bytes(access, arguments[address + 1], &out->msg_namelen,
+                                           sizeof out->msg_namelen);
+    }
+    int message = MAX(pk_signature_find(signature, 'm'), pk_signature_find(signature, 'n'));
+    return message >= 0 && read_bytes(access, arguments[message], out, sizeof *out);
+}
+
+uint32_t pk_address_room(const struct pk_signature *signature, const uint64_t arguments[6],
+                         struct pk_process_access *access)
+{
+    struct msghdr header;
+    return find_address(signature, arguments, access, &header) ? header.msg_namelen : 0;
+}
+
+/* Adds up their bytes. False if they are not all for one peer. */
+static bool sum_messages(struct pk_process_access *access, uint64_t array, int64_t count,
+                         uint64_t *sum)
+{
+    bool has_one_peer = true;
+    union address first;
     struct mmsghdr message;
-    for (; count-- > 0 && read_bytes(access, array, &message, sizeof message);
-         array += sizeof message)
-        sum += message.msg_len;
-    return sum;
+    *sum = 0;
+    for (int64_t i = 0; i < count && read_bytes(access, array + (uint64_t)i * sizeof message,
+                                                &message, sizeof message);
+         i++) {
+        *sum += message.msg_len;
+        union address address;
+        memset(&address, 0, sizeof address);
+        if (has_one_peer && message.msg_hdr.msg_name)
+            read_bytes(access, (uintptr_t)message.msg_hdr.msg_name, &address,
+                       MIN(message.msg_hdr.msg_namelen, sizeof address));
+        if (!i)
+            memcpy(&first, &address, sizeof first);
+        has_one_peer &= memcmp(&first.local, &address.local, sizeof first.local) == 0;
+    }
+    return has_one_peer;
 }
 
 void pk_describe_result(struct pk_described_call *call, struct pk_process_access *access,
@@ -255,20 +299,21 @@ void pk_describe_result(struct pk_described_call *call, struct pk_process_access
     pk_describe_numbers(signature, call->arguments, result, &call->fixed);
     if (result < 0)
         return;
-    int address = pk_signature_find(signature, 'A'), several = pk_signature_find(signature, 'n');
-    int message = MAX(pk_signature_find(signature, 'm'), several);
-    socklen_t size;
+    int several = pk_signature_find(signature, 'n');
+    uint64_t sum = 0;
+    bool has_one_peer = several < 0 || sum_messages(access, call->arguments[several], result, &sum);
+    if (several >= 0 && call->fixed.bytes)
+        call->fixed.bytes = sum;
     struct msghdr header;
-    if (address >= 0 && call->arguments[address] &&
-        read_bytes(access, call->arguments[address + 1], &size, sizeof size))
-        read_address(access, call->arguments[address], size, path);
-    if (message >= 0 && read_bytes(access, call->arguments[message], &header, sizeof header))
+    if (has_one_peer && find_address(signature, call->arguments, access, &header) &&
+        (signature->kind != PK_CALL_READS || header.msg_namelen <= call->address_room))
         read_address(access, (uintptr_t)header.msg_name, header.msg_namelen, path);
-    if (several >= 0)
-        call->fixed.bytes = sum_messages(access, call->arguments[several], result);
-    /* Where the kernel will not name the new descriptor, the name that was given stands. */
+    /* Where the kernel will not name the new descriptor or folder, the name that was given stands.
+     */
     size_t old_length = path->length;
-    if (signature->kind == PK_CALL_OPENS && !access->name(access, (int)result, path))
+    bool opens = signature->kind == PK_CALL_OPENS;
+    if ((opens || pk_signature_number(signature) == SYS_chdir) &&
+        !access->name(access, opens ? (int)result : AT_FDCWD, path))
         path->length = old_length;
 }
 

@@ -9,6 +9,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <sys/mman.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -28,9 +29,24 @@ struct pk_process_access {
 struct pk_described_call {
     const struct pk_signature *signature;
     uint64_t arguments[6];
+    uint32_t address_room; /* from pk_address_room */
     struct pk_syscall_event fixed;
     struct pk_text texts[3]; /* path, text1, text2 */
 };
+
+/* The argument `f` at this position; or -1 for an anonymous mapping, which ignores it. */
+static inline int pk_descriptor_given(const struct pk_signature *signature,
+                                      const uint64_t arguments[6], int position)
+{
+    bool is_ignored = position && signature->arguments[position - 1] == 'M' &&
+                      arguments[position - 1] & MAP_ANONYMOUS;
+    return is_ignored ? -1 : (int)arguments[position];
+}
+
+bool pk_may_receive_address(const struct pk_signature *signature);
+/* Before such a call: the room for the sender's address. The kernel cuts one that is longer. */
+uint32_t pk_address_room(const struct pk_signature *signature, const uint64_t arguments[6],
+                         struct pk_process_access *access);
 
 /* Fills in `fixed`, but for the duration and the child. */
 void pk_describe_numbers(const struct pk_signature *signature, const uint64_t arguments[6],

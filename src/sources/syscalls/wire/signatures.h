@@ -26,6 +26,7 @@ enum pk_call_kind {
  *   i  int     l  long     u  size     x  address or bits         o  mode
  *   O  flags of open       P  protection        M  flags of mmap  s  signal
  *   F  futex operation     W  whence            c  fcntl command  D, T  a socket's domain, type
+ *   R  flags of recv
  */
 struct pk_signature {
     char name[24];
