@@ -21,9 +21,9 @@ const struct command *subcommand_named(const struct command *command, const char
 static bool has_own_option(const struct command *command, const char *name)
 {
     const struct option_spec *spec = command->options[0];
-    while (spec->name && strcmp(spec->name, name) != 0)
+    while (spec && spec->name && strcmp(spec->name, name) != 0)
         spec++;
-    return spec->name;
+    return spec && spec->name;
 }
 
 const struct option_spec *command_option_group(const struct command *command, size_t index)
