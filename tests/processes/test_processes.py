@@ -197,6 +197,14 @@ def test_arguments_can_be_left_out_and_the_environment_is_never_there(monkeypatc
 
 
 @pytest.mark.release_only
+def test_a_title_is_left_out_with_the_arguments():
+    trace("bash -c 'exec -a \"server: hunter2\" true'", "--syscalls")
+    pikes("export", "--as", "sqlite", "-o", "out.sqlite", "--no-arguments")
+    commands = sqlite3.connect("out.sqlite").execute("select command from processes").fetchall()
+    assert commands[-1] == ("'server:'",)
+
+
+@pytest.mark.release_only
 @pytest.mark.parametrize("check", [["leaks"], ["verifier"]], ids=["leaks", "verifier"])
 def test_a_defect_names_its_command(check):
     Path("bad.c").write_text(

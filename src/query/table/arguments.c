@@ -29,6 +29,15 @@ static size_t size_of_field(uint8_t code)
     return is_narrow ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
+/* A program that sets its own title puts all of it in its first argument, which is then quoted. */
+static void append_program(struct buffer *out, const char *command)
+{
+    size_t word = command_word_size(command), kept = strcspn(command, " ");
+    buffer_append(out, command, kept);
+    if (kept < word)
+        buffer_append(out, command + word - 1, 1);
+}
+
 static bool edit_payload(const struct event *event, struct buffer *out)
 {
     const struct event_type *type = event->type;
@@ -49,8 +58,10 @@ static bool edit_payload(const struct event *event, struct buffer *out)
         size_t size = is_text ? strnlen(value, rest.size) + 1 : size_of_field((uint8_t)nul[1]);
         if (size > rest.size)
             break;
-        size_t kept = !is_text ? size : column->cell == ROW_COMMAND ? command_word_size(value) : 0;
-        buffer_append(out, value, kept);
+        if (!is_text)
+            buffer_append(out, value, size);
+        else if (column->cell == ROW_COMMAND)
+            append_program(out, value);
         buffer_append(out, "", is_text);
         rest = bytes_of(value + size, rest.size - size);
     }
