@@ -60,6 +60,14 @@ def test_hardware_is_sampled_or_said_to_be_absent():
     assert weights("counter")["instructions"] > PAGES
 
 
+@pytest.mark.release_only
+def test_a_report_of_a_counter_adds_no_faults_of_its_own():
+    need_perf_events(*ordinary_user())
+    options = ["--counter", "page-faults", "--counter-period", "1", "--view", "counter-functions"]
+    said = run(*ordinary_user(), PIKES, "report", *options, "--format", "csv", "--", "true").stdout
+    assert "ld-linux" in said and "libpikes" not in said
+
+
 def test_a_device_of_sysfs_takes_terms():
     need_perf_events()
     if not Path("/sys/bus/event_source/devices/software").exists():

@@ -46,6 +46,7 @@ const struct source source_counter = {
     .options = options,
     .detailed_options = detailed_options,
     .create_probe = create,
+    .replaces_default = true,
     .is_profile = true,
     .tables = LIST_OF(table, &table_counter),
 };

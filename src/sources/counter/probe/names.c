@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "record/perf/tracefs.h"
 #include "trace/perf/event_names.h"
 
 #include <errno.h>
@@ -12,9 +13,6 @@
 #include <strings.h>
 
 #define DEVICES "/sys/bus/event_source/devices"
-
-static const char *const trace_folders[] = {"/sys/kernel/tracing/events",
-                                            "/sys/kernel/debug/tracing/events"};
 
 struct search {
     struct perf_event_attr *attributes;
@@ -137,29 +135,21 @@ static void offer_tracepoints(struct search *search, const char *folder)
     }
 }
 
-/* Returns 0 or an errno. */
-static int find_trace_folder(const char **out)
+/* The descriptor of tracefs leads to it even where it is not mounted. */
+static const char *events_folder(struct search *search, int tracefs)
 {
-    int failure = ENOENT;
-    for (size_t i = 0; i < COUNT_OF(trace_folders); i++) {
-        if (access(*out = trace_folders[i], R_OK | X_OK) == 0)
-            return 0;
-        failure = errno == EACCES ? errno : failure;
-    }
-    return failure;
+    return arena_printf(&search->arena, "/proc/self/fd/%d/events", tracefs);
 }
 
 static pk_error *find_tracepoint(struct search *search, const char *name, const char *colon)
 {
-    const char *folder;
-    int failure = find_trace_folder(&folder);
-    if (failure == ENOENT)
-        return error_new("tracepoints are listed in tracefs, which is not mounted (as root: mount "
-                         "-t tracefs nodev /sys/kernel/tracing)");
+    AUTO_CLOSE int tracefs = tracefs_open();
+    const char *folder = events_folder(search, tracefs);
+    TRY_ALLOC(folder);
     const char *path =
         arena_printf(&search->arena, "%s/%.*s/%s/id", folder, (int)(colon - name), name, colon + 1);
     TRY_ALLOC(path);
-    if (failure || (access(path, R_OK) != 0 && errno == EACCES))
+    if (tracefs < 0 || (access(path, R_OK) != 0 && errno == EACCES))
         return error_new("tracepoints need root, or the right to read /sys/kernel/tracing");
     const char *id = read_line(search, path);
     if (!id) {
@@ -199,8 +189,9 @@ static pk_error *find_plain(struct search *search, char *name)
         search->attributes->config = number;
         return NULL;
     }
-    const char *folder;
-    if (!search->nearest.best && !find_trace_folder(&folder))
+    AUTO_CLOSE int tracefs = search->nearest.best ? -1 : tracefs_open();
+    const char *folder = tracefs < 0 ? NULL : events_folder(search, tracefs);
+    if (folder)
         offer_tracepoints(search, folder);
     return unknown(search, "event",
                    "give one such as cache-misses, page-faults, sched:sched_switch or r01c2");
