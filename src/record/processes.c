@@ -179,6 +179,22 @@ static pk_error *on_exec(struct processes *processes, struct process *process, c
     return NULL;
 }
 
+static pk_error *on_unobserved(struct processes *processes, const struct process *process,
+                               const char *source, const char *reason)
+{
+    if (strcmp(source, PK_SOURCES_OF_CHILDREN) == 0) {
+        bool needs_agents = false;
+        for (size_t i = 0; i < processes->agents.count; i++)
+            needs_agents |=
+                processes->agents.items[i]->source && !processes->agents.items[i]->has_stand_in;
+        if (!needs_agents)
+            return NULL;
+        source = "";
+    }
+    return note(processes, process,
+                (struct trace_note){NOTE_UNOBSERVED, .source = source, .reason = reason});
+}
+
 static bool is_crash(int signal)
 {
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
@@ -233,9 +249,7 @@ static pk_error *follow(struct processes *processes, const struct pk_process_mes
         process->exec.program = NULL;
         return NULL;
     case PK_PROCESS_UNOBSERVED:
-        return note(processes, process,
-                    (struct trace_note){NOTE_UNOBSERVED, .source = text,
-                                        .reason = text + strlen(text) + 1});
+        return on_unobserved(processes, process, text, text + strlen(text) + 1);
     case PK_PROCESS_ENDED:
         return on_end(processes, pk_owner_with_pid(process->owner, message->other), message->value,
                       process);

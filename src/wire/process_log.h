@@ -74,3 +74,6 @@ struct pk_process_log {
      */
     char settings[];
 };
+
+/* For PK_PROCESS_UNOBSERVED: the sources that miss a child if no agent is put in it. */
+#define PK_SOURCES_OF_CHILDREN "children"

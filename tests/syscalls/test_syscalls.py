@@ -183,6 +183,15 @@ def test_the_calls_of_go_are_seen(flags):
     assert sum("main.save" in stack for stack in stacks("write")) == 100
 
 
+def test_the_children_of_a_go_program_with_libc_are_followed():
+    if not shutil.which("go"):
+        pytest.skip("needs go")
+    trace("go", "tool", "compile", "-V")
+    assert sql(
+        "select distinct process from io where operation = 'write' and path like 'pipe:%'"
+    ) == [("compile",)]
+
+
 def test_registers_cancellation_and_handlers_are_not_disturbed():
     handled = int(trace(program("syscalls/delicate.cpp")).stdout)
     counts = dict(sql("select call, count(*) from syscalls group by call"))

@@ -1,6 +1,7 @@
 /* Go starts programs by system calls of its own, which no hook sees. */
 #include "agent/agent.h"
 #include "agent/patch/symbols.h"
+#include "wire/process_log.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -22,8 +23,9 @@ static void started(void)
 {
     if (!pk_is_joined() && pk_module_exports(pk_first_module(), "_cgo_topofstack") &&
         has_function("syscall.forkAndExecInChild"))
-        pk_agent_unobserved("", "it is a Go program that can start others without the C library, "
-                                "so not all of those can be followed");
+        pk_agent_unobserved(PK_SOURCES_OF_CHILDREN,
+                            "it is a Go program that can start others without the C library, "
+                            "so not all of those can be followed");
 }
 
 PK_AGENT(go) = {.started = started};
