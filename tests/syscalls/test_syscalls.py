@@ -122,6 +122,12 @@ def test_a_peer_that_is_not_certain_is_not_named_and_a_peek_takes_nothing(way):
     ]
 
 
+def test_a_number_that_is_still_being_closed_can_name_another_file():
+    trace(planted(), "reuse")
+    ((path,),) = sql("select path from io where operation = 'read' and bytes = 1")
+    assert path.startswith("pipe:")
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 @pytest.mark.parametrize("way", WAYS)
 def test_only_a_signal_with_a_handler_interrupts_a_wait(way):

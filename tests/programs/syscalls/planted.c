@@ -154,6 +154,35 @@ static void misleading(char *self)
     put(kept, 4);
 }
 
+static void *close_it(void *fd)
+{
+    CHECK(close(*(int *)fd) == 0);
+    return NULL;
+}
+
+/* A lingering close has given its number away long before it returns. */
+static void reuse(void)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    struct sockaddr *any = (struct sockaddr *)&address;
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(!bind(listener, any, size) && !listen(listener, 1) && !getsockname(listener, any, &size));
+    CHECK(connect(client, any, size) == 0);
+    CHECK(
+        !setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 10}, sizeof(struct linger)));
+    while (send(client, data, sizeof data, MSG_DONTWAIT) > 0)
+        continue;
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, close_it, &client) == 0);
+    while (fcntl(client, F_GETFD) >= 0)
+        usleep(1000);
+    int ends[2];
+    CHECK(pipe(ends) == 0 && ends[0] == client);
+    put(ends[1], 1);
+    CHECK(read(ends[0], data, 1) == 1);
+}
+
 static int bound(struct sockaddr_un *address)
 {
     int made = socket(AF_UNIX, SOCK_DGRAM, 0);
@@ -236,6 +265,8 @@ int main(int count, char **words)
         signals();
     else if (strcmp(words[1], "misleading") == 0)
         misleading(words[0]);
+    else if (strcmp(words[1], "reuse") == 0)
+        reuse();
     else if (strcmp(words[1], "datagrams") == 0)
         datagrams();
     else if (strcmp(words[1], "interruptions") == 0)

@@ -203,7 +203,8 @@ static ALWAYS_INLINE void write_call(const struct pk_system_call *call, struct c
     uint32_t version = name ? LOAD_ACQUIRE(&name->version) : 0;
     /* If another thread has closed it meanwhile, the kernel could give another file's name. */
     bool is_same = ((version ^ begun) & VERSION_MASK) == 0;
-    bool is_known = is_same && version % PK_NAME_STATES >= PK_NAME_KNOWN;
+    unsigned state = call->number == SYS_close ? PK_NAME_CLOSING : PK_NAME_KNOWN;
+    bool is_known = is_same && version % PK_NAME_STATES == state;
     if (pk_call_needs_memory(type->signature, (const uint64_t *)call->arguments) ||
         (fd >= 0 && is_same && !is_known && call->result != -EBADF && call->number != SYS_close))
         pk_side_call(write_with_texts, &ended);
