@@ -201,6 +201,22 @@ def test_pythons_own_probes_are_read():
     assert events("trace.pikes")[-1]["fields"] == {"arg0": "colorsys"}
 
 
+def test_the_functions_that_the_agent_itself_calls_can_be_timed():
+    replacing = program("calls/replacing.c", "-rdynamic")
+    record(replacing, options=["--calls", "replacing!*,libc!*"])
+    assert len(fields("access")) == 50
+    record(serving(), options=["--calls", "libc!*"])
+
+
+def test_a_joined_function_is_also_seen_by_other_sources():
+    with steered(program("calls/stalling.c")) as service:
+        assert service.stdout.readline() == "ready\n"
+        sources = ["--calls", "access,malloc", "--syscalls", "--heap"]
+        pikes("record", *sources, "-p", service.pid, "--duration", "400ms")
+    assert fields("access") and fields("malloc") and not reasons()
+    assert {event["event"] for event in events("trace.pikes")} >= {"access", "Allocate"}
+
+
 def test_a_running_program_is_timed_and_left():
     with steered(serving(), "forever") as service:
         assert service.ask("?") == "0"

@@ -13,8 +13,12 @@
 /* Stops the agents and takes the patches out. Any thread may call it, at any point. */
 PK_IF_JOINED void pk_join_leave(void);
 
-/* Lists a patch for the tool to write. False if it overlaps another, or the list is full. */
-PK_IF_JOINED bool pk_join_list_patch(uint8_t *address, const void *bytes, size_t size);
+/*
+ * Lists a jump for the tool to write. False if it overlaps another, or the list is full. If its
+ * stub goes on at the address in *onward, a later jump from the same place is put there instead.
+ */
+PK_IF_JOINED bool pk_join_list_patch(uint8_t *address, const void *bytes, size_t size,
+                                     uintptr_t *onward);
 
 /* Like pk_segment_map. Zeros take its place at leaving, and those addresses serve the next join. */
 PK_IF_JOINED long pk_join_map_segment(int id, size_t size);

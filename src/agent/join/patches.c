@@ -1,6 +1,8 @@
 /* Lists the patches for the tool, and takes them out again if that has gone. */
 #include "agent/join/parts.h"
 
+#include "agent/agent.h"
+#include "base/bytes.h"
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "runtime/stack_bounds.h"
@@ -15,24 +17,39 @@ enum {
     CACHE_LINE = 64,
 };
 
+static uintptr_t **onwards; /* for each patch */
+
 bool pk_join_patches_start(void)
 {
     struct pk_join_state *state = &pikes_join_1;
     state->patch_count = 0;
     if (!state->patches)
         state->patches = pk_region_map(PK_JOIN_PATCHES * sizeof *state->patches);
-    return state->patches;
+    if (!onwards)
+        onwards = pk_region_map(PK_JOIN_PATCHES * sizeof *onwards);
+    return state->patches && onwards;
 }
 
-bool pk_join_list_patch(uint8_t *address, const void *bytes, size_t size)
+bool pk_join_list_patch(uint8_t *address, const void *bytes, size_t size, uintptr_t *onward)
 {
     struct pk_join_state *state = &pikes_join_1;
     struct pk_join_patch *patch = state->patches, *end = patch + state->patch_count;
     uintptr_t start = (uintptr_t)address;
     while (patch < end && (start >= patch->address + patch->size || patch->address >= start + size))
         patch++;
-    if (patch < end || state->patch_count == PK_JOIN_PATCHES || size > PK_JOIN_PATCH_SIZE)
+    uintptr_t **earlier = &onwards[patch - state->patches];
+    if (patch < end && *earlier && patch->address == start) {
+        **earlier = start + JUMP_SIZE + (uintptr_t)(int32_t)load_u32((const uint8_t *)bytes + 1);
+        *earlier = onward;
+        return true;
+    }
+    if (patch < end || state->patch_count == PK_JOIN_PATCHES || size > PK_JOIN_PATCH_SIZE) {
+        if (onward || (patch < end && *earlier))
+            pk_agent_unobserved("calls", "a timed function's first instructions are wanted by "
+                                         "another source too, so one of them misses its calls");
         return false;
+    }
+    *earlier = onward;
     *patch = (struct pk_join_patch){.address = start, .size = (uint8_t)size};
     memcpy(patch->bytes, bytes, size);
     memcpy(patch->original, address, size);

@@ -113,7 +113,7 @@ static bool list_patches(const struct pk_batch *batch)
 {
     for (const struct pk_patch *patch = batch->patches; patch < batch->patches + batch->count;
          patch++)
-        pk_join_list_patch(patch->address, patch->bytes, patch->size);
+        pk_join_list_patch(patch->address, patch->bytes, patch->size, patch->onward);
     return true;
 }
 

@@ -7,6 +7,7 @@
 
 struct pk_patch {
     uint8_t *address;
+    uintptr_t *onward; /* or NULL; see pk_join_list_patch */
     uint8_t size;
     uint8_t bytes[23];
 };

@@ -135,7 +135,7 @@ static const char *lead_to(struct pk_function site, const uint8_t *stub)
     pk_code_put_near_jump(&jump, stub);
     pk_code_pad_jump(&jump);
     if (pk_is_joined())
-        return pk_join_list_patch(jump.address, jump.bytes, jump.size)
+        return pk_join_list_patch(jump.address, jump.bytes, jump.size, NULL)
                    ? NULL
                    : "another source has hooked the same function";
     return write_code(&jump) ? NULL : CANNOT_WRITE;

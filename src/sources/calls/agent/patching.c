@@ -139,6 +139,7 @@ static bool plan_function(struct pk_hook *hook, struct pk_batch *batch)
     pk_code_put_near_jump(&jump, stub.address + sizeof words);
     pk_code_pad_jump(&jump);
     pk_batch_add(batch, &stub, &jump);
+    batch->patches[batch->count - 1].onward = &hook->original;
     return true;
 }
 

@@ -22,7 +22,7 @@ enum {
 #define PASSED_OVER ((struct pk_hook *)1)
 
 struct pk_calls_shared *pk_calls_shared;
-static __thread bool is_writing;
+static __thread uint8_t writes_under_way;
 static __thread bool is_cancelled;    /* or has called pthread_exit */
 static __thread uint64_t thrown_from; /* a stack pointer, or 0 after a catch */
 static struct pikes_event events[] = {PK_EACH_CALLS_EVENT(PK_AS_EVENT)};
@@ -174,18 +174,33 @@ static void write_unwind(const struct pk_hook_frame *frame)
 
 struct writing {
     int saved_errno;
-    bool was_writing;
+    uint8_t outer_writes;
 };
+
+/* errno is itself a call into libc, which may be timed. */
+static struct writing begin_writing(void)
+{
+    struct writing writing = {.outer_writes = writes_under_way};
+    STORE(&writes_under_way, writing.outer_writes + 1);
+    writing.saved_errno = errno;
+    return writing;
+}
 
 static void end_writing(const struct writing *writing)
 {
-    is_writing = writing->was_writing;
     errno = writing->saved_errno;
+    STORE(&writes_under_way, writing->outer_writes);
 }
 
-#define WRITING                                                                                 \
-    CLEANUP(end_writing) __attribute__((unused)) struct writing writing_ = {errno, is_writing}; \
-    is_writing = true
+#define WRITING \
+    CLEANUP(end_writing) __attribute__((unused)) struct writing writing_ = begin_writing()
+
+/* A write calls libc, and the program may have replaced that function with one that is timed. Any
+ * other hook that is reached during one write is in a signal handler. */
+static bool is_called_by_write(const struct pk_hook *hook)
+{
+    return writes_under_way > (hook->is_in_libc ? 0 : 1);
+}
 
 static bool is_on(const struct pk_hook *hook)
 {
@@ -233,7 +248,10 @@ uintptr_t pk_hook_write_start(void *argument)
         restore_caller(frame);
         return 0;
     }
-    if (hook->is_in_libc && (is_writing || pk_syscalls_are_own))
+    /* Only a signal handler jumps during a write, and it then leaves that too. */
+    if (hook->point.kind == PK_POINT_LONGJMP)
+        writes_under_way = 0;
+    if (is_called_by_write(hook) || (hook->is_in_libc && pk_syscalls_are_own))
         return 0;
     WRITING;
     if (!is_on(hook))
@@ -259,7 +277,7 @@ uintptr_t pk_hook_write_probe(void *argument)
 {
     const struct pk_hook_frame *frame = argument;
     struct pk_hook *hook = frame->hook;
-    if (hook->is_in_libc && is_writing)
+    if (is_called_by_write(hook))
         return 0;
     WRITING;
     if (is_on(hook))

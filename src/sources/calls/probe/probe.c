@@ -59,7 +59,7 @@ static pk_error *keep_shortfalls(struct calls_probe *calls, struct point_search 
             "names need debug information; build with -g, or ask for arg0 to arg5",
         [SHORTFALL_NO_SUCH_VALUE] = "no such argument",
         [SHORTFALL_UNREADABLE_VALUE] = "not a number or a pointer whose place is known",
-        [SHORTFALL_TOO_MANY] = "past the limit of 4,096 functions and probes, so not timed",
+        [SHORTFALL_TOO_MANY] = "past the limit of 4,000 functions and probes, so not timed",
     };
     struct arena *arena = &calls->wishes.arena;
     for (size_t i = 0; i < SHORTFALLS; i++) {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 enum {
+    KEPT_POINTS = 96, /* for the agent's own hooks */
     /* TraceLogging's */
     TYPE_FLOAT = 11,
     TYPE_DOUBLE = 12,
@@ -71,7 +72,7 @@ pk_error *point_add(struct point_search *search, enum pk_point_kind kind, const 
                     const char *name, uint64_t site, struct pk_point **out)
 {
     *out = NULL;
-    if (search->points.count == search->room)
+    if (search->points.count + (kind <= PK_POINT_PROBE ? KEPT_POINTS : 0) >= search->room)
         return point_search_fall_short(search, SHORTFALL_TOO_MANY, name);
     TRY_ALLOC(ARRAY_RESERVE(&search->points, search->points.count + 1));
     struct pk_point *point = *out = &search->points.items[search->points.count++];
