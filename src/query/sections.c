@@ -205,12 +205,15 @@ static bool is_filtered_by_event(const struct section *section)
  * Regions are meant only by a query that events cannot answer. Columns such as `provider` and
  * fields.NAME are about those two, though samples have them as well.
  */
-static void rank_tables(struct sections *sections)
+static void rank_tables(struct sections *sections, bool names_columns)
 {
     struct section **list = sections->list.items;
     size_t count = sections->list.count, events = position_of(sections, ROLE_EVENTS);
     size_t regions = position_of(sections, ROLE_REGIONS);
-    if (list[events < count ? events : regions < count ? regions : 0]->plan.keys_need_event) {
+    if (names_columns && list[events < count    ? events
+                              : regions < count ? regions
+                                                : 0]
+                             ->plan.keys_need_event) {
         move_section(sections, regions, 0);
         move_section(sections, position_of(sections, ROLE_EVENTS), 0);
     } else if (events < count) {
@@ -246,7 +249,7 @@ pk_error *sections_choose(struct sections *sections)
     } else {
         error = add_for_each_table(sections, preset ? &preset->query : NULL);
         if (!error && !sections->is_overview)
-            rank_tables(sections);
+            rank_tables(sections, preset || sections->asked.by || sections->asked.show);
     }
     return preset && preset->origin
                ? error_prefix(error, "%s: view \"%s\"", preset->origin, preset->query.name)

@@ -40,6 +40,13 @@ def test_only_what_changed_shows_a_change(by):
     assert f"{OLD} is compared as {NEW}" in text(*from_base)
 
 
+def test_a_profile_is_compared_by_function_unless_columns_are_named():
+    base = plant("base.pikes", OLD, "libz.so.1.2", 0, ".constprop.0", 10)
+    plant("trace.pikes", NEW, "libz.so.1.3", 1, ".isra.1", 15)
+    assert rows("--diff", base)[0]["function"] == "grew"
+    assert rows()[0]["function"] == "steady"
+
+
 def test_different_programs_stay_apart():
     for path, programs in ("base.pikes", ["cc", "as"]), ("trace.pikes", ["ld", "ar"]):
         trace = Trace()
