@@ -289,6 +289,13 @@ static void note_new_descriptors(const struct pk_system_call *call)
         if ((entry = pk_endpoint_entry((int)arguments[0])))
             entry->is_known = entry->needs_address = false;
         break;
+#ifdef SYS_dup2
+    case SYS_dup2:
+#endif
+    case SYS_dup3:
+        /* Another thread may have used the old one since it was forgotten. */
+        forget_closed(call);
+        break;
     case SYS_socketpair:
         pk_endpoints_pair(((const int *)arguments[3])[0], ((const int *)arguments[3])[1]);
         break;
