@@ -106,6 +106,8 @@ static pk_error *read_location(const struct lookup *lookup, struct pk_shared_fra
 {
     if (frame.flags & PK_SHARED_CUT)
         return dictionary_location(lookup->dictionary, 0, 0, FRAME_CUT, location);
+    if (frame.address == PK_UNSAMPLED_ADDRESS)
+        return mark_locate(lookup->dictionary, &lookup->stacks->marks, MARK_UNSAMPLED, location);
     uint32_t module;
     TRY(find_module(lookup, frame.module, &module));
     uint64_t address = frame.address + pair_map_get(&lookup->stacks->shifts, frame.module, 0);

@@ -1,6 +1,7 @@
 /* Turns the stacks that programs put in shared memory into those of a trace. */
 #pragma once
 
+#include "record/perf/stacks.h"
 #include "trace/pikes/dictionary.h"
 #include "wire/stacks.h"
 
@@ -18,6 +19,7 @@ struct shared_stacks {
     struct pair_map shifts; /* for a module's cell, from its own place to the recorded one */
     ARRAY(uint32_t) locations; /* of the stack that is being read, innermost first */
     ARRAY(uint32_t) cells;
+    struct stored_marks marks;
     uint64_t lost; /* events whose stack found no room, or made no sense */
 };
 

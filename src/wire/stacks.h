@@ -23,6 +23,9 @@ enum pk_shared_flag {
     PK_SHARED_VDSO = 4,
 };
 
+/* No code is at this address. It stands for whatever ran below its caller before any sample. */
+#define PK_UNSAMPLED_ADDRESS UINT64_C(0x7fffffffffff)
+
 /* One cell. */
 struct pk_shared_frame {
     uint64_t address;

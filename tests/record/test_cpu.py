@@ -186,6 +186,15 @@ def test_threads_that_live_for_a_moment_are_counted(length):
 
 
 @pytest.mark.release_only
+def test_timers_blame_no_function_for_a_process_that_no_tick_has_met(monkeypatch):
+    monkeypatch.setenv("PIKES_SAMPLER", "timer")
+    run_recorder("--cpu", "--", "sh", "-c", "for i in 1 2 3 4 5 6 7 8 9; do env true; (:); done")
+    stacks = [functions(sample) for sample in only("Sample", events())]
+    assert any("[unsampled]" in stack for stack in stacks)
+    assert all(len(stack) > 1 or stack == [CUT] for stack in stacks)
+
+
+@pytest.mark.release_only
 def test_a_frame_within_the_kernels_copy_never_cuts_a_stack():
     assert_called_from(sampled("large", 40_000), "long_leaf", "large", "main")
 

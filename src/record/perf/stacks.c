@@ -1,8 +1,8 @@
 /* A module is described to the dictionary when one of its frames is first stored. */
 #include "record/perf/stacks.h"
 
-static pk_error *locate_mark(struct dictionary *dictionary, struct stored_marks *marks,
-                             enum mark mark, uint32_t *out)
+pk_error *mark_locate(struct dictionary *dictionary, struct stored_marks *marks, enum mark mark,
+                      uint32_t *out)
 {
     static const struct code_place places[MARKS] = {
         [MARK_KERNEL] = {"[kernel]"},
@@ -43,7 +43,7 @@ pk_error *perf_stack_store(struct dictionary *dictionary, struct stored_marks *m
     for (size_t i = count; i--;) {
         uint32_t location;
         TRY(frames[i].flags & FRAME_MARK
-                ? locate_mark(dictionary, marks, (enum mark)frames[i].address, &location)
+                ? mark_locate(dictionary, marks, (enum mark)frames[i].address, &location)
                 : locate(dictionary, &frames[i], pid, &location));
         TRY(dictionary_push(dictionary, out, location));
     }

@@ -23,6 +23,9 @@ struct stored_marks {
     uint32_t locations[MARKS];
 };
 
+pk_error *mark_locate(struct dictionary *dictionary, struct stored_marks *marks, enum mark mark,
+                      uint32_t *out);
+
 /* The frames come innermost first. Call it on the thread that writes the trace. */
 pk_error *perf_stack_store(struct dictionary *dictionary, struct stored_marks *marks, uint32_t pid,
                            const struct perf_frame *frames, size_t count, uint32_t *out);

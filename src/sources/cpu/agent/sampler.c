@@ -17,6 +17,7 @@
 #include "sources/cpu/agent/signal.h"
 #include "sources/cpu/events.h"
 #include "wire/atomic.h"
+#include "wire/stacks.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -249,6 +250,7 @@ static void outlast_a_tick(void)
     PK_SYSCALL(SYS_sched_setattr, 0, &now, 0);
 }
 
+/* `stack` is what all of its stacks are known to start with. */
 static void enter(pk_stack stack, uint64_t charged, bool is_forked)
 {
     int saved_errno = errno;
@@ -263,7 +265,7 @@ static void enter(pk_stack stack, uint64_t charged, bool is_forked)
     thread.in_calls = 0;
     thread.burst = NULL;
     memset(thread.bursts, 0, sizeof thread.bursts);
-    thread.last_stack = stack;
+    thread.last_stack = pk_stack_push(stack, PK_UNSAMPLED_ADDRESS);
     thread.runs_on = false;
     thread.tid = tid;
     pthread_setspecific(exit_key, &thread);
@@ -312,7 +314,7 @@ static void at_thread_exit(void *value)
 static void after_fork(void)
 {
     if (period)
-        enter(pk_stack_capture(PK_CALLER), 0, true);
+        enter(pk_unknown_stack(), 0, true);
 }
 
 void pk_sampler_start(void)
