@@ -211,10 +211,10 @@ def test_the_functions_that_the_agent_itself_calls_can_be_timed():
 def test_a_joined_function_is_also_seen_by_other_sources():
     with steered(program("calls/stalling.c")) as service:
         assert service.stdout.readline() == "ready\n"
-        sources = ["--calls", "access,malloc", "--syscalls", "--heap"]
+        sources = ["--calls", "unlink,malloc", "--syscalls", "--heap"]
         pikes("record", *sources, "-p", service.pid, "--duration", "400ms")
-    assert fields("access") and fields("malloc") and not reasons()
-    assert {event["event"] for event in events("trace.pikes")} >= {"access", "Allocate"}
+    assert fields("unlink") and fields("malloc") and not reasons()
+    assert {event["event"] for event in events("trace.pikes")} >= {"unlink", "Allocate"}
 
 
 def test_a_running_program_is_timed_and_left():
