@@ -119,7 +119,6 @@ static pk_error *follow(struct recording *recording, int64_t deadline)
             TRY(should_linger(recording, now, &goes_on));
         if (!goes_on)
             return NULL;
-        TRY(processes_work(&recording->processes));
         TRY(recorder_work(recorder));
         recorder_rest(recorder, doorbell,
                       child->has_ended ? MIN(deadline, recording->next_check) : deadline);
@@ -171,13 +170,21 @@ static pk_error *record_to_end(struct recording *recording, int64_t *kill_time)
     return processes_finish(&recording->processes);
 }
 
+static pk_error *read_process_log(void *processes)
+{
+    return processes_work(processes);
+}
+
 static pk_error *record_started(struct recording *recording)
 {
     struct command_run *run = recording->run;
     int64_t now = clock_now(CLOCK_MONOTONIC), kill_time = 0;
     recording->deadline = run->duration ? now + MIN(run->duration, INT64_MAX - now) : INT64_MAX;
     run->has_started = true;
+    struct drain_prelude *prelude = &recording->recorder->drain.prelude;
+    *prelude = (struct drain_prelude){read_process_log, &recording->processes};
     pk_error *error = record_to_end(recording, &kill_time);
+    *prelude = (struct drain_prelude){0};
     int64_t deadline = recording->deadline;
     error = recorder_stop(recording->recorder, error);
     processes_deinit(&recording->processes);

@@ -245,6 +245,24 @@ def test_the_peak_is_what_was_live_at_once():
 
 
 @pytest.mark.release_only
+def test_a_killed_childs_blocks_leave_the_heap_when_it_is_collected():
+    pikes("record", "--heap", "--", program("heap/succession.c"), "killed")
+    for replays in [], ["--where=block != 0"]:
+        peak = table("--view", "heap-peak", "--by", "function", *replays)
+        assert peak == {"in_child": (1_000_000, 50_000)}
+
+
+@pytest.mark.release_only
+def test_the_recorders_peak_is_the_replays_when_a_process_allocates_during_anothers_scan():
+    pikes("record", "--heap", "--", program("heap/succession.c"), "exiting")
+    words = ["--view", "heap-peak", "--by", "function"]
+    summed, replayed = table(*words), table(*words, "--where=block != 0")
+    assert summed["in_child"] == replayed["in_child"] == (1_000_000, 50_000)
+    # One write may be in progress, which the recorder then reads after its time.
+    assert abs(summed.get("in_parent", (0, 0))[1] - replayed.get("in_parent", (0, 0))[1]) <= 1
+
+
+@pytest.mark.release_only
 def test_the_manuals_commands_run(monkeypatch):
     program("heap/planted.c", folder=".")
     for name in "app", "server":

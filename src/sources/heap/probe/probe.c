@@ -10,9 +10,12 @@
 #include "sources/heap/probe/scan_queue.h"
 #include "sources/heap/probe/scan_writer.h"
 #include "sources/heap/probe/threads.h"
+#include "wire/owner.h"
+#include "wire/process_log.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 enum {
     /* It counts in the program's resident memory, and the recorder empties it fast enough. */
@@ -30,6 +33,11 @@ struct waiting_exit {
     struct pk_heap_exit request;
 };
 
+struct killed_child {
+    uint32_t pid;
+    int64_t time; /* when its parent collected it, in the trace's time */
+};
+
 struct heap_probe {
     struct probe probe;
     struct heap_tracker tracker;
@@ -39,8 +47,9 @@ struct heap_probe {
     struct pk_scan_queue *queue;
     struct request_socket requests;
     ARRAY(struct waiting_exit) exits;
-    int64_t next_roll_call; /* CLOCK_MONOTONIC */
-    bool has_result;        /* the process that is being ended has just had one */
+    ARRAY(struct killed_child) killed; /* whose time the events have not reached */
+    int64_t next_roll_call;            /* CLOCK_MONOTONIC */
+    bool has_result;                   /* the process that is being ended has just had one */
     bool is_joined;
     int64_t stopped_at;      /* in the trace's time, or 0 */
     const struct scan *scan; /* that is under way, or NULL */
@@ -102,9 +111,44 @@ static pk_error *follow_joined(struct heap_probe *heap, const struct heap_event 
                                       : heap_tracker_apply(&heap->tracker, event);
 }
 
+/* The roll call would let a killed child's blocks add to the peak with those of its successor. */
+static pk_error *hear(struct probe *probe, const struct pk_process_message *message)
+{
+    struct heap_probe *heap = heap_of(probe);
+    if (message->news != PK_PROCESS_ENDED || !WIFSIGNALED(message->value) ||
+        message->other == pk_owner_pid(message->sender) ||
+        !pk_owner_same_namespace(message->sender, pk_owner_self()))
+        return NULL;
+    const struct recorder *recorder = heap->writer.recorder;
+    int64_t now = clock_now(CLOCK_BOOTTIME), boot = recorder->timeline.boot_time;
+    /* A process in a time namespace has another clock. */
+    bool has_time =
+        message->time >= recorder->timeline.points[0].time - boot && message->time <= now;
+    int64_t time = MAX(boot + (has_time ? message->time : now), recorder->writer.last_time + 1);
+    TRY_ALLOC(ARRAY_PUSH(&heap->killed, (struct killed_child){message->other, time}));
+    return NULL;
+}
+
+static NOINLINE pk_error *end_killed(struct heap_probe *heap, int64_t before)
+{
+    size_t done = 0;
+    for (; done < heap->killed.count && heap->killed.items[done].time < before; done++) {
+        struct killed_child child = heap->killed.items[done];
+        struct heap_process *process = heap_tracker_find(&heap->tracker, child.pid);
+        if (process && !process->shares_pid && !identity_is_in_other_namespace(process))
+            TRY(heap_tracker_end(&heap->tracker, process, child.time));
+    }
+    heap->killed.count -= done;
+    memmove(heap->killed.items, heap->killed.items + done,
+            heap->killed.count * sizeof *heap->killed.items);
+    return NULL;
+}
+
 static pk_error *follow(void *context, const struct outgoing_event *outgoing)
 {
     struct heap_probe *heap = context;
+    if (UNLIKELY(heap->killed.count) && heap->killed.items[0].time < outgoing->time)
+        TRY(end_killed(heap, outgoing->time));
     size_t slot = (uintptr_t)outgoing->type * 0x9e3779b97f4a7c15 >> (64 - TYPE_CACHE_BITS);
     if (UNLIKELY(heap->types[slot].type != outgoing->type)) {
         heap->types[slot].type = outgoing->type;
@@ -196,12 +240,13 @@ static pk_error *on_end(void *context, struct heap_process *process, int64_t tim
 static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_scan_moment moment)
 {
     const char *reason = scan.refusal ? scan.refusal->message : NULL;
-    int64_t now = scan_writer_now(&heap->writer);
+    struct scan_writer *writer = &heap->writer;
     pk_error *error = NULL;
     if (!scan.process->has_ended)
         error = moment == PK_SCAN_AT_REQUEST
-                    ? scan_writer_put(&heap->writer, scan.process, now, moment, reason)
-                    : write_last_result(heap, scan.process, now, moment, reason);
+                    ? scan_writer_put(writer, scan.process, scan_writer_now(writer), moment, reason)
+                    : write_last_result(heap, scan.process, scan_writer_drained(writer), moment,
+                                        reason);
     error_destroy(scan.refusal);
     if (error || moment == PK_SCAN_AT_REQUEST)
         return error;
@@ -324,7 +369,7 @@ static pk_error *end_vanished(struct heap_probe *heap)
         if (process->has_ended || !process->has_start || identity_is_in_other_namespace(process))
             continue;
         if (process->is_missing)
-            TRY(heap_tracker_end(&heap->tracker, process, scan_writer_now(&heap->writer)));
+            TRY(heap_tracker_end(&heap->tracker, process, scan_writer_drained(&heap->writer)));
         else
             process->is_missing = kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
     }
@@ -376,6 +421,7 @@ static void destroy(struct probe *probe)
     peak_deinit(&heap->peak);
     heap_tracker_deinit(&heap->tracker);
     ARRAY_DEINIT(&heap->exits);
+    ARRAY_DEINIT(&heap->killed);
     free(heap);
 }
 
@@ -386,6 +432,7 @@ pk_error *heap_probe_create(uint32_t window, struct probe **out)
     heap->probe = (struct probe){.provider = PK_HEAP_PROVIDER,
                                  .buffer_size = HEAP_BUFFER_SIZE,
                                  .start = start,
+                                 .hear = hear,
                                  .work = work,
                                  .stop = stop,
                                  .finish = finish,

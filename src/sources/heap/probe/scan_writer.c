@@ -28,11 +28,21 @@ static pk_error *define(struct scan_writer *writer, enum pk_heap_event id)
     return writer_type(&writer->recorder->writer, &description, &writer->types[id]);
 }
 
+static int64_t next_time(const struct scan_writer *writer)
+{
+    return MAX(writer->last_time, writer->recorder->writer.last_time) + 1;
+}
+
 int64_t scan_writer_now(const struct scan_writer *writer)
 {
-    const struct recorder *recorder = writer->recorder;
-    int64_t floor = MAX(writer->last_time, recorder->writer.last_time) + 1;
-    return MAX(timeline_now(&recorder->timeline).trace, floor);
+    return MAX(timeline_now(&writer->recorder->timeline).trace, next_time(writer));
+}
+
+int64_t scan_writer_drained(const struct scan_writer *writer)
+{
+    struct recorder *recorder = writer->recorder;
+    uint64_t until = MIN(recorder->drain.merge.until, recorder->timeline.settled);
+    return MAX(timeline_convert(&recorder->timeline, until), next_time(writer));
 }
 
 /* When there are too many spans, the two that are nearest become one. */

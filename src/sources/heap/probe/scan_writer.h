@@ -21,6 +21,8 @@ void scan_writer_deinit(struct scan_writer *writer);
 
 /* Later than every event so far. */
 int64_t scan_writer_now(const struct scan_writer *writer);
+/* Likewise, but before the events that are still to be read, so a replay has the same order. */
+int64_t scan_writer_drained(const struct scan_writer *writer);
 /* `unsorted_because` is NULL if the blocks have verdicts. All the events have one time. */
 pk_error *scan_writer_put(struct scan_writer *writer, const struct heap_process *process,
                           int64_t time, enum pk_scan_moment moment, const char *unsorted_because);
