@@ -64,7 +64,10 @@ def test_cycles_that_are_named_through_sysfs_count_on_each_kind_of_core():
     )
     records = [perf.sample(event, 7, IN_USER, event, event=event) for event in (1, 2, 3)]
     first = perf.attributes(4, 60, frequency=1000)
-    assert chains(perf.pipe(*others, names, *records, event=first)) == [[1], [2]]
+    content = perf.pipe(*others, names, *records, event=first)
+    assert chains(content) == [[1], [2], [3]]
+    counters = [sample["fields"].get("counter") for sample in samples_of(content)]
+    assert counters == [None, None, "cpu/stall-cycles/"]
 
 
 def test_pid_0_with_a_users_stack_is_not_idle():
