@@ -222,7 +222,8 @@ def test_a_running_program_is_timed_and_left():
         assert service.ask("?") == "0"
         for _ in range(3):
             sources = ["--calls", "handle(item)", "--provider", "usdt:shop"]
-            pikes("record", *sources, "-p", service.pid, "--duration", "200ms")
+            said = pikes("record", *sources, "-p", service.pid, "--duration", "200ms").stderr
+            assert "registered" not in said
             assert {"item": "tea", "return": 101} in fields("handle")
             assert fields("order")
             assert service.ask("?") == "0"

@@ -177,6 +177,9 @@ static void warn_of_absent_provider(const struct pk_rule *rule, const char *text
                                     const registered_providers *registered,
                                     const struct process_tree *tree)
 {
+    /* Such a provider exists only once a source has put it in the program. */
+    if (strchr(rule->pattern, ':'))
+        return;
     struct suggestion nearest = {.typed = rule->pattern};
     for (size_t i = 0; i < registered->count; i++) {
         const struct registered_provider *provider = &registered->items[i];
