@@ -42,7 +42,12 @@ def test_overwriting_keeps_what_came_just_before_a_slow_call():
 
 
 @pytest.mark.parametrize(
-    "condition", ['fields.path ~ "/absent/*"', 'error == "ENOENT" && path ~ "/absent/*"']
+    "condition",
+    [
+        'fields.path ~ "/absent/*"',
+        'error == "ENOENT" && path ~ "/absent/*"',
+        'call == "clock_nanosleep" && duration > 1s',
+    ],
 )
 def test_an_event_or_a_row_of_another_table_stops_it(condition):
     record(stalling(), 10, options=["--syscalls", "--stop-when", condition])

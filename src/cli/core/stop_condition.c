@@ -97,13 +97,15 @@ static pk_error *add_if_it_fits(struct stop_condition *stop, const struct table 
     return fits ? scan_add_consumer(stop->scan, table, &selection, &stop->consumer) : NULL;
 }
 
-/* Events and regions, where the filter fits them. Otherwise the first table that it does fit. */
+/* Events and regions, where the filter fits them. Otherwise every table that it does fit. */
 static pk_error *choose_tables(struct stop_condition *stop)
 {
     const struct table *regions = table_with_role(ROLE_REGIONS);
     TRY(add_if_it_fits(stop, table_with_role(ROLE_EVENTS)));
     TRY(add_if_it_fits(stop, regions));
-    for (const struct table *const *table = all_tables; *table && !stop->scan->table_count; table++)
+    if (stop->scan->table_count)
+        return NULL;
+    for (const struct table *const *table = all_tables; *table; table++)
         TRY((*table)->check ? NULL : add_if_it_fits(stop, *table));
     return stop->scan->table_count
                ? NULL
