@@ -211,6 +211,9 @@ def test_the_functions_that_the_agent_itself_calls_can_be_timed():
 def test_a_joined_function_is_also_seen_by_other_sources():
     with steered(program("calls/stalling.c")) as service:
         assert service.stdout.readline() == "ready\n"
+        said = pikes("session", "start", "s", "-p", service.pid, "--calls", "handel", "--memory")
+        pikes("session", "stop", "s")
+        assert "did you mean handle?" in said.stderr
         sources = ["--calls", "unlink,malloc", "--syscalls", "--heap"]
         pikes("record", *sources, "-p", service.pid, "--duration", "400ms")
     assert fields("unlink") and fields("malloc") and not reasons()

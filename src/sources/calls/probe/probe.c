@@ -166,6 +166,18 @@ static pk_error *read_modules_of(struct calls_probe *calls, uint32_t pid)
     return NULL;
 }
 
+/* A session may run for days, and `session stop` does not read its trace. */
+static void warn_of_unfound(const struct calls_probe *calls, const wish_list *wishes)
+{
+    for (size_t i = 0; i < wishes->count; i++) {
+        const struct wish *wish = &wishes->items[i];
+        if (!wish->is_found)
+            warning_send(&calls->target->notes, "%s is not in the running code so far%s%s%s",
+                         wish->text, wish->nearest ? " (did you mean " : "", wish->nearest ?: "",
+                         wish->nearest ? "?)" : "");
+    }
+}
+
 static pk_error *start(struct probe *probe, struct recorder *recorder,
                        const struct probe_target *target)
 {
@@ -182,6 +194,11 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     TRY(symbolizer_create(&recorder->naming.options, &calls->symbolizer));
     for (size_t i = 0; i < target->pid_count; i++)
         TRY(read_modules_of(calls, target->pids[i]));
+    if (target->pid_count) {
+        warn_of_unfound(calls, &calls->wishes.functions);
+        warn_of_unfound(calls, &calls->wishes.providers);
+        warn_of_unfound(calls, &calls->wishes.probes);
+    }
     STORE(&calls->shared->requests.status, PK_REQUESTS_OPEN);
     TRY(start_quiet_thread(&calls->thread, serve, calls));
     calls->has_thread = true;
