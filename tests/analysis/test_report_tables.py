@@ -118,7 +118,9 @@ def test_a_windows_profile():
     assert (count(pid=3676, module="clr.dll"), count(pid=3676, module="clrjit.dll")) == (315, 110)
     screen = text(path)
     assert "6,320 samples, 6.32 s; without 73,208 idle" in screen and "Test.Program.Main" in screen
-    assert len(screen.splitlines()) <= 60
+    # Each of its seven tables has a short section.
+    assert len(screen.splitlines()) <= 90
+    assert max(len(section.splitlines()) for section in screen.split("\n\n")) <= 16
     assert sum(figures(path, "--view", "dpc-isr", "--by", "context").values()) == 135
 
 

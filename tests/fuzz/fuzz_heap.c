@@ -2,6 +2,7 @@
 #include "output/verdict.h"
 #include "sources/heap/tables/leaks.h"
 #include "target.h"
+#include "trace/commands.h"
 
 extern const struct check_output leak_output;
 
@@ -35,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct leak_report report = {
         .is_growth = size % 2,
+        .commands = &(struct commands){0},
         .layout = {.shows_reachable = true, .shows_unsorted = true, .shows_ages = true},
         .scope = {.suppressions = &suppressions, .range = ALL_TIME},
         .live = {.replays = true, .last = INT64_MAX, .baseline = size % 2 ? 4 : 0}};

@@ -27,7 +27,8 @@ def assert_agreement(path, addresses=None, original=None, with_functions=True):
         return [
             (function if with_functions else None, os.path.normpath(file), line)
             for function, file, line in places
-            if file and line
+            # pikes gives the code of its own macros to their caller.
+            if file and line and "/include/pikes/" not in file
         ]
 
     ours, theirs = names(path, addresses), peer(original or path, addresses)

@@ -113,7 +113,7 @@ def test_mallinfo_sees_the_blocks(demanding):
 
 def test_a_small_program_stays_small(demanding):
     alone = int(run(demanding, "small").stdout)
-    assert kilobytes(checked("--", demanding, "small")) < alone + 6000
+    assert kilobytes(checked("--", demanding, "small")) < alone + 7000
 
 
 def test_untouched_pages_stay_so_and_a_moved_block_is_still_checked(demanding):

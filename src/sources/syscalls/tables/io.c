@@ -121,7 +121,7 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {"io", "I/O", .by = "kind,operation,path", .flat = true},
+    {"io", "I/O", .by = "kind,operation,path", .flat = true, .limit = 6},
     {NULL},
 };
 

@@ -85,7 +85,7 @@ static const struct query presets[] = {
 };
 
 static const struct query overview[] = {
-    {"syscalls", "System calls", .by = "call"},
+    {"syscalls", "System calls", .by = "call", .limit = 8},
     {NULL},
 };
 
