@@ -1,11 +1,13 @@
 """The sentences that open a report name the cause that was planted, also on a busy machine."""
 
 import json
+import platform
 import re
 import shlex
 
 import pytest
 from harness import PIKES, PROGRAMS, pikes, program, record, run
+from recording import steered
 
 KEYS = {"kind", "text", "function", "share", "file", "line", "command"}
 
@@ -51,6 +53,16 @@ def test_when_nothing_stands_out_the_report_says_so(case):
     lines = pikes("report", "--", planted(), case).stdout.split("\n")
     assert lines[2] == "Nothing in the program stands out."
     assert not lines[3] or "for a processor" in lines[3]
+
+
+@pytest.mark.release_only
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="joining is for x86-64")
+@pytest.mark.parametrize(("words", "named"), [([], []), (["busy"], ["make_thumbnail"])])
+def test_a_joined_service_is_held_up_by_its_children_and_not_by_a_napping_thread(words, named):
+    with steered(program("summary/service.c", "-D_GNU_SOURCE"), *words) as service:
+        assert service.stdout.readline() == "ready\n"
+        summary = summary_of("-p", service.pid, "--duration", "1s")
+    assert [one["function"] for one in summary if one["function"]][:1] == named
 
 
 def test_a_sentence_agrees_with_the_tables_and_its_command_shows_more():

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/glob.h"
+#include "base/text.h"
 #include "base/timestamp.h"
 
 enum {
@@ -40,6 +41,7 @@ struct standing {
     double next_awaited;
     double longest;  /* of those waits */
     double awaiting; /* how long it waited for work or for others */
+    double resumed;  /* the part of that in a wait that began unseen, which may be a sleep */
     double busy;     /* the share of its time in which it runs, does I/O or waits for locks */
 };
 
@@ -153,6 +155,8 @@ static void classify(struct weighing *weighing)
             enum wait_class class = class_of(one, &weighing->blockings[one->index]);
             weighing->classes[one->index] = class;
             standing->awaiting += is_awaiting(class) ? one->time : 0;
+            if (class == FOR_WORK && (!one->call || strcmp(one->call, "restart_syscall") == 0))
+                standing->resumed += one->time;
             standing->busy +=
                 class == FOR_IO || (class == FOR_LOCK && one->count >= REPEATED) ? one->time : 0;
         }
@@ -273,7 +277,8 @@ static double weigh_sleep(const struct weighing *weighing, const struct activity
     if (thread->waiter)
         return MAY_BE_IDLE * (works ? 1 : rest);
     bool is_top = place->is_top || (activity->is_in_helper && place->is_just_below_top);
-    bool takes_work = works || standing->awaiting >= WORKING * own_time || standing->awaited > 0;
+    bool takes_work = works || standing->awaiting - standing->resumed >= WORKING * own_time ||
+                      standing->awaited > 0;
     return !is_top && repeats && takes_work ? MAY_BE_IDLE * rest : 0;
 }
 
@@ -306,6 +311,21 @@ static double weigh_peer(const struct weighing *weighing, const struct activity 
                : 0;
 }
 
+/* A service has no critical path, so a function that runs one child after another stands for them.
+ */
+static double weigh_children(const struct weighing *weighing, const struct activity *activity)
+{
+    static const char *const supervisors[] = {"*[Ll]oop*",    "*[Rr]eap*",   "*[Ss]upervis*",
+                                              "*[Mm]onitor*", "*[Mm]aster*", NULL};
+    const struct place *place = &activity->place;
+    bool is_in_work = place->frame && place->frame->file && !place->is_top &&
+                      !frame_is_named(place->frame, supervisors) && !has_idle_name(activity);
+    return !weighing->is_command && is_in_work && activity->count >= REPEATED &&
+                   starts_with(activity->call, "wait")
+               ? MAY_BE_PACING * others_at_rest(weighing, activity)
+               : 0;
+}
+
 static void set_kind(const struct weighing *weighing, struct activity *activity)
 {
     enum wait_class class = weighing->classes[activity->index];
@@ -322,7 +342,9 @@ static void set_kind(const struct weighing *weighing, struct activity *activity)
         activity->factor = 1;
     else if (class == FOR_LOCK)
         activity->factor = standing->is_anchor || activity->count >= REPEATED ? 1 : MAY_BE_PACING;
-    else if (class != FOR_WORK && class != FOR_CHILD && has_place && !has_idle_name(activity))
+    else if (class == FOR_CHILD)
+        activity->factor = weigh_children(weighing, activity);
+    else if (class != FOR_WORK && has_place && !has_idle_name(activity))
         activity->factor = (class == FOR_TIME ? weigh_sleep : weigh_peer)(weighing, activity);
     activity->kind = activity->factor > 0 ? kind : NULL;
 }
