@@ -7,6 +7,7 @@ import shlex
 
 import pytest
 from harness import PIKES, PROGRAMS, pikes, program, record, run
+from profiling import need_perf_events, ordinary_user
 from recording import steered
 
 KEYS = {"kind", "text", "function", "share", "file", "line", "command"}
@@ -63,6 +64,17 @@ def test_a_joined_service_is_held_up_by_its_children_and_not_by_a_napping_thread
         assert service.stdout.readline() == "ready\n"
         summary = summary_of("-p", service.pid, "--duration", "1s")
     assert [one["function"] for one in summary if one["function"]][:1] == named
+
+
+@pytest.mark.release_only
+def test_kernel_time_without_callers_names_what_runs_between_the_calls():
+    user = ordinary_user()
+    need_perf_events(*user)
+    with steered(*user, program("summary/service.c", "-D_GNU_SOURCE"), "files") as service:
+        assert service.stdout.readline() == "ready\n"
+        words = "report", "--format=json", "-p", service.pid, "--duration=3s"
+        first, *_ = json.loads(run(*user, PIKES, *words).stdout)["summary"]
+    assert (first["kind"], first["function"]) == ("kernel", "check_config"), first
 
 
 def test_a_sentence_agrees_with_the_tables_and_its_command_shows_more():

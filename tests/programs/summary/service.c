@@ -1,8 +1,10 @@
-/* Serves for ever beside a thread that naps. With an argument, each request runs a command. */
+/* Serves for ever beside a thread that naps. An argument says what each request does. */
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static volatile int sink;
@@ -25,14 +27,21 @@ __attribute__((noinline)) static void make_thumbnail(void)
     sink += system("sleep 0.1");
 }
 
+__attribute__((noinline)) static void check_config(void)
+{
+    for (int i = 0; i < 500; i++)
+        sink += stat("/usr/bin", &(struct stat){0});
+}
+
 int main(int count, char **words)
 {
-    (void)words;
     pthread_create(&(pthread_t){0}, NULL, write_reports, NULL);
     puts("ready");
     fflush(stdout);
     for (;;) {
-        if (count > 1)
+        if (count > 1 && strcmp(words[1], "files") == 0)
+            check_config();
+        else if (count > 1)
             make_thumbnail();
         else
             poll(NULL, 0, 50);

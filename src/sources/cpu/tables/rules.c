@@ -9,6 +9,10 @@ static const double NAMELESS = 0.5;
 extern const struct table table_cpu;
 
 enum {
+    FEWEST_SAMPLES = 5
+};
+
+enum {
     WEIGHT,
     CONTEXT
 };
@@ -25,21 +29,49 @@ static pk_error *take(struct summary *summary, void *state, const union cell *ro
     return NULL;
 }
 
-static pk_error *stands_out(const struct time_spent *times, const struct cause *cause, bool *out)
+/* Groups what the cause's threads do in the states up to `last`. */
+static pk_error *group_rivals(const struct time_spent *times, const struct cause *cause,
+                              enum thread_state last, struct causes *rivals)
 {
-    if ((*out = cause->time >= ALONE * cause->running_time))
-        return NULL;
-    CLEANUP(causes_deinit) struct causes rivals = {0};
     for (size_t i = 0; i < cause->count; i++) {
         const struct timed_thread *thread = cause->activities[i]->thread;
         if (i && thread == cause->activities[i - 1]->thread)
             continue;
         for (struct activity *one = thread->activities; one; one = one->next)
-            TRY_ALLOC(one->state > THREAD_IN_KERNEL || ARRAY_PUSH(&rivals.activities, one));
+            TRY_ALLOC(one->state > last || ARRAY_PUSH(&rivals->activities, one));
     }
-    TRY(causes_group(&rivals, times, true));
+    return causes_group(rivals, times, true);
+}
+
+static pk_error *stands_out(const struct time_spent *times, const struct cause *cause, bool *out)
+{
+    if ((*out = cause->time >= ALONE * cause->running_time))
+        return NULL;
+    CLEANUP(causes_deinit) struct causes rivals = {0};
+    TRY(group_rivals(times, cause, THREAD_IN_KERNEL, &rivals));
     *out = rivals.list.count < 3 || cause->time >= AHEAD * rivals.list.items[2].time;
     return NULL;
+}
+
+/* The function that has most of the threads' samples outside the kernel, if one has. */
+static pk_error *append_between_calls(struct buffer *text, const struct time_spent *times,
+                                      const struct cause *cause, struct cause_names *names)
+{
+    CLEANUP(causes_deinit) struct causes own = {0};
+    TRY(group_rivals(times, cause, THREAD_RUNNING, &own));
+    double total = 0;
+    size_t samples = 0;
+    for (size_t i = 0; i < own.activities.count; i++) {
+        total += own.activities.items[i]->time;
+        samples += own.activities.items[i]->count;
+    }
+    const struct cause *most = own.list.items;
+    if (samples < FEWEST_SAMPLES || most->time <= ALONE * total ||
+        !most->activities[0]->place.frame)
+        return NULL;
+    buffer_printf(text, "; outside the kernel, %s mostly",
+                  cause->threads == 1 ? "it runs" : "they run");
+    return append_where(text, most, names);
 }
 
 /* Without root, the kernel's time has callers only where a library of pikes is in the program. */
@@ -49,8 +81,11 @@ static pk_error *tell_of_kernel(struct summary *summary, struct cause cause, str
     append_subject(text, &summary->times, &cause, "spends", "spend");
     double share = append_share(text, &summary->times, &cause);
     buffer_append_string(text, " in the kernel, from callers that were not recorded");
+    struct cause_names names = {0};
+    TRY(append_between_calls(text, &summary->times, &cause, &names));
     return summary_add(summary,
                        (struct sentence){.kind = "kernel",
+                                         .frame = names.blamed,
                                          .share = share,
                                          .weight = cause.weight * NAMELESS,
                                          .process = cause.activities[0]->thread->process,
