@@ -66,7 +66,8 @@ struct session_status {
     uint32_t free_buffers;
     uint32_t rule_count;
     char file[PATH_MAX]; /* the one being written */
-    char problem[504];   /* why the file could not be written, or empty */
+    char problem[496];   /* why the file could not be written, or empty */
+    uint64_t unobserved; /* notes of what was not checked */
     uint64_t lost_stacks;
 };
 

@@ -46,6 +46,10 @@ void host_update_status(struct host *host)
     status->events = recorder->writer.written - recorder->newest.dropped_events;
     status->lost = recorder->writer.lost + recorder->newest.dropped_events;
     status->lost_stacks = recorder->writer.lost_stacks;
+    const struct note_set *notes = &recorder->writer.all_notes;
+    status->unobserved = 0;
+    for (size_t i = 0; i < notes->notes.count; i++)
+        status->unobserved += notes->notes.items[i].kind == NOTE_UNOBSERVED;
     status->missed = host->live_feed.missed;
     status->chunks_missed = host->live_feed.chunks_missed;
     status->consumers = (uint32_t)host->live_feed.count;

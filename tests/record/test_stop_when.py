@@ -85,6 +85,12 @@ def test_a_session_records_the_heap_of_a_service():
     assert {event["stack"][0]["function"] for event in allocations} == {"handle"}
 
 
+def test_a_session_says_when_not_all_was_checked():
+    with session("--calls", "handle,absent", "-o", "trace.pikes"):
+        assert "not all was checked" in pikes("session", "stop", "s").stderr
+    assert "absent" in pikes("info", status=None).stdout
+
+
 def test_a_source_that_needs_a_process_is_refused_without_one():
     said = pikes("session", "start", "s", "--heap", "-o", "trace.pikes", status=None)
     assert said.returncode in (1, 2) and "-p" in said.stderr

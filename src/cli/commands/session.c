@@ -118,6 +118,8 @@ static pk_error *report_counts(const struct session_status *status, const char *
         suggest(NULL, buffer_string(&text), "dump", path, "");
     else
         console_note("%s", buffer_string(&text));
+    if (status->unobserved)
+        console_warning("not all was checked; the trace's readers say what, and why");
     return *status->problem ? error_new("%s", status->problem) : NULL;
 }
 
