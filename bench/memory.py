@@ -4,7 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from measure import PIKES, ROOT, Report, Times, Word, compile_program, execute, peak_megabytes, take_turns
+from measure import (
+    PIKES,
+    ROOT,
+    Report,
+    Times,
+    Word,
+    compile_program,
+    execute,
+    peak_megabytes,
+    take_turns,
+)
 
 WORKLOADS = ROOT.parent / "shared" / "corpus" / "workloads"
 COMMANDS: dict[str, list[Word]] = {
@@ -30,7 +40,9 @@ def loop(folder: Path, report: Report) -> None:
         alone, *traced = take_turns(
             15,
             partial(seconds, *command),
-            partial(seconds, PIKES, "record", "--heap", "-o", folder / "loop.pikes", "--", *command),
+            partial(
+                seconds, PIKES, "record", "--heap", "-o", folder / "loop.pikes", "--", *command
+            ),
             partial(seconds, "heaptrack", "-o", folder / "heaptrack-loop", *command),
         )
         ours, theirs = (added(times, alone, 1e9 / count) for times in traced)
@@ -40,10 +52,14 @@ def loop(folder: Path, report: Report) -> None:
 
 def children(folder: Path, report: Report) -> None:
     program = compile_program(folder, "forking.c")
-    none, many = ([PIKES, "leaks", "--", program, 500_000, count] for count in (0, 100))
+    check: list[Word] = [PIKES, "leaks", "--", program, 500_000]
+    none, many = [*check, 0], [*check, 100]
     first, all_of_them = take_turns(3, lambda: seconds(*none), lambda: seconds(*many))
     each = added(all_of_them, first, 1000 / 100)
-    name, beside = "Check of a child with 500,000 blocks", f"its parent {first.median * 1000:.0f} ms"
+    name, beside = (
+        "Check of a child with 500,000 blocks",
+        f"its parent {first.median * 1000:.0f} ms",
+    )
     report.row(name, each.text("ms"), beside, each.median / 1000 / first.median)
     least, most = peak_megabytes(*none), peak_megabytes(*many)
     name, beside = "Memory of that with 100 children", f"with none {least:.0f} MB"
@@ -87,18 +103,21 @@ def measure_workload(folder: Path, report: Report, name: str, command: list[Word
         report.row(f"{what} of {name}", ours.text("s", 3), beside, ratio, at_least=least)
 
     alone = program_megabytes(folder, [], command)
-    traced = program_megabytes(folder, record, command)
+    recorded = program_megabytes(folder, record, command)
     report.row(
         f"Peak memory of {name}",
-        f"{traced:.1f} MB",
+        f"{recorded:.1f} MB",
         f"alone {alone:.1f} MB",
-        traced / alone,
+        recorded / alone,
         at_most=1.25,
     )
 
 
 def run(folder: Path, report: Report) -> None:
-    parts: dict[str, Callable[[], None]] = {"loop": partial(loop, folder, report), "children": partial(children, folder, report)}
+    parts: dict[str, Callable[[], None]] = {
+        "loop": partial(loop, folder, report),
+        "children": partial(children, folder, report),
+    }
     if WORKLOADS.exists():
         for name, command in COMMANDS.items():
             parts[name] = partial(measure_workload, folder, report, name, command)

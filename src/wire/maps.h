@@ -10,8 +10,8 @@ struct pk_mapping {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
-    uint64_t inode;      /* of a System V segment, its id */
-    uint64_t file_start; /* where the file's first byte is mapped, or 0 */
+    uint64_t inode;        /* of a System V segment, its id */
+    uint64_t file_start;   /* where the file's first byte is mapped, or 0 */
     uint64_t resident;     /* from smaps, once `flags` is set: in bytes */
     uint64_t proportional; /* likewise, with each page divided among those who share it */
     int protection;

@@ -86,39 +86,40 @@ static ALWAYS_INLINE uintptr_t pass_on(size_t function, uintptr_t a, uintptr_t b
  * A call that is only passed on is a tail call, and so has the program as its caller.
  * The cast lets a function with no result return like the others.
  */
-#define DEFINE_HOOK(name, type, parameters, arguments, ...)                                      \
-    static NOINLINE type handle_##name(WITHOUT_BRACKETS parameters, uintptr_t pc, uintptr_t sp,  \
-                                       uintptr_t fp)                                             \
-    {                                                                                            \
-        const uintptr_t words[6] = {WORDS_OF arguments};                                         \
-        struct pk_block_call call = {.caller = {pc, sp, fp}};                                    \
-        struct pk_request request = {                                                            \
-            &pk_standard_functions[PK_FUNCTION_##name], pk_allocators.next,                      \
-            pk_allocators.next_functions[PK_FUNCTION_##name], words, &call};                     \
-        pk_request_read(&request);                                                               \
-        return (type)pk_request_handle(&request);                                                \
-    }                                                                                            \
-                                                                                                 \
-    static NOINLINE type watch_##name(WITHOUT_BRACKETS parameters, uintptr_t pc, uintptr_t sp, \
-                                      uintptr_t fp) \
-    { \
-        if (LIKELY(pk_hook_is_wanted(pc))) { \
-            if (pk_needs_side_stack(sp)) \
-                return (type)handle_on_side_stack(PK_FUNCTION_##name, WORDS_OF arguments, pc, sp, fp); \
-            CLEANUP(wipe_if) \
-            __attribute__((unused)) const bool gives_block = \
-                !__builtin_types_compatible_p(type, void); \
-            return handle_##name(WITHOUT_BRACKETS arguments, pc, sp, fp); \
-        } \
-        return ((__typeof__(&(name)))pk_allocators.next_functions[PK_FUNCTION_##name])arguments; \
-    } \
- \
-    PK_HOOK type name parameters \
-    { \
-        struct pk_caller caller = PK_CALLER; \
-        if (is_outside_sample(PK_FUNCTION_##name, WORDS_OF arguments, caller.pc, caller.sp)) \
-            return (type)pass_on(PK_FUNCTION_##name, WORDS_OF arguments); \
-        return watch_##name(WITHOUT_BRACKETS arguments, caller.pc, caller.sp, caller.fp); \
+#define DEFINE_HOOK(name, type, parameters, arguments, ...)                                       \
+    static NOINLINE type handle_##name(WITHOUT_BRACKETS parameters, uintptr_t pc, uintptr_t sp,   \
+                                       uintptr_t fp)                                              \
+    {                                                                                             \
+        const uintptr_t words[6] = {WORDS_OF arguments};                                          \
+        struct pk_block_call call = {.caller = {pc, sp, fp}};                                     \
+        struct pk_request request = {                                                             \
+            &pk_standard_functions[PK_FUNCTION_##name], pk_allocators.next,                       \
+            pk_allocators.next_functions[PK_FUNCTION_##name], words, &call};                      \
+        pk_request_read(&request);                                                                \
+        return (type)pk_request_handle(&request);                                                 \
+    }                                                                                             \
+                                                                                                  \
+    static NOINLINE type watch_##name(WITHOUT_BRACKETS parameters, uintptr_t pc, uintptr_t sp,    \
+                                      uintptr_t fp)                                               \
+    {                                                                                             \
+        if (LIKELY(pk_hook_is_wanted(pc))) {                                                      \
+            if (pk_needs_side_stack(sp))                                                          \
+                return (type)handle_on_side_stack(PK_FUNCTION_##name, WORDS_OF arguments, pc, sp, \
+                                                  fp);                                            \
+            CLEANUP(wipe_if)                                                                      \
+            __attribute__((unused)) const bool gives_block =                                      \
+                !__builtin_types_compatible_p(type, void);                                        \
+            return handle_##name(WITHOUT_BRACKETS arguments, pc, sp, fp);                         \
+        }                                                                                         \
+        return ((__typeof__(&(name)))pk_allocators.next_functions[PK_FUNCTION_##name])arguments;  \
+    }                                                                                             \
+                                                                                                  \
+    PK_HOOK type name parameters                                                                  \
+    {                                                                                             \
+        struct pk_caller caller = PK_CALLER;                                                      \
+        if (is_outside_sample(PK_FUNCTION_##name, WORDS_OF arguments, caller.pc, caller.sp))      \
+            return (type)pass_on(PK_FUNCTION_##name, WORDS_OF arguments);                         \
+        return watch_##name(WITHOUT_BRACKETS arguments, caller.pc, caller.sp, caller.fp);         \
     }
 
 PK_EACH_STANDARD_FUNCTION(DEFINE_HOOK)

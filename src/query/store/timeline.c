@@ -417,7 +417,8 @@ static pk_error *fill_waits(struct drawing_pass *pass, const struct timeline_tra
         {names->ready, offsetof(struct single_wait, ready)},
     };
     for (size_t cell = 0; cell < COUNT_OF(cells); cell++) {
-        TRY(block_unpack(block, columns_find(track->stored->table->columns, cells[cell].column)->cell,
+        TRY(block_unpack(block,
+                         columns_find(track->stored->table->columns, cells[cell].column)->cell,
                          pass->extras));
         for (size_t i = 0; i < block->count; i++) {
             if (places[i])

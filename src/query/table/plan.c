@@ -122,7 +122,8 @@ static size_t add_tally(struct plan *plan, enum tally_kind kind, struct table_co
     return first;
 }
 
-static pk_error *resolve_spec(struct plan *plan, const struct table_aggregate *spec, struct aggregate *out)
+static pk_error *resolve_spec(struct plan *plan, const struct table_aggregate *spec,
+                              struct aggregate *out)
 {
     static const enum tally_kind kinds[] = {
         [AGGREGATE_SUM] = TALLY_SUM,

@@ -54,7 +54,7 @@ struct plan {
     struct tally tallies[PLAN_MAX_TALLIES];
     size_t tally_count;
     struct aggregate count; /* of the things that the rows stand for */
-    size_t series; /* the tally, or 0 without a timeline */
+    size_t series;          /* the tally, or 0 without a timeline */
 
     int sort_key; /* -1 to sort by `sort_aggregate` alone */
     size_t sort_aggregate;

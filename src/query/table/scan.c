@@ -173,7 +173,8 @@ static void use_summary(struct scan *scan, struct time_range range, struct time_
     for (size_t i = 0; i < plan->key_count; i++)
         keys |= UINT64_C(1) << plan->keys[i].cell;
     if (only_sums && !(keys >> ROW_OWN))
-        only->table->find_summary(only->state, scan->reader, plan->query.where, cells, &needed->from);
+        only->table->find_summary(only->state, scan->reader, plan->query.where, cells,
+                                  &needed->from);
 }
 
 pk_error *scan_begin(struct scan *scan, struct reader *reader, struct time_range range,

@@ -82,7 +82,7 @@ struct track {
     const char *colours[2]; /* CSS, for the light and the dark theme; both may be left out */
     /* For marks: the rows that get one, by the type of their event. NULL marks all. */
     bool (*wants)(const struct event_type *type);
-    bool is_alert; /* the marks are tall and red */
+    bool is_alert;                     /* the marks are tall and red */
     const struct track_wakers *wakers; /* for TRACK_WAITING; or NULL */
 };
 
@@ -126,7 +126,7 @@ struct table {
     enum table_role role;
     const struct track *tracks; /* or NULL */
     bool sums_its_count; /* a row may stand for many, and its aggregate `count` adds those up */
-    bool has_no_events;         /* its rows are sent without one */
+    bool has_no_events;  /* its rows are sent without one */
     /* A row is of a whole process. It has no stack, and is inside the regions of any thread. */
     bool is_per_process;
     const char *other_source; /* which its rows need beside its own; or NULL */

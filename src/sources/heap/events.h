@@ -162,15 +162,15 @@ PK_EVENT_STRUCT(pk_heap_peak, PK_HEAP_PEAK_FIELDS);
     X(PK_HEAP_EXIT, 11, "Exit", PK_HEAP_EXIT_FIELDS)               \
     X(PK_HEAP_HELD, 15, "Held", PK_HEAP_HELD_FIELDS)               \
     X(PK_HEAP_CLAIM, 16, "Claim", PK_HEAP_ARENA_FIELDS)            \
-    X(PK_HEAP_USABLE, 18, "Usable", PK_HEAP_ALLOCATE_FIELDS) \
+    X(PK_HEAP_USABLE, 18, "Usable", PK_HEAP_ALLOCATE_FIELDS)       \
     X(PK_HEAP_SAMPLE, 20, "Sample", PK_HEAP_SAMPLE_FIELDS)
 #define PK_EACH_HEAP_EVENT_OF_RECORDER(X)                              \
     X(PK_HEAP_BLOCK, 12, "Block", PK_HEAP_BLOCK_FIELDS)                \
     X(PK_HEAP_SCAN_RESULT, 13, "Census", PK_HEAP_SCAN_RESULT_FIELDS)   \
     X(PK_HEAP_UNOBSERVED, 14, "Unobserved", PK_HEAP_UNOBSERVED_FIELDS) \
     X(PK_HEAP_INHERITED, 17, "Inherited", PK_HEAP_INHERITED_FIELDS)    \
-    X(PK_HEAP_RESIDENT, 19, "Resident", PK_HEAP_RESIDENT_FIELDS) \
-    X(PK_HEAP_SAMPLED, 21, "Sampled", PK_HEAP_SAMPLED_FIELDS) \
+    X(PK_HEAP_RESIDENT, 19, "Resident", PK_HEAP_RESIDENT_FIELDS)       \
+    X(PK_HEAP_SAMPLED, 21, "Sampled", PK_HEAP_SAMPLED_FIELDS)          \
     X(PK_HEAP_PEAK, 22, "Peak", PK_HEAP_PEAK_FIELDS)
 
 /* clang-format off */

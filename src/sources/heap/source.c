@@ -13,7 +13,9 @@ extern const struct check_output leak_output;
 extern const struct command command_leaks;
 
 static const struct option_spec options[] = {
-    {"heap", 0, "[=SIZE]", "record every allocation with its stack, or one in each SIZE bytes, and look for leaks at exit"},
+    {"heap", 0, "[=SIZE]",
+     "record every allocation with its stack, or one in each SIZE bytes, and look for leaks at "
+     "exit"},
     {NULL},
 };
 

@@ -202,8 +202,13 @@ int main(int word_count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"shares", shares}, {"clocks_and_naps", clocks_and_naps}, {"moments", moments},         {"children", children},
-                {"execs", execs},   {"own_signals", own_signals}, {"small_stacks", small_stacks}};
+    } ways[] = {{"shares", shares},
+                {"clocks_and_naps", clocks_and_naps},
+                {"moments", moments},
+                {"children", children},
+                {"execs", execs},
+                {"own_signals", own_signals},
+                {"small_stacks", small_stacks}};
     arguments = words;
     for (size_t i = 0; word_count > 1 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(words[1], ways[i].name) == 0)

@@ -22,7 +22,7 @@ struct call_reader {
     uint64_t last_end;
     bool is_busy;
     bool has_namespace;
-    int namespace; /* of pids, in which the programs of a container know themselves */
+    int namespace;         /* of pids, in which the programs of a container know themselves */
     struct pair_map sites; /* of calls, by module and address; the profiler's thread has it */
 };
 

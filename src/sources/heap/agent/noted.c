@@ -38,8 +38,7 @@ static uint64_t *line_of(uint64_t *entries, unsigned table, const void *block)
 static NOINLINE uint64_t *find(const void *block)
 {
     uint64_t *entries;
-    for (unsigned table = 0; table < TABLES && (entries = LOAD_ACQUIRE(&tables[table]));
-         table++) {
+    for (unsigned table = 0; table < TABLES && (entries = LOAD_ACQUIRE(&tables[table])); table++) {
         uint64_t *line = line_of(entries, table, block);
         for (uint64_t *entry = line; entry < line + LINE_ENTRIES; entry++) {
             if (LOAD_RELAXED(entry) % BIT(FLAG_SHIFT) == (uintptr_t)block)

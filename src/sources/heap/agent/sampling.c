@@ -1,7 +1,8 @@
 /*
- * Chooses the blocks of --heap=SIZE. The bytes that are allocated are cut into windows of that size,
- * and the block that holds a random point in a window stands for the whole window. Each place of
- * call has its own row of windows, so its total is off by less than one, however the calls mingle.
+ * Chooses the blocks of --heap=SIZE. The bytes that are allocated are cut into windows of that
+ * size, and the block that holds a random point in a window stands for the whole window. Each place
+ * of call has its own row of windows, so its total is off by less than one, however the calls
+ * mingle.
  */
 #include "sources/heap/agent/sampling.h"
 
@@ -49,7 +50,7 @@ static void choose_next_point(struct pk_windows *windows)
     uint64_t random = pk_hash_word(pk_hash_word(0, ADD(&sampling.random, 1)), 1) >> 32;
     uint32_t offset = (uint32_t)(random * pk_sampled.window >> 32);
     *windows = (struct pk_windows){windows->to_point + windows->after_point + offset,
-                                pk_sampled.window - offset};
+                                   pk_sampled.window - offset};
 }
 
 /* For a block that is smaller than a window, and so holds at most two. */
@@ -57,7 +58,7 @@ static uint8_t count_points(uint32_t size, const struct pk_caller *caller)
 {
     if (!pk_sampled_places)
         pk_sampled_places = memset(sampling.tables[ADD(&sampling.threads, 1) % THREAD_TABLES], 0,
-                              sizeof *sampling.tables);
+                                   sizeof *sampling.tables);
     struct pk_windows *shared = pk_sampled_windows_of(caller->pc, caller->sp), windows = *shared;
     if (!windows.after_point) {
         windows.to_point = 0;
@@ -80,7 +81,8 @@ static unsigned forget(const void *block)
     return flags;
 }
 
-static NOINLINE void consider(void *block, size_t size, size_t known, const struct pk_caller *caller)
+static NOINLINE void consider(void *block, size_t size, size_t known,
+                              const struct pk_caller *caller)
 {
     bool is_large = size >= pk_sampled.window;
     uint8_t points = is_large ? 0 : count_points((uint32_t)size, caller);

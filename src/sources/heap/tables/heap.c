@@ -148,8 +148,8 @@ static pk_error *end_block(struct heap_rows *rows, const struct ended_block *end
 static pk_error *on_freed(void *context, struct heap_process *process,
                           const struct heap_block *block, int64_t time)
 {
-    return end_block(context,
-                     &(struct ended_block){*block, process->pid, process->window, process->name, "freed", time});
+    return end_block(context, &(struct ended_block){*block, process->pid, process->window,
+                                                    process->name, "freed", time});
 }
 
 /* False if memory ran out. */
@@ -169,7 +169,8 @@ static pk_error *on_ended(void *context, struct heap_process *process, int64_t t
                                   process->blocks.inherited_verdict == PK_REACHABLE};
     bool is_unsorted = false;
     for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
-        struct ended_block ended = {*block, process->pid, process->window, process->name, "exec", time};
+        struct ended_block ended = {*block,        process->pid, process->window,
+                                    process->name, "exec",       time};
         if (block->flags & PK_BLOCK_PROTECTED) {
             ended.state = "protected";
         } else if (!process->is_in_exec) {
@@ -237,7 +238,8 @@ static pk_error *add(void *state, const struct event *event, struct row_sink *si
     if (UNLIKELY(event->type->descriptor.id == PK_HEAP_RESIDENT))
         resident_note(&rows->resident, event);
     uint32_t window;
-    if (UNLIKELY(event->type->descriptor.id == PK_HEAP_SAMPLED) && HEAP_PAYLOAD(event->payload, &window))
+    if (UNLIKELY(event->type->descriptor.id == PK_HEAP_SAMPLED) &&
+        HEAP_PAYLOAD(event->payload, &window))
         rows->window = MAX(rows->window, window);
     if (rows->reads_summary)
         return event->type->descriptor.id == PK_HEAP_PEAK ? add_peak(rows, event) : NULL;
@@ -276,7 +278,8 @@ static void describe(const void *state, struct buffer *notes)
 }
 
 static const struct table_column columns[] = {
-    {"size", CELL_BYTES, HEAP_SIZE, "the bytes that were asked for; of a sample, those that it stands for", .is_field = true},
+    {"size", CELL_BYTES, HEAP_SIZE,
+     "the bytes that were asked for; of a sample, those that it stands for", .is_field = true},
     {"state", CELL_TEXT, HEAP_STATE,
      "freed, definite, indirect, possible, reachable, unsorted, protected or exec",
      .choices = "freed|definite|indirect|possible|reachable|unsorted|protected|exec"},
@@ -284,7 +287,8 @@ static const struct table_column columns[] = {
     {"heap", CELL_TEXT, HEAP_NAME, "the name given to pikes_heap_register"},
     {"block", CELL_ADDRESS, HEAP_BLOCK, "its address"},
     {"block_size", CELL_BYTES, HEAP_BLOCK_SIZE, "its own size, also of a sample"},
-    {"stands_for", CELL_INTEGER, HEAP_STANDS_FOR, "1; or of a sample, an estimate of the blocks like it"},
+    {"stands_for", CELL_INTEGER, HEAP_STANDS_FOR,
+     "1; or of a sample, an estimate of the blocks like it"},
     {NULL},
 };
 
@@ -305,8 +309,8 @@ static const struct query presets[] = {
     {"heap", "Bytes allocated, by stack", .by = "process,stack", SHARES},
     {"heap-leaks", "Leaked blocks, by kind and stack", .by = "state,stack", .where = LEAKED, SHARES,
      .invert = true},
-    {"heap-peak", "Blocks that were live at the peak, by stack", .by = "stack",
-     .where = AT_PEAK, SHARES, .invert = true},
+    {"heap-peak", "Blocks that were live at the peak, by stack", .by = "stack", .where = AT_PEAK,
+     SHARES, .invert = true},
     {"heap-allocations", "The stacks that allocate most often", .by = "stack", SHARES,
      .sort = "count", .invert = true},
     {"heap-short-lived", "Blocks that were freed within 100 us, by stack", .by = "stack",

@@ -54,10 +54,10 @@ static pk_error *list_live(const struct heap_process *process, size_t index, liv
     for (const struct heap_block *block; (block = blocks_next(&process->blocks, &walk));) {
         if (block->note || (block->flags & PK_BLOCK_PROTECTED))
             continue;
-        TRY_ALLOC(
-            ARRAY_PUSH(out, (struct live_block){block->address, heap_weight_of(process, block), 0, block->time,
-                                                (const struct stack *)block->stack, block->heap,
-                                                (uint32_t)index, PK_UNSORTED, block->flags}));
+        TRY_ALLOC(ARRAY_PUSH(
+            out, (struct live_block){block->address, heap_weight_of(process, block), 0, block->time,
+                                     (const struct stack *)block->stack, block->heap,
+                                     (uint32_t)index, PK_UNSORTED, block->flags}));
     }
     return NULL;
 }
@@ -121,14 +121,15 @@ static pk_error *add_block(struct live_blocks *live, const struct event *event)
         !live->is_wanted)
         return NULL;
     int64_t time = (int64_t)((uint64_t)event->time - payload.age_ns);
-    struct live_block block = {payload.address,
-                               heap_weight(live->next_window, payload.flags, MIN(payload.size, HEAP_LARGEST_BLOCK), time),
-                               payload.leader,
-time,
-                               event->stack,
-                               .process = (uint32_t)live->processes.count,
-                               .verdict = MIN(payload.verdict, PK_UNSORTED),
-                               .flags = payload.flags};
+    struct live_block block = {
+        payload.address,
+        heap_weight(live->next_window, payload.flags, MIN(payload.size, HEAP_LARGEST_BLOCK), time),
+        payload.leader,
+        time,
+        event->stack,
+        .process = (uint32_t)live->processes.count,
+        .verdict = MIN(payload.verdict, PK_UNSORTED),
+        .flags = payload.flags};
     TRY(text_or_null(live, heap_payload_text(event->payload, sizeof payload), &block.heap));
     TRY_ALLOC(ARRAY_PUSH(&live->blocks, block));
     return NULL;
@@ -148,8 +149,8 @@ static pk_error *add_scan(struct live_blocks *live, const struct event *event)
     struct scanned_process process = {
         event->pid, heap_tracker_name(&live->tracker, bytes_of_string(event->process_name)),
         event->time, payload.moment, .counts = payload.counts};
-    process.totals[MIN(inherited.verdict, PK_UNSORTED)] =
-        (struct heap_amount){(int64_t)MIN(inherited.blocks, HEAP_LARGEST_BLOCK), (int64_t)inherited.bytes};
+    process.totals[MIN(inherited.verdict, PK_UNSORTED)] = (struct heap_amount){
+        (int64_t)MIN(inherited.blocks, HEAP_LARGEST_BLOCK), (int64_t)inherited.bytes};
     TRY(text_or_null(live, heap_payload_text(event->payload, sizeof payload),
                      &process.unsorted_because));
     TRY_ALLOC(process.name && ARRAY_PUSH(&live->processes, process));

@@ -54,7 +54,7 @@ struct live_blocks {
     uint32_t window; /* the largest SIZE of any --heap=SIZE, or 0 */
 
     struct heap_tracker tracker;
-    uint32_t next_window; /* for the next scan */
+    uint32_t next_window;               /* for the next scan */
     size_t claimed;                     /* of the blocks, those that a scan has followed */
     struct pk_heap_inherited inherited; /* for the next scan */
     bool is_in_scan;

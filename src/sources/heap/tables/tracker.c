@@ -427,7 +427,7 @@ pk_error *heap_tracker_apply(struct heap_tracker *tracker, const struct heap_eve
         [PK_HEAP_BLOCK] = on_block,       [PK_HEAP_SCAN_RESULT] = on_scan_result,
         [PK_HEAP_HELD] = on_held,         [PK_HEAP_EXIT] = on_held,
         [PK_HEAP_CLAIM] = on_arena,       [PK_HEAP_INHERITED] = on_inherited,
-        [PK_HEAP_USABLE] = on_usable, [PK_HEAP_SAMPLE] = on_sample,
+        [PK_HEAP_USABLE] = on_usable,     [PK_HEAP_SAMPLE] = on_sample,
     };
     if (event->id >= PK_HEAP_EVENTS || !handlers[event->id])
         return NULL;
