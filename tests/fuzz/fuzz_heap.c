@@ -34,9 +34,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(suppression_matches(rule, glob) || strchr(glob, '['));
     }
 
+    static const struct commands no_commands;
     struct leak_report report = {
         .is_growth = size % 2,
-        .commands = &(struct commands){0},
+        .commands = &no_commands,
         .layout = {.shows_reachable = true, .shows_unsorted = true, .shows_ages = true},
         .scope = {.suppressions = &suppressions, .range = ALL_TIME},
         .live = {.replays = true, .last = INT64_MAX, .baseline = size % 2 ? 4 : 0}};
