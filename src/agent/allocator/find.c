@@ -241,7 +241,7 @@ static void started(void)
         next_extent = pk_extent_of(pk_function_find(next_module, "malloc").start);
     if (next_extent.end)
         PK_EACH_OBSERVER(arena, next_extent.start, next_extent.end - next_extent.start, true);
-    struct pk_symbol_table table;
+    static struct pk_symbol_table table;
     pk_symbol_table_init(&table);
     for (const struct link_map *module = pk_first_module(); module; module = module->l_next)
         hook_module(last_at_start = module, module == pk_first_module() ? &table : NULL);
