@@ -2,7 +2,7 @@
 #include "output/verdict.h"
 #include "sources/heap/tables/leaks.h"
 #include "target.h"
-#include "trace/commands.h"
+#include "trace/reader.h"
 
 extern const struct check_output leak_output;
 
@@ -34,18 +34,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(suppression_matches(rule, glob) || strchr(glob, '['));
     }
 
-    static const struct commands no_commands;
+    /* Any trace will do for the reader, since the check is given only the input's events. */
+    const char *path = TESTS_DIR "/data/format-1.2.pikes";
+    struct reader *reader;
+    REQUIRE(!reader_create(&(struct reader_options){.paths = &path, .path_count = 1}, &reader));
     struct leak_report report = {
         .is_growth = size % 2,
-        .commands = &no_commands,
-        .layout = {.shows_reachable = true, .shows_unsorted = true, .shows_ages = true},
-        .scope = {.suppressions = &suppressions, .range = ALL_TIME},
-        .live = {.replays = true, .last = INT64_MAX, .baseline = size % 2 ? 4 : 0}};
+        .layout = {.shows_reachable = true, .shows_unsorted = true, .shows_ages = true}};
+    struct check_scope scope = {.suppressions = &suppressions, .range = ALL_TIME};
+    REQUIRE(!leak_check.begin(&report, reader, scope));
+    report.live.replays = true;
+    report.live.baseline = size % 2 ? 4 : 0;
     add_events(&report, bytes_of(data, size));
     REQUIRE(!leak_check.finish(&(struct check_run){.state = &report}, false));
     AUTO_BUFFER struct buffer out = {0};
     leak_output.text(&out, &report);
     check_append_json(&out, &leak_output, &report);
     leak_check.deinit(&report);
+    reader_destroy(reader);
     return 0;
 }

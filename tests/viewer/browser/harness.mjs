@@ -84,10 +84,12 @@ export function report(...words) {
   return JSON.parse(pikes('report', '--format', 'json', ...words));
 }
 
-/** Compiles a C file, named from the checkout's root, into SCRATCH, once. */
+/** Compiles a C file, named from the checkout's root, into a folder of SCRATCH, once. */
 export function build(source, ...flags) {
-  const program = path.join(SCRATCH, path.basename(source, '.c'));
+  const folder = path.join(SCRATCH, `built-${path.basename(path.dirname(source))}`);
+  const program = path.join(folder, path.basename(source, '.c'));
   if (!fs.existsSync(program)) {
+    fs.mkdirSync(folder, {recursive: true});
     run('gcc', '-g', '-pthread', `-I${ROOT}/include`, path.resolve(ROOT, source), ...flags,
       `-L${BUILD}`, `-Wl,-rpath,${BUILD}`, '-lpikes', '-o', program);
   }
