@@ -43,6 +43,7 @@ static enum pk_point_kind kind_of(const char *name, bool is_libc)
 }
 
 struct function_search {
+    Elf *whole; /* holds the bytes that `tables` points into */
     struct point_search *points;
     wish_list *wishes;
     bool is_libc; /* or the loader. Only exact names, or patterns with a module, are meant there. */
@@ -62,6 +63,7 @@ static void function_search_deinit(struct function_search *search)
     symbol_table_deinit(&search->table);
     elf_file_destroy(&search->shared);
     elf_file_destroy(&search->debug);
+    elf_end(search->whole);
     map_deinit(&search->patched);
     buffer_deinit(&search->name);
 }
@@ -242,8 +244,11 @@ pk_error *functions_search(struct point_search *points, wish_list *wishes)
         .wishes = wishes,
         .is_libc = glob_matches_any(libc, bytes_of_string(points->module.name)),
         .is_system = glob_matches_any(system, bytes_of_string(points->module.path))};
+    /* libelf never frees the sections that a handle has read before it reads the whole file. */
+    search.whole = elf_begin(points->binary->fd,
+                             points->binary->is_mapped ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
     struct bytes file;
-    if ((file.data = (const uint8_t *)elf_rawfile(points->binary->elf, &file.size)))
+    if ((file.data = (const uint8_t *)elf_rawfile(search.whole, &file.size)))
         pk_tables_from_file(&search.tables, file);
     search.tables.entry_point = points->binary->header.e_entry;
     if (!elf_file_has_dwarf(points->binary))
