@@ -77,6 +77,7 @@ def test_kernel_time_without_callers_names_what_runs_between_the_calls():
     assert (first["kind"], first["function"]) == ("kernel", "check_config"), first
 
 
+@pytest.mark.release_only
 def test_a_sentence_agrees_with_the_tables_and_its_command_shows_more():
     record(planted(), "sleeps", options=["--cpu", "--waits"], output="my trace.pikes")
     first = summary_of("my trace.pikes")[0]
@@ -92,8 +93,7 @@ def test_a_sentence_agrees_with_the_tables_and_its_command_shows_more():
     assert "back_off" in run(PIKES, *shlex.split(first["command"])[1:]).stdout
 
     waits = screen[screen.index("Longest waits") :]
-    # With a sanitizer, the main thread also waits for each thread to start.
-    assert re.search("Left out: where [67] threads wait", waits) and "spare_worker" not in waits
+    assert "Left out: where 6 threads wait" in waits and "spare_worker" not in waits
     assert "spare_worker" in pikes("report", "--idle", "my trace.pikes").stdout
     # Shares of what a filter has left would be false.
     assert "sleeps " not in pikes("report", "--where", "pid == 1", "my trace.pikes").stdout

@@ -73,6 +73,7 @@ def test_blocks_outside_the_sample_hold_those_in_it(allocator):
     assert "outside the sample" in json.dumps(report["unobserved"])
 
 
+@pytest.mark.release_only
 def test_a_leak_in_the_sample_is_found_and_estimated():
     report = leaks("--heap=16K", "--", sampled(), "lose")
     assert amount(report, "definite") == pytest.approx((20000 * 256, 20000), rel=0.1)

@@ -31,7 +31,9 @@ PRELOADS = ["--heap"]
 @pytest.fixture(autouse=True)
 def planted():
     shutil.copy(program("processes/planted.c"), "planted")
-    shutil.copy(program("processes/planted.c", "-static"), "static")
+    # No sanitizer works in a static program.
+    source = PROGRAMS / "processes/planted.c"
+    compile_once("static", "gcc", "-O2", "-pthread", "-static", source)
 
 
 def without_perf():
