@@ -20,8 +20,13 @@ def main(words: list[str]) -> int:
             print(f"dev: no benchmark is called {name}; try {', '.join(known)}", file=sys.stderr)
             return 2
     print(describe_machine())
-    # "memory" stands for memory_refs too.
-    chosen = [module for name in names for module in known if f"{module}_".startswith(f"{name}_")]
+    # "memory" stands for memory_refs too, unless a part of it is named.
+    chosen = [
+        module
+        for name in names
+        for module in known
+        if module == name or (module.startswith(f"{name}_") and not parts[name])
+    ]
     for name in dict.fromkeys(chosen or known):
         print(f"\n## {name}\n")
         with tempfile.TemporaryDirectory(prefix="pikes-bench-") as folder:

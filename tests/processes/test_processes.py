@@ -31,9 +31,7 @@ PRELOADS = ["--heap"]
 @pytest.fixture(autouse=True)
 def planted():
     shutil.copy(program("processes/planted.c"), "planted")
-    # No sanitizer works in a static program.
-    source = PROGRAMS / "processes/planted.c"
-    compile_once("static", "gcc", "-O2", "-pthread", "-static", source)
+    shutil.copy(program("processes/planted.c", "-static"), "static")
 
 
 def without_perf():

@@ -30,6 +30,7 @@ SHIPPED = {
     "heap": {".c": ["gcc", "-fno-builtin", "-g", "-w"], ".cpp": ["g++", "-std=c++17", "-g", "-w"]},
     "memory": {".c": ["gcc", "-fno-builtin", "-g", "-w"]},
     "join": {".c": ["gcc", "-O2", "-g", "-Wall", "-Wextra", "-Werror"]},
+    "processes": {".c": ["gcc", "-std=c11", "-O2", "-g", *STRICT]},
     "syscalls": {".c": ["gcc", "-O2", "-g", *STRICT], ".cpp": ["g++", "-O2", "-g", *STRICT]},
     "verifier": {
         suffix: [*compiler, "-O1", "-g", *STRICT, f"-I{ROOT}/include"]
