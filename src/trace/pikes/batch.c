@@ -146,7 +146,7 @@ static void sort_by_type(struct batch *batch, size_t count, struct encoder_type 
                          bool is_mixed)
 {
     if (!is_mixed) {
-        for (size_t i = 0; i < BATCH_ROWS; i++)
+        for (size_t i = 0; i < count; i++)
             batch->order[i] = (uint8_t)i;
         batch->types[0] = types[batch->rows[0].numbers.type];
         batch->types[0]->batch_start = 0;
@@ -342,15 +342,6 @@ static struct buffer *rest_column(const struct encoder_type *type, struct chunk_
     return &columns->list.items[type->first_column + 1 + type->layout.count];
 }
 
-static void put_short_payload(struct batch *batch, struct chunk_columns *columns)
-{
-    struct bytes rest =
-        put_steps(columns, &batch->rows[0], 0, bytes_of(batch->payloads, batch->rows[0].size));
-    struct buffer *store = &columns->list.items[COLUMN_PIECES];
-    put_number(rest_column(batch->types[0], columns),
-               piece_enter(&columns->pieces, store, rest.data, rest.size));
-}
-
 static pk_error *put_payloads(struct batch *batch, size_t count, struct chunk_columns *columns,
                               bool is_one_lane)
 {
@@ -358,10 +349,6 @@ static pk_error *put_payloads(struct batch *batch, size_t count, struct chunk_co
         const struct encoder_type *type = batch->types[i];
         TRY(make_room(&columns->list.items[type->first_column], type->layout.count + EXTRA_COLUMNS,
                       type->batch_end - type->batch_start));
-    }
-    if (UNLIKELY(batch->rows[0].size < batch->types[0]->fixed_size)) {
-        put_short_payload(batch, columns);
-        return NULL;
     }
     bool is_uniform = batch->type_count == 1 && !has_later_steps(batch->types[0]);
     if (!is_uniform)

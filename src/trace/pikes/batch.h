@@ -25,7 +25,8 @@ struct encoder_type {
     struct layout layout;
     struct chunk_place place;
     uint32_t first_column;
-    /* The steps at the start of the layout that have a fixed width, and their bytes. */
+    /* The steps at the start of the layout that have a fixed width, and that each payload of the
+     * chunk has had so far; and their bytes. */
     uint32_t fixed_steps;
     uint32_t fixed_size;
     /* Its events' places in batch.order. */
@@ -75,8 +76,5 @@ struct chunk_columns {
     int64_t last_time;
 };
 
-/*
- * Appends the first `count` events. A payload that is shorter than its type's `fixed_size` must be
- * alone in its batch.
- */
+/* Appends the first `count` events. Each payload has at least its type's `fixed_size`. */
 pk_error *batch_encode(struct batch *batch, size_t count, struct chunk_columns *columns);

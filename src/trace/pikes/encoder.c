@@ -176,10 +176,13 @@ pk_error *encoder_add(struct encoder *encoder, const struct outgoing_event *even
                       event->activities.size);
     encoder->size += event->activities.size;
 
-    bool is_short = event->payload.size < event->type->fixed_size;
-    if (is_short || encoder->batch_count == BATCH_ROWS ||
+    struct encoder_type *type = event->type;
+    if (event->payload.size < type->fixed_size || encoder->batch_count == BATCH_ROWS ||
         encoder->batch_bytes >= BATCH_PAYLOAD_BYTES)
         TRY(empty_batch(encoder));
+    /* For the rest of the chunk, the steps that this payload lacks are taken event by event. */
+    while (UNLIKELY(event->payload.size < type->fixed_size))
+        type->fixed_size -= step_width(type->layout.steps[--type->fixed_steps]);
     struct batch *batch = encoder->batch;
     size_t row = encoder->batch_count++;
     batch->times[row] = event->time;
@@ -188,8 +191,6 @@ pk_error *encoder_add(struct encoder *encoder, const struct outgoing_event *even
                   &encoder->lanes.items[encoder->last_lane].numbers);
     copy_short(batch->payloads + encoder->batch_bytes, event->payload.data, event->payload.size);
     encoder->batch_bytes += event->payload.size;
-    if (is_short)
-        TRY(empty_batch(encoder));
 
     size_t taken = encoder->size + EVENT_OVERHEAD * BATCH_ROWS;
     encoder->batch_limit = MIN(chunk_size - MIN(taken, chunk_size), BATCH_PAYLOAD_BYTES);
