@@ -65,7 +65,9 @@ def measure_build(folder: Path, report: Report) -> None:
     execute(ROOT / "scripts/real-programs.sh", BUILD / "real", "lua")
     sources = sorted((BUILD / "real/lua/source/src").glob("*.c"))
     make: list[Word] = ["make", "-sB", "-j2", "-C", folder, f"VPATH={sources[0].parent}"]
-    make += ["CFLAGS=-O2 -g", *(f"{source.stem}.o" for source in sources)]
+    # Debian's own build generates this header.
+    (folder / "lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH "any"\n')
+    make += ["CFLAGS=-O2 -g -I.", *(f"{source.stem}.o" for source in sources)]
     alone, ours = medians(
         5,
         lambda: seconds(*make),
