@@ -16,14 +16,14 @@ static void pace(uint64_t written)
     if (written < next_check)
         return;
     if (!written) {
-        start = now();
+        start = now(CLOCK_MONOTONIC);
         const char *text = getenv("BENCH_RATE");
         if (!text)
             abort();
         rate = atof(text);
     }
     next_check = written + (uint64_t)(rate / 1000) + 1;
-    double early = start + (double)written / rate * 1e9 - now();
+    double early = start + (double)written / rate * 1e9 - now(CLOCK_MONOTONIC);
     if (early > 0)
         usleep((useconds_t)(early / 1000));
 }

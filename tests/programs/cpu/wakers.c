@@ -174,10 +174,14 @@ static void try(const struct way *way)
 {
     way->set_up();
     is_held = is_waiting = false;
-    if (!way->is_process)
+    if (way->is_process) {
+        pid_t child = fork();
+        waker_id = child;
+        if (!child)
+            _exit(run_waker((void *)way) != NULL);
+    } else {
         CHECK(pthread_create(&thread, NULL, run_waker, (void *)way) == 0);
-    else if ((waker_id = fork()) == 0)
-        _exit(run_waker((void *)way) != NULL);
+    }
     while (!way->is_process && !is_held)
         usleep(1000);
     is_waiting = true;

@@ -20,7 +20,7 @@ static int pair[2];
 OWN void tidy_up(void) { SPIN(200); }
 OWN void validate(void) { SPIN(700); }
 
-OWN int count_paths(int depth) { SPIN(8); return depth ? count_paths(depth - 1) ^ count_paths(depth - 1) ^ (int)mixed : 1; }
+OWN int count_paths(int depth) { SPIN(8); return depth ? count_paths(depth - 1) ^ (count_paths(depth - 1) + 1) ^ (int)mixed : 1; }
 OWN void recursion(void) { mixed += (unsigned)count_paths(13); TIMES(40) validate(); }
 
 OWN void match_rule(void)
