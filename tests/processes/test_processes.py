@@ -13,6 +13,7 @@ import pytest
 from harness import (
     PIKES,
     PROGRAMS,
+    build,
     compile_once,
     events,
     info,
@@ -158,7 +159,7 @@ def test_any_table_leads_to_the_command():
 
 def test_inside_keeps_what_a_region_started():
     need_perf_events()
-    record(program("processes/serves.c"))
+    record(build("serves", "processes/serves.c"))
     answer = report("--view", "programs", "--inside", "name == 'Slow'", "--format", "csv")
     assert {line.split(",")[0] for line in answer.splitlines()[1:]} == {"sh", "sleep"}
 
