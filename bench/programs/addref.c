@@ -1,11 +1,12 @@
 /* Prints the nanoseconds of one logged AddRef, or of one backtrace(), twenty frames deep. */
+#include "now.h"
+
 #include <pikes/refs.h>
 
 #include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     FRAMES = 20,
@@ -16,13 +17,6 @@ static struct widget {
     int count;
 } widgets[OBJECTS];
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
 __attribute__((noinline)) static double descend(int logs)
 {
     void *frames[2 * FRAMES];
@@ -31,7 +25,7 @@ __attribute__((noinline)) static double descend(int logs)
         return each;
     }
     int rounds = logs ? 2000000 : 100000;
-    double start = now();
+    double start = now(CLOCK_MONOTONIC);
     for (int i = 0; i < rounds; i++) {
         struct widget *widget = &widgets[i % OBJECTS];
         if (logs)
@@ -39,7 +33,7 @@ __attribute__((noinline)) static double descend(int logs)
         else
             backtrace(frames, 2 * FRAMES);
     }
-    return (now() - start) / rounds;
+    return (now(CLOCK_MONOTONIC) - start) / rounds;
 }
 
 int main(int count, char **words)

@@ -6,12 +6,13 @@
  */
 #pragma once
 
+#include "now.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     MOST_THREADS = 16,
@@ -30,13 +31,6 @@ struct worker {
 /* Filled at run time, so that no compiler knows their length. */
 static char paths[PATHS][16];
 static pthread_barrier_t start_line;
-
-static double now(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
 
 static void *work(void *argument)
 {
