@@ -1,26 +1,6 @@
 /* Reads and writes UTF-8 sequences. */
 #include "base/utf8.h"
 
-uint32_t utf8_next(const uint8_t **at, const uint8_t *end)
-{
-    uint8_t lead = *(*at)++;
-    if (lead < 0x80)
-        return lead;
-    if (lead < 0xc2 || lead > 0xf4)
-        return UTF8_INVALID;
-    int following = 1 + (lead >= 0xe0) + (lead >= 0xf0);
-    uint32_t character = lead & (0x3f >> following);
-    /* The second byte's range rules out long forms, surrogates and numbers past U+10FFFF. */
-    uint8_t lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    uint8_t highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    for (; following; following--, lowest = 0x80, highest = 0xbf) {
-        if (*at == end || **at < lowest || **at > highest)
-            return UTF8_INVALID;
-        character = character << 6 | (*(*at)++ & 0x3f);
-    }
-    return character;
-}
-
 uint8_t *utf8_store(uint8_t *to, uint32_t character)
 {
     if (character < 0x80) {

@@ -13,7 +13,25 @@ enum {
  * Reads one character and moves *at, which is before `end`. Bytes that are not UTF-8 give
  * UTF8_INVALID, once for each longest start of a sequence, as Unicode recommends.
  */
-uint32_t utf8_next(const uint8_t **at, const uint8_t *end);
+static inline uint32_t utf8_next(const uint8_t **at, const uint8_t *end)
+{
+    uint8_t lead = *(*at)++;
+    if (lead < 0x80)
+        return lead;
+    if (lead < 0xc2 || lead > 0xf4)
+        return UTF8_INVALID;
+    int following = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    uint32_t character = lead & (0x3f >> following);
+    /* The second byte's range rules out long forms, surrogates and numbers past U+10FFFF. */
+    uint8_t lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    uint8_t highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    for (; following; following--, lowest = 0x80, highest = 0xbf) {
+        if (*at == end || **at < lowest || **at > highest)
+            return UTF8_INVALID;
+        character = character << 6 | (*(*at)++ & 0x3f);
+    }
+    return character;
+}
 
 /*
  * The same for UTF-16LE, with two bytes or more before `end`. Payloads are converted by this and

@@ -1,16 +1,9 @@
 /* Matches rules against providers, and turns the result into gates. */
 #include "wire/rules.h"
 
+#include "base/glob.h"
 #include "base/macros.h"
 #include "wire/owner.h"
-#include "wire/wildcard.h"
-
-/* '*' and '?'. Not fnmatch, which may allocate. Neither text need end in NUL within its array. */
-static bool glob_matches(const char pattern[PK_NAME_SIZE], const char *name)
-{
-    return pk_wildcard_matches(bytes_of(pattern, strnlen(pattern, PK_NAME_SIZE)),
-                               bytes_of(name, strnlen(name, PK_NAME_SIZE)), true);
-}
 
 bool pk_rule_names(const struct pk_rule *rule, const struct pikes_guid *guid, const char *name)
 {
@@ -18,7 +11,11 @@ bool pk_rule_names(const struct pk_rule *rule, const struct pikes_guid *guid, co
     if (memcmp(&rule->guid, &zeros, sizeof zeros) != 0 &&
         memcmp(&rule->guid, guid, sizeof *guid) == 0)
         return true;
-    return rule->pattern[0] && glob_matches(rule->pattern, name);
+    /* Neither text need end in NUL within its array. */
+    return rule->pattern[0] &&
+           glob_matches_with(bytes_of(rule->pattern, strnlen(rule->pattern, PK_NAME_SIZE)),
+                             bytes_of(name, strnlen(name, PK_NAME_SIZE)),
+                             GLOB_ANY_CASE | GLOB_NO_SETS);
 }
 
 bool pk_rule_wants_event(const struct pk_rule *rule, const struct pikes_descriptor *descriptor)

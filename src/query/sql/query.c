@@ -38,6 +38,7 @@ static void offer_names(struct suggestion *nearest, char *schema, bool of_tables
     }
 }
 
+/* SQLite has no code for an unknown name. If its words change, only the hint is lost. */
 static pk_error *explain(sqlite3 *connection)
 {
     if (sqlite3_errcode(connection) != SQLITE_ERROR)

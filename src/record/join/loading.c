@@ -209,7 +209,7 @@ static pk_error *open_library(const struct loader *loader, struct hold *hold, st
         return not_now("its loader is busy");
     if (opening->result)
         return NULL;
-    /* No other way to the file would help with that. */
+    /* No other way to the file would help with these two, for which dlerror has no code. */
     return error_with_errnum(error_new("it cannot load pikes' library: %s", text),
                              strstr(text, "TLS") || strstr(text, "version `") ? ENOEXEC : 0);
 }

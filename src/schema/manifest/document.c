@@ -124,7 +124,8 @@ static void note_error(void *context, xml_error *error)
         return;
     const char *text = error->message ? error->message : "unknown cause";
     int length = (int)strcspn(text, "\n");
-    if (error->code == XML_ERR_INVALID_CHAR && strstr(text, "UTF-8")) {
+    /* For a character that XML forbids, it gives a number; for bad UTF-8, it quotes the bytes. */
+    if (error->code == XML_ERR_INVALID_CHAR && error->str1) {
         text = "the text is not UTF-8; save the file as UTF-8, or declare its encoding";
         length = (int)strlen(text);
     }

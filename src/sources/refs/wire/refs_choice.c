@@ -1,7 +1,7 @@
 /* Reads the lists where they lie, so that nothing is allocated. */
 #include "sources/refs/wire/refs_choice.h"
 
-#include "wire/wildcard.h"
+#include "base/glob.h"
 
 bool pk_classes_have(const char *list, const char *name)
 {
@@ -12,7 +12,8 @@ bool pk_classes_have(const char *list, const char *name)
         const char *end = at;
         while (end[-1] == ' ')
             end--;
-        if (pk_wildcard_matches(bytes_of(item, (size_t)(end - item)), bytes_of_string(name), false))
+        if (glob_matches_with(bytes_of(item, (size_t)(end - item)), bytes_of_string(name),
+                              GLOB_NO_SETS))
             return true;
     }
     return !*list;

@@ -1,7 +1,8 @@
 /* The verifier's checks, findings and logs, and the words for them. The words are stored. */
 #pragma once
 
-#include <fnmatch.h>
+#include "base/glob.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -144,7 +145,7 @@ static inline bool pk_module_matches(const char *pattern, const char *path)
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     slash = strrchr(pattern, '/');
     if (slash && strpbrk(pattern, "*?["))
-        return fnmatch(pattern, path, 0) == 0;
+        return glob_matches(bytes_of_string(pattern), bytes_of_string(path));
     /* A path that the user typed may be relative, or lead through a link. */
     pattern = slash ? slash + 1 : pattern;
     size_t length = strlen(pattern);
@@ -155,5 +156,5 @@ static inline bool pk_module_matches(const char *pattern, const char *path)
         if (!*rest || strncmp(rest, ".so", 3) == 0 || (*rest == '.' && strstr(pattern, ".so")))
             return true;
     }
-    return fnmatch(pattern, name, 0) == 0;
+    return glob_matches(bytes_of_string(pattern), bytes_of_string(name));
 }
