@@ -213,6 +213,10 @@ static pk_error *list_waiting_stacks(struct summary *summary)
 
 pk_error *summary_finish(struct summary *summary)
 {
+    for (size_t i = 0; i < summary->rule_count; i++) {
+        const struct running_rule *running = summary->rules[i];
+        TRY(running->rule->flush ? running->rule->flush(summary, running->state) : NULL);
+    }
     TRY(activities_place(&summary->times));
     for (int step = 0; step < 3; step++) {
         for (size_t i = 0; i < summary->rule_count; i++) {

@@ -44,6 +44,7 @@ struct summary_rule {
     /* Gets each stretch of a thread's time that any rule has added. */
     pk_error *(*follow)(void *state, const struct activity *activity, int64_t start, int64_t time);
     /* After the last row, each of these runs for all rules before the next does. */
+    pk_error *(*flush)(struct summary *summary, void *state); /* adds the time that it held back */
     pk_error *(*mark)(struct summary *summary, void *state);  /* says what it knows of threads */
     pk_error *(*weigh)(struct summary *summary, void *state); /* sets kinds and importance */
     pk_error *(*conclude)(struct summary *summary, void *state);

@@ -53,6 +53,25 @@ static void extend(struct time_spent *times, struct timed_thread *thread, const 
     thread->last = MAX(thread->last, end);
 }
 
+static struct pair_entry key_of(const struct timed_thread *thread, const struct stack *stack,
+                                enum thread_state state, const char *call)
+{
+    return (struct pair_entry){.first = (uint64_t)thread->index << 32 | (stack ? stack->id : 0),
+                               .second = (uintptr_t)call * THREAD_STATES + state};
+}
+
+void activity_prefetch(const struct time_spent *times, const union cell *row,
+                       enum thread_state state)
+{
+    const struct timed_thread *thread =
+        timed_thread_find(times, row[ROW_PID].number, row[ROW_TID].number);
+    if (!thread)
+        return;
+    struct pair_entry key = key_of(thread, row[ROW_STACK].stack, state, NULL);
+    uintptr_t activity = pair_map_get(&times->by_stack, key.first, key.second);
+    __builtin_prefetch((void *)(activity + offsetof(struct activity, time)));
+}
+
 pk_error *activity_add(struct time_spent *times, const union cell *row, enum thread_state state,
                        const char *call, int64_t time, struct activity **out)
 {
@@ -62,9 +81,9 @@ pk_error *activity_add(struct time_spent *times, const union cell *row, enum thr
         TRY(add_thread(times, row, &thread));
     extend(times, thread, row);
     const struct stack *stack = row[ROW_STACK].stack;
-    uint64_t first = (uint64_t)thread->index << 32 | (stack ? stack->id : 0);
-    uint64_t second = (uintptr_t)call * THREAD_STATES + state;
-    struct activity *activity = (void *)(uintptr_t)pair_map_get(&times->by_stack, first, second);
+    struct pair_entry key = key_of(thread, stack, state, call);
+    struct activity *activity =
+        (void *)(uintptr_t)pair_map_get(&times->by_stack, key.first, key.second);
     if (!activity) {
         TRY_ALLOC(activity = ARENA_NEW(&times->arena, struct activity, 1));
         *activity = (struct activity){.thread = thread,
@@ -76,7 +95,7 @@ pk_error *activity_add(struct time_spent *times, const union cell *row, enum thr
                                       .factor = 1};
         thread->activities = activity;
         TRY_ALLOC(ARRAY_PUSH(&times->activities, activity) &&
-                  pair_map_put(&times->by_stack, first, second, (uintptr_t)activity));
+                  pair_map_put(&times->by_stack, key.first, key.second, (uintptr_t)activity));
     }
     activity->time += (double)MAX(time, 0);
     activity->count++;

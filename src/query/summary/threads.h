@@ -75,6 +75,9 @@ struct timed_thread *timed_thread_find(const struct time_spent *times, int64_t p
 /* Adds a row that stands for `time`, and gives the activity that it belongs to. */
 pk_error *activity_add(struct time_spent *times, const union cell *row, enum thread_state state,
                        const char *call, int64_t time, struct activity **out);
+/* Has the processor fetch what activity_add will need for a row that has no call. */
+void activity_prefetch(const struct time_spent *times, const union cell *row,
+                       enum thread_state state);
 /* After the last row: finds the activities' places. */
 pk_error *activities_place(struct time_spent *times);
 

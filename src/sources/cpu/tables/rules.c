@@ -17,16 +17,41 @@ enum {
     CONTEXT
 };
 
+/* Each sample misses the caches three times. In a batch, those misses overlap. */
+struct batch {
+    struct batched_sample {
+        union cell row[ROW_STACK + 1];
+        enum thread_state state;
+        int64_t weight;
+    } samples[64];
+    size_t count;
+};
+
+static pk_error *flush(struct summary *summary, void *state)
+{
+    struct batch *batch = state;
+    const struct batched_sample *end = batch->samples + batch->count;
+    batch->count = 0;
+    for (const struct batched_sample *one = batch->samples; one < end; one++)
+        activity_prefetch(&summary->times, one->row, one->state);
+    for (const struct batched_sample *one = batch->samples; one < end; one++) {
+        struct activity *activity;
+        TRY(summary_add_time(summary, one->row, one->state, NULL, one->weight, &activity));
+        activity->kind = "hot";
+    }
+    return NULL;
+}
+
 static pk_error *take(struct summary *summary, void *state, const union cell *row,
                       const union cell *values)
 {
-    (void)state;
-    struct activity *activity;
-    bool is_user = *values[CONTEXT].text == 'u';
-    TRY(summary_add_time(summary, row, is_user ? THREAD_RUNNING : THREAD_IN_KERNEL, NULL,
-                         values[WEIGHT].number, &activity));
-    activity->kind = "hot";
-    return NULL;
+    struct batch *batch = state;
+    struct batched_sample *sample = &batch->samples[batch->count++];
+    memcpy(sample->row, row, sizeof sample->row);
+    sample->state = *values[CONTEXT].text == 'u' ? THREAD_RUNNING : THREAD_IN_KERNEL;
+    sample->weight = values[WEIGHT].number;
+    __builtin_prefetch(row[ROW_STACK].stack);
+    return batch->count == COUNT_OF(batch->samples) ? flush(summary, batch) : NULL;
 }
 
 /* Groups what the cause's threads do in the states up to `last`. */
@@ -139,6 +164,8 @@ static pk_error *conclude(struct summary *summary, void *state)
 const struct summary_rule rule_running = {
     .table = &table_cpu,
     .columns = {[WEIGHT] = "weight", [CONTEXT] = "context"},
+    .state_size = sizeof(struct batch),
     .take = take,
+    .flush = flush,
     .conclude = conclude,
 };
