@@ -62,8 +62,8 @@ in_build='^(src/.*|tests/[a-z]+/test_[a-z_0-9]+|tests/(support|fuzz|symbols)/.*)
 budget="-Xclang -analyzer-config -Xclang max-nodes=12000"
 # shellcheck disable=SC2046,SC2086
 tidy() {
-    xargs -r -P "$(nproc)" -I {} clang-tidy --quiet $(printf ' --extra-arg=%s' $budget) {} "$@" \
-        >build/tidy.log 2>&1 || {
+    xargs -r -n 12 | xargs -r -P "$(nproc)" -I {} sh -c 'clang-tidy {} "$@"' tidy --quiet \
+        $(printf ' --extra-arg=%s' $budget) "$@" >build/tidy.log 2>&1 || {
         grep -v 'warnings\? generated' build/tidy.log >&2
         return 1
     }

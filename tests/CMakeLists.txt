@@ -10,7 +10,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC ${layers} PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC pikes_record PkgConfig::CMOCKA)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.py)
 foreach(file ${tests})
@@ -19,6 +19,10 @@ foreach(file ${tests})
     string(REGEX REPLACE "\\.c$" "" name ${name})
     add_executable(${name} ${file})
     target_link_libraries(${name} PRIVATE test_support)
+    # That one is built for ThreadSanitizer too, where the rest of the tool would only add time.
+    if(NOT name STREQUAL "record.buffers")
+      target_link_libraries(${name} PRIVATE ${layers})
+    endif()
     add_test(NAME ${name} COMMAND ${name})
   else()
     add_test(NAME ${name} COMMAND ${PIKES_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
@@ -29,6 +33,15 @@ foreach(file ${tests})
   endif()
   set_tests_properties(${name} PROPERTIES TIMEOUT 400)
 endforeach()
+
+# The longest tests start first, so that no processor is idle at the end.
+set_tests_properties(viewer.browser.py trace.each_fault.py record.scribbling.py record.cpu.py
+  schema.header_round_trip.py win.generated.py trace.etl_damage.py PROPERTIES COST 100)
+
+# Relocating the sanitizers' tables would take a quarter of each short run of the tool.
+if(PIKES_SANITIZE)
+  target_link_options(pikes_tool PRIVATE -no-pie)
+endif()
 
 add_executable(name_addresses symbols/name_addresses.c)
 target_link_libraries(name_addresses PRIVATE pikes_symbols)
@@ -57,7 +70,7 @@ set_target_properties(pikes_with_ticks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRO
 
 # tests/fuzz/fuzz_NAME.c is a libFuzzer target. Without libFuzzer, a seeded driver runs it.
 add_library(fuzz_support STATIC fuzz/target.c)
-target_link_libraries(fuzz_support PUBLIC test_support)
+target_link_libraries(fuzz_support PUBLIC test_support ${layers})
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(file ${fuzzers})
   get_filename_component(name ${file} NAME_WE)
