@@ -145,18 +145,13 @@ static void put_frame(struct json *json, const struct stack_frame *frame)
     escape_json_string(out, frame->module ? frame->module->name : NULL);
     buffer_append_string(out, ",\"function\":");
     escape_json_string(out, frame->function);
-    if (frame->file) {
-        buffer_append_string(out, ",\"file\":");
-        escape_json_string(out, frame->file);
-    } else {
-        buffer_append_string(out, ",\"file\":null");
-    }
-    if (frame->line) {
-        buffer_append_string(out, ",\"line\":");
+    buffer_append_string(out, ",\"file\":");
+    escape_json_string(out, frame->file);
+    buffer_append_string(out, ",\"line\":");
+    if (frame->line)
         append_unsigned(out, frame->line);
-    } else {
-        buffer_append_string(out, ",\"line\":null");
-    }
+    else
+        buffer_append_string(out, "null");
     buffer_append_string(out, ",\"address\":\"");
     append_hex(out, frame->address, 1);
     buffer_append_string(out, "\"}");

@@ -1,7 +1,7 @@
 /* Writes one message as one line, so that text from a file cannot drive the terminal. */
 #include "cli/core/console.h"
 
-#include "base/buffer.h"
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/macros.h"
 
@@ -24,14 +24,7 @@ static void print_line(const char *prefix, const char *format, va_list arguments
 {
     pk_error *text = error_new_va(format, arguments);
     AUTO_BUFFER struct buffer line = {0};
-    for (const uint8_t *at = (const uint8_t *)text->message; *at; at++) {
-        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
-            buffer_printf(&line, "\\u%04x", *++at);
-        else if (*at < 0x20 || *at == 0x7f)
-            buffer_printf(&line, "\\x%02x", *at);
-        else
-            buffer_append_byte(&line, *at);
-    }
+    escape_terminal_string(&line, text->message);
     console_status(NULL);
     fprintf(stderr, "%s%s\n", prefix, line.failed ? "out of memory" : buffer_string(&line));
     error_destroy(text);
