@@ -107,6 +107,74 @@ static NOINLINE bool take_wbem(struct decoding *walk, enum in_type type, struct 
     return take(walk, 2U * walk->type->pointer_size - 4, bytes) && take_sid(walk, bytes);
 }
 
+static bool has_length(const struct schema_field *field)
+{
+    return field->length.kind != EXTENT_NONE &&
+           (field->in == IN_STRING || field->in == IN_WIDE_STRING || field->in == IN_BINARY);
+}
+
+/* The bytes that the field takes in every event, or NO_LENGTH. */
+static uint64_t constant_size(const struct schema_field *field, const struct event_type *type)
+{
+    uint64_t size = in_type_size(field->in, type->pointer_size);
+    if (field->in == IN_STRUCT) {
+        for (size_t i = 0; i < field->members.count && size <= UINT32_MAX; i++)
+            size += MIN(constant_size(&field->members.items[i], type), UINT32_MAX + UINT64_C(1));
+    } else if (has_length(field) && field->length.kind == EXTENT_FIXED) {
+        size = (uint64_t)field->length.value * (field->in == IN_WIDE_STRING ? type->wchar_size : 1);
+    } else if (field->in == IN_BINARY && !has_length(field) && field->out == OUT_IPV6) {
+        size = IPV6_SIZE;
+    } else if (!size) {
+        return NO_LENGTH;
+    }
+    if (size > UINT32_MAX || field->count.kind > EXTENT_FIXED)
+        return NO_LENGTH;
+    return field->count.kind == EXTENT_FIXED ? size * field->count.value : size;
+}
+
+static uint64_t socket_address_size(const struct decoding *walk)
+{
+    uint16_t family = left(walk) >= 2 ? load_u16(walk->at) : 0;
+    /* AF_INET6 is 23 on Windows and 10 on Linux. */
+    return family == 2 ? 16 : family == 23 || family == 10 ? 28 : NO_LENGTH;
+}
+
+/*
+ * Of binary data that a dumped manifest gives no length. It is what the fields after it leave, if
+ * their sizes are constant. Several such fields are IPv6 addresses if that fills the event, since
+ * those alone may be declared so. NO_LENGTH, which no payload has, if nothing decides it.
+ */
+static NOINLINE uint64_t missing_length(const struct decoding *walk,
+                                        const struct schema_field *field, enum value_kind kind)
+{
+    enum {
+        MOST_LATER_FIELDS = 256
+    };
+    if (kind == VALUE_IPV6)
+        return IPV6_SIZE;
+    uint64_t by_type = kind == VALUE_SOCKET_ADDRESS ? socket_address_size(walk) : NO_LENGTH;
+    struct schema_fields fields = event_type_fields(walk->type);
+    size_t index = ((uintptr_t)field - (uintptr_t)fields.items) / sizeof *field;
+    if (index >= fields.count)
+        return MIN(by_type, left(walk));
+    if (fields.count - index > MOST_LATER_FIELDS)
+        return by_type;
+    uint64_t spare = left(walk), sharers = 1;
+    for (const struct schema_field *later = field + 1; later < fields.items + fields.count;
+         later++) {
+        uint64_t size = constant_size(later, walk->type);
+        if (size <= spare)
+            spare -= size;
+        else if (later->in == IN_BINARY && !has_length(later) && !later->count.kind)
+            sharers++;
+        else
+            return by_type;
+    }
+    if (sharers == 1)
+        return spare;
+    return spare == sharers * IPV6_SIZE ? IPV6_SIZE : by_type;
+}
+
 static ALWAYS_INLINE bool take_scalar(struct decoding *walk, const struct schema_field *field,
                                       enum value_kind kind, uint64_t length, struct value *out)
 {
@@ -126,7 +194,7 @@ static ALWAYS_INLINE bool take_scalar(struct decoding *walk, const struct schema
         return take_prefix(walk, &length) && take(walk, length, &out->bytes);
     case IN_BINARY:
         if (length == NO_LENGTH)
-            length = kind == VALUE_IPV6 ? IPV6_SIZE : left(walk);
+            length = missing_length(walk, field, kind);
         return take(walk, length, &out->bytes);
     case IN_SID:
         return take_sid(walk, &out->bytes);
@@ -135,12 +203,6 @@ static ALWAYS_INLINE bool take_scalar(struct decoding *walk, const struct schema
             return take_wbem(walk, field->in, out);
         return take(walk, in_type_size(field->in, walk->type->pointer_size), &out->bytes);
     }
-}
-
-static bool has_length(const struct schema_field *field)
-{
-    return field->length.kind != EXTENT_NONE &&
-           (field->in == IN_STRING || field->in == IN_WIDE_STRING || field->in == IN_BINARY);
 }
 
 /* Where a field is: its list starts at the value `list`, and `index` fields come before it. */

@@ -103,6 +103,27 @@ pk_error *installed_list_add(struct installed_list *list, enum pk_scope scope,
     return error;
 }
 
+pk_error *installed_find(const struct pikes_guid *guid, struct arena *arena,
+                         const struct warning_sink *warnings, const struct schema_provider **out)
+{
+    for (enum pk_scope scope = 0; scope < PK_SCOPES; scope++) {
+        char path[PATH_MAX];
+        if (!pk_data_directory(scope, path))
+            continue;
+        guid_format(guid, stpcpy(path + strlen(path), "/" PK_PROVIDERS_FOLDER "/"));
+        if (access(path, F_OK) != 0)
+            continue;
+        struct installed_provider provider = {.path = path};
+        pk_error *error = read_provider(arena, &provider);
+        if (!error) {
+            *out = provider.schema;
+            break;
+        }
+        TRY(error_tolerate(error, warnings, "install its manifest again"));
+    }
+    return NULL;
+}
+
 static bool is_hidden(const struct installed_list *list, size_t index)
 {
     struct installed_provider *const *all = list->providers.items;

@@ -25,6 +25,10 @@ void installed_list_deinit(struct installed_list *list);
 pk_error *installed_list_add(struct installed_list *list, enum pk_scope scope,
                              const struct warning_sink *warnings);
 
+/* Reads one provider's schema into the arena, or leaves *out as it is. Damage is a warning. */
+pk_error *installed_find(const struct pikes_guid *guid, struct arena *arena,
+                         const struct warning_sink *warnings, const struct schema_provider **out);
+
 /* Appends the bytes of the provider's file. */
 void installed_write(const struct installed_provider *provider, struct buffer *out);
 

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "schema/schema.h"
 
+enum {
+    MANIFEST_MAX_SIZE = 32 << 20
+};
+
 struct manifest_problem {
     bool is_error; /* else a warning */
     uint32_t line;
@@ -36,6 +40,11 @@ struct manifest {
 pk_error *manifest_load(const char *path, struct arena *arena, struct manifest *out);
 pk_error *manifest_parse(struct bytes xml, const char *path, struct arena *arena,
                          struct manifest *out);
+
+/* NULL if it has none. */
+const struct manifest_problem *manifest_first_error(const struct manifest *manifest);
+/* Fails if nothing in it can be decoded with. */
+pk_error *manifest_require_provider(const struct manifest *manifest);
 
 /* Such as "UTF-16LE", by the byte order mark or else by XML's own rule; NULL for any other. */
 const char *manifest_wide_encoding(struct bytes file);

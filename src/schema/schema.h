@@ -91,8 +91,9 @@ enum out_type {
 };
 
 enum {
-    SCHEMA_MAX_DEPTH = 16,     /* field lists inside one another, counting the template's own */
-    SCHEMA_MAX_EXTENT = 65535, /* the largest fixed count or length */
+    SCHEMA_MAX_DEPTH = 16,       /* field lists inside one another, counting the template's own */
+    SCHEMA_MAX_EXTENT = 65535,   /* the largest fixed count or length */
+    SCHEMA_OTHER_VERSIONS = 255, /* a classic event of this version stands for those not listed */
 };
 
 /* Where a field's count or length comes from. */

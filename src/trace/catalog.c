@@ -5,6 +5,7 @@
 #include <pikes/provider.h>
 
 #include "schema/compiled.h"
+#include "schema/manifest_set.h"
 #include "schema/tracelogging.h"
 
 /* Where the stored flags hold the form. */
@@ -48,7 +49,6 @@ pk_error *type_description_read(struct cursor *in, struct type_description *out)
 void catalog_deinit(struct catalog *catalog)
 {
     map_deinit(&catalog->schemas);
-    map_deinit(&catalog->providers);
     map_deinit(&catalog->types);
     buffer_deinit(&catalog->key);
     arena_deinit(&catalog->arena);
@@ -67,10 +67,11 @@ pk_error *catalog_add_schema(struct catalog *catalog, struct cursor *in)
     return NULL;
 }
 
-pk_error *catalog_add_provider(struct catalog *catalog, const struct schema_provider *provider)
+pk_error *catalog_find_manifest(struct catalog *catalog, const struct pikes_guid *guid,
+                                const struct schema_provider **out)
 {
-    TRY_ALLOC(map_put(&catalog->providers, MAP_KEY(provider->guid), provider));
-    return NULL;
+    *out = NULL;
+    return catalog->manifests ? manifest_set_find(catalog->manifests, guid, out) : NULL;
 }
 
 static pk_error *read_metadata(struct catalog *catalog, struct bytes metadata,
@@ -98,13 +99,25 @@ static void prefer_provider(struct event_type *type, const struct schema_provide
     }
 }
 
+static const struct schema_event *find_event(const struct schema_provider *provider,
+                                             const struct event_type *type)
+{
+    if (!provider)
+        return NULL;
+    const struct schema_event *event =
+        schema_find_event(provider, type->descriptor.id, type->descriptor.version);
+    if (!event && type->form == EVENT_FORM_CLASSIC)
+        return schema_find_event(provider, type->descriptor.id, SCHEMA_OTHER_VERSIONS);
+    return event;
+}
+
 static pk_error *find_schema(struct catalog *catalog, const struct type_description *description,
                              struct event_type *type)
 {
     const struct schema_provider *candidates[] = {
-        map_get(&catalog->schemas, MAP_KEY(description->schema_id)),
-        map_get(&catalog->providers, MAP_KEY(description->provider_guid)),
-    };
+        map_get(&catalog->schemas, MAP_KEY(description->schema_id)), NULL};
+    if (catalog->prefers_providers || (!description->schema && !find_event(candidates[0], type)))
+        TRY(catalog_find_manifest(catalog, &description->provider_guid, &candidates[1]));
     type->provider = candidates[0] ? candidates[0] : candidates[1];
     if (description->schema || !type->provider)
         type->provider = description->provider;
@@ -115,9 +128,7 @@ static pk_error *find_schema(struct catalog *catalog, const struct type_descript
     if (description->form == EVENT_FORM_TRACELOGGING)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(candidates) && !type->schema; i++) {
-        if (candidates[i])
-            type->schema =
-                schema_find_event(candidates[i], type->descriptor.id, type->descriptor.version);
+        type->schema = find_event(candidates[i], type);
         if (type->schema)
             type->provider = candidates[i];
     }

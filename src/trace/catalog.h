@@ -11,6 +11,7 @@ enum {
     TYPE_DERIVED = 8, /* a reader made its events from another format's own, for the tables */
 };
 
+struct manifest_set;
 struct pikes_event;
 
 /* All that a trace says about a kind of event. */
@@ -40,10 +41,10 @@ pk_error *type_description_read(struct cursor *in, struct type_description *out)
 /* A zeroed catalog is ready to use. */
 struct catalog {
     struct arena arena;
-    struct map schemas;     /* by id */
-    struct map providers;   /* by GUID: for events whose trace has no schema */
-    struct map types;       /* by description */
-    bool prefers_providers; /* as in reader_options */
+    struct map schemas;             /* by id */
+    struct manifest_set *manifests; /* for events whose trace has no schema; or NULL */
+    struct map types;               /* by description */
+    bool prefers_providers;         /* as in reader_options */
     struct buffer key;
     uint64_t last_names_id; /* for event.names_id */
 };
@@ -52,8 +53,9 @@ void catalog_deinit(struct catalog *catalog);
 
 /* Reads a compiled schema, unless one with its id is known. */
 pk_error *catalog_add_schema(struct catalog *catalog, struct cursor *in);
-/* The provider must outlive the catalog. It replaces an earlier one with the same GUID. */
-pk_error *catalog_add_provider(struct catalog *catalog, const struct schema_provider *provider);
+/* The user's manifest for a provider, which this loads if need be; or NULL. */
+pk_error *catalog_find_manifest(struct catalog *catalog, const struct pikes_guid *guid,
+                                const struct schema_provider **out);
 
 /* Metadata that cannot be read gives a type with no schema, not an error. */
 pk_error *catalog_type(struct catalog *catalog, const struct type_description *description,

@@ -58,8 +58,7 @@ static pk_error *find_copies(struct reader *reader)
 static pk_error *open_all(struct reader *reader, const struct reader_options *options)
 {
     reader->context.catalog.prefers_providers = options->prefers_providers;
-    for (size_t i = 0; i < options->provider_count; i++)
-        TRY(catalog_add_provider(&reader->context.catalog, options->providers[i]));
+    reader->context.catalog.manifests = options->manifests;
     if (options->symbols) {
         TRY(late_names_init(&reader->names, options->symbols));
         reader->context.search = symbolizer_search(reader->names.symbolizer);

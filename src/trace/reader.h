@@ -11,6 +11,7 @@
 struct buffer;
 struct commands;
 struct late_names;
+struct manifest_set;
 struct reader;
 struct stack_table;
 struct stream_sink;
@@ -42,9 +43,8 @@ struct reader_censor {
 struct reader_options {
     const char *const *paths; /* files, archives or folders; "-" is standard input */
     size_t path_count;
-    /* For events whose trace has no schema for them. They must outlive the reader. */
-    const struct schema_provider *const *providers;
-    size_t provider_count;
+    /* For events whose trace has no schema for them. It must outlive the reader. Or NULL. */
+    struct manifest_set *manifests;
     struct warning_sink warnings; /* told of each damaged place as it is found */
     struct live_options live;     /* in place of the paths */
     stream_opener *open;          /* or NULL */
@@ -52,7 +52,7 @@ struct reader_options {
     /* With NULL, frames have only the names that their trace holds. */
     const struct symbolizer_options *symbols;
     struct watch *watch; /* or NULL */
-    /* `providers` also replace a trace's own schema, for events whose fields lie alike. */
+    /* `manifests` also replace a trace's own schema, for events whose fields lie alike. */
     bool prefers_providers;
     const struct suppressions *suppressions; /* it only carries them to its tables; or NULL */
     const struct reader_censor *censor;      /* or NULL */

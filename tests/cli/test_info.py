@@ -77,7 +77,7 @@ def test_a_folder_of_imperfect_manifests_still_decodes():
     Path("schemas/other.xml").write_text("<other/>")
     result = pikes("dump", "--manifest=schemas")
     assert result.stdout.endswith(" a=5\n")
-    assert "REPLAY.MAN:" in result.stderr and "other.xml" in result.stderr
+    assert "REPLAY.MAN:" in result.stderr and "other.xml" not in result.stderr
 
 
 def test_damage_fails_only_under_strict():

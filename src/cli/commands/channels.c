@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/guid.h"
 #include "base/text.h"
 #include "cli/commands/manifest.h"
@@ -11,6 +12,7 @@
 #include "wire/log.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 static const char *const scope_words[] = {"for this user", "system-wide"};
 
@@ -46,15 +48,91 @@ static pk_error *print_channels(const struct installed_provider *provider)
     return NULL;
 }
 
+struct folder_install {
+    struct store *store;
+    struct arena arena;
+    size_t installed;
+    size_t with_errors; /* files */
+    size_t with_unused_channels;
+};
+
+/* A dump of a system's manifests has a thousand channels, which no program here writes to. */
+static pk_error *install_to_decode(struct folder_install *install, const struct manifest *manifest,
+                                   const struct schema_provider *schema)
+{
+    char guid[GUID_TEXT_SIZE];
+    if (guid_is_zero(&schema->guid))
+        return error_new("%s:%u: the provider has no valid GUID", manifest->path, schema->line);
+    const struct installed_provider *now,
+        *before = store_find(install->store, guid_format(&schema->guid, guid));
+    bool logs = before && before->head.header.channel_count;
+    if (logs && manifest->error_count)
+        return error_new("%s: it has errors, and the installed %s has channels", manifest->path,
+                         before->schema->name);
+    TRY(store_install(install->store, schema, manifest->path, logs ? STORE_TO_LOG : STORE_TO_DECODE,
+                      &now));
+    install->installed++;
+    install->with_unused_channels += !logs && schema->channel_count;
+    return NULL;
+}
+
+static pk_error *install_member(void *context, const char *path)
+{
+    struct folder_install *install = context;
+    struct manifest manifest;
+    pk_error *error = manifest_load(path, &install->arena, &manifest);
+    if (error || (error = manifest_require_provider(&manifest)))
+        return error_tolerate(error, &console_warnings, "skipped");
+    install->with_errors += manifest.error_count > 0;
+    for (size_t i = 0; i < manifest.provider_count; i++) {
+        error = install_to_decode(install, &manifest, &manifest.providers[i]);
+        TRY(error && error->errnum ? error : error_tolerate(error, &console_warnings, "skipped"));
+    }
+    return NULL;
+}
+
+static pk_error *install_folder(const char *path, enum pk_scope scope)
+{
+    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    TRY(store_init(&store, scope, &console_warnings));
+    struct folder_install install = {.store = &store};
+    pk_error *error = manifest_folder_visit(path, install_member, &install);
+    arena_deinit(&install.arena);
+    TRY(error);
+    if (!install.installed)
+        return error_new("%s: nothing was installed from it", path);
+    TRY(print_line("Installed %zu provider%s %s, in %s", install.installed,
+                   install.installed == 1 ? "" : "s", scope_words[scope], store.directory));
+    if (install.with_errors)
+        TRY(print_line(
+            "  Files with errors, of which the rest is used: %zu. \"pikes manifest check "
+            "FILE\" lists them.",
+            install.with_errors));
+    if (install.with_unused_channels)
+        TRY(print_line("  Providers whose channels are not logged: %zu. \"pikes manifest install "
+                       "FILE\" sets them up.",
+                       install.with_unused_channels));
+    return NULL;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 pk_error *channels_install(const char *path, enum pk_scope scope)
 {
+    if (is_folder(path))
+        return install_folder(path, scope);
     AUTO_ARENA struct arena arena = {0};
     struct manifest manifest;
     TRY(manifest_load(path, &arena, &manifest));
     manifest_print_problems(&manifest);
     if (manifest.error_count || !manifest.provider_count)
-        return error_new("%s: not installed: it has %s", path,
-                         manifest.error_count ? "errors" : "no provider");
+        return error_new(
+            "%s: not installed: it has %s%s", path, manifest.error_count ? "errors" : "no provider",
+            manifest.provider_count ? "; to decode with the rest of it, install its folder" : "");
     CLEANUP(store_deinit) struct store store = STORE_INIT;
     TRY(store_init(&store, scope, &console_warnings));
     bool has_channels = false;
@@ -62,7 +140,7 @@ pk_error *channels_install(const char *path, enum pk_scope scope)
         char guid[GUID_TEXT_SIZE];
         const struct installed_provider *now,
             *before = store_find(&store, guid_format(&manifest.providers[i].guid, guid));
-        TRY(store_install(&store, &manifest.providers[i], path, &now));
+        TRY(store_install(&store, &manifest.providers[i], path, STORE_TO_LOG, &now));
         const char *verb = !before                                        ? "Installed"
                            : bytes_equal(before->compiled, now->compiled) ? "Reinstalled"
                                                                           : "Upgraded";
@@ -84,12 +162,31 @@ static pk_error *remove_one(struct store *store, struct installed_provider *prov
                       provider->schema->name, scope_words[store->scope]);
 }
 
+/* Those that were installed from files in it. */
+static pk_error *remove_folder(struct store *store, const char *folder)
+{
+    size_t length = strlen(folder), count = 0;
+    length += length && folder[length - 1] != '/';
+    for (size_t i = store->installed.providers.count; i-- > 0;) {
+        struct installed_provider *provider = store->installed.providers.items[i];
+        if (starts_with(provider->manifest, folder) &&
+            (size_t)folder_length(provider->manifest) == length &&
+            provider->manifest[length - 1] == '/') {
+            TRY(store_uninstall(store, provider));
+            count++;
+        }
+    }
+    return !count ? NULL
+                  : print_line("Uninstalled %zu provider%s that had been installed %s.", count,
+                               count == 1 ? "" : "s", scope_words[store->scope]);
+}
+
 /* By the providers in it, and by its path, since the file may have changed or gone. */
 static pk_error *remove_manifest(struct store *store, const char *path)
 {
     AUTO_ARENA struct arena arena = {0};
     struct manifest manifest = {0};
-    if (access(path, F_OK) == 0)
+    if (access(path, F_OK) == 0 && !is_folder(path))
         TRY(manifest_load(path, &arena, &manifest));
     AUTO_FREE char *real = realpath(path, NULL);
     AUTO_FREE char *here = getcwd(NULL, 0);
@@ -105,7 +202,7 @@ static pk_error *remove_manifest(struct store *store, const char *path)
         if (matches)
             TRY(remove_one(store, provider));
     }
-    return NULL;
+    return remove_folder(store, absolute);
 }
 
 pk_error *channels_uninstall(const char *what, enum pk_scope scope)
@@ -114,7 +211,11 @@ pk_error *channels_uninstall(const char *what, enum pk_scope scope)
     TRY(store_init(&store, scope, &console_warnings));
     struct installed_provider *named = store_find(&store, what);
     size_t before = store.installed.providers.count;
-    TRY(named ? remove_one(&store, named) : remove_manifest(&store, what));
+    if (!named)
+        TRY(remove_manifest(&store, what));
+    /* Each class of a classic provider is installed by itself, under the provider's name. */
+    for (; named; named = store_find(&store, what))
+        TRY(remove_one(&store, named));
     if (store.installed.providers.count == before)
         return error_new("%s is not installed %s; \"pikes manifest list\" shows what is", what,
                          scope_words[scope]);

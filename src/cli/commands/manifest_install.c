@@ -102,10 +102,15 @@ static const struct option_spec list_options[] = {
 
 const struct command command_manifest_install = {
     .name = "install",
-    .summary = "Install or upgrade manifests, so that their channels are logged.",
-    .operands = "FILE...",
-    .details = "Admin and Operational channels, and Application, are then written with no session\n"
-               "running, also by programs that have already started. \"pikes log\" shows them.\n",
+    .summary = "Install or upgrade manifests, to decode events and to log their channels.",
+    .operands = "(FILE | FOLDER)...",
+    .details =
+        "Admin and Operational channels, and Application, are then written with no session\n"
+        "running, also by programs that have already started. \"pikes log\" shows them.\n"
+        "\n"
+        "The manifests of a folder, such as a dump of Windows' own, are installed only to decode\n"
+        "with, and may have errors. Every command that reads traces then loads those that it "
+        "needs.\n",
     .options = {scope_options},
     .run = install,
 };
@@ -113,7 +118,7 @@ const struct command command_manifest_install = {
 const struct command command_manifest_uninstall = {
     .name = "uninstall",
     .summary = "Remove installed providers. Their logs stay readable.",
-    .operands = "(FILE | PROVIDER | GUID)...",
+    .operands = "(FILE | FOLDER | PROVIDER | GUID)...",
     .options = {scope_options},
     .run = uninstall,
 };

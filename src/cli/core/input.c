@@ -37,8 +37,7 @@ static pk_error *open_traces(struct input *input, const char *const *paths, size
 {
     input->opened = (struct reader_options){paths,
                                             count,
-                                            input->settings.manifests.providers.items,
-                                            input->settings.manifests.providers.count,
+                                            &input->settings.manifests,
                                             console_warnings,
                                             .open = input->open,
                                             .request = input->request,
@@ -137,8 +136,7 @@ static pk_error *on_idle(void *context)
 static pk_error *open_session(struct input *input, const struct arguments *arguments,
                               int64_t *until)
 {
-    struct reader_options options = {.providers = input->settings.manifests.providers.items,
-                                     .provider_count = input->settings.manifests.providers.count,
+    struct reader_options options = {.manifests = &input->settings.manifests,
                                      .warnings = console_warnings,
                                      .live = {input->live.session, on_idle, input},
                                      .symbols = &input->settings.symbols};

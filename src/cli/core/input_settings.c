@@ -56,11 +56,11 @@ pk_error *input_settings_init(struct input_settings *settings, const struct argu
         TRY(error_prefix(filter_create(text, &settings->filters.items[settings->filters.count - 1]),
                          "--where"));
     }
-    /* First, so that a manifest that is named replaces the installed one. */
-    TRY(manifest_set_add_installed(&settings->manifests, &console_warnings));
+    settings->manifests =
+        (struct manifest_set){.uses_installed = true, .warnings = console_warnings};
     position = 0;
     for (const char *path; (path = arguments_next(arguments, "manifest", &position));)
-        TRY(manifest_set_add(&settings->manifests, path, &console_warnings));
+        TRY(manifest_set_add(&settings->manifests, path));
     return NULL;
 }
 

@@ -209,7 +209,8 @@ static pk_error *check_numbers(const struct store *store, const struct installed
 }
 
 pk_error *store_install(struct store *store, const struct schema_provider *schema,
-                        const char *manifest, const struct installed_provider **out)
+                        const char *manifest, enum store_use use,
+                        const struct installed_provider **out)
 {
     struct arena *arena = &store->installed.arena;
     AUTO_BUFFER struct buffer compiled = {0};
@@ -227,9 +228,9 @@ pk_error *store_install(struct store *store, const struct schema_provider *schem
         .schema = schema,
     };
     TRY_ALLOC(provider->path && provider->manifest && provider->compiled.data);
-    for (size_t i = 0; i < schema->channel_count; i++)
+    for (size_t i = 0; use == STORE_TO_LOG && i < schema->channel_count; i++)
         add_channel(store, provider, &schema->channels[i]);
-    for (size_t i = 0; i < schema->event_count; i++) {
+    for (size_t i = 0; use == STORE_TO_LOG && i < schema->event_count; i++) {
         if (schema->events[i].channel)
             add_channel(store, provider, schema->events[i].channel);
     }

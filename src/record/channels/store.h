@@ -22,12 +22,18 @@ void store_deinit(struct store *store);
 /* By name in any letter case, or by GUID. NULL if it is not installed. */
 struct installed_provider *store_find(const struct store *store, const char *name);
 
+enum store_use {
+    STORE_TO_LOG,    /* its channels are set up too */
+    STORE_TO_DECODE, /* they are not */
+};
+
 /*
  * Replaces a provider with the same GUID, and keeps the settings that commands have chosen.
  * The schema must outlive the store.
  */
 pk_error *store_install(struct store *store, const struct schema_provider *schema,
-                        const char *manifest, const struct installed_provider **out);
+                        const char *manifest, enum store_use use,
+                        const struct installed_provider **out);
 pk_error *store_uninstall(struct store *store, struct installed_provider *provider);
 
 struct channel_change {

@@ -3,10 +3,6 @@
 
 #include "base/file.h"
 
-enum {
-    LARGEST_MANIFEST = 32 << 20
-};
-
 static void parser_deinit(struct parser *parser)
 {
     arena_deinit(&parser->scratch);
@@ -50,9 +46,9 @@ static void read_providers(struct parser *parser, const xmlNode *root, struct ma
 
 static void read_document(struct parser *parser, struct bytes xml, struct manifest *out)
 {
-    if (xml.size > LARGEST_MANIFEST) {
+    if (xml.size > MANIFEST_MAX_SIZE) {
         report_error_at(parser, 1, "the manifest is over the limit of %d MB",
-                        LARGEST_MANIFEST >> 20);
+                        MANIFEST_MAX_SIZE >> 20);
         return;
     }
     xmlDoc *document = document_parse(parser, xml);
@@ -81,6 +77,24 @@ pk_error *manifest_parse(struct bytes xml, const char *path, struct arena *arena
 pk_error *manifest_load(const char *path, struct arena *arena, struct manifest *out)
 {
     AUTO_BUFFER struct buffer xml = {0};
-    TRY(file_read(path, LARGEST_MANIFEST, &xml));
+    TRY(file_read(path, MANIFEST_MAX_SIZE, &xml));
     return manifest_parse(buffer_bytes(&xml), path, arena, out);
+}
+
+const struct manifest_problem *manifest_first_error(const struct manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->problem_count; i++) {
+        if (manifest->problems[i].is_error)
+            return &manifest->problems[i];
+    }
+    return NULL;
+}
+
+pk_error *manifest_require_provider(const struct manifest *manifest)
+{
+    const struct manifest_problem *problem = manifest_first_error(manifest);
+    if (manifest->provider_count)
+        return NULL;
+    return problem ? error_new("%s:%u: %s", manifest->path, problem->line, problem->message)
+                   : error_new("%s: it describes no provider", manifest->path);
 }

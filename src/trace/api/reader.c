@@ -42,17 +42,14 @@ static pk_error *open_traces(struct pikes_reader *reader,
                              const struct pikes_reader_options *options)
 {
     struct warning_sink warnings = {options->warn, options->context};
+    reader->manifests = (struct manifest_set){.uses_installed = true, .warnings = warnings};
     for (size_t i = 0; i < options->manifest_count; i++)
-        TRY(manifest_set_add(&reader->manifests, options->manifests[i], &warnings));
+        TRY(manifest_set_add(&reader->manifests, options->manifests[i]));
     const char **paths = ARENA_NEW(&reader->arena, const char *, options->path_count);
     TRY_ALLOC(paths);
     for (size_t i = 0; i < options->path_count; i++)
         TRY_ALLOC(paths[i] = arena_strdup(&reader->arena, options->paths[i]));
-    struct reader_options inner = {paths,
-                                   options->path_count,
-                                   reader->manifests.providers.items,
-                                   reader->manifests.providers.count,
-                                   warnings,
+    struct reader_options inner = {paths, options->path_count, &reader->manifests, warnings,
                                    .symbols = &(struct symbolizer_options){.warnings = warnings}};
     return reader_create(&inner, &reader->reader);
 }

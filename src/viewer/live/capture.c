@@ -104,11 +104,10 @@ static pk_error *open_reader(struct capture *capture, const struct capture_reque
 {
     static const struct symbolizer_options usual_symbols;
     struct event_cache *cache = &capture->list.cache;
-    TRY(manifest_set_add_installed(&capture->manifests, NULL));
+    capture->manifests.uses_installed = true;
     for (size_t i = 0; i < request->manifest_count; i++)
-        TRY(manifest_set_add(&capture->manifests, request->manifests[i], NULL));
-    struct reader_options options = {.providers = capture->manifests.providers.items,
-                                     .provider_count = capture->manifests.providers.count,
+        TRY(manifest_set_add(&capture->manifests, request->manifests[i]));
+    struct reader_options options = {.manifests = &capture->manifests,
                                      .symbols = &usual_symbols,
                                      .prefers_providers = request->prefers_manifests};
     if (capture->log.name) {
