@@ -2,6 +2,7 @@
 #include "agent/signal_stack.h"
 
 #include "agent/next.h"
+#include "base/linux.h"
 #include "base/macros.h"
 #include "runtime/region.h"
 #include "runtime/side_call.h"

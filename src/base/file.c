@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file_claim.h"
+#include "base/linux.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -37,7 +38,7 @@ pk_error *file_read(const char *path, size_t limit, struct buffer *out)
 pk_error *file_replace(const char *path, struct bytes content)
 {
     AUTO_BUFFER struct buffer name = {0};
-    buffer_printf(&name, "%s.%d.tmp", path, gettid());
+    buffer_printf(&name, "%s.%d.tmp", path, current_tid());
     const char *temporary = buffer_string(&name);
     TRY(buffer_check(&name));
     TRY(file_check_not_written(path));

@@ -5,6 +5,7 @@
 #include "record/pool.h"
 
 #include "base/cleanup.h"
+#include "base/linux.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "wire/owner.h"
@@ -15,10 +16,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
-
-#ifndef MADV_COLLAPSE
-#define MADV_COLLAPSE 25
-#endif
 
 enum {
     CLOSE_WAITS = 1000

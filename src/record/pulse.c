@@ -5,6 +5,7 @@
 #include "record/pulse.h"
 
 #include "base/cleanup.h"
+#include "base/linux.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
 #include "wire/atomic.h"
@@ -49,7 +50,7 @@ void pulse_watch(struct pulse *pulse)
     pthread_getcpuclockid(pthread_self(), &clock);
     /* The beat may see only one of the two, which costs it one beat at most. */
     STORE(&pulse->watched_clock, clock);
-    STORE(&pulse->watched, gettid());
+    STORE(&pulse->watched, current_tid());
 }
 
 void pulse_init(struct pulse *pulse, struct pk_pool_memory *memory)

@@ -2,6 +2,7 @@
 #include "record/session.h"
 
 #include "base/buffer.h"
+#include "base/linux.h"
 #include "record/pool.h"
 #include "record/programs.h"
 #include "wire/owner.h"
@@ -68,9 +69,9 @@ static bool claim(struct pk_session *entry, uint64_t self)
     /* The owner is set after the claim, so it is the recorder's only once their tids agree. */
     bool is_gone = !pk_session_has_recorder(entry) ||
                    (pk_owner_tid(owner) == recorder && pk_owner_is_dead(owner, self));
-    if (!is_gone || !SWAP_IF(&entry->recorder, recorder, (uint32_t)gettid()))
+    if (!is_gone || !SWAP_IF(&entry->recorder, recorder, (uint32_t)current_tid()))
         return false;
-    STORE(&entry->owner, pk_owner_with_tid(self, (uint32_t)gettid()));
+    STORE(&entry->owner, pk_owner_with_tid(self, (uint32_t)current_tid()));
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "record/snapshot.h"
 
 #include "base/cleanup.h"
+#include "base/linux.h"
 #include "wire/atomic.h"
 #include "wire/owner.h"
 
@@ -134,7 +135,7 @@ pk_error *snapshot_write(struct recorder *recorder, const struct preamble *pream
     /* Page faults would let writers overtake the copying. */
     madvise(memory, pk_pool_bytes(shape), MADV_HUGEPAGE);
     copy->pool = (struct pk_pool){memory, *shape, recorder->pool.view->stacks};
-    copy->self = pk_owner_with_tid(pk_owner_self(), (uint32_t)gettid());
+    copy->self = pk_owner_with_tid(pk_owner_self(), (uint32_t)current_tid());
     writer_init(&copy->writer, &output->sink);
     drain_init(&copy->drain, &copy->pool, &recorder->timeline, &copy->writer);
 

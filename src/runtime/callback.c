@@ -1,6 +1,7 @@
 /* Compares each provider's slot with what its callback was last told, and tells it the rest. */
 #include "runtime/callback.h"
 
+#include "base/linux.h"
 #include "runtime/attach.h"
 #include "runtime/enablement.h"
 #include "wire/hash.h"
@@ -10,10 +11,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-
-#ifndef SYS_clone3
-#define SYS_clone3 435
-#endif
 
 enum {
     CHECK_INTERVAL_NS = 1000000000,

@@ -89,22 +89,27 @@ static NOINLINE bool find_in_mappings(uint64_t address, struct pk_image *out)
     return true;
 }
 
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-#pragma weak _dl_find_object
+/* struct dl_find_object, which older headers lack. */
+struct found_object {
+    uint64_t flags;
+    const void *start, *end;
+    const struct link_map *module;
+    uint64_t rest[12];
+};
+
+int pk_find_object(uint64_t address, struct found_object *out) __asm__("_dl_find_object")
+    __attribute__((weak, visibility("default")));
 
 static bool find_library(uint64_t address, struct pk_image *out)
 {
-    struct dl_find_object found;
-    if (!_dl_find_object)
+    struct found_object found;
+    if (!pk_find_object)
         return find_in_mappings(address, out);
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (pk_find_object(address, &found) != 0)
         return false;
-    *out = (struct pk_image){found.dlfo_map_start, found.dlfo_link_map->l_name};
+    *out = (struct pk_image){found.start, found.module->l_name};
     return true;
 }
-#else
-#define find_library find_in_mappings
-#endif
 
 /* A static program's loader does not know these, and for a program with gaps it gives one piece. */
 static bool find_kernel_image(uint64_t address, struct pk_image *out)

@@ -88,7 +88,8 @@ static inline uint32_t pk_log_checksum(const uint8_t *record, size_t size)
 static inline struct bytes pk_log_finish(void *record, enum pk_log_kind kind, size_t size)
 {
     struct pk_log_header *header = record;
-    *header = (struct pk_log_header){PK_LOG_MAGIC, 0, (uint32_t)size, PK_LOG_VERSION, kind};
+    *header = (struct pk_log_header){{0}, 0, (uint32_t)size, PK_LOG_VERSION, kind};
+    memcpy(header->magic, PK_LOG_MAGIC, sizeof header->magic);
     header->checksum = pk_log_checksum(record, size);
     return bytes_of(record, size);
 }

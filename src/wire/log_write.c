@@ -6,6 +6,7 @@
 #include "wire/log_write.h"
 
 #include "base/cleanup.h"
+#include "base/linux.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -35,7 +36,7 @@ static bool list(const struct pk_log *log, uint64_t floor, struct listing *out)
     *out = (struct listing){0};
     lseek(log->folder, 0, SEEK_SET);
     ssize_t got;
-    while ((got = getdents64(log->folder, log->window, LISTING_BYTES)) > 0) {
+    while ((got = syscall(SYS_getdents64, log->folder, log->window, LISTING_BYTES)) > 0) {
         for (ssize_t at = 0; at < got;) {
             const struct dirent64 *entry = (const struct dirent64 *)(log->window + at);
             at += entry->d_reclen;
@@ -78,7 +79,7 @@ bool pk_log_put(const struct pk_log *log, const char *name, struct bytes record)
 {
     /* A handler that interrupts this has another window. */
     char draft[PK_LOG_NAME_SIZE] = ".";
-    *pk_put_hex(pk_put_hex(draft + 1, (uint64_t)gettid(), 8), (uintptr_t)log->window, 16) = 0;
+    *pk_put_hex(pk_put_hex(draft + 1, (uint64_t)current_tid(), 8), (uintptr_t)log->window, 16) = 0;
     unlinkat(log->folder, draft, 0);
     AUTO_CLOSE int fd = openat(log->folder, draft, OPEN_FLAGS | O_CREAT | O_EXCL, 0600);
     struct stat folder;

@@ -1,6 +1,7 @@
 /* Gives shared pages their memory ahead of use. */
 #pragma once
 
+#include "base/linux.h"
 #include "wire/syscall.h"
 
 #include <errno.h>
@@ -8,10 +9,6 @@
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 /* False if there is no room, where touching the pages would be SIGBUS. True if it cannot ask. */
 static inline bool pk_populate(void *start, size_t size)

@@ -12,7 +12,7 @@ from harness import BUILD, ROOT, pikes, run
 SRC = ROOT / "src"
 
 # An entry is the start of a path under src/. * is any one name, and OWN the file's own source.
-INLINE = "base/bytes.h base/cleanup.h base/glob.h base/macros.h"  # these need no library
+INLINE = "base/bytes.h base/cleanup.h base/glob.h base/linux.h base/macros.h"  # need no library
 LAYOUTS = "sources/*/events.h"
 RUNTIME = f"{INLINE} {LAYOUTS} wire/ unwind/ runtime/"
 READER = f"{LAYOUTS} base/ wire/ schema/ unwind/ symbols/ trace/"

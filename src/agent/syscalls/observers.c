@@ -3,6 +3,7 @@
 
 #include "agent/agent.h"
 #include "agent/process/forks.h"
+#include "base/linux.h"
 #include "base/macros.h"
 #include "runtime/loader.h"
 #include "runtime/sandbox/program_call.h"
@@ -12,10 +13,6 @@
 
 #include <sys/auxv.h>
 #include <time.h>
-
-#ifndef SYS_clone3
-#define SYS_clone3 435
-#endif
 
 enum {
     MOST_OBSERVERS = 4,

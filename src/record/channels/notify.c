@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/guid.h"
+#include "base/linux.h"
 #include "base/timestamp.h"
 #include "trace/log/places.h"
 #include "wire/owner.h"
@@ -61,12 +62,21 @@ static void notify_own(const struct pikes_guid *guid)
     munmap(registry, sizeof *registry);
 }
 
+/* close_range takes Linux 5.9. */
+static void close_every_descriptor(void)
+{
+    if (syscall(SYS_close_range, 0, ~0u, 0) == 0)
+        return;
+    for (long fd = sysconf(_SC_OPEN_MAX); fd-- > 0;)
+        close((int)fd);
+}
+
 /* In a child that has only that user's rights, since the user controls what it maps. */
 static void notify_as(const struct stat *owner, const struct pikes_guid *guid)
 {
     pid_t child = fork();
     if (child == 0) {
-        closefrom(0);
+        close_every_descriptor();
         if (setgroups(0, NULL) == 0 && setgid(owner->st_gid) == 0 && setuid(owner->st_uid) == 0)
             notify_own(guid);
         _exit(0);

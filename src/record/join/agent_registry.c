@@ -1,6 +1,7 @@
 /* A thread has one list of robust futexes, and the recorder's is taken by its own session. */
 #include "record/join/agent_registry.h"
 
+#include "base/linux.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
 
@@ -13,7 +14,7 @@ static void *guard(void *context)
     struct agent_registry *registry = context;
     uint32_t *recorder = &registry->session.entry->recorder;
     session_watch_for_own_death(&registry->session);
-    STORE(recorder, (uint32_t)gettid());
+    STORE(recorder, (uint32_t)current_tid());
     syscall(SYS_futex, recorder, FUTEX_WAKE, 1, NULL, NULL, 0);
     while (!LOAD(&registry->is_over))
         pk_futex_wait(&registry->is_over, 0, 60 * NS_PER_SECOND);

@@ -1,6 +1,7 @@
 /* Sleeps until a ring may be a quarter full. */
 #include "record/perf/ring_reader.h"
 
+#include "base/linux.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
 #include "record/perf/procfs.h"
@@ -138,8 +139,8 @@ void thread_ask_for_promptness(void)
         uint32_t priority;
         uint64_t runtime, deadline, period;
     } wish = {sizeof wish, SCHED_OTHER, .runtime = SHORTEST_ROUND_NS};
-    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
-    wish.nice = getpriority(PRIO_PROCESS, (id_t)gettid());
+    setpriority(PRIO_PROCESS, (id_t)current_tid(), PRIO_MIN);
+    wish.nice = getpriority(PRIO_PROCESS, (id_t)current_tid());
     if (sched_getscheduler(0) == SCHED_OTHER)
         syscall(SYS_sched_setattr, 0, &wish, 0);
 }

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/linux.h"
 #include "schema/edit/starter.h"
 
 #include <errno.h>
@@ -237,7 +238,7 @@ static pk_error *replace_file(const struct draft *draft, struct bytes content)
     AUTO_FREE char *real = realpath(draft->path, NULL);
     const char *path = real ? real : draft->path;
     AUTO_BUFFER struct buffer name = {0};
-    buffer_printf(&name, "%.*s.pikes-%d.tmp", (int)(basename(path) - path), path, gettid());
+    buffer_printf(&name, "%.*s.pikes-%d.tmp", (int)(basename(path) - path), path, current_tid());
     const char *temporary = buffer_string(&name);
     TRY(buffer_check(&name));
     AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -1,6 +1,7 @@
 /* Checks of a program's memory, locks and I/O as it runs. */
 #include "sources/source.h"
 
+#include "base/linux.h"
 #include "cli/core/command.h"
 #include "record/abilities.h"
 #include "sources/verifier/commands/verifier_options.h"
@@ -33,10 +34,6 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     TRY(verifier_request_init(&request, arguments, 0));
     return verifier_probe_create(&request.settings, verifier_request_reproduction(&request), out);
 }
-
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#endif
 
 static pk_error *try_guard_pages(const char **remedy)
 {

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/linux.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,7 +89,7 @@ static char *name_beside(const char *target)
     int folder_length = slash ? (int)(slash - target) + 1 : 0;
     char *name;
     int size = asprintf(&name, "%.*s" TEMPORARY_START "%d.%u" TEMPORARY_ENDING, folder_length,
-                        target, gettid(), count++);
+                        target, current_tid(), count++);
     return size < 0 ? NULL : name;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/linux.h"
 #include "base/proc.h"
 
 #include <fcntl.h>
@@ -13,7 +14,8 @@
 #include <sys/syscall.h>
 
 enum {
-    LARGEST_DESCRIPTOR = 1 << 20
+    LARGEST_DESCRIPTOR = 1 << 20,
+    AIO_POLL = 5, /* IOCB_CMD_POLL */
 };
 
 static void visit_numbers(const char *text, const char *label, memory_visitor *visit, void *context)
@@ -127,7 +129,7 @@ bool kernel_is_aio_request(struct remote_memory *memory, uint64_t address)
         request.aio_fildes >= LARGEST_DESCRIPTOR ||
         request.aio_flags > (IOCB_FLAG_RESFD | IOCB_FLAG_IOPRIO))
         return false;
-    if (request.aio_lio_opcode == IOCB_CMD_POLL)
+    if (request.aio_lio_opcode == AIO_POLL)
         return request.aio_buf && request.aio_buf <= UINT16_MAX && !request.aio_nbytes;
     if (request.aio_lio_opcode == IOCB_CMD_FSYNC || request.aio_lio_opcode == IOCB_CMD_FDSYNC)
         return !request.aio_buf && !request.aio_nbytes && !request.aio_offset;

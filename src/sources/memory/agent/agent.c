@@ -4,6 +4,7 @@
 #include "agent/process/forks.h"
 #include "agent/syscalls/syscalls.h"
 #include "base/bytes.h"
+#include "base/linux.h"
 #include "runtime/side_call.h"
 #include "sources/memory/agent/requests.h"
 #include "sources/memory/events.h"
@@ -12,10 +13,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-
-#ifndef MREMAP_DONTUNMAP
-#define MREMAP_DONTUNMAP 4
-#endif
 
 static struct pikes_provider provider = PIKES_PROVIDER_INIT;
 static struct pikes_event events[] = {PK_EACH_MEMORY_EVENT(PK_AS_EVENT)};

@@ -1,6 +1,7 @@
 /* Spells out each argument by its letter in the call's signature. */
 #include "sources/syscalls/output/line.h"
 
+#include "base/errno_name.h"
 #include "base/escape.h"
 #include "base/macros.h"
 #include "sources/syscalls/tables/call.h"
@@ -11,6 +12,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* It applies if the bits of `mask` are `value`. A list ends in NULL. */
 struct constant {

@@ -20,8 +20,6 @@ bool system_call_read(const struct event *event, struct system_call *out);
 
 /* The errno with which it failed, or 0. */
 int system_call_errno(const struct system_call *call);
-/* Such as "ENOENT". NULL for 0, and "E?" for one that Linux does not have. */
-const char *errno_name(int number);
 
 /* Whether a `path` is that of a socket. */
 bool path_is_peer(struct bytes path);

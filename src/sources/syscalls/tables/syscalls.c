@@ -1,4 +1,5 @@
 /* The table syscalls: a row for each system call that returned. */
+#include "base/errno_name.h"
 #include "sources/syscalls/tables/rows.h"
 
 enum {

@@ -1,5 +1,6 @@
 /* Examines the signals of a crash. A fault at a guard page ends the program at that instruction. */
 #include "agent/signals.h"
+#include "base/linux.h"
 #include "sources/verifier/agent/core.h"
 
 #include <string.h>
@@ -41,12 +42,13 @@ static void report_crash(int number, const siginfo_t *info, pk_stack stack)
     struct finding finding = {PK_FINDING_CRASH_ON_FAILURE, stack, {{PK_ROLE_FAILED, failed}}};
     finding.module = verifier_node(failed)->owner;
     if (info->si_code <= 0) {
-        verifier_report(&finding, "SIG%s after %s was made to fail", sigabbrev_np(number), name);
+        verifier_report(&finding, "SIG%s after %s was made to fail", signal_abbreviation(number),
+                        name);
         return;
     }
     finding.address = (uintptr_t)info->si_addr;
     verifier_report(&finding, "SIG%s at address 0x%zx after %s was made to fail",
-                    sigabbrev_np(number), (size_t)finding.address, name);
+                    signal_abbreviation(number), (size_t)finding.address, name);
 }
 
 /* Using a null pointer is a crash also where the program has a handler for it. */

@@ -1,6 +1,7 @@
 /* Starts the checks: at the first hook, and again in each child. */
 #include "agent/allocator/allocator.h"
 #include "agent/allocator/handover.h"
+#include "base/linux.h"
 #include "sources/verifier/agent/core.h"
 #include "sources/verifier/agent/traps/traps.h"
 
@@ -76,7 +77,7 @@ NOINLINE void verifier_catch_up(void)
             pk_futex_wait(&(uint32_t){0}, 0, START_WAIT_NS);
     }
     verifier_thread.errno_at = &errno;
-    verifier_thread.tid = (uint32_t)gettid();
+    verifier_thread.tid = (uint32_t)current_tid();
     verifier_thread.generation = *verifier.generation;
     verifier_thread.is_busy = false;
     errno = saved_errno;

@@ -1,6 +1,7 @@
 /* Findings and queries as JSON. The keys of an object are the fields of the event behind it. */
 #include "sources/verifier/output/verifier.h"
 
+#include "base/errno_name.h"
 #include "base/text.h"
 #include "query/own_frames.h"
 
@@ -110,7 +111,7 @@ static void open_item(const struct defect_list *list, const struct verified_proc
     if (id != PK_VERIFIER_MODULE)
         put_own_stack(list, item->stack);
     if (list->is_for_page && id == PK_VERIFIER_FAULT)
-        put_text(list->out, "error", strerrorname_np((int)item->log.detail));
+        put_text(list->out, "error", errno_name((int)item->log.detail));
     if (!list->is_for_page || id != PK_VERIFIER_BLOCK)
         return;
     FOR_EACH_VERIFIED(owner, process, PK_VERIFIER_MODULE) {

@@ -2,6 +2,7 @@
 #include "sources/verifier/output/verifier.h"
 
 #include "base/columns.h"
+#include "base/errno_name.h"
 #include "base/timestamp.h"
 
 #include <inttypes.h>
@@ -164,7 +165,7 @@ static void append_descriptor(struct buffer *out, int64_t descriptor)
 
 static void append_fault(struct buffer *out, const struct verified_item *entry)
 {
-    const char *error = strerrorname_np((int)entry->log.detail);
+    const char *error = errno_name((int)entry->log.detail);
     begin_record(out, entry);
     append_descriptor(out, (int64_t)entry->log.address);
     buffer_printf(out, "Size:               0x%" PRIx64 "\nError:              %s\n",

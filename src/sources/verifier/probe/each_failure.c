@@ -1,6 +1,7 @@
 /* The runs need no recording: each has a segment, and only those that go wrong are saved. */
 #include "sources/verifier/probe/each_failure.h"
 
+#include "base/linux.h"
 #include "base/timestamp.h"
 #include "sources/verifier/probe/file.h"
 #include "sources/verifier/probe/gaps.h"
@@ -73,7 +74,7 @@ static void describe_end(const struct campaign *campaign, const struct trial *tr
                          const struct process_slot *slot, struct pk_verifier_finding *finding)
 {
     const struct pk_log_entry *failure = failure_in(slot);
-    const char *signal_name = sigabbrev_np(trial->ended_by);
+    const char *signal_name = signal_abbreviation(trial->ended_by);
     char outcome[64];
     if (trial->is_overdue)
         snprintf(outcome, sizeof outcome, "still running after %.3g s,",

@@ -1,6 +1,7 @@
 /* Findings and log entries go where the process puts its own. Nothing that it wrote is trusted. */
 #include "sources/verifier/probe/watch.h"
 
+#include "base/linux.h"
 #include "base/timestamp.h"
 #include "wire/clock.h"
 #include "wire/hash.h"
@@ -128,7 +129,7 @@ static void force(const struct pass *pass, struct pk_watched *shared,
     /* The process starts the cancel time of the others, if they have a cancel routine. */
     if (is_call) {
         SWAP_IF(&shared->cancelled, 0, pass->now);
-        tgkill(pass->pid, (pid_t)request->tid, PK_CANCEL_SIGNAL);
+        syscall(SYS_tgkill, pass->pid, (pid_t)request->tid, PK_CANCEL_SIGNAL);
     } else {
         pk_futex_ring(&pass->process->watch.forced);
     }

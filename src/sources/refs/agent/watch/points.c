@@ -46,7 +46,7 @@ unsigned pk_points_open(void)
 static bool change(const struct point *point, uintptr_t address, uint64_t tag)
 {
     int saved_errno = errno;
-    struct perf_event_attr settings = pk_watchpoint_settings(address, tag);
+    union pk_watchpoint_settings settings = pk_watchpoint_settings(address, tag);
     bool is_changed = getpid() == owner && is_open(point) &&
                       ioctl(point->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &settings) == 0;
     errno = saved_errno;

@@ -173,7 +173,6 @@ PRINT(dprintf, vdprintf, "dprintf", (int descriptor), (descriptor))
 PRINT(__dprintf_chk, __vdprintf_chk, "dprintf", (int descriptor, int flag), (descriptor, flag))
 SCAN(sscanf, vsscanf)
 SCAN(__isoc99_sscanf, __isoc99_vsscanf)
-#if __GLIBC_PREREQ(2, 38)
+/* What programs call since glibc 2.38. */
 SCAN(__isoc23_sscanf, __isoc23_vsscanf)
-#endif
 /* clang-format on */

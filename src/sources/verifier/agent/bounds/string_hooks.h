@@ -319,9 +319,10 @@ INTEGER(uintmax_t, NAME(strtoumax, wcstoumax))
 REAL(float, NAME(strtof, wcstof))
 REAL(double, NAME(strtod, wcstod))
 REAL(long double, NAME(strtold, wcstold))
-#if __GLIBC_PREREQ(2, 38)
+/* What programs call since glibc 2.38. */
 INTEGER(long, NAME(__isoc23_strtol, __isoc23_wcstol))
 INTEGER(long long, NAME(__isoc23_strtoll, __isoc23_wcstoll))
 INTEGER(unsigned long, NAME(__isoc23_strtoul, __isoc23_wcstoul))
 INTEGER(unsigned long long, NAME(__isoc23_strtoull, __isoc23_wcstoull))
-#endif
+INTEGER(intmax_t, NAME(__isoc23_strtoimax, __isoc23_wcstoimax))
+INTEGER(uintmax_t, NAME(__isoc23_strtoumax, __isoc23_wcstoumax))

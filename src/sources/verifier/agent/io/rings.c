@@ -3,28 +3,12 @@
  * the library. A completion stays readable after it was consumed, until the queue has gone round.
  */
 #include "sources/verifier/agent/io/requests.h"
+#include "sources/verifier/agent/io/uring.h"
 
 #include <dlfcn.h>
-#include <linux/io_uring.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-
-/* The start of liburing.so.2's struct io_uring. */
-struct uring {
-    struct {
-        unsigned *head, *tail, *mask, *entries, *flags, *dropped, *array;
-        struct io_uring_sqe *items;
-        unsigned submitted, filled;
-        uint64_t rest[4];
-    } submissions;
-    struct {
-        unsigned *head, *tail, *mask, *entries, *flags, *overflow;
-        struct io_uring_cqe *items;
-        uint64_t rest[4];
-    } completions;
-    unsigned flags;
-};
 
 /* Copies, since the program may move the struct or let it go out of scope. */
 static struct uring rings[PK_WATCHED_RINGS];
@@ -96,21 +80,22 @@ static void reap(int number, pk_stack stack)
         at = tail;
     }
     for (; at != tail; at++) {
-        struct io_uring_cqe *done =
+        struct uring_completion *done =
             &ring->completions.items[(at & *ring->completions.mask) * width];
         struct io_request *request = request_find(key_of(number, done->user_data));
         if (request && done->flags & IORING_CQE_F_MORE)
             request_stand(request);
         else if (request)
-            request_complete(request, done->res, stack);
+            request_complete(request, done->result, stack);
     }
     STORE(reaped, tail);
 }
 
-static void begin(int number, const struct io_uring_sqe *entry, pk_stack stack)
+static void begin(int number, const struct uring_submission *entry, pk_stack stack)
 {
-    struct io_request *other =
-        entry->opcode == IORING_OP_ASYNC_CANCEL ? request_find(key_of(number, entry->addr)) : NULL;
+    struct io_request *other = entry->opcode == IORING_OP_ASYNC_CANCEL
+                                   ? request_find(key_of(number, entry->address))
+                                   : NULL;
     if (other)
         request_cancel(other, stack);
     if (entry->flags & IOSQE_CQE_SKIP_SUCCESS)
@@ -122,7 +107,7 @@ static void begin(int number, const struct io_uring_sqe *entry, pk_stack stack)
     const char *name = entry->opcode < COUNT_OF(transfers) ? transfers[entry->opcode] : NULL;
     request_begin(
         &(struct io_request){key_of(number, entry->user_data), .descriptor = entry->fd,
-                             .size = entry->len, .status = rings[number].completions.tail,
+                             .size = entry->size, .status = rings[number].completions.tail,
                              .begun = stack,
                              .is_standing = !name || other || entry->flags & IOSQE_FIXED_FILE},
         name ? name : "uring");

@@ -1,17 +1,13 @@
 /* Maps spans, and puts guard pages in them: by madvise where the kernel can, else by mprotect. */
 #include "sources/verifier/agent/pool/span.h"
 
+#include "base/linux.h"
 #include "runtime/side_call.h"
 #include "sources/verifier/agent/traps/gate.h"
 #include "wire/mapping.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
-
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#define MADV_GUARD_REMOVE 103
-#endif
 
 enum {
     /* Guard pages use up addresses quickly, and take this fraction of a limit at most. */

@@ -25,16 +25,25 @@ PK_HOOK struct mallinfo mallinfo(void)
     return usage;
 }
 
-#if __GLIBC_PREREQ(2, 33)
-PK_HOOK struct mallinfo2 mallinfo2(void)
+/* struct mallinfo2, of glibc 2.33. */
+struct wide_usage {
+    size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
+};
+
+PK_HOOK struct wide_usage wide_mallinfo(void) __asm__("mallinfo2");
+
+/* Programs look this up to learn whether libc has it, so it must work on an older one too. */
+struct wide_usage wide_mallinfo(void)
 {
-    struct mallinfo2 usage = PK_NEXT(mallinfo2)();
+    static struct pk_next_slot next __attribute__((section("pk_next_slots"), used)) = {"mallinfo2"};
+    struct wide_usage usage = {0};
+    if (next.found)
+        usage = ((__typeof__(&wide_mallinfo))next.found)();
     size_t bytes = bytes_in_use();
     usage.arena += bytes;
     usage.uordblks += bytes;
     return usage;
 }
-#endif
 
 PK_HOOK int malloc_trim(size_t padding)
 {

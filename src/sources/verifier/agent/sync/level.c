@@ -1,4 +1,5 @@
 /* Keeps each thread's level, and reports the calls that its level forbids. */
+#include "base/linux.h"
 #include "sources/verifier/agent/core.h"
 #include "sources/verifier/agent/sync/sync.h"
 #include "wire/hash.h"
@@ -118,7 +119,7 @@ static void check_in_handler(const char *name, enum hazard hazard, pk_stack stac
     if (!(hazard & (HAZARD_UNSAFE | HAZARD_SLEEPS)) || !is_new_fault(stack))
         return;
     bool is_unsafe = hazard & HAZARD_UNSAFE;
-    const char *signal = sigabbrev_np(self.innermost.signal);
+    const char *signal = signal_abbreviation(self.innermost.signal);
     struct finding finding = {
         is_unsafe ? PK_FINDING_UNSAFE_IN_SIGNAL : PK_FINDING_BLOCKING_AT_RAISED_LEVEL,
         stack,

@@ -6,6 +6,7 @@
 
 #ifdef __x86_64__
 
+#include "base/linux.h"
 #include "runtime/sandbox/entering.h"
 
 #include <linux/audit.h>
@@ -60,13 +61,8 @@ static const uint8_t treatments[] = {
     D(inotify_init), D(inotify_init1), D(inotify_add_watch), D(inotify_rm_watch),
     D(timerfd_gettime), D(timer_create), D(timer_settime), D(timer_gettime), D(timer_delete),
     D(setpriority), D(sched_setaffinity), D(sched_getparam), D(sched_get_priority_min),
-    D(sched_get_priority_max), D(capget), D(get_mempolicy), D(membarrier),
-#ifdef SYS_close_range
-    D(close_range),
-#endif
-#ifdef SYS_faccessat2
+    D(sched_get_priority_max), D(capget), D(get_mempolicy), D(membarrier), D(close_range),
     D(faccessat2),
-#endif
 
     [SYS_readv] = INDIRECT, [SYS_writev] = INDIRECT, [SYS_preadv] = INDIRECT,
     [SYS_pwritev] = INDIRECT, [SYS_sendmsg] = INDIRECT, [SYS_recvmsg] = INDIRECT,
