@@ -46,7 +46,12 @@ def test_each_kind_of_wait_has_its_waker(record):
     assert {name for name, _, _ in planted} == set(calls)
     for name, waiter, waker in planted:
         row = found[f"wait_{name}"]
-        assert (row["tid"], row["waker_tid"], row["waker"]) == (waiter, waker, "waker"), name
+        assert (
+            row["tid"],
+            row["waker_tid"],
+        ) == (waiter, waker), name
+        # Nothing tells a poll who has sent a signal.
+        assert row["waker"] in ("waker", "waker (likely)" if name == "signal" else "waker"), name
         assert calls[name] in row["call"], name
         assert bool(row["lock"]) == (name in ("mutex", "rwlock", "semaphore")), name
         if name not in ("join", "child"):
@@ -100,6 +105,24 @@ def test_a_write_that_is_not_recorded_gives_no_other_the_credit(record):
     found = wakers()
     assert found.pop("wait_datagram") in ("", f"{name} (likely)")
     assert found == dict.fromkeys(ways[:-1], "")
+
+
+@pytest.mark.parametrize("record", ["perf", "timer"], indirect=True)
+def test_a_waker_among_decoys_is_right_or_marked_or_absent(record):
+    seed = os.environ.get("PIKES_SEED", 1)
+    rounds = [line.split() for line in record(program("cpu/decoys.c"), seed).splitlines()]
+    query = "select *, max(duration_ns) from waits where caller = 'take' and reason = 'blocked' "
+    found = {row["tid"]: row for row in rows("sql", query + "group by tid")}
+    wrong, plain = [], {}
+    for way, waiter, waker, is_plain in rounds:
+        row = found[waiter]
+        is_marked = row["waker"].endswith("(likely)")
+        if row["waker_tid"] not in ("", waker) and not is_marked:
+            wrong.append(way)
+        if is_plain == "1" and row["waker_tid"] == waker:
+            plain[way] = is_marked
+    assert not wrong
+    assert plain == {way: way in ("polled_signalfd", "full_socket") for way, *_ in rounds}
 
 
 def test_a_running_program_is_joined_for_its_wakers():

@@ -122,7 +122,8 @@ static sigset_t *user_signal(void)
       WRITE)                                                                                    \
     X(select, true, (PIPE, FD_SET(fds[0], &selected)), NOTHING,                                 \
       CHECK(select(fds[0] + 1, &selected, NULL, NULL, NULL) == 1), WRITE)                       \
-    X(eventfd, false, (fds[0] = fds[1] = eventfd(0, 0), watch()), NOTHING, EPOLL, WRITE)        \
+    X(eventfd, false, (fds[0] = fds[1] = eventfd(0, 0), watch()), NOTHING, EPOLL,               \
+      eventfd_write(fds[1], 1))                                                                 \
     X(signal, true, (fds[0] = signalfd(-1, user_signal(), 0), watch()), NOTHING, EPOLL,         \
       kill(getppid(), SIGUSR1))                                                                 \
     X(child, true, NOTHING, NOTHING, CHECK(waitpid(waker_id, NULL, 0) > 0), _exit(0))

@@ -154,6 +154,20 @@ static uint64_t written_object(const struct pk_system_call *call)
                : 0;
 }
 
+static bool is_on_eventfd(const struct pk_system_call *call)
+{
+    return pk_endpoint_of((int)call->arguments[0])->kind == PK_ENDPOINT_EVENTFD;
+}
+
+static uint64_t sent_signal(const struct pk_system_call *call)
+{
+    const long *arguments = call->arguments;
+    return call->number == SYS_kill
+               ? pk_signal_object((uint32_t)arguments[0], 0, (uint32_t)arguments[1])
+               : pk_signal_object((uint32_t)arguments[0], (uint32_t)arguments[1],
+                                  (uint32_t)arguments[2]);
+}
+
 static bool begin_connect(const struct pk_system_call *call)
 {
     int type = 0;
@@ -227,16 +241,14 @@ static bool begin_any(const struct pk_system_call *call, enum kind kind)
     case WRITES_PARTS:
     case COPIES:
         return begin(call, PK_ROLE_WRITE, written_object(call),
-                     kind == WRITES ? (uint64_t)arguments[2] : PK_UNCOUNTED);
+                     kind == WRITES && !is_on_eventfd(call) ? (uint64_t)arguments[2]
+                                                            : PK_UNCOUNTED);
     case CONNECTS:
         return begin_connect(call);
     case USES_FUTEX:
         return begin_futex(call);
     case SIGNALS:
-        return begin(call, PK_ROLE_WRITE,
-                     pk_object(PK_OBJECT_SIGNAL, (uint32_t)arguments[0],
-                               (uint32_t)arguments[call->number == SYS_kill ? 1 : 2]),
-                     1);
+        return begin(call, PK_ROLE_WRITE, sent_signal(call), 1);
     case EXITS:
         begin_exit(call);
         return false;
@@ -301,14 +313,14 @@ static void note_new_descriptors(const struct pk_system_call *call)
         break;
     case SYS_eventfd2:
         object = pk_object(PK_OBJECT_EVENTFD, own_pid, ADD(&eventfds, 1));
-        pk_endpoint_set((int)call->result, object, object);
+        pk_endpoint_set((int)call->result, PK_ENDPOINT_EVENTFD, object, object);
         break;
     case SYS_signalfd4:
         signals = load_u64((const void *)arguments[1]);
         object = __builtin_popcountll(signals) == 1
-                     ? pk_object(PK_OBJECT_SIGNAL, own_pid, (uint64_t)__builtin_ctzll(signals) + 1)
+                     ? pk_signal_object(own_pid, 0, (uint32_t)__builtin_ctzll(signals) + 1)
                      : 0;
-        pk_endpoint_set((int)call->result, object, 0);
+        pk_endpoint_set((int)call->result, PK_ENDPOINT_SIGNALFD, object, 0);
         break;
     case SYS_epoll_ctl:
         if ((int)arguments[1] != EPOLL_CTL_DEL)
@@ -331,11 +343,15 @@ static NOINLINE bool has_blocked(void)
     return blocks != earlier;
 }
 
-/* The bytes that it moved or the threads that it woke, or else 1 if it got what it was for. */
+/* The bytes or the count that it moved, or the threads that it woke, or else 1 if it got what it
+ * was for. */
 static uint32_t amount_of(const struct pk_system_call *call, enum kind kind)
 {
     if (call->result < 0)
         return kind == CONNECTS && call->result == -EINPROGRESS;
+    if ((call->number == SYS_read || call->number == SYS_write) &&
+        call->result == sizeof(uint64_t) && is_on_eventfd(call))
+        return (uint32_t)MIN(load_u64((const void *)call->arguments[1]), PK_UNCOUNTED);
     if (call->number == SYS_sendmmsg || call->number == SYS_recvmmsg) {
         uint32_t bytes = 0;
         for (long i = 0; i < call->result; i++)
@@ -360,8 +376,6 @@ static bool only_peeks(const struct pk_system_call *call)
 static uint64_t awaited_object(const struct pk_system_call *call, enum kind kind)
 {
     const siginfo_t *child = (const siginfo_t *)call->arguments[2];
-    if (kind == WAITS_FOR_SIGNAL)
-        return pk_object(PK_OBJECT_SIGNAL, own_pid, (uint64_t)call->result);
     if (call->number == SYS_wait4)
         return pk_object(PK_OBJECT_PROCESS, (uint64_t)call->result, 0);
     if (call->number == SYS_waitid && child)
@@ -373,7 +387,7 @@ static uint64_t awaited_object(const struct pk_system_call *call, enum kind kind
 }
 
 static NOINLINE void write_end_of_wait(const struct pk_system_call *call, enum kind kind,
-                                       struct pk_ended_call end)
+                                       struct pk_ended_call end, int64_t returned)
 {
     struct pk_ready_list ready = {0};
     uint64_t awaited = awaited_object(call, kind);
@@ -382,6 +396,10 @@ static NOINLINE void write_end_of_wait(const struct pk_system_call *call, enum k
             (struct pk_ready_object){.object = awaited, .left = PK_UNCOUNTED, .role = PK_ROLE_READ};
     else if (kind == READS || kind == ACCEPTS)
         pk_ready_after_read(call, &ready);
+    else if (kind == WRITES || kind == WRITES_PARTS)
+        pk_ready_after_write(call, &ready);
+    else if (kind == WAITS_FOR_SIGNAL)
+        pk_ready_after_signal(call, &ready);
     else if (kind == POLLS)
         pk_ready_after_poll(call, &ready);
     else if (kind == SELECTS)
@@ -389,6 +407,7 @@ static NOINLINE void write_end_of_wait(const struct pk_system_call *call, enum k
     else if (kind == POLLS_EPOLL)
         pk_ready_after_epoll(call, &ready);
     size_t size = ready.count * sizeof *ready.items;
+    end.ago_ns = (uint32_t)MIN(pk_boot_time() - returned, UINT32_MAX);
     struct pikes_write write;
     for (unsigned char *to =
              pikes_write_begin(&write, &provider, &events[PK_CALL_END], sizeof end + size);
@@ -415,13 +434,13 @@ static void after(const struct pk_system_call *call, uint64_t from_before)
         may_have_waker = begun.shared_polls == (uint16_t)LOAD_RELAXED(&shared_polls);
     }
     uint64_t least = kind == WRITES || kind == WRITES_PARTS ? BRIEF_WRITE_NS : BRIEF_CALL_NS;
-    end.has_blocked = may_have_waker && end.amount &&
-                      (((uint64_t)pk_boot_time() - begun.time) & (BIT(47) - 1)) >= least &&
-                      has_blocked();
+    int64_t returned = may_have_waker && end.amount ? pk_boot_time() : 0;
+    end.has_blocked =
+        returned && (((uint64_t)returned - begun.time) & (BIT(47) - 1)) >= least && has_blocked();
     if (only_peeks(call))
         end.amount = 0;
     if (end.has_blocked)
-        write_end_of_wait(call, kind, end);
+        write_end_of_wait(call, kind, end, returned);
     else
         write_event(PK_CALL_END, &end, sizeof end, PK_STACK_NONE);
 }

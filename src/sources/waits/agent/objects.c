@@ -35,10 +35,16 @@ static struct {
 uint64_t pk_object(enum pk_object_kind kind, uint64_t first, uint64_t second)
 {
     uint64_t hash = pk_hash_word(pk_hash_word(pk_hash_word(0, kind), first), second);
-    bool has_bytes = kind == PK_OBJECT_INODE || kind == PK_OBJECT_CONNECTION;
+    bool has_bytes =
+        kind == PK_OBJECT_INODE || kind == PK_OBJECT_CONNECTION || kind == PK_OBJECT_EVENTFD;
+    bool is_many = kind == PK_OBJECT_ADDRESS || kind == PK_OBJECT_SIGNAL;
     return hash << PK_OBJECT_FLAG_BITS | BIT(PK_OBJECT_FLAG_BITS - 1) |
-           (kind == PK_OBJECT_ADDRESS ? PK_OBJECT_IS_MANY : 0) |
-           (has_bytes ? PK_OBJECT_HAS_BYTES : 0);
+           (is_many ? PK_OBJECT_IS_MANY : 0) | (has_bytes ? PK_OBJECT_HAS_BYTES : 0);
+}
+
+uint64_t pk_signal_object(uint32_t pid, uint32_t tid, uint32_t signal)
+{
+    return pk_object(PK_OBJECT_SIGNAL, (uint64_t)tid << 32 | pid, signal);
 }
 
 struct pk_endpoint *pk_endpoint_entry(int fd)
@@ -46,11 +52,12 @@ struct pk_endpoint *pk_endpoint_entry(int fd)
     return (unsigned)fd < MOST_DESCRIPTORS ? PK_ITEM_MAP(endpoints, (unsigned)fd) : NULL;
 }
 
-void pk_endpoint_set(int fd, uint64_t in, uint64_t out)
+void pk_endpoint_set(int fd, enum pk_endpoint_kind kind, uint64_t in, uint64_t out)
 {
     struct pk_endpoint *entry = pk_endpoint_entry(fd);
     if (!entry)
         return;
+    entry->kind = kind;
     entry->in = in;
     entry->out = out;
     /* Pairs with the load in pk_endpoint_of. */
@@ -133,7 +140,8 @@ uint64_t pk_object_at(const struct sockaddr *address, size_t size, bool is_datag
 /* Both ends of a Unix connection go by the inode of one of them. */
 static void set_connected(int fd, uint64_t inode, bool is_own)
 {
-    pk_endpoint_set(fd, inode ? pk_object(PK_OBJECT_CONNECTION, inode, is_own) : 0,
+    pk_endpoint_set(fd, PK_ENDPOINT_OTHER,
+                    inode ? pk_object(PK_OBJECT_CONNECTION, inode, is_own) : 0,
                     inode ? pk_object(PK_OBJECT_CONNECTION, inode, !is_own) : 0);
 }
 
@@ -167,7 +175,7 @@ static void learn_socket(int fd, uint64_t inode)
     PK_SYSCALL(SYS_getsockname, fd, &own, &own_size);
     bool is_local = own.any.sa_family == AF_UNIX;
     if (!is_local && !is_internet(&own.any, own_size)) {
-        pk_endpoint_set(fd, 0, 0);
+        pk_endpoint_set(fd, PK_ENDPOINT_OTHER, 0, 0);
         return;
     }
     bool has_peer = PK_SYSCALL(SYS_getpeername, fd, &peer, &peer_size) == 0;
@@ -177,13 +185,14 @@ static void learn_socket(int fd, uint64_t inode)
     if (is_datagram && (has_named_peer || !has_peer)) {
         pk_endpoint_entry(fd)->needs_address = !has_peer;
         if (bound || is_local)
-            pk_endpoint_set(fd, bound, has_peer ? pk_object_at(&peer.any, peer_size, true) : 0);
+            pk_endpoint_set(fd, PK_ENDPOINT_OTHER, bound,
+                            has_peer ? pk_object_at(&peer.any, peer_size, true) : 0);
     } else if (!has_peer) {
         if (socket_option(fd, SO_ACCEPTCONN))
-            pk_endpoint_set(fd, bound, 0);
+            pk_endpoint_set(fd, PK_ENDPOINT_OTHER, bound, 0);
     } else if (!is_local) {
         uint64_t here = hash_internet(&own.any), there = hash_internet(&peer.any);
-        pk_endpoint_set(fd, pk_object(PK_OBJECT_CONNECTION, there, here),
+        pk_endpoint_set(fd, PK_ENDPOINT_OTHER, pk_object(PK_OBJECT_CONNECTION, there, here),
                         pk_object(PK_OBJECT_CONNECTION, here, there));
     } else if (has_named_peer && !bound) {
         /* A client's own inode serves, since the other end has none until it is accepted. */
@@ -206,7 +215,7 @@ static void learn(void *argument)
     if (S_ISSOCK(status.st_mode))
         learn_socket(fd, status.st_ino);
     else
-        pk_endpoint_set(fd, pipe, pipe);
+        pk_endpoint_set(fd, pipe ? PK_ENDPOINT_PIPE : PK_ENDPOINT_OTHER, pipe, pipe);
 }
 
 const struct pk_endpoint *pk_endpoint_of(int fd)

@@ -20,11 +20,22 @@ enum pk_object_kind {
 
 uint64_t pk_object(enum pk_object_kind kind, uint64_t first, uint64_t second);
 
+/* A signal that is sent to one thread, or with a `tid` of 0 to its whole process. */
+uint64_t pk_signal_object(uint32_t pid, uint32_t tid, uint32_t signal);
+
+enum pk_endpoint_kind {
+    PK_ENDPOINT_OTHER,
+    PK_ENDPOINT_PIPE,
+    PK_ENDPOINT_EVENTFD,
+    PK_ENDPOINT_SIGNALFD,
+};
+
 struct pk_endpoint {
     uint64_t in; /* the objects that it reads and writes */
     uint64_t out;
     uint16_t closings;
     uint16_t pollers; /* of an epoll descriptor: the threads that are in it */
+    uint8_t kind;
     bool is_known;
     bool needs_address; /* each datagram names its receiver */
 };
@@ -33,7 +44,7 @@ struct pk_endpoint {
 struct pk_endpoint *pk_endpoint_entry(int fd);
 /* Never NULL. */
 const struct pk_endpoint *pk_endpoint_of(int fd);
-void pk_endpoint_set(int fd, uint64_t in, uint64_t out);
+void pk_endpoint_set(int fd, enum pk_endpoint_kind kind, uint64_t in, uint64_t out);
 /* The descriptors are being closed. */
 void pk_endpoints_forget(unsigned first, unsigned last);
 void pk_endpoints_pair(int first, int second);

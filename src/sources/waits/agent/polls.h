@@ -1,4 +1,4 @@
-/* Says which objects ended a call of read, poll, select or epoll_wait, and what they still hold. */
+/* Says which objects ended a call that blocked, and what they still hold. */
 #pragma once
 
 #include "agent/syscalls/syscalls.h"
@@ -13,6 +13,8 @@ struct pk_ready_list {
 
 /* The call must have got something. */
 void pk_ready_after_read(const struct pk_system_call *call, struct pk_ready_list *out);
+void pk_ready_after_write(const struct pk_system_call *call, struct pk_ready_list *out);
+void pk_ready_after_signal(const struct pk_system_call *call, struct pk_ready_list *out);
 void pk_ready_after_poll(const struct pk_system_call *call, struct pk_ready_list *out);
 void pk_ready_after_select(const struct pk_system_call *call, struct pk_ready_list *out);
 void pk_ready_after_epoll(const struct pk_system_call *call, struct pk_ready_list *out);

@@ -26,8 +26,8 @@ struct calling_thread {
     struct origin origin;
     struct pk_begun_call call;
     int64_t start; /* of that, or 0 if it has ended */
-    /* If not 0, `held` is true only if that call turns out to have written this many bytes. */
-    int64_t must_write;
+    /* If not 0, `held` is true only if that call turns out to have moved this many bytes. */
+    int64_t must_move;
     struct found_wake held;
 };
 
@@ -38,9 +38,9 @@ struct suspects {
     int64_t woken_by; /* one of them had woken it by then */
     bool is_unknown;
     bool is_unchecked; /* a process that is not recorded may have come first */
-    /* A thread whose open call must account for `must_write` bytes, or NULL. */
-    struct calling_thread *writer;
-    int64_t must_write;
+    /* A thread whose open call must account for `must_move` bytes, or NULL. */
+    struct calling_thread *mover;
+    int64_t must_move;
 };
 
 static bool overlaps(const struct past_call *a, const struct past_call *b)
@@ -79,10 +79,10 @@ static pk_error *write_found(struct wake_matcher *matcher, const struct found_wa
 }
 
 static pk_error *release_held(struct wake_matcher *matcher, struct calling_thread *thread,
-                              uint32_t written)
+                              uint32_t moved)
 {
-    bool is_true = thread->must_write && written >= thread->must_write;
-    thread->must_write = 0;
+    bool is_true = thread->must_move && moved >= thread->must_move;
+    thread->must_move = 0;
     return is_true ? write_found(matcher, &thread->held) : NULL;
 }
 
@@ -103,13 +103,13 @@ static pk_error *write_wake(struct wake_matcher *matcher, const struct past_call
         waker->stack = other->stack == waker->stack ? waker->stack : 0;
         waker->is_many = true;
     }
-    struct calling_thread *writer = suspects->writer;
-    if (writer != waker->thread)
+    struct calling_thread *mover = suspects->mover;
+    if (mover != waker->thread)
         return write_found(matcher, &found);
     /* One call that ends several waits is checked only by the last. */
-    TRY(release_held(matcher, writer, PK_UNCOUNTED));
-    writer->held = found;
-    writer->must_write = suspects->must_write;
+    TRY(release_held(matcher, mover, PK_UNCOUNTED));
+    mover->held = found;
+    mover->must_move = suspects->must_move;
     return NULL;
 }
 
@@ -126,15 +126,17 @@ static bool is_spent(const struct past_call *call, const struct past_call *wait)
  * A lone reader is woken by the first write. With other readers, or for room to write in, any call
  * during the wait may be the one.
  */
-static void add_suspects_at(struct object_history *object, const struct past_call *wait, bool reads,
-                            struct suspects *suspects)
+static void add_suspects_at(struct object_history *object, const struct past_call *wait,
+                            const struct pk_ready_object *ready, struct suspects *suspects)
 {
+    bool reads = ready->role == PK_ROLE_READ;
     size_t earlier = suspects->count;
     bool first_wakes = reads && !(object->object & PK_OBJECT_IS_MANY);
     int64_t first_end = STILL_OPEN;
     for (struct past_call *call = object->calls.items;
          call < object->calls.items + object->calls.count; call++) {
-        if (call->thread == wait->thread || !overlaps(call, wait) || is_spent(call, wait))
+        if (call->thread == wait->thread || !overlaps(call, wait) || is_spent(call, wait) ||
+            (ready->sender && ready->sender != call->thread->origin.pid))
             continue;
         if ((call->role == PK_ROLE_READ) == reads) {
             first_wakes = false;
@@ -150,13 +152,15 @@ static void add_suspects_at(struct object_history *object, const struct past_cal
     suspects->is_unknown |= suspects->count == earlier || object->unknown_until >= wait->start;
 }
 
-/* The most bytes that open calls may have put in it. `last` gets the thread of one of those. */
-static int64_t open_bytes(const struct object_history *object, struct calling_thread **last)
+/* The most bytes that open calls of a role may have moved. `last` gets the thread of one of those.
+ */
+static int64_t open_bytes(const struct object_history *object, enum pk_wake_role role,
+                          struct calling_thread **last)
 {
     int64_t bytes = 0;
     for (const struct past_call *call = object->calls.items;
          call < object->calls.items + object->calls.count; call++) {
-        if (call->role != PK_ROLE_WRITE || call->end != STILL_OPEN)
+        if (call->role != role || call->end != STILL_OPEN)
             continue;
         bytes += call->amount;
         *last = call->thread;
@@ -164,20 +168,29 @@ static int64_t open_bytes(const struct object_history *object, struct calling_th
     return bytes;
 }
 
-/* Whatever the object holds beyond what recorded calls have put in may have woken the reader. */
-static void check_contents(const struct object_history *object, uint32_t left,
+/*
+ * Whatever the object holds beyond what recorded calls have put in may have woken a reader, and
+ * whatever it lacks may have made the room for a writer.
+ */
+static void check_contents(const struct object_history *object, const struct pk_ready_object *ready,
                            struct suspects *suspects)
 {
     if (!(object->object & (PK_OBJECT_IS_MANY | PK_OBJECT_HAS_BYTES)))
         return;
-    if (left == PK_UNCOUNTED) {
-        suspects->is_unchecked = true;
-    } else if (object->object & PK_OBJECT_HAS_BYTES && left > object->unread) {
-        suspects->must_write = left - object->unread;
-        struct calling_thread *writer = NULL;
-        int64_t most = open_bytes(object, &writer);
-        suspects->is_unknown |= most < suspects->must_write;
-        suspects->writer = most == PK_UNCOUNTED ? writer : NULL;
+    suspects->is_unchecked |= ready->left == PK_UNCOUNTED;
+    if (ready->left == PK_UNCOUNTED || !(object->object & PK_OBJECT_HAS_BYTES))
+        return;
+    bool reads = ready->role == PK_ROLE_READ;
+    int64_t unexplained = reads ? ready->left - object->unread : object->unread - ready->left;
+    struct calling_thread *mover = NULL;
+    if (unexplained > 0) {
+        int64_t most = open_bytes(object, reads ? PK_ROLE_WRITE : PK_ROLE_READ, &mover);
+        suspects->is_unknown |= most < unexplained;
+        suspects->mover = most == PK_UNCOUNTED ? mover : NULL;
+        suspects->must_move = unexplained;
+    } else if (!reads) {
+        /* Bytes that were not counted can hide a read that was not. */
+        suspects->is_unchecked |= -unexplained > open_bytes(object, PK_ROLE_WRITE, &mover);
     }
 }
 
@@ -185,9 +198,10 @@ static void count_bytes(struct object_history *object, const struct past_call *e
 {
     struct calling_thread *writer;
     object->unread += ended->role == PK_ROLE_WRITE ? ended->amount : -(int64_t)ended->amount;
-    if (object->unread >= 0 || object->unread + open_bytes(object, &writer) >= 0)
+    int64_t least = object->unread < 0 ? -open_bytes(object, PK_ROLE_WRITE, &writer) : 0;
+    if (object->unread >= least)
         return;
-    object->unread = -open_bytes(object, &writer);
+    object->unread = least;
     object->unknown_until = ended->end + UNRECORDED_WRITER_NS;
 }
 
@@ -202,9 +216,8 @@ static pk_error *match_ready(struct wake_matcher *matcher, const struct past_cal
         struct object_history *object = history_find(&matcher->history, one.object);
         if (!object)
             return NULL;
-        add_suspects_at(object, wait, one.role == PK_ROLE_READ, &suspects);
-        if (one.role == PK_ROLE_READ)
-            check_contents(object, one.left, &suspects);
+        add_suspects_at(object, wait, &one, &suspects);
+        check_contents(object, &one, &suspects);
     }
     size_t kept = 0;
     for (size_t i = 0; i < suspects.count; i++) {
@@ -223,7 +236,7 @@ static void find_futex_suspects(struct object_history *futex, const struct past_
                                 struct suspects *out)
 {
     out->count = 0;
-    out->writer = NULL;
+    out->mover = NULL;
     out->is_unchecked = false;
     out->is_unknown = futex->unknown_until >= wait->start;
     for (struct past_call *call = futex->calls.items;
@@ -389,23 +402,27 @@ static pk_error *follow_end(struct wake_matcher *matcher, struct calling_thread 
 {
     struct pk_ended_call end;
     memcpy(&end, event->payload.data, sizeof end);
-    struct past_call wait = {
-        .thread = thread, .start = thread->start, .end = event->time, .role = thread->call.role};
+    struct past_call wait = {.thread = thread,
+                             .start = thread->start,
+                             .end = event->time - end.ago_ns,
+                             .role = thread->call.role};
     TRY(close_call(matcher, thread, event->time, end.amount));
     if (!wait.start || !end.has_blocked)
         return NULL;
-    struct pk_ready_object own = {.object = thread->call.object, .role = wait.role};
-    if (wait.role == PK_ROLE_WRITE)
-        return match_ready(matcher, &wait, bytes_of(&own, sizeof own));
+    struct bytes ready =
+        bytes_of(event->payload.data + sizeof end, event->payload.size - sizeof end);
+    /* A connection, or a datagram that names its receiver. */
+    struct pk_ready_object own = {
+        .object = thread->call.object, .left = PK_UNCOUNTED, .role = wait.role};
+    if (wait.role == PK_ROLE_WRITE && !ready.size)
+        ready = bytes_of(&own, sizeof own);
     struct object_history *futex =
         wait.role == PK_ROLE_FUTEX_WAIT ? history_find(&matcher->history, own.object) : NULL;
     struct suspects suspects;
     if (futex)
         find_futex_suspects(futex, &wait, &suspects);
     if (!futex || !suspects.count)
-        return match_ready(
-            matcher, &wait,
-            bytes_of(event->payload.data + sizeof end, event->payload.size - sizeof end));
+        return match_ready(matcher, &wait, ready);
     TRY(history_add(futex, wait));
     return match_futex(matcher, futex);
 }

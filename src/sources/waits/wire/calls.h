@@ -14,8 +14,10 @@
  * the same in every process, and 0 if it is not known.
  */
 enum {
-    PK_OBJECT_IS_MANY = 1,   /* an address: several sockets may have it, and anyone can reach it */
-    PK_OBJECT_HAS_BYTES = 2, /* a pipe or a connection: what is read has been written */
+    /* An address or a signal: several may wait for it, and anyone can reach it. */
+    PK_OBJECT_IS_MANY = 1,
+    /* A pipe or a connection: what is read has been written. So is the count of an eventfd. */
+    PK_OBJECT_HAS_BYTES = 2,
     PK_OBJECT_FLAG_BITS = 3,
     PK_MOST_READY = 16, /* objects that one call can name as it ends */
 };
@@ -37,8 +39,11 @@ enum pk_wake_role {
 #define PK_CALL_BEGIN_FIELDS(F) F(HEX, object) F(U32, amount) F(U8, role)
 PK_EVENT_STRUCT(pk_begun_call, PK_CALL_BEGIN_FIELDS);
 
-/* Of the thread's last call. `amount` is 0 if it did nothing. Any pk_ready_object follow. */
-#define PK_CALL_END_FIELDS(F) F(U32, amount) F(U8, has_blocked)
+/*
+ * Of the thread's last call. `amount` is 0 if it did nothing. One that has blocked returned
+ * `ago_ns` before the event, and any pk_ready_object follow.
+ */
+#define PK_CALL_END_FIELDS(F) F(U32, amount) F(U32, ago_ns) F(U8, has_blocked)
 PK_EVENT_STRUCT(pk_ended_call, PK_CALL_END_FIELDS);
 
 /* The call may have been woken as a call of this role on this object would. */
@@ -46,6 +51,7 @@ struct __attribute__((packed)) pk_ready_object {
     uint64_t object;
     /* What was still to be read: its bytes, or 0 if an address had nothing; or PK_UNCOUNTED. */
     uint32_t left;
+    uint32_t sender; /* the process that the kernel names as a signal's sender, or 0 */
     uint8_t role;
 };
 
