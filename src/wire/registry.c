@@ -77,9 +77,11 @@ static int map_file(int fd, struct pk_registry_window *window, struct pk_registr
             return errno;
     }
     size_t size = size_with(window->slots);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (memory == MAP_FAILED)
-        return errno;
+    /* Not through libc, where --memory would take it for the program's. */
+    long mapped = PK_SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (pk_syscall_failed(mapped))
+        return (int)-mapped;
+    void *memory = (void *)mapped;
     /* That also stops reading ahead, which on a disk would fill the holes. */
     pk_mark_own(memory, size);
     if (!pk_populate(memory, PK_PAGE)) {

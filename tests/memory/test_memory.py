@@ -180,3 +180,18 @@ def test_a_view_turns_on_what_it_needs():
     assert "make_pin" in pikes("report", "--view", "pins", "--", holder()).stdout
     pikes("export", "--as", "folded", "--memory", "-o", "folded", "--", holder())
     assert "touch_all" in Path("folded").read_text()
+
+
+def test_the_memory_of_pikes_has_one_name_and_its_faults_are_left_out():
+    need_perf_events()
+    trace(program("runtime/frugal.c"), "size", options=["--heap", "--fault-period", "1"])
+    [own] = sql_dicts(
+        "select part, stack, resident from mappings where path like '%pikes%'"
+        " and path not like '%/frugal'"
+    )
+    assert (own["part"], own["stack"] or "") == ("other", "") and own["resident"] > 100_000
+    assert row("select sum(at_peak) as total from mappings")["total"] == peak()["rss"]
+    faults = sql_dicts("select module, path, part from faults")
+    assert len(faults) > 20
+    assert not [each for each in faults if re.search(r"libpikes|\[pikes", each["path"] or "")]
+    assert not [each for each in faults if "libpikes" in each["module"] and each["part"] == "files"]

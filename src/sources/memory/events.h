@@ -3,6 +3,9 @@
 
 #include "wire/layout.h"
 
+#include <stdbool.h>
+#include <string.h>
+
 #define PK_MEMORY_PROVIDER "Pikes-Memory"
 
 /*
@@ -25,9 +28,15 @@ enum pk_memory_kind {
     PK_MEMORY_STACK,
     PK_MEMORY_FILE,
     PK_MEMORY_STATIC, /* it follows a file's data, as zeroed variables do */
-    PK_MEMORY_OTHER,  /* the kernel's, or pikes' own */
+    PK_MEMORY_OTHER,  /* the kernel's */
+    PK_MEMORY_OWN,    /* pikes' libraries, buffers and tables */
     PK_MEMORY_KINDS
 };
+
+static inline bool is_own_library(const char *path)
+{
+    return path && (strstr(path, "/libpikes-") || strstr(path, "/libpikes.so"));
+}
 
 /*
  * A Map comes after the call, and replaces whatever was there. An Unmap comes before the call. So

@@ -47,8 +47,10 @@ static enum pk_memory_kind kind_by_name(const struct pk_mapping *line)
         return PK_MEMORY_HEAP;
     if (starts_with(path, "[stack]"))
         return PK_MEMORY_STACK;
-    if (starts_with(path, "[v") || strstr(path, "/libpikes-") || is_own_segment(line))
+    if (starts_with(path, "[v"))
         return PK_MEMORY_OTHER;
+    if (is_own_library(path) || is_own_segment(line))
+        return PK_MEMORY_OWN;
     if (*path == '/' && !starts_with(path, "/dev/zero") && !pk_mapping_is_segment(line))
         return PK_MEMORY_FILE;
     return line->is_shared ? PK_MEMORY_SHARED : PK_MEMORY_ANONYMOUS;
@@ -62,7 +64,7 @@ static void refine_kind(struct mapping_line *line, const struct mapping_line *be
     const struct pk_memory_region *lower = &below->region.fields;
     bool touches = lower->address + lower->size == fields->address;
     if (strstr(flags, " dd") && strstr(flags, " rr")) {
-        fields->kind = PK_MEMORY_OTHER; /* as pk_mark_own leaves it */
+        fields->kind = PK_MEMORY_OWN; /* as pk_mark_own leaves it */
     } else if (fields->kind != PK_MEMORY_ANONYMOUS) {
         return;
     } else if (fields->address % LIBC_ARENA_SIZE == 0 && strstr(flags, " nr")) {
@@ -71,7 +73,7 @@ static void refine_kind(struct mapping_line *line, const struct mapping_line *be
                                         !below->protection && lower->size <= LARGEST_GUARD)) {
         fields->kind = PK_MEMORY_STACK;
     } else if (touches && *below->region.path == '/' && below->protection & PROT_WRITE &&
-               lower->kind == PK_MEMORY_FILE) {
+               (lower->kind == PK_MEMORY_FILE || is_own_library(below->region.path))) {
         fields->kind = PK_MEMORY_STATIC;
         line->region.path = below->region.path;
     }
@@ -121,7 +123,7 @@ static bool add_pages(page_runs *runs, struct pk_memory_pages pages)
 pk_error *region_read_pages(const struct pk_memory_region *region, int pagemap, page_runs *out)
 {
     out->count = 0;
-    if (region->resident >= region->size || region->kind == PK_MEMORY_OTHER ||
+    if (region->resident >= region->size || region->kind >= PK_MEMORY_OTHER ||
         (region->size > ALWAYS_SEARCHED && region->size / THINNEST_SPREAD > region->resident))
         return NULL;
     uint64_t page_size = (uint64_t)getpagesize(), entries[PAGEMAP_BATCH];

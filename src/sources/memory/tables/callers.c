@@ -50,3 +50,11 @@ const struct stack *stack_of_requester(const struct stack *stack)
         found = found->caller;
     return found && !(found->frame->flags & FRAME_CUT) ? stack_below_allocator(found) : stack;
 }
+
+bool stack_is_in_pikes(const struct stack *stack)
+{
+    static const char *const own[] = {"libpikes-*", "libpikes.so*", NULL};
+    while (stack && is_in(libc, stack))
+        stack = stack->caller;
+    return stack && is_in(own, stack);
+}

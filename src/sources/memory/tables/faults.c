@@ -1,4 +1,5 @@
 /* The table faults: a row for each page fault, or for each sample or count of them. */
+#include "sources/memory/tables/callers.h"
 #include "sources/memory/tables/tracker.h"
 
 enum {
@@ -44,13 +45,23 @@ static bool locate(const struct address_space *space, union cell *row)
     return true;
 }
 
+/* pikes also reads and patches the program's code. Its hooks touch the heap for the program. */
+static pk_error *emit_unless_own(const struct fault_rows *rows, union cell *row)
+{
+    const char *part = row[FAULT_PART].text;
+    bool is_own = row[FAULT_PATH].text == memory_own_path ||
+                  ((!part || part == memory_part_names[PART_FILES]) &&
+                   stack_is_in_pikes(row[ROW_STACK].stack));
+    return is_own ? NULL : row_emit(rows->sink, row, NULL);
+}
+
 static pk_error *emit_waiting(void *context, struct address_space *space)
 {
     const struct fault_rows *rows = context;
     fault_list *waiting = space->data;
     for (size_t i = 0; waiting && i < waiting->count; i++) {
         locate(space, waiting->items[i].cells);
-        TRY(row_emit(rows->sink, waiting->items[i].cells, NULL));
+        TRY(emit_unless_own(rows, waiting->items[i].cells));
     }
     if (waiting)
         waiting->count = 0;
@@ -85,7 +96,7 @@ static pk_error *add_fault(struct fault_rows *rows, const struct event *event)
     struct address_space *space;
     TRY(memory_tracker_space(&rows->tracker, event, rows->sink, &space));
     if (row[FAULT_PATH].text || !fault.address || locate(space, row))
-        return row_emit(rows->sink, row, NULL);
+        return emit_unless_own(rows, row);
     TRY_ALLOC(space->data = space->data ?: calloc(1, sizeof(fault_list)));
     TRY_ALLOC(ARRAY_PUSH((fault_list *)space->data, made));
     return NULL;

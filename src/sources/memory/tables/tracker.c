@@ -11,6 +11,8 @@ enum {
 
 const char *const memory_part_names[MEMORY_PARTS] = {"heap", "mapped", "files", "stacks", "other"};
 
+const char memory_own_path[] = "[pikes]";
+
 struct forked_mappings {
     uint32_t parent;
     uint32_t number;
@@ -94,7 +96,8 @@ static enum memory_part part_of_kind(enum pk_memory_kind kind, const char *path)
         [PK_MEMORY_GONE] = PART_OTHER,    [PK_MEMORY_ANONYMOUS] = PART_MAPPED,
         [PK_MEMORY_SHARED] = PART_MAPPED, [PK_MEMORY_HEAP] = PART_HEAP,
         [PK_MEMORY_STACK] = PART_STACKS,  [PK_MEMORY_FILE] = PART_FILES,
-        [PK_MEMORY_STATIC] = PART_OTHER,  [PK_MEMORY_OTHER] = PART_OTHER};
+        [PK_MEMORY_STATIC] = PART_OTHER,  [PK_MEMORY_OTHER] = PART_OTHER,
+        [PK_MEMORY_OWN] = PART_OTHER};
     bool is_only_memory = starts_with(path, "/memfd:") || starts_with(path, "/dev/zero") ||
                           starts_with(path, "/dev/shm/");
     return kind == PK_MEMORY_FILE && is_only_memory ? PART_MAPPED : parts[kind];
@@ -110,6 +113,8 @@ static struct mapping describe_region(const struct address_space *space,
     /* It only has the shape of a thread's stack, which a call would have been seen to map. */
     if (region->kind == PK_MEMORY_STACK && space->is_followed && !region->path)
         return (struct mapping){.part = PART_MAPPED};
+    if (region->kind == PK_MEMORY_OWN || is_own_library(region->path))
+        return (struct mapping){.part = PART_OTHER, .path = memory_own_path};
     if (region->kind == PK_MEMORY_OTHER)
         return (struct mapping){.part = PART_OTHER};
     return (struct mapping){.part = part_of_kind(region->kind, region->path), .path = region->path};

@@ -81,6 +81,8 @@ bool space_list_heap(const struct address_space *space, range_set *out);
 
 #define MEMORY_PART_CHOICES "heap|mapped|files|stacks|other"
 extern const char *const memory_part_names[MEMORY_PARTS];
+/* The path of all that pikes itself has in a process. */
+extern const char memory_own_path[];
 
 /* Copies the start of the event's payload. False if that is too short. */
 #define MEMORY_PAYLOAD(event, out) \
