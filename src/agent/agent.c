@@ -1,6 +1,7 @@
 /* Starts the agents that are on, and tells them of new modules and of the process's end. */
 #include "agent/agent.h"
 
+#include "agent/inherited_filters.h"
 #include "agent/patch/detour.h"
 #include "agent/process/children.h"
 #include "agent/process/environment.h"
@@ -94,6 +95,12 @@ static const char *hook_exits(void)
 
 static void start(void)
 {
+    if (!pk_filters_inherit()) {
+        pk_are_agents_quiet = true;
+        pk_next_find_all();
+        pk_environment_restore();
+        return;
+    }
     choose_agents();
     bool has_log = pk_process_log_start();
     const char *obstacle = pk_signals_start() ?: hook_exits();
@@ -102,6 +109,8 @@ static void start(void)
     EACH_AGENT(start)
     pk_syscalls_start();
     EACH_AGENT(started)
+    if (pk_is_sandboxed())
+        pk_sandbox_tell_agents(pk_sandbox());
     pk_environment_restore();
     if (obstacle)
         pk_detour_tell_failure("", pk_libc(), obstacle);

@@ -2,10 +2,12 @@
 #include "agent/sandbox.h"
 
 #include "agent/agent.h"
+#include "agent/inherited_filters.h"
 #include "agent/patch/detour.h"
 #include "agent/signals.h"
 #include "base/macros.h"
 #include "runtime/sandbox/entering.h"
+#include "runtime/sandbox/filter.h"
 #include "runtime/sandbox/memory_locks.h"
 #include "wire/syscall.h"
 
@@ -41,17 +43,23 @@ static const char *find_obstacle(const struct pk_sandbox *next)
     return NULL;
 }
 
-static void before_change(const struct pk_sandbox *next)
+void pk_sandbox_tell_agents(const struct pk_sandbox *next)
 {
-    pk_agents_start();
-    if (pk_are_agents_quiet || pk_is_vfork_child())
-        return;
     const char *obstacle = find_obstacle(next);
     if (obstacle)
         pk_agent_unobserved("", obstacle);
     pk_agents_before_sandbox(next, obstacle);
     if (!pk_is_joined())
         pk_signals_before_sandbox(next);
+}
+
+static void before_change(const struct pk_sandbox *next)
+{
+    pk_agents_start();
+    if (pk_are_agents_quiet || pk_is_vfork_child())
+        return;
+    pk_filters_count_one();
+    pk_sandbox_tell_agents(next);
 }
 
 struct pk_sandbox pikes_hook_sandbox_1 = {.before_change = before_change};
@@ -83,18 +91,11 @@ __attribute__((used)) long pk_confine_by_number(long number, long a, long b, lon
     return number == SYS_munlockall ? pk_unlock_all() : pk_sandbox_forward(number, a, b, c, d, e);
 }
 
-static bool refuses_new_agents;
-
-void pk_sandbox_refuse_new_agents(void)
-{
-    refuses_new_agents = true;
-}
-
-/* A new program knows nothing of the filter, and so makes whichever calls it likes. */
+/* Agents make these through libc as they start, where no check can leave them out. */
 bool pk_sandbox_admits_new_agents(void)
 {
-    return !pk_are_agents_quiet && !refuses_new_agents &&
+    return !pk_are_agents_quiet &&
            !PK_HAS_ANY(&pk_sandbox()->fatal, SYS_rt_sigaction, SYS_rt_sigreturn, SYS_sigaltstack,
                        SYS_geteuid, SYS_getppid, SYS_prlimit64, SYS_mremap, SYS_mprotect,
-                       SYS_newfstatat, SYS_clock_gettime, SYS_getdents64);
+                       SYS_newfstatat, SYS_clock_gettime, SYS_getdents64, PK_PATCHING_CALLS);
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/proc.h"
 #include "wire/agents.h"
 #include "wire/hash.h"
 #include "wire/registry.h"
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 bool find_program(const char *program, char out[PATH_MAX])
@@ -77,6 +79,16 @@ static pk_error *avoid_separators(char path[PATH_MAX], const char *library)
     return NULL;
 }
 
+static pk_error *set_filter_count(struct environment *environment)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char count[24];
+    snprintf(count, sizeof count, "%" PRIu64,
+             proc_number(proc_read(&text, "/proc/self/status"), "\nSeccomp_filters:", 10)
+                 ?: prctl(PR_GET_SECCOMP) != 0);
+    return environment_set(environment, PK_FILTERS_VARIABLE, count);
+}
+
 pk_error *preload_add(struct environment *environment, const struct preloaded_agent *agent)
 {
     static const char *const libraries[] = {
@@ -95,6 +107,7 @@ pk_error *preload_add(struct environment *environment, const struct preloaded_ag
         needed = MAX(needed, agents->items[i]->library);
     }
     TRY(environment_set(environment, PK_AGENTS_VARIABLE, buffer_string(&names)));
+    TRY(set_filter_count(environment));
 
     char path[PATH_MAX];
     TRY(find_library(environment->is_for_joining ? "join" : libraries[needed], path));

@@ -31,7 +31,7 @@ struct process {
 };
 
 static const char *const reasons[PK_OBSTACLES] = {
-    [PK_OBSTACLE_NONE] = "pikes' library never started in it; the loader may have failed",
+    [PK_OBSTACLE_NONE] = "pikes' library never started in it; the loader or seccomp may be why",
     [PK_OBSTACLE_STATIC] = "it is linked statically",
     [PK_OBSTACLE_32_BIT] = "it is a 32-bit program",
     [PK_OBSTACLE_MACHINE] = "it is built for another kind of processor",

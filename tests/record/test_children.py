@@ -146,7 +146,7 @@ def test_each_program_out_of_reach_is_named_with_its_reason(family, folder):
     assert unobserved(report) == {
         (str(folder / "alone"), "it is linked statically"),
         ("./musl", "it is linked with musl"),
-        ("./broken", "pikes' library never started in it; the loader may have failed"),
+        ("./broken", "pikes' library never started in it; the loader or seccomp may be why"),
         (shutil.which("true"), "it was handed to another pikes"),
     }
     assert str(BUILD) not in report["result"].stdout

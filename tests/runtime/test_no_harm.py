@@ -232,3 +232,42 @@ def test_a_sandbox_that_leaves_too_little_is_named(command, how, reason):
     result = run(PIKES, command, "--", *confinement(how), status=4)
     assert first_number(result) in (4000, 4 * 4000)
     assert reason in result.stdout + result.stderr
+
+
+# What launcher.c needs alone, from its exec on.
+LAUNCHED_CALLS = OWN_CALLS + LOADING_CALLS + ["execve", "access", "faccessat", "pread64", "rseq"]
+LAUNCHED_CALLS += "arch_prctl set_tid_address prlimit64 getrandom pipe pipe2 clone3".split()
+LAUNCHED_CALLS += ["rt_sigaction", "clock_nanosleep"]
+UNLISTED_CALLS = "readlinkat readlink getcwd getrusage ioctl socket ppoll timer_create".split()
+WITH_AGENTS = [SOURCES[name] for name in ("heap", "syscalls", "memory", "verifier")]
+WITH_AGENTS += [["record", "--cpu", "--waits"], ["record", "--verify", "io,locks,hang"]]
+
+
+def launched(how, calls, *flags):
+    numbers = [call_numbers()[name] for name in calls if name in call_numbers()]
+    command = [program("runtime/launcher.c", *flags), how, *numbers, "--"]
+    if run(*command, program("runtime/launcher.c"), status=None).returncode == 77:
+        pytest.skip("this machine has no seccomp")
+    return command
+
+
+@pytest.mark.parametrize("words", WITH_AGENTS, ids=" ".join)
+def test_a_program_lives_under_a_filter_that_it_inherits(words, monkeypatch):
+    monkeypatch.setenv("PIKES_SAMPLER", "timer")
+    child = program("runtime/launcher.c")
+    unseen = pikes(*words, "--", *launched("a", LAUNCHED_CALLS, "-static"), child, status=None)
+    assert unseen.stdout.startswith("lived")
+    assert unseen.returncode == (4 if words == ["verifier"] else 0)
+    allowed = LAUNCHED_CALLS + listed_calls("Writing", "Stacks", "Starting")
+    seen = pikes(*words, "--", *launched("a", allowed), "/usr/bin/env", "-i", child)
+    assert seen.stdout.startswith("lived")
+    assert not re.search("never started|cannot start", seen.stdout + seen.stderr)
+
+
+@pytest.mark.parametrize("way", ["static", "instruction", "no exec"])
+def test_calls_are_recorded_under_a_filter_that_libc_did_not_set(way):
+    command = launched("i", UNLISTED_CALLS, *["-static"] * (way == "static"))
+    command += [program("runtime/launcher.c")] * (way != "no exec")
+    assert under("syscalls", *command).stdout == "lived\n"
+    query = "select bytes from syscalls where call = 'write'"
+    assert pikes("sql", query, "--format", "csv").stdout.split() == ["bytes", "6", "6"]

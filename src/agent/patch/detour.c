@@ -4,7 +4,9 @@
 #include "agent/agent.h"
 #include "base/macros.h"
 #include "runtime/region.h"
+#include "runtime/sandbox/filter.h"
 #include "wire/join.h"
+#include "wire/syscall.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -38,15 +40,17 @@ static bool is_near(const uint8_t *a, const uint8_t *b)
 uint8_t *pk_code_map_near(const uint8_t *code, size_t size)
 {
     size_t page = getauxval(AT_PAGESZ);
+    if (pk_is_forbidden(PK_PATCHING_CALLS))
+        return NULL;
     for (uintptr_t distance = size; distance < pk_jump_reach; distance += distance / 2 + page) {
         uint8_t *start =
-            (uint8_t *)syscall(SYS_mmap, ((uintptr_t)code - distance) & -page, size,
-                               PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
-        if (start == MAP_FAILED)
+            (uint8_t *)PK_SYSCALL(SYS_mmap, ((uintptr_t)code - distance) & -page, size,
+                                  PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+        if (pk_syscall_failed((long)start))
             return NULL;
         if (is_near(start, code))
             return start;
-        syscall(SYS_munmap, start, size);
+        PK_SYSCALL(SYS_munmap, start, size);
     }
     return NULL;
 }
@@ -66,17 +70,19 @@ bool pk_code_write(uint8_t *address, const void *bytes, size_t size)
 {
     uintptr_t first = (uintptr_t)address & -getauxval(AT_PAGESZ);
     size_t span = (uintptr_t)address + size - first;
-    if (syscall(SYS_mprotect, first, span, PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
+    if (pk_is_forbidden(PK_PATCHING_CALLS))
+        return false;
+    if (PK_SYSCALL(SYS_mprotect, first, span, PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
         memcpy(address, bytes, size);
-        syscall(SYS_mprotect, first, span, PROT_READ | PROT_EXEC);
+        PK_SYSCALL(SYS_mprotect, first, span, PROT_READ | PROT_EXEC);
         __builtin___clear_cache((char *)address, (char *)address + size);
         return true;
     }
-    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    long fd = PK_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    long written = syscall(SYS_pwrite64, fd, bytes, size, address);
-    syscall(SYS_close, fd);
+    long written = PK_SYSCALL(SYS_pwrite64, fd, bytes, size, address);
+    PK_SYSCALL(SYS_close, fd);
     return written == (long)size;
 }
 

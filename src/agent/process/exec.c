@@ -5,6 +5,7 @@
 #include "agent/process/children.h"
 
 #include "agent/agent.h"
+#include "agent/inherited_filters.h"
 #include "agent/patch/detour.h"
 #include "agent/process/environment.h"
 #include "agent/process/exec_memory.h"
@@ -100,6 +101,7 @@ static void prepare(void *argument)
         exec->is_announced = true;
         return;
     }
+    pk_filters_pass_on();
     struct pk_program program = {exec->folder, exec->path, exec->words};
     char descriptor[32];
     if ((exec->flags & AT_EMPTY_PATH) && exec->path && !*exec->path) {

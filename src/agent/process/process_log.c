@@ -33,6 +33,7 @@ static struct {
     int id;
     size_t size;
     char *settings;
+    char *added;                           /* the end of the tool's */
     __typeof__(clock_gettime) *read_clock; /* libc's own, which a program may have replaced */
     size_t settings_room;
     uint64_t self; /* an owner word; stale in a child that ran no fork handlers */
@@ -248,7 +249,8 @@ bool pk_process_log_start(void)
         return false;
     /* Another process's wild write must not decide what our children load. */
     size_t size = own.size - sizeof *found;
-    size_t room = size + 2 + -(size + 2) % getauxval(AT_PAGESZ);
+    size_t room = size + PK_ADDED_SETTING_SIZE + 2;
+    room += -room % getauxval(AT_PAGESZ);
     if (own.settings_room < room)
         own.settings_room = (own.settings = pk_region_map(room)) ? room : 0;
     if (!own.settings) {
@@ -256,6 +258,8 @@ bool pk_process_log_start(void)
         return false;
     }
     memset(mempcpy(own.settings, found->settings, size), 0, 2);
+    for (own.added = own.settings; *own.added;)
+        own.added += strlen(own.added) + 1;
     memset(own.told, 0, sizeof own.told);
     own.read_clock = (void *)pk_function_find(pk_libc(), "clock_gettime").start;
     shared = found;
@@ -270,6 +274,13 @@ bool pk_process_log_start(void)
 const char *pk_process_settings(void)
 {
     return own.settings;
+}
+
+void pk_process_add_setting(const char setting[PK_ADDED_SETTING_SIZE])
+{
+    /* Other threads stop at the first byte for as long as that is a NUL. */
+    memcpy(own.added + 1, setting + 1, PK_ADDED_SETTING_SIZE - 1);
+    STORE_RELEASE(own.added, *setting);
 }
 
 enum pk_obstacle pk_process_log_obstacle(uid_t user)

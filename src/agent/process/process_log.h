@@ -13,6 +13,13 @@ bool pk_process_log_is_open(void);
 /* A private copy of the log's `settings`, or NULL. */
 const char *pk_process_settings(void);
 
+enum {
+    PK_ADDED_SETTING_SIZE = 288
+};
+
+/* One more, for the programs that this process starts. It replaces that of an earlier call. */
+void pk_process_add_setting(const char setting[PK_ADDED_SETTING_SIZE]);
+
 /* Safe in a handler, on a small stack and in the child of a vfork. */
 void pk_process_tell(enum pk_process_news news, uint32_t other, int value, const char *text);
 /* Likewise. */

@@ -6,6 +6,7 @@
 #include "base/linux.h"
 #include "base/macros.h"
 #include "runtime/loader.h"
+#include "runtime/sandbox/entering.h"
 #include "runtime/sandbox/program_call.h"
 #include "runtime/side_call.h"
 #include "wire/hash.h"
@@ -61,9 +62,14 @@ bool pk_syscall_needs_own_stack(long number)
     return number == SYS_clone || number == SYS_clone3 || number == SYS_rt_sigreturn;
 }
 
+static bool may_confine(long number)
+{
+    return number == SYS_seccomp || number == SYS_prctl;
+}
+
 bool pk_syscall_is_wanted(long number)
 {
-    return observers_of(number) ||
+    return observers_of(number) || may_confine(number) ||
            (pk_syscall_needs_own_stack(number) && number != SYS_rt_sigreturn);
 }
 
@@ -152,6 +158,9 @@ bool pk_syscall_enter(struct pk_system_call *call)
         leave_to_stub(call);
         return false;
     }
+    /* The calls that go through libc's functions have their own hooks, and do not come here. */
+    if (UNLIKELY(may_confine(call->number)))
+        pk_sandbox_expect(call->number, call->arguments[0], call->arguments[1], call->arguments[2]);
     make(call);
     return true;
 }

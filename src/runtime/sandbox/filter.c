@@ -178,6 +178,20 @@ static void judge_sample(const struct sock_fprog *filter, const struct sample *s
         sandbox->fatal.bits[call.nr / 64] |= BIT(call.nr % 64);
 }
 
+static bool punishes_patching(const struct sock_fprog *filter)
+{
+    static const struct sample patching[] = {
+        {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1}},
+        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ | PROT_EXEC}},
+        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC}},
+        {SYS_openat, {AT_FDCWD, ADDRESS, O_WRONLY | O_CLOEXEC}},
+    };
+    struct pk_sandbox verdicts = {0};
+    for (const struct sample *sample = patching; sample < patching + COUNT_OF(patching); sample++)
+        judge_sample(filter, sample, &verdicts);
+    return PK_HAS_ANY(&verdicts.fatal, SYS_mmap, SYS_mprotect, SYS_openat);
+}
+
 void pk_filter_judge(const struct sock_fprog *filter, struct pk_sandbox *sandbox)
 {
     struct pk_call_set sampled = {0};
@@ -185,9 +199,13 @@ void pk_filter_judge(const struct sock_fprog *filter, struct pk_sandbox *sandbox
         judge_sample(filter, sample, sandbox);
         sampled.bits[sample->number / 64] |= BIT(sample->number % 64);
     }
-    for (int number = 0; number < PK_SYSTEM_CALLS; number++) {
+    for (int number = 0; number < PK_PATCHING_CALLS; number++) {
         if (!pk_call_set_has(&sampled, number))
             judge_sample(filter, &(struct sample){.number = number}, sandbox);
+    }
+    if (punishes_patching(filter)) {
+        sandbox->forbidden.bits[PK_PATCHING_CALLS / 64] |= BIT(PK_PATCHING_CALLS % 64);
+        sandbox->fatal.bits[PK_PATCHING_CALLS / 64] |= BIT(PK_PATCHING_CALLS % 64);
     }
 }
 
@@ -201,12 +219,8 @@ bool pk_filter_punishes_loading(const struct sock_fprog *filter)
         {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_EXEC, FILE_MAPPING, ID}},
         {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_WRITE, FILE_MAPPING, ID}},
         {SYS_mmap, {0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1}},
-        {SYS_mmap, {ADDRESS, SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1}},
         {SYS_mprotect, {ADDRESS, SIZE, PROT_READ}},
-        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ | PROT_EXEC}},
-        {SYS_mprotect, {ADDRESS, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC}},
         {SYS_openat, {AT_FDCWD, ADDRESS, O_RDONLY | O_CLOEXEC}},
-        {SYS_openat, {AT_FDCWD, ADDRESS, O_WRONLY | O_CLOEXEC}},
         {SYS_futex, {ADDRESS, FUTEX_WAIT_PRIVATE, 2}},
         {SYS_futex, {ADDRESS, FUTEX_WAKE_PRIVATE, 1}},
         {SYS_tgkill, {ID, ID, SIGURG}},
@@ -215,5 +229,5 @@ bool pk_filter_punishes_loading(const struct sock_fprog *filter)
     for (const struct sample *sample = loading; sample < loading + COUNT_OF(loading); sample++)
         judge_sample(filter, sample, &verdicts);
     return PK_HAS_ANY(&verdicts.fatal, SYS_mmap, SYS_mprotect, SYS_openat, SYS_futex) ||
-           pk_call_set_has(&verdicts.forbidden, SYS_tgkill);
+           pk_call_set_has(&verdicts.forbidden, SYS_tgkill) || punishes_patching(filter);
 }

@@ -4,7 +4,6 @@
 #include "agent/agent.h"
 #include "agent/patch/symbols.h"
 #include "agent/requests.h"
-#include "agent/sandbox.h"
 #include "agent/segment.h"
 #include "base/macros.h"
 #include "sources/syscalls/agent/descriptors.h"
@@ -133,9 +132,7 @@ static void started(void)
 
 static void before_sandbox(const struct pk_sandbox *next)
 {
-    if (shared &&
-        PK_HAS_ANY(&next->fatal, SYS_readlinkat, SYS_getcwd, SYS_getpeername, SYS_getsockname))
-        pk_sandbox_refuse_new_agents();
+    (void)next;
     if (pk_are_agents_quiet && shared)
         pk_calls_unregister();
 }

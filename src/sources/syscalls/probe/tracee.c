@@ -225,8 +225,17 @@ static bool begin_call(struct tracing *tracing, struct tracee *tracee, const str
 {
     struct pk_described_call *call = &tracee->call;
     bool is_agents = is_in_library(tracee, stop->registers.pc);
-    if (is_agents && tracee->stage == STAGE_NO_AGENT)
-        return false;
+    /* The library reads how many seccomp filters there are, and then the agents start with getpid.
+     */
+    if (is_agents && tracee->stage == STAGE_NO_AGENT) {
+        if (stop->number == SYS_getpid)
+            return false;
+    } else if (tracee->has_library_run) {
+        /* They have not, so whatever else comes from its hooks is the program's. */
+        tracee->library_start = tracee->library_end;
+    }
+    tracee->has_library_run =
+        is_agents && tracee->stage == STAGE_NO_AGENT && !is_exec(stop->number);
     tracee->number = stop->number;
     tracee->is_recording = false;
     call->signature = NULL;

@@ -23,7 +23,8 @@ struct tracee {
     struct caller caller;
     enum tracee_stage stage;
     bool has_new_code;
-    int library_fd; /* while the loader has the agents' library open; or -1 */
+    bool has_library_run; /* the last call was the library's, with no agent started */
+    int library_fd;       /* while the loader has the agents' library open; or -1 */
     uint64_t library_start, library_end;
 
     bool is_in_call;

@@ -1,5 +1,6 @@
 /* Chooses failures and pending results that the call's descriptor could really give. */
 #include "sources/verifier/agent/io/io.h"
+#include "wire/syscall.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -29,7 +30,7 @@ int inject_failure(const struct io_call *call, pk_stack stack)
 static bool is_stream_socket(int descriptor)
 {
     int type = 0;
-    getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    PK_SYSCALL(SYS_getsockopt, descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
     return type == SOCK_STREAM;
 }
 
@@ -52,7 +53,8 @@ int inject_pending(struct io_call *call, pk_stack stack)
         descriptor_is_edge_triggered(call->descriptor))
         return 0;
     mode_t type = type_of(call->descriptor);
-    if (!S_ISFIFO(type) && !S_ISSOCK(type) && !(S_ISCHR(type) && isatty(call->descriptor)))
+    if (!S_ISFIFO(type) && !S_ISSOCK(type) &&
+        !(S_ISCHR(type) && !pk_is_forbidden(SYS_ioctl) && isatty(call->descriptor)))
         return 0;
     uint64_t bits = verifier_should_pend(stack);
     bool may_refuse = !was_refused && (call->size || call->traits & (CALL_ACCEPTS | CALL_WHOLE));
@@ -60,7 +62,7 @@ int inject_pending(struct io_call *call, pk_stack stack)
     if (!bits)
         return 0;
 
-    int flags = fcntl(call->descriptor, F_GETFL);
+    int flags = (int)MAX(PK_SYSCALL(SYS_fcntl, call->descriptor, F_GETFL), 0);
     enum pk_log_action choices[2];
     size_t count = 0;
     if (may_refuse && (flags & O_NONBLOCK || call->message_flags & MSG_DONTWAIT))

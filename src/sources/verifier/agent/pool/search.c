@@ -3,6 +3,7 @@
 
 #include "sources/verifier/agent/pool/pool.h"
 #include "wire/maps.h"
+#include "wire/syscall.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -55,8 +56,8 @@ static uintptr_t skip_untouched(const struct search *search, uintptr_t start, ui
     size_t page = verifier.page_size;
     for (size_t count = 1; search->page_map >= 0 && start + page < end;) {
         uint64_t *entries = (uint64_t *)search->copy;
-        long got = syscall(SYS_pread64, search->page_map, entries, count * sizeof *entries,
-                           start / page * sizeof *entries);
+        long got = PK_SYSCALL(SYS_pread64, search->page_map, entries, count * sizeof *entries,
+                              start / page * sizeof *entries);
         if (got <= 0)
             break;
         for (long i = 0; i < got / (long)sizeof *entries; i++, start = (start & -page) + page) {
