@@ -8,7 +8,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.38)
 pkg_check_modules(ZIP  REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(SYMBOLS REQUIRED IMPORTED_TARGET libdw libelf libdeflate liblzma)
+pkg_check_modules(SYMBOLS REQUIRED IMPORTED_TARGET libdw libelf libdeflate liblzma libmspack)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 pikes_layer(base STATIC base PkgConfig::XXHASH)

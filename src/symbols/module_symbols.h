@@ -13,6 +13,7 @@ struct symbol_search {
     bool has_given_up_on_servers;
     struct kallsyms *kallsyms; /* once it has been read */
     struct windows_search *windows;
+    struct packed_file *packed; /* a list, which it owns */
 };
 
 struct module_symbols {

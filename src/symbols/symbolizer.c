@@ -8,6 +8,7 @@
 #include "symbols/elf/module.h"
 #include "symbols/kallsyms.h"
 #include "symbols/module_symbols.h"
+#include "symbols/packed_file.h"
 #include "symbols/windows/images.h"
 
 static module_symbols_opener *const openers[MODULE_KINDS] = {
@@ -81,6 +82,10 @@ void symbolizer_destroy(struct symbolizer **address)
     }
     kallsyms_destroy(symbolizer->search.kallsyms);
     windows_search_destroy(symbolizer->search.windows);
+    for (struct packed_file *file = symbolizer->search.packed, *next; file; file = next) {
+        next = file->next;
+        file->destroy(file);
+    }
     ARRAY_DEINIT(&symbolizer->builds);
     map_deinit(&symbolizer->builds_by_key);
     buffer_deinit(&symbolizer->key);

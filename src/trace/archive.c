@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <strings.h>
 #include <zip.h>
 #include <zlib.h>
 
@@ -29,6 +30,20 @@ struct unpacker {
     uint64_t size;
     uint8_t in[BLOCK_SIZE];
     uint8_t out[BLOCK_SIZE];
+};
+
+/* It stays open for as long as some member may be wanted. */
+struct shared_zip {
+    zip_t *zip;
+    struct trace_file file; /* for its path and size */
+    size_t users;
+};
+
+struct packed_member {
+    struct packed_file base;
+    struct shared_zip *archive;
+    zip_uint64_t index;
+    char origin[];
 };
 
 bool is_archive(struct bytes head)
@@ -128,9 +143,67 @@ static void close_member(zip_file_t **member)
         zip_fclose(*member);
 }
 
-static pk_error *unpack_member(struct unpacker *unpacker, zip_t *zip, zip_uint64_t index)
+static pk_error *unpack_packed(const struct packed_file *file, int *fd)
 {
-    const char *name = zip_get_name(zip, index, 0);
+    const struct packed_member *packed = CONTAINER_OF(file, struct packed_member, base);
+    zip_t *zip = packed->archive->zip;
+    CLEANUP(close_member) zip_file_t *member = zip_fopen_index(zip, packed->index, 0);
+    TRY_ALLOC(member || zip_error_code_zip(zip_get_error(zip)) != ZIP_ER_MEMORY);
+    if (!member)
+        return error_new("%s: %s", file->origin, zip_strerror(zip));
+    AUTO_FREE struct unpacker *unpacker = calloc(1, sizeof *unpacker);
+    TRY_ALLOC(unpacker);
+    unpacker->file = &packed->archive->file;
+    unpacker->fd = -1;
+    TRY(start_member(unpacker));
+    *fd = unpacker->fd;
+    zip_int64_t got;
+    while ((got = zip_fread(member, unpacker->out, BLOCK_SIZE)) > 0)
+        TRY(write_out(unpacker, (size_t)got));
+    return got < 0 ? error_new("%s: the archive's data is damaged", file->origin) : NULL;
+}
+
+static void release_zip(struct shared_zip *archive)
+{
+    if (--archive->users)
+        return;
+    zip_discard(archive->zip);
+    free(archive);
+}
+
+static void destroy_packed(struct packed_file *file)
+{
+    struct packed_member *packed = CONTAINER_OF(file, struct packed_member, base);
+    release_zip(packed->archive);
+    free(packed);
+}
+
+/* PerfView separates a member's folders with backslashes. */
+static pk_error *keep_packed(struct packed_file **list, struct shared_zip *archive,
+                             zip_uint64_t index, const char *name)
+{
+    struct packed_member *packed =
+        malloc(sizeof *packed + strlen(archive->file.path) + strlen(name) + sizeof "/");
+    TRY_ALLOC(packed);
+    const char *last = stpcpy(stpcpy(stpcpy(packed->origin, archive->file.path), "/"), name);
+    while (last[-1] != '/' && last[-1] != '\\')
+        last--;
+    packed->base = (struct packed_file){last, packed->origin, unpack_packed, destroy_packed, *list};
+    packed->archive = archive;
+    packed->index = index;
+    archive->users++;
+    *list = &packed->base;
+    return NULL;
+}
+
+static pk_error *unpack_member(struct unpacker *unpacker, struct shared_zip *archive,
+                               zip_uint64_t index)
+{
+    zip_t *zip = archive->zip;
+    const char *name = zip_get_name(zip, index, 0), *dot = name ? strrchr(name, '.') : NULL;
+    struct packed_file **symbols = unpacker->visitor->symbols;
+    if (symbols && dot && (!strcasecmp(dot, ".pdb") || !strcasecmp(dot, ".tmf")))
+        return keep_packed(symbols, archive, index, name);
     CLEANUP(close_member) zip_file_t *member = zip_fopen_index(zip, index, 0);
     zip_int64_t got = member ? zip_fread(member, unpacker->out, FOREIGN_HEAD_SIZE) : 0;
     if (!name || !unpacker->visitor->wants(name, bytes_of(unpacker->out, (size_t)MAX(got, 0))))
@@ -159,10 +232,16 @@ static pk_error *unpack_zip(struct unpacker *unpacker, struct bytes head)
         return error;
     }
     take_descriptor(&fd);
+    struct shared_zip *archive = malloc(sizeof *archive);
+    if (!archive) {
+        zip_discard(zip);
+        return error_no_memory();
+    }
+    *archive = (struct shared_zip){zip, *unpacker->file, .users = 1};
     pk_error *error = NULL;
     for (zip_int64_t i = 0; !error && i < zip_get_num_entries(zip, 0); i++)
-        error = unpack_member(unpacker, zip, (zip_uint64_t)i);
-    zip_discard(zip);
+        error = unpack_member(unpacker, archive, (zip_uint64_t)i);
+    release_zip(archive);
     return error;
 }
 

@@ -1,6 +1,7 @@
 /* Unpacks the traces in a gzip or zip file into temporary files. */
 #pragma once
 
+#include "symbols/packed_file.h"
 #include "trace/stream.h"
 
 struct archive_visitor {
@@ -9,6 +10,7 @@ struct archive_visitor {
     /* `name` is NULL for a gzip file. `damage` says why the content may be wrong, or is NULL. */
     pk_error *(*take)(void *context, const char *name, int *fd, uint64_t size, const char *damage);
     void *context;
+    struct packed_file **symbols; /* a list that gains a zip file's PDB and .tmf files; or NULL */
 };
 
 bool is_archive(struct bytes head);

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/file_claim.h"
+#include "symbols/module_symbols.h"
 #include "trace/archive.h"
 #include "trace/etl/stream.h"
 #include "trace/foreign.h"
@@ -82,8 +83,10 @@ static pk_error *take_member(void *context, const char *name, int *fd, uint64_t 
 static pk_error *open_archive(struct candidate *candidate, struct bytes head)
 {
     size_t before = candidate->sink->added;
-    TRY(archive_unpack(&candidate->file, head,
-                       &(struct archive_visitor){wants_member, take_member, candidate}));
+    struct symbol_search *search = candidate->sink->context->search;
+    struct archive_visitor visitor = {wants_member, take_member, candidate,
+                                      search ? &search->packed : NULL};
+    TRY(archive_unpack(&candidate->file, head, &visitor));
     if (candidate->sink->added == before && !candidate->is_optional)
         return error_new("%s: the archive holds no trace", candidate->file.path);
     return NULL;

@@ -1,8 +1,15 @@
 """Builds Windows libraries with clang and lld-link, changes their PDBs, and traces them."""
 
+import contextlib
+import ctypes.util
+import http.server
+import os
 import re
 import shutil
 import struct
+import threading
+import unittest.mock
+import zlib
 from pathlib import Path
 
 import etl
@@ -135,3 +142,52 @@ def add_omap(streams, pairs):
     struct.pack_into("<H", dbi, extras + 20, sections)
     streams.append(b"".join(etl.pack("II", *pair) for pair in pairs))
     streams.append(etl.pack("8sII24x", b".text", 0x8000, 0x100))
+
+
+def cabinet(content):
+    """With one file, compressed as MSZIP."""
+    blocks = []
+    for at in range(0, len(content), 32768):
+        piece = content[at : at + 32768]
+        packed = b"CK" + zlib.compress(piece)[2:-4]
+        blocks.append(etl.pack("IHH", 0, len(packed), len(piece)) + packed)
+    entry = etl.pack("IIHHHH", len(content), 0, 0, 0, 0, 0) + b"../any name\0"
+    body = etl.pack("IHH", 44 + len(entry), len(blocks), 1) + entry + b"".join(blocks)
+    return b"MSCF" + etl.pack("5I2B5H", 0, 36 + len(body), 0, 44, 0, 3, 1, 1, 1, 0, 0, 0) + body
+
+
+@contextlib.contextmanager
+def symbol_server():
+    """Its `answers` map a path to a body, a status, a path to redirect to, or a list of those."""
+    if not (ctypes.util.find_library("curl") or ctypes.util.find_library("curl-gnutls")):
+        pytest.skip("libcurl is not installed")
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            mock.asked.append(self.path)
+            answer = mock.answers.get(self.path, mock.otherwise)
+            answer = answer.pop(0) if isinstance(answer, list) else answer
+            body = answer if isinstance(answer, bytes) else b""
+            self.send_response({bytes: 200, str: 302}.get(type(answer), answer))
+            if isinstance(answer, str):
+                self.send_header("Location", answer)
+            self.send_header("Content-Length", str(len(body) + mock.missing_bytes))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with (
+        http.server.HTTPServer(("127.0.0.1", 0), Handler) as mock,
+        unittest.mock.patch.dict(os.environ, no_proxy="*"),
+    ):
+        mock.answers, mock.otherwise, mock.asked, mock.missing_bytes = {}, 404, [], 0
+        mock.url = f"http://127.0.0.1:{mock.server_port}/store"
+        thread = threading.Thread(target=mock.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield mock
+        finally:
+            mock.shutdown()
+            thread.join()

@@ -1,15 +1,15 @@
 """Finding Windows symbols in folders, stores and a server on the loopback interface."""
 
-import ctypes.util
-import http.server
 import json
 import os
 import shutil
-import threading
+import struct
+import zipfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, pikes, run
+import windows_images
+from harness import BUILD, corpus, events, pikes, run, sql
 from manual import blocks
 from windows_images import Library
 
@@ -21,35 +21,9 @@ def library(tmp_path_factory):
 
 @pytest.fixture
 def server(monkeypatch):
-    """`answers` maps a path to a body, a status or a path to redirect to."""
-    if not (ctypes.util.find_library("curl") or ctypes.util.find_library("curl-gnutls")):
-        pytest.skip("libcurl is not installed")
-    monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("caches"))
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            mock.asked.append(self.path)
-            answer = mock.answers.get(self.path, 404)
-            body = answer if isinstance(answer, bytes) else b""
-            self.send_response({bytes: 200, str: 302}.get(type(answer), answer))
-            if isinstance(answer, str):
-                self.send_header("Location", answer)
-            self.send_header("Content-Length", str(len(body) + mock.missing_bytes))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as mock:
-        mock.answers, mock.asked, mock.missing_bytes = {}, [], 0
-        mock.url = f"http://127.0.0.1:{mock.server_port}/store"
-        thread = threading.Thread(target=mock.serve_forever, args=(0.01,))
-        thread.start()
+    with windows_images.symbol_server() as mock:
         yield mock
-        mock.shutdown()
-        thread.join()
 
 
 def look_up(library, *paths, **changes):
@@ -152,15 +126,24 @@ def test_a_server_is_not_asked_for_what_is_here(library, server):
 
 def test_a_server_without_the_pdb_is_asked_for_the_image(library, server):
     assert look_up(library, f"srv*cache*{server.url}") == (None, "")
-    assert server.asked[1:] == [f"/store/Shop.DLL/{library.dll_key}/Shop.DLL"]
+    assert server.asked == [
+        *(
+            f"/store/shop.pdb/{library.pdb_key}/{name}"
+            for name in ("shop.pdb", "shop.pd_", "file.ptr")
+        ),
+        *(
+            f"/store/Shop.DLL/{library.dll_key}/{name}"
+            for name in ("Shop.DLL", "Shop.DL_", "file.ptr")
+        ),
+    ]
 
 
 @pytest.mark.parametrize(
     ("answer", "missing_bytes", "warning"),
     [
         (b"<html>", 0, "shop.pdb: it is not a PDB file"),
-        (500, 0, "status 500; this server is not asked again"),
-        (b"half", 100, "this server is not asked again"),
+        (500, 0, "shop.pdb: the server answered with status 500\n"),
+        (b"half", 100, "shop.pdb: Transferred a partial file"),
     ],
 )
 def test_a_bad_download_is_told_and_not_kept(library, server, answer, missing_bytes, warning):
@@ -168,4 +151,91 @@ def test_a_bad_download_is_told_and_not_kept(library, server, answer, missing_by
     server.missing_bytes = missing_bytes
     name, warnings = look_up(library, f"srv*cache*{server.url}")
     assert name is None and warning in warnings and server.url in warnings
-    assert not files("cache") and len(server.asked) == (1 if "again" in warning else 2)
+    assert not files("cache") and server.asked[-1].startswith("/store/Shop.DLL/")
+
+
+def test_a_passing_failure_is_tried_again(library, server):
+    server.answers[f"/store/shop.pdb/{library.pdb_key}/shop.pdb"] = [503, library.pdb.read_bytes()]
+    assert look_up(library, f"srv*cache*{server.url}") == ("hidden", "")
+
+
+@pytest.mark.release_only
+def test_a_server_that_fails_for_three_files_in_a_row_is_left_alone(library, server):
+    server.otherwise = 503
+    traces = []
+    for age in range(1, 4):
+        traces.append(Path(library.trace([0x1000], age=age)).rename(f"{age}.etl"))
+    result = pikes("dump", *traces, "--symbols", f"srv*cache*{server.url}")
+    assert result.stderr.count("status 503") == 3 and result.stderr.count("not asked again") == 1
+    assert len(server.asked) == 9
+
+
+def test_a_refusal_is_told_once(library, server):
+    server.otherwise = 403
+    name, warnings = look_up(library, f"srv*cache*{server.url}")
+    assert name is None and warnings.count("shop.pdb: the server refused access") == 1
+    assert warnings.count("\n") == 1
+    packed = windows_images.cabinet(library.pdb.read_bytes())
+    server.answers[f"/store/shop.pdb/{library.pdb_key}/shop.pd_"] = packed
+    assert look_up(library, f"srv*cache*{server.url}") == ("hidden", "")
+
+
+def test_a_compressed_file_is_expanded(library, server):
+    path = f"store/shop.pdb/{library.pdb_key}/shop.pd_"
+    packed = windows_images.cabinet(library.pdb.read_bytes())
+    server.answers[f"/{path}"] = packed[:-100]
+    name, warnings = look_up(library, f"srv*cache*{server.url}")
+    assert name is None and "shop.pd_: it is not a cabinet, or is damaged" in warnings
+    server.answers[f"/{path}"] = packed
+    assert look_up(library, f"srv*cache*{server.url}") == ("hidden", "")
+    assert files("cache") == [f"cache/shop.pdb/{library.pdb_key}/shop.pdb"]
+    Path(path).parent.mkdir(parents=True)
+    Path(path).write_bytes(packed)
+    assert look_up(library, "store") == ("hidden", "")
+
+
+def test_a_servers_pointer_is_followed_only_on_that_server(library, server):
+    pointer = f"/store/shop.pdb/{library.pdb_key}/file.ptr"
+    with windows_images.symbol_server() as other:
+        server.answers["/store/a"] = other.answers["/store/a"] = library.pdb.read_bytes()
+        for text in (f"PATH:{library.pdb}", f"PATH:{other.url}/a", r"\\share\a", "MSG: gone"):
+            server.answers[pointer] = text.encode()
+            name, warnings = look_up(library, f"srv*cache*{server.url}")
+            assert name is None and text.removeprefix("PATH:") in warnings
+        assert not other.asked
+    server.answers[pointer] = f"PATH:{server.url}/a\r\n".encode()
+    assert look_up(library, f"srv*cache*{server.url}") == ("hidden", "")
+
+
+def test_a_store_on_this_machine_may_point_to_a_file(library):
+    pointer = Path(f"store/shop.pdb/{library.pdb_key}/file.ptr")
+    pointer.parent.mkdir(parents=True)
+    pointer.write_text(f"PATH:{library.pdb}")
+    assert look_up(library, "store") == ("hidden", "")
+
+
+def test_a_pdb_in_the_traces_archive_needs_no_option(library):
+    with zipfile.ZipFile("t.etl.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(library.pdb, f"symbols\\shop.pdb\\{library.pdb_key}\\Shop.pdb")
+        archive.writestr("other/shop.pdb", "of another build")
+        archive.write(library.trace([library.functions["hidden"].start]))
+    (sample,) = events("t.etl.zip", "--where", "opcode == 46")
+    assert sample["stack"][0]["function"] == "hidden"
+
+
+def test_a_pdb_with_no_section_headers_is_laid_out_by_its_sizes(library):
+    streams = windows_images.read_streams(library.pdb)
+    dbi = streams[windows_images.DBI]
+    extras = len(dbi) - struct.unpack_from("<I", dbi, 48)[0]
+    struct.pack_into("<H", dbi, extras + 10, 0xFFFF)
+    Path("shop.pdb").write_bytes(windows_images.pack_streams(streams))
+    assert look_up(library, "shop.pdb") == ("hidden", "")
+    name, warnings = look_up(library, "shop.pdb", size=library.size + 0x100000)
+    assert name is None and "do not add up to the image" in warnings
+
+
+@pytest.mark.release_only
+def test_ngen_frames_get_their_names_from_the_archive():
+    query = "select function, count(*) from frames where module like '%.ni.dll' group by 1"
+    names = dict(sql(query, corpus("ngen/net.4.5.x86.etl.zip")))
+    assert None not in names and "System.Reflection.Assembly.LoadFrom(System.String)" in names

@@ -4,7 +4,10 @@
 #include "base/file.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LARGEST_FILE (UINT64_C(8) << 30)
 
@@ -17,6 +20,17 @@ enum {
     INFO_STATUS = 0x200002,
     HTTP_AND_HTTPS = 3,
     PATIENCE_SECONDS = 30,
+    ATTEMPTS = 3,
+    FIRST_PAUSE_MS = 100, /* each further one is four times as long */
+};
+
+/* Of a connection that was made and then broke. */
+enum {
+    CODE_PARTIAL_FILE = 18,
+    CODE_HTTP2_STREAM = 92,
+    CODE_GOT_NOTHING = 52,
+    CODE_SEND = 55,
+    CODE_RECEIVE = 56,
 };
 
 static const struct {
@@ -91,13 +105,11 @@ void downloader_deinit(struct downloader *downloader)
     free(downloader->curl);
 }
 
-pk_error *download(struct downloader *downloader, const char *url, int fd, bool *is_found)
+static pk_error *attempt(struct curl *curl, const char *url, int fd, enum answer *out)
 {
-    *is_found = false;
-    TRY_ALLOC(downloader->curl || (downloader->curl = calloc(1, sizeof *downloader->curl)));
-    struct curl *curl = downloader->curl;
-    if (!curl->handle)
-        TRY(load(curl));
+    *out = ANSWER_UNREACHABLE;
+    if (ftruncate(fd, 0) || lseek(fd, 0, SEEK_SET))
+        return error_errno(errno, "the cache");
     struct transfer transfer = {fd};
     long status = 0;
     curl->set(curl->handle, OPTION_URL, url);
@@ -105,13 +117,33 @@ pk_error *download(struct downloader *downloader, const char *url, int fd, bool 
     int code = curl->perform(curl->handle);
     curl->get(curl->handle, INFO_STATUS, &status);
     TRY(transfer.error);
-    /* A store in a cloud bucket answers 403 for what it does not have. */
-    if (status == 404 || status == 403 || status == 410)
+    if (status == 404 || status == 410 || status == 401 || status == 403) {
+        *out = status >= 404 ? ANSWER_ABSENT : ANSWER_REFUSED;
         return NULL;
+    }
+    if (status >= 400 || code == CODE_PARTIAL_FILE || code == CODE_HTTP2_STREAM ||
+        code == CODE_GOT_NOTHING || code == CODE_SEND || code == CODE_RECEIVE)
+        *out = ANSWER_FAILED;
     if (status >= 400)
         return error_new("the server answered with status %ld", status);
     if (code)
         return error_new("%s", curl->describe(code));
-    *is_found = true;
+    *out = ANSWER_FOUND;
     return NULL;
+}
+
+pk_error *download(struct downloader *downloader, const char *url, int fd, enum answer *out)
+{
+    *out = ANSWER_UNREACHABLE;
+    TRY_ALLOC(downloader->curl || (downloader->curl = calloc(1, sizeof *downloader->curl)));
+    struct curl *curl = downloader->curl;
+    if (!curl->handle)
+        TRY(load(curl));
+    for (int made = 1, pause = FIRST_PAUSE_MS;; made++, pause *= 4) {
+        pk_error *error = attempt(curl, url, fd, out);
+        if (*out != ANSWER_FAILED || made == ATTEMPTS)
+            return error;
+        error_destroy(error);
+        poll(NULL, 0, pause);
+    }
 }

@@ -12,5 +12,13 @@ struct downloader {
 
 void downloader_deinit(struct downloader *downloader);
 
-/* Writes the body to `fd`. That the server has no such file is not an error. */
-pk_error *download(struct downloader *downloader, const char *url, int fd, bool *is_found);
+enum answer {
+    ANSWER_FOUND,
+    ANSWER_ABSENT,
+    ANSWER_REFUSED,
+    ANSWER_FAILED,      /* these two come with an error; the next file may do better */
+    ANSWER_UNREACHABLE, /* or it may not */
+};
+
+/* Writes the body to `fd`, which is an empty file. What may be a passing failure is tried again. */
+pk_error *download(struct downloader *downloader, const char *url, int fd, enum answer *out);

@@ -32,6 +32,7 @@ struct image {
 /* What all images share. */
 struct windows_search {
     struct symbol_path path;
+    const struct symbol_search *owner;
     struct buffer text;
     struct code_place places[CODE_MAX_PLACES];
     struct arena arena;
@@ -109,7 +110,7 @@ static pk_error *read_pdb(struct search *search, const char *file, const char *o
     struct image *image = search->image;
     char key[KEY_SIZE];
     TRY(map_file(file, origin, &image->pdb_file));
-    pk_error *error = pdb_init(&image->pdb, image->pdb_file, origin);
+    pk_error *error = pdb_init(&image->pdb, image->pdb_file, origin, (uint32_t)image->module->size);
     if (!error)
         error = check_key(origin, "GUID and age", format_pdb_key(&image->pdb.index.identity, key),
                           search->query.key);
@@ -169,7 +170,8 @@ static pk_error *consider(struct symbol_query *query, const char *file, const ch
 /* A wrong file is worth a warning only if the right one is nowhere. */
 static pk_error *run_search(struct search search, const char *name, const char *key)
 {
-    search.query = (struct symbol_query){name, key, consider};
+    search.query = (struct symbol_query){name, key, consider, search.image->windows->owner->packed,
+                                         search.query.skips_servers};
     pk_error *error = symbol_path_search(&search.image->windows->path, &search.query);
     if (search.refusal && !search.query.is_found)
         warning_send(&search.image->windows->path.warnings, "%s; it is not used for %s",
@@ -251,6 +253,7 @@ static pk_error *start_search(struct symbol_search *search)
     TRY_ALLOC(search->windows = calloc(1, sizeof *search->windows));
     struct symbol_path *path = &search->windows->path;
     path->warnings = search->warnings;
+    search->windows->owner = search;
     for (size_t i = 0; i < search->path_count; i++)
         TRY(symbol_path_add(path, search->paths[i]));
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
@@ -265,13 +268,34 @@ pk_error *windows_symbols_open(const struct code_module *module, struct symbol_s
 {
     if (!search->windows)
         TRY(start_search(search));
-    if (!search->windows->path.sources.count)
+    if (!search->windows->path.sources.count && !search->packed)
         return NULL;
     struct image *image = malloc(sizeof *image);
     TRY_ALLOC(image);
     *image = (struct image){{name_address, destroy}, search->windows, module};
     *out = &image->symbols;
     return find_files(image);
+}
+
+pk_error *windows_pdb_use(struct symbol_search *search, const struct pdb_request *request)
+{
+    if (!search->windows)
+        TRY(start_search(search));
+    CLEANUP(drop_pdb)
+    struct image image = {.windows = search->windows,
+                          .module = &(struct code_module){.name = "the trace's messages"}};
+    char key[KEY_SIZE];
+    TRY(run_search((struct search){{.skips_servers = !request->asks_servers}, &image, read_pdb},
+                   request->path, format_pdb_key(&request->identity, key)));
+    return image.pdb_file.size ? request->use(request->context, &image.pdb) : NULL;
+}
+
+pk_error *windows_pdb_use_file(const char *file, const char *origin, pdb_user *use, void *context)
+{
+    CLEANUP(drop_pdb) struct image image = {0};
+    TRY(map_file(file, origin, &image.pdb_file));
+    TRY(pdb_init(&image.pdb, image.pdb_file, origin, 0));
+    return use(context, &image.pdb);
 }
 
 void windows_search_destroy(struct windows_search *windows)

@@ -5,11 +5,11 @@
 #include "symbols/windows/pdb_compiland.h"
 #include "symbols/windows/undecorate.h"
 
-pk_error *pdb_init(struct pdb *pdb, struct bytes file, const char *path)
+pk_error *pdb_init(struct pdb *pdb, struct bytes file, const char *path, uint32_t image_size)
 {
     *pdb = (struct pdb){0};
     TRY(msf_init(&pdb->msf, file, path));
-    TRY(pdb_index_read(&pdb->index, &pdb->msf));
+    TRY(pdb_index_read(&pdb->index, &pdb->msf, image_size));
     size_t count = pdb->index.compilands.count;
     TRY_ALLOC(pdb->compilands = ARENA_NEW(&pdb->index.arena, struct compiland *, count + 1));
     while (pdb->linker < count && !pdb->index.compilands.items[pdb->linker].is_linker)
@@ -72,7 +72,7 @@ static pk_error *read_publics(struct pdb *pdb)
 }
 
 /* A public symbol has no size, so it names nothing beyond what its object file contributed. */
-static pk_error *name_by_public(struct pdb *pdb, uint32_t address, const char **out)
+pk_error *pdb_public_name(struct pdb *pdb, uint32_t address, const char **out)
 {
     if (!pdb->has_read_publics) {
         pdb->has_read_publics = true;
@@ -86,7 +86,16 @@ static pk_error *name_by_public(struct pdb *pdb, uint32_t address, const char **
     if (!symbol || !section ||
         symbol->span.start < (contribution ? contribution->span : section->span).start)
         return NULL;
-    TRY(undecorate(symbol->name, pdb->index.machine == COFF_MACHINE_X86, &pdb->name));
+    if (pdb->index.is_managed) {
+        /* A method's token may follow its name, as in "$##6000123". */
+        const char *token = strstr(symbol->name, "$#");
+        buffer_clear(&pdb->name);
+        buffer_append(&pdb->name, symbol->name,
+                      token ? (size_t)(token - symbol->name) : strlen(symbol->name));
+        TRY(buffer_check(&pdb->name));
+    } else {
+        TRY(undecorate(symbol->name, pdb->index.machine == COFF_MACHINE_X86, &pdb->name));
+    }
     *out = buffer_string(&pdb->name);
     return NULL;
 }
@@ -108,7 +117,7 @@ static pk_error *name_function(struct pdb *pdb, const struct compiland *compilan
         procedure = SPAN_AT(&compiland->procedures, address);
     }
     if (!procedure || !procedure->name || !*procedure->name)
-        return name_by_public(pdb, address, out);
+        return pdb_public_name(pdb, address, out);
     TRY(undecorate(procedure->name, false, &pdb->name));
     *out = buffer_string(&pdb->name);
     return NULL;

@@ -18,8 +18,8 @@ struct pdb {
     struct buffer name;
 };
 
-/* Call pdb_deinit also if it fails. */
-pk_error *pdb_init(struct pdb *pdb, struct bytes file, const char *path);
+/* `image_size` is 0 if it is not known. Call pdb_deinit also if it fails. */
+pk_error *pdb_init(struct pdb *pdb, struct bytes file, const char *path, uint32_t image_size);
 void pdb_deinit(struct pdb *pdb);
 
 /*
@@ -28,3 +28,6 @@ void pdb_deinit(struct pdb *pdb);
  */
 pk_error *pdb_name(struct pdb *pdb, uint32_t address, struct code_place places[CODE_MAX_PLACES],
                    struct code_names *out);
+/* From the public symbols alone, by the linker's address. It leaves *out if none has the address.
+ */
+pk_error *pdb_public_name(struct pdb *pdb, uint32_t address, const char **out);

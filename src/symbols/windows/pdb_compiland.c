@@ -97,8 +97,7 @@ static pk_error *read_symbols(struct compiland *compiland, const coff_sections *
         struct codeview_record record;
         TRY(codeview_next(&in, &record));
         struct procedure procedure = {.children = (uint32_t)(in.at - in.start)};
-        if (record.kind == S_GPROC32 || record.kind == S_LPROC32 || record.kind == S_GPROC32_ID ||
-            record.kind == S_LPROC32_ID)
+        if (codeview_is_procedure(record.kind))
             TRY(read_procedure(&record.body, sections, &procedure));
         else if (record.kind == S_THUNK32)
             TRY(read_thunk(&record.body, sections, &procedure));

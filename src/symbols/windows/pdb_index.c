@@ -7,6 +7,9 @@ enum {
     INFO_STREAM = 1,
     DBI_STREAM = 3,
     NO_STREAM = 0xffff,
+    SECTION_ABSOLUTE = 0x200,
+    LEAST_ALIGNMENT = 0x1000,
+    MOST_ALIGNMENT = 0x10000,
 };
 
 #define LONG_CONTRIBUTIONS (0xeffe0000U + 20140516)
@@ -27,7 +30,8 @@ struct dbi_header {
     uint16_t rebuild;
     uint32_t compilands_size;
     uint32_t contributions_size;
-    uint32_t other_sizes[3];
+    uint32_t section_map_size;
+    uint32_t other_sizes[2];
     uint32_t type_server;
     uint32_t extras_size;
     uint32_t edits_size;
@@ -156,15 +160,54 @@ static pk_error *read_extras(struct pdb_index *index, struct msf *msf, struct by
         TRY(read_extra(msf, extras, EXTRA_LINKED_SECTIONS, &in));
     if (!cursor_left(&in))
         TRY(read_extra(msf, extras, EXTRA_SECTIONS, &in));
-    if (!cursor_left(&in))
-        return error_new("%s: it has no section headers", msf->path);
     return coff_read_sections(&in, &index->arena, &index->sections);
 }
 
-pk_error *pdb_index_read(struct pdb_index *index, struct msf *msf)
+/* Returns the end of the image. Its headers take the first unit. */
+static uint64_t lay_out_sections(coff_sections *sections, uint32_t alignment)
+{
+    uint64_t end = alignment;
+    for (size_t i = 0; i < sections->count; i++) {
+        struct span *span = &sections->items[i].span;
+        span->start = (uint32_t)end;
+        end += ((uint64_t)span->size + alignment - 1) / alignment * alignment;
+    }
+    return end;
+}
+
+/*
+ * NGEN writes no section headers, only each section's size. An image has no gaps, so their places
+ * follow from its alignment, and the right alignment is the one that gives the image's size.
+ */
+static pk_error *read_section_map(struct pdb_index *index, struct cursor in, const char *path,
+                                  uint32_t image_size)
+{
+    TRY(cursor_skip(&in, MIN(cursor_left(&in), (size_t)4)));
+    while (cursor_left(&in)) {
+        struct {
+            uint16_t flags, unused[5];
+            uint32_t offset, size;
+        } entry;
+        TRY(CURSOR_READ(&in, &entry));
+        struct coff_section section = {.span.size = entry.size};
+        TRY_ALLOC(entry.flags & SECTION_ABSOLUTE || ARRAY_PUSH(&index->sections, section));
+    }
+    if (!index->sections.count)
+        return error_new("%s: it has no section headers", path);
+    index->is_managed = true;
+    for (uint32_t alignment = LEAST_ALIGNMENT; alignment <= MOST_ALIGNMENT; alignment *= 2) {
+        uint64_t end = lay_out_sections(&index->sections, alignment);
+        if (image_size ? end == image_size : end <= UINT32_MAX)
+            return NULL;
+    }
+    return error_new("%s: it has no section headers, and its sections do not add up to the image",
+                     path);
+}
+
+pk_error *pdb_index_read(struct pdb_index *index, struct msf *msf, uint32_t image_size)
 {
     TRY(read_info(index, msf));
-    struct cursor in, compilands, contributions;
+    struct cursor in, compilands, contributions, section_map;
     struct dbi_header header;
     struct bytes extras;
     TRY(msf_read(msf, DBI_STREAM, &in));
@@ -180,11 +223,14 @@ pk_error *pdb_index_read(struct pdb_index *index, struct msf *msf)
     index->symbol_stream = header.symbol_stream;
     TRY(cursor_split(&in, header.compilands_size, &compilands));
     TRY(cursor_split(&in, header.contributions_size, &contributions));
+    TRY(cursor_split(&in, header.section_map_size, &section_map));
     for (size_t i = 0; i < COUNT_OF(header.other_sizes); i++)
         TRY(cursor_skip(&in, header.other_sizes[i]));
     TRY(cursor_skip(&in, header.edits_size));
     TRY(cursor_take(&in, header.extras_size, &extras));
     TRY(read_extras(index, msf, extras));
+    if (!index->sections.count)
+        TRY(read_section_map(index, section_map, msf->path, image_size));
     TRY(read_compilands(index, &compilands));
     return read_contributions(index, &contributions);
 }

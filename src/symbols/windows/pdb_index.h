@@ -33,10 +33,11 @@ struct pdb_index {
      */
     struct bytes omap;
     coff_sections sections;
+    bool is_managed; /* NGEN made it, for an image of .NET code; its sections have no names */
     struct arena arena;
 };
 
-pk_error *pdb_index_read(struct pdb_index *index, struct msf *msf);
+pk_error *pdb_index_read(struct pdb_index *index, struct msf *msf, uint32_t image_size);
 void pdb_index_deinit(struct pdb_index *index);
 
 /* 0 if the code was added after linking. */

@@ -7,6 +7,8 @@ enum {
     TYPE_STREAM = 2,
     ID_STREAM = 4,
     FIRST_LONG_NUMBER = 0x8000,
+    FIRST_PADDING = 0xf0,
+    MOST_ENUMERATORS = 1 << 20, /* of all the enums that are wanted, which may share a list */
 };
 
 struct type_header {
@@ -71,16 +73,25 @@ static pk_error *find_record(struct pdb_types *types, struct msf *msf, bool is_i
     return codeview_next(&in, out);
 }
 
-static pk_error *skip_number(struct cursor *in)
+static pk_error *read_number(struct cursor *in, uint64_t *out)
 {
-    static const uint8_t sizes[] = {1, 2, 2, 4, 4, 4, 8, 10, 16, 8, 8};
+    static const struct {
+        uint8_t size;
+        bool is_signed;
+    } forms[] = {{1, true}, {2, true}, {2}, {4, true}, {4}, {4}, {8}, {10}, {16}, {8, true}, {8}};
     uint16_t first;
     TRY(CURSOR_READ(in, &first));
+    *out = first;
     if (first < FIRST_LONG_NUMBER)
         return NULL;
-    if (first >= FIRST_LONG_NUMBER + sizeof sizes)
-        return cursor_error(in, "0x%x is not a kind of size", first);
-    return cursor_skip(in, sizes[first - FIRST_LONG_NUMBER]);
+    size_t form = first - FIRST_LONG_NUMBER;
+    if (form >= COUNT_OF(forms))
+        return cursor_error(in, "0x%x is not a kind of number", first);
+    struct bytes bytes;
+    TRY(cursor_take(in, forms[form].size, &bytes));
+    *out = forms[form].is_signed && bytes.data[bytes.size - 1] >> 7 ? UINT64_MAX : 0;
+    memcpy(out, bytes.data, MIN(bytes.size, sizeof *out));
+    return NULL;
 }
 
 static pk_error *read_scope_name(struct codeview_record *record, const char **out)
@@ -90,7 +101,7 @@ static pk_error *read_scope_name(struct codeview_record *record, const char **ou
             continue;
         TRY(cursor_skip(&record->body, scope_layouts[i].fixed));
         for (int number = 0; number < scope_layouts[i].numbers; number++)
-            TRY(skip_number(&record->body));
+            TRY(read_number(&record->body, &(uint64_t){0}));
         return cursor_string(&record->body, out);
     }
     return NULL;
@@ -113,5 +124,63 @@ pk_error *pdb_types_function(struct pdb_types *types, struct msf *msf, uint32_t 
     TRY(read_scope_name(&scope, &scope_name));
     *out = *scope_name ? arena_printf(&types->arena, "%s::%s", scope_name, name) : name;
     TRY_ALLOC(*out && map_put(&types->names, MAP_KEY(id), *out));
+    return NULL;
+}
+
+/* A long list goes on in an earlier record, whose number is left in *list; else that becomes 0. */
+static pk_error *visit_enumerators(struct pdb_types *types, struct msf *msf, uint32_t *list,
+                                   const struct enum_visitor *visitor, size_t *count)
+{
+    struct codeview_record record;
+    TRY(find_record(types, msf, false, *list, &record));
+    *list = 0;
+    struct cursor *in = &record.body;
+    while (record.kind == LF_FIELDLIST && cursor_left(in)) {
+        if (*in->at >= FIRST_PADDING) {
+            in->at++;
+            continue;
+        }
+        if (++*count > MOST_ENUMERATORS)
+            return cursor_error(in, "its enums have over %d names, which is the limit",
+                                MOST_ENUMERATORS);
+        uint16_t kind_and_flags[2];
+        TRY(CURSOR_READ(in, &kind_and_flags));
+        if (kind_and_flags[0] != LF_ENUMERATE)
+            return kind_and_flags[0] == LF_INDEX ? CURSOR_READ(in, list) : NULL;
+        uint64_t value;
+        const char *name;
+        TRY(read_number(in, &value));
+        TRY(cursor_string(in, &name));
+        TRY(visitor->add(visitor->context, name, value));
+    }
+    return NULL;
+}
+
+pk_error *pdb_types_enums(struct pdb_types *types, struct msf *msf,
+                          const struct enum_visitor *visitor)
+{
+    struct type_stream *stream = &types->types;
+    if (!stream->is_read)
+        TRY(read_stream(stream, msf, TYPE_STREAM));
+    size_t count = 0;
+    for (uint32_t i = 0; i < stream->offsets.count; i++) {
+        struct codeview_record record;
+        TRY(find_record(types, msf, false, stream->first_number + i, &record));
+        if (record.kind != LF_ENUM)
+            continue;
+        struct {
+            uint16_t count, flags;
+            uint32_t base_type, list; /* which is 0 in a declaration */
+        } fixed;
+        const char *name;
+        TRY(CURSOR_READ(&record.body, &fixed));
+        TRY(cursor_string(&record.body, &name));
+        const char *colon = strrchr(name, ':');
+        if (!visitor->wants(visitor->context, name) &&
+            !(colon && visitor->wants(visitor->context, colon + 1)))
+            continue;
+        while (fixed.list)
+            TRY(visit_enumerators(types, msf, &fixed.list, visitor, &count));
+    }
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Names the functions that were inlined, which a PDB gives as numbers of type records. */
+/* What pikes needs of a PDB's types: the names of inlined functions, and enums. */
 #pragma once
 
 #include "base/array.h"
@@ -25,3 +25,13 @@ void pdb_types_deinit(struct pdb_types *types);
 /* The name with its class or namespace, or NULL if the id is not that of a function. */
 pk_error *pdb_types_function(struct pdb_types *types, struct msf *msf, uint32_t id,
                              const char **out);
+
+struct enum_visitor {
+    bool (*wants)(void *context, const char *name);
+    pk_error *(*add)(void *context, const char *name, uint64_t value); /* to the last one wanted */
+    void *context;
+};
+
+/* An enum in a namespace or class is offered with that and then without. */
+pk_error *pdb_types_enums(struct pdb_types *types, struct msf *msf,
+                          const struct enum_visitor *visitor);

@@ -3,19 +3,13 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "symbols/windows/cabinet.h"
+#include "symbols/windows/store_files.h"
+#include "symbols/windows/symbol_server.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
-
-struct symbol_source {
-    const char *place;
-    const char *cache; /* NULL unless it is a server */
-    bool has_failed;
-};
 
 void symbol_path_deinit(struct symbol_path *path)
 {
@@ -134,6 +128,45 @@ pk_error *symbol_path_add(struct symbol_path *path, const char *text)
     return NULL;
 }
 
+static bool is_plain_file(const char *file)
+{
+    struct stat status;
+    return file && !stat(file, &status) && S_ISREG(status.st_mode);
+}
+
+static pk_error *offer_compressed(struct symbol_query *query, const char *file)
+{
+    AUTO_CLOSE int fd = -1;
+    TRY(file_create_temporary(&fd));
+    TRY(cabinet_expand(file, file, DESCRIPTOR_PATH(fd)));
+    return query->consider(query, DESCRIPTOR_PATH(fd), file);
+}
+
+/* A store on this machine may point to files on it, but to no server. */
+static pk_error *offer_target(struct symbol_path *path, struct symbol_query *query,
+                              const char *pointer)
+{
+    const char *target;
+    TRY(store_read_pointer(pointer, pointer, &path->arena, &target));
+    if (*target != '/' || !is_plain_file(target))
+        return error_new("%s: it points to %s, which is no file here", pointer, target);
+    return store_is_compressed(target) ? offer_compressed(query, target)
+                                       : query->consider(query, target, target);
+}
+
+/* In a folder that does not have the file itself. */
+static pk_error *search_stand_ins(struct symbol_path *path, const char *folder, const char *name,
+                                  bool is_in_store, struct symbol_query *query)
+{
+    const char *file, *compressed = store_compressed_name(name, &path->arena);
+    TRY_ALLOC(compressed);
+    TRY(folders_find(&path->folders, folder, (const char *[]){compressed, NULL}, &file));
+    if (is_plain_file(file))
+        return offer_compressed(query, file);
+    TRY(folders_find(&path->folders, folder, (const char *[]){STORE_POINTER, NULL}, &file));
+    return is_in_store && is_plain_file(file) ? offer_target(path, query, file) : NULL;
+}
+
 static pk_error *search_folder(struct symbol_path *path, const char *folder, const char *name,
                                struct symbol_query *query)
 {
@@ -146,89 +179,33 @@ static pk_error *search_folder(struct symbol_path *path, const char *folder, con
         return is_it ? query->consider(query, folder, folder) : NULL;
     }
     const char tier[] = {name[0], (char)(name[0] == '.' ? 0 : name[1]), 0};
-    const char *const layouts[][5] = {
-        {name, query->key, name},
-        {tier, name, query->key, name},
-        {name},
-        {"symbols", name, query->key, name}, /* as PerfView packs them */
-        {"dll", name},
-        {"exe", name},
-        {"sys", name},
+    const char *const layouts[][4] = {
+        {name, query->key},
+        {tier, name, query->key},
+        {NULL},
+        {"symbols", name, query->key}, /* as PerfView packs them */
+        {"dll"},
+        {"exe"},
+        {"sys"},
     };
     for (size_t i = 0; i < COUNT_OF(layouts) && !query->is_found; i++) {
-        const char *file;
-        TRY(folders_find(&path->folders, folder, layouts[i], &file));
-        if (file && !stat(file, &status) && S_ISREG(status.st_mode))
+        const char *inner, *file;
+        TRY(folders_find(&path->folders, folder, layouts[i], &inner));
+        TRY(folders_find(&path->folders, inner, (const char *[]){name, NULL}, &file));
+        if (is_plain_file(file))
             TRY(query->consider(query, file, file));
+        else if (inner)
+            TRY(error_tolerate(search_stand_ins(path, inner, name, layouts[i][1], query),
+                               &path->warnings, "it is not used"));
     }
     return NULL;
 }
 
-static void append_url_part(struct buffer *url, const char *part)
+static pk_error *offer_packed(struct symbol_query *query, const struct packed_file *file)
 {
-    buffer_append_byte(url, '/');
-    for (; *part; part++) {
-        unsigned char byte = (unsigned char)*part;
-        if ((byte < 0x80 && isalnum(byte)) || strchr("-._~", byte))
-            buffer_append_byte(url, byte);
-        else
-            buffer_printf(url, "%%%02X", byte);
-    }
-}
-
-static pk_error *keep(struct symbol_path *path, const char *temporary, const char *cache,
-                      const char *name, const char *key)
-{
-    const char *folder = arena_printf(&path->arena, "%s/%s/%s", cache, name, key);
-    const char *file = folder ? arena_printf(&path->arena, "%s/%s", folder, name) : NULL;
-    TRY_ALLOC(file);
-    TRY(file_make_folders(folder, 0777));
-    return chmod(temporary, 0644) || rename(temporary, file) ? error_errno(errno, "%s", file)
-                                                             : NULL;
-}
-
-/* Only a file that is whole and right enters the cache. */
-static pk_error *search_server(struct symbol_path *path, const struct symbol_source *server,
-                               const char *name, struct symbol_query *query)
-{
-    AUTO_BUFFER struct buffer url = {0};
-    buffer_append_string(&url, server->place);
-    append_url_part(&url, name);
-    append_url_part(&url, query->key);
-    append_url_part(&url, name);
-    char *temporary = arena_printf(&path->arena, "%s/download-XXXXXX", server->cache);
-    TRY_ALLOC(*buffer_string(&url) && temporary);
-    TRY(file_make_folders(server->cache, 0777));
-    AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(errno, "%s", server->cache);
-    bool has_file;
-    pk_error *error = download(&path->downloader, buffer_string(&url), fd, &has_file);
-    if (!error && has_file)
-        error = query->consider(query, temporary, buffer_string(&url));
-    if (!error && query->is_found)
-        error = keep(path, temporary, server->cache, name, query->key);
-    if (error || !query->is_found)
-        unlink(temporary);
-    return error;
-}
-
-static pk_error *search_servers(struct symbol_path *path, const char *name,
-                                struct symbol_query *query)
-{
-    for (size_t i = 0; i < path->sources.count && !query->is_found; i++) {
-        struct symbol_source *server = &path->sources.items[i];
-        pk_error *error =
-            server->cache && !server->has_failed ? search_server(path, server, name, query) : NULL;
-        if (error && error->kind == ERROR_KIND_NO_MEMORY)
-            return error;
-        if (error)
-            warning_send(&path->warnings, "%s: %s: %s; this server is not asked again",
-                         server->place, name, error->message);
-        server->has_failed |= error != NULL;
-        error_destroy(error);
-    }
-    return NULL;
+    AUTO_CLOSE int fd = -1;
+    TRY(file->unpack(file, &fd));
+    return query->consider(query, DESCRIPTOR_PATH(fd), file->origin);
 }
 
 pk_error *symbol_path_search(struct symbol_path *path, struct symbol_query *query)
@@ -239,9 +216,18 @@ pk_error *symbol_path_search(struct symbol_path *path, struct symbol_query *quer
         name--;
     if (!name[strspn(name, ".")] || strlen(name) > NAME_MAX)
         return NULL;
+    for (const struct packed_file *file = query->packed; file && !query->is_found;
+         file = file->next) {
+        if (!strcasecmp(file->name, name))
+            TRY(error_tolerate(offer_packed(query, file), &path->warnings, "it is not used"));
+    }
     for (size_t i = 0; i < path->sources.count && !query->is_found; i++) {
         if (!path->sources.items[i].cache)
             TRY(search_folder(path, path->sources.items[i].place, name, query));
     }
-    return search_servers(path, name, query);
+    for (size_t i = 0; i < path->sources.count && !query->is_found && !query->skips_servers; i++) {
+        if (path->sources.items[i].cache)
+            TRY(symbol_server_search(path, &path->sources.items[i], name, query));
+    }
+    return NULL;
 }

@@ -2,8 +2,16 @@
 #pragma once
 
 #include "base/array.h"
+#include "symbols/packed_file.h"
 #include "symbols/windows/download.h"
 #include "symbols/windows/folders.h"
+
+struct symbol_source {
+    const char *place;
+    const char *cache; /* NULL unless it is a server */
+    unsigned failures; /* in a row */
+    bool has_refused;
+};
 
 /* Start it zeroed but for the warnings. */
 struct symbol_path {
@@ -25,6 +33,8 @@ struct symbol_query {
     const char *key;  /* its folder in a store */
     /* Sets is_found if the file is the right one. `origin` is its path, or its URL. */
     pk_error *(*consider)(struct symbol_query *query, const char *file, const char *origin);
+    const struct packed_file *packed; /* a list of files to try first */
+    bool skips_servers;
     bool is_found;
 };
 
