@@ -102,7 +102,7 @@ static void append_missing_schemas(struct buffer *out, const struct event_counte
         manifest_helps |= form != EVENT_FORM_WPP;
         buffer_append_string(
             out, form == EVENT_FORM_WPP
-                     ? " (WPP: its texts are only in the program's .pdb or .tmf files)\n"
+                     ? " (WPP: give the .tmf file of this name, or the PDB, with --symbols)\n"
                  : form == EVENT_FORM_CLASSIC
                      ? " (classic: a manifest must give each opcode as an event's value)\n"
                      : "\n");

@@ -77,6 +77,8 @@ static NOINLINE void append_formatted(struct buffer *out, const struct decoded *
         utf8_append_wide(out, bytes_of(&(uint32_t){(uint32_t)value_bits(value)}, 4), 4);
     else if (has_number && format.conversion == 'p')
         append_hex(out, value_bits(value), 1);
+    else if (format.style)
+        wpp_style_append(out, format.style, value);
     else
         value_append_display(out, value);
     if (!strchr("sSZ", format.conversion))

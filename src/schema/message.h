@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "schema/decode.h"
+#include "schema/wpp/styles.h"
 
 /* What "!-08.3x!" after an insertion asks for. */
 struct insertion_format {
@@ -13,6 +14,7 @@ struct insertion_format {
     int precision;       /* -1 if not given */
     uint8_t width_field; /* for "*": the field that holds it, from 1; else 0 */
     uint8_t precision_field;
+    uint8_t style; /* enum wpp_style, as in "!s:status!" */
 };
 
 /* Text, and then perhaps a field. */

@@ -24,6 +24,14 @@ static int take_amount(const char **at, struct message_part *part, uint8_t *fiel
     return amount;
 }
 
+static enum wpp_style take_style(const char **at)
+{
+    enum wpp_style style = STYLE_COUNT - 1;
+    while (!take_prefix(at, wpp_style_names[style]))
+        style--;
+    return style;
+}
+
 /* Returns the end of "!format!", or `start` if what is there is ordinary text. */
 static const char *take_format(const char *start, struct message_part *out)
 {
@@ -47,11 +55,15 @@ static const char *take_format(const char *start, struct message_part *out)
         format->precision = take_amount(&at, &part, &format->precision_field);
     for (size_t i = 0; i < COUNT_OF(sizes) && !take_prefix(&at, sizes[i]);)
         i++;
-    if (!*at || !strchr("diuoxXpcCsSZeEfFgGaA", *at) || at[1] != '!')
+    if (!*at || !strchr("diuoxXpcCsSZeEfFgGaA", *at))
         return start;
-    format->conversion = *at;
+    format->conversion = *at++;
+    if (take_prefix(&at, ":"))
+        format->style = take_style(&at);
+    if (*at != '!' || at[-1] == ':')
+        return start;
     *out = part;
-    return at + 2;
+    return at + 1;
 }
 
 static const char *take_insertion(const char *at, struct message_part *part)

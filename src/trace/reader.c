@@ -9,6 +9,7 @@
 #include "trace/open.h"
 #include "trace/repeats.h"
 #include "trace/shared_losses.h"
+#include "trace/wpp/search.h"
 #include "wire/atomic.h"
 
 struct reader {
@@ -123,6 +124,7 @@ void reader_destroy(struct reader *reader)
     merge_deinit(&reader->merge);
     repeats_deinit(&reader->repeats);
     catalog_deinit(&reader->context.catalog);
+    wpp_search_destroy(reader->context.wpp);
     stack_table_deinit(&reader->context.stacks);
     late_names_deinit(&reader->names);
     commands_deinit(&reader->commands);

@@ -15,6 +15,7 @@ struct read_context {
     struct warning_sink warnings;
     struct watch *watch;          /* or NULL */
     struct symbol_search *search; /* for the files of modules; or NULL */
+    struct wpp_search *wpp;       /* NULL until a WPP message is met */
     /* Events outside this range are not wanted, so a stream may pass over them. */
     int64_t from;
     int64_t to;

@@ -13,6 +13,7 @@ ROUNDS = {
     "perf": 500,
     "refs": 150,
     "schema": 200,
+    "wpp": 200,
 }
 
 

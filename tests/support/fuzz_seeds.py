@@ -15,6 +15,7 @@ import histories
 import perf_data
 import replay
 import windows_images
+import wpp
 from etl import KERNEL, pack, wide
 from harness import ROOT, build, pikes, run
 
@@ -206,6 +207,15 @@ def pdb_seeds():
     for number in windows_images.compiland_streams(library):
         streams[number] = b""
     yield windows_images.pack_streams(streams)
+
+
+def wpp_seeds():
+    for start in range(0, len(wpp.ITEMS), 12):
+        text, payload, _ = wpp.of_items(wpp.ITEMS[start : start + 12])
+        yield (wpp.source() + text + wpp.ENUMS).encode() + b"\0" + payload
+    text = wpp.typev(10, "%1 %3!x! %4 %7 %!FUNC! %!LEVEL! %10!p! %11!.*s!", *["p->a, ItemPtr"] * 3)
+    yield (wpp.source() + text).encode() + bytes(range(25))
+    yield wpp.driver("driver").pdb.read_bytes()
 
 
 def pe_seeds():

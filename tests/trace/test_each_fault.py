@@ -6,10 +6,12 @@ import os
 import re
 from pathlib import Path
 
+import etl
 import fuzz_seeds
 import histories
 import planted
 import pytest
+import wpp
 from harness import BUILD, ROOT, SANITIZE, pikes, program, run
 
 EXPORTS = ["perfetto", "pprof", "folded", "speedscope", "pikes"]
@@ -18,6 +20,7 @@ COMMANDS = [
     "dump own.pikes.gz --format xml",
     "info own.pikes windows.etl",
     "dump windows.etl --format csv",
+    "tracefmt wpp.etl -displayonly -nosummary",
     "dump perf.data --format jsonl",
     "dump old.pikes",
     "dump channel.log",
@@ -53,12 +56,15 @@ def inputs(tmp_path_factory):
         trace.event(4 * planted.MS, "Request", 2, status=200)
         own = Path(trace.write(BUILD, "own.pikes")).read_bytes()
         data = ROOT / "tests" / "data"
+        formats, arguments, _ = wpp.of_items(wpp.ITEMS[-6:])
         return {
             "own.pikes": own,
             "own.pikes.gz": gzip.compress(own),
             "old.pikes": (data / "format-1.0.pikes").read_bytes(),
             "channel.log": next(data.glob("log-1/*.log")).read_bytes(),
             "windows.etl": next(fuzz_seeds.etl_seeds()),
+            "wpp.etl": etl.log(etl.buffer(etl.message(1, 10, arguments))),
+            "wpp.tmf": (wpp.source() + formats + wpp.ENUMS).encode(),
             "perf.data": next(iter(fuzz_seeds.perf_seeds())),
             "firefox.log": histories.Program(1).text[:6000].encode(),
             "hello.man": (ROOT / "examples" / "hello" / "hello.man").read_bytes(),

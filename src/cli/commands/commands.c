@@ -28,7 +28,8 @@ __attribute__((constructor)) static void gather_commands(void)
         count = append(count, (*source)->commands);
     append(count, LIST_OF(command, &command_export, &command_sql, &command_manifest, &command_log,
                           &command_mc, &command_wevtutil, &command_logman, &command_tracerpt,
-                          &command_xperf, &command_doctor, &command_complete, &command_man_pages));
+                          &command_tracefmt, &command_xperf, &command_doctor, &command_complete,
+                          &command_man_pages));
 }
 
 const struct command command_pikes = {

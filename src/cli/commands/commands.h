@@ -13,7 +13,7 @@ extern const struct command command_dump;
 extern const struct command command_report;
 extern const struct command command_view;
 extern const struct command command_logman;
-extern const struct command command_tracerpt;
+extern const struct command command_tracerpt, command_tracefmt;
 extern const struct command command_xperf;
 extern const struct command command_export;
 extern const struct command command_sql;

@@ -5,6 +5,9 @@
 #include "base/timestamp.h"
 #include "cli/core/console.h"
 #include "cli/core/input.h"
+#include "trace/wpp/search.h"
+
+#include <sys/stat.h>
 
 const struct option_spec input_options[] = {
     {"from", 0, "TIME",
@@ -14,7 +17,8 @@ const struct option_spec input_options[] = {
      "keep the events that match, such as 'level <= 3 && fields.path ~ \"/api/*\"'; if repeated, "
      "all must match"},
     {"manifest", 0, "FILE",
-     "a manifest, or a folder of them, for events whose trace has no schema; may be repeated"},
+     "a manifest or a .tmf file, or a folder of them, for events whose trace has no schema; may be "
+     "repeated"},
     {"strict", 0, NULL, "fail if a trace is damaged"},
     {NULL},
 };
@@ -36,6 +40,38 @@ static void resolve_bound(struct bound *bound, int64_t start)
 {
     if (bound->is_offset && __builtin_add_overflow(bound->value, start, &bound->value))
         bound->value = INT64_MAX;
+}
+
+/* A file that is named must hold some format. Its other faults are told when it is used. */
+static pk_error *check_formats(const char *path)
+{
+    CLEANUP(wpp_formats_deinit) struct wpp_formats formats = {0};
+    pk_error *error = wpp_formats_add_file(&formats, path);
+    if (!formats.all.count)
+        return error ?: error_new("%s: it has no WPP formats; a public PDB has lost them", path);
+    error_destroy(error);
+    return NULL;
+}
+
+/* WPP's formats are found as symbols are, so a path that has some joins those of --symbols. */
+static pk_error *add_manifest(struct input_settings *settings, const char *path)
+{
+    if (!wpp_path_has_formats(path))
+        return manifest_set_add(&settings->manifests, path);
+    struct symbolizer_options *symbols = &settings->symbols;
+    const char **paths = ARENA_NEW(&settings->arena, const char *, symbols->path_count + 1);
+    TRY_ALLOC(paths);
+    paths[0] = path;
+    memcpy(paths + 1, symbols->paths, symbols->path_count++ * sizeof *paths);
+    symbols->paths = paths;
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+        return check_formats(path);
+    pk_error *error = manifest_set_add(&settings->manifests, path);
+    if (error && error->kind == ERROR_KIND_NO_MEMORY)
+        return error;
+    error_destroy(error); /* that the folder has no manifest */
+    return NULL;
 }
 
 pk_error *input_settings_init(struct input_settings *settings, const struct arguments *arguments)
@@ -60,7 +96,7 @@ pk_error *input_settings_init(struct input_settings *settings, const struct argu
         (struct manifest_set){.uses_installed = true, .warnings = console_warnings};
     position = 0;
     for (const char *path; (path = arguments_next(arguments, "manifest", &position));)
-        TRY(manifest_set_add(&settings->manifests, path));
+        TRY(add_manifest(settings, path));
     return NULL;
 }
 

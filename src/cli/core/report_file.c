@@ -41,7 +41,12 @@ bool output_is_input(const char *path, const struct arguments *arguments)
 
 pk_error *report_file_init(struct report_file *file, const struct arguments *arguments)
 {
-    const char *path = arguments_value(arguments, "report", "-");
+    return report_file_open(file, "--report", arguments_value(arguments, "report", "-"), arguments);
+}
+
+pk_error *report_file_open(struct report_file *file, const char *option, const char *path,
+                           const struct arguments *arguments)
+{
     *file = (struct report_file){STDOUT_FILENO, "standard output"};
     /* These may lead to a log that others write too, which must not be emptied. */
     if (strcmp(path, "/dev/stderr") == 0)
@@ -49,7 +54,7 @@ pk_error *report_file_init(struct report_file *file, const struct arguments *arg
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || file->name == path)
         return NULL;
     if (output_is_input(path, arguments))
-        return error_usage("--report %s would write over an input", path);
+        return error_usage("%s %s would write over an input", option, path);
     int fd;
     TRY(file_open_to_write(path, &fd));
     *file = (struct report_file){fd, path, true};

@@ -17,6 +17,9 @@ bool output_is_input(const char *path, const struct arguments *arguments);
 
 /* Call it before anything long, so that a bad path fails at once. It leaves the content alone. */
 pk_error *report_file_init(struct report_file *file, const struct arguments *arguments);
+/* The same for a path that another option gives. */
+pk_error *report_file_open(struct report_file *file, const char *option, const char *path,
+                           const struct arguments *arguments);
 /* Empties the file for the result. From here on a closed pipe is an error and not a signal. */
 pk_error *report_file_begin(struct report_file *file);
 /* Fails if the buffer has. */

@@ -16,7 +16,8 @@ enum {
 
 const struct option_spec symbol_options[] = {
     {"symbols", 0, "PATH",
-     "also look here for binaries, debug files and PDB files: a folder, a file or a symbol store; "
+     "also look here for binaries, debug files, PDB and .tmf files: a folder, a file or a symbol "
+     "store; "
      "may be repeated"},
     {NULL},
 };

@@ -12,6 +12,7 @@ enum {
     FILES,
     SESSION,
     IMPORT,
+    FORMATS,
     OUTPUT,
     FORMAT,
     SUMMARY,
@@ -24,6 +25,8 @@ static const struct windows_flag flags[] = {
     {"l", FILES, 1, UINT_MAX},
     {"rt", SESSION, 1, 1},
     {"import", IMPORT, 1, UINT_MAX},
+    {"tp", FORMATS, 1, 1},
+    {"pdb", FORMATS, 1, 1},
     {"o", OUTPUT, 0, 1},
     {"of", FORMAT, 1, 1},
     {"summary", SUMMARY, 0, 1},
@@ -107,6 +110,7 @@ static pk_error *write_file(const struct request *request, const struct command 
     TRY_ALLOC(ARRAY_PUSH(&words, "--format") && ARRAY_PUSH(&words, format) &&
               ARRAY_PUSH(&words, "--report") && ARRAY_PUSH(&words, path) &&
               add_option(&words, "--manifest", &request->values[IMPORT]) &&
+              add_option(&words, "--symbols", &request->values[FORMATS]) &&
               add_option(&words, "--session", &request->values[SESSION]));
     for (size_t i = 0; i < request->values[FILES].count; i++)
         TRY_ALLOC(ARRAY_PUSH(&words, request->values[FILES].items[i]));
@@ -147,6 +151,7 @@ const struct command command_tracerpt = {
                "  -of XML|CSV         their format\n"
                "  -summary [FILE]     counts and losses; summary.txt if not named\n"
                "  -import MANIFEST... schemas for events whose trace has none\n"
+               "  -tp PATH, -pdb PATH folders of WPP's .tmf files, or a symbol path for PDB files\n"
                "  -y                  write over existing files\n"
                "  -lr, -gmt           always on: every event is shown, and times are UTC\n\n"
                "With neither -o nor -summary it writes both.\n",

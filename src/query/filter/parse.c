@@ -1,6 +1,7 @@
 /* Builds a filter's tree by precedence climbing, and explains the usual slips. */
 #include "query/filter/mistakes.h"
 #include "query/table/columns.h"
+#include "schema/wpp/message_schema.h"
 
 #include <strings.h>
 
@@ -170,7 +171,7 @@ static bool is_field_column(const char *name)
         if (column && column->is_field)
             return true;
     }
-    return false;
+    return wpp_is_source_field(name);
 }
 
 static pk_error *add_field(struct parser *parser, const char *start, enum operation operation,
@@ -232,7 +233,8 @@ static pk_error *parse_name(struct parser *parser, struct node **out)
             return add_of_event(parser, start, node, out);
         suggestion_offer(&nearest, columns[column].name);
     }
-    if (!parser->scope.table && is_field_column(word))
+    if (parser->scope.table ? parser->scope.table->shows_events && wpp_is_source_field(word)
+                            : is_field_column(word))
         return add_field(parser, start, OP_FIELD, &(struct step){.name = word}, 1, out);
     suggestion_offer(&nearest, "stack");
     suggestion_offer(&nearest, "fields");

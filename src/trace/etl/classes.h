@@ -31,6 +31,7 @@ enum role {
     ROLE_MODULE_LOAD,
     ROLE_MODULE,
     ROLE_MODULE_UNLOAD,
+    ROLE_WPP_PDB, /* that of a WPP provider */
     ROLE_MERGED_EVENT,
     ROLE_MERGED_MAP,
     ROLE_COMPUTER,

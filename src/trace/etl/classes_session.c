@@ -12,7 +12,7 @@ const struct class_layout header_layouts[] = {
      "x32 GroupMask1, x32 GroupMask2, x32 GroupMask3, x32 GroupMask4, x32 GroupMask5, x32 "
      "GroupMask6, x32 GroupMask7, x32 GroupMask8, ?u32 KernelEventVersion"},
     {"8 RDComplete", 0, ""},
-    {"64 DbgIdRSDS", 0, "guid Guid, u32 Age, str PdbName"},
+    {"64 DbgIdRSDS", 0, "guid Guid, u32 Age, str PdbName", ROLE_WPP_PDB},
     {"66 BuildInfo", 0, "str BuildString"},
     {"67 ProviderBinaryPath", 0, "u32 GuidCount, guid[GuidCount] Guid, wstr BinaryPath"},
     {"80 PartitionInfoExtension", 0,

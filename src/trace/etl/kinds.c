@@ -13,6 +13,7 @@ void kinds_deinit(struct kinds *kinds)
     layouts_deinit(&kinds->layouts);
     merged_deinit(&kinds->merged);
     event_sources_deinit(&kinds->sources);
+    messages_deinit(&kinds->messages);
     map_deinit(&kinds->known);
     buffer_deinit(&kinds->key);
     arena_deinit(&kinds->arena);
@@ -33,6 +34,8 @@ pk_error *kinds_learn(struct kinds *kinds, struct etl_file *file, uint64_t offse
                       const struct record *record, const struct etl_layout *layout)
 {
     enum role role = layout ? layout->role : ROLE_NONE;
+    if (UNLIKELY(role == ROLE_WPP_PDB || role == ROLE_IMAGE_PDB))
+        return messages_note_pdb(&kinds->messages, record, role == ROLE_WPP_PDB);
     if ((role != ROLE_MERGED_EVENT && role != ROLE_MERGED_MAP && !is_manifest_piece(record)) ||
         !has_room(kinds, file, offset))
         return NULL;
@@ -111,6 +114,8 @@ static NOINLINE pk_error *add_kind(struct kinds *kinds, struct etl_file *file, u
         .form = identity->form,
     };
     TRY(describe(kinds, record, kind->layout, &description));
+    if (identity->form == EVENT_FORM_WPP)
+        TRY(messages_describe(&kinds->messages, file, identity, &description, &kind->message));
     TRY(catalog_type(&file->context->catalog, &description, &kind->type));
     kinds->metadata_memory +=
         MEMORY_PER_METADATA_BYTE * record->metadata.size + 4 * record->provider_name.size;

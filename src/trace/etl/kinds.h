@@ -5,10 +5,12 @@
 #include "trace/etl/file.h"
 #include "trace/etl/layouts.h"
 #include "trace/etl/merged.h"
+#include "trace/etl/messages.h"
 
 struct record_kind {
     const struct event_type *type;
-    const struct etl_layout *layout; /* NULL unless its class is built in */
+    const struct etl_layout *layout;  /* NULL unless its class is built in */
+    const struct wpp_schema *message; /* NULL unless it is WPP's, and has a format */
 };
 
 /* A zeroed one is ready to use. */
@@ -16,6 +18,7 @@ struct kinds {
     struct layouts layouts;
     struct merged_schemas merged;
     struct event_sources sources;
+    struct messages messages;
     struct arena arena;
     struct map known;
     struct recent recent;

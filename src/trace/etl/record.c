@@ -40,6 +40,7 @@ enum {
     MESSAGE_TIME = 0x8 | 0x10,
     MESSAGE_THREAD = 0x20,
     MESSAGE_32_BIT = 0x40,
+    MESSAGE_64_BIT = 0x80,
 };
 
 enum item_type {
@@ -253,6 +254,12 @@ static void read_message(const uint8_t *at, struct record *out)
     if (flags & (MESSAGE_COMPONENT | MESSAGE_GUID))
         memcpy(&out->identity.guid, at + message_id_at(at), flags & MESSAGE_COMPONENT ? 4 : 16);
     out->identity.descriptor.id = load_u16(at + 4);
+    if (!(flags & (MESSAGE_32_BIT | MESSAGE_64_BIT)))
+        out->identity.message_flags = MESSAGE_OF_UNKNOWN_WIDTH;
+    if (flags & MESSAGE_SEQUENCE) {
+        out->identity.message_flags |= MESSAGE_HAS_SEQUENCE;
+        out->sequence = load_u32(at + SMALLEST_SIZE);
+    }
     out->header.flags = RECORD_MESSAGE | RECORD_NO_CPU_TIME;
     if (flags & MESSAGE_THREAD)
         read_thread(out->payload.data - 8, &out->header);

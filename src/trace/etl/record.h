@@ -13,6 +13,12 @@ enum {
     RECORD_CLASSIC = 0x100,
 };
 
+/* In a WPP message's identity. */
+enum {
+    MESSAGE_HAS_SEQUENCE = 0x1,
+    MESSAGE_OF_UNKNOWN_WIDTH = 0x2, /* it does not give the size of its pointers */
+};
+
 /* What a record is, all but its metadata. It has no padding, so that it can be a key. */
 struct record_identity {
     struct pikes_guid guid;
@@ -20,7 +26,7 @@ struct record_identity {
     uint8_t form; /* enum event_form */
     uint8_t pointer_size;
     uint8_t string_only;
-    uint8_t unused;
+    uint8_t message_flags;
     uint32_t variant; /* 0 here: for the caller */
 };
 
@@ -41,6 +47,7 @@ struct record {
     struct record_stack stack;
     const struct pikes_guid *activity; /* NULL if none */
     const struct pikes_guid *related_activity;
+    uint32_t sequence;     /* set only with MESSAGE_HAS_SEQUENCE */
     bool has_broken_items; /* then the payload starts at the broken one */
 };
 

@@ -1,12 +1,44 @@
 /* The table events: a row for each event. Its columns are those that every table has. */
 #include "query/table/table.h"
+#include "schema/wpp/message_schema.h"
 #include "trace/samples.h"
+#include "trace/stack_table.h"
+
+struct sources {
+    ARRAY(const struct stack *) by_type;
+};
+
+static void deinit(void *state)
+{
+    ARRAY_DEINIT(&((struct sources *)state)->by_type);
+}
+
+/* A WPP message's place in the source is its row's one frame, which gives function, file and line.
+ */
+static NOINLINE pk_error *find_source(struct sources *sources, const struct event *event,
+                                      struct stack_table *stacks, const struct stack **out)
+{
+    TRY_ALLOC(ARRAY_RESERVE(&sources->by_type, (size_t)event->type->index + 1));
+    const struct stack **known = &sources->by_type.items[event->type->index];
+    struct wpp_source source;
+    if (!*known && wpp_event_source(event, &source)) {
+        struct code_place place = {*source.function ? source.function : NULL, source.file,
+                                   source.line};
+        const struct location *location;
+        TRY(stack_table_locate(stacks, NULL, 0, 0, &(struct code_names){NULL, &place, 1},
+                               &location));
+        TRY(stack_table_push(stacks, known, location));
+    }
+    *out = *known;
+    return NULL;
+}
 
 static pk_error *add(void *state, const struct event *event, struct row_sink *sink)
 {
-    (void)state;
     union cell row[ROW_OWN];
     TRY(row_from_event(sink, event, row));
+    if (UNLIKELY(event->type->form == EVENT_FORM_WPP) && !event->stack)
+        TRY(find_source(state, event, sink->stacks, &row[ROW_STACK].stack));
     return row_emit(sink, row, event);
 }
 
@@ -65,5 +97,7 @@ const struct table table_events = {
     .tracks = tracks,
     .presets = presets,
     .overview = overview,
+    .state_size = sizeof(struct sources),
+    .deinit = deinit,
     .add = add,
 };
