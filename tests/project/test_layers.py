@@ -85,7 +85,7 @@ OTHER_MEANINGS = {
     "viewer/page/editor/form.js": {"faults"},  # those of a manifest
     "viewer/page/tabs/table_tab.js": {"cpu"},  # the column
     "viewer/page/tabs/events_tab.js": {"events"},  # the tab
-    "viewer/routes/event_routes.c": {"events"},  # the route
+    "viewer/server/routes.c": {"events"},  # the route
 }
 
 

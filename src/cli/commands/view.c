@@ -182,8 +182,8 @@ static pk_error *load_now(struct viewing *viewing, bool is_strict)
     if (failure)
         return error_new("%s", failure->message);
     for (size_t side = 0; is_strict && side < 2; side++) {
-        if (viewing->viewer.stores[side])
-            TRY(input_check_whole(viewing->viewer.stores[side]->reader));
+        if (viewing->viewer.stores[side].reader)
+            TRY(input_check_whole(viewing->viewer.stores[side].reader));
     }
     return NULL;
 }

@@ -62,11 +62,13 @@ static pk_error *add_table(struct store *store, const struct table *table)
     return NULL;
 }
 
-static pk_error *store_init(struct store *store)
+pk_error *store_load(struct store *store, struct reader *reader)
 {
-    struct reader_totals totals = reader_totals(store->reader);
+    struct reader_totals totals = reader_totals(store->reader = reader);
     store->start = totals.start;
     store->end = MAX(totals.end, totals.start);
+    if (__builtin_sub_overflow(store->end, store->start, &store->length))
+        store->length = INT64_MAX;
     for (const struct table *const *table = all_tables; *table; table++)
         TRY(add_table(store, *table));
     TRY(scan_run(&store->scan, store->reader, ALL_TIME));
@@ -79,26 +81,8 @@ static pk_error *store_init(struct store *store)
     return NULL;
 }
 
-pk_error *store_create(struct reader *reader, struct store **out)
+void store_unload(struct store *store)
 {
-    struct store *store = calloc(1, sizeof *store);
-    if (!store) {
-        reader_destroy(reader);
-        return error_no_memory();
-    }
-    store->reader = reader;
-    pk_error *error = store_init(store);
-    if (error)
-        store_destroy(store);
-    else
-        *out = store;
-    return error;
-}
-
-void store_destroy(struct store *store)
-{
-    if (!store)
-        return;
     for (size_t i = 0; i < store->table_count; i++) {
         ARRAY_DEINIT(&store->tables[i].blocks);
         free(store->tables[i].staged);
@@ -109,7 +93,6 @@ void store_destroy(struct store *store)
     spill_deinit(&store->spill);
     arena_deinit(&store->arena);
     reader_destroy(store->reader);
-    free(store);
 }
 
 bool store_has_provider(const struct store *store, const char *name)

@@ -36,6 +36,7 @@ struct store {
     struct scan scan;      /* ended; it has the tables' states, the texts and the types of event */
     int64_t start;
     int64_t end;
+    int64_t length;
     struct stored_table tables[SCAN_MAX_TABLES];
     size_t table_count;
     ARRAY(struct named_thread) threads;
@@ -49,10 +50,9 @@ struct store {
     struct arena arena;
 };
 
-/* Reads it to the end. The reader is the store's, also on failure. */
-pk_error *store_create(struct reader *reader, struct store **out);
-/* It takes NULL. */
-void store_destroy(struct store *store);
+/* Reads to the end. Start it zeroed, and call store_unload regardless, which ends the reader. */
+pk_error *store_load(struct store *store, struct reader *reader);
+void store_unload(struct store *store);
 
 bool store_has_provider(const struct store *store, const char *name);
 const struct stored_table *store_table(const struct store *store, const struct table *table);

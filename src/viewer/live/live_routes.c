@@ -63,8 +63,8 @@ static pk_error *put_running(struct json *out)
     return NULL;
 }
 
-static pk_error *answer_choices(struct viewer *viewer, const struct request *request,
-                                struct json *out)
+pk_error *answer_live_choices(struct viewer *viewer, const struct request *request,
+                              struct json *out)
 {
     (void)viewer, (void)request;
     CLEANUP(channel_list_deinit) struct channel_list list = {0};
@@ -90,7 +90,7 @@ static pk_error *answer_choices(struct viewer *viewer, const struct request *req
     return NULL;
 }
 
-static pk_error *answer_live(struct viewer *viewer, const struct request *request, struct json *out)
+pk_error *answer_live(struct viewer *viewer, const struct request *request, struct json *out)
 {
     (void)request;
     struct live *live;
@@ -158,8 +158,7 @@ pk_error *viewer_save_watched(struct viewer *viewer, const char *path)
     return capture_save(live->capture, path, &live->saved);
 }
 
-static pk_error *answer_start(struct viewer *viewer, const struct request *request,
-                              struct json *out)
+pk_error *answer_live_start(struct viewer *viewer, const struct request *request, struct json *out)
 {
     const json_t *given = json_object_get(request->body, "providers");
     AUTO_FREE const char **providers = calloc(json_array_size(given) + 1, sizeof *providers);
@@ -178,7 +177,7 @@ static pk_error *answer_start(struct viewer *viewer, const struct request *reque
     return answer_live(viewer, request, out);
 }
 
-static pk_error *answer_stop(struct viewer *viewer, const struct request *request, struct json *out)
+pk_error *answer_live_stop(struct viewer *viewer, const struct request *request, struct json *out)
 {
     struct live *live;
     TRY(find_live(viewer, true, &live));
@@ -187,7 +186,7 @@ static pk_error *answer_stop(struct viewer *viewer, const struct request *reques
 }
 
 /* Only a trace, and only in the folder where the viewer was started. */
-static pk_error *answer_save(struct viewer *viewer, const struct request *request, struct json *out)
+pk_error *answer_live_save(struct viewer *viewer, const struct request *request, struct json *out)
 {
     struct live *live;
     TRY(find_live(viewer, true, &live));
@@ -211,8 +210,7 @@ static pk_error *answer_save(struct viewer *viewer, const struct request *reques
     return NULL;
 }
 
-static pk_error *answer_events(struct viewer *viewer, const struct request *request,
-                               struct json *out)
+pk_error *answer_live_events(struct viewer *viewer, const struct request *request, struct json *out)
 {
     struct live *live;
     TRY(find_live(viewer, true, &live));
@@ -220,21 +218,9 @@ static pk_error *answer_events(struct viewer *viewer, const struct request *requ
     return event_list_rows(&live->capture->list, request, 0, out);
 }
 
-static pk_error *answer_event(struct viewer *viewer, const struct request *request,
-                              struct json *out)
+pk_error *answer_live_event(struct viewer *viewer, const struct request *request, struct json *out)
 {
     struct live *live;
     TRY(find_live(viewer, true, &live));
     return event_list_detail(&live->capture->list, request, false, out);
 }
-
-const struct route live_routes[] = {
-    {"live", 0, answer_live},
-    {"live-choices", 0, answer_choices},
-    {"live-start", ROUTE_POST, answer_start},
-    {"live-stop", ROUTE_POST, answer_stop},
-    {"live-save", ROUTE_POST, answer_save},
-    {"live-events", 0, answer_events},
-    {"live-event", 0, answer_event},
-    {NULL},
-};

@@ -20,24 +20,16 @@ static pk_error *find_list(struct viewer *viewer, struct event_list **out)
     return list->cache.is_running ? NULL : event_cache_start(&list->cache);
 }
 
-static pk_error *answer_events(struct viewer *viewer, const struct request *request,
-                               struct json *out)
+pk_error *answer_events(struct viewer *viewer, const struct request *request, struct json *out)
 {
     struct event_list *list;
     TRY(find_list(viewer, &list));
-    return event_list_rows(list, request, MAX(viewer->stores[SIDE_NEW]->end, 1), out);
+    return event_list_rows(list, request, MAX(viewer->stores[SIDE_NEW].end, 1), out);
 }
 
-static pk_error *answer_event(struct viewer *viewer, const struct request *request,
-                              struct json *out)
+pk_error *answer_event(struct viewer *viewer, const struct request *request, struct json *out)
 {
     struct event_list *list;
     TRY(find_list(viewer, &list));
     return event_list_detail(list, request, true, out);
 }
-
-const struct route event_routes[] = {
-    {"events", ROUTE_TRACE, answer_events},
-    {"event", ROUTE_TRACE, answer_event},
-    {NULL},
-};

@@ -121,8 +121,7 @@ static void put_box(struct json *out, struct flame *flame, const struct box *box
     end_object(out);
 }
 
-static pk_error *answer_flame(struct viewer *viewer, const struct request *request,
-                              struct json *out)
+pk_error *answer_flame(struct viewer *viewer, const struct request *request, struct json *out)
 {
     int64_t zoom = 0, pixels = 1200;
     TRY(request_integer(request, "zoom", 0, UINT32_MAX, &zoom));
@@ -149,8 +148,3 @@ static pk_error *answer_flame(struct viewer *viewer, const struct request *reque
     end_object(out);
     return buffer_check(&flame.label);
 }
-
-const struct route flame_routes[] = {
-    {"flame", ROUTE_TRACE, answer_flame},
-    {NULL},
-};

@@ -149,12 +149,11 @@ static pk_error *add_rows(struct graph *graph, struct viewer *viewer,
     return table_request_run(&across, viewer, &answer->plan, SIDE_NEW, &run);
 }
 
-/* A graph takes two passes. With its own cache and lock, it never holds up the table. */
+/* Graphs are drawn beside the table's requests, so they have a cache of their own. */
 struct graphs {
     struct result_cache cache;
     struct graph fine;      /* only its window and bins outlast a request */
     struct buffer fine_key; /* of the answer that it was drawn for */
-    pthread_mutex_t lock;   /* on Linux, zeroed is unlocked */
 };
 
 static void graphs_deinit(void *state)
@@ -182,10 +181,12 @@ static pk_error *add_from_fine(struct graph *graph, struct graphs *graphs, struc
     return NULL;
 }
 
-static pk_error *draw_graph(struct graphs *graphs, struct viewer *viewer,
-                            const struct request *request, struct json *out)
+pk_error *answer_graph(struct viewer *viewer, const struct request *request, struct json *out)
 {
-    const struct store *store = viewer->stores[SIDE_NEW];
+    static const struct viewer_part part = {sizeof(struct graphs), graphs_deinit};
+    struct graphs *graphs = viewer_part(viewer, &part);
+    TRY_ALLOC(graphs);
+    const struct store *store = &viewer->stores[SIDE_NEW];
     struct window window, all = window_of_all(store, FINE_COLUMNS);
     TRY(window_read(request, store, &window));
     CLEANUP(table_request_deinit) struct table_request asked = {0};
@@ -202,20 +203,3 @@ static pk_error *draw_graph(struct graphs *graphs, struct viewer *viewer,
         TRY(add_rows(&graph, viewer, answer));
     return put_graph(out, &graph);
 }
-
-static pk_error *answer_graph(struct viewer *viewer, const struct request *request,
-                              struct json *out)
-{
-    static const struct viewer_part part = {sizeof(struct graphs), graphs_deinit};
-    struct graphs *graphs = viewer_part(viewer, &part);
-    TRY_ALLOC(graphs);
-    pthread_mutex_lock(&graphs->lock);
-    pk_error *error = draw_graph(graphs, viewer, request, out);
-    pthread_mutex_unlock(&graphs->lock);
-    return error;
-}
-
-const struct route graph_routes[] = {
-    {"graph", ROUTE_TRACE | ROUTE_CONCURRENT, answer_graph},
-    {NULL},
-};

@@ -188,8 +188,7 @@ static void put_lines(struct json *out, const struct source_lines *listing, stru
     end_array(out);
 }
 
-static pk_error *answer_source(struct viewer *viewer, const struct request *request,
-                               struct json *out)
+pk_error *answer_source(struct viewer *viewer, const struct request *request, struct json *out)
 {
     CLEANUP(table_request_deinit) struct table_request asked = {0};
     TRY(table_request_init(&asked, viewer, request));
@@ -227,8 +226,3 @@ static pk_error *answer_source(struct viewer *viewer, const struct request *requ
     end_object(out);
     return NULL;
 }
-
-const struct route source_routes[] = {
-    {"source", ROUTE_TRACE, answer_source},
-    {NULL},
-};

@@ -5,7 +5,7 @@
 #include "query/table/presets.h"
 #include "viewer/routes/selection.h"
 
-#define FRAME_COLUMNS ",frame,module,section,function,file,line,address,"
+#define FRAME_COLUMNS "frame,module,section,function,file,line,address"
 
 enum {
     TIME_INTERVALS = 100 /* as in a report's CSV */
@@ -39,8 +39,8 @@ bool list_has(const char *list, const char *name)
     return holds_item(list, bytes_of_string(name));
 }
 
-const char *table_request_without(struct table_request *asked, const char *list,
-                                  const char *dropped)
+/* NULL if memory ran out. */
+static const char *without(struct table_request *asked, const char *list, const char *dropped)
 {
     AUTO_BUFFER struct buffer kept = {0};
     for (size_t size; *list; list += size + (list[size] == ',')) {
@@ -64,10 +64,10 @@ pk_error *table_request_regroup(struct table_request *asked, const char *grouped
                                 const char *listed)
 {
     /* Ids mean nothing from one run to the next. */
-    const char *dropped = asked->has_base ? ",pid,tid," : ",";
+    const char *dropped = asked->has_base ? "pid,tid" : "";
     TRY_ALLOC(grouped && listed);
-    TRY_ALLOC(asked->grouped = table_request_without(asked, grouped, dropped));
-    TRY_ALLOC(asked->listed = table_request_without(asked, listed, dropped));
+    TRY_ALLOC(asked->grouped = without(asked, grouped, dropped));
+    TRY_ALLOC(asked->listed = without(asked, listed, dropped));
     TRY_ALLOC(asked->query.by = joined(asked, asked->grouped, asked->listed));
     asked->query.flat = !*asked->grouped;
     const char *sort = asked->query.sort;
@@ -112,7 +112,7 @@ static pk_error *choose_preset(struct table_request *asked, const struct viewer 
     if (view)
         TRY(presets_find(viewer->presets, view, &preset));
     const char *name = request_text(request, "table", preset ? preset->query.table : NULL);
-    const struct store *store = viewer->stores[SIDE_NEW];
+    const struct store *store = &viewer->stores[SIDE_NEW];
     for (size_t i = 0; !name && i < store->table_count; i++)
         name = store->tables[i].row_count ? store->tables[i].table->name : NULL;
     TRY(table_find(name ? name : table_with_role(ROLE_EVENTS)->name, &asked->table));
@@ -172,7 +172,7 @@ static pk_error *choose_columns(struct table_request *asked, const struct reques
         if (!list_has(grouped, "stack")) {
             query->name = query->sort = NULL;
             TRY_ALLOC(grouped = joined(asked, grouped, listed));
-            grouped = joined(asked, table_request_without(asked, grouped, FRAME_COLUMNS), "stack");
+            grouped = joined(asked, without(asked, grouped, FRAME_COLUMNS), "stack");
         }
         listed = "";
     }
@@ -201,7 +201,7 @@ static bool keeps_in_base(const struct table_request *asked, const struct store 
 static pk_error *select_side(struct table_request *asked, const struct viewer *viewer,
                              const struct request *request, enum side side)
 {
-    const struct store *store = viewer->stores[side];
+    const struct store *store = &viewer->stores[side];
     struct selection selection;
     TRY(selection_read(request, store->start, &selection));
     asked->ranges[side] = (struct time_range){selection.from, selection.to};
@@ -212,7 +212,7 @@ static pk_error *select_side(struct table_request *asked, const struct viewer *v
         const struct named_thread *named = &store->threads.items[i];
         kept[i] = side == SIDE_NEW
                       ? selection_keeps_thread(&selection, (int32_t)named->pid, (int32_t)named->tid)
-                      : keeps_in_base(asked, viewer->stores[SIDE_NEW], &selection, named);
+                      : keeps_in_base(asked, &viewer->stores[SIDE_NEW], &selection, named);
     }
     return NULL;
 }
@@ -267,7 +267,7 @@ pk_error *table_request_run(const struct table_request *asked, struct viewer *vi
     struct time_axis axis = {0};
     /* The base has the same intervals. */
     for (enum side each = SIDE_NEW; each <= side; each++) {
-        store = viewer->stores[each];
+        store = &viewer->stores[each];
         axis = time_axis_of((struct time_range){store->start, store->end}, asked->ranges[each],
                             axis.step, TIME_INTERVALS);
     }

@@ -44,8 +44,5 @@ bool section_is_card(const struct query *section);
 /* Both are lists with commas, and may be empty. */
 pk_error *table_request_regroup(struct table_request *asked, const char *grouped,
                                 const char *listed);
-/* The list without the names in `dropped`, which is like ",pid,tid,". NULL if memory ran out. */
-const char *table_request_without(struct table_request *asked, const char *list,
-                                  const char *dropped);
 size_t list_length(const char *list);
 bool list_has(const char *list, const char *name);

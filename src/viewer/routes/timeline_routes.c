@@ -1,4 +1,4 @@
-/* The routes threads and timeline. They only read the store, so they need not wait their turn. */
+/* The routes threads and timeline. They only read the store, so they run beside the others. */
 #include "base/cleanup.h"
 #include "viewer/routes/selection.h"
 #include "viewer/routes/window.h"
@@ -10,8 +10,7 @@ enum {
     MOST_LANES = 128
 };
 
-static pk_error *answer_threads(struct viewer *viewer, const struct request *request,
-                                struct json *out)
+pk_error *answer_threads(struct viewer *viewer, const struct request *request, struct json *out)
 {
     (void)request;
     const struct store_timeline *timeline = &viewer->timeline;
@@ -184,43 +183,27 @@ static void put_lane(struct json *out, const struct picture *picture, const stru
     end_object(out);
 }
 
-/* What it learns serves the next zoom. */
-struct shared_highlight {
-    struct highlight highlight;
-    pthread_mutex_t lock; /* on Linux, zeroed is unlocked */
-};
-
-static void shared_highlight_deinit(void *state)
+static void deinit(void *state)
 {
     highlight_deinit(state);
 }
 
-static pk_error *draw(struct viewer *viewer, struct picture *picture, const char *function)
-{
-    static const struct viewer_part part = {sizeof(struct shared_highlight),
-                                            shared_highlight_deinit};
-    if (!function)
-        return store_timeline_draw(picture->timeline, &picture->window, picture->lane_of_thread,
-                                   NULL);
-    struct shared_highlight *shared = viewer_part(viewer, &part);
-    TRY_ALLOC(shared);
-    pthread_mutex_lock(&shared->lock);
-    pk_error *error = highlight_choose(&shared->highlight, function);
-    if (!error)
-        error = store_timeline_draw(picture->timeline, &picture->window, picture->lane_of_thread,
-                                    &shared->highlight);
-    pthread_mutex_unlock(&shared->lock);
-    return error;
-}
+/* What a highlight learns serves the next zoom. */
+static const struct viewer_part part = {sizeof(struct highlight), deinit};
 
-static pk_error *answer_timeline(struct viewer *viewer, const struct request *request,
-                                 struct json *out)
+pk_error *answer_timeline(struct viewer *viewer, const struct request *request, struct json *out)
 {
     CLEANUP(picture_deinit) struct picture picture = {.timeline = &viewer->timeline};
-    TRY(window_read(request, viewer->stores[SIDE_NEW], &picture.window));
+    TRY(window_read(request, &viewer->stores[SIDE_NEW], &picture.window));
     TRY(make_lanes(&picture, request));
     TRY(assign_threads(&picture, request));
-    TRY(draw(viewer, &picture, request_text(request, "function", NULL)));
+    const char *function = request_text(request, "function", NULL);
+    struct highlight *highlight = NULL;
+    if (function) {
+        TRY_ALLOC(highlight = viewer_part(viewer, &part));
+        TRY(highlight_choose(highlight, function));
+    }
+    TRY(store_timeline_draw(picture.timeline, &picture.window, picture.lane_of_thread, highlight));
     add_threads_to_processes(&picture);
     put_array(out, NULL);
     for (size_t i = 0; i < picture.lane_count; i++)
@@ -228,9 +211,3 @@ static pk_error *answer_timeline(struct viewer *viewer, const struct request *re
     end_array(out);
     return NULL;
 }
-
-const struct route timeline_routes[] = {
-    {"threads", ROUTE_TRACE | ROUTE_CONCURRENT, answer_threads},
-    {"timeline", ROUTE_TRACE | ROUTE_CONCURRENT, answer_timeline},
-    {NULL},
-};

@@ -1,14 +1,15 @@
-/* The routes that say what is open: status and summary. */
+/* The routes that say what is open: status, summary and sentences. */
 #include "base/timestamp.h"
+#include "output/summary.h"
 #include "query/table/columns.h"
 #include "query/table/presets.h"
 #include "sources/source.h"
 #include "viewer/routes/result_cache.h"
+#include "viewer/routes/selection.h"
 #include "viewer/server/routes.h"
 #include "wire/atomic.h"
 
-static pk_error *answer_status(struct viewer *viewer, const struct request *request,
-                               struct json *out)
+pk_error *answer_status(struct viewer *viewer, const struct request *request, struct json *out)
 {
     (void)request;
     put_object(out, NULL);
@@ -139,21 +140,17 @@ static void put_tracks(struct json *out, const struct store_timeline *timeline)
     end_array(out);
 }
 
-static pk_error *answer_summary(struct viewer *viewer, const struct request *request,
-                                struct json *out)
+pk_error *answer_summary(struct viewer *viewer, const struct request *request, struct json *out)
 {
     (void)request;
-    const struct store *store = viewer->stores[SIDE_NEW];
+    const struct store *store = &viewer->stores[SIDE_NEW];
     struct reader_totals totals = reader_totals(store->reader);
     char start[TIMESTAMP_TEXT_SIZE];
-    int64_t duration;
-    if (__builtin_sub_overflow(store->end, store->start, &duration))
-        duration = INT64_MAX;
     put_object(out, NULL);
     put_text(out, "title", viewer->title);
     put_text(out, "where", viewer->where);
     put_text(out, "start", timestamp_format(store->start, start));
-    put_integer(out, "duration", duration);
+    put_integer(out, "duration", store->length);
     put_integer(out, "lost", (int64_t)totals.lost);
     put_bool(out, "damaged", totals.damaged);
     put_bool(out, "has_base", viewer_has_trace(viewer, SIDE_BASE));
@@ -168,8 +165,20 @@ static pk_error *answer_summary(struct viewer *viewer, const struct request *req
     return NULL;
 }
 
-const struct route trace_routes[] = {
-    {"status", ROUTE_CONCURRENT, answer_status},
-    {"summary", ROUTE_TRACE, answer_summary},
-    {NULL},
-};
+/* Those that open the overview, for a range of time. They are those of "pikes report". */
+pk_error *answer_sentences(struct viewer *viewer, const struct request *request, struct json *out)
+{
+    struct selection selection;
+    TRY(selection_read(request, viewer_origin(viewer), &selection));
+    const struct store *store = &viewer->stores[SIDE_NEW];
+    CLEANUP(summary_deinit) struct summary summary = {0};
+    /* Shares of what a filter has left, or of several runs together, would be false. */
+    if (!viewer->where && reader_trace_count(store->reader) == 1)
+        TRY(summary_of_store(&summary, store,
+                             (struct time_range){.from = selection.from, .to = selection.to}));
+    put_object(out, NULL);
+    put_text(out, "all_clear", summary_all_clear(&summary));
+    summary_put(out, "rows", &summary, NULL);
+    end_object(out);
+    return NULL;
+}

@@ -113,7 +113,7 @@ static pk_error *open_outline(struct viewer *viewer, const struct request *reque
     return outline_init(out, answer, request_text(request, "toggled", ""));
 }
 
-static pk_error *answer_tree(struct viewer *viewer, const struct request *request, struct json *out)
+pk_error *answer_tree(struct viewer *viewer, const struct request *request, struct json *out)
 {
     int64_t start = 0, count = 100;
     TRY(request_integer(request, "start", 0, INT32_MAX, &start));
@@ -205,8 +205,7 @@ static const struct group *largest_of_function(const struct outline *outline, co
     return best;
 }
 
-static pk_error *answer_reveal(struct viewer *viewer, const struct request *request,
-                               struct json *out)
+pk_error *answer_reveal(struct viewer *viewer, const struct request *request, struct json *out)
 {
     int64_t at = 0, matches = 0;
     TRY(request_integer(request, "at", 0, UINT32_MAX, &at));
@@ -260,8 +259,7 @@ static pk_error *offer_row(struct row_consumer *consumer, const union cell *row,
     return NULL;
 }
 
-static pk_error *answer_longest(struct viewer *viewer, const struct request *request,
-                                struct json *out)
+pk_error *answer_longest(struct viewer *viewer, const struct request *request, struct json *out)
 {
     int64_t at = 0;
     const struct cached_result *answer;
@@ -286,7 +284,7 @@ static pk_error *answer_longest(struct viewer *viewer, const struct request *req
     return NULL;
 }
 
-static pk_error *answer_csv(struct viewer *viewer, const struct request *request, struct json *out)
+pk_error *answer_csv(struct viewer *viewer, const struct request *request, struct json *out)
 {
     CLEANUP(table_request_deinit) struct table_request asked = {0};
     TRY(table_request_init(&asked, viewer, request));
@@ -303,11 +301,3 @@ static pk_error *answer_csv(struct viewer *viewer, const struct request *request
     end_object(out);
     return buffer_check(&text);
 }
-
-const struct route tree_routes[] = {
-    {"tree", ROUTE_TRACE, answer_tree},
-    {"reveal", ROUTE_TRACE, answer_reveal},
-    {"longest", ROUTE_TRACE, answer_longest},
-    {"csv", ROUTE_TRACE, answer_csv},
-    {NULL},
-};

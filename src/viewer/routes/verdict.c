@@ -51,7 +51,7 @@ static pk_error *run_check(struct viewer *viewer, struct checked_range *checked)
                                 .range = checked->range,
                                 .keeps_details = true};
     /* The store's reader has met all of the damage. */
-    TRY(run->check->begin(run->state, viewer->stores[SIDE_NEW]->reader, scope));
+    TRY(run->check->begin(run->state, viewer->stores[SIDE_NEW].reader, scope));
     struct filter *filter = NULL;
     if (viewer->where)
         TRY(filter_create(viewer->where, &filter));
@@ -144,8 +144,7 @@ static pk_error *judge(const struct store *store, struct reader *reader, struct 
     return buffer_check(out);
 }
 
-static pk_error *answer_verdict(struct viewer *viewer, const struct request *request,
-                                struct json *out)
+pk_error *answer_verdict(struct viewer *viewer, const struct request *request, struct json *out)
 {
     (void)request;
     struct checked_trace *trace = viewer_part(viewer, &part);
@@ -153,15 +152,10 @@ static pk_error *answer_verdict(struct viewer *viewer, const struct request *req
     if (!trace->verdict.size) {
         struct reader *reader;
         TRY(viewer_open_reader(viewer, SIDE_NEW, &reader));
-        pk_error *error = judge(viewer->stores[SIDE_NEW], reader, &trace->verdict);
+        pk_error *error = judge(&viewer->stores[SIDE_NEW], reader, &trace->verdict);
         reader_destroy(reader);
         TRY(error);
     }
     buffer_append(put_raw(out, NULL), trace->verdict.data, trace->verdict.size);
     return buffer_check(&trace->verdict);
 }
-
-const struct route verdict_routes[] = {
-    {"verdict", ROUTE_TRACE, answer_verdict},
-    {NULL},
-};

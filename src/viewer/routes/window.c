@@ -15,12 +15,6 @@ static int64_t time_at(const struct store *store, int64_t offset)
     return __builtin_add_overflow(store->start, offset, &time) ? INT64_MAX : time;
 }
 
-static int64_t length_of(const struct store *store)
-{
-    int64_t length;
-    return __builtin_sub_overflow(store->end, store->start, &length) ? INT64_MAX : length;
-}
-
 static struct window window_of(const struct store *store, int64_t start, int64_t end, size_t width)
 {
     end = MAX(end, start + 1);
@@ -32,12 +26,12 @@ static struct window window_of(const struct store *store, int64_t start, int64_t
 
 struct window window_of_all(const struct store *store, size_t width)
 {
-    return window_of(store, 0, length_of(store), width);
+    return window_of(store, 0, store->length, width);
 }
 
 pk_error *window_read(const struct request *request, const struct store *store, struct window *out)
 {
-    int64_t start = 0, end = length_of(store), width = 500;
+    int64_t start = 0, end = store->length, width = 500;
     TRY(request_integer(request, "start", 0, INT64_MAX - 1, &start));
     TRY(request_integer(request, "end", 0, INT64_MAX, &end));
     TRY(request_integer(request, "width", 1, MOST_COLUMNS, &width));

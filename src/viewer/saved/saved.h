@@ -9,13 +9,15 @@ enum {
     SAVED_TREE_LINES = 600
 };
 
+struct cached_result;
+
 struct saving {
     struct viewer *viewer;
     struct json *out;
     const char *from;
     const char *to;
     int thinning; /* one in so many of the usual number of rows is kept */
-    struct arena arena;
+    struct arena *arena;
 };
 
 #define REQUEST(...) \
@@ -34,10 +36,8 @@ const char *saving_text(struct saving *saving, const char *format, ...) PRINTF(2
 pk_error *saved_page_append(struct buffer *out, struct viewer *viewer, const char *from,
                             const char *to);
 
-/* Writes the data of that page. It keeps one in `thinning` of the usual number of rows. */
-pk_error *saved_answers_put(struct json *out, struct viewer *viewer, const char *from,
-                            const char *to, int thinning);
+/* Writes the data of that page. */
+pk_error *saving_put_all(struct saving *saving);
 
 /* As the route tree, but with the `most` largest lines, open or not, and {gap} for the others. */
-pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
-                         size_t most);
+pk_error *saved_tree_put(struct json *out, const struct cached_result *answer, size_t most);

@@ -22,7 +22,7 @@ const char *saving_text(struct saving *saving, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const char *kept = arena_strdup(&saving->arena, text);
+    const char *kept = arena_strdup(saving->arena, text);
     saving->out->buffer->failed |= !kept;
     return kept;
 }
@@ -92,7 +92,7 @@ static pk_error *put_view(struct saving *saving, const struct query *preset, con
     bool has_stack = answer->plan.has_tree, is_inverted = answer->plan.query.invert;
     put_object(saving->out, NULL);
     put_bool(saving->out, "diff", diff);
-    TRY(saved_tree_put(&(struct json){put_raw(saving->out, "tree")}, saving->viewer, request,
+    TRY(saved_tree_put(&(struct json){put_raw(saving->out, "tree")}, answer,
                        (size_t)(SAVED_TREE_LINES / saving->thinning)));
     if (has_stack)
         TRY(put_answer(saving, "flame", "flame", request));
@@ -108,7 +108,7 @@ static pk_error *put_view(struct saving *saving, const struct query *preset, con
 static pk_error *put_views(struct saving *saving)
 {
     const struct presets *presets = saving->viewer->presets;
-    const struct store *store = saving->viewer->stores[SIDE_NEW];
+    const struct store *store = &saving->viewer->stores[SIDE_NEW];
     put_array(saving->out, "views");
     for (size_t table = 0; table < store->table_count; table++) {
         for (size_t i = 0; store->tables[table].row_count && i < presets->list.count; i++) {
@@ -127,7 +127,7 @@ static pk_error *put_views(struct saving *saving)
 static pk_error *put_source(struct saving *saving, const struct source *source)
 {
     const struct check_output *output = source->check_output;
-    const struct store *store = saving->viewer->stores[SIDE_NEW];
+    const struct store *store = &saving->viewer->stores[SIDE_NEW];
     if (source->check && !store_has_provider(store, source->check->provider))
         return NULL;
     for (const struct route *route = source->routes; route && route->name; route++) {
@@ -139,9 +139,9 @@ static pk_error *put_source(struct saving *saving, const struct source *source)
     return source->save_answers ? source->save_answers(saving) : NULL;
 }
 
-static pk_error *put_all(struct saving *saving)
+pk_error *saving_put_all(struct saving *saving)
 {
-    const struct store *store = saving->viewer->stores[SIDE_NEW];
+    const struct store *store = &saving->viewer->stores[SIDE_NEW];
     put_object(saving->out, NULL);
     put_text(saving->out, "from", saving->from);
     put_text(saving->out, "to", saving->to);
@@ -161,14 +161,4 @@ static pk_error *put_all(struct saving *saving)
     end_array(saving->out);
     end_object(saving->out);
     return buffer_check(saving->out->buffer);
-}
-
-pk_error *saved_answers_put(struct json *out, struct viewer *viewer, const char *from,
-                            const char *to, int thinning)
-{
-    struct saving saving = {
-        .viewer = viewer, .out = out, .from = from, .to = to, .thinning = thinning};
-    pk_error *error = put_all(&saving);
-    arena_deinit(&saving.arena);
-    return error;
 }

@@ -111,7 +111,9 @@ static pk_error *pack_data(struct buffer *packed, struct viewer *viewer, const c
 {
     for (int thinning = 1; thinning <= MOST_THINNING; thinning *= THINNING_STEP) {
         AUTO_BUFFER struct buffer data = {0};
-        TRY(saved_answers_put(&(struct json){&data}, viewer, from, to, thinning));
+        AUTO_ARENA struct arena arena = {0};
+        TRY(saving_put_all(
+            &(struct saving){viewer, &(struct json){&data}, from, to, thinning, &arena}));
         uLongf size = compressBound(data.size);
         buffer_clear(packed);
         TRY_ALLOC(buffer_reserve(packed, size) &&

@@ -95,14 +95,11 @@ static void put_order(struct json *out, struct key_order order, const struct gro
     end_array(out);
 }
 
-pk_error *saved_tree_put(struct json *out, struct viewer *viewer, const struct request *request,
-                         size_t most)
+pk_error *saved_tree_put(struct json *out, const struct cached_result *answer, size_t most)
 {
-    const struct cached_result *answer;
     struct cut cut;
     CLEANUP(outline_deinit) struct outline outline = {0};
     AUTO_BUFFER struct buffer text = {0};
-    TRY(cached_result_of_request(viewer, request, &answer));
     TRY(outline_init(&outline, answer, ""));
     TRY(find_cut(&outline, most, &cut));
     /* By depth: where the hot path goes from the last line above. */

@@ -1,35 +1,37 @@
-/* The lists of routes. docs/reference/routes.md describes each. */
+/* The table of routes. docs/reference/routes.md describes each. */
 #include "viewer/server/routes.h"
 
 #include "sources/source.h"
 #include "viewer/routes/verdict.h"
 
-extern const struct route editor_routes[];
-extern const struct route trace_routes[];
-extern const struct route verdict_routes[];
-extern const struct route sentence_routes[];
-extern const struct route tree_routes[];
-extern const struct route flame_routes[];
-extern const struct route graph_routes[];
-extern const struct route timeline_routes[];
-extern const struct route source_routes[];
-extern const struct route event_routes[], live_routes[];
-
-/* clang-format off */
-static const struct route *const lists[] = {
-    editor_routes,
-    trace_routes,
-    verdict_routes,
-    sentence_routes,
-    tree_routes,
-    flame_routes,
-    graph_routes,
-    timeline_routes,
-    source_routes,
-    event_routes,
-    live_routes,
+static const struct route routes[] = {
+    {"status", 0, answer_status, QUEUE_NONE},
+    {"summary", ROUTE_TRACE, answer_summary},
+    {"sentences", ROUTE_TRACE, answer_sentences},
+    {"verdict", ROUTE_TRACE, answer_verdict},
+    {"tree", ROUTE_TRACE, answer_tree},
+    {"reveal", ROUTE_TRACE, answer_reveal},
+    {"longest", ROUTE_TRACE, answer_longest},
+    {"csv", ROUTE_TRACE, answer_csv},
+    {"flame", ROUTE_TRACE, answer_flame},
+    {"graph", ROUTE_TRACE, answer_graph, QUEUE_GRAPH},
+    {"threads", ROUTE_TRACE, answer_threads, QUEUE_NONE},
+    {"timeline", ROUTE_TRACE, answer_timeline, QUEUE_TIMELINE},
+    {"source", ROUTE_TRACE, answer_source},
+    {"events", ROUTE_TRACE, answer_events},
+    {"event", ROUTE_TRACE, answer_event},
+    {"live", 0, answer_live},
+    {"live-choices", 0, answer_live_choices},
+    {"live-start", ROUTE_POST, answer_live_start},
+    {"live-stop", ROUTE_POST, answer_live_stop},
+    {"live-save", ROUTE_POST, answer_live_save},
+    {"live-events", 0, answer_live_events},
+    {"live-event", 0, answer_live_event},
+    {"manifest", 0, answer_manifest},
+    {"manifest-names", 0, answer_manifest_names},
+    {"manifest-edit", ROUTE_POST, answer_manifest_edit},
+    {NULL},
 };
-/* clang-format on */
 
 static const struct route *find_in(const struct route *route, const char *name)
 {
@@ -42,9 +44,7 @@ static const struct route *find_in(const struct route *route, const char *name)
 
 const struct route *route_find(const char *name)
 {
-    const struct route *found = NULL;
-    for (size_t i = 0; i < COUNT_OF(lists) && !found; i++)
-        found = find_in(lists[i], name);
+    const struct route *found = find_in(routes, name);
     for (const struct source *const *source = all_sources; *source && !found; source++)
         found = find_in((*source)->routes, name);
     return found;
@@ -55,16 +55,15 @@ pk_error *route_run(const struct route *route, struct viewer *viewer, const stru
 {
     if (route->flags & ROUTE_TRACE)
         TRY(viewer_wait_for_trace(viewer));
-    bool is_locked = !(route->flags & ROUTE_CONCURRENT);
-    if (is_locked)
-        pthread_mutex_lock(&viewer->turn);
+    if (route->queue != QUEUE_NONE)
+        pthread_mutex_lock(&viewer->queues[route->queue]);
     struct json json = {.buffer = out};
     pk_error *error = route->source
                           ? answer_defects(viewer, request, source_named(route->source), &json)
                           : route->answer(viewer, request, &json);
-    if (is_locked) {
+    if (route->queue == QUEUE_MAIN)
         viewer->progress = 0;
-        pthread_mutex_unlock(&viewer->turn);
-    }
+    if (route->queue != QUEUE_NONE)
+        pthread_mutex_unlock(&viewer->queues[route->queue]);
     return error ? error : buffer_check(out);
 }

@@ -26,7 +26,6 @@ void viewer_init(struct viewer *viewer)
     *viewer = (struct viewer){.page = PAGE_FOLDER "index.html",
                               .title = "",
                               .watch = {.tell = note_progress},
-                              .turn = PTHREAD_MUTEX_INITIALIZER,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .loaded = PTHREAD_COND_INITIALIZER};
 }
@@ -39,8 +38,8 @@ void viewer_deinit(struct viewer *viewer)
         free(viewer->parts[i].state);
     }
     store_timeline_deinit(&viewer->timeline);
-    store_destroy(viewer->stores[SIDE_NEW]);
-    store_destroy(viewer->stores[SIDE_BASE]);
+    store_unload(&viewer->stores[SIDE_NEW]);
+    store_unload(&viewer->stores[SIDE_BASE]);
     error_destroy(viewer->load_error);
 }
 
@@ -67,11 +66,11 @@ const pk_error *viewer_load(struct viewer *viewer, struct reader *readers[2])
         if (readers[side] && error)
             reader_destroy(readers[side]);
         else if (readers[side])
-            error = store_create(readers[side], &viewer->stores[side]);
+            error = store_load(&viewer->stores[side], readers[side]);
         readers[side] = NULL;
     }
-    if (!error && viewer->stores[SIDE_NEW])
-        error = store_timeline_init(&viewer->timeline, viewer->stores[SIDE_NEW]);
+    if (!error && viewer->stores[SIDE_NEW].reader)
+        error = store_timeline_init(&viewer->timeline, &viewer->stores[SIDE_NEW]);
     viewer->progress = 0;
     pthread_mutex_lock(&viewer->lock);
     viewer->is_loaded = true;
@@ -107,7 +106,7 @@ pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reade
     options.watch = &viewer->watch;
     options.reads_ahead = true;
     TRY(reader_create(&options, out));
-    if (has_same_recordings(*out, viewer->stores[side]->reader))
+    if (has_same_recordings(*out, viewer->stores[side].reader))
         return NULL;
     reader_destroy(*out);
     *out = NULL;
@@ -117,5 +116,5 @@ pk_error *viewer_open_reader(struct viewer *viewer, enum side side, struct reade
 
 int64_t viewer_origin(const struct viewer *viewer)
 {
-    return viewer->stores[SIDE_NEW]->start;
+    return viewer->stores[SIDE_NEW].start;
 }

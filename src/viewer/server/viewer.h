@@ -23,6 +23,14 @@ enum {
     PROGRESS_WHOLE = 1000
 };
 
+/* The routes of one queue run one at a time. */
+enum route_queue {
+    QUEUE_MAIN,
+    QUEUE_GRAPH, /* a graph takes two passes, which must not hold up the table */
+    QUEUE_TIMELINE,
+    QUEUE_NONE /* it runs at once */
+};
+
 struct viewer {
     /* The caller sets these after viewer_init. They must outlive the viewer. */
     const char *page;                 /* the file that the address opens */
@@ -36,14 +44,14 @@ struct viewer {
     size_t manifest_count;
     bool prefers_manifests; /* to the schemas that running programs were built with */
 
-    struct store *stores[2]; /* by side, once loaded */
+    struct store stores[2]; /* by side, once loaded */
     struct store_timeline timeline;
     struct watch watch;  /* for its readers: it notes their progress, and fails them at a stop */
     atomic_int progress; /* of the pass over a trace that is under way, up to PROGRESS_WHOLE */
     atomic_bool is_stopping;
 
-    pthread_mutex_t turn; /* held by the route that is running */
-    pthread_mutex_t lock; /* for what follows */
+    pthread_mutex_t queues[QUEUE_NONE]; /* on Linux, zeroed is unlocked */
+    pthread_mutex_t lock;               /* for what follows */
     pthread_cond_t loaded;
     bool is_loaded;
     pk_error *load_error;
