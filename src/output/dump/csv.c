@@ -20,7 +20,6 @@ static void describe_thread(struct buffer *out, const struct event *event)
 static pk_error *prepare(struct printer *printer, const struct event_type *type,
                          struct layout *layout)
 {
-    TRY(json_lay_out_fields(printer, type, layout));
     struct buffer *out = &printer->scratch;
     const struct pikes_descriptor *descriptor = &type->descriptor;
     append_cell(out, layout->names.provider);
@@ -82,6 +81,7 @@ const struct format format_csv = {
     "time,provider,provider_guid,event,id,version,channel,level,opcode,task,keywords,pid,tid,"
     "process,thread,cpu,activity_id,related_activity_id,fields,labels,payload,message,stack\r\n",
     "",
+    json_describe_field,
     prepare,
     describe_thread,
     write_event,

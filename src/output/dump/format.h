@@ -10,7 +10,7 @@
 /* What goes before a field's value. */
 struct field_layout {
     struct bytes prefix;
-    const struct field_layout *members;
+    struct field_layout *members;
     bool hidden;     /* text: the message shows it */
     bool has_labels; /* JSON: it or a member has a map */
 };
@@ -20,7 +20,7 @@ struct layout {
     struct type_names names;
     const struct message *message;   /* or NULL */
     const struct message *user_data; /* XML only; or NULL */
-    const struct field_layout *fields;
+    struct field_layout *fields;
     struct bytes head; /* each format's constant runs of text */
     struct bytes middle;
     struct bytes tail;
@@ -57,7 +57,9 @@ struct format {
     const char *name;
     const char *header;
     const char *footer;
-    /* Fills in the layout beyond `names` and `message`. */
+    /* Builds a field's prefix. */
+    void (*describe_field)(struct buffer *out, struct bytes name);
+    /* Fills in the layout beyond `names`, `message` and `fields`. */
     pk_error *(*prepare)(struct printer *printer, const struct event_type *type,
                          struct layout *layout);
     /* Builds the text that printer_append_thread repeats. */
@@ -82,14 +84,8 @@ void printer_append_time(struct printer *printer, int64_t time);
 void printer_append_thread(struct printer *printer, const struct event *event);
 void append_guid(struct buffer *out, const struct pikes_guid *guid);
 
-/* Lays out every field and member, with `describe` writing each prefix. */
-pk_error *printer_lay_out_fields(struct printer *printer, const struct event_type *type,
-                                 void (*describe)(struct buffer *out, struct bytes name),
-                                 struct field_layout **out);
-
 /* For the formats that hold fields as JSON. */
-pk_error *json_lay_out_fields(struct printer *printer, const struct event_type *type,
-                              struct layout *layout);
+void json_describe_field(struct buffer *out, struct bytes name);
 void json_append_fields(struct buffer *out, const struct layout *layout,
                         const struct decoded *decoded);
 void json_append_labels(struct buffer *out, const struct layout *layout,

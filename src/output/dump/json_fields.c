@@ -4,20 +4,11 @@
 #include <math.h>
 
 /* The first member of an object leaves out the comma. */
-static void describe_field(struct buffer *out, struct bytes name)
+void json_describe_field(struct buffer *out, struct bytes name)
 {
     APPEND_LITERAL(out, ",\"");
     escape_json(out, name);
     APPEND_LITERAL(out, "\":");
-}
-
-pk_error *json_lay_out_fields(struct printer *printer, const struct event_type *type,
-                              struct layout *layout)
-{
-    struct field_layout *fields;
-    TRY(printer_lay_out_fields(printer, type, describe_field, &fields));
-    layout->fields = fields;
-    return NULL;
 }
 
 static inline void append_key(struct buffer *out, const struct field_layout *layout, bool is_first)

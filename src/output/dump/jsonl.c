@@ -15,7 +15,6 @@ static void describe_thread(struct buffer *out, const struct event *event)
 static pk_error *prepare(struct printer *printer, const struct event_type *type,
                          struct layout *layout)
 {
-    TRY(json_lay_out_fields(printer, type, layout));
     struct buffer *out = &printer->scratch;
     const struct pikes_descriptor *descriptor = &type->descriptor;
     APPEND_LITERAL(out, "\",\"provider\":");
@@ -96,4 +95,5 @@ static void write_event(struct printer *printer, const struct layout *layout,
     APPEND_LITERAL(out, "}\n");
 }
 
-const struct format format_jsonl = {"jsonl", "", "", prepare, describe_thread, write_event};
+const struct format format_jsonl = {"jsonl",         "",         "", json_describe_field, prepare,
+                                    describe_thread, write_event};

@@ -56,35 +56,22 @@ pk_error *printer_keep(struct printer *printer, struct bytes *out)
 }
 
 static pk_error *lay_out(struct printer *printer, struct schema_fields fields,
-                         const struct field_key *keys,
-                         void (*describe)(struct buffer *out, struct bytes name),
-                         struct field_layout **out)
+                         const struct field_key *keys, struct field_layout **out)
 {
     TRY_ALLOC(*out = ARENA_NEW(&printer->arena, struct field_layout, fields.count + 1));
     for (size_t i = 0; i < fields.count; i++) {
         const struct schema_field *field = &fields.items[i];
-        struct field_layout *layout = &(*out)[i], *members;
-        describe(&printer->scratch, bytes_of_string(keys[i].name));
+        struct field_layout *layout = &(*out)[i];
+        printer->format->describe_field(&printer->scratch, bytes_of_string(keys[i].name));
         TRY(printer_keep(printer, &layout->prefix));
         layout->has_labels = field->map != NULL;
         if (field->in != IN_STRUCT)
             continue;
-        TRY(lay_out(printer, field->members, keys[i].members, describe, &members));
-        layout->members = members;
+        TRY(lay_out(printer, field->members, keys[i].members, &layout->members));
         for (size_t j = 0; j < field->members.count; j++)
-            layout->has_labels |= members[j].has_labels;
+            layout->has_labels |= layout->members[j].has_labels;
     }
     return NULL;
-}
-
-pk_error *printer_lay_out_fields(struct printer *printer, const struct event_type *type,
-                                 void (*describe)(struct buffer *out, struct bytes name),
-                                 struct field_layout **out)
-{
-    AUTO_ARENA struct arena names = {0};
-    const struct field_key *keys = describe_fields(event_type_fields(type), &names);
-    TRY_ALLOC(keys);
-    return lay_out(printer, event_type_fields(type), keys, describe, out);
 }
 
 void printer_append_time(struct printer *printer, int64_t time)
@@ -137,6 +124,10 @@ static NOINLINE pk_error *add_layout(struct printer *printer, const struct event
     struct layout *layout = ARENA_NEW(&printer->arena, struct layout, 1);
     TRY_ALLOC(layout && describe_type(type, &printer->arena, &layout->names));
     TRY(message_of_type(type, &printer->arena, &layout->message));
+    AUTO_ARENA struct arena names = {0};
+    const struct field_key *keys = describe_fields(event_type_fields(type), &names);
+    TRY_ALLOC(keys);
+    TRY(lay_out(printer, event_type_fields(type), keys, &layout->fields));
     TRY(printer->format->prepare(printer, type, layout));
     printer->layouts.items[type->index] = layout;
     return NULL;

@@ -36,11 +36,8 @@ static pk_error *prepare(struct printer *printer, const struct event_type *type,
         [PIKES_WARNING] = "\033[33m",
         [PIKES_INFO] = "\033[32m",
     };
-    struct field_layout *fields;
-    TRY(printer_lay_out_fields(printer, type, describe_field, &fields));
     for (size_t i = 0; layout->message && i < event_type_fields(type).count; i++)
-        fields[i].hidden = message_inserts(layout->message, i);
-    layout->fields = fields;
+        layout->fields[i].hidden = message_inserts(layout->message, i);
     for (const struct source *const *source = all_sources; *source && type->schema; source++) {
         if ((*source)->append_line && strcmp((*source)->line_provider, type->provider_name) == 0)
             layout->append_line = (*source)->append_line;
@@ -155,4 +152,5 @@ static void write_event(struct printer *printer, const struct layout *layout,
     APPEND_LITERAL(out, "\n");
 }
 
-const struct format format_text = {"text", "", "", prepare, describe_thread, write_event};
+const struct format format_text = {"text",          "",         "", describe_field, prepare,
+                                   describe_thread, write_event};

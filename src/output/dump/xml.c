@@ -50,9 +50,6 @@ static void append_rendering(struct buffer *out, const struct event_type *type,
 static pk_error *prepare(struct printer *printer, const struct event_type *type,
                          struct layout *layout)
 {
-    struct field_layout *fields;
-    TRY(printer_lay_out_fields(printer, type, describe_field, &fields));
-    layout->fields = fields;
     if (type->schema && type->schema->template && type->schema->template->user_data)
         TRY(xml_prepare_user_data(printer, type->schema->template->user_data, layout));
 
@@ -211,7 +208,7 @@ static void write_event(struct printer *printer, const struct layout *layout,
 }
 
 const struct format format_xml = {
-    "xml",           "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Events>\n",
-    "</Events>\n",   prepare,
-    describe_thread, write_event,
-};
+    "xml",         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Events>\n",
+    "</Events>\n", describe_field,
+    prepare,       describe_thread,
+    write_event};
