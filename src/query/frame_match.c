@@ -55,3 +55,20 @@ bool frame_matches(const struct stack_frame *frame, const char *name, bool as_gl
                         as_glob) &&
            function_matches(frame->function ? frame->function : "?", mark + 1, as_glob);
 }
+
+bool stack_has_frame(const struct stack *stack, const char *name, enum name_match how,
+                     stack_answers *known)
+{
+    if (!stack)
+        return false;
+    if (stack->id < known->capacity && known->items[stack->id])
+        return known->items[stack->id] - 1;
+    const struct stack_frame *frame = stack->frame;
+    const char *module = frame->module ? frame->module->name : NULL;
+    bool has = (how == MATCH_EXACT ? function_is_called(frame->function, module, name)
+                                   : frame_matches(frame, name, how == MATCH_GLOB)) ||
+               stack_has_frame(stack->caller, name, how, known);
+    if (ARRAY_RESERVE(known, (size_t)stack->id + 1))
+        known->items[stack->id] = 1 + has;
+    return has;
+}

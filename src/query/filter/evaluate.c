@@ -8,16 +8,16 @@
 
 static const struct operand missing = {OPERAND_MISSING};
 
-static const struct decoded *decoded_event(struct trial *trial)
+static const struct decoded *decoded_event(struct subject *subject)
 {
-    pk_error *error = trial->is_decoded ? NULL : decode_event(trial->event, &trial->decoded);
+    pk_error *error = subject->is_decoded ? NULL : decode_event(subject->event, &subject->decoded);
     if (error) {
         error_destroy(error);
-        trial->out_of_memory = true;
+        subject->out_of_memory = true;
         return NULL;
     }
-    trial->is_decoded = true;
-    return &trial->decoded;
+    subject->is_decoded = true;
+    return &subject->decoded;
 }
 
 static struct buffer *start_text(const struct node *node)
@@ -26,15 +26,15 @@ static struct buffer *start_text(const struct node *node)
     return &node->mention->text;
 }
 
-static struct operand end_text(const struct buffer *text, struct trial *trial)
+static struct operand end_text(const struct buffer *text, struct subject *subject)
 {
-    trial->out_of_memory |= text->failed;
+    subject->out_of_memory |= text->failed;
     return operand_text(buffer_bytes(text));
 }
 
-static struct operand evaluate_column(const struct node *node, struct trial *trial)
+static struct operand evaluate_column(const struct node *node, struct subject *subject)
 {
-    const struct event *event = trial->event;
+    const struct event *event = subject->event;
     struct buffer *text = start_text(node);
     const struct pikes_guid *guid =
         node->column == COLUMN_ACTIVITY ? event->activity : event->related_activity;
@@ -59,11 +59,11 @@ static struct operand evaluate_column(const struct node *node, struct trial *tri
         buffer_append_string(text, guid_format(guid, (char[GUID_TEXT_SIZE]){0}));
         break;
     case COLUMN_MESSAGE:
-        if ((decoded = decoded_event(trial)))
+        if ((decoded = decoded_event(subject)))
             message_append(text, node->message, decoded);
         break;
     case COLUMN_PAYLOAD:
-        if (!(decoded = decoded_event(trial)) || decoded->fits)
+        if (!(decoded = decoded_event(subject)) || decoded->fits)
             return missing;
         append_hex_bytes(text, decoded->rest);
         break;
@@ -72,15 +72,15 @@ static struct operand evaluate_column(const struct node *node, struct trial *tri
             return operand_integer((int32_t)number);
         append_signed(text, (int32_t)number);
     }
-    return end_text(text, trial);
+    return end_text(text, subject);
 }
 
-static const struct value *find_value(const struct node *node, struct trial *trial,
+static const struct value *find_value(const struct node *node, struct subject *subject,
                                       struct value *room)
 {
     if (node->shortcut.field)
-        return field_shortcut_read(&node->shortcut, trial->event, room) ? room : NULL;
-    const struct decoded *decoded = decoded_event(trial);
+        return field_shortcut_read(&node->shortcut, subject->event, room) ? room : NULL;
+    const struct decoded *decoded = decoded_event(subject);
     if (!decoded || node->steps[0].index >= decoded->field_count)
         return NULL;
     const struct value *value = &decoded->values.items[node->steps[0].index];
@@ -93,40 +93,40 @@ static const struct value *find_value(const struct node *node, struct trial *tri
 }
 
 static struct operand text_of_value(const struct node *node, const struct value *value,
-                                    struct trial *trial)
+                                    struct subject *subject)
 {
     if (value->kind == VALUE_STRING && value->width == 1 && node->operation == OP_FIELD)
         return operand_text(value->bytes);
     struct buffer *text = start_text(node);
     if (value_append_label(text, value))
-        return end_text(text, trial);
+        return end_text(text, subject);
     if (node->operation == OP_LABEL)
         return missing;
     const char *error_name = value_error_name(value);
     if (error_name)
         return operand_text(bytes_of_string(error_name));
     value_append_text(text, value);
-    return end_text(text, trial);
+    return end_text(text, subject);
 }
 
-static struct operand evaluate_field(const struct node *node, struct trial *trial)
+static struct operand evaluate_field(const struct node *node, struct subject *subject)
 {
     struct value room;
-    const struct value *value = find_value(node, trial, &room);
+    const struct value *value = find_value(node, subject, &room);
     if (!value || value->kind == VALUE_NULL)
         return missing;
     if (node->as_text)
-        return text_of_value(node, value, trial);
+        return text_of_value(node, value, subject);
     if (value->kind == VALUE_REAL)
         return (struct operand){OPERAND_REAL, value->bytes.size == sizeof(float),
                                 .real = value_real(value)};
     return operand_integer(node->form == FORM_TIME ? value_time(value) : value_number(value));
 }
 
-static struct operand evaluate_cell(const struct node *node, struct trial *trial)
+static struct operand evaluate_cell(const struct node *node, struct subject *subject)
 {
     const struct table_column *column = node->mention->column;
-    union cell cell = column_read(column, trial->row);
+    union cell cell = column_read(column, subject->row);
     if (column->type == CELL_TEXT || column->type == CELL_VALUE)
         return operand_text(
             bytes_of_string(cell.text ? cell.text + (column->type == CELL_VALUE) : ""));
@@ -143,7 +143,7 @@ static struct operand evaluate_cell(const struct node *node, struct trial *trial
         append_hex(text, cell.bits, 1);
     else
         append_signed(text, cell.number);
-    return end_text(text, trial);
+    return end_text(text, subject);
 }
 
 bool text_has_part(struct bytes text, struct bytes part)
@@ -159,13 +159,13 @@ bool text_has_part(struct bytes text, struct bytes part)
 }
 
 /* A field is there twice: as a list of events spells it, and without quotes and escapes. */
-static struct operand evaluate_search(const struct node *node, struct trial *trial)
+static struct operand evaluate_search(const struct node *node, struct subject *subject)
 {
-    const struct decoded *decoded = decoded_event(trial);
+    const struct decoded *decoded = decoded_event(subject);
     if (!decoded)
         return missing;
     struct buffer *text = start_text(node);
-    const char *names[] = {trial->event->process_name, trial->event->thread_name};
+    const char *names[] = {subject->event->process_name, subject->event->thread_name};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         buffer_append_string(text, names[i] ? names[i] : "");
         buffer_append_byte(text, 0);
@@ -183,33 +183,35 @@ static struct operand evaluate_search(const struct node *node, struct trial *tri
         }
         value_append_display(text, value);
     }
-    return operand_integer(text_has_part(end_text(text, trial).text, node->constant.text));
+    return operand_integer(text_has_part(end_text(text, subject).text, node->constant.text));
 }
 
-struct operand node_evaluate(const struct node *node, struct trial *trial)
+struct operand node_evaluate(const struct node *node, struct subject *subject)
 {
     switch (node->operation) {
     case OP_CONSTANT:
         return node->constant;
     case OP_COLUMN:
-        return evaluate_column(node, trial);
+        return evaluate_column(node, subject);
     case OP_FIELD:
     case OP_LABEL:
-        return evaluate_field(node, trial);
+        return evaluate_field(node, subject);
     case OP_CELL:
-        return evaluate_cell(node, trial);
+        return evaluate_cell(node, subject);
     case OP_STACK:
-        return node_stack(node, trial) ? operand_integer(1) : missing;
+        return node_stack(node, subject) ? operand_integer(1) : missing;
     case OP_SEARCH:
-        return evaluate_search(node, trial);
+        return evaluate_search(node, subject);
     case OP_NEGATE:
-        return operand_calculate(OP_SUBTRACT, operand_integer(0), node_evaluate(node->left, trial));
+        return operand_calculate(OP_SUBTRACT, operand_integer(0),
+                                 node_evaluate(node->left, subject));
     case OP_COMPLEMENT:
-        return operand_calculate(OP_BIT_XOR, operand_integer(-1), node_evaluate(node->left, trial));
+        return operand_calculate(OP_BIT_XOR, operand_integer(-1),
+                                 node_evaluate(node->left, subject));
     default:
         if (node->operation < OP_BIT_OR)
-            return operand_integer(node->test(node, trial));
-        return operand_calculate(node->operation, node_evaluate(node->left, trial),
-                                 node_evaluate(node->right, trial));
+            return operand_integer(node->test(node, subject));
+        return operand_calculate(node->operation, node_evaluate(node->left, subject),
+                                 node_evaluate(node->right, subject));
     }
 }

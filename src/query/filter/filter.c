@@ -10,7 +10,7 @@
 struct filter {
     ARRAY(struct node *) bound; /* by type index */
     struct node *without_event;
-    struct trial trial;
+    struct subject subject;
     struct buffer number;
     struct node *tree;
     struct mention *mentions;
@@ -42,11 +42,11 @@ void filter_destroy(struct filter *filter)
         return;
     for (struct mention *mention = filter->mentions; mention; mention = mention->next) {
         buffer_deinit(&mention->text);
-        ARRAY_DEINIT(&mention->verdicts);
+        ARRAY_DEINIT(&mention->answers);
     }
     buffer_deinit(&filter->number);
     ARRAY_DEINIT(&filter->bound);
-    decoded_deinit(&filter->trial.decoded);
+    decoded_deinit(&filter->subject.decoded);
     arena_deinit(&filter->arena);
     free(filter);
 }
@@ -66,9 +66,9 @@ static NOINLINE pk_error *bind(struct filter *filter, const struct event *event,
 static inline pk_error *start_trial(struct filter *filter, const union cell *row,
                                     const struct event *event, struct node **root)
 {
-    filter->trial.event = event;
-    filter->trial.row = row;
-    filter->trial.is_decoded = false;
+    filter->subject.event = event;
+    filter->subject.row = row;
+    filter->subject.is_decoded = false;
     if (!event)
         *root = filter->without_event;
     else
@@ -83,8 +83,8 @@ static inline pk_error *test(struct filter *filter, const union cell *row,
 {
     struct node *root;
     TRY(start_trial(filter, row, event, &root));
-    *passes = root->test(root, &filter->trial);
-    return UNLIKELY(filter->trial.out_of_memory) ? error_no_memory() : NULL;
+    *passes = root->test(root, &filter->subject);
+    return UNLIKELY(filter->subject.out_of_memory) ? error_no_memory() : NULL;
 }
 
 pk_error *filter_test(struct filter *filter, const struct event *event, bool *passes)
@@ -130,7 +130,7 @@ pk_error *filter_evaluate(struct filter *filter, const union cell *row, const st
     if (root->operation == OP_FIELD && !value_is_integer(field_kind(root->field)) &&
         field_kind(root->field) != VALUE_REAL)
         root->as_text = true;
-    struct operand value = node_evaluate(root, &filter->trial);
+    struct operand value = node_evaluate(root, &filter->subject);
     *out = (struct filter_value){.is_missing = !value.kind,
                                  .follows_type = root->operation == OP_CONSTANT};
     if (value.kind == OPERAND_TEXT) {
@@ -144,7 +144,7 @@ pk_error *filter_evaluate(struct filter *filter, const union cell *row, const st
             out->text = buffer_bytes(&filter->number);
         }
     }
-    return filter->trial.out_of_memory ? error_no_memory() : buffer_check(&filter->number);
+    return filter->subject.out_of_memory ? error_no_memory() : buffer_check(&filter->number);
 }
 
 struct filter_needs filter_needs(const struct filter *filter)

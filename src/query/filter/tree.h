@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "query/frame_match.h"
 #include "query/table/table.h"
 #include "schema/describe.h"
 #include "schema/message.h"
@@ -118,7 +119,7 @@ struct mention {
     const struct table_column *column; /* NULL for something of the event */
     bool is_of_type; /* such as provider or level, which all events of a type share */
     bool is_stack;
-    ARRAY(uint8_t) verdicts; /* by stack id, what comparing it gave */
+    stack_answers answers; /* of comparing it, if it is a stack */
     bool is_field;
     bool found;             /* in some event type */
     bool has_namesake;      /* a field with the name of one of the table's columns */
@@ -130,7 +131,7 @@ struct mention {
 };
 
 /* One event under test. */
-struct trial {
+struct subject {
     const struct event *event;
     const union cell *row;
     bool is_decoded;
@@ -140,7 +141,7 @@ struct trial {
 
 struct node {
     /* Whether a bound node is true. */
-    bool (*test)(const struct node *node, struct trial *trial);
+    bool (*test)(const struct node *node, struct subject *subject);
     struct node *left;
     struct node *right;
     /* For the quick tests: the bits at `offset` are within `low` to `low + span`, or are not. */
@@ -182,15 +183,12 @@ pk_error *filter_bind(const struct node *tree, const struct event_type *type, st
 
 /* Sets the `test` of a node whose operands are bound. */
 void node_choose_test(struct node *node);
-struct operand node_evaluate(const struct node *node, struct trial *trial);
+struct operand node_evaluate(const struct node *node, struct subject *subject);
 
-/* For "stack OP string". == and ~ hold if any frame matches, != and !~ if none does. */
-bool node_test_stack(const struct node *node, struct trial *trial);
-
-static inline const struct stack *node_stack(const struct node *node, const struct trial *trial)
+static inline const struct stack *node_stack(const struct node *node, const struct subject *subject)
 {
     const struct table_column *column = node->mention->column;
-    return column ? trial->row[column->cell].stack : trial->event->stack;
+    return column ? subject->row[column->cell].stack : subject->event->stack;
 }
 
 static inline struct operand operand_integer(__int128 value)

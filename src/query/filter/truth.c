@@ -1,41 +1,41 @@
 /* Whether a bound node is true. The commonest comparisons read the event directly. */
 #include "query/filter/tree.h"
 
-static bool test_value(const struct node *node, struct trial *trial)
+static bool test_value(const struct node *node, struct subject *subject)
 {
-    return operand_is_true(node_evaluate(node, trial));
+    return operand_is_true(node_evaluate(node, subject));
 }
 
-static bool test_constant(const struct node *node, struct trial *trial)
+static bool test_constant(const struct node *node, struct subject *subject)
 {
-    (void)trial;
+    (void)subject;
     return node->range.outside;
 }
 
-static bool test_not(const struct node *node, struct trial *trial)
+static bool test_not(const struct node *node, struct subject *subject)
 {
-    return !node->left->test(node->left, trial);
+    return !node->left->test(node->left, subject);
 }
 
-static bool test_exists(const struct node *node, struct trial *trial)
+static bool test_exists(const struct node *node, struct subject *subject)
 {
-    return node_evaluate(node->left, trial).kind != OPERAND_MISSING;
+    return node_evaluate(node->left, subject).kind != OPERAND_MISSING;
 }
 
-static bool test_or(const struct node *node, struct trial *trial)
+static bool test_or(const struct node *node, struct subject *subject)
 {
-    return node->left->test(node->left, trial) || node->right->test(node->right, trial);
+    return node->left->test(node->left, subject) || node->right->test(node->right, subject);
 }
 
-static bool test_and(const struct node *node, struct trial *trial)
+static bool test_and(const struct node *node, struct subject *subject)
 {
-    return node->left->test(node->left, trial) && node->right->test(node->right, trial);
+    return node->left->test(node->left, subject) && node->right->test(node->right, subject);
 }
 
-static bool test_comparison(const struct node *node, struct trial *trial)
+static bool test_comparison(const struct node *node, struct subject *subject)
 {
-    return operand_compare(node->operation, node_evaluate(node->left, trial),
-                           node_evaluate(node->right, trial));
+    return operand_compare(node->operation, node_evaluate(node->left, subject),
+                           node_evaluate(node->right, subject));
 }
 
 static inline bool in_range(const struct node *node, uint64_t bits)
@@ -43,15 +43,15 @@ static inline bool in_range(const struct node *node, uint64_t bits)
     return (bits - node->range.low <= node->range.span) != node->range.outside;
 }
 
-static bool test_header_range(const struct node *node, struct trial *trial)
+static bool test_header_range(const struct node *node, struct subject *subject)
 {
-    return in_range(node, (uint64_t)load_u32((const uint8_t *)trial->event + node->range.offset)
+    return in_range(node, (uint64_t)load_u32((const uint8_t *)subject->event + node->range.offset)
                               << 32);
 }
 
-static bool test_fixed_range(const struct node *node, struct trial *trial)
+static bool test_fixed_range(const struct node *node, struct subject *subject)
 {
-    struct bytes payload = trial->event->payload;
+    struct bytes payload = subject->event->payload;
     const struct field_shortcut *shortcut = &node->left->shortcut;
     if (payload.size < shortcut->offset + shortcut->size)
         return false;
@@ -60,24 +60,24 @@ static bool test_fixed_range(const struct node *node, struct trial *trial)
     return in_range(node, value_bits(&value) << (64 - 8 * shortcut->size));
 }
 
-static bool test_moving_range(const struct node *node, struct trial *trial)
+static bool test_moving_range(const struct node *node, struct subject *subject)
 {
     struct value value;
-    return field_shortcut_read(&node->left->shortcut, trial->event, &value) &&
+    return field_shortcut_read(&node->left->shortcut, subject->event, &value) &&
            in_range(node, value_bits(&value) << (64 - 8 * value.bytes.size));
 }
 
 /* The constant is the whole string or its start, so the first byte settles most events. */
-static bool test_fixed_string(const struct node *node, struct trial *trial)
+static bool test_fixed_string(const struct node *node, struct subject *subject)
 {
-    struct bytes payload = trial->event->payload;
+    struct bytes payload = subject->event->payload;
     struct bytes wanted = node->right->constant.text;
     size_t offset = node->left->shortcut.offset;
     size_t known = node->range.span;
     if (payload.size < offset + known || payload.data[offset] != wanted.data[0] ||
         payload.data[offset + known - 1] != wanted.data[known - 1])
         return false;
-    return test_comparison(node, trial);
+    return test_comparison(node, subject);
 }
 
 /* Turns "x OP constant" into a range, for an integer x of `size` bytes. False if x cannot hold it.
@@ -131,6 +131,16 @@ static void choose_string_test(struct node *node)
         node->test = test_fixed_string;
 }
 
+/* For "stack OP string". == and ~ hold if any frame matches, != and !~ if none does. */
+static bool test_stack(const struct node *node, struct subject *subject)
+{
+    bool wanted = node->operation == OP_EQUAL || node->operation == OP_MATCH;
+    return wanted == stack_has_frame(node_stack(node->left, subject),
+                                     (const char *)node->right->constant.text.data,
+                                     node->operation >= OP_MATCH ? MATCH_GLOB : MATCH_NAME,
+                                     &node->left->mention->answers);
+}
+
 void node_choose_test(struct node *node)
 {
     enum operation operation = node->operation;
@@ -146,7 +156,7 @@ void node_choose_test(struct node *node)
     if (!is_comparison(operation) || node->right->operation != OP_CONSTANT)
         return;
     if (node->left->operation == OP_STACK)
-        node->test = node_test_stack;
+        node->test = test_stack;
     else if (node->right->constant.kind == OPERAND_INTEGER && operation < OP_MATCH)
         choose_integer_test(node);
     else if (node->right->constant.kind == OPERAND_TEXT &&

@@ -4,8 +4,6 @@
  */
 #include "query/store/timeline.h"
 
-#include "query/frame_match.h"
-
 #include "base/cleanup.h"
 #include "query/table/columns.h"
 
@@ -248,42 +246,15 @@ pk_error *highlight_choose(struct highlight *highlight, const char *function)
     return NULL;
 }
 
-/* Searches each node once. Callers have lower ids, so the array has room for them all. */
-static bool has_function(struct highlight *highlight, const struct stack *stack)
-{
-    enum {
-        UNKNOWN,
-        YES,
-        NO
-    };
-    const struct stack *decider = stack;
-    uint8_t *known = highlight->by_stack.items;
-    for (; decider && known[decider->id] == UNKNOWN; decider = decider->caller) {
-        const struct stack_frame *frame = decider->frame;
-        if (function_is_called(frame->function, frame->module ? frame->module->name : NULL,
-                               highlight->function)) {
-            known[decider->id] = YES;
-            break;
-        }
-    }
-    uint8_t answer = decider ? known[decider->id] : NO;
-    for (; stack != decider; stack = stack->caller)
-        known[stack->id] = answer;
-    return answer == YES;
-}
-
 /* Also sets the extras of the rows that lack the function. */
 static pk_error *skip_unless_highlighted(struct drawing_pass *pass, const struct block *block)
 {
     struct highlight *highlight = pass->highlight;
     int64_t stacks[BLOCK_ROWS];
     TRY(block_unpack(block, ROW_STACK, stacks));
-    for (size_t i = 0; i < block->count; i++) {
-        const struct stack *stack = (union cell){stacks[i]}.stack;
-        if (stack && stack->id >= highlight->by_stack.capacity)
-            TRY_ALLOC(ARRAY_RESERVE(&highlight->by_stack, (size_t)stack->id + 1));
-        pass->extras[i] |= !stack || !has_function(highlight, stack);
-    }
+    for (size_t i = 0; i < block->count; i++)
+        pass->extras[i] |= !stack_has_frame((union cell){stacks[i]}.stack, highlight->function,
+                                            MATCH_EXACT, &highlight->by_stack);
     return NULL;
 }
 
@@ -486,11 +457,9 @@ static pk_error *draw_block(struct drawing_pass *pass, size_t index, size_t bloc
         add_spans(pass, block, index);
         return track->track->wakers ? list_waits(pass, track, block) : NULL;
     case TRACK_LEVEL:
-        TRY(draw_level(pass, index, block));
-        break;
+        return draw_level(pass, index, block);
     case TRACK_MARKS:
-        TRY(draw_marks(pass, index, block));
-        break;
+        return draw_marks(pass, index, block);
     }
     return NULL;
 }

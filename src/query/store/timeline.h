@@ -1,6 +1,7 @@
 /* Sums the store's rows into the lanes of a timeline, on the tracks that the tables declare. */
 #pragma once
 
+#include "query/frame_match.h"
 #include "query/store/series.h"
 #include "query/store/store.h"
 
@@ -37,7 +38,7 @@ struct thread_totals {
 /* Which running rows have one function on their stack. Start it zeroed. One user at a time. */
 struct highlight {
     const char *function;
-    ARRAY(uint8_t) by_stack;
+    stack_answers by_stack;
     struct block_sums *sums[TIMELINE_MAX_TRACKS]; /* each block's is made when first needed */
     struct arena arena;
 };
