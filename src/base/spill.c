@@ -54,9 +54,7 @@ static pk_error *return_to_memory(struct spill *spill)
     AUTO_BUFFER struct buffer all = {0};
     uint8_t *to = buffer_reserve(&all, spill_size(spill) + 1);
     TRY_ALLOC(to);
-    TRY(spill_read(spill, 0, to, spill->written));
-    all.size = spill->written;
-    buffer_append(&all, spill->tail.data, spill->tail.size);
+    TRY(spill_read(spill, 0, to, all.size = spill_size(spill)));
     close(spill->fd);
     struct buffer tail = spill->tail;
     *spill = (struct spill){.tail = all, .has_no_file = true};
@@ -81,13 +79,12 @@ pk_error *spill_append(struct spill *spill, struct bytes bytes)
 
 pk_error *spill_read(const struct spill *spill, uint64_t offset, void *to, size_t size)
 {
-    if (!size)
-        return NULL;
-    if (offset >= spill->written) {
-        memcpy(to, spill->tail.data + (offset - spill->written), size);
-        return NULL;
-    }
-    size_t got;
-    TRY(file_read_at(spill->fd, NAME, offset, to, size, &got));
-    return got == size ? NULL : error_new(NAME " was cut short while in use");
+    size_t in_file = offset < spill->written ? (size_t)MIN(spill->written - offset, size) : 0,
+           got = 0;
+    if (in_file)
+        TRY(file_read_at(spill->fd, NAME, offset, to, in_file, &got));
+    if (size > in_file)
+        memcpy((uint8_t *)to + in_file, spill->tail.data + (offset + in_file - spill->written),
+               size - in_file);
+    return got == in_file ? NULL : error_new(NAME " was cut short while in use");
 }

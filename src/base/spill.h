@@ -19,5 +19,4 @@ static inline uint64_t spill_size(const struct spill *spill)
 }
 
 pk_error *spill_append(struct spill *spill, struct bytes bytes);
-/* The range must lie within what one call appended. */
 pk_error *spill_read(const struct spill *spill, uint64_t offset, void *to, size_t size);

@@ -5,7 +5,7 @@
 #include "query/table/text_pool.h"
 
 enum {
-    BATCH_ROWS = 1024
+    BATCH_CELLS = 4096
 };
 
 pk_error *pipeline_add_filter(struct pipeline *pipeline, const char *text)
@@ -45,12 +45,11 @@ void pipeline_deinit(struct pipeline *pipeline)
         ARRAY_DEINIT(&pipeline->computed[i].by_type);
     }
     ARRAY_DEINIT(&pipeline->filters);
-    ARRAY_DEINIT(&pipeline->fates);
+    ARRAY_DEINIT(&pipeline->choices);
     filter_destroy(pipeline->region_filter);
     pair_map_deinit(&pipeline->dropped_threads);
     inside_deinit(&pipeline->inside);
     view_deinit(&pipeline->view);
-    buffer_deinit(&pipeline->batch);
     buffer_deinit(&pipeline->scratch);
     spill_deinit(&pipeline->held);
     arena_deinit(&pipeline->arena);
@@ -130,32 +129,24 @@ static pk_error *compute(struct pipeline *pipeline, size_t index, union cell *ro
     return NULL;
 }
 
-static size_t held_row_size(const struct pipeline *pipeline)
-{
-    return (size_t)__builtin_popcountll(pipeline->held_cells) * sizeof(union cell);
-}
-
 static pk_error *hold(struct pipeline *pipeline, const union cell *row)
 {
+    union cell kept[ROW_MAX_CELLS];
+    size_t count = 0;
     for (uint64_t left = pipeline->held_cells; left; left &= left - 1)
-        buffer_append(&pipeline->batch, &row[__builtin_ctzll(left)], sizeof *row);
-    TRY(buffer_check(&pipeline->batch));
-    if (pipeline->batch.size < BATCH_ROWS * held_row_size(pipeline))
-        return NULL;
-    TRY(spill_append(&pipeline->held, buffer_bytes(&pipeline->batch)));
-    buffer_clear(&pipeline->batch);
-    return NULL;
+        kept[count++] = row[__builtin_ctzll(left)];
+    return spill_append(&pipeline->held, bytes_of(kept, count * sizeof *kept));
 }
 
-static NOINLINE pk_error *learn_fate(struct pipeline *pipeline, size_t type, bool passes)
+static NOINLINE pk_error *note_choice(struct pipeline *pipeline, size_t type, bool passes)
 {
     for (size_t i = 0; passes && i < pipeline->plan->computed_count; i++) {
         const struct computed_column *computed = &pipeline->computed[i];
         if (type >= computed->by_type.capacity || !computed->by_type.items[type])
             return NULL;
     }
-    TRY_ALLOC(ARRAY_RESERVE(&pipeline->fates, type + 1));
-    pipeline->fates.items[type] = passes ? FATE_KEPT : FATE_DROPPED;
+    TRY_ALLOC(ARRAY_RESERVE(&pipeline->choices, type + 1));
+    pipeline->choices.items[type] = passes ? ROWS_KEPT : ROWS_DROPPED;
     return NULL;
 }
 
@@ -185,7 +176,7 @@ pk_error *pipeline_add_filtered(struct pipeline *pipeline, const union cell *giv
     for (size_t i = 0; passes && i < pipeline->filters.count; i++)
         TRY(filter_test_row(pipeline->filters.items[i], row, event, &passes));
     if (pipeline->follows_type && event)
-        TRY(learn_fate(pipeline, event->type->index, passes));
+        TRY(note_choice(pipeline, event->type->index, passes));
     if (!passes || (pipeline->dropped_threads.count &&
                     pair_map_get(&pipeline->dropped_threads, row[ROW_PID].bits, row[ROW_TID].bits)))
         return NULL;
@@ -208,13 +199,13 @@ pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *regio
     return NULL;
 }
 
-static pk_error *release_batch(struct pipeline *pipeline)
+static pk_error *release(struct pipeline *pipeline, const union cell *cells, size_t count)
 {
     union cell row[ROW_MAX_CELLS] = {0};
-    for (size_t at = 0; at < pipeline->batch.size;) {
-        for (uint64_t left = pipeline->held_cells; left; left &= left - 1, at += sizeof *row)
-            row[__builtin_ctzll(left)].bits = load_u64(pipeline->batch.data + at);
-        unsigned cause = pipeline->plan->table->cause_cell;
+    unsigned cause = pipeline->plan->table->cause_cell;
+    for (size_t at = 0; at < count;) {
+        for (uint64_t left = pipeline->held_cells; left; left &= left - 1)
+            row[__builtin_ctzll(left)] = cells[at++];
         if (cause ? inside_holds_cause(&pipeline->inside, (const struct row_cause *)row[cause].bits)
                   : inside_holds(&pipeline->inside, row))
             TRY(pipeline_deliver(pipeline, row, NULL));
@@ -225,12 +216,12 @@ static pk_error *release_batch(struct pipeline *pipeline)
 pk_error *pipeline_finish(struct pipeline *pipeline)
 {
     inside_finish(&pipeline->inside);
-    TRY(release_batch(pipeline));
-    /* The buffer has held a whole batch before, if there is one to read. */
-    pipeline->batch.size = BATCH_ROWS * held_row_size(pipeline);
-    for (uint64_t at = 0; at < spill_size(&pipeline->held); at += pipeline->batch.size) {
-        TRY(spill_read(&pipeline->held, at, pipeline->batch.data, pipeline->batch.size));
-        TRY(release_batch(pipeline));
+    union cell batch[BATCH_CELLS];
+    size_t row_size = (size_t)__builtin_popcountll(pipeline->held_cells) * sizeof *batch;
+    for (uint64_t at = 0, size; at < spill_size(&pipeline->held); at += size) {
+        size = MIN(spill_size(&pipeline->held) - at, sizeof batch / row_size * row_size);
+        TRY(spill_read(&pipeline->held, at, batch, size));
+        TRY(release(pipeline, batch, size / sizeof *batch));
     }
     view_flush(&pipeline->view);
     return NULL;

@@ -20,10 +20,10 @@ struct row_consumer {
 };
 
 /* What becomes of all the rows whose events have one type. */
-enum row_fate {
-    FATE_UNKNOWN, /* each is filtered, and its columns are computed */
-    FATE_DROPPED,
-    FATE_KEPT /* and the type decides its computed columns */
+enum row_choice {
+    ROWS_UNDECIDED, /* each is filtered, and its columns are computed */
+    ROWS_DROPPED,
+    ROWS_KEPT /* and the type decides its computed columns */
 };
 
 struct pipeline {
@@ -41,14 +41,13 @@ struct pipeline {
     struct computed_column computed[COUNT_OF(((struct plan *)0)->computed)];
     struct time_range range;
     struct text_pool *texts;
-    unsigned idle_cell;   /* the table's, if idle rows are left out */
-    bool is_plain;        /* every row that is not idle is delivered as it is */
-    bool follows_type;    /* an event's type decides whether its row is kept */
-    ARRAY(uint8_t) fates; /* by type, if so */
-    uint64_t given_cells; /* those that the view reads and that are not computed */
+    unsigned idle_cell;     /* the table's, if idle rows are left out */
+    bool is_plain;          /* every row that is not idle is delivered as it is */
+    bool follows_type;      /* an event's type decides whether its row is kept */
+    ARRAY(uint8_t) choices; /* by type, if so */
+    uint64_t given_cells;   /* those that the view reads and that are not computed */
     /* Rows that wait until all regions are known, with only the cells in `held_cells`. */
     uint64_t held_cells;
-    struct buffer batch;
     struct spill held;
     struct buffer scratch;
     struct arena arena;
@@ -66,7 +65,7 @@ pk_error *pipeline_begin(struct pipeline *pipeline, const struct time_axis *axis
 pk_error *pipeline_add_filtered(struct pipeline *pipeline, const union cell *given,
                                 const struct event *event);
 
-/* For a row whose fate is FATE_KEPT. */
+/* For a row whose type is ROWS_KEPT. */
 pk_error *pipeline_add_kept(struct pipeline *pipeline, const union cell *given,
                             const struct event *event);
 
@@ -82,12 +81,12 @@ static inline pk_error *pipeline_add(struct pipeline *pipeline, const union cell
 {
     if (pipeline->is_plain && !(pipeline->idle_cell && row[pipeline->idle_cell].number))
         return pipeline_deliver(pipeline, row, event);
-    enum row_fate fate = event && event->type->index < pipeline->fates.capacity
-                             ? pipeline->fates.items[event->type->index]
-                             : FATE_UNKNOWN;
-    return fate == FATE_KEPT      ? pipeline_add_kept(pipeline, row, event)
-           : fate == FATE_UNKNOWN ? pipeline_add_filtered(pipeline, row, event)
-                                  : NULL;
+    enum row_choice choice = event && event->type->index < pipeline->choices.capacity
+                                 ? pipeline->choices.items[event->type->index]
+                                 : ROWS_UNDECIDED;
+    return choice == ROWS_KEPT        ? pipeline_add_kept(pipeline, row, event)
+           : choice == ROWS_UNDECIDED ? pipeline_add_filtered(pipeline, row, event)
+                                      : NULL;
 }
 
 pk_error *pipeline_add_region(struct pipeline *pipeline, const union cell *region,

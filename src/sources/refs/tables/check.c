@@ -2,8 +2,7 @@
 #include "sources/refs/tables/check.h"
 
 enum {
-    BATCH_CHANGES = 1024,
-    BATCH_BYTES = BATCH_CHANGES * sizeof(struct count_change)
+    BATCH_CHANGES = 1024
 };
 
 static void deinit(void *state)
@@ -14,7 +13,6 @@ static void deinit(void *state)
     map_deinit(&run->process_names);
     spill_deinit(&run->changes);
     ARRAY_DEINIT(&run->objects);
-    ARRAY_DEINIT(&run->batch);
     ARRAY_DEINIT(&run->history);
 }
 
@@ -42,10 +40,7 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
                                   .time = record.time,
                                   .count = record.value,
                                   .change = ref_record_balance(&record)};
-    TRY_ALLOC(ARRAY_PUSH(&run->batch, change));
-    run->batch.count %= BATCH_CHANGES;
-    return run->batch.count ? NULL
-                            : spill_append(&run->changes, bytes_of(run->batch.items, BATCH_BYTES));
+    return spill_append(&run->changes, bytes_of(&change, sizeof change));
 }
 
 static pk_error *add_to_history(struct blame_run *run, const struct ref_object *object,
@@ -69,11 +64,12 @@ pk_error *blame_read_history(struct blame_run *run, const struct ref_object *obj
 {
     struct count_change batch[BATCH_CHANGES];
     run->history.count = 0;
-    for (uint64_t at = 0; at < spill_size(&run->changes); at += BATCH_BYTES) {
-        TRY(spill_read(&run->changes, at, batch, BATCH_BYTES));
-        TRY(add_to_history(run, object, batch, BATCH_CHANGES));
+    for (uint64_t at = 0, size; at < spill_size(&run->changes); at += size) {
+        size = MIN(spill_size(&run->changes) - at, sizeof batch);
+        TRY(spill_read(&run->changes, at, batch, size));
+        TRY(add_to_history(run, object, batch, size / sizeof *batch));
     }
-    return add_to_history(run, object, run->batch.items, run->batch.count);
+    return NULL;
 }
 
 static pk_error *list_objects(struct blame_run *run)

@@ -32,9 +32,8 @@ struct blame_run {
 
     /* Only if its scope keeps details. */
     ARRAY(struct listed_object) objects; /* all, with those at fault first */
-    struct spill changes;                /* in whole batches */
-    count_history batch;
-    count_history history; /* see blame_read_history */
+    struct spill changes;                /* each a count_change */
+    count_history history;               /* see blame_read_history */
 };
 
 extern const struct check blame_check;
