@@ -2,7 +2,6 @@
 #include "query/sql/results.h"
 
 #include "base/arena.h"
-#include "base/array.h"
 #include "base/columns.h"
 #include "base/escape.h"
 #include "base/file.h"
@@ -20,9 +19,9 @@ enum {
 
 struct result_column {
     const char *name;
+    const char *key; /* in JSON */
     size_t width;
     bool is_number;
-    unsigned namesakes; /* among the columns before it */
 };
 
 struct results {
@@ -30,18 +29,15 @@ struct results {
     int count; /* of columns */
     size_t row_count;
     struct buffer out;
-    struct buffer key;
     struct buffer cells; /* of text that is not yet aligned, each with a NUL after it */
-    ARRAY(struct result_column) columns;
+    struct result_column *columns;
     struct arena arena;
 };
 
 static void results_deinit(struct results *results)
 {
     buffer_deinit(&results->out);
-    buffer_deinit(&results->key);
     buffer_deinit(&results->cells);
-    ARRAY_DEINIT(&results->columns);
     arena_deinit(&results->arena);
 }
 
@@ -89,21 +85,24 @@ static void append_value(struct buffer *out, sqlite3_stmt *statement, int column
     }
 }
 
-static struct bytes column_name(const struct results *results, int column)
-{
-    return bytes_of_string(results->columns.items[column].name);
-}
-
 static pk_error *name_columns(struct results *results, sqlite3_stmt *names)
 {
     AUTO_BUFFER struct buffer room = {0};
-    TRY_ALLOC(ARRAY_RESERVE(&results->columns, (size_t)results->count));
+    TRY_ALLOC(results->columns =
+                  ARENA_NEW(&results->arena, struct result_column, (size_t)results->count + 1));
     for (int i = 0; i < results->count; i++) {
         const char *given = sqlite3_column_name(names, i);
         struct bytes name = wide_restore(bytes_of_string(given ? given : ""), &room);
         TRY(buffer_check(&room));
-        TRY_ALLOC(results->columns.items[i].name =
-                      arena_copy(&results->arena, name.data, name.size));
+        struct result_column *column = &results->columns[i];
+        TRY_ALLOC(column->name = arena_copy(&results->arena, name.data, name.size));
+        /* A reader keeps only one value for a key, so a second column `pid` becomes `pid_2`. */
+        unsigned number = 1;
+        for (int other = 0; other < i; other++)
+            number += strcmp(results->columns[other].name, column->name) == 0;
+        TRY_ALLOC(column->key = number > 1
+                                    ? arena_printf(&results->arena, "%s_%u", column->name, number)
+                                    : column->name);
     }
     return NULL;
 }
@@ -113,41 +112,24 @@ static void add_csv(struct results *results, bool is_header)
 {
     for (int i = 0; i < results->count; i++) {
         if (is_header)
-            escape_append(&results->out, column_name(results, i), ESCAPE_CSV);
+            escape_append(&results->out, bytes_of_string(results->columns[i].name), ESCAPE_CSV);
         else
             append_value(&results->out, results->statement, i, ESCAPE_CSV);
         buffer_append_string(&results->out, i + 1 < results->count ? "," : "\r\n");
     }
 }
 
-static void count_namesakes(struct results *results)
-{
-    for (int i = 0; i < results->count; i++) {
-        for (int other = 0; other < i; other++)
-            results->columns.items[i].namesakes +=
-                bytes_equal(column_name(results, i), column_name(results, other));
-    }
-}
-
-/* A reader keeps only one value for a key, so a second column `pid` becomes `pid_2`. */
 static void add_json(struct results *results, bool is_header)
 {
     struct json *out = &(struct json){
         .buffer = &results->out, .needs_comma = results->row_count, .needs_line = !is_header};
     if (is_header) {
-        count_namesakes(results);
         put_array(out, NULL);
         return;
     }
     put_object(out, NULL);
     for (int i = 0; i < results->count; i++) {
-        const char *key = (const char *)column_name(results, i).data;
-        if (results->columns.items[i].namesakes) {
-            buffer_clear(&results->key);
-            buffer_printf(&results->key, "%s_%u", key, results->columns.items[i].namesakes + 1);
-            key = buffer_string(&results->key);
-            out->buffer->failed |= results->key.failed;
-        }
+        const char *key = results->columns[i].key;
         if (sqlite3_column_type(results->statement, i) == SQLITE_NULL) {
             put_null(out, key);
             continue;
@@ -166,7 +148,7 @@ static void align_cells(struct results *results)
     out->failed |= results->cells.failed;
     for (size_t at = 0, i = 0; !out->failed && at < results->cells.size; i++) {
         const char *cell = (const char *)results->cells.data + at;
-        const struct result_column *column = &results->columns.items[i % (size_t)results->count];
+        const struct result_column *column = &results->columns[i % (size_t)results->count];
         bool is_last = (i + 1) % (size_t)results->count == 0;
         (column->is_number ? append_right : append_left)(
             out, cell, is_last && !column->is_number ? 0 : column->width);
@@ -180,10 +162,10 @@ static void add_text(struct results *results, bool is_header)
 {
     struct buffer *cells = &results->cells;
     for (int i = 0; i < results->count; i++) {
-        struct result_column *column = &results->columns.items[i];
+        struct result_column *column = &results->columns[i];
         size_t start = cells->size;
         if (is_header)
-            escape_terminal(cells, column_name(results, i));
+            escape_terminal(cells, bytes_of_string(results->columns[i].name));
         else
             append_value(cells, results->statement, i, ESCAPE_TERMINAL);
         buffer_append_byte(cells, 0);

@@ -62,11 +62,6 @@ static struct bytes token_at(const struct rewriting *rewriting, size_t at)
     return at < rewriting->tokens.count ? rewriting->tokens.items[at] : bytes_of_string("");
 }
 
-static bool is_word(struct bytes token, const char *word)
-{
-    return token.size == strlen(word) && !strncasecmp((const char *)token.data, word, token.size);
-}
-
 /* `words` has one space between each two. */
 static bool is_among(struct bytes token, const char *words)
 {
@@ -127,7 +122,7 @@ static pk_error *find_table(struct rewriting *rewriting)
     for (const struct table *const *table = all_tables; *table; table++) {
         TRY(relation_init(relation, *table, true, &rewriting->out->arena));
         bool is_ours = false;
-        if (is_word(name, relation->name))
+        if (is_among(name, relation->name))
             TRY(ask(rewriting->connection,
                     "select not count(*) from pragma_table_list where name = ? collate nocase",
                     name, &is_ours));
@@ -147,7 +142,7 @@ static size_t column_at(const struct rewriting *rewriting, size_t at)
     if (dot)
         name = bytes_of(dot + 1, name.size - (size_t)(dot + 1 - name.data));
     for (size_t i = 0; i < relation->count; i++) {
-        if (is_word(name, relation->columns[i].name))
+        if (is_among(name, relation->columns[i].name))
             return i;
     }
     return SIZE_MAX;
@@ -262,7 +257,7 @@ static pk_error *rewrite_call(struct rewriting *rewriting, size_t at, size_t *re
 {
     struct bytes name = token_at(rewriting, at);
     for (size_t i = 0; i < COUNT_OF(aggregate_forms); i++) {
-        if (is_word(name, aggregate_forms[i].name)) {
+        if (is_among(name, aggregate_forms[i].name)) {
             *replaced = replace_aggregate(rewriting, at, &aggregate_forms[i]);
             return NULL;
         }
@@ -312,8 +307,8 @@ pk_error *rewrite_query(sqlite3 *connection, const char *statement, struct rewri
     const uint8_t *copied = (const uint8_t *)statement;
     for (size_t at = 0, replaced; at < rewriting.tokens.count; at += MAX(replaced, 1)) {
         struct bytes token = token_at(&rewriting, at);
-        rewriting.is_grouped |= is_word(token, "group");
-        has_limit |= is_word(token, "limit");
+        rewriting.is_grouped |= is_among(token, "group");
+        has_limit |= is_among(token, "limit");
         buffer_append(&out->text, copied, (size_t)(token.data - copied));
         TRY(rewrite_token(&rewriting, at, &replaced));
         if (replaced)

@@ -40,21 +40,10 @@ pk_error *sql_traces_note_stack(struct sql_traces *traces, int64_t key, const st
     return NULL;
 }
 
-struct stack_pass {
-    struct sql_traces *traces;
-    struct stack_keys keys;
-    struct scan scan;
-};
-
-static void stack_pass_deinit(struct stack_pass *pass)
-{
-    scan_deinit(&pass->scan);
-    stack_keys_deinit(&pass->keys);
-}
-
 struct stack_consumer {
     struct row_consumer consumer;
-    struct stack_pass *pass;
+    struct sql_traces *traces;
+    struct stack_keys *keys;
     uint64_t cells; /* a bit for each that has a stack */
 };
 
@@ -68,8 +57,8 @@ static pk_error *take_stacks(struct row_consumer *consumer, const union cell *ro
         int64_t key;
         if (!stack)
             continue;
-        TRY(stack_key(&own->pass->keys, stack, &key));
-        TRY(sql_traces_note_stack(own->pass->traces, key, stack));
+        TRY(stack_key(own->keys, stack, &key));
+        TRY(sql_traces_note_stack(own->traces, key, stack));
     }
     return NULL;
 }
@@ -86,17 +75,18 @@ pk_error *sql_traces_note_all_stacks(struct sql_traces *traces)
 {
     if (traces->has_all_stacks)
         return NULL;
-    CLEANUP(stack_pass_deinit) struct stack_pass pass = {.traces = traces};
+    CLEANUP(stack_keys_deinit) struct stack_keys keys = {0};
+    CLEANUP(scan_deinit) struct scan scan = {0};
     struct stack_consumer consumers[MOST_TABLES];
     struct row_selection selection = {traces->selection.range};
     for (size_t i = 0; all_tables[i]; i++) {
-        consumers[i] = (struct stack_consumer){
-            .consumer = {take_stacks}, .pass = &pass, .cells = cells_with_stacks(all_tables[i])};
-        TRY(scan_add_consumer(&pass.scan, all_tables[i], &selection, &consumers[i].consumer));
+        consumers[i] =
+            (struct stack_consumer){{take_stacks}, traces, &keys, cells_with_stacks(all_tables[i])};
+        TRY(scan_add_consumer(&scan, all_tables[i], &selection, &consumers[i].consumer));
     }
     struct reader *reader;
     TRY(sql_traces_reader(traces, &reader));
-    TRY(scan_run(&pass.scan, reader, selection.range));
+    TRY(scan_run(&scan, reader, selection.range));
     traces->has_all_stacks = true;
     return NULL;
 }
