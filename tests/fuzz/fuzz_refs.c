@@ -38,7 +38,7 @@ static void draw_tree(struct run *run, const struct ref_object *object, size_t c
     CLEANUP(balance_tree_deinit)
     struct balance_tree tree = {
         {.detail = choice % 3, .is_reversed = choice & 4, .subtree_size = choice & 2}};
-    REQUIRE(!balance_tree_add(&tree, object) && !balance_tree_finish(&tree));
+    REQUIRE(!balance_tree_build(&tree, object));
     REQUIRE(tree.root.balance == object->balance);
     formats[choice % 2]->tree(&run->out, object, &tree.root);
 }

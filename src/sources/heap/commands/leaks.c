@@ -100,11 +100,8 @@ static pk_error *read_report(struct judging *judging, const struct running *runn
 static bool was_joined(const struct reader *reader)
 {
     for (size_t i = 0; i < reader_trace_count(reader); i++) {
-        const struct trace_summary *trace = reader_trace(reader, i);
-        for (size_t k = 0; k < trace->property_count; k++) {
-            if (strcmp(trace->properties[k].key, "joined") == 0)
-                return true;
-        }
+        if (*trace_property(reader_trace(reader, i), "joined"))
+            return true;
     }
     return false;
 }

@@ -8,72 +8,47 @@
 const char *const verdict_names[PK_VERDICTS] = {"definite", "indirect", "possible", "reachable",
                                                 "unsorted"};
 
-/* What is worked out once for each stack. */
-struct stack_facts {
-    uint32_t place; /* equal for stacks that read the same, as in two runs of a program; from 1 */
-    const struct suppression *suppression;
-};
-
-struct grouping {
-    struct leak_report *report;
-    ARRAY(struct stack_facts) facts; /* by stack id */
-    struct map places, sites, suppressed_leaders;
-    struct buffer key;
-};
-
-static void grouping_destroy(struct grouping *grouping)
-{
-    if (!grouping)
-        return;
-    ARRAY_DEINIT(&grouping->facts);
-    map_deinit(&grouping->places);
-    map_deinit(&grouping->sites);
-    map_deinit(&grouping->suppressed_leaders);
-    buffer_deinit(&grouping->key);
-    free(grouping);
-}
-
-static pk_error *facts_of(struct grouping *grouping, const struct stack *stack,
+static pk_error *facts_of(struct leak_report *report, const struct stack *stack,
                           struct stack_facts *out)
 {
     size_t id = stack ? stack->id : 0;
-    TRY_ALLOC(ARRAY_RESERVE(&grouping->facts, id + 1));
-    *out = grouping->facts.items[id];
+    TRY_ALLOC(ARRAY_RESERVE(&report->facts, id + 1));
+    *out = report->facts.items[id];
     if (out->place)
         return NULL;
-    buffer_clear(&grouping->key);
-    buffer_append_byte(&grouping->key, 0);
+    buffer_clear(&report->key);
+    buffer_append_byte(&report->key, 0);
     for (const struct stack *at = stack_below_new(stack); at; at = at->caller) {
         const struct stack_frame *frame = at->frame;
         uint64_t offset = frame->address - (frame->module ? frame->module->bias : 0);
         uint64_t words[] = {(uintptr_t)(frame->module ? frame->module->path : NULL),
                             (uintptr_t)frame->function, (uintptr_t)frame->file,
                             frame->line ? frame->line : offset};
-        buffer_append(&grouping->key, words, sizeof words);
+        buffer_append(&report->key, words, sizeof words);
     }
-    TRY(buffer_check(&grouping->key));
-    uintptr_t place = (uintptr_t)map_get(&grouping->places, buffer_bytes(&grouping->key));
+    TRY(buffer_check(&report->key));
+    uintptr_t place = (uintptr_t)map_get(&report->places, buffer_bytes(&report->key));
     if (!place) {
-        place = grouping->places.count + 1;
-        TRY_ALLOC(map_put(&grouping->places, buffer_bytes(&grouping->key), (void *)place));
+        place = report->places.count + 1;
+        TRY_ALLOC(map_put(&report->places, buffer_bytes(&report->key), (void *)place));
     }
-    *out = (struct stack_facts){
-        .place = (uint32_t)place,
-        .suppression = suppressions_match(grouping->report->scope.suppressions, "leak", stack)};
-    grouping->facts.items[id] = *out;
+    *out = (struct stack_facts){.place = (uint32_t)place,
+                                .suppression =
+                                    suppressions_match(report->scope.suppressions, "leak", stack)};
+    report->facts.items[id] = *out;
     return NULL;
 }
 
 /* What a suppressed block leads to is suppressed with it, as LeakSanitizer has it. */
-static pk_error *find_suppressed_leaders(struct grouping *grouping, const live_block_list *blocks)
+static pk_error *find_suppressed_leaders(struct leak_report *report, const live_block_list *blocks)
 {
-    for (size_t i = 0; i < blocks->count && grouping->report->by_suppression.count; i++) {
+    for (size_t i = 0; i < blocks->count && report->by_suppression.count; i++) {
         const struct live_block *block = &blocks->items[i];
         struct stack_facts facts;
-        TRY(facts_of(grouping, block->stack, &facts));
+        TRY(facts_of(report, block->stack, &facts));
         uint64_t key[] = {block->process, block->address};
         if (facts.suppression && block->verdict == PK_DEFINITE)
-            TRY_ALLOC(map_put(&grouping->suppressed_leaders, MAP_KEY(key), facts.suppression));
+            TRY_ALLOC(map_put(&report->suppressed_leaders, MAP_KEY(key), facts.suppression));
     }
     return NULL;
 }
@@ -85,38 +60,36 @@ static void count_in(struct heap_amount *amount, const struct live_block *block,
 }
 
 /* NULL if memory ran out. */
-static struct leak_site *site_for(struct grouping *grouping, const struct live_block *block,
+static struct leak_site *site_for(struct leak_report *report, const struct live_block *block,
                                   uint32_t place)
 {
-    struct leak_report *report = grouping->report;
     enum pk_verdict verdict = report->is_growth ? PK_UNSORTED : block->verdict;
     const char *heap = block->heap && *block->heap ? block->heap : NULL;
     uint64_t key[] = {place, verdict, (uintptr_t)heap,
                       report->scope.is_by_process ? block->process : 0};
-    uintptr_t number = (uintptr_t)map_get(&grouping->sites, MAP_KEY(key));
+    uintptr_t number = (uintptr_t)map_get(&report->site_numbers, MAP_KEY(key));
     if (number)
         return &report->sites.items[number - 1];
     struct leak_site site = {
         .verdict = verdict, .stack = stack_below_new(block->stack), .heap = heap};
     bool is_added = ARRAY_PUSH(&report->sites, site) &&
-                    map_put(&grouping->sites, MAP_KEY(key), (void *)report->sites.count);
+                    map_put(&report->site_numbers, MAP_KEY(key), (void *)report->sites.count);
     return is_added ? &report->sites.items[report->sites.count - 1] : NULL;
 }
 
 /* `process` is NULL for a block of the baseline, which counts against the rest. */
-static pk_error *add_block(struct grouping *grouping, const struct live_block *block,
+static pk_error *add_block(struct leak_report *report, const struct live_block *block,
                            struct scanned_process *process, bool is_repeat)
 {
-    struct leak_report *report = grouping->report;
     int64_t age = process ? (int64_t)((uint64_t)process->time - (uint64_t)block->time) : 0;
     if ((!report->is_growth && block->time < report->scope.range.from) ||
         (report->least_age && age < report->least_age))
         return NULL;
     struct stack_facts facts;
-    TRY(facts_of(grouping, block->stack, &facts));
+    TRY(facts_of(report, block->stack, &facts));
     uint64_t leader[] = {block->process, block->leader};
     if (!facts.suppression && block->verdict == PK_INDIRECT && !report->is_growth)
-        facts.suppression = map_get(&grouping->suppressed_leaders, MAP_KEY(leader));
+        facts.suppression = map_get(&report->suppressed_leaders, MAP_KEY(leader));
     if (process && !facts.suppression)
         count_in(&process->totals[block->verdict], block, 1);
     if (is_repeat || (facts.suppression && !process))
@@ -127,7 +100,7 @@ static pk_error *add_block(struct grouping *grouping, const struct live_block *b
         count_in(&report->suppressed, block, 1);
         return NULL;
     }
-    struct leak_site *site = site_for(grouping, block, facts.place);
+    struct leak_site *site = site_for(report, block, facts.place);
     TRY_ALLOC(site);
     count_in(&site->amount, block, process ? 1 : -1);
     count_in(&report->growth, block, process ? 1 : -1);
@@ -150,7 +123,7 @@ static int compare_copies(const void *first, const void *second)
 }
 
 /* A copy counts only in the totals of its process. `processes` is NULL for the baseline. */
-static pk_error *drop_copies(struct grouping *grouping, live_block_list *blocks,
+static pk_error *drop_copies(struct leak_report *report, live_block_list *blocks,
                              struct scanned_process *processes)
 {
     bool has_copies = false;
@@ -165,19 +138,19 @@ static pk_error *drop_copies(struct grouping *grouping, live_block_list *blocks,
         if (last->time != block->time || last->address != block->address)
             *++last = *block;
         else if (processes)
-            TRY(add_block(grouping, block, &processes[block->process], true));
+            TRY(add_block(report, block, &processes[block->process], true));
     }
     blocks->count = (size_t)(last - blocks->items) + 1;
     return NULL;
 }
 
-static pk_error *add_blocks(struct grouping *grouping, live_block_list *blocks,
+static pk_error *add_blocks(struct leak_report *report, live_block_list *blocks,
                             struct scanned_process *processes)
 {
-    TRY(drop_copies(grouping, blocks, processes));
+    TRY(drop_copies(report, blocks, processes));
     for (size_t i = 0; i < blocks->count; i++) {
         const struct live_block *block = &blocks->items[i];
-        TRY(add_block(grouping, block, processes ? &processes[block->process] : NULL, false));
+        TRY(add_block(report, block, processes ? &processes[block->process] : NULL, false));
     }
     return NULL;
 }
@@ -195,9 +168,9 @@ static int compare_sites(const void *first, const void *second)
 static pk_error *group_into_sites(struct leak_report *report)
 {
     struct live_blocks *live = &report->live;
-    TRY(find_suppressed_leaders(report->grouping, &live->blocks));
-    TRY(add_blocks(report->grouping, &live->blocks, live->processes.items));
-    TRY(add_blocks(report->grouping, &live->at_baseline, NULL));
+    TRY(find_suppressed_leaders(report, &live->blocks));
+    TRY(add_blocks(report, &live->blocks, live->processes.items));
+    TRY(add_blocks(report, &live->at_baseline, NULL));
 
     size_t kept = 0;
     for (size_t i = 0; i < report->sites.count; i++) {
@@ -223,7 +196,11 @@ static void deinit(void *state)
     ARRAY_DEINIT(&report->by_suppression);
     ranges_deinit(&report->spans);
     live_blocks_deinit(&report->live);
-    grouping_destroy(report->grouping);
+    ARRAY_DEINIT(&report->facts);
+    map_deinit(&report->places);
+    map_deinit(&report->site_numbers);
+    map_deinit(&report->suppressed_leaders);
+    buffer_deinit(&report->key);
 }
 
 /* The recorder's scans are enough, unless the question is about a moment at which it made none. */
@@ -238,10 +215,8 @@ static pk_error *begin(void *state, const struct reader *reader, struct check_sc
     report->scope = scope;
     report->commands = reader_commands(reader);
     size_t rules = scope.suppressions ? scope.suppressions->list.count : 0;
-    TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules) &&
-              (report->grouping = calloc(1, sizeof *report->grouping)));
+    TRY_ALLOC(ARRAY_RESERVE(&report->by_suppression, rules));
     report->by_suppression.count = rules;
-    report->grouping->report = report;
     live->pid = scope.pid;
     live->until = scope.pid ? report->scan_time : to;
     live->last = scope.pid || ends_early ? live->until : INT64_MAX;
@@ -271,8 +246,8 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
     TRY(live_blocks_add(live, event, is_wanted));
     if (live->claimed < live->blocks.count || live->claimed < 2 * report->distinct + FEW_BLOCKS)
         return NULL;
-    TRY(find_suppressed_leaders(report->grouping, &live->blocks));
-    TRY(drop_copies(report->grouping, &live->blocks, live->processes.items));
+    TRY(find_suppressed_leaders(report, &live->blocks));
+    TRY(drop_copies(report, &live->blocks, live->processes.items));
     report->distinct = live->claimed = live->blocks.count;
     return NULL;
 }

@@ -13,6 +13,12 @@ struct leak_site {
     const struct scanned_process *process; /* the first that has it, or NULL */
 };
 
+/* What is worked out once for each stack. */
+struct stack_facts {
+    uint32_t place; /* equal for stacks that read the same, as in two runs of a program; from 1 */
+    const struct suppression *suppression;
+};
+
 /* What a report shows. A zeroed one is the usual. */
 struct leaks_layout {
     bool shows_reachable;
@@ -34,7 +40,9 @@ struct leak_report {
     const struct commands *commands;
     range_set spans;
     struct live_blocks live;
-    struct grouping *grouping;
+    ARRAY(struct stack_facts) facts; /* by stack id */
+    struct map places, site_numbers, suppressed_leaders;
+    struct buffer key;
     size_t distinct; /* how many blocks were left when copies were last dropped */
 
     ARRAY(struct leak_site) sites; /* the worst kind first, and in each kind the largest */

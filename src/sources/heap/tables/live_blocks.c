@@ -110,7 +110,7 @@ static pk_error *on_ended(void *context, struct heap_process *process, int64_t t
 static pk_error *text_or_null(struct live_blocks *live, struct bytes text, const char **out)
 {
     *out = NULL;
-    TRY_ALLOC(!text.size || (*out = heap_tracker_name(&live->tracker, text)));
+    TRY_ALLOC(!text.size || (*out = map_intern(&live->tracker.names, text)));
     return NULL;
 }
 
@@ -147,7 +147,7 @@ static pk_error *add_scan(struct live_blocks *live, const struct event *event)
         return NULL;
     }
     struct scanned_process process = {
-        event->pid, heap_tracker_name(&live->tracker, bytes_of_string(event->process_name)),
+        event->pid, map_intern(&live->tracker.names, bytes_of_string(event->process_name)),
         event->time, payload.moment, .counts = payload.counts};
     process.totals[MIN(inherited.verdict, PK_UNSORTED)] = (struct heap_amount){
         (int64_t)MIN(inherited.blocks, HEAP_LARGEST_BLOCK), (int64_t)inherited.bytes};
@@ -165,7 +165,7 @@ static pk_error *add_scan(struct live_blocks *live, const struct event *event)
 
 static pk_error *add_unobserved(struct live_blocks *live, const struct event *event)
 {
-    const char *message = heap_tracker_name(&live->tracker, heap_payload_text(event->payload, 0));
+    const char *message = map_intern(&live->tracker.names, heap_payload_text(event->payload, 0));
     TRY_ALLOC(message && ARRAY_PUSH(&live->unobserved, message));
     return NULL;
 }

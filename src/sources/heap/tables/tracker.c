@@ -81,15 +81,6 @@ struct bytes heap_payload_text(struct bytes payload, size_t offset)
     return bytes_of(text, strnlen(text, payload.size - offset));
 }
 
-const char *heap_tracker_name(struct heap_tracker *tracker, struct bytes text)
-{
-    const char *name = map_get(&tracker->names, text);
-    if (name)
-        return name;
-    name = arena_copy(&tracker->arena, text.data, text.size);
-    return name && map_put(&tracker->names, text, name) ? name : NULL;
-}
-
 struct heap_process *heap_tracker_find(const struct heap_tracker *tracker, uint32_t pid)
 {
     return map_get(&tracker->by_pid, MAP_KEY(pid));
@@ -246,7 +237,7 @@ static pk_error *on_register(struct heap_tracker *tracker, struct heap_process *
         return NULL;
     struct heap_block block = new_block(event, payload.address, payload.size);
     TRY_ALLOC(block.heap =
-                  heap_tracker_name(tracker, heap_payload_text(event->payload, sizeof payload)));
+                  map_intern(&tracker->names, heap_payload_text(event->payload, sizeof payload)));
     block.flags = payload.flags & PK_BLOCK_PROTECTED;
     process->has_protected |= block.flags;
     for (int is_pooled = 1; is_pooled >= 0; is_pooled--) {
@@ -329,7 +320,7 @@ static pk_error *on_start(struct heap_tracker *tracker, struct heap_process *pro
     process->pid = event->pid;
     process->shares_pid |= shares_pid;
     process->start = start;
-    process->name = heap_tracker_name(tracker, bytes_of_string(event->process_name));
+    process->name = map_intern(&tracker->names, bytes_of_string(event->process_name));
     TRY_ALLOC(process->name);
     return NULL;
 }
@@ -409,7 +400,7 @@ static NOINLINE pk_error *switch_process(struct heap_tracker *tracker,
     struct heap_process *process = ARENA_NEW(&tracker->arena, struct heap_process, 1);
     TRY_ALLOC(process && ARRAY_PUSH(&tracker->processes, process));
     process->pid = event->pid;
-    process->name = heap_tracker_name(tracker, bytes_of_string(event->process_name));
+    process->name = map_intern(&tracker->names, bytes_of_string(event->process_name));
     TRY_ALLOC(process->name && map_put(&tracker->by_pid, MAP_KEY(event->pid), process));
     tracker->last = process;
     return NULL;

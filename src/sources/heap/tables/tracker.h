@@ -118,8 +118,6 @@ pk_error *heap_tracker_end(struct heap_tracker *tracker, struct heap_process *pr
                            int64_t time);
 /* NULL if it has written no event. */
 struct heap_process *heap_tracker_find(const struct heap_tracker *tracker, uint32_t pid);
-/* A copy that lives as long as the tracker, made once. NULL if memory ran out. */
-const char *heap_tracker_name(struct heap_tracker *tracker, struct bytes text);
 
 bool is_heap_event(const struct event_type *type);
 

@@ -169,7 +169,7 @@ static pk_error *run_leakers(const struct arguments *arguments, int *status)
     if (gaps)
         console_warning("objects whose recorded calls do not add up to the real count: %zu", gaps);
     qsort(alive, count, sizeof(struct ref_object *), compare_serials);
-    job.format->leakers(&job.out, (struct object_list){alive, count});
+    job.format->leakers(&job.out, alive, count);
     return job_finish(&job, count + overdrawn, status);
 }
 
@@ -228,8 +228,7 @@ static pk_error *run_tree(const struct arguments *arguments, int *status)
     const struct ref_object *object;
     TRY(job_read(&job, arguments));
     TRY(choose_one(&job, &object));
-    TRY(balance_tree_add(&tree, object));
-    TRY(balance_tree_finish(&tree));
+    TRY(balance_tree_build(&tree, object));
     job.format->tree(&job.out, object, &tree.root);
     return job_finish(&job, 0, status);
 }
@@ -247,7 +246,7 @@ static pk_error *run_comptrs(const struct arguments *arguments, int *status)
         if (object_choice_takes(&job.choice, holders[i]->object))
             holders[count++] = holders[i];
     }
-    job.format->holders(&job.out, (struct holder_list){holders, count});
+    job.format->holders(&job.out, holders, count);
     return job_finish(&job, count, status);
 }
 

@@ -32,23 +32,25 @@ static void end_list(struct json *out)
     end_document(out);
 }
 
-static void append_leakers(struct buffer *buffer, struct object_list objects)
+static void append_leakers(struct buffer *buffer, const struct ref_object *const *objects,
+                           size_t count)
 {
     struct json out = open_list(buffer, "objects");
-    for (size_t i = 0; i < objects.count; i++) {
-        refs_open_object(&out, NULL, objects.items[i]);
-        put_integer(&out, "balance", ref_object_count(objects.items[i]));
-        put_bool(&out, "adds_up", ref_object_adds_up(objects.items[i]));
+    for (size_t i = 0; i < count; i++) {
+        refs_open_object(&out, NULL, objects[i]);
+        put_integer(&out, "balance", ref_object_count(objects[i]));
+        put_bool(&out, "adds_up", ref_object_adds_up(objects[i]));
         end_object(&out);
     }
     end_list(&out);
 }
 
-static void append_holders(struct buffer *buffer, struct holder_list holders)
+static void append_holders(struct buffer *buffer, const struct ref_holder *const *holders,
+                           size_t count)
 {
     struct json out = open_list(buffer, "holders");
-    for (size_t i = 0; i < holders.count; i++) {
-        const struct ref_holder *holder = holders.items[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct ref_holder *holder = holders[i];
         refs_open_object(&out, NULL, holder->object);
         refs_put_address(&out, "holder", holder->address, holder->object);
         put_stack(&out, "stack", holder->stack);

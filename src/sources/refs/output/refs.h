@@ -10,19 +10,9 @@ enum {
     SAVED_OBJECTS = 24 /* in a page without a server */
 };
 
-struct object_list {
-    const struct ref_object *const *items;
-    size_t count;
-};
-
-struct holder_list {
-    const struct ref_holder *const *items;
-    size_t count;
-};
-
 struct refs_format {
-    void (*leakers)(struct buffer *out, struct object_list objects);
-    void (*holders)(struct buffer *out, struct holder_list holders);
+    void (*leakers)(struct buffer *out, const struct ref_object *const *objects, size_t count);
+    void (*holders)(struct buffer *out, const struct ref_holder *const *holders, size_t count);
     void (*bloat)(struct buffer *out, const struct class_totals *rows, size_t count);
     void (*tree)(struct buffer *out, const struct ref_object *object,
                  const struct balance_node *root);

@@ -32,23 +32,25 @@ static void append_object(struct buffer *out, const struct ref_object *object)
     terminal_printf(out, " (%" PRIu64 ") @ %s", object->serial, object->class->name);
 }
 
-static void append_leakers(struct buffer *out, struct object_list objects)
+static void append_leakers(struct buffer *out, const struct ref_object *const *objects,
+                           size_t count)
 {
     bool has_processes = false;
-    for (size_t i = 1; i < objects.count; i++)
-        has_processes |= objects.items[i]->pid != objects.items[0]->pid;
-    for (size_t i = 0; i < objects.count; i++) {
-        append_object(out, objects.items[i]);
+    for (size_t i = 1; i < count; i++)
+        has_processes |= objects[i]->pid != objects[0]->pid;
+    for (size_t i = 0; i < count; i++) {
+        append_object(out, objects[i]);
         if (has_processes)
-            buffer_printf(out, " [process %" PRIu32 "]", objects.items[i]->pid);
+            buffer_printf(out, " [process %" PRIu32 "]", objects[i]->pid);
         buffer_append_byte(out, '\n');
     }
 }
 
-static void append_holders(struct buffer *out, struct holder_list holders)
+static void append_holders(struct buffer *out, const struct ref_holder *const *holders,
+                           size_t count)
 {
-    for (size_t i = 0; i < holders.count; i++) {
-        const struct ref_holder *holder = holders.items[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct ref_holder *holder = holders[i];
         buffer_append_string(out, i ? "\nHolder " : "Holder ");
         refs_append_address(out, holder->address, holder->object->style);
         buffer_append_string(out, " never let go of ");

@@ -159,7 +159,7 @@ static bool share_through_lambda(const struct call *a, const struct call *b)
     return a->is_lambda != b->is_lambda && a->home == b->home;
 }
 
-static bool are_kin(const struct call *a, const struct call *b)
+static bool are_related(const struct call *a, const struct call *b)
 {
     return a->function == b->function || share_through_lambda(a, b) ||
            (a->owner && a->owner == b->owner);
@@ -173,7 +173,7 @@ static float name_distance(const struct call *a, const struct call *b)
         const struct call *to = b;
         for (unsigned j = 0; j < NEAR_FRAMES && to->depth; j++, to = to->caller) {
             float detour = detour_cost * (float)(i + j);
-            if (are_kin(from, to))
+            if (are_related(from, to))
                 best = MIN(best, detour);
             else if (from->topic && from->topic == to->topic)
                 best = MIN(best, detour + same_topic_cost);
@@ -210,7 +210,7 @@ unsigned calls_meeting(const struct call *a, const struct call *b)
     for (unsigned i = 0; i < NEAR_FRAMES && a->depth; i++, a = a->caller) {
         const struct call *to = b;
         for (unsigned j = 0; j < NEAR_FRAMES && to->depth; j++, to = to->caller) {
-            if (are_kin(a, to))
+            if (are_related(a, to))
                 return i + 1;
         }
     }

@@ -19,12 +19,12 @@ struct cycle_search {
 };
 
 /* Every owner outside a component is done before it. */
-static void close_component(struct cycle_search *walk, const struct visit *first)
+static void close_component(struct cycle_search *search, const struct visit *first)
 {
-    bool is_kept = false, is_cycle = walk->top != first;
+    bool is_kept = false, is_cycle = search->top != first;
     const struct visit *end = first->below;
-    for (const struct visit *visit = walk->top; visit != end; visit = visit->below) {
-        const struct live_object *member = &walk->live_objects[visit - walk->visits];
+    for (const struct visit *visit = search->top; visit != end; visit = visit->below) {
+        const struct live_object *member = &search->live_objects[visit - search->visits];
         is_kept |= member->is_kept;
         for (size_t i = 0; i < member->hold_count; i++) {
             const struct hold *hold = &member->holds[i];
@@ -33,36 +33,36 @@ static void close_component(struct cycle_search *walk, const struct visit *first
         }
     }
     size_t cycle = is_cycle ? first->number : 0;
-    for (; walk->top != end; walk->top = walk->top->below) {
-        struct live_object *member = &walk->live_objects[walk->top - walk->visits];
+    for (; search->top != end; search->top = search->top->below) {
+        struct live_object *member = &search->live_objects[search->top - search->visits];
         member->is_kept = is_kept;
         member->cycle = cycle;
-        walk->top->number = SIZE_MAX;
+        search->top->number = SIZE_MAX;
     }
 }
 
-static struct visit *enter(struct cycle_search *walk, struct visit *visit, struct visit *parent)
+static struct visit *enter(struct cycle_search *search, struct visit *visit, struct visit *parent)
 {
-    walk->count++;
-    *visit = (struct visit){walk->count, walk->count, 0, parent, walk->top};
-    return walk->top = visit;
+    search->count++;
+    *visit = (struct visit){search->count, search->count, 0, parent, search->top};
+    return search->top = visit;
 }
 
-static void walk_from(struct cycle_search *walk, struct visit *start)
+static void walk_from(struct cycle_search *search, struct visit *start)
 {
-    for (struct visit *at = enter(walk, start, NULL); at;) {
-        const struct live_object *live = &walk->live_objects[at - walk->visits];
+    for (struct visit *at = enter(search, start, NULL); at;) {
+        const struct live_object *live = &search->live_objects[at - search->visits];
         if (at->next_hold < live->hold_count) {
             const struct live_object *owner = live->holds[at->next_hold++].owner;
-            struct visit *next = owner ? &walk->visits[owner - walk->live_objects] : NULL;
+            struct visit *next = owner ? &search->visits[owner - search->live_objects] : NULL;
             if (next && !next->number)
-                at = enter(walk, next, at);
+                at = enter(search, next, at);
             else if (next)
                 at->lowest = MIN(at->lowest, next->number);
             continue;
         }
         if (at->lowest == at->number)
-            close_component(walk, at);
+            close_component(search, at);
         else if (at->parent)
             at->parent->lowest = MIN(at->parent->lowest, at->lowest);
         at = at->parent;
@@ -73,10 +73,10 @@ pk_error *cycles_mark(struct live_object *live_objects, size_t count)
 {
     AUTO_FREE struct visit *visits = calloc(count + 1, sizeof *visits);
     TRY_ALLOC(visits);
-    struct cycle_search walk = {live_objects, visits};
+    struct cycle_search search = {live_objects, visits};
     for (size_t i = 0; i < count; i++) {
         if (!visits[i].number)
-            walk_from(&walk, &visits[i]);
+            walk_from(&search, &visits[i]);
     }
     return NULL;
 }

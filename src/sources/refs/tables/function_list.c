@@ -21,7 +21,7 @@ void function_list_deinit(struct function_list *list)
     arena_deinit(&list->arena);
 }
 
-pk_error *function_list_add(struct function_list *list, struct bytes name)
+static pk_error *add_name(struct function_list *list, struct bytes name)
 {
     list->verdicts.count = 0;
     TRY_ALLOC(map_put(&list->names, name, list));
@@ -50,7 +50,7 @@ static pk_error *add_line(void *list, char *line, uint32_t number)
     AUTO_BUFFER struct buffer label = {0};
     frame_append_label(&label, &frame, DETAIL_CALL);
     TRY(buffer_check(&label));
-    return function_list_add(list, buffer_bytes(&label));
+    return add_name(list, buffer_bytes(&label));
 }
 
 pk_error *function_list_load(struct function_list *list, const char *path)

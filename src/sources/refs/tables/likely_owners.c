@@ -39,8 +39,8 @@ static const struct ref_class *leaked_destroyer(const struct blame_context *cont
 }
 
 /* A leaked class of which an object was being made, as when g_object_new sets a property. */
-static const struct ref_class *leaked_newborn(const struct blame_context *context,
-                                              const struct stack *site)
+static const struct ref_class *leaked_class_being_made(const struct blame_context *context,
+                                                       const struct stack *site)
 {
     const struct ref_class *class = NULL;
     for (const struct stack *at = site ? site->caller : NULL; at && !class; at = at->caller)
@@ -63,7 +63,7 @@ const struct ref_class *blame_likely_owner(const struct blame_context *context,
         class = scope.size ? map_get(&context->leaked, class_short_name(scope)) : NULL;
     }
     if (!class && !suspect->partner)
-        class = leaked_newborn(context, suspect->site);
+        class = leaked_class_being_made(context, suspect->site);
     return class == object->class && !suspect->owner ? NULL : class;
 }
 

@@ -39,7 +39,6 @@ struct function_list {
 };
 
 void function_list_deinit(struct function_list *list);
-pk_error *function_list_add(struct function_list *list, struct bytes name);
 /* Reads one name from each line. */
 pk_error *function_list_load(struct function_list *list, const char *path);
 /* All the stacks must be one reader's. */

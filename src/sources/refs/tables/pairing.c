@@ -27,7 +27,7 @@ enum {
 static const float birth_cost = 1.5F;
 static const float holder_cost = 1.0F; /* a Take or a Drop changes no count by itself */
 static const float fit_gain = 1.2F;    /* for each call that one site alone explains */
-static const float widowed_gain = 1.0F;
+static const float no_partner_gain = 1.0F;
 static const float vote_weight = 0.7F;
 static const float certain_margin = 2.0F, listed_margin = 3.0F;
 
@@ -105,8 +105,8 @@ static float leftover_cost(const struct session *session, const struct net_site 
 }
 
 /* Whether the site that undoes it in balanced objects never ran on this one. */
-static bool is_widowed(const struct session *session, const struct plan *plan,
-                       const struct net_site *netted)
+static bool lacks_partner(const struct session *session, const struct plan *plan,
+                          const struct net_site *netted)
 {
     const struct call *partner = pair_model_partner(&session->model, netted->call, plan->side).call;
     for (size_t i = 0; partner && i < plan->net.sides[!plan->side].count; i++) {
@@ -135,7 +135,7 @@ static void pose(const struct session *session, const struct plan *plan, struct 
                                                : pair_cost(session, &others[j], &rows[i]);
         /* Of equals, the extra AddRef is the later one, and the extra Release the earlier. */
         size_t rank = plan->side == SIDE_ADDS ? problem->rows - i : i;
-        float gain = is_widowed(session, plan, &rows[i]) ? widowed_gain : 0;
+        float gain = lacks_partner(session, plan, &rows[i]) ? no_partner_gain : 0;
         costs[last] = to_cost(leftover_cost(session, &rows[i], plan->side) - gain) + (int32_t)rank;
         problem->amounts[i] = rows[i].count;
     }

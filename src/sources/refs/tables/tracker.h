@@ -79,7 +79,9 @@ struct ref_tracker {
     struct arena arena;
     struct map class_by_name;
     struct pair_map by_serial, by_address, profiles;
-    struct holder_index *holder_index;
+    struct pair_map holder_numbers; /* (object, holder's address) → its latest entry */
+    ARRAY(uint32_t) unused_holders;
+    size_t gone_holders; /* keys of holder_numbers that have no entry any more */
 };
 
 void ref_tracker_deinit(struct ref_tracker *tracker);

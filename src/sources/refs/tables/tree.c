@@ -62,21 +62,6 @@ static pk_error *add_tally(struct balance_tree *tree, const struct ref_tally *ta
     return NULL;
 }
 
-pk_error *balance_tree_add(struct balance_tree *tree, const struct ref_object *object)
-{
-    for (size_t i = 0; i < object->profile->count; i++) {
-        const struct ref_tally *tally = &object->profile->tallies[i];
-        bool is_holder = tally->operation == REFS_TAKE || tally->operation == REFS_DROP,
-             is_excluded;
-        if (tally->operation == REFS_KEEP || (is_holder && !tree->options.subtracts_holders))
-            continue;
-        TRY(function_list_matches(tree->options.excluded, tally->stack, &is_excluded));
-        if (!is_excluded)
-            TRY(add_tally(tree, tally));
-    }
-    return NULL;
-}
-
 static int compare_labels(const void *a, const void *b)
 {
     return strverscmp((*(struct balance_node *const *)a)->label,
@@ -101,7 +86,7 @@ static pk_error *arrange(const struct balance_options *options, struct balance_n
     node->child = kept[0];
     *size = 1;
     for (size_t i = 0; i < count; i++) {
-        uint64_t below;
+        uint64_t below = 0;
         kept[i]->next = kept[i + 1];
         TRY(arrange(options, kept[i], &below));
         kept[i]->is_apart = options->subtree_size && count > 1 && below > options->subtree_size;
@@ -110,8 +95,18 @@ static pk_error *arrange(const struct balance_options *options, struct balance_n
     return NULL;
 }
 
-pk_error *balance_tree_finish(struct balance_tree *tree)
+pk_error *balance_tree_build(struct balance_tree *tree, const struct ref_object *object)
 {
+    for (size_t i = 0; i < object->profile->count; i++) {
+        const struct ref_tally *tally = &object->profile->tallies[i];
+        bool is_holder = tally->operation == REFS_TAKE || tally->operation == REFS_DROP,
+             is_excluded;
+        if (tally->operation == REFS_KEEP || (is_holder && !tree->options.subtracts_holders))
+            continue;
+        TRY(function_list_matches(tree->options.excluded, tally->stack, &is_excluded));
+        if (!is_excluded)
+            TRY(add_tally(tree, tally));
+    }
     uint64_t size;
     tree->root.label = ".root";
     return arrange(&tree->options, &tree->root, &size);

@@ -1,5 +1,4 @@
-/* The balance tree: the calls on objects as a call tree, with AddRefs less Releases at each node.
- */
+/* The balance tree: an object's calls as a call tree, with AddRefs less Releases at each node. */
 #pragma once
 
 #include "sources/refs/tables/names.h"
@@ -37,7 +36,5 @@ struct balance_tree {
 };
 
 void balance_tree_deinit(struct balance_tree *tree);
-/* The object's tracker must be finished. */
-pk_error *balance_tree_add(struct balance_tree *tree, const struct ref_object *object);
-/* Sorts and prunes. Call it once, after the last object. */
-pk_error *balance_tree_finish(struct balance_tree *tree);
+/* Call it once. The object's tracker must be finished. */
+pk_error *balance_tree_build(struct balance_tree *tree, const struct ref_object *object);

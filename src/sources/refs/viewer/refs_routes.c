@@ -117,8 +117,7 @@ static pk_error *answer_balance(struct viewer *viewer, const struct request *req
         .ignores_balanced = request_flag(request, "ignore_balanced"),
         .is_reversed = request_flag(request, "reverse"),
     }};
-    TRY(balance_tree_add(&tree, run->objects.items[number].object));
-    TRY(balance_tree_finish(&tree));
+    TRY(balance_tree_build(&tree, run->objects.items[number].object));
     struct listing listing = {.count = MOST_NODES};
     TRY(request_integer(request, "count", 1, MOST_NODES, &listing.count));
     put_object(out, NULL);

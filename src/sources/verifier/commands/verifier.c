@@ -52,15 +52,6 @@ static void job_deinit(struct job *job)
     verifier_operands_deinit(&job->operands);
 }
 
-static pk_error *choose_trace(struct job *job)
-{
-    if ((job->trace = arguments_value(job->arguments, "output", NULL)))
-        return NULL;
-    TRY(scratch_trace_init(&job->scratch));
-    job->trace = job->scratch.path;
-    return NULL;
-}
-
 static bool needs_only_findings(const struct job *job)
 {
     return job->scratch.path && !job->operands.query.sections;
@@ -147,15 +138,18 @@ static pk_error *open_input(struct job *job)
     return input_create(&arguments, &job->input);
 }
 
-static pk_error *make_and_open(struct job *job)
+static pk_error *make_trace(struct job *job)
 {
+    if (!(job->trace = arguments_value(job->arguments, "output", NULL))) {
+        TRY(scratch_trace_init(&job->scratch));
+        job->trace = job->scratch.path;
+    }
     if (job->arguments->program)
-        TRY(arguments_has(job->arguments, "each-failure") ? fail_each(job) : record(job));
-    else
-        TRY(verifier_snapshot(job->pid, job->operands.sets_hang ? &job->operands.hang : NULL,
-                              job->trace));
+        return arguments_has(job->arguments, "each-failure") ? fail_each(job) : record(job);
+    TRY(verifier_snapshot(job->pid, job->operands.sets_hang ? &job->operands.hang : NULL,
+                          job->trace));
     job->pid = 0;
-    return open_input(job);
+    return NULL;
 }
 
 /* A trace that is not kept is removed as soon as the reader has it open. */
@@ -163,8 +157,7 @@ static pk_error *open_source(struct job *job)
 {
     if (!job->arguments->program && (!job->pid || job->operands.files.count))
         return open_input(job);
-    pk_error *error = choose_trace(job);
-    error = error ? error : make_and_open(job);
+    pk_error *error = make_trace(job) ?: open_input(job);
     scratch_trace_deinit(&job->scratch);
     return error;
 }
