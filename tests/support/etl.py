@@ -329,6 +329,7 @@ def log(
     written=None,
     lost=(0, 0),
     size=4096,
+    build=22631,
 ):
     written = 1 + len(buffers) if written is None else written
     payload = pack(
@@ -338,7 +339,7 @@ def log(
         0,
         1,
         5,
-        22631,
+        build,
         4,
         (START + 1) * closed,
         156250,

@@ -170,7 +170,7 @@ def test_a_wait_has_the_thread_that_readied_it(wake, waker):
 
 
 def test_compact_switches_are_expanded_across_batches_and_processors():
-    waiting, preempted = 6, 40
+    waiting, preempted = 6, 43
     first = compact_switches(
         20 * MS, MS, ("full", 0, 24, waiting), ("lite", 2 * MS, 28, preempted), ("short", MS)
     )
@@ -185,6 +185,18 @@ def test_compact_switches_are_expanded_across_batches_and_processors():
     assert [(each["fields"]["OldThreadId"], each["tid"]) for each in found] == [
         (24, 28), (28, 0), (0, 24), (0, 28), (28, -1), (24, 0), (0, -1)
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("build", "last_reason", "ready"),
+    [(7601, 36, 38), (14393, 38, 40), (19045, 39, 41), (22000, 41, 43)],
+)
+def test_each_version_of_windows_has_its_own_number_of_wait_reasons(build, last_reason, ready):
+    batch = compact_switches(9 * MS, MS, ("full", 0, 24, last_reason), ("lite", MS, 28, ready))
+    save(log(buffer(*APP, batch), build=build))
+    found = [each["fields"] for each in events("t.etl") if each["event"] == "Thread/CSwitch"]
+    assert [each["OldThreadState"] for each in found] == [5, 1]
+    assert found[0]["OldThreadWaitReason"] == last_reason
 
 
 def test_a_batch_that_is_cut_or_has_impossible_times_gives_what_it_can():

@@ -22,15 +22,19 @@ enum packet_type {
 };
 
 enum {
-    /*
-     * A packet has the reason of a thread that waits, and otherwise its state plus the number of
-     * reasons. That number grows with the version of Windows, but the later reasons are rare.
-     */
-    LAST_WAIT_REASON = 37,
     NOT_WAITING = 63,
     STATE_READY = 1,
     STATE_WAITING = 5,
 };
+
+/*
+ * A packet has the reason of a thread that waits, and otherwise its state plus MaximumWaitReason.
+ * This is the least that the latter can be in a build of Windows.
+ */
+static unsigned count_wait_reasons(uint32_t build)
+{
+    return build >= 22000 ? 42 : build >= 19041 ? 40 : build >= 14393 ? 39 : 37;
+}
 
 /* A record of Thread/CSwitch, version 2, with a 64-bit PERFINFO_TRACE_HEADER. */
 struct switch_record {
@@ -171,7 +175,8 @@ pk_error *compact_switches_next(struct compact_switches *switches, struct etl_fi
     if (!switches->has_more || switches->next_time > until)
         return NULL;
     const struct compact_switch *next = &switches->next;
-    bool is_waiting = next->old_state_or_reason <= LAST_WAIT_REASON;
+    /* No thread runs in state 0, so the count itself can only be a newer reason. */
+    bool is_waiting = next->old_state_or_reason <= count_wait_reasons(file->log.build);
     struct switch_record record = {SWITCH_HEADER,
                                    .time = next->order.key,
                                    .new_thread = next->new_thread != UNKNOWN_ID
