@@ -9,6 +9,7 @@
     EACH(waits)       \
     EACH(counter)     \
     EACH(syscalls)    \
+    EACH(disks)       \
     EACH(events)      \
     EACH(calls)       \
     EACH(memory)      \

@@ -132,6 +132,7 @@ static void describe_feeds(struct counters *counters)
         form->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
         for (size_t i = 0; i < options->event_count; i++) {
             const struct perf_event_attr *own = &options->events[i].attributes;
+            form->sample_type |= own->sample_type & PERF_SAMPLE_RAW;
             if (!own->freq && own->sample_period > 1)
                 form->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
         }
@@ -328,11 +329,16 @@ static int add_sampled(struct counters *counters, size_t index, const struct rin
     attributes.precise_ip = own->precise_ip;
     attributes.exclude_user = own->exclude_user;
     attributes.exclude_kernel |= own->exclude_kernel;
+    attributes.exclude_callchain_kernel = own->exclude_callchain_kernel;
+    if (sampled->copies_no_stack)
+        attributes.sample_stack_user = 0;
     int errnum = add_event(counters, FEED_CLOCK, &attributes, ring, target, flags);
     if (errnum)
         return errnum;
     struct counter *added = &counters->events.items[counters->events.count - 1];
     added->sampled = sampled;
+    if (sampled->filter)
+        ioctl(added->fd, PERF_EVENT_IOC_SET_FILTER, sampled->filter);
     uint64_t id;
     if (ioctl(added->fd, PERF_EVENT_IOC_ID, &id) != 0)
         return errno;

@@ -23,6 +23,8 @@ enum {
 struct sampled_event {
     const char *name; /* for errors: "--counter page-faults" */
     struct perf_event_attr attributes;
+    bool copies_no_stack;
+    const char *filter; /* of a tracepoint, or NULL. It only saves work: a kernel may refuse it. */
 };
 
 struct counter_options {

@@ -58,6 +58,17 @@ static pk_error *post(struct unwound_samples *to, struct unwound_sample sample,
     return NULL;
 }
 
+static pk_error *tell_owner(struct sampler *sampler, const struct perf_record *record,
+                            const struct perf_thread *thread, size_t event)
+{
+    if (!sampler->options.follow)
+        return NULL;
+    sampler->walker.time = record->time;
+    struct followed_record seen = {record, record->time + sampler->time_offset, thread, event,
+                                   &sampler->walker};
+    return sampler->options.follow(sampler->options.context, &seen);
+}
+
 static pk_error *follow_sample(struct sampler *sampler, const struct perf_record *record,
                                const struct perf_thread *thread)
 {
@@ -72,6 +83,8 @@ static pk_error *follow_sample(struct sampler *sampler, const struct perf_record
             return NULL;
         TRY_ALLOC(pair_map_put(&sampler->first_ids, record->tid, where, record->sample.id));
     }
+    if (sampler->options.follow)
+        return tell_owner(sampler, record, thread, event);
     TRY(perf_walk_sample(&sampler->walker, thread->process, record, NULL, &sampler->stack));
     const struct perf_event_attr *attributes = &sampler->options.events[event].attributes;
     struct unwound_sample made = {
@@ -81,6 +94,9 @@ static pk_error *follow_sample(struct sampler *sampler, const struct perf_record
                    .is_in_kernel = perf_record_is_in_kernel(record),
                    .outgoing.time = record->time + sampler->time_offset},
         .origin = {.pid = record->pid, .tid = record->tid, .cpu = record->cpu}};
+    if (record->sample.raw.size)
+        memcpy(made.sample.raw, record->sample.raw.data,
+               MIN(record->sample.raw.size, sizeof made.sample.raw));
     memcpy(made.origin.thread_name, thread->name, TASK_NAME_SIZE);
     memcpy(made.origin.process_name, thread->process->name, TASK_NAME_SIZE);
     pthread_mutex_lock(&sampler->lock);
@@ -94,15 +110,16 @@ static pk_error *follow(struct ordered_reader *reader, const struct perf_record 
     struct sampler *sampler = CONTAINER_OF(reader, struct sampler, reader);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
         sampler->lost += record->lost;
-        return NULL;
+        return tell_owner(sampler, record, NULL, 0);
     }
     sampler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
     struct perf_thread *thread;
     TRY(perf_tasks_follow(&sampler->tasks, record, &thread));
     if (thread && !thread->process->is_known && !sampler->counters.options.starts_at_exec)
         TRY(procfs_describe(&sampler->tasks, thread->process));
-    return thread && record->type == PERF_RECORD_SAMPLE ? follow_sample(sampler, record, thread)
-                                                        : NULL;
+    if (record->type != PERF_RECORD_SAMPLE)
+        return tell_owner(sampler, record, thread, 0);
+    return thread ? follow_sample(sampler, record, thread) : NULL;
 }
 
 /* A new module's symbols take a while to read, and its file may soon be gone. */
@@ -113,7 +130,7 @@ static pk_error *caught_up(struct ordered_reader *reader, bool is_last)
     if (sampler->tasks.images.modules.count > sampler->modules_seen)
         pool_ring(sampler->pool);
     sampler->modules_seen = sampler->tasks.images.modules.count;
-    return NULL;
+    return sampler->options.caught_up ? sampler->options.caught_up(sampler->options.context) : NULL;
 }
 
 static pk_error *reserve(struct probe *probe, struct recorder *recorder,

@@ -3,6 +3,7 @@
 
 #include "record/perf/counters.h"
 #include "record/probe.h"
+#include "trace/perf/walk.h"
 #include "trace/pikes/writer.h"
 
 struct event_sample {
@@ -13,12 +14,21 @@ struct event_sample {
     /* It is no sample, but what the event counted beyond its samples. Its stack is [unsampled]. */
     bool is_rest;
     struct outgoing_event outgoing; /* with its time, origin and stack: add a type and a payload */
+    uint8_t raw[48];                /* the start of a tracepoint's fields, with PERF_SAMPLE_RAW */
+};
+
+struct followed_record {
+    const struct perf_record *record;
+    int64_t time;                     /* in the trace */
+    const struct perf_thread *thread; /* never NULL for a sample */
+    size_t event;                     /* of a sample */
+    struct perf_walker *walker;
 };
 
 struct sampler_options {
     /*
      * If one has a frequency, none has a period above 1. Of a sample's form they give only
-     * `sample_stack_user`, and the first one's counts for all.
+     * PERF_SAMPLE_RAW and `sample_stack_user`, of which the first one's counts for all.
      */
     struct sampled_event *events;
     size_t event_count;
@@ -28,6 +38,9 @@ struct sampler_options {
     bool wants_rest;    /* so that each event's periods add up to its count */
     /* Called on the recorder's thread, in time order. */
     pk_error *(*write)(void *context, struct writer *writer, struct event_sample *sample);
+    /* In its place, these get all records in time order, on another thread, and not unwound. */
+    pk_error *(*follow)(void *context, const struct followed_record *seen);
+    pk_error *(*caught_up)(void *context);
     void (*destroy)(void *context); /* with the probe, or at once if it cannot be made; or NULL */
     void *context;
 };

@@ -42,17 +42,32 @@ bool tracefs_find_field(const char *tracepoint, const char *field, struct tracep
 {
     char path[256], text[4096], declaration[64];
     snprintf(path, sizeof path, "events/%s/format", tracepoint);
-    snprintf(declaration, sizeof declaration, " %s;\toffset:", field);
+    snprintf(declaration, sizeof declaration, " %s", field);
     AUTO_CLOSE int folder = tracefs_open();
     AUTO_CLOSE int file = folder < 0 ? -1 : openat(folder, path, O_RDONLY | O_CLOEXEC);
     ssize_t size = file < 0 ? -1 : read(file, text, sizeof text - 1);
     if (size <= 0)
         return false;
     text[size] = 0;
-    const char *id = strstr(text, "\nID:"), *place = strstr(text, declaration);
-    if (!id || !place)
+    const char *id = strstr(text, "\nID:"), *place = text;
+    /* An array has its size after its name. */
+    while ((place = strstr(place, declaration)) && !strchr(";[", *(place += strlen(declaration))))
+        continue;
+    if (!id || !place || !(place = strstr(place, "offset:")))
         return false;
     out->id = strtoull(id + strlen("\nID:"), NULL, 10);
-    out->offset = (uint32_t)strtoul(place + strlen(declaration), NULL, 10);
+    out->offset = (uint32_t)strtoul(place + strlen("offset:"), NULL, 10);
     return true;
+}
+
+pk_error *tracefs_refusal(const char *option, const char *tracepoint)
+{
+    AUTO_CLOSE int folder = tracefs_open();
+    if (folder < 0)
+        return error_with_errnum(
+            error_new("%s needs root, or the right to read /sys/kernel/tracing", option), EACCES);
+    return error_with_errnum(
+        error_new("%s needs the tracepoint %s, which cannot be read on this kernel", option,
+                  tracepoint),
+        ENOTSUP);
 }

@@ -1,6 +1,8 @@
 /* Reads the kernel's descriptions of its tracepoints. */
 #pragma once
 
+#include "base/error.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,3 +20,5 @@ struct tracepoint_field {
 /* `tracepoint` is such as "sched/sched_waking". False if it cannot be read, or has no such field.
  */
 bool tracefs_find_field(const char *tracepoint, const char *field, struct tracepoint_field *out);
+/* Says why that failed, for the `option` that needs it. Its errnum is EACCES or ENOTSUP. */
+pk_error *tracefs_refusal(const char *option, const char *tracepoint);

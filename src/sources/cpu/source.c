@@ -27,7 +27,8 @@ static const struct option_spec options[] = {
 };
 
 static const struct option_spec detailed_options[] = {
-    {"cgroup", 0, "FOLDER", "with -a, confine --cpu, --waits and --memory to this cgroup"},
+    {"cgroup", 0, "FOLDER",
+     "with -a, confine --cpu, --waits, --memory, --syscalls and --disks to this cgroup"},
     {0},
 };
 
@@ -73,9 +74,11 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
                                  .cgroup = arguments_value(arguments, "cgroup", NULL)};
     TRY(read_frequency(arguments, &chosen.frequency));
     bool is_wanted = chosen.frequency || chosen.wants_waits;
-    if (chosen.cgroup &&
-        ((!is_wanted && !arguments_has(arguments, "memory")) || !arguments_has(arguments, "all")))
-        return error_usage("--cgroup is for -a with --cpu, --waits or --memory");
+    bool confines_other = arguments_has(arguments, "memory") ||
+                          arguments_has(arguments, "syscalls") || arguments_has(arguments, "disks");
+    if (chosen.cgroup && ((!is_wanted && !confines_other) || !arguments_has(arguments, "all")))
+        return error_usage(
+            "--cgroup is for -a with --cpu, --waits, --memory, --syscalls or --disks");
     if (!is_wanted)
         return NULL;
     TRY(read_sampler(&chosen.sampler));

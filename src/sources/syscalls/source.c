@@ -6,6 +6,7 @@
 #include "sources/syscalls/output/line.h"
 #include "sources/syscalls/probe/choice.h"
 #include "sources/syscalls/probe/probe.h"
+#include "sources/syscalls/probe/whole_system.h"
 
 extern const struct table table_syscalls, table_io;
 
@@ -21,6 +22,8 @@ static pk_error *create_probe(const struct arguments *arguments, struct probe **
         return NULL;
     struct pk_call_set chosen;
     TRY(calls_choose(arguments_value(arguments, "syscalls", ""), &chosen));
+    if (arguments_has(arguments, "all"))
+        return whole_system_probe_create(&chosen, arguments_value(arguments, "cgroup", NULL), out);
     return syscalls_probe_create(&chosen, out);
 }
 

@@ -25,7 +25,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
 {
     (void)recorder;
     if (!target->environment)
-        return error_usage("--syscalls needs \"-- COMMAND\" or -p PID");
+        return error_usage("--syscalls needs \"-- COMMAND\", -p PID or -a");
     CONTAINER_OF(probe, struct syscalls_probe, probe)->target = target;
     struct tracer *tracer = tracer_of(probe);
     static const struct preloaded_agent agent = {

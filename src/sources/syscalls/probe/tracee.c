@@ -28,19 +28,24 @@ static bool read_memory(struct pk_process_access *access, uint64_t address, void
 }
 
 /* Before Linux 5.6, a socket keeps the name that /proc gives it. */
-static bool name_descriptor(struct pk_process_access *access, int fd, struct pk_text *out)
+bool name_descriptor_of(uint32_t pid, uint32_t tid, int fd, struct pk_text *out)
 {
-    const struct tracee *tracee = CONTAINER_OF(access, struct tracee, access);
     char thread[16];
-    snprintf(thread, sizeof thread, "%u", tracee->caller.tid);
+    snprintf(thread, sizeof thread, "%u", tid);
     if (!pk_name_from_proc(thread, fd, out))
         return false;
     if (pk_name_is_socket(out)) {
-        AUTO_CLOSE int process = (int)syscall(PIDFD_OPEN, tracee->caller.pid, 0);
+        AUTO_CLOSE int process = (int)syscall(PIDFD_OPEN, pid, 0);
         AUTO_CLOSE int socket = (int)syscall(PIDFD_GETFD, process, fd, 0);
         pk_name_socket(socket, out);
     }
     return true;
+}
+
+static bool name_descriptor(struct pk_process_access *access, int fd, struct pk_text *out)
+{
+    const struct tracee *tracee = CONTAINER_OF(access, struct tracee, access);
+    return name_descriptor_of(tracee->caller.pid, tracee->caller.tid, fd, out);
 }
 
 static void read_name(uint32_t id, char out[TASK_NAME_SIZE])

@@ -43,6 +43,9 @@ struct tracee *tracee_create(struct tracing *tracing, uint32_t tid, enum tracee_
                              const struct tracee *parent);
 void tracee_destroy(struct tracee *tracee);
 
+/* The path or peer that a descriptor of another process has now. False if it is not known. */
+bool name_descriptor_of(uint32_t pid, uint32_t tid, int fd, struct pk_text *out);
+
 /* It has stopped at the start or the end of a system call. False if it is to be let go. */
 bool tracee_stopped_in_call(struct tracing *tracing, struct tracee *tracee);
 /* Its exec has succeeded, and has not returned yet. */
