@@ -7,8 +7,9 @@ from pathlib import Path
 import etl
 import perf_data as perf
 import pytest
-from harness import events, pikes, program, run
+from harness import events, pikes, program, run, sql
 from profiling import inside, milliseconds, only, own_cgroup
+from tracepoints import need_tracepoint
 
 
 @contextlib.contextmanager
@@ -79,12 +80,23 @@ def test_the_flags_of_memory_record_only_the_cgroup():
     assert os.getpid() not in {each["pid"] for each in events("kernel.pikes")}
 
 
+@pytest.mark.release_only
+def test_the_flags_of_io_fill_the_table_io():
+    need_tracepoint("raw_syscalls/sys_enter")
+    with own_cgroup() as cgroup, started(cgroup, "-on", "PROC_THREAD+FILE_IO+NETWORKTRACE"):
+        run(*inside(cgroup), "dd", "if=/dev/zero", "of=out", "bs=1234", "count=3", "status=none")
+        pikes("xperf", "-stop")
+    query = "select count(*) from io where operation = 'write' and bytes = 1234"
+    assert sql(query, "kernel.pikes") == [(3,)]
+    calls = {each["event"] for each in events("kernel.pikes")}
+    assert {"execve", "exit_group", "openat"} <= calls and "mmap" not in calls
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("-on PROC_THREAD+DISK_IO -cgroup missing", 'use "pikes record --syscalls'),
         ("-on PROC_THREAD+REGISTRY -cgroup missing", "REGISTRY is not supported"),
-        ("-on LOADER -cgroup missing", "needs PROFILE or CSWITCH"),
+        ("-on LOADER -cgroup missing", "records nothing by itself"),
         ("-on PROFILE -stackwalk HeapAlloc -cgroup missing", "HeapAlloc is not supported"),
         ("-on PROFILE -SetProfInt 1 -cgroup missing", "100 ns"),
         ("-start Mine -on Acme -cgroup missing", "pikes session"),

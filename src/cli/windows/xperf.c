@@ -1,18 +1,21 @@
 /* pikes xperf: the Windows tool's flags, turned into "pikes record", "report", "dump" and "info".
  */
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/windows/windows_flags.h"
 #include "cli/windows/xperf_logger.h"
+#include "record/kernel_flags.h"
+#include "record/perf/tracefs.h"
+#include "sources/source.h"
 
-#include <stdio.h>
+#include <pikes/win/evntrace_codes.h>
+
 #include <string.h>
 #include <strings.h>
 
 #define KERNEL_LOGGER "NT Kernel Logger"
-#define IO_ADVICE \
-    "the whole system's I/O is not recorded; for a program's, use \"pikes record --syscalls\""
 #define SESSION_ADVICE "for providers, use \"pikes session\" or \"pikes logman\""
 
 enum {
@@ -67,59 +70,63 @@ static const enum mode modes[FLAG_COUNT] = {
     [INPUT] = READING,  [OUTPUT] = READING,     [ACTION] = READING,
 };
 
-enum {
-    SAMPLES = 1,
-    WAITS = 2,
-    MEMORY = 4,
-    ALL_FAULTS = 8,
-    IO = 16, /* which --syscalls records, but not in the whole system */
-    HAS_STACKS = 32,
-};
+#define FLAG(name) EVENT_TRACE_FLAG_##name
+#define USUAL (FLAG(PROCESS) | FLAG(THREAD) | FLAG(IMAGE_LOAD))
+#define DISKS (USUAL | FLAG(DISK_IO) | FLAG(MEMORY_HARD_FAULTS))
 
 /* Those of -on, and then those that only -stackwalk takes. */
 static const struct {
     const char *name;
-    unsigned meaning;
+    uint32_t flags;
+    bool has_stacks;
 } kernel_flags[] = {
-    {"PROC_THREAD"},
-    {"LOADER"},
+    {"PROC_THREAD", FLAG(PROCESS) | FLAG(THREAD)},
+    {"LOADER", FLAG(IMAGE_LOAD)},
     {"DPC"},
     {"INTERRUPT"},
-    {"FILENAME"},
-    {"PROFILE", SAMPLES | HAS_STACKS},
-    {"CSWITCH", WAITS | HAS_STACKS},
-    {"COMPACT_CSWITCH", WAITS},
-    {"DISPATCHER", WAITS},
-    {"HARD_FAULTS", MEMORY},
-    {"ALL_FAULTS", MEMORY | ALL_FAULTS},
-    {"MEMINFO", MEMORY},
-    {"MEMINFO_WS", MEMORY},
-    {"VIRT_ALLOC", MEMORY},
-    {"DISK_IO", IO},
-    {"DISK_IO_INIT", IO},
-    {"FILE_IO", IO},
-    {"FILE_IO_INIT", IO},
-    {"NETWORKTRACE", IO},
-    {"SYSCALL", IO},
-    {"Base", SAMPLES | MEMORY | IO},
-    {"Diag", WAITS | MEMORY | IO},
-    {"DiagEasy", WAITS | MEMORY | IO},
-    {"Latency", SAMPLES | WAITS | MEMORY | IO},
-    {"FileIO", MEMORY | IO},
-    {"IOTrace", WAITS | MEMORY | IO},
-    {"Network", IO},
-    {"ResidentSet", MEMORY | IO},
-    {"SysProf", SAMPLES},
-    {"ReadyThread", HAS_STACKS},
-    {"HardFault", HAS_STACKS},
-    {"PagefaultHard", HAS_STACKS},
-    {"PagefaultDemandZero", HAS_STACKS},
-    {"VirtualAlloc", HAS_STACKS},
-    {"DiskReadInit", HAS_STACKS},
-    {"DiskWriteInit", HAS_STACKS},
-    {"DiskFlushInit", HAS_STACKS},
-    {"FileRead", HAS_STACKS},
-    {"FileWrite", HAS_STACKS},
+    {"FILENAME", FLAG(DISK_FILE_IO)},
+    {"PROFILE", FLAG(PROFILE), true},
+    {"CSWITCH", FLAG(CSWITCH), true},
+    {"COMPACT_CSWITCH", FLAG(CSWITCH)},
+    {"DISPATCHER", FLAG(DISPATCHER)},
+    {"HARD_FAULTS", FLAG(MEMORY_HARD_FAULTS)},
+    {"ALL_FAULTS", FLAG(MEMORY_PAGE_FAULTS)},
+    {"MEMINFO", FLAG(PROCESS_COUNTERS)},
+    {"MEMINFO_WS", FLAG(PROCESS_COUNTERS)},
+    {"VIRT_ALLOC", FLAG(VIRTUAL_ALLOC)},
+    {"VAMAP", FLAG(VAMAP)},
+    {"DISK_IO", FLAG(DISK_IO)},
+    {"DISK_IO_INIT", FLAG(DISK_IO_INIT)},
+    {"FILE_IO", FLAG(FILE_IO)},
+    {"FILE_IO_INIT", FLAG(FILE_IO_INIT)},
+    {"NETWORKTRACE", FLAG(NETWORK_TCPIP)},
+    {"SYSCALL", FLAG(SYSTEMCALL)},
+    {"Base", DISKS | FLAG(PROFILE)},
+    {"Diag", DISKS | FLAG(CSWITCH)},
+    {"DiagEasy", DISKS | FLAG(CSWITCH)},
+    {"Latency", DISKS | FLAG(PROFILE) | FLAG(CSWITCH)},
+    {"FileIO", DISKS | FLAG(FILE_IO)},
+    {"IOTrace", DISKS | FLAG(CSWITCH)},
+    {"Network", USUAL | FLAG(NETWORK_TCPIP)},
+    {"ResidentSet", DISKS},
+    {"SysProf", USUAL | FLAG(PROFILE)},
+    {"ReadyThread", 0, true},
+    {"HardFault", 0, true},
+    {"PagefaultHard", 0, true},
+    {"PagefaultDemandZero", 0, true},
+    {"VirtualAlloc", 0, true},
+    {"DiskReadInit", 0, true},
+    {"DiskWriteInit", 0, true},
+    {"DiskFlushInit", 0, true},
+    {"FileCreate", 0, true},
+    {"FileClose", 0, true},
+    {"FileRead", 0, true},
+    {"FileWrite", 0, true},
+    {"FileFlush", 0, true},
+    {"SyscallEnter", 0, true},
+    {"SyscallExit", 0, true},
+    {"ProcessCreate", 0, true},
+    {"ThreadCreate", 0, true},
 };
 
 static const struct {
@@ -165,63 +172,65 @@ static pk_error *parse(const char *const *words, struct request *out)
     return NULL;
 }
 
-/* `list` has names with "+" between them, and each must have all of `needed`. */
-static pk_error *read_kernel_flags(const char *list, unsigned needed, unsigned *out)
+/* `list` has names with "+" between them. */
+static pk_error *read_kernel_flags(const char *list, bool is_stackwalk, uint32_t *out)
 {
     while (list) {
         size_t size = strcspn(list, "+"), i = 0;
         while (i < COUNT_OF(kernel_flags) && (strlen(kernel_flags[i].name) != size ||
                                               strncasecmp(list, kernel_flags[i].name, size) != 0))
             i++;
-        if (i == COUNT_OF(kernel_flags) || (kernel_flags[i].meaning & needed) != needed)
-            return error_usage("%s %.*s is not supported; %s", needed ? "-stackwalk" : "-on",
-                               (int)size, list,
-                               needed ? "Profile, CSwitch, ReadyThread and HardFault are"
-                                      : "PROC_THREAD, LOADER, PROFILE, CSWITCH, HARD_FAULTS and "
-                                        "MEMINFO are; " SESSION_ADVICE);
-        *out |= kernel_flags[i].meaning;
+        if (i == COUNT_OF(kernel_flags) || (is_stackwalk && !kernel_flags[i].has_stacks))
+            return error_usage(
+                "%s %.*s is not supported; %s", is_stackwalk ? "-stackwalk" : "-on", (int)size,
+                list,
+                is_stackwalk
+                    ? "Profile, CSwitch, ReadyThread and HardFault are"
+                    : "PROC_THREAD, LOADER, PROFILE, CSWITCH, HARD_FAULTS, MEMINFO, DISK_IO, "
+                      "FILE_IO, NETWORKTRACE and SYSCALL are; " SESSION_ADVICE);
+        *out |= kernel_flags[i].flags;
         list = list[size] ? list + size + 1 : NULL;
     }
     return NULL;
 }
 
+/* A user who may profile but not read tracepoints still gets the rest of a group. */
+static uint32_t drop_forbidden(uint32_t wanted)
+{
+    uint32_t of_tracepoints = kernel_flags_of_tracepoints(wanted);
+    uint32_t rest = wanted & ~of_tracepoints;
+    AUTO_CLOSE int tracefs = of_tracepoints ? tracefs_open() : -1;
+    if (!of_tracepoints || tracefs >= 0 || !(rest & ~(USUAL | FLAG(DISK_FILE_IO))))
+        return wanted;
+    console_warning("I/O and system calls are left out: they need root, or the right to read "
+                    "/sys/kernel/tracing");
+    return rest;
+}
+
 static pk_error *start(const struct request *request)
 {
-    enum {
-        UNITS_PER_SECOND = 10 * 1000 * 1000,
-        SHORTEST_INTERVAL = 500
-    };
-    unsigned wanted = 0;
-    TRY(read_kernel_flags(request->values[ON], 0, &wanted));
-    TRY(read_kernel_flags(request->values[STACKWALK], HAS_STACKS, &(unsigned){0}));
-    if (!(wanted & (SAMPLES | WAITS | MEMORY)))
-        return error_usage("-on needs PROFILE or CSWITCH, or a flag of memory%s",
-                           wanted & IO ? "; " IO_ADVICE : "");
-    uint64_t interval = UNITS_PER_SECOND / 1000;
+    uint32_t wanted = 0;
+    TRY(read_kernel_flags(request->values[ON], false, &wanted));
+    TRY(read_kernel_flags(request->values[STACKWALK], true, &(uint32_t){0}));
+    uint64_t interval = PROFILE_USUAL_INTERVAL;
     const char *given = request->values[INTERVAL];
-    if (given && (!parse_unsigned(given, &interval) || interval < SHORTEST_INTERVAL ||
-                  interval > UNITS_PER_SECOND))
-        return error_usage("-SetProfInt takes %d to %d, in units of 100 ns", SHORTEST_INTERVAL,
-                           UNITS_PER_SECOND);
-    if (wanted & IO)
-        console_warning(IO_ADVICE);
+    if (given && (!parse_unsigned(given, &interval) || interval < PROFILE_SHORTEST_INTERVAL ||
+                  interval > PROFILE_UNITS_PER_SECOND))
+        return error_usage("-SetProfInt takes %d to %d, in units of 100 ns",
+                           PROFILE_SHORTEST_INTERVAL, PROFILE_UNITS_PER_SECOND);
+    struct kernel_options options;
+    if (!kernel_flags_to_options(drop_forbidden(wanted), (uint32_t)interval,
+                                 request->values[CGROUP], &options))
+        return error_usage(
+            "-on %s records nothing by itself; add a flag such as PROFILE, CSWITCH or FILE_IO",
+            request->values[ON]);
 
-    char cpu[32];
-    snprintf(cpu, sizeof cpu, "--cpu=%ju", (uintmax_t)(UNITS_PER_SECOND / interval));
-    /* A rule for these events alone leaves the programs' providers off. */
-    const char *words[10] = {"-a", "--provider=Pikes-Cpu"}, **next = words + 2;
-    if (wanted & SAMPLES)
-        *next++ = cpu;
-    if (wanted & WAITS)
-        *next++ = "--waits";
-    if (wanted & MEMORY)
-        *next++ = "--memory";
-    if (wanted & ALL_FAULTS)
-        *next++ = "--fault-period=1";
-    if (request->values[CGROUP]) {
-        *next++ = "--cgroup";
-        *next = request->values[CGROUP];
-    }
+    /* A rule for any provider of the recorder's own leaves the programs' providers off. */
+    const struct source *const *source = all_sources;
+    while (!(*source)->recorder_provider)
+        source++;
+    const char *words[2 + COUNT_OF(options.words)] = {"--provider", (*source)->recorder_provider};
+    memcpy(words + 2, options.words, sizeof options.words);
     return xperf_logger_start(words, request->values[TRACE]);
 }
 
@@ -254,7 +263,8 @@ const struct command command_xperf = {
     .summary = "Profile the whole system, with the Windows tool's flags.",
     .operands = "-on FLAGS | -d FILE | -stop | -i FILE",
     .details = "  -on FLAGS        start in the background: PROC_THREAD+LOADER+PROFILE, CSWITCH,\n"
-               "                   HARD_FAULTS, MEMINFO, or a group such as Latency\n"
+               "                   HARD_FAULTS, MEMINFO, DISK_IO, FILE_IO, NETWORKTRACE, SYSCALL,\n"
+               "                   or a group such as Latency\n"
                "    -stackwalk X   such as Profile; stacks are always recorded\n"
                "    -SetProfInt N  the time between samples, in units of 100 ns (default 10000)\n"
                "    -f FILE        where the trace is written meanwhile\n"
@@ -265,6 +275,7 @@ const struct command command_xperf = {
                "    -a ACTION      profile, stack, diskio, hardfault, process, tracestats or "
                "dumper (default)\n"
                "    -o FILE        write the result here\n\n"
-               "-on needs root, CAP_PERFMON or kernel.perf_event_paranoid 0.\n",
+               "-on needs root, CAP_PERFMON or kernel.perf_event_paranoid 0. The flags of I/O\n"
+               "and of system calls need root.\n",
     .run_raw = run,
 };
