@@ -33,6 +33,7 @@ add_library(pikes_etw INTERFACE)
 target_include_directories(pikes_etw INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/pikes/win> $<INSTALL_INTERFACE:include/pikes/win>)
 target_link_libraries(pikes_etw INTERFACE pikes_shared)
+include(${CMAKE_CURRENT_LIST_DIR}/StdWrappers.cmake)
 set(etw_libraries -lpikes)
 
 if(TARGET pikes_tool)

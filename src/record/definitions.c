@@ -2,6 +2,7 @@
  */
 #include "record/definitions.h"
 
+#include "wire/classic.h"
 #include "wire/registry.h"
 
 struct definition {
@@ -31,6 +32,18 @@ static bool copy_definition(const struct pk_pool_memory *memory, uint16_t index,
     return true;
 }
 
+static void make_classic(struct type_description *description)
+{
+    struct pk_classic_type classic;
+    if (description->metadata.size != sizeof classic)
+        return;
+    memcpy(&classic, description->metadata.data, sizeof classic);
+    description->provider_guid = classic.class_guid;
+    description->descriptor.level = (uint8_t)classic.level;
+    description->metadata.size = 0;
+    description->form = EVENT_FORM_CLASSIC;
+}
+
 pk_error *definitions_read(const struct pk_pool *pool, uint16_t index, struct writer *writer,
                            struct pool_type *out)
 {
@@ -53,6 +66,8 @@ pk_error *definitions_read(const struct pk_pool *pool, uint16_t index, struct wr
         .wchar_size = provider.head.wchar_size == 2 ? 2 : 4,
         .flags = event.head.flags & PIKES_EVENT_STRING_ONLY ? TYPE_STRING_ONLY : 0,
     };
+    if (event.head.flags & PK_EVENT_CLASSIC)
+        make_classic(&description);
     struct bytes schema = bytes_of(provider.rest.data + provider.head.name_size,
                                    provider.rest.size - provider.head.name_size);
     if (schema.size)

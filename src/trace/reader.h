@@ -29,7 +29,8 @@ struct live_options {
     /* Called before each batch of events is fetched, so before any wait. It may be NULL. */
     pk_error *(*idle)(void *context);
     void *context;
-    const int *descriptor; /* of a link that carries the chunks already; or NULL */
+    const int *descriptor;      /* of a link that carries the chunks already; or NULL */
+    bool drains_when_cancelled; /* it first gives all the events that were written until then */
 };
 
 /* Keeps a part of what traces hold from everything that reads them. */

@@ -15,7 +15,9 @@ def sessions_are_stopped(isolated):
         pikes("session", "stop", name, status=None)
 
 
-@pytest.mark.parametrize("behaviour", ["refusals", "life", "filters", "memory", "live", "lost"])
+@pytest.mark.parametrize(
+    "behaviour", ["refusals", "life", "filters", "memory", "live", "drain", "lost"]
+)
 def test_sessions(behaviour):
     scenario("control", behaviour)
 

@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import ROOT, build, run
+from harness import BUILD, ROOT, build, run
 from providers import check_syntax
 
 FOLDER = ROOT / "include" / "pikes" / "win"
 FILES = sorted(FOLDER.glob("*.h"))
 MINGW = Path("/usr/share/mingw-w64/include")
 HEADERS = """windows evntprov wmistr evntrace evntcons tdh strsafe sddl in6addr winternl
-    intsafe""".split()
+    intsafe shellapi""".split()
 INCLUDES = "".join(f"#include <{name}.h>\n" for name in [*HEADERS, "stddef"])
 # These end lists that have grown since mingw-w64 copied them.
 NEWER_THAN_MINGW = {"MaxEventInfo", "TDH_CONTEXT_MAXIMUM"}
@@ -36,6 +36,13 @@ def test_all_compile_together_inside_extern_c():
 def test_the_cpp_library_still_compiles_after_them():
     source = INCLUDES + "#include <algorithm>\n#include <istream>\n#include <string>"
     check_syntax(source, f"-I{FOLDER}", compilers=["g++"])
+
+
+@pytest.mark.release_only
+def test_the_old_annotations_work_in_cpp_between_the_librarys_headers():
+    source = "#include <tuple>\n#include <windows.h>\n#include <thread>\n#include <istream>\n"
+    source += "#include <arpa/inet.h>\nvoid copy(__in int from, __out int *to);"
+    check_syntax(source, f"-I{FOLDER}", f"-I{BUILD}/std-wrappers", compilers=["g++", "clang++"])
 
 
 def declarations():

@@ -2,9 +2,11 @@
 
 import os
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
+from etw import windows_program
 from harness import BUILD, PROGRAMS, ROOT, build, run
 from providers import check_syntax
 
@@ -95,3 +97,51 @@ def test_random_formats_agree_with_python():
         expected += f"[%{shape}{letter}]\n" % value
     source = "#include <windows.h>\nint main(void) {\n" + "\n".join(calls) + "}\n"
     assert run(compiled(source, "c")).stdout == expected
+
+
+@pytest.mark.parametrize("suffix", ["c", "cpp"])
+def test_messages_dates_paths_and_functions_by_name(suffix):
+    source = (PROGRAMS / "win" / "old_style.c").read_text()
+    program = compiled(source, suffix, f"-I{BUILD}/std-wrappers", "-DUNICODE")
+    assert run(program).stdout.splitlines() == [
+        "[two é 00ff   na\t%!] 18",
+        "[ERROR_ACCESS_DENIED ] 20",
+        "[%1!d!] 5",
+        "[(null)] 87",
+        "3aa 3|0 122",
+        "2009-07-04 Sat July d'd 24|3:06:09 PM|6 0",
+        f"/a/c|1|0 ab|{Path.cwd()}/y|3 5",
+        ":: 1 1 0 0",
+    ]
+
+
+def split_lines(*lines):
+    text = run(windows_program("win/command_line.c"), input="\n".join(lines) + "\n").stdout
+    return [words.split("\1")[:-1] for words in text.split("\2")[:-1]]
+
+
+def random_words(chance, count):
+    return ["".join(chance.choices('ab é\t"\\\\', k=chance.randrange(7))) for _ in range(count)]
+
+
+def test_command_lines_are_split_as_documented():
+    cases = {
+        r'p "a b c" d e': ["p", "a b c", "d", "e"],
+        r'p "ab\"c" "\\" d': ["p", 'ab"c', "\\", "d"],
+        r'p a\\\b d"e f"g h': ["p", r"a\\\b", "de fg", "h"],
+        r"p a\\\"b c d": ["p", r"a\"b", "c", "d"],
+        r'p a\\\\"b c" d e': ["p", r"a\\b c", "d", "e"],
+        r'p a"b"" c d': ["p", 'ab"', "c", "d"],
+        r'"C:\my dir\"x "" "open': ["C:\\my dir\\", "x", "", "open"],
+        " x  ": ["", "x"],
+        "": [str(windows_program("win/command_line.c"))],
+    }
+    assert split_lines(*cases) == list(cases.values())
+
+
+def test_random_words_survive_quoting_by_python_and_by_pikes():
+    chance = random.Random(1)
+    lists = [["p", *random_words(chance, 4)] for _ in range(500)]
+    assert split_lines(*map(subprocess.list2cmdline, lists)) == lists
+    words = [str(windows_program("win/command_line.c")), *random_words(chance, 2000), ""]
+    assert run(*words).stdout == "\1".join(words) + "\1\2"

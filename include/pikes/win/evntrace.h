@@ -3,7 +3,7 @@
 #define PIKES_WIN_EVNTRACE_H
 
 #include "evntprov.h"
-#include "evntrace_codes.h"
+#include "evntrace_classic.h"
 #include "windows.h"
 #include "wmistr.h"
 
@@ -26,45 +26,8 @@ DEFINE_GUID(DefaultTraceSecurityGuid, 0x0811c1af, 0x7a07, 0x4a06, 0x82, 0xed, 0x
 #define EVENT_LOGGER_NAMEA "EventLog"
 #define EVENT_LOGGER_NAMEW L"EventLog"
 
-typedef ULONG64 TRACEHANDLE, *PTRACEHANDLE, PROCESSTRACE_HANDLE, CONTROLTRACE_ID;
+typedef ULONG64 PROCESSTRACE_HANDLE, CONTROLTRACE_ID;
 #define INVALID_PROCESSTRACE_HANDLE (~(TRACEHANDLE)0)
-
-typedef struct _EVENT_TRACE_HEADER {
-    USHORT Size;
-    __extension__ union {
-        USHORT FieldTypeFlags;
-        __extension__ struct {
-            UCHAR HeaderType;
-            UCHAR MarkerFlags;
-        };
-    };
-    __extension__ union {
-        ULONG Version;
-        __extension__ struct {
-            UCHAR Type;
-            UCHAR Level;
-            USHORT Version;
-        } Class;
-    };
-    ULONG ThreadId;
-    ULONG ProcessId;
-    LARGE_INTEGER TimeStamp;
-    __extension__ union {
-        GUID Guid;
-        ULONGLONG GuidPtr;
-    };
-    __extension__ union {
-        __extension__ struct {
-            ULONG KernelTime;
-            ULONG UserTime;
-        };
-        ULONG64 ProcessorTime;
-        __extension__ struct {
-            ULONG ClientContext;
-            ULONG Flags;
-        };
-    };
-} EVENT_TRACE_HEADER, *PEVENT_TRACE_HEADER;
 
 typedef struct _ETW_BUFFER_CONTEXT {
     __extension__ union {
@@ -242,6 +205,41 @@ typedef struct _CLASSIC_EVENT_ID {
     UCHAR Reserved[7];
 } CLASSIC_EVENT_ID, *PCLASSIC_EVENT_ID;
 
+typedef enum _TRACE_QUERY_INFO_CLASS {
+    TraceGuidQueryList,
+    TraceGuidQueryInfo,
+    TraceGuidQueryProcess,
+    TraceStackTracingInfo,
+    TraceSystemTraceEnableFlagsInfo,
+    TraceSampledProfileIntervalInfo,
+    TraceProfileSourceConfigInfo,
+    TraceProfileSourceListInfo,
+    TracePmcEventListInfo,
+    TracePmcCounterListInfo,
+    TraceSetDisallowList,
+    TraceVersionInfo,
+    TraceGroupQueryList,
+    TraceGroupQueryInfo,
+    TraceDisallowListQuery,
+    TraceCompressionInfo,
+    TracePeriodicCaptureStateListInfo,
+    TracePeriodicCaptureStateInfo,
+    TraceProviderBinaryTracking,
+    TraceMaxLoggersQuery,
+    MaxTraceSetInfoClass
+} TRACE_QUERY_INFO_CLASS;
+typedef TRACE_QUERY_INFO_CLASS TRACE_INFO_CLASS;
+
+typedef struct _TRACE_PROFILE_INTERVAL {
+    ULONG Source;   /* 0 is the timer */
+    ULONG Interval; /* in units of 100 ns */
+} TRACE_PROFILE_INTERVAL, *PTRACE_PROFILE_INTERVAL;
+
+typedef struct _TRACE_VERSION_INFO {
+    UINT EtwTraceProcessingVersion;
+    UINT Reserved;
+} TRACE_VERSION_INFO, *PTRACE_VERSION_INFO;
+
 /* On failure these two give INVALID_PROCESSTRACE_HANDLE, and GetLastError says why. */
 PIKES_API TRACEHANDLE OpenTraceA(PEVENT_TRACE_LOGFILEA Logfile);
 PIKES_API TRACEHANDLE OpenTraceW(PEVENT_TRACE_LOGFILEW Logfile);
@@ -288,6 +286,12 @@ PIKES_API ULONG EnableTraceEx(LPCGUID ProviderId, LPCGUID SourceId, TRACEHANDLE 
                               PEVENT_FILTER_DESCRIPTOR EnableFilterDesc);
 PIKES_API ULONG EnableTrace(ULONG Enable, ULONG EnableFlag, ULONG EnableLevel, LPCGUID ControlGuid,
                             TRACEHANDLE TraceHandle);
+
+PIKES_API ULONG TraceSetInformation(TRACEHANDLE SessionHandle, TRACE_INFO_CLASS InformationClass,
+                                    PVOID TraceInformation, ULONG InformationLength);
+PIKES_API ULONG TraceQueryInformation(TRACEHANDLE SessionHandle, TRACE_INFO_CLASS InformationClass,
+                                      PVOID TraceInformation, ULONG InformationLength,
+                                      PULONG ReturnLength);
 
 #if defined(UNICODE) || defined(_UNICODE)
 #define PIKES_TRACE_FORM(name) name##W

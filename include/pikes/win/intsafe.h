@@ -5,6 +5,10 @@
 #include "basetypes.h"
 
 #define INTSAFE_E_ARITHMETIC_OVERFLOW ((HRESULT)0x80070216)
+#define BYTE_MAX 0xff
+#define USHORT_MAX 0xffff
+#define WORD_MAX 0xffff
+#define DWORD_MAX 0xffffffff
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define PIKES_WIN_CHECKED(name, type, operation)                    \

@@ -1,7 +1,4 @@
-/*
- * Source annotations, which mean nothing here. The old spellings __in and __out are for C alone,
- * because the C++ standard library uses them as names.
- */
+/* Source annotations, which mean nothing here. */
 #ifndef PIKES_WIN_SAL_H
 #define PIKES_WIN_SAL_H
 
@@ -49,11 +46,50 @@
 #define __out_opt
 #define __inout
 #define __inout_opt
+#define __in_z
+#define __in_z_opt
+#define __out_z
+#define __inout_z
+#define __deref_out
+#define __deref_out_opt
+#define __deref_opt_out
+#define __deref_inout
+#define __nullterminated
+#define __checkReturn
+#define __format_string
 #define __in_bcount(size)
-#define __in_ecount(count)
+#define __in_bcount_opt(size)
+#define __in_ecount(size)
+#define __in_ecount_opt(size)
 #define __out_bcount(size)
-#define __out_ecount(count)
-#ifndef __cplusplus
+#define __out_bcount_opt(size)
+#define __out_ecount(size)
+#define __out_ecount_opt(size)
+#define __inout_bcount(size)
+#define __inout_bcount_opt(size)
+#define __inout_ecount(size)
+#define __inout_ecount_opt(size)
+#define __field_bcount(size)
+#define __field_bcount_opt(size)
+#define __field_ecount(size)
+#define __field_ecount_opt(size)
+#define __deref_out_bcount(size)
+#define __deref_out_bcount_opt(size)
+#define __deref_out_ecount(size)
+#define __deref_out_ecount_opt(size)
+#define __out_bcount_part(size, length)
+#define __out_ecount_part(size, length)
+
+/*
+ * The C++ standard library uses the next two as names. An installation has a wrapper for each of
+ * its headers that hides them meanwhile. So they are defined only if those are on the include path.
+ */
+#ifdef __cplusplus
+extern "C++" {
+#include <climits>
+}
+#endif
+#if (!defined(__cplusplus) || defined(PIKES_WIN_STD_IS_WRAPPED)) && !defined(PIKES_NO_IN_OUT)
 #define __in
 #define __out
 #endif

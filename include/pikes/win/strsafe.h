@@ -62,6 +62,25 @@
         const HRESULT Result = String##Cx##VPrintf##AW(To, Size, Format, Arguments);             \
         va_end(Arguments);                                                                       \
         return Result;                                                                           \
+    }                                                                                            \
+    /* It takes no flags. */                                                                     \
+    static inline HRESULT String##Cx##PrintfEx##AW(                                              \
+        Char *To, size_t Size, Char **End, size_t *Left, DWORD Flags, const Char *Format, ...)   \
+    {                                                                                            \
+        va_list Arguments;                                                                       \
+        va_start(Arguments, Format);                                                             \
+        const HRESULT Result = Flags ? STRSAFE_E_INVALID_PARAMETER                               \
+                                     : String##Cx##VPrintf##AW(To, Size, Format, Arguments);     \
+        va_end(Arguments);                                                                       \
+        size_t Used = 0;                                                                         \
+        if (Result == STRSAFE_E_INVALID_PARAMETER ||                                             \
+            FAILED(String##Cx##Length##AW(To, Size, &Used)))                                     \
+            return STRSAFE_E_INVALID_PARAMETER;                                                  \
+        if (End)                                                                                 \
+            *End = To + Used / unit;                                                             \
+        if (Left)                                                                                \
+            *Left = Size - Used;                                                                 \
+        return Result;                                                                           \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 PIKES_WIN_STRSAFE(Cch, A, char, 1, vsprintf_s)
@@ -75,12 +94,14 @@ PIKES_WIN_STRSAFE(Cb, W, wchar_t, sizeof(wchar_t), vswprintf_s)
 #define StringCchCopyN PIKES_WIN_AW(StringCchCopyN)
 #define StringCchCat PIKES_WIN_AW(StringCchCat)
 #define StringCchPrintf PIKES_WIN_AW(StringCchPrintf)
+#define StringCchPrintfEx PIKES_WIN_AW(StringCchPrintfEx)
 #define StringCchVPrintf PIKES_WIN_AW(StringCchVPrintf)
 #define StringCbLength PIKES_WIN_AW(StringCbLength)
 #define StringCbCopy PIKES_WIN_AW(StringCbCopy)
 #define StringCbCopyN PIKES_WIN_AW(StringCbCopyN)
 #define StringCbCat PIKES_WIN_AW(StringCbCat)
 #define StringCbPrintf PIKES_WIN_AW(StringCbPrintf)
+#define StringCbPrintfEx PIKES_WIN_AW(StringCbPrintfEx)
 #define StringCbVPrintf PIKES_WIN_AW(StringCbVPrintf)
 
 #endif

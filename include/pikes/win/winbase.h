@@ -5,6 +5,7 @@
 #include "basetypes.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -75,7 +76,10 @@ static inline DWORD GetTickCount(void)
 #define LMEM_FIXED 0x0
 #define LMEM_ZEROINIT 0x40
 #define LPTR 0x40
-typedef HANDLE HLOCAL;
+#define GMEM_FIXED 0x0
+#define GMEM_ZEROINIT 0x40
+#define GPTR 0x40
+typedef HANDLE HLOCAL, HGLOBAL;
 
 static inline HANDLE GetProcessHeap(void)
 {
@@ -107,6 +111,35 @@ static inline HLOCAL LocalFree(HLOCAL Memory)
     free(Memory);
     return NULL;
 }
+
+static inline HGLOBAL GlobalAlloc(UINT Flags, SIZE_T Size)
+{
+    return LocalAlloc(Flags, Size);
+}
+
+static inline HGLOBAL GlobalFree(HGLOBAL Memory)
+{
+    return LocalFree(Memory);
+}
+
+/* The process's arguments, quoted so that CommandLineToArgvW gives them back. */
+PIKES_API LPSTR GetCommandLineA(void);
+PIKES_API LPWSTR GetCommandLineW(void);
+#define GetCommandLine PIKES_WIN_AW(GetCommandLine)
+
+#define FORMAT_MESSAGE_MAX_WIDTH_MASK 0x00ff
+#define FORMAT_MESSAGE_ALLOCATE_BUFFER 0x0100
+#define FORMAT_MESSAGE_IGNORE_INSERTS 0x0200
+#define FORMAT_MESSAGE_FROM_STRING 0x0400
+#define FORMAT_MESSAGE_FROM_HMODULE 0x0800
+#define FORMAT_MESSAGE_FROM_SYSTEM 0x1000
+#define FORMAT_MESSAGE_ARGUMENT_ARRAY 0x2000
+/* The system's message for a code is its name, such as ERROR_ACCESS_DENIED. */
+PIKES_API DWORD FormatMessageA(DWORD Flags, LPCVOID Source, DWORD MessageId, DWORD LanguageId,
+                               LPSTR Text, DWORD Count, va_list *Arguments);
+PIKES_API DWORD FormatMessageW(DWORD Flags, LPCVOID Source, DWORD MessageId, DWORD LanguageId,
+                               LPWSTR Text, DWORD Count, va_list *Arguments);
+#define FormatMessage PIKES_WIN_AW(FormatMessage)
 
 /* Both code pages are UTF-8, and there are no others. */
 #define CP_ACP 0

@@ -4,9 +4,12 @@
 
 #include "detail/crt.h"
 #include "detail/wmain.h"
+#include "libloaderapi.h"
 #include "objbase.h"
 #include "sddl.h"
+#include "winapifamily.h"
 #include "winbase.h"
+#include "winnls.h"
 
 #include <limits.h>
 

@@ -16,6 +16,8 @@
 
 /* After the end of the range that was asked for, its last events may still be on their way. */
 #define DELIVERY_TIME (200 * NS_PER_MS)
+/* How far an event's time may be from the clock's. */
+#define CLOCK_ERROR NS_PER_MS
 
 struct live_stream {
     struct trace_stream base;
@@ -23,7 +25,7 @@ struct live_stream {
     struct live_options options;
     int fd;
     int wake_fd;
-    bool is_cancelled;
+    int64_t cancelled_at; /* or 0 */
     bool has_ended;
     struct link_message message;
     struct buffer received;
@@ -82,9 +84,10 @@ static void wait_for_message(struct live_stream *live)
 {
     int64_t now = clock_now(CLOCK_REALTIME) - DELIVERY_TIME, to = live->context->to;
     struct pollfd either[] = {{live->fd, POLLIN}, {live->wake_fd, POLLIN}};
-    if (now > to)
+    bool is_draining = live->options.drains_when_cancelled && LOAD_RELAXED(&live->cancelled_at);
+    if (is_draining ? poll(either, 1, DELIVERY_TIME / NS_PER_MS) == 0 : now > to)
         end_now(live);
-    else
+    else if (!is_draining)
         poll(either, COUNT_OF(either), (int)MIN((to - now) / NS_PER_MS + 1, INT_MAX));
 }
 
@@ -112,7 +115,9 @@ static pk_error *take_chunk(struct live_stream *live, const struct chunk *chunk)
     struct trace_summary *summary = &live->base.summary;
     summary->size += sizeof *header + chunk->stored.size;
     summary->end = MAX(summary->end, header->last_time);
-    if (header->kind == CHUNK_EVENTS && header->first_time > live->context->to) {
+    int64_t cancelled_at = LOAD_RELAXED(&live->cancelled_at);
+    int64_t last = MIN(live->context->to, cancelled_at ? cancelled_at + CLOCK_ERROR : INT64_MAX);
+    if (header->kind == CHUNK_EVENTS && header->first_time > last) {
         live->has_ended = true;
         return NULL;
     }
@@ -149,7 +154,7 @@ static NOINLINE pk_error *next_chunk(struct live_stream *live)
     if (live->options.idle && !live->has_ended)
         TRY(live->options.idle(live->options.context));
     while (!live->decoder.left && !live->has_ended) {
-        if (LOAD_RELAXED(&live->is_cancelled))
+        if (LOAD_RELAXED(&live->cancelled_at) && !live->options.drains_when_cancelled)
             end_now(live);
         else
             TRY(step(live));
@@ -224,7 +229,8 @@ void live_stream_cancel(struct trace_stream *trace)
 {
     struct live_stream *live = CONTAINER_OF(trace, struct live_stream, base);
     int saved_errno = errno;
-    STORE(&live->is_cancelled, true);
+    if (!LOAD_RELAXED(&live->cancelled_at))
+        STORE(&live->cancelled_at, clock_now(CLOCK_REALTIME));
     eventfd_write(live->wake_fd, 1);
     errno = saved_errno;
 }

@@ -66,6 +66,23 @@ int vswprintf_s(wchar_t *to, size_t count, const wchar_t *format, va_list argume
     return is_valid && length < count && length <= INT_MAX ? (int)length : -1;
 }
 
+static int measure(const void *format, bool is_wide, va_list arguments)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    bool is_valid = windows_format(&text, format, is_wide, arguments);
+    return is_valid && text.size <= INT_MAX ? (int)text_give(NULL, 0, &text, is_wide) : -1;
+}
+
+int _vscprintf(const char *format, va_list arguments)
+{
+    return measure(format, false, arguments);
+}
+
+int _vscwprintf(const wchar_t *format, va_list arguments)
+{
+    return measure(format, true, arguments);
+}
+
 /* The body of a variadic function. `call` uses `arguments`. */
 #define RETURN_WITH_ARGUMENTS(call) \
     va_list arguments;              \

@@ -17,6 +17,18 @@ size_t wide_from_utf8(wchar_t *to, size_t room, struct bytes text)
     return count;
 }
 
+size_t text_give(void *to, size_t room, const struct buffer *text, bool is_wide)
+{
+    size_t length = is_wide ? wide_from_utf8(NULL, 0, buffer_bytes(text)) : text->size;
+    if (length >= room)
+        return length;
+    if (is_wide)
+        ((wchar_t *)to)[wide_from_utf8(to, room, buffer_bytes(text))] = 0;
+    else
+        *(char *)(length ? mempcpy(to, text->data, length) : to) = 0;
+    return length;
+}
+
 wchar_t *wide_copy_of(const char *text)
 {
     struct bytes bytes = bytes_of_string(text);
@@ -116,12 +128,22 @@ int wcscpy_s(wchar_t *to, size_t count, const wchar_t *from)
     return copy_whole(to, count, from, from ? wcslen(from) : 0, sizeof *to);
 }
 
+static int copy_part(void *to, size_t room, const void *from, size_t length, size_t most,
+                     size_t width)
+{
+    bool cut = most == _TRUNCATE && room && length == room;
+    int error = copy_whole(to, room, from, length - cut, width);
+    return cut && !error ? STRUNCATE : error;
+}
+
+int strncpy_s(char *to, size_t count, const char *from, size_t most)
+{
+    return copy_part(to, count, from, from ? strnlen(from, MIN(most, count)) : 0, most, sizeof *to);
+}
+
 int wcsncpy_s(wchar_t *to, size_t count, const wchar_t *from, size_t most)
 {
-    size_t length = from ? wcsnlen(from, most < count ? most : count) : 0;
-    bool cut = most == _TRUNCATE && count && length == count;
-    int error = copy_whole(to, count, from, length - cut, sizeof *to);
-    return cut && !error ? STRUNCATE : error;
+    return copy_part(to, count, from, from ? wcsnlen(from, MIN(most, count)) : 0, most, sizeof *to);
 }
 
 int memcpy_s(void *to, size_t room, const void *from, size_t size)

@@ -58,7 +58,9 @@ ULONG CloseTrace(TRACEHANDLE TraceHandle)
         *place = open_traces.items[--open_traces.count];
     if (is_pending) {
         trace->is_closed = true;
-        trace->run->is_over = true;
+        /* A session still delivers what was written before now. */
+        if (!trace->is_live)
+            trace->run->is_over = true;
         trace_cancel(trace);
     }
     pthread_mutex_unlock(&lock);

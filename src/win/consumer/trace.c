@@ -8,6 +8,7 @@
 #include "win/tdh/library.h"
 
 #include <pthread.h>
+#include <strings.h>
 
 enum {
     BUFFER_SIZE = 64 << 10
@@ -22,6 +23,8 @@ static void replace_reader(struct trace *trace, struct reader *reader)
     pthread_mutex_lock(&reader_lock);
     struct reader *old = trace->reader;
     trace->reader = reader;
+    if (reader && trace->is_cancelled)
+        reader_cancel(reader);
     pthread_mutex_unlock(&reader_lock);
     reader_destroy(old);
 }
@@ -29,6 +32,7 @@ static void replace_reader(struct trace *trace, struct reader *reader)
 void trace_cancel(struct trace *trace)
 {
     pthread_mutex_lock(&reader_lock);
+    trace->is_cancelled = trace->is_live;
     if (trace->reader && trace->is_live)
         reader_cancel(trace->reader);
     pthread_mutex_unlock(&reader_lock);
@@ -39,7 +43,8 @@ static ULONG open_reader(struct trace *trace, struct reader **out)
     if (!trace->is_live)
         return result_of(reader_create(&(struct reader_options){&trace->name, 1}, out),
                          ERROR_FILE_CORRUPT);
-    struct reader_options options = {.live = {trace->name, deliver_while_idle, trace}};
+    struct reader_options options = {
+        .live = {trace->name, deliver_while_idle, trace, .drains_when_cancelled = true}};
     ULONG result = result_of_session(reader_create(&options, out));
     return result == ERROR_NOT_SUPPORTED ? ERROR_WMI_INSTANCE_NOT_FOUND : result;
 }
@@ -66,8 +71,9 @@ ULONG trace_reopen(struct trace *trace)
     logfile->BufferSize = has_buffers ? logfile->LogfileHeader.BufferSize : BUFFER_SIZE;
     logfile->EventsLost = logfile->LogfileHeader.EventsLost;
     logfile->IsKernelTrace =
-        summary->windows && (summary->windows->mode & EVENT_TRACE_SYSTEM_LOGGER_MODE ||
-                             strcmp(summary->windows->session_name, KERNEL_LOGGER_NAMEA) == 0);
+        summary->windows ? summary->windows->mode & EVENT_TRACE_SYSTEM_LOGGER_MODE ||
+                               strcmp(summary->windows->session_name, KERNEL_LOGGER_NAMEA) == 0
+                         : trace->is_live && strcasecmp(trace->name, KERNEL_LOGGER_NAMEA) == 0;
     return ERROR_SUCCESS;
 }
 

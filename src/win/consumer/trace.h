@@ -34,6 +34,7 @@ struct trace {
     const char *name; /* of the file or the session */
     bool is_live;
     bool was_read;
+    bool is_cancelled; /* so a reader that replaces this one is too */
     struct arena arena;
     struct run *run; /* the ProcessTrace that has it. This and the next need the handles' lock. */
     bool is_closed;
@@ -55,5 +56,5 @@ ULONG trace_create(EVENT_TRACE_LOGFILEW *logfile, bool is_wide, struct trace **o
 void trace_destroy(struct trace *trace);
 /* Reads the file again from its start, or connects to the session again. */
 ULONG trace_reopen(struct trace *trace);
-/* Ends a wait for a session's events. Safe in any thread. */
+/* Ends a session's events after those that have been written. Safe in any thread. */
 void trace_cancel(struct trace *trace);

@@ -4,6 +4,8 @@
 #include "base/timestamp.h"
 #include "win/common/text.h"
 
+#include <strings.h>
+
 #define FILE_MODES                                                       \
     (EVENT_TRACE_FILE_MODE_SEQUENTIAL | EVENT_TRACE_FILE_MODE_CIRCULAR | \
      EVENT_TRACE_FILE_MODE_APPEND | EVENT_TRACE_FILE_MODE_NEWFILE | EVENT_TRACE_BUFFERING_MODE)
@@ -18,7 +20,7 @@
 
 #define KNOWN_MODES                                                                               \
     ((FILE_MODES & ~EVENT_TRACE_FILE_MODE_APPEND) | HARMLESS_MODES | EVENT_TRACE_REAL_TIME_MODE | \
-     EVENT_TRACE_USE_KBYTES_FOR_SIZE)
+     EVENT_TRACE_USE_KBYTES_FOR_SIZE | EVENT_TRACE_SYSTEM_LOGGER_MODE)
 
 /* What a session keeps for its controller. */
 enum {
@@ -29,6 +31,7 @@ enum {
     KEPT_MAXIMUM_BUFFERS,
     KEPT_FLUSH_TIMER,
     KEPT_CLOCK,
+    KEPT_ENABLE_FLAGS,
     MARK = 0x45545731,
 };
 
@@ -106,6 +109,18 @@ static void choose_buffers(const EVENT_TRACE_PROPERTIES *fields, struct session_
     out->kept[KEPT_MAXIMUM_BUFFERS] = fields->MaximumBuffers;
 }
 
+bool settings_are_of_kernel(const struct session_settings *settings)
+{
+    return settings->kept[KEPT_MARK] == MARK &&
+           (settings->kept[KEPT_MODE] & EVENT_TRACE_SYSTEM_LOGGER_MODE ||
+            strcasecmp(settings->name, KERNEL_LOGGER_NAMEA) == 0);
+}
+
+ULONG settings_enable_flags(const struct session_settings *settings)
+{
+    return settings_are_of_kernel(settings) ? settings->kept[KEPT_ENABLE_FLAGS] : 0;
+}
+
 static bool has_filters(const EVENT_TRACE_PROPERTIES *fields)
 {
     return fields->Wnode.Flags & WNODE_FLAG_VERSIONED_PROPERTIES &&
@@ -135,6 +150,7 @@ ULONG properties_read(struct properties properties, struct session_settings *out
     out->kept[KEPT_MODE] = mode;
     out->kept[KEPT_FLUSH_TIMER] = fields->FlushTimer;
     out->kept[KEPT_CLOCK] = fields->Wnode.ClientContext;
+    out->kept[KEPT_ENABLE_FLAGS] = fields->EnableFlags;
     return ERROR_SUCCESS;
 }
 
@@ -221,7 +237,7 @@ void properties_write_numbers(struct properties properties, const struct session
     out->MaximumFileSize = clamp(settings->size_limit >>
                                  (out->LogFileMode & EVENT_TRACE_USE_KBYTES_FOR_SIZE ? 10 : 20));
     out->FlushTimer = kept[KEPT_FLUSH_TIMER];
-    out->EnableFlags = 0;
+    out->EnableFlags = settings_enable_flags(settings);
 
     /* The pool is counted in buffers of the size that the controller chose. */
     out->BufferSize =

@@ -13,6 +13,9 @@ struct properties {
 ULONG properties_check(struct properties properties);
 /* Leaves the name alone. */
 ULONG properties_read(struct properties properties, struct session_settings *out);
+/* Whether StartTrace made it a kernel logger, and with which EnableFlags; 0 for any other. */
+bool settings_are_of_kernel(const struct session_settings *settings);
+ULONG settings_enable_flags(const struct session_settings *settings);
 /* ERROR_NOT_SUPPORTED unless the session is already as they ask. */
 ULONG properties_check_update(struct properties properties, const struct session_status *status);
 

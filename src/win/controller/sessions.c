@@ -1,7 +1,7 @@
 /* StartTrace, ControlTrace and QueryAllTraces. A session's handle is its serial. */
 #include "trace/pikes/output.h"
 #include "win/common/text.h"
-#include "win/controller/properties.h"
+#include "win/controller/kernel.h"
 
 #include <strings.h>
 
@@ -25,11 +25,15 @@ static ULONG start(TRACEHANDLE *handle, const void *name, struct properties prop
     struct control session;
     struct session_settings *settings = &request.settings;
     TRY_RESULT(read_name(name, properties.is_wide, settings->name));
-    if (strcasecmp(settings->name, KERNEL_LOGGER_NAMEA) == 0)
-        return ERROR_NOT_SUPPORTED;
-    if (IsEqualGUID(&properties.fields->Wnode.Guid, &SystemTraceControlGuid))
+    bool is_kernel_logger = strcasecmp(settings->name, KERNEL_LOGGER_NAMEA) == 0;
+    if (!is_kernel_logger && IsEqualGUID(&properties.fields->Wnode.Guid, &SystemTraceControlGuid))
         return ERROR_INVALID_PARAMETER;
     TRY_RESULT(properties_read(properties, settings));
+    if (is_kernel_logger)
+        memcpy(&settings->guid, &SystemTraceControlGuid, sizeof settings->guid);
+    struct kernel_options sources;
+    TRY_RESULT(kernel_choose_sources(settings, &sources));
+    request.words = sources.words;
     ULONG result = properties_write_name(properties, settings->name);
     if (result)
         return result == ERROR_MORE_DATA ? ERROR_BAD_LENGTH : result;
@@ -66,7 +70,9 @@ static ULONG control(TRACEHANDLE handle, const void *name, struct properties pro
     else if (code == EVENT_TRACE_CONTROL_FLUSH)
         TRY_RESULT(result_of_session(flush(&session)));
     else if (code == EVENT_TRACE_CONTROL_UPDATE)
-        TRY_RESULT(properties_check_update(properties, &session.status));
+        TRY_RESULT(
+            properties_check_update(properties, &session.status)
+                ?: kernel_check_change(&session.status.settings, properties.fields->EnableFlags));
     else if (code != EVENT_TRACE_CONTROL_QUERY)
         return ERROR_NOT_SUPPORTED;
     return properties_write(properties, &session.status);

@@ -76,7 +76,6 @@ static void refusals(const Arguments &)
     EXPECT(Session(3, L"a", 1).start(), ERROR_INVALID_PARAMETER);
     EXPECT(Session(EVENT_TRACE_FILE_MODE_APPEND, L"a").start(), ERROR_NOT_SUPPORTED);
     EXPECT(Session(EVENT_TRACE_PRIVATE_LOGGER_MODE, L"a").start(), ERROR_NOT_SUPPORTED);
-    EXPECT(Session(0, L"a").start(KERNEL_LOGGER_NAMEW), ERROR_NOT_SUPPORTED);
     Session session(0, L"a");
     EXPECT(StartTraceA(NULL, "Test", &session), ERROR_INVALID_PARAMETER);
     EXPECT(QueryTraceA(0, NULL, &session), ERROR_INVALID_PARAMETER);
@@ -199,6 +198,36 @@ static void live(const Arguments &)
     }
 }
 
+/* The consumer is held in its first event, so the others wait in the session's buffers. */
+static void drain(const Arguments &)
+{
+    Session session(EVENT_TRACE_REAL_TIME_MODE);
+    EXPECT(session.start(), 0);
+    EXPECT(session.enable(), 0);
+    Trace trace("Test", PROCESS_TRACE_MODE_REAL_TIME);
+    int before = 0, after = 0;
+    trace.on_event = [&](EVENT_RECORD *record) {
+        USHORT id = record->EventHeader.EventDescriptor.Id;
+        before += id == 2;
+        after += id == 3;
+        if (id != 1)
+            return;
+        for (int i = 0; i < 5000; i++) {
+            emit(2);
+            if (i % 1000 == 999)
+                EXPECT(FlushTraceW(session.handle, NULL, &session), 0);
+        }
+        EXPECT(CloseTrace(trace.handle), ERROR_CTX_CLOSE_PENDING);
+        Sleep(20);
+        emit(3);
+    };
+    emit(1);
+    EXPECT(trace.process(), 0);
+    EXPECT(before, 5000);
+    EXPECT(after, 0);
+    EXPECT(session.stop(), 0);
+}
+
 static void lost(const Arguments &)
 {
     Session session(EVENT_TRACE_REAL_TIME_MODE);
@@ -239,6 +268,7 @@ int main(int argc, char **argv)
     EXPECT(EventRegister(&provider, on_enable, NULL, &registration), 0);
     run_scenario({{"refusals", refusals},
                   {"life", life},
+                  {"drain", drain},
                   {"filters", filters},
                   {"memory", memory},
                   {"live", live},

@@ -67,15 +67,22 @@ PIKES_API int sprintf_s(char *to, size_t count, const char *format, ...);
 PIKES_API int vsprintf_s(char *to, size_t count, const char *format, va_list arguments);
 PIKES_API int swprintf_s(wchar_t *to, size_t count, const wchar_t *format, ...);
 PIKES_API int vswprintf_s(wchar_t *to, size_t count, const wchar_t *format, va_list arguments);
+/* How many characters the text would have, without a terminator. `arguments` can be used again. */
+PIKES_API int _vscprintf(const char *format, va_list arguments);
+PIKES_API int _vscwprintf(const wchar_t *format, va_list arguments);
 /* What does not fit leaves `to` empty, and gives ERANGE. */
 PIKES_API int strcpy_s(char *to, size_t count, const char *from);
 PIKES_API int wcscpy_s(wchar_t *to, size_t count, const wchar_t *from);
 /* With _TRUNCATE as `most`, what does not fit is cut, and gives STRUNCATE. */
+PIKES_API int strncpy_s(char *to, size_t count, const char *from, size_t most);
 PIKES_API int wcsncpy_s(wchar_t *to, size_t count, const wchar_t *from, size_t most);
 #define _TRUNCATE ((size_t)-1)
 #define STRUNCATE 80
 /* What does not fit leaves `to` zeroed, and gives ERANGE. */
 PIKES_API int memcpy_s(void *to, size_t room, const void *from, size_t size);
+/* The absolute path, with no "." or "..". It need not exist. With no `to` it is from malloc. */
+PIKES_API char *_fullpath(char *to, const char *path, size_t count);
+PIKES_API wchar_t *_wfullpath(wchar_t *to, const wchar_t *path, size_t count);
 
 #ifdef __cplusplus
 /* An array brings its own count. */
@@ -88,6 +95,11 @@ template <size_t Count> inline int strcpy_s(char (&to)[Count], const char *from)
 template <size_t Count> inline int wcscpy_s(wchar_t (&to)[Count], const wchar_t *from)
 {
     return wcscpy_s(to, Count, from);
+}
+
+template <size_t Count> inline int strncpy_s(char (&to)[Count], const char *from, size_t most)
+{
+    return strncpy_s(to, Count, from, most);
 }
 
 template <size_t Count> inline int wcsncpy_s(wchar_t (&to)[Count], const wchar_t *from, size_t most)

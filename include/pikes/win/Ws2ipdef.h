@@ -1,0 +1,2 @@
+/* Another name that Windows programs include. */
+#include "winsock2.h"
