@@ -42,6 +42,27 @@ def test_stacks_that_share_a_mapping_hide_no_leak():
 
 
 @pytest.mark.release_only
+@pytest.mark.parametrize("way", ["running", "ended", "arena"])
+def test_stale_words_in_what_glibc_keeps_hide_no_leak(way):
+    report = leaks("--", program("heap/layouts.c"), way)
+    assert (amount(report, "definite"), report["unobserved"]) == ((100, 1), [])
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("way", ["hidden_running", "hidden_ended", "blocked_break"])
+def test_memory_whose_bounds_are_not_known_is_no_pass(way):
+    report = leaks("--", program("heap/layouts.c"), way)
+    [note] = report["unobserved"]
+    assert "may have more leaks" in note and report["status"] in (3, 4)
+
+
+@pytest.mark.release_only
+def test_heaps_of_huge_pages_hide_no_leak(monkeypatch):
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=2")
+    assert amount(leaks("--", program("heap/layouts.c"), "arena"), "definite") == (100, 1)
+
+
+@pytest.mark.release_only
 def test_a_kernel_that_cannot_list_pages_gives_the_same():
     command = [PIKES, "leaks", "--", program("heap/kept.c"), *MEMORY]
     result = run(program("heap/confined.c", "-DREFUSED=SYS_ioctl"), *command, status=None)

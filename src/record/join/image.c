@@ -2,6 +2,7 @@
 #include "record/join/image.h"
 
 #include "base/cleanup.h"
+#include "record/thread_stack.h"
 #include "wire/join.h"
 #include "wire/maps.h"
 
@@ -169,14 +170,34 @@ struct range image_writable_at(const struct process_image *image, uint64_t addre
     return is_found ? image->writable.items[at] : (struct range){0};
 }
 
-/* glibc puts a thread's descriptor at the top of its stack. */
+static bool read_thread_stack(const struct process_image *image, uint64_t descriptor,
+                              struct thread_stack *out)
+{
+    uint64_t words[THREAD_DESCRIPTOR_ROOM / sizeof(uint64_t)];
+    size_t size = MIN(sizeof words, image_writable_at(image, descriptor).end - descriptor);
+    if (!image_read(image, descriptor, words, size))
+        return false;
+    for (size_t i = 0; i + 3 <= size / sizeof *words; i++) {
+        if (thread_stack_is_described(words + i, descriptor + i * sizeof *words, descriptor, out))
+            return true;
+    }
+    return false;
+}
+
 uint64_t image_stack_room(const struct process_image *image, uint64_t sp, uint64_t thread_pointer)
 {
     struct range mapping = image_writable_at(image, sp);
-    bool is_own = mapping.start == image->main_stack.start ||
-                  (thread_pointer > sp && thread_pointer < mapping.end &&
-                   !image_writable_at(image, mapping.start - 1).end);
-    return is_own && mapping.end ? sp - mapping.start : 0;
+    if (!mapping.end)
+        return 0;
+    if (mapping.start == image->main_stack.start)
+        return sp - mapping.start;
+    struct thread_stack stack;
+    if (thread_pointer <= sp || !read_thread_stack(image, thread_pointer, &stack))
+        return 0;
+    uint64_t lowest = MAX(mapping.start, stack.range.start + stack.guard_size);
+    /* In memory that the program provided, it may have a guard that no mapping shows. */
+    bool is_exact = stack.guard_size || !image_writable_at(image, lowest - 1).end;
+    return is_exact && sp > lowest ? sp - lowest : 0;
 }
 
 /* 0 if it cannot be read. */

@@ -12,6 +12,8 @@ enum {
     WORD = sizeof(uint64_t),
     GLIBC_ALIGNMENT = 16,
     GLIBC_OVERLAP = 8, /* a chunk's header starts in the last word of the block before it */
+    GLIBC_IS_MAPPED = 2, /* in a chunk's size: it has a mapping to itself */
+    GLIBC_MOST_PADDING = 64,
     /* A request to io_uring has its own data, and perhaps a buffer that nothing else points to. */
     BLOCKS_PER_REQUEST = 2,
 };
@@ -23,6 +25,7 @@ struct marking {
     struct range libc;     /* empty unless its malloc is in use */
     bool is_certain;       /* the words being read are themselves reachable */
     struct target *leader; /* the lost block whose descendants are being found, or NULL */
+    bool has_unknown_heap;
 };
 
 static void marking_deinit(struct marking *marking)
@@ -120,12 +123,26 @@ static void keep_unjudged(struct marking *marking, const struct heap_process *pr
     }
 }
 
+/* Then the free chunks around it are roots, and what they once held may hide a leak. */
+static bool is_in_unknown_heap(struct marking *marking, struct range block)
+{
+    if (!marking->libc.end || !ranges_hold(&marking->roots.ranges, block.start - WORD))
+        return false;
+    uint64_t header = memory_word(marking->memory, block.start - WORD);
+    uint64_t padding = header - header % GLIBC_ALIGNMENT - (block.end - block.start);
+    return !(header & GLIBC_IS_MAPPED) && padding >= WORD && padding < GLIBC_MOST_PADDING;
+}
+
 static pk_error *remove_blocks(struct marking *marking)
 {
     struct targets *targets = marking->targets;
     range_set *ranges = &marking->roots.ranges;
     for (size_t i = 0; i < targets->count;) {
         struct range range = targets->all[i++].range;
+        /* A joined process has all of its heaps as roots, and knows the freed blocks instead. */
+        marking->has_unknown_heap |= i <= targets->pooled_from &&
+                                     !marking->roots.has_unknown_blocks &&
+                                     is_in_unknown_heap(marking, range);
         TRY_ALLOC(ranges_remove(ranges, range));
         if (i >= targets->pooled_from)
             continue;
@@ -241,7 +258,8 @@ static pk_error *store_verdicts(const struct targets *targets, struct block_tabl
 }
 
 pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process,
-                      const struct held_threads *threads, struct targets *targets, bool is_joined)
+                      const struct held_threads *threads, struct targets *targets, bool is_joined,
+                      const char **doubt)
 {
     CLEANUP(marking_deinit) struct marking marking = {memory, targets};
     marking.roots.has_unknown_blocks = is_joined || process->window;
@@ -255,6 +273,10 @@ pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process
         TRY(find_lost(&marking, process, threads));
     if (memory->is_abandoned)
         return error_new("its scan was interrupted");
+    if (marking.roots.stacks.has_unknown)
+        *doubt = "the bounds of a thread's stack are not known, so it may have more leaks";
+    else if (marking.has_unknown_heap)
+        *doubt = "the bounds of malloc's heap are not known, so it may have more leaks";
     TRY(store_verdicts(targets, &process->blocks));
     /* The next scan may be of a sibling. */
     return process->start.parent ? targets_keep(targets, &process->blocks) : NULL;

@@ -242,6 +242,9 @@ static pk_error *conclude(struct heap_probe *heap, struct scan scan, enum pk_sca
     const char *reason = scan.refusal ? scan.refusal->message : NULL;
     struct scan_writer *writer = &heap->writer;
     pk_error *error = NULL;
+    if (scan.doubt && !scan.refusal)
+        TRY(recorder_note_unobserved(writer->recorder, "heap", scan.process->pid,
+                                     scan.process->name, "%s", scan.doubt));
     if (!scan.process->has_ended)
         error = moment == PK_SCAN_AT_REQUEST
                     ? scan_writer_put(writer, scan.process, scan_writer_now(writer), moment, reason)

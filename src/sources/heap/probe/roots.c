@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 enum {
-    /* glibc gives each arena but the first heaps of this size and alignment. */
+    /* glibc gives each arena but the first heaps of 64 MB, or of four huge pages, so aligned. */
     GLIBC_HEAP_SIZE = 64 << 20,
+    GLIBC_HEAP_ALIGNMENT = 8 << 20,
     GLIBC_HEAP_HEADER = 256,
     /* A parent or a child may have written a shared page, so up to this size they are all read. */
     SMALL_SHARED = 64 << 20,
@@ -44,25 +45,25 @@ static void check_glibc_heap(void *context, uint64_t address, const uint8_t *byt
     struct {
         uint64_t arena, before, size, writable;
     } heap;
-    if (address % GLIBC_HEAP_SIZE || size < sizeof heap)
+    if (address % GLIBC_HEAP_ALIGNMENT || size < sizeof heap)
         return;
     memcpy(&heap, bytes, sizeof heap);
-    if (heap.arena % GLIBC_HEAP_SIZE && heap.arena % GLIBC_HEAP_SIZE < GLIBC_HEAP_HEADER &&
-        heap.before % GLIBC_HEAP_SIZE == 0 && heap.size && heap.size <= heap.writable &&
+    if (heap.arena % GLIBC_HEAP_ALIGNMENT && heap.arena % GLIBC_HEAP_ALIGNMENT < GLIBC_HEAP_HEADER &&
+        heap.before % GLIBC_HEAP_ALIGNMENT == 0 && heap.size && heap.size <= heap.writable &&
         heap.writable <= GLIBC_HEAP_SIZE && heap.writable % (uint64_t)getpagesize() == 0)
         search->is_out_of_memory |=
-            !ranges_add(search->heaps, (struct range){address, address + GLIBC_HEAP_SIZE});
+            !ranges_add(search->heaps, (struct range){address, address + heap.writable});
 }
 
 /* Only a heap that is full leaves no inaccessible end, so no long run of them shares a mapping. */
 static bool find_glibc_heaps(struct remote_memory *memory, struct range range, range_set *heaps)
 {
     enum {
-        MOST_TRIED = 1 << 14
+        MOST_TRIED = 1 << 17
     };
     struct heap_search search = {heaps};
-    uint64_t at = range.start + -range.start % GLIBC_HEAP_SIZE;
-    for (int tried = 0; at < range.end && tried < MOST_TRIED; at += GLIBC_HEAP_SIZE, tried++)
+    uint64_t at = range.start + -range.start % GLIBC_HEAP_ALIGNMENT;
+    for (int tried = 0; at < range.end && tried < MOST_TRIED; at += GLIBC_HEAP_ALIGNMENT, tried++)
         memory_visit(memory, (struct range){at, at + GLIBC_HEAP_HEADER}, PAGES_WRITTEN,
                      check_glibc_heap, &search);
     return !search.is_out_of_memory;

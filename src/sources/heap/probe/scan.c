@@ -139,7 +139,8 @@ static pk_error *mark(struct scanning *scanning, pid_t tid)
 {
     TRY(mappings_read(&scanning->memory.mappings, tid));
     TRY(mark_blocks(&scanning->memory, scanning->scan->process, &scanning->threads,
-                    &scanning->leftovers->targets, scanning->scan->is_joined));
+                    &scanning->leftovers->targets, scanning->scan->is_joined,
+                    &scanning->scan->doubt));
     /* Had it been killed meanwhile, its memory would have read as zeros. */
     return check_identity(scanning);
 }

@@ -23,6 +23,7 @@ struct scan {
 
     bool needs_holding; /* the refusal is only that ptrace may not stop its threads */
     pk_error *refusal;  /* why the blocks got no verdicts, or NULL. The caller owns it. */
+    const char *doubt;  /* why its verdicts may miss leaks, or NULL */
 };
 
 /* It makes passes over the pool, which reach the tracker. An error is the recording's own, and

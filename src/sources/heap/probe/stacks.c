@@ -5,6 +5,7 @@
 #include "sources/heap/probe/stacks.h"
 
 #include "base/bytes.h"
+#include "record/thread_stack.h"
 #include "runtime/side_call.h"
 
 #include <stddef.h>
@@ -12,10 +13,7 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    DESCRIPTOR_ALIGNMENT = 64,
-    /* The descriptor is at the top of the stack, and smaller than this. */
-    DESCRIPTOR_ROOM = 4096,
-    SMALLEST_STACK = 16 << 10,
+    ROBUST_FUTEX_OFFSET = -32,
     SAVED_BY_SIDE_CALL = 96,
     MOST_HANDLER_BYTES = 256 << 10,
     FRAME_ALIGNMENT = 16,
@@ -28,18 +26,13 @@ enum {
 #define DESCRIPTOR_OF(thread_pointer) (thread_pointer)
 #define SAVED_SP_OFFSET offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #define RED_ZONE 128
-#define MOST_ABOVE_DESCRIPTOR (64 << 10) /* padding */
+#define DESCRIPTOR_ALIGNMENT 64
 #else
-#define DESCRIPTOR_OF(thread_pointer) ((thread_pointer)-DESCRIPTOR_ROOM / 2)
+#define DESCRIPTOR_OF(thread_pointer) ((thread_pointer)-THREAD_DESCRIPTOR_ROOM / 2)
 #define SAVED_SP_OFFSET offsetof(ucontext_t, uc_mcontext.sp)
 #define RED_ZONE 0
-#define MOST_ABOVE_DESCRIPTOR (1 << 20) /* the thread-local variables */
+#define DESCRIPTOR_ALIGNMENT 16
 #endif
-
-struct thread_stack {
-    struct range range;
-    uint64_t guard_size; /* 0 if the program provided the memory */
-};
 
 void stack_use_deinit(struct stack_use *use)
 {
@@ -54,16 +47,13 @@ static bool holds(struct range range, uint64_t address)
     return address >= range.start && address < range.end;
 }
 
-/* The start, the size and the guard's size are neighbours in it. The first thread's has none. */
 static bool read_descriptor(struct remote_memory *memory, uint64_t descriptor,
                             struct thread_stack *out)
 {
-    for (uint64_t at = descriptor; at < descriptor + DESCRIPTOR_ROOM; at += WORD) {
-        uint64_t start = memory_word(memory, at), size = memory_word(memory, at + WORD);
-        *out = (struct thread_stack){{start, start + size},
-                                     memory_word(memory, at + 2 * (uint64_t)WORD)};
-        if (start && start < descriptor && size >= SMALLEST_STACK && out->guard_size < size &&
-            out->range.end > at && out->range.end - descriptor <= MOST_ABOVE_DESCRIPTOR &&
+    for (uint64_t at = descriptor; at < descriptor + THREAD_DESCRIPTOR_ROOM; at += WORD) {
+        const uint64_t words[] = {memory_word(memory, at), memory_word(memory, at + WORD),
+                                  memory_word(memory, at + 2 * (uint64_t)WORD)};
+        if (thread_stack_is_described(words, at, descriptor, out) &&
             mappings_gapless_end(&memory->mappings, out->range) == out->range.end)
             return true;
     }
@@ -139,11 +129,13 @@ static struct range main_stack(const struct remote_memory *memory)
 }
 
 static pk_error *add_thread(struct stack_use *use, struct remote_memory *memory,
-                            const struct held_thread *thread)
+                            const struct held_thread *thread, bool is_first)
 {
     struct thread_stack stack;
-    if (!read_descriptor(memory, DESCRIPTOR_OF(thread->thread_pointer), &stack))
+    if (!read_descriptor(memory, DESCRIPTOR_OF(thread->thread_pointer), &stack)) {
         stack.range = main_stack(memory);
+        use->has_unknown |= !is_first;
+    }
     /* A signal stack may be cut from the thread's own, and then its lowest frame counts. */
     uint64_t lowest = UINT64_MAX, sp = thread->stack_start;
     for (int i = 0; sp && i < MOST_STACK_SWITCHES; i++) {
@@ -159,23 +151,52 @@ static pk_error *add_thread(struct stack_use *use, struct remote_memory *memory,
 struct ended_search {
     struct stack_use *use;
     struct remote_memory *memory;
+    size_t without_bounds; /* descriptors, of which the first thread's may be one */
     bool is_out_of_memory;
 };
 
+/* Each descriptor has the kernel's list of the robust mutexes that the thread holds. */
+static bool is_empty_robust_list(struct remote_memory *memory, uint64_t at)
+{
+    return memory_word(memory, at) == at &&
+           memory_word(memory, at + WORD) == (uint64_t)ROBUST_FUTEX_OFFSET;
+}
+
+static bool has_empty_robust_list(struct remote_memory *memory, uint64_t descriptor)
+{
+    for (uint64_t at = descriptor; at < descriptor + THREAD_DESCRIPTOR_ROOM; at += WORD) {
+        if (is_empty_robust_list(memory, at))
+            return true;
+    }
+    return false;
+}
+
+/* For a word that holds its own address. On AArch64, what is before the list points to no block. */
+static bool starts_descriptor(struct remote_memory *memory, uint64_t at)
+{
+#if defined(__x86_64__)
+    return memory_word(memory, at + 2 * (uint64_t)WORD) == at;
+#else
+    return is_empty_robust_list(memory, at);
+#endif
+}
+
 /*
- * glibc keeps the stack of a thread that has ended, and uses only its descriptor, which on x86-64
- * has its own address in words 0 and 2. Memory that the program provided is its own again.
+ * glibc keeps the stack of a thread that has ended, and uses only its descriptor. Memory that the
+ * program provided is its own again.
  */
 static void find_ended(void *context, uint64_t address, const uint8_t *bytes, size_t size)
 {
     struct ended_search *search = context;
-    for (size_t i = -address % DESCRIPTOR_ALIGNMENT; i + 3 * (size_t)WORD <= size;
-         i += DESCRIPTOR_ALIGNMENT) {
+    for (size_t i = -address % DESCRIPTOR_ALIGNMENT; i + WORD <= size; i += DESCRIPTOR_ALIGNMENT) {
         uint64_t at = address + i;
         struct thread_stack stack;
-        if (load_u64(bytes + i) == at && load_u64(bytes + i + 2 * (size_t)WORD) == at &&
-            !ranges_hold(&search->use->whole, at) && read_descriptor(search->memory, at, &stack) &&
-            stack.guard_size)
+        if (load_u64(bytes + i) != at || !starts_descriptor(search->memory, at) ||
+            ranges_hold(&search->use->whole, at))
+            continue;
+        if (!read_descriptor(search->memory, at, &stack))
+            search->without_bounds += has_empty_robust_list(search->memory, at);
+        else if (stack.guard_size)
             search->is_out_of_memory |=
                 !ranges_add(&search->use->unused, (struct range){stack.range.start, at});
     }
@@ -185,12 +206,14 @@ pk_error *stack_use_find(struct stack_use *use, struct remote_memory *memory,
                          const struct held_threads *threads, const range_set *candidates)
 {
     for (size_t i = 0; i < threads->all.count; i++) {
-        if (threads->all.items[i].stack_start)
-            TRY(add_thread(use, memory, &threads->all.items[i]));
+        const struct held_thread *thread = &threads->all.items[i];
+        if (thread->stack_start)
+            TRY(add_thread(use, memory, thread, thread->tid == threads->pid));
     }
     struct ended_search search = {use, memory};
     for (size_t i = 0; i < candidates->count; i++)
         memory_visit(memory, candidates->items[i], PAGES_WRITTEN, find_ended, &search);
     TRY_ALLOC(!search.is_out_of_memory);
+    use->has_unknown |= search.without_bounds > 1;
     return NULL;
 }

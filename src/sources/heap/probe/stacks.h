@@ -9,6 +9,7 @@ struct stack_use {
     range_set below;   /* the parts of those under their stack pointers */
     range_set unused;  /* of ended threads, and of signal stacks */
     range_set on_side; /* what threads have on stacks of pikes' own */
+    bool has_unknown;  /* a thread's bounds were not found, so its stale words may hold blocks */
 };
 
 /* The stacks of ended threads are looked for in `candidates`. */

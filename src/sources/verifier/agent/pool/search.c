@@ -1,6 +1,7 @@
 /* Other threads keep running and may unmap anything, so all memory is read through the kernel. */
 #include "sources/verifier/agent/pool/search.h"
 
+#include "runtime/stack_bounds.h"
 #include "sources/verifier/agent/pool/pool.h"
 #include "wire/maps.h"
 #include "wire/syscall.h"
@@ -140,8 +141,14 @@ static void scan_mapping(struct search *search, const struct pk_mapping *mapping
         strstr(mapping->path, "/libpikes-verifier.so"))
         return;
     if (here - start < end - start) {
-        if (!with_own_stack && strstr(mapping->path, "[stack]"))
+        bool is_first = strstr(mapping->path, "[stack]");
+        if (is_first && !with_own_stack)
             return;
+        /* From glibc 2.42 a guard is no mapping, and other threads' stacks may be below it. */
+        uintptr_t low = is_first ? start : here & -verifier.page_size;
+        while (low > start && pk_is_readable(low - sizeof low))
+            low -= verifier.page_size;
+        scan_outside_spans(search, start, low);
         start = here;
     }
     scan_outside_spans(search, start, end);
