@@ -77,6 +77,9 @@ pikes_preloaded(join)
 target_link_options(pikes_agent_join PRIVATE LINKER:--wrap=secure_getenv)
 set(preloaded_objects ${heap_objects})
 pikes_preloaded(verifier)
+# Before glibc 2.34 the aio functions are there. Its hooks must find them for a plug-in too.
+target_link_libraries(pikes_agent_verifier PRIVATE -Wl,--push-state,--no-as-needed rt
+  -Wl,--pop-state)
 # Each malloc and free passes through six of these files.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   file(GLOB pool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sources/verifier/agent/pool/*.c)

@@ -18,8 +18,17 @@ if(NOT CMAKE_CROSSCOMPILING)
   install(DIRECTORY ${pages} DESTINATION share/man)
 endif()
 
+set(CPACK_GENERATOR DEB)
+if(PIKES_PORTABLE)
+  set(CPACK_GENERATOR TGZ)
+  # Only the tool looks in that folder. Every other library is linked in.
+  set_target_properties(pikes_tool PROPERTIES INSTALL_RPATH $ORIGIN/../lib/pikes)
+  file(REAL_PATH ${PIKES_PORTABLE}/libraries/lib/libmicrohttpd.so.12 http_library)
+  install(FILES ${http_library} DESTINATION lib/pikes RENAME libmicrohttpd.so.12)
+  install(DIRECTORY ${PIKES_PORTABLE}/libraries/licenses DESTINATION share/doc/pikes)
+endif()
+
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_FILE_NAME pikes-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
   set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
   set(CPACK_PACKAGE_CONTACT "The pikes project")

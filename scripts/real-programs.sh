@@ -1,27 +1,13 @@
 #!/bin/sh
 # "real-programs.sh FOLDER [NAME]": fetches from Debian, once, the programs that "./dev test real"
 # runs. The servers are unpacked, not installed, so none is started; git and libuv are built from
-# source for their test suites. apt gets lists of its own, so this machine's are not touched.
-# Lua's source is what "./dev bench system" compiles.
+# source for their test suites. Lua's source is what "./dev bench system" compiles.
 set -eu
 folder=$(realpath -m "$1")
 state=$folder/apt
 
-private_apt() {
-    apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$state/sources" \
-        -o Dir::State::Lists="$state/lists" -o Dir::Cache="$state" -o Debug::NoLocking=1 \
-        -o APT::Sandbox::User="$(id -un)" "$@" >&2
-}
-
-# The machine's own Debian archives. Sources come from the release, which changes least.
-update_lists() {
-    [ ! -d "$state" ] || return 0
-    mkdir -p "$state/sources" "$state/lists/partial" "$state/archives/partial"
-    # shellcheck disable=SC2016
-    apt-get indextargets --format '$(REPO_URI) $(RELEASE) main' 'Origin: Debian' | sort -u |
-        sed 's/^/deb /; / [a-z]* main$/ { p; s/^deb/deb-src/; }' >"$state/sources/debian.list"
-    private_apt update
-}
+# shellcheck source=scripts/private-apt.sh
+. "$(dirname "$0")/private-apt.sh"
 
 # unpack PACKAGE...: with whatever they need that this machine lacks.
 unpack() {
@@ -30,12 +16,6 @@ unpack() {
         dpkg-deb -x "$package" .
         rm "$package"
     done
-}
-
-fetch_source() {
-    private_apt source "$1"
-    mv "$1"-*/ source
-    rm "$1"_*
 }
 
 make_git() {

@@ -167,7 +167,7 @@ def test_code_in_traced_programs_needs_only_libc():
     assert agents
     for library in BUILD / "libpikes.so", *agents:
         libraries = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library).stdout)
-        assert all(re.match(r"libc\.|libdl\.|libpthread\.|ld-linux", name) for name in libraries)
+        assert all(re.match(r"lib(c|dl|pthread|rt)\.|ld-linux", name) for name in libraries)
         symbols = re.findall(r" U (\S+)", run("nm", "-D", library).stdout)
         assert [symbol for symbol in symbols if "@GLIBC_" not in symbol] == [], library
 

@@ -17,7 +17,8 @@ README = (ROOT / "README.md").read_text()
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, cwd=folder, timeout=300)
+    settings = ["--config", BUILD / "CPackConfig.cmake", "-G", "DEB;TGZ"]
+    run("cpack", *settings, "-B", folder, cwd=folder, timeout=300)
     return folder
 
 

@@ -1,4 +1,5 @@
-/* Loses 100 bytes, whose address stays where only the layout of glibc's memory shows it to be stale. */
+/* Loses 100 bytes, whose address stays where only the layout of glibc's memory shows it to be
+ * stale. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <semaphore.h>

@@ -11,7 +11,7 @@
 enum {
     WORD = sizeof(uint64_t),
     GLIBC_ALIGNMENT = 16,
-    GLIBC_OVERLAP = 8, /* a chunk's header starts in the last word of the block before it */
+    GLIBC_OVERLAP = 8,   /* a chunk's header starts in the last word of the block before it */
     GLIBC_IS_MAPPED = 2, /* in a chunk's size: it has a mapping to itself */
     GLIBC_MOST_PADDING = 64,
     /* A request to io_uring has its own data, and perhaps a buffer that nothing else points to. */

@@ -48,7 +48,8 @@ static void check_glibc_heap(void *context, uint64_t address, const uint8_t *byt
     if (address % GLIBC_HEAP_ALIGNMENT || size < sizeof heap)
         return;
     memcpy(&heap, bytes, sizeof heap);
-    if (heap.arena % GLIBC_HEAP_ALIGNMENT && heap.arena % GLIBC_HEAP_ALIGNMENT < GLIBC_HEAP_HEADER &&
+    if (heap.arena % GLIBC_HEAP_ALIGNMENT &&
+        heap.arena % GLIBC_HEAP_ALIGNMENT < GLIBC_HEAP_HEADER &&
         heap.before % GLIBC_HEAP_ALIGNMENT == 0 && heap.size && heap.size <= heap.writable &&
         heap.writable <= GLIBC_HEAP_SIZE && heap.writable % (uint64_t)getpagesize() == 0)
         search->is_out_of_memory |=
