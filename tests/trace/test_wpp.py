@@ -212,6 +212,31 @@ def test_the_pdb_that_a_trace_names_comes_from_a_server(driver, is_merged):
     assert server.asked == [path]
 
 
+def test_a_pdb_of_another_build_is_told_only_if_it_lacks_a_format(driver):
+    other = wpp.provider_pdb(driver).replace(etl.guid(driver.guid), etl.guid(wpp.GUID))
+    assert not pikes("dump", save(other, *DRIVER_MESSAGES), "--symbols", driver.pdb).stderr
+    result = pikes("dump", save(other, message(2, 99)), "--symbols", driver.pdb)
+    assert "shop.pdb: it is of another build" in result.stderr
+
+
+def test_an_image_leads_to_its_pdb(driver):
+    store = Path("store", "shop.pdb", driver.pdb_key)
+    store.mkdir(parents=True)
+    shutil.copy(driver.pdb, store)
+    shutil.copy(driver.dll, "shop.sys")
+    os.mkdir("traces")
+    Path(save(*DRIVER_MESSAGES)).rename("traces/t.etl")
+    check_driver("traces/t.etl", "--symbols", "srv*store", "--symbols", "shop.sys")
+    words = ("-i", driver.dll, "-displayonly", "-noprefix")
+    assert pikes("tracefmt", "traces/t.etl", *words).stdout.endswith("size 9\n")
+
+
+def test_formats_can_be_checked(driver):
+    assert pikes("manifest", "check", driver.pdb).stdout.endswith(": 2 WPP messages, 0 errors\n")
+    Path(TMF).write_text(source() + typev(10, "%10!s!", "a, ItemNovel"))
+    assert "unknown type ItemNovel" in pikes("manifest", "check", TMF, status=1).stderr
+
+
 def tracefmt(*words, **variables):
     return pikes("tracefmt", "t.etl", *words, env={**os.environ, "TZ": "EST5", **variables})
 

@@ -6,6 +6,9 @@
 #include "cli/commands/manifest.h"
 #include "cli/core/console.h"
 #include "schema/predefined.h"
+#include "schema/wpp/items.h"
+#include "schema/wpp/message_schema.h"
+#include "trace/wpp/search.h"
 
 #include <stdio.h>
 
@@ -124,12 +127,44 @@ static pk_error *print_summary(const struct manifest *manifest)
     return console_print(&line);
 }
 
+static pk_error *find_unknown_type(const char *path, const struct wpp_formats *formats)
+{
+    for (size_t i = 0; i < formats->all.count; i++) {
+        const char *type = wpp_unknown_type(formats->all.items[i]);
+        if (type)
+            return error_new("%s: %s has the unknown type %s", path, formats->all.items[i]->name,
+                             type);
+    }
+    return formats->all.count ? NULL : error_new("%s: it has no WPP formats", path);
+}
+
+/* Of a .tmf file or a PDB. Each message is a provider of its own. */
+static pk_error *check_formats(const char *path, struct report *report)
+{
+    CLEANUP(wpp_formats_deinit) struct wpp_formats formats = {0};
+    TRY(wpp_formats_add_file(&formats, path));
+    TRY(find_unknown_type(path, &formats));
+    for (size_t i = 0; report && i < formats.all.count; i++) {
+        const struct wpp_schema *schema;
+        TRY(wpp_schema_create(formats.all.items[i], sizeof(uint64_t), false, &formats.arena,
+                              &schema));
+        put_provider(&report->lists[PROVIDERS], &schema->provider);
+    }
+    if (report)
+        return NULL;
+    AUTO_BUFFER struct buffer line = {0};
+    terminal_printf(&line, "%s: %zu WPP message%s, 0 errors\n", path, formats.all.count,
+                    plural(formats.all.count));
+    return console_print(&line);
+}
+
 /* `report` is NULL for text. A file that cannot be read does not stop the others. */
 static pk_error *check_file(const char *path, struct report *report, int *status)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct manifest manifest;
-    pk_error *error = manifest_load(path, &arena, &manifest);
+    struct manifest manifest = {0};
+    bool is_wpp = wpp_is_format_name(path);
+    pk_error *error = is_wpp ? check_formats(path, report) : manifest_load(path, &arena, &manifest);
     if (error || manifest.error_count)
         *status = EXIT_FAILED;
     if (error) {
@@ -139,6 +174,8 @@ static pk_error *check_file(const char *path, struct report *report, int *status
         error_destroy(error);
         return NULL;
     }
+    if (is_wpp)
+        return NULL;
     manifest_print_problems(&manifest);
     if (!report)
         return print_summary(&manifest);
@@ -168,7 +205,8 @@ const struct command command_manifest_check = {
     .name = "check",
     .summary = "Report every error in manifests, each with its file and line.",
     .operands = "FILE...",
-    .details = "The exit status is 1 if there is an error. Warnings leave it at 0.\n",
+    .details = "The exit status is 1 if there is an error. Warnings leave it at 0.\n"
+"It also checks the WPP formats of a .tmf or .pdb file.\n",
     .options = {options},
     .run = run,
 };

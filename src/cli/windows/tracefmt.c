@@ -81,16 +81,18 @@ static pk_error *add_option(struct request *request, const char *name, const cha
     return NULL;
 }
 
-/* An image stands for the PDB files that are beside it. */
-static pk_error *add_file(struct request *request, int id, char *path)
+/* An image says which PDB to look for, and that may be beside it. */
+static pk_error *add_file(struct request *request, int id, const char *path)
 {
     TRY(windows_path_check(path));
     if (access(path, R_OK) != 0)
         return error_errno(errno, "%s", path);
     if (id == FORMAT_FILES)
         return add_option(request, "--manifest", path);
-    path[folder_length(path)] = 0;
-    return add_option(request, "--symbols", *path ? path : ".");
+    const char *folder = arena_copy(&request->arena, path, (size_t)folder_length(path));
+    TRY_ALLOC(folder);
+    TRY(add_option(request, "--symbols", path));
+    return add_option(request, "--symbols", *folder ? folder : ".");
 }
 
 static pk_error *add_value(struct request *request, int id, const char *value)
@@ -218,7 +220,7 @@ const struct command command_tracefmt = {
     .operands = "FILE... [FLAGS]",
     .details = "  -p PATH, -r PATH      folders of .tmf and PDB files, or a symbol path\n"
                "  -tmf FILE, -pdb FILE  one file of formats; -man FILE for a manifest\n"
-               "  -i IMAGE              a program or driver whose PDB is beside it\n"
+               "  -i IMAGE              a program or driver whose PDB is beside it or in -r\n"
                "  -o FILE               the messages; FmtFile.txt if not given\n"
                "  -display              print them too; -displayonly writes no such file\n"
                "  -nosummary            write no FILE.sum or FmtSum.txt; -summaryonly only that\n"

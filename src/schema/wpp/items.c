@@ -119,6 +119,15 @@ bool wpp_item_is_known(const char *type)
     return find_item(type);
 }
 
+const char *wpp_unknown_type(const struct wpp_format *format)
+{
+    for (size_t i = 0; i < format->argument_count; i++) {
+        if (!find_item(format->arguments[i].type))
+            return format->arguments[i].type;
+    }
+    return NULL;
+}
+
 /* "Low,High" or "Low=4,High", counted as in a C enum. A set's names are those of its bits. */
 static pk_error *read_list(const char *list, bool is_set, struct arena *arena,
                            struct schema_names *out)

@@ -6,6 +6,8 @@
 
 /* Whether pikes knows how an argument of this type is laid out. */
 bool wpp_item_is_known(const char *type);
+/* The first of its types that is not; or NULL. */
+const char *wpp_unknown_type(const struct wpp_format *format);
 
 /*
  * Fills in all but the field's name; an unknown type takes the rest of the payload. `conversion` is

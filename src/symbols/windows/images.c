@@ -170,8 +170,7 @@ static pk_error *consider(struct symbol_query *query, const char *file, const ch
 /* A wrong file is worth a warning only if the right one is nowhere. */
 static pk_error *run_search(struct search search, const char *name, const char *key)
 {
-    search.query = (struct symbol_query){name, key, consider, search.image->windows->owner->packed,
-                                         search.query.skips_servers};
+    search.query = (struct symbol_query){name, key, consider, search.image->windows->owner->packed};
     pk_error *error = symbol_path_search(&search.image->windows->path, &search.query);
     if (search.refusal && !search.query.is_found)
         warning_send(&search.image->windows->path.warnings, "%s; it is not used for %s",
@@ -277,17 +276,36 @@ pk_error *windows_symbols_open(const struct code_module *module, struct symbol_s
     return find_files(image);
 }
 
-pk_error *windows_pdb_use(struct symbol_search *search, const struct pdb_request *request)
+pk_error *windows_pdb_use(struct symbol_search *search, const struct pdb_request *request,
+                          pk_error **refusal)
 {
     if (!search->windows)
         TRY(start_search(search));
     CLEANUP(drop_pdb)
-    struct image image = {.windows = search->windows,
-                          .module = &(struct code_module){.name = "the trace's messages"}};
+    struct image image = {.windows = search->windows, .module = &(struct code_module){0}};
     char key[KEY_SIZE];
-    TRY(run_search((struct search){{.skips_servers = !request->asks_servers}, &image, read_pdb},
-                   request->path, format_pdb_key(&request->identity, key)));
-    return image.pdb_file.size ? request->use(request->context, &image.pdb) : NULL;
+    struct search for_pdb = {{request->path, format_pdb_key(&request->identity, key), consider,
+                              search->packed, .skips_servers = !request->asks_servers},
+                             &image, read_pdb};
+    pk_error *error = symbol_path_search(&search->windows->path, &for_pdb.query);
+    if (!for_pdb.query.is_found) {
+        *refusal = error_first(*refusal, for_pdb.refusal);
+        return error;
+    }
+    error_destroy(for_pdb.refusal);
+    return error ?: request->use(request->context, &image.pdb);
+}
+
+pk_error *windows_image_pdb(const char *file, struct arena *arena, const char **path,
+                            struct pdb_identity *identity)
+{
+    CLEANUP(drop_pe) struct image image = {0};
+    *path = NULL;
+    TRY(map_file(file, file, &image.pe_file));
+    TRY(pe_init(&image.pe, image.pe_file, file));
+    *identity = image.pe.pdb;
+    TRY_ALLOC(!image.pe.pdb_path || (*path = arena_strdup(arena, image.pe.pdb_path)));
+    return NULL;
 }
 
 pk_error *windows_pdb_use_file(const char *file, const char *origin, pdb_user *use, void *context)

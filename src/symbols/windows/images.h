@@ -23,7 +23,14 @@ struct pdb_request {
     void *context;
 };
 
-/* For what else a PDB holds than names. That it is not found is no error. */
-pk_error *windows_pdb_use(struct symbol_search *search, const struct pdb_request *request);
+/*
+ * For what else a PDB holds than names. That it is not found is no error. If a wrong file was
+ * found, *refusal then says why, unless it holds an error already.
+ */
+pk_error *windows_pdb_use(struct symbol_search *search, const struct pdb_request *request,
+                          pk_error **refusal);
+/* Which PDB belongs to an image. *path is NULL if it names none. */
+pk_error *windows_image_pdb(const char *file, struct arena *arena, const char **path,
+                            struct pdb_identity *identity);
 /* `origin` is for errors. */
 pk_error *windows_pdb_use_file(const char *file, const char *origin, pdb_user *use, void *context);

@@ -39,6 +39,8 @@ struct wpp_search {
     struct map sought;   /* PDBs that traces name, by identity and whether servers were asked */
     struct map tried;    /* traces, by the address of their path */
     struct map reported; /* GUIDs */
+    struct wpp_clues images; /* the PDBs of the programs that the user named */
+    pk_error *refusal; /* of a PDB with the right name; told only if some format is missing */
     struct arena arena;
 };
 
@@ -56,7 +58,7 @@ static bool has_extension(const char *name, const char *extension)
     return dot && !strcasecmp(dot, extension);
 }
 
-static bool is_format_name(const char *name)
+bool wpp_is_format_name(const char *name)
 {
     return has_extension(name, ".tmf") || has_extension(name, ".pdb");
 }
@@ -74,7 +76,7 @@ static pk_error *list_folder(struct wpp_search *search, const char *folder, int 
         const char *name = entries[i]->d_name;
         bool may_enter = depth > 0 || (depth < 0 && !strcasecmp(name, "tmf"));
         if (!error && *name != '.' && search->entries++ < MOST_ENTRIES &&
-            (is_format_name(name) || (may_enter && entries[i]->d_type != DT_REG))) {
+            (wpp_is_format_name(name) || (may_enter && entries[i]->d_type != DT_REG))) {
             const char *path = arena_printf(&search->arena, "%s/%s", folder, name);
             error = path ? list_path(search, path, may_enter ? MAX(depth - 1, 0) : 0)
                          : error_no_memory();
@@ -93,9 +95,22 @@ static pk_error *list_path(struct wpp_search *search, const char *path, int dept
     TRY_ALLOC(map_put(&search->listed, bytes_of_string(path), search));
     if (S_ISDIR(status.st_mode))
         return list_folder(search, path, depth);
-    if (S_ISREG(status.st_mode) && is_format_name(path))
+    if (S_ISREG(status.st_mode) && wpp_is_format_name(path))
         TRY_ALLOC(
             ARRAY_PUSH(&search->files, (struct format_file){path, path + folder_length(path)}));
+    return NULL;
+}
+
+static pk_error *tolerate(const struct wpp_search *search, pk_error *error)
+{
+    return error_tolerate(error, &search->symbols->warnings, "some WPP formats may be missing");
+}
+
+static pk_error *list_image(struct wpp_search *search, const char *path)
+{
+    struct wpp_pdb pdb = {.is_of_provider = true};
+    TRY(tolerate(search, windows_image_pdb(path, &search->arena, &pdb.path, &pdb.identity)));
+    TRY_ALLOC(!pdb.path || ARRAY_PUSH(&search->images.pdbs, pdb));
     return NULL;
 }
 
@@ -104,8 +119,14 @@ static pk_error *list_paths(struct wpp_search *search, const char *text)
 {
     char *rest = arena_strdup(&search->arena, text);
     TRY_ALLOC(rest);
-    while (rest)
-        TRY(list_path(search, strsep(&rest, ";"), DEEPEST_FOLDER));
+    while (rest) {
+        const char *path = strsep(&rest, ";");
+        struct stat status;
+        bool is_image = (has_extension(path, ".sys") || has_extension(path, ".dll") ||
+                         has_extension(path, ".exe")) &&
+                        !stat(path, &status) && S_ISREG(status.st_mode);
+        TRY(is_image ? list_image(search, path) : list_path(search, path, DEEPEST_FOLDER));
+    }
     return NULL;
 }
 
@@ -142,6 +163,8 @@ static void search_deinit(struct wpp_search *search)
 {
     wpp_formats_deinit(&search->formats);
     ARRAY_DEINIT(&search->files);
+    ARRAY_DEINIT(&search->images.pdbs);
+    error_destroy(search->refusal);
     map_deinit(&search->listed);
     map_deinit(&search->sought);
     map_deinit(&search->tried);
@@ -195,11 +218,6 @@ static bool is_found(struct wanted *wanted)
                 wpp_formats_find(&wanted->search->formats, wanted->guid, wanted->number));
 }
 
-static pk_error *tolerate(const struct wpp_search *search, pk_error *error)
-{
-    return error_tolerate(error, &search->symbols->warnings, "some WPP formats may be missing");
-}
-
 /* Of those whose name starts with `start` and ends in `extension`. */
 static pk_error *read_files(struct wanted *wanted, const char *start, const char *extension)
 {
@@ -241,7 +259,7 @@ static pk_error *read_named_pdbs(struct wanted *wanted, const struct wpp_clues *
         TRY_ALLOC(map_put(&search->sought, MAP_KEY(key), search));
         struct pdb_request request = {pdb->path, pdb->identity, asks_servers, add_pdb,
                                       &search->formats};
-        TRY(tolerate(search, windows_pdb_use(search->symbols, &request)));
+        TRY(tolerate(search, windows_pdb_use(search->symbols, &request, &search->refusal)));
     }
     return NULL;
 }
@@ -252,9 +270,11 @@ static pk_error *look(struct wanted *wanted, const struct wpp_clues *clues)
     TRY(list_beside(wanted->search, clues->trace));
     TRY(read_files(wanted, guid_format(wanted->guid, name), ".tmf"));
     TRY(read_named_pdbs(wanted, clues, true, false));
+    TRY(read_named_pdbs(wanted, &wanted->search->images, true, false));
     TRY(read_files(wanted, "", ".tmf"));
     TRY(read_named_pdbs(wanted, clues, false, false));
     TRY(read_files(wanted, "", ".pdb"));
+    TRY(read_named_pdbs(wanted, &wanted->search->images, true, true));
     TRY(read_named_pdbs(wanted, clues, true, true));
     return read_named_pdbs(wanted, clues, false, true);
 }
@@ -279,6 +299,7 @@ pk_error *wpp_search_report(struct wpp_search *search, const struct wpp_clues *c
     TRY_ALLOC(map_put(&search->reported, MAP_KEY(*guid), search));
     char name[GUID_TEXT_SIZE];
     guid_format(guid, name);
+    TRY(tolerate(search, TAKE_POINTER(search->refusal)));
     if (search->reported.count > MOST_WARNINGS)
         warning_send(&search->symbols->warnings,
                      "more WPP messages have no format; \"pikes info\" lists them");
@@ -288,18 +309,6 @@ pk_error *wpp_search_report(struct wpp_search *search, const struct wpp_clues *c
                      "or give its folder with --symbols",
                      clues->trace, number, name, name, likely_pdb(clues) ?: "the program's PDB");
     return NULL;
-}
-
-static void report_unknown_type(const struct wpp_search *search, const struct wpp_format *format)
-{
-    for (size_t i = 0; i < format->argument_count; i++) {
-        if (wpp_item_is_known(format->arguments[i].type))
-            continue;
-        warning_send(&search->symbols->warnings,
-                     "WPP message %s has the unknown type %s; from there on it is shown in hex",
-                     format->name, format->arguments[i].type);
-        return;
-    }
 }
 
 pk_error *wpp_search_find(struct wpp_search *search, const struct wpp_clues *clues,
@@ -312,7 +321,10 @@ pk_error *wpp_search_find(struct wpp_search *search, const struct wpp_clues *clu
         TRY(look(&wanted, clues));
         TRY_ALLOC(is_found(&wanted) || map_put(&search->tried, MAP_KEY(clues->trace), search));
     }
-    if ((*out = wanted.found))
-        report_unknown_type(search, *out);
+    const char *unknown = (*out = wanted.found) ? wpp_unknown_type(*out) : NULL;
+    if (unknown)
+        warning_send(&search->symbols->warnings,
+                     "WPP message %s has the unknown type %s; from there on it is shown in hex",
+                     (*out)->name, unknown);
     return NULL;
 }

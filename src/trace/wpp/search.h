@@ -32,7 +32,9 @@ pk_error *wpp_search_find(struct wpp_search *search, const struct wpp_clues *clu
 pk_error *wpp_search_report(struct wpp_search *search, const struct wpp_clues *clues,
                             const struct pikes_guid *guid, uint16_t number);
 
-/* Whether it is a .tmf or .pdb file, by its name, or a folder that the search would find one in. */
+/* Whether it ends in .tmf or .pdb. */
+bool wpp_is_format_name(const char *name);
+/* Whether it is such a file, or a folder that the search would find one in. */
 bool wpp_path_has_formats(const char *path);
 /* Adds the formats of a .tmf or .pdb file. A fault costs only a part, and gives the error. */
 pk_error *wpp_formats_add_file(struct wpp_formats *formats, const char *path);
