@@ -222,6 +222,13 @@ def test_windows_traces():
         shell(convert)
 
 
+def test_wpp():
+    Path("driver.etl").symlink_to(corpus("wpp/wpptypes-sample.etl"))
+    Path("tmf").symlink_to(corpus("wpp/tmf"))
+    with follow("wpp.md"):
+        pass
+
+
 def test_porting():
     try:
         run_page("porting.md")

@@ -206,7 +206,7 @@ const struct command command_manifest_check = {
     .summary = "Report every error in manifests, each with its file and line.",
     .operands = "FILE...",
     .details = "The exit status is 1 if there is an error. Warnings leave it at 0.\n"
-"It also checks the WPP formats of a .tmf or .pdb file.\n",
+               "It also checks the WPP formats of a .tmf or .pdb file.\n",
     .options = {options},
     .run = run,
 };

@@ -286,7 +286,8 @@ pk_error *windows_pdb_use(struct symbol_search *search, const struct pdb_request
     char key[KEY_SIZE];
     struct search for_pdb = {{request->path, format_pdb_key(&request->identity, key), consider,
                               search->packed, .skips_servers = !request->asks_servers},
-                             &image, read_pdb};
+                             &image,
+                             read_pdb};
     pk_error *error = symbol_path_search(&search->windows->path, &for_pdb.query);
     if (!for_pdb.query.is_found) {
         *refusal = error_first(*refusal, for_pdb.refusal);

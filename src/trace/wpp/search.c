@@ -34,13 +34,13 @@ struct wpp_search {
     struct symbol_search *symbols;
     struct wpp_formats formats;
     ARRAY(struct format_file) files;
-    size_t entries;      /* of folders, looked at so far */
-    struct map listed;   /* paths */
-    struct map sought;   /* PDBs that traces name, by identity and whether servers were asked */
-    struct map tried;    /* traces, by the address of their path */
-    struct map reported; /* GUIDs */
+    size_t entries;          /* of folders, looked at so far */
+    struct map listed;       /* paths */
+    struct map sought;       /* PDBs that traces name, by identity and whether servers were asked */
+    struct map tried;        /* traces, by the address of their path */
+    struct map reported;     /* GUIDs */
     struct wpp_clues images; /* the PDBs of the programs that the user named */
-    pk_error *refusal; /* of a PDB with the right name; told only if some format is missing */
+    pk_error *refusal;       /* of a PDB with the right name; told only if some format is missing */
     struct arena arena;
 };
 
