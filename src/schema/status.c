@@ -1,7 +1,8 @@
-/* The Windows error codes that people meet most. */
+/* The Windows error codes that people meet most. Each table is in the order of its codes. */
 #include "schema/status.h"
 
 #include "base/macros.h"
+#include "base/search.h"
 
 #include <stdbool.h>
 
@@ -468,11 +469,8 @@ static const struct status ntstatuses[] = {
 
 static const char *find(const struct status *table, size_t count, uint32_t code)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (table[i].code == code)
-            return table[i].name;
-    }
-    return NULL;
+    size_t index = COUNT_LEADING(i, count, table[i].code < code);
+    return index < count && table[index].code == code ? table[index].name : NULL;
 }
 
 const char *win32_error_name(uint32_t code)

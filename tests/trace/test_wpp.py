@@ -13,6 +13,7 @@ import windows_images
 import wpp
 from etl import message, pack
 from harness import corpus, events, pikes, sql
+from viewing import serve
 from wpp import source, typev
 
 TMF = f"{etl.PROVIDER}.tmf"
@@ -101,6 +102,15 @@ def test_arguments_and_the_source_are_fields_that_filter_and_group():
     assert events("t.etl", "--where", "labels.arg3 == 'High' && fields.size > 9") == [first]
     query = "select function, line, fields->>'flags', count(*) from events where line group by 1"
     assert sql(query, "t.etl") == [("Shop::operator new", 110, "POWER", 2), ("start", 100, "IO", 1)]
+
+
+@pytest.mark.release_only
+def test_the_viewer_has_the_messages():
+    save(message(1, 10, pack("I", 5)), formats=typev(10, "got %10!s!", "code, ItemWINERROR"))
+    with serve("view", "t.etl") as server:
+        while not (found := server.ask("events", where="function == 'start'"))["is_complete"]:
+            pass
+    assert "got 5(ERROR_ACCESS_DENIED)" in str(found)
 
 
 def test_arguments_that_do_not_fit_keep_their_bytes():
