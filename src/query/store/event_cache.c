@@ -18,8 +18,8 @@ enum {
 struct cached_thread {
     uint32_t pid;
     uint32_t tid;
-    const char *process;
-    const char *thread;
+    size_t thread_at; /* in `names` */
+    char names[];     /* the process's and the thread's */
 };
 
 struct entry {
@@ -118,20 +118,11 @@ static NOINLINE const struct cached_thread *learn_writer(struct event_cache *cac
                                                          const struct event *event)
 {
     AUTO_BUFFER struct buffer key = {0};
-    buffer_append(&key, (uint32_t[]){event->pid, event->tid}, 2 * sizeof(uint32_t));
-    buffer_append(&key, event->process_name, strlen(event->process_name) + 1);
+    struct cached_thread head = {event->pid, event->tid, strlen(event->process_name) + 1};
+    buffer_append(&key, &head, sizeof head);
+    buffer_append(&key, event->process_name, head.thread_at);
     buffer_append_string(&key, event->thread_name);
-    if (key.failed)
-        return NULL;
-    struct cached_thread *writer = map_get(&cache->writers, buffer_bytes(&key));
-    if (writer || !(writer = ARENA_NEW(&cache->arena, struct cached_thread, 1)))
-        return writer;
-    *writer = (struct cached_thread){event->pid, event->tid,
-                                     arena_strdup(&cache->arena, event->process_name),
-                                     arena_strdup(&cache->arena, event->thread_name)};
-    bool is_kept =
-        writer->process && writer->thread && map_put(&cache->writers, buffer_bytes(&key), writer);
-    return is_kept ? writer : NULL;
+    return key.failed ? NULL : (const void *)map_intern(&cache->writers, buffer_bytes(&key));
 }
 
 static const struct cached_thread *find_writer(struct event_cache *cache, const struct event *event)
@@ -140,8 +131,8 @@ static const struct cached_thread *find_writer(struct event_cache *cache, const 
     const struct cached_thread *writer = cache->recent_writers[slot];
     bool is_same = writer && writer->pid == event->pid && writer->tid == event->tid &&
                    ((event->names_id && event->names_id == cache->recent_names[slot]) ||
-                    (!strcmp(writer->process, event->process_name) &&
-                     !strcmp(writer->thread, event->thread_name)));
+                    (!strcmp(writer->names, event->process_name) &&
+                     !strcmp(writer->names + writer->thread_at, event->thread_name)));
     cache->recent_names[slot] = event->names_id;
     return cache->recent_writers[slot] = is_same ? writer : learn_writer(cache, event);
 }
@@ -302,9 +293,15 @@ void open_batch_event(const struct open_batch *open, size_t index, struct event 
     const struct entry *entry = (const struct entry *)(open->content.data + open->offsets[index]);
     const struct cached_thread *writer = entry->writer;
     const struct pikes_guid *next = (const struct pikes_guid *)(entry + 1);
-    *out = (struct event){entry->time,    entry->type,       writer->pid,
-                          writer->tid,    entry->cpu,        writer->process,
-                          writer->thread, (uintptr_t)writer, .stack = entry->stack};
+    *out = (struct event){entry->time,
+                          entry->type,
+                          writer->pid,
+                          writer->tid,
+                          entry->cpu,
+                          writer->names,
+                          writer->names + writer->thread_at,
+                          (uintptr_t)writer,
+                          .stack = entry->stack};
     out->activity = entry->size_and_flags & HAS_ACTIVITY ? next++ : NULL;
     out->related_activity = entry->size_and_flags & HAS_RELATED ? next++ : NULL;
     out->payload = bytes_of(next, entry->size_and_flags >> FLAG_BITS);

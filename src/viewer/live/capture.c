@@ -1,4 +1,4 @@
-/* A session of the capture's own is tethered: its recorder ends when this process does. */
+/* Starts and stops a capture. A session of its own ends when this process does. */
 #include "viewer/live/capture.h"
 
 #include "base/cleanup.h"
@@ -121,8 +121,11 @@ static pk_error *open_reader(struct capture *capture, const struct capture_reque
     return reader_create(&options, &cache->reader);
 }
 
-static pk_error *capture_init(struct capture *capture, const struct capture_request *request)
+pk_error *capture_create(const struct capture_request *request, struct capture **out)
 {
+    CLEANUP(capture_destroy) struct capture *capture = calloc(1, sizeof *capture);
+    TRY_ALLOC(capture);
+    capture->tether = -1;
     struct event_cache *cache = &capture->list.cache;
     struct rules rules = {0};
     if (request->session)
@@ -143,20 +146,8 @@ static pk_error *capture_init(struct capture *capture, const struct capture_requ
         rules.items[i].stacks = request->has_stacks;
         TRY(control_enable(&capture->control, &rules.items[i]));
     }
+    *out = TAKE_POINTER(capture);
     return NULL;
-}
-
-pk_error *capture_create(const struct capture_request *request, struct capture **out)
-{
-    struct capture *capture = calloc(1, sizeof *capture);
-    TRY_ALLOC(capture);
-    capture->tether = -1;
-    pk_error *error = capture_init(capture, request);
-    if (error)
-        capture_destroy(capture);
-    else
-        *out = capture;
-    return error;
 }
 
 void capture_stop(struct capture *capture)
@@ -172,8 +163,9 @@ void capture_stop(struct capture *capture)
     event_cache_stop(cache);
 }
 
-void capture_destroy(struct capture *capture)
+void capture_destroy(struct capture **address)
 {
+    struct capture *capture = TAKE_POINTER(*address);
     if (!capture)
         return;
     capture_stop(capture);

@@ -38,8 +38,7 @@ static inline bool capture_reads_log(const struct channel *channel)
 pk_error *capture_create(const struct capture_request *request, struct capture **out);
 /* Keeps the events. Another's session goes on. */
 void capture_stop(struct capture *capture);
-/* It takes NULL. */
-void capture_destroy(struct capture *capture);
+void capture_destroy(struct capture **address);
 
 /* Writes the events so far as a new .pikes file. It fails if anything has that name. */
 pk_error *capture_save(struct capture *capture, const char *path, uint64_t *count);

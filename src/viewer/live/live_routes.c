@@ -21,7 +21,7 @@ struct live {
 
 static void deinit(void *state)
 {
-    capture_destroy(((struct live *)state)->capture);
+    capture_destroy(&((struct live *)state)->capture);
 }
 
 static const struct viewer_part part = {sizeof(struct live), deinit};
@@ -132,7 +132,7 @@ static pk_error *start(struct viewer *viewer, struct capture_request request)
     request.manifest_count = viewer->manifest_count;
     request.prefers_manifests = viewer->prefers_manifests;
     TRY(capture_create(&request, &capture));
-    capture_destroy(live->capture);
+    capture_destroy(&live->capture);
     *live = (struct live){capture, live->serial + 1};
     return NULL;
 }

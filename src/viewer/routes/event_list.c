@@ -1,9 +1,9 @@
-/* Counts whole batches by what the filter knows, and opens only those in view or at a range's edge.
- */
+/* The routes of events. They open only the batches that are in view or at a range's edge. */
 #include "viewer/routes/event_list.h"
 
 #include "base/search.h"
 #include "base/timestamp.h"
+#include "viewer/server/routes.h"
 
 #define WORKING_TIME (60 * NS_PER_MS)
 
@@ -151,4 +151,37 @@ pk_error *event_list_detail(struct event_list *list, const struct request *reque
     TRY(event_json_detail(&list->json, &event, out));
     end_object(out);
     return NULL;
+}
+
+static void deinit(void *state)
+{
+    event_list_deinit(state);
+}
+
+static const struct viewer_part part = {sizeof(struct event_list), deinit};
+
+/* The trace's own list. Its cache is begun when it is first asked for. */
+static pk_error *find_list(struct viewer *viewer, struct event_list **out)
+{
+    struct event_list *list = *out = viewer_part(viewer, &part);
+    TRY_ALLOC(list);
+    list->json.origin = viewer_origin(viewer);
+    list->where = viewer->where;
+    if (!list->cache.reader)
+        TRY(viewer_open_reader(viewer, SIDE_NEW, &list->cache.reader));
+    return list->cache.is_running ? NULL : event_cache_start(&list->cache);
+}
+
+pk_error *answer_events(struct viewer *viewer, const struct request *request, struct json *out)
+{
+    struct event_list *list;
+    TRY(find_list(viewer, &list));
+    return event_list_rows(list, request, MAX(viewer->stores[SIDE_NEW].end, 1), out);
+}
+
+pk_error *answer_event(struct viewer *viewer, const struct request *request, struct json *out)
+{
+    struct event_list *list;
+    TRY(find_list(viewer, &list));
+    return event_list_detail(list, request, true, out);
 }

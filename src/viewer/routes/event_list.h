@@ -1,5 +1,4 @@
-/* What the grid of events asks of a cache, be it a trace's or a live one. One caller at a time.
- */
+/* What the grid of events asks of a cache, a trace's or a live one. One caller at a time. */
 #pragma once
 
 #include "viewer/routes/event_filter.h"

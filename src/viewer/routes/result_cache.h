@@ -3,10 +3,7 @@
 
 #include "viewer/routes/table_request.h"
 
-/*
- * A group's `mark` is its id: a hash of its path, which stays the
- * same when the selection changes.
- */
+/* A group's `mark` is its id: a hash of its path, which outlasts a change of the selection. */
 struct cached_result {
     struct table_request asked;
     struct plan plan;
@@ -30,7 +27,7 @@ void result_cache_deinit(void *state);
 /* It takes over the request, which is then empty. The answer lasts until the next call. */
 pk_error *result_cache_get(struct result_cache *cache, struct viewer *viewer,
                            struct table_request *asked, const struct cached_result **out);
-/* The same, with the cache that all routes share while it is their turn. */
+/* The same, with the cache that the main queue's routes share. */
 pk_error *cached_result_for(struct viewer *viewer, struct table_request *asked,
                             const struct cached_result **out);
 pk_error *cached_result_of_request(struct viewer *viewer, const struct request *request,

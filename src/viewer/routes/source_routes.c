@@ -39,42 +39,42 @@ struct source_lines {
     ARRAY(struct line_figures) lines; /* by number */
 };
 
-static void listing_deinit(struct source_lines *listing)
+static void source_lines_deinit(struct source_lines *source)
 {
-    ARRAY_DEINIT(&listing->files);
-    ARRAY_DEINIT(&listing->lines);
+    ARRAY_DEINIT(&source->files);
+    ARRAY_DEINIT(&source->lines);
 }
 
-static pk_error *add_to_file(struct source_lines *listing, const struct stack_frame *frame,
+static pk_error *add_to_file(struct source_lines *source, const struct stack_frame *frame,
                              double amount, size_t entry)
 {
     size_t at = 0;
-    while (at < listing->files.count && strcmp(listing->files.items[at].path, frame->file) != 0)
+    while (at < source->files.count && strcmp(source->files.items[at].path, frame->file) != 0)
         at++;
-    if (at == listing->files.count)
-        TRY_ALLOC(ARRAY_PUSH(&listing->files,
+    if (at == source->files.count)
+        TRY_ALLOC(ARRAY_PUSH(&source->files,
                              (struct source_file){.path = frame->file, .module = frame->module}));
-    struct source_file *file = &listing->files.items[at];
+    struct source_file *file = &source->files.items[at];
     file->total += file->last_entry == entry ? 0 : amount;
     file->last_entry = entry;
     return NULL;
 }
 
 /* Adds to the files until one is chosen, and then to its lines. */
-static pk_error *add_stack(struct source_lines *listing, const struct stack *stack, double amount,
+static pk_error *add_stack(struct source_lines *source, const struct stack *stack, double amount,
                            size_t entry)
 {
     for (const struct stack *node = stack; node; node = node->caller) {
         const struct stack_frame *frame = node->frame;
         if (!frame->file || !frame->function || !frame->line || frame->line > MOST_LINE ||
-            strcmp(frame->function, listing->function) != 0)
+            strcmp(frame->function, source->function) != 0)
             continue;
-        if (!listing->file)
-            TRY(add_to_file(listing, frame, amount, entry));
-        if (!listing->file || strcmp(frame->file, listing->file->path) != 0)
+        if (!source->file)
+            TRY(add_to_file(source, frame, amount, entry));
+        if (!source->file || strcmp(frame->file, source->file->path) != 0)
             continue;
-        TRY_ALLOC(ARRAY_RESERVE(&listing->lines, (size_t)frame->line + 1));
-        struct line_figures *line = &listing->lines.items[frame->line];
+        TRY_ALLOC(ARRAY_RESERVE(&source->lines, (size_t)frame->line + 1));
+        struct line_figures *line = &source->lines.items[frame->line];
         line->self += node == stack ? amount : 0;
         line->total += line->last_entry == entry ? 0 : amount;
         line->last_entry = entry;
@@ -82,13 +82,13 @@ static pk_error *add_stack(struct source_lines *listing, const struct stack *sta
     return NULL;
 }
 
-static pk_error *add_view(struct source_lines *listing, const struct view *view)
+static pk_error *add_view(struct source_lines *source, const struct view *view)
 {
     for (size_t i = 0; i < view->groups.capacity; i++) {
         union cell *entry = tuples_at(&view->groups, i);
         const struct aggregate *measure = &view->plan->aggregates[view->plan->measure];
         if (entry->bits)
-            TRY(add_stack(listing, entry[view_word_of(view, ROW_STACK)].stack,
+            TRY(add_stack(source, entry[view_word_of(view, ROW_STACK)].stack,
                           totals_value(view_totals(view, entry), measure), i + 1));
     }
     return NULL;
@@ -101,12 +101,12 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* The largest, unless `wanted` names another. */
-static void choose_file(struct source_lines *listing, const char *wanted)
+static void choose_file(struct source_lines *source, const char *wanted)
 {
-    ARRAY_SORT(&listing->files, compare_files);
-    for (size_t i = 0; i < listing->files.count; i++) {
-        if (!i || strcmp(listing->files.items[i].path, wanted) == 0)
-            listing->file = &listing->files.items[i];
+    ARRAY_SORT(&source->files, compare_files);
+    for (size_t i = 0; i < source->files.count; i++) {
+        if (!i || strcmp(source->files.items[i].path, wanted) == 0)
+            source->file = &source->files.items[i];
     }
 }
 
@@ -147,11 +147,11 @@ static bool read_under(const char *folder, const char *file, struct buffer *out,
     return is_read;
 }
 
-static void put_line(struct json *out, const struct source_lines *listing, size_t number,
+static void put_line(struct json *out, const struct source_lines *source, size_t number,
                      struct bytes text)
 {
     struct line_figures figures =
-        number < listing->lines.capacity ? listing->lines.items[number] : (struct line_figures){0};
+        number < source->lines.capacity ? source->lines.items[number] : (struct line_figures){0};
     if (!text.data && !figures.last_entry)
         return;
     put_object(out, NULL);
@@ -163,14 +163,14 @@ static void put_line(struct json *out, const struct source_lines *listing, size_
 }
 
 /* The lines that have figures, and those near them. */
-static void put_lines(struct json *out, const struct source_lines *listing, struct bytes text)
+static void put_lines(struct json *out, const struct source_lines *source, struct bytes text)
 {
     enum {
         CONTEXT = 12
     };
     size_t first = 0, last = 0;
-    for (size_t i = 0; i < listing->lines.capacity; i++) {
-        last = listing->lines.items[i].last_entry ? i : last;
+    for (size_t i = 0; i < source->lines.capacity; i++) {
+        last = source->lines.items[i].last_entry ? i : last;
         first = first ? first : last;
     }
     put_array(out, "lines");
@@ -183,7 +183,7 @@ static void put_lines(struct json *out, const struct source_lines *listing, stru
             line.size -= line.size && line.data[line.size - 1] == '\r';
         }
         if (number + CONTEXT >= first)
-            put_line(out, listing, number, line);
+            put_line(out, source, number, line);
     }
     end_array(out);
 }
@@ -197,12 +197,13 @@ pk_error *answer_source(struct viewer *viewer, const struct request *request, st
     TRY(plan_init(&plan, asked.table, &asked.query));
     CLEANUP(table_run_deinit) struct table_run run = {0};
     TRY(table_request_run(&asked, viewer, &plan, SIDE_NEW, &run));
-    CLEANUP(listing_deinit) struct source_lines listing = {request_text(request, "function", "")};
-    TRY(add_view(&listing, &run.pipeline.view));
-    choose_file(&listing, request_text(request, "file", ""));
-    const struct source_file *file = listing.file;
+    CLEANUP(source_lines_deinit)
+    struct source_lines source = {request_text(request, "function", "")};
+    TRY(add_view(&source, &run.pipeline.view));
+    choose_file(&source, request_text(request, "file", ""));
+    const struct source_file *file = source.file;
     if (file)
-        TRY(add_view(&listing, &run.pipeline.view));
+        TRY(add_view(&source, &run.pipeline.view));
 
     AUTO_BUFFER struct buffer text = {0};
     bool has_text = false;
@@ -212,17 +213,17 @@ pk_error *answer_source(struct viewer *viewer, const struct request *request, st
     put_object(out, NULL);
     put_text(out, "file", file ? file->path : NULL);
     put_array(out, "files");
-    for (size_t i = 0; i < listing.files.count; i++) {
+    for (size_t i = 0; i < source.files.count; i++) {
         put_object(out, NULL);
-        put_text(out, "path", listing.files.items[i].path);
-        put_real(out, "total", listing.files.items[i].total);
+        put_text(out, "path", source.files.items[i].path);
+        put_real(out, "total", source.files.items[i].total);
         end_object(out);
     }
     end_array(out);
     put_bool(out, "has_text", has_text);
     put_bool(out, "is_newer", has_text && modified > compiled_by(file, viewer_origin(viewer)));
     put_text(out, "unit", aggregate_unit(&plan.aggregates[plan.measure]));
-    put_lines(out, &listing, has_text ? buffer_bytes(&text) : (struct bytes){0});
+    put_lines(out, &source, has_text ? buffer_bytes(&text) : (struct bytes){0});
     end_object(out);
     return NULL;
 }

@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum {
-    MOST_LINES = 2000,
     MOST_CSV_ROWS = 200000
 };
 
@@ -115,25 +114,22 @@ static pk_error *open_outline(struct viewer *viewer, const struct request *reque
 
 pk_error *answer_tree(struct viewer *viewer, const struct request *request, struct json *out)
 {
-    int64_t start = 0, count = 100;
-    TRY(request_integer(request, "start", 0, INT32_MAX, &start));
-    TRY(request_integer(request, "count", 0, MOST_LINES, &count));
     CLEANUP(outline_deinit) struct outline outline = {0};
     TRY(open_outline(viewer, request, &outline));
     AUTO_BUFFER struct buffer text = {0};
     put_object(out, NULL);
     put_headings(out, outline.answer);
-    put_array(out, "rows");
-    struct line line = outline_first(&outline);
-    for (; line.group; line = outline_next(&outline, line, false)) {
-        if (line.index - (size_t)start < (size_t)count) {
+    struct listing listing;
+    TRY(listing_begin(&listing, request, out));
+    for (struct line line = outline_first(&outline); line.group;
+         line = outline_next(&outline, line, false)) {
+        if (listing_takes(&listing)) {
             put_object(out, NULL);
             put_line_keys(out, &outline, line, &text);
             end_object(out);
         }
     }
-    end_array(out);
-    put_integer(out, "total", (int64_t)line.index);
+    listing_end(&listing, out);
     end_object(out);
     return buffer_check(&text);
 }

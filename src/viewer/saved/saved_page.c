@@ -5,12 +5,9 @@
 #include "viewer/saved/saved.h"
 
 #include "base/map.h"
-#include "base/number.h"
 #include "sources/source.h"
-#include "viewer/server/page_files.h"
+#include "viewer/server/server.h"
 
-#include <errno.h>
-#include <sys/random.h>
 #include <zlib.h>
 
 #define FIRST_MODULE PAGE_FOLDER "saved/main.js"
@@ -128,14 +125,10 @@ pk_error *saved_page_append(struct buffer *out, struct viewer *viewer, const cha
                             const char *to)
 {
     AUTO_BUFFER struct buffer packed = {0};
-    AUTO_BUFFER struct buffer secret = {0};
     AUTO_MAP struct map done = {0};
     TRY(pack_data(&packed, viewer, from, to));
-    uint8_t random[16];
-    if (getrandom(random, sizeof random, 0) != sizeof random)
-        return error_errno(errno, "cannot get random numbers");
-    append_hex_bytes(&secret, bytes_of(random, sizeof random));
-    const char *nonce = buffer_string(&secret);
+    char nonce[SECRET_LENGTH + 1];
+    TRY(make_secret(nonce));
     buffer_printf(out,
                   "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -161,5 +154,5 @@ pk_error *saved_page_append(struct buffer *out, struct viewer *viewer, const cha
                   "';</script>\n</head>\n<body>\n"
                   "<noscript>This report needs JavaScript.</noscript>\n</body>\n</html>\n",
                   nonce);
-    return error_first(buffer_check(&secret), buffer_check(out));
+    return buffer_check(out);
 }

@@ -13,7 +13,6 @@
 #include <sys/random.h>
 
 enum {
-    SECRET_LENGTH = 32,
     ADDRESS_SIZE = sizeof "http://127.0.0.1:65535//" + SECRET_LENGTH,
     MAX_CONNECTIONS = 128,
     HEADER_ROOM = 1 << 20,
@@ -250,17 +249,21 @@ static void on_done(void *context, struct MHD_Connection *connection, void **sta
     *state = NULL;
 }
 
-static pk_error *make_secret(char text[SECRET_LENGTH + 1])
+pk_error *make_secret(char text[SECRET_LENGTH + 1])
 {
     if (getrandom(text, SECRET_LENGTH, 0) != SECRET_LENGTH)
         return error_errno(errno, "cannot get random numbers");
     for (size_t i = 0; i < SECRET_LENGTH; i++)
         text[i] = "0123456789abcdef"[text[i] & 15];
+    text[SECRET_LENGTH] = 0;
     return NULL;
 }
 
-static pk_error *server_init(struct server *server, uint16_t port)
+pk_error *server_create(struct viewer *viewer, uint16_t port, struct server **out)
 {
+    AUTO_FREE struct server *server = calloc(1, sizeof *server);
+    TRY_ALLOC(server);
+    server->viewer = viewer;
     TRY(http_library_load(&server->http));
     TRY(make_secret(server->token));
     TRY(make_secret(server->ticket));
@@ -280,15 +283,8 @@ static pk_error *server_init(struct server *server, uint16_t port)
         MHD_OPTION_NOTIFY_COMPLETED, on_done, NULL, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_ROOM, MHD_OPTION_CONNECTION_TIMEOUT,
         IDLE_SECONDS, MHD_OPTION_END);
-    return server->daemon ? NULL : error_new("cannot start the viewer's server");
-}
-
-pk_error *server_create(struct viewer *viewer, uint16_t port, struct server **out)
-{
-    AUTO_FREE struct server *server = calloc(1, sizeof *server);
-    TRY_ALLOC(server);
-    server->viewer = viewer;
-    TRY(server_init(server, port));
+    if (!server->daemon)
+        return error_new("cannot start the viewer's server");
     *out = TAKE_POINTER(server);
     return NULL;
 }

@@ -3,6 +3,8 @@
 
 #include "viewer/server/viewer.h"
 
+#define SECRET_LENGTH 32
+
 struct server;
 
 /* Requests are answered in threads of its own. Port 0 takes a free one. */
@@ -14,3 +16,6 @@ void server_destroy(struct server *server);
 const char *server_address(const struct server *server);
 /* An address that leads there only once: for a command line, which other users can read. */
 const char *server_ticket(const struct server *server);
+
+/* Random hexadecimal digits. */
+pk_error *make_secret(char text[SECRET_LENGTH + 1]);

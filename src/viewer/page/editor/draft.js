@@ -14,7 +14,7 @@ import {get, update} from '../core/state.js';
  *   is_changed: boolean, is_outdated: boolean, can_undo: boolean, can_redo: boolean,
  *   can_repair: boolean, items: Item[], problems: Problem[], item: number, form?: Form}} State
  * @typedef {{action: string, item?: number, attribute?: string, value?: string,
- *   kind?: string}} Order
+ *   kind?: string}} Edit
  */
 
 const RENUMBERING = ['add', 'add-template', 'remove', 'up', 'down', 'undo', 'redo', 'reload'];
@@ -42,12 +42,12 @@ export class Draft {
     this.state = state;
     this.names = names;
     this.byId = new Map(state.items.map((item) => [item.id, item]));
-    /** @type {Order[]} */
+    /** @type {Edit[]} */
     this.waiting = [];
     this.last = Promise.resolve(true);
     /** @type {unknown} */
     this.failure = null;
-    /** @type {(order: Order) => void} */
+    /** @type {(edit: Edit) => void} */
     this.onAnswer = () => {};
   }
 
@@ -68,32 +68,32 @@ export class Draft {
 
   /**
    * Gives whether it was done. The action "show" only fetches the item that the address names.
-   * An id is not to be trusted while an earlier order may renumber the items.
-   * @param {Order} order
+   * An id is not to be trusted while an earlier edit may renumber the items.
+   * @param {Edit} edit
    */
-  send(order) {
+  send(edit) {
     const isIdStale = this.waiting.some(({action}) => RENUMBERING.includes(action));
-    if (order.item !== undefined && isIdStale) return Promise.resolve(false);
+    if (edit.item !== undefined && isIdStale) return Promise.resolve(false);
     const newest = this.waiting.length > 1 && this.waiting[this.waiting.length - 1];
-    if (newest && ['set', 'show'].includes(order.action) && newest.action === order.action &&
-        newest.item === order.item && newest.attribute === order.attribute) {
-      newest.value = order.value;
+    if (newest && ['set', 'show'].includes(edit.action) && newest.action === edit.action &&
+        newest.item === edit.item && newest.attribute === edit.attribute) {
+      newest.value = edit.value;
       return this.last;
     }
-    this.waiting.push(order);
-    this.last = whileBusy(this.last.then(() => this.carryOut(order)));
+    this.waiting.push(edit);
+    this.last = whileBusy(this.last.then(() => this.carryOut(edit)));
     return this.last;
   }
 
-  /** @param {Order} order */
-  async carryOut(order) {
-    const isShow = order.action === 'show';
+  /** @param {Edit} edit */
+  async carryOut(edit) {
+    const isShow = edit.action === 'show';
     const fetch = () => ask('manifest', {item: Math.max(0, Math.trunc(Number(get('item'))) || 0)});
-    const item = ['undo', 'redo', 'save', 'reload', 'repair'].includes(order.action) ?
-      this.state.form?.id : order.item;
+    const item = ['undo', 'redo', 'save', 'reload', 'repair'].includes(edit.action) ?
+      this.state.form?.id : edit.item;
     let isDone = true;
     try {
-      const body = {...order, item, revision: this.state.revision};
+      const body = {...edit, item, revision: this.state.revision};
       this.state = await (isShow ? fetch() : ask('manifest-edit', {}, {body}));
       this.failure = null;
     } catch (error) {
@@ -104,10 +104,10 @@ export class Draft {
     this.byId = new Map(this.state.items.map((each) => [each.id, each]));
     this.waiting.shift();
     const {form} = this.state;
-    if (isDone && form && RENUMBERING.includes(order.action)) {
-      update({item: form.id, group: '', tab: ''}, {replace: !order.action.startsWith('add')});
+    if (isDone && form && RENUMBERING.includes(edit.action)) {
+      update({item: form.id, group: '', tab: ''}, {replace: !edit.action.startsWith('add')});
     }
-    this.onAnswer(isDone ? order : {action: 'show'});
+    this.onAnswer(isDone ? edit : {action: 'show'});
     return isDone;
   }
 }

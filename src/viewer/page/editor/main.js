@@ -58,7 +58,7 @@ async function start() {
       h('nav', {'aria-label': 'Views'}, tabs.map(({link}) => link)), bar.parts, themeButton()),
     bar.notice, h('main', {}, workbench.element, live.element));
 
-  draft.onAnswer = (order) => {
+  draft.onAnswer = (edit) => {
     bar.show();
     for (const {tab, link} of tabs) {
       link.href = linkTo({tab});
@@ -66,7 +66,7 @@ async function start() {
     }
     workbench.element.hidden = get('tab') === 'live';
     live.setShown(get('tab') === 'live');
-    if (!draft.waiting.some(({action}) => action === 'show')) workbench.show(order);
+    if (!draft.waiting.some(({action}) => action === 'show')) workbench.show(edit);
   };
   subscribe(() => {
     if (Number(get('item')) !== draft.state.form?.id) draft.send({action: 'show'});

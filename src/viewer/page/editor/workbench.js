@@ -9,7 +9,7 @@ import {Grid} from '../core/grid.js';
 import {get, linkTo, update} from '../core/state.js';
 
 /** @typedef {import('./draft.js').Item} Item */
-/** @typedef {import('./draft.js').Order} Order */
+/** @typedef {import('./draft.js').Edit} Edit */
 
 const MOST_PROBLEMS = 100;
 
@@ -143,7 +143,7 @@ export class Workbench {
 
   /**
    * @param {import('./draft.js').Form} form
-   * @param {Order} order
+   * @param {Edit} edit
    */
   showForm(form, {action}) {
     const shape = flatten(form).map(({id, kind}) => `${id} ${kind}`).join();
@@ -163,21 +163,21 @@ export class Workbench {
       box?.focus();
       box?.select();
     } else if (this.wantedFocus || (isNew && focused)) {
-      const isOrder = ['up', 'down', 'remove'].includes(action);
-      const id = this.wantedFocus || (isOrder ? `${action}-${item}` : `${focused}`);
+      const isRearranged = ['up', 'down', 'remove'].includes(action);
+      const id = this.wantedFocus || (isRearranged ? `${action}-${item}` : `${focused}`);
       document.getElementById(id)?.focus();
     }
     this.wantedFocus = '';
   }
 
-  /** @param {Order} order the one that was just answered */
-  show(order) {
+  /** @param {Edit} edit the one that was just answered */
+  show(edit) {
     const {form} = this.draft.state;
     const group = groups.find(({id}) => id === (form && (get('group') || form.group))) || groups[0];
     this.showGroups(group.id);
     this.showList(group);
     this.showProblems();
-    if (form && form.group === group.id) return this.showForm(form, order);
+    if (form && form.group === group.id) return this.showForm(form, edit);
     this.shape = '';
     fill(this.pane, emptyState(group.title, group.about));
   }

@@ -4,7 +4,7 @@ import {emptyState, errorBox, fill, h} from '../core/dom.js';
 import {
   formatAmount, formatCount, formatDuration, plural, quoted, shortName,
 } from '../core/format.js';
-import {latestInto} from '../core/parts.js';
+import {changeDetector, latestInto} from '../core/parts.js';
 import {newTableQuery, tableWithRole} from './query_bar.js';
 import {linkTo, selection} from '../core/state.js';
 
@@ -157,12 +157,11 @@ export function createOverview(panel, summary, tabs, savedNote) {
   let lines = null;
   /** @type {Promise<Answers['sentences']> | null} */
   let said = null;
-  let asked = '';
+  const changed = changeDetector();
 
   // A link holds the whole state, so all are made again at each change.
   return () => {
-    const isNew = asked !== queryOf(selection());
-    asked = queryOf(selection());
+    const isNew = changed(selection());
     if (isNew || !said) said = ask('sentences', selection());
     showSentences(said.then(sentenceLines));
     if (isNew || !lines) lines = headlinesOf(summary, tabs);
