@@ -37,10 +37,7 @@ void svg_label(struct buffer *out, const struct plan *plan, const struct group *
         return;
     buffer_printf(out, "<text x=\"%.1f\" y=\"%.1f\">", x, y);
     size_t start = out->size;
-    if (group->parent)
-        append_label(out, plan, group);
-    else
-        buffer_append_string(out, "all");
+    append_label(out, plan, group);
     fit_in_place(out, start, (size_t)(room / CHARACTER_WIDTH));
     escape_in_place(out, start, ESCAPE_XML);
     buffer_append_string(out, "</text>");
@@ -51,10 +48,7 @@ void svg_tip(struct buffer *out, const struct result *result, const struct group
     const struct plan *plan = result->plan;
     buffer_append_string(out, "<title>");
     size_t start = out->size;
-    if (group->parent)
-        append_label(out, plan, group);
-    else
-        buffer_append_string(out, "all");
+    append_label(out, plan, group);
     if (group->is_frame && *frame_module(group))
         buffer_printf(out, " [%s]", frame_module(group));
     double measure = result_value(result, group, plan->measure, SIDE_NEW),

@@ -143,6 +143,10 @@ void append_frame_name(struct buffer *out, const struct group *frame)
 
 void append_label(struct buffer *out, const struct plan *plan, const struct group *group)
 {
+    if (!group->parent) {
+        buffer_append_string(out, "all");
+        return;
+    }
     if (group->is_frame) {
         append_frame_name(out, group);
         return;

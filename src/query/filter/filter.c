@@ -63,7 +63,7 @@ static NOINLINE pk_error *bind(struct filter *filter, const struct event *event,
     return NULL;
 }
 
-static inline pk_error *start_trial(struct filter *filter, const union cell *row,
+static inline pk_error *set_subject(struct filter *filter, const union cell *row,
                                     const struct event *event, struct node **root)
 {
     filter->subject.event = event;
@@ -82,7 +82,7 @@ static inline pk_error *test(struct filter *filter, const union cell *row,
                              const struct event *event, bool *passes)
 {
     struct node *root;
-    TRY(start_trial(filter, row, event, &root));
+    TRY(set_subject(filter, row, event, &root));
     *passes = root->test(root, &filter->subject);
     return UNLIKELY(filter->subject.out_of_memory) ? error_no_memory() : NULL;
 }
@@ -125,7 +125,7 @@ pk_error *filter_evaluate(struct filter *filter, const union cell *row, const st
                           bool wants_text, struct filter_value *out)
 {
     struct node *root;
-    TRY(start_trial(filter, row, event, &root));
+    TRY(set_subject(filter, row, event, &root));
     /* As in dump, a pointer, an address or a time is shown as text. */
     if (root->operation == OP_FIELD && !value_is_integer(field_kind(root->field)) &&
         field_kind(root->field) != VALUE_REAL)

@@ -49,7 +49,6 @@ struct grouping {
     bool reads_type;
     bool has_given_up;
 
-    struct reader *own_reader;
     struct scan scan;
     struct relation_reader reader;
     ARRAY(struct field_reader) field_readers; /* by type, and then by field */
@@ -71,7 +70,6 @@ static void grouping_destroy(struct grouping **address)
     sqlite3_finalize(grouping->insert);
     scan_deinit(&grouping->scan);
     relation_reader_deinit(&grouping->reader);
-    reader_destroy(grouping->own_reader);
     rewritten_query_deinit(&grouping->query);
     ARRAY_DEINIT(&grouping->field_readers);
     tuples_deinit(&grouping->groups);
@@ -420,18 +418,14 @@ static pk_error *read_rows(struct grouping *grouping, struct sql_traces *traces)
         if (partial->kind != PARTIAL_ROWS && partial->operand < relation->count)
             read |= UINT64_C(1) << partial->operand;
     }
-    if (traces->has_begun)
-        TRY(traces->open_again(traces->context, &grouping->own_reader));
-    struct reader *reader = traces->has_begun ? grouping->own_reader : traces->reader;
-    traces->has_begun = true;
-    if (!sql_traces_need_stacks(traces, relation, read))
-        reader_skip_stacks(reader);
+    struct reader *reader;
+    TRY(sql_traces_reader(traces, relation, read, &reader));
     grouping->consumer.cells = relation_cells(relation, read);
     TRY(scan_add_consumer(&grouping->scan, relation->table, &traces->selection,
                           &grouping->consumer));
     TRY(scan_run(&grouping->scan, reader, traces->selection.range));
     /* Only the first reader tells of damage, so it must see all. */
-    for (bool has_more = !grouping->scan.has_ended && !grouping->own_reader; has_more;) {
+    for (bool has_more = !grouping->scan.has_ended && reader == traces->reader; has_more;) {
         const struct event *event;
         TRY(reader_next(reader, &event));
         has_more = event;

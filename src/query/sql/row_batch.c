@@ -83,9 +83,7 @@ pk_error *row_batch_create(struct sql_traces *traces, const struct relation *rel
                                     MIN(range.to, limits->range.to)};
     TRY(scan_add_consumer(&batch->scan, relation->table, &traces->selection, &batch->consumer));
     struct reader *reader;
-    TRY(sql_traces_reader(traces, &reader));
-    if (!sql_traces_need_stacks(traces, relation, columns))
-        reader_skip_stacks(reader);
+    TRY(sql_traces_reader(traces, relation, columns, &reader));
     return scan_begin(&batch->scan, reader, range, NULL);
 }
 

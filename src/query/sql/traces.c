@@ -10,7 +10,7 @@ void sql_traces_deinit(struct sql_traces *traces)
     pair_map_deinit(&traces->stack_numbers);
 }
 
-pk_error *sql_traces_reader(struct sql_traces *traces, struct reader **out)
+static pk_error *next_reader(struct sql_traces *traces, struct reader **out)
 {
     *out = traces->reader;
     if (traces->has_begun) {
@@ -22,13 +22,14 @@ pk_error *sql_traces_reader(struct sql_traces *traces, struct reader **out)
     return NULL;
 }
 
-bool sql_traces_need_stacks(const struct sql_traces *traces, const struct relation *relation,
-                            uint64_t columns)
+pk_error *sql_traces_reader(struct sql_traces *traces, const struct relation *relation,
+                            uint64_t columns, struct reader **out)
 {
-    bool needs = !relation->table->shows_events || traces->selection.filter_count;
-    for (size_t i = 0; i < relation->count; i++)
-        needs |= (columns >> i & 1) && relation->cells[i] && relation->cells[i]->cell == ROW_STACK;
-    return needs;
+    TRY(next_reader(traces, out));
+    if (relation->table->shows_events && !traces->selection.filter_count &&
+        !(relation_cells(relation, columns) >> ROW_STACK & 1))
+        reader_skip_stacks(*out);
+    return NULL;
 }
 
 pk_error *sql_traces_note_stack(struct sql_traces *traces, int64_t key, const struct stack *stack)
@@ -85,7 +86,7 @@ pk_error *sql_traces_note_all_stacks(struct sql_traces *traces)
         TRY(scan_add_consumer(&scan, all_tables[i], &selection, &consumers[i].consumer));
     }
     struct reader *reader;
-    TRY(sql_traces_reader(traces, &reader));
+    TRY(next_reader(traces, &reader));
     TRY(scan_run(&scan, reader, selection.range));
     traces->has_all_stacks = true;
     return NULL;

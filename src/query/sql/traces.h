@@ -28,10 +28,9 @@ struct sql_traces {
 
 void sql_traces_deinit(struct sql_traces *traces);
 
-pk_error *sql_traces_reader(struct sql_traces *traces, struct reader **out);
-/* For a pass that reads the columns which have a bit. */
-bool sql_traces_need_stacks(const struct sql_traces *traces, const struct relation *relation,
-                            uint64_t columns);
+/* For a pass that reads the columns which have a bit. The reader stays the traces'. */
+pk_error *sql_traces_reader(struct sql_traces *traces, const struct relation *relation,
+                            uint64_t columns, struct reader **out);
 pk_error *sql_traces_note_stack(struct sql_traces *traces, int64_t key, const struct stack *stack);
 /* Notes those of every table's rows. */
 pk_error *sql_traces_note_all_stacks(struct sql_traces *traces);

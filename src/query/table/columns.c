@@ -1,9 +1,11 @@
-/* The common columns, and finding tables and columns by name. */
+/* The common columns, the list of all sources' tables, and finding either by name. */
 #include "query/table/columns.h"
 
 #include "base/text.h"
 #include "query/table/commands.h"
+#include "sources/source.h"
 
+#include <assert.h>
 #include <strings.h>
 
 static const struct stack_frame *innermost(union cell stack)
@@ -88,6 +90,26 @@ const struct table_column *table_all_columns(const struct table *table, struct a
             all[count++] = common[i];
     }
     return all;
+}
+
+const struct table *all_tables[MOST_TABLES + 1];
+
+static size_t add_tables(size_t count, const struct table *const *tables)
+{
+    for (; tables && *tables; tables++) {
+        assert(count < MOST_TABLES);
+        all_tables[count++] = *tables;
+    }
+    return count;
+}
+
+__attribute__((constructor)) static void gather_tables(void)
+{
+    size_t count = 0;
+    for (const struct source *const *source = all_sources; *source; source++)
+        count = add_tables(count, (*source)->tables);
+    for (const struct source *const *source = all_sources; *source; source++)
+        count = add_tables(count, (*source)->last_tables);
 }
 
 const struct table *table_with_role(enum table_role role)

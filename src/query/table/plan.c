@@ -203,8 +203,7 @@ static pk_error *add_named_aggregate(struct plan *plan, const char *name, struct
         }
     }
     if (nearest.best)
-        return error_with_suggestion(
-            error_usage("unknown aggregate \"%s\" (did you mean \"%s\"?)", name, nearest.best));
+        return error_suggest(error_usage("unknown aggregate \"%s\"", name), nearest.best, "");
     return error_usage("unknown aggregate \"%s\" (the table %s has %sand such as sum(COLUMN))",
                        name, plan->table->name, buffer_string(&names));
 }

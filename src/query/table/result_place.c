@@ -396,8 +396,6 @@ pk_error *result_place(struct result *result, const struct view *const *views, s
     }
     if (!focus || placer.has_focused || !result->row_count[SIDE_NEW])
         return NULL;
-    if (placer.nearest.best)
-        return error_new("--focus: no stack has \"%s\" (did you mean \"%s\"?)", focus,
-                         placer.nearest.best);
-    return error_new("--focus: no stack has \"%s\"; --by frame lists the functions", focus);
+    return error_suggest(error_new("--focus: no stack has \"%s\"", focus), placer.nearest.best,
+                         "; --by frame lists the functions");
 }

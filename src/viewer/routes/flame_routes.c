@@ -45,12 +45,9 @@ static double breadth_of(const struct result *result, const struct group *group)
 static bool spell_and_match(struct flame *flame, const struct group *group)
 {
     buffer_clear(&flame->label);
-    if (!group->parent) {
-        buffer_append_string(&flame->label, "all");
-        return false;
-    }
     append_label(&flame->label, flame->result->plan, group);
-    return flame->search && strcasestr(buffer_string(&flame->label), flame->search);
+    return group->parent && flame->search &&
+           strcasestr(buffer_string(&flame->label), flame->search);
 }
 
 /* Children may add up to more than their parent, when amounts of both signs cancel. */
