@@ -6,7 +6,6 @@
 #include "output/stack.h"
 #include "output/verdict.h"
 #include "sources/heap/tables/frames.h"
-#include "sources/heap/tables/resident.h"
 #include "trace/commands.h"
 
 #include <inttypes.h>

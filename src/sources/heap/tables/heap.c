@@ -3,7 +3,6 @@
 #include "query/table/table.h"
 #include "sources/heap/tables/frames.h"
 #include "sources/heap/tables/leaks.h"
-#include "sources/heap/tables/resident.h"
 #include "trace/lineage.h"
 #include "wire/atomic.h"
 

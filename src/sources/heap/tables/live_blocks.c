@@ -1,7 +1,7 @@
 /* Collects live blocks from scans or by replay. A replayed block's note says it is not wanted. */
 #include "sources/heap/tables/live_blocks.h"
 
-#include "sources/heap/tables/resident.h"
+#include "base/text.h"
 
 void live_blocks_deinit(struct live_blocks *live)
 {
@@ -216,4 +216,23 @@ pk_error *live_blocks_finish(struct live_blocks *live, const char *reason)
             TRY(add_without_scan(live, process, live->until, reason));
     }
     return NULL;
+}
+
+/* The recorder has chosen the processes that are worth a word. */
+void resident_note(struct pk_heap_resident *largest, const struct event *event)
+{
+    struct pk_heap_resident given;
+    if (HEAP_PAYLOAD(event->payload, &given) && given.peak_rss > largest->peak_rss)
+        *largest = given;
+}
+
+void resident_append(struct buffer *out, const struct pk_heap_resident *largest)
+{
+    char resident[QUANTITY_TEXT_SIZE], heap[QUANTITY_TEXT_SIZE];
+    if (largest->peak_rss)
+        buffer_printf(out,
+                      "A process had %s resident, but at most %s in heap blocks; --memory shows "
+                      "the rest\n",
+                      format_size(largest->peak_rss, resident),
+                      format_size(largest->peak_bytes, heap));
 }

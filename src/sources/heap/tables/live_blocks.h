@@ -70,3 +70,8 @@ bool live_blocks_find_scans(const struct reader *reader, range_set *spans);
 pk_error *live_blocks_add(struct live_blocks *live, const struct event *event, bool is_wanted);
 /* `reason` is why a process that has no scan is unsorted. */
 pk_error *live_blocks_finish(struct live_blocks *live, const char *reason);
+
+/* Keeps the largest of the Resident events. Start it zeroed. */
+void resident_note(struct pk_heap_resident *largest, const struct event *event);
+/* Appends a line if a process had far more memory than its heap explains. */
+void resident_append(struct buffer *out, const struct pk_heap_resident *largest);

@@ -1,5 +1,5 @@
 /* Finds each record's object, and keeps its count. */
-#include "sources/refs/tables/tracker_parts.h"
+#include "sources/refs/tables/tracker.h"
 
 void ref_tracker_deinit(struct ref_tracker *tracker)
 {

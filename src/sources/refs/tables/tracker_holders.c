@@ -1,5 +1,5 @@
 /* Keeps the holders that have an object now. Those that let go leave nothing behind. */
-#include "sources/refs/tables/tracker_parts.h"
+#include "sources/refs/tables/tracker.h"
 
 /* In holder_numbers, an entry is FIRST + its index. */
 enum {

@@ -1,5 +1,5 @@
 /* Sums an object's calls by stack. */
-#include "sources/refs/tables/tracker_parts.h"
+#include "sources/refs/tables/tracker.h"
 
 #include <xxhash.h>
 
