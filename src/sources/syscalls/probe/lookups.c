@@ -20,7 +20,8 @@ void lookup_release(struct lookup **lookup)
 void descriptor_table_deinit(struct descriptor_table *table)
 {
     for (size_t i = 0; i < table->slots.count; i++) {
-        lookup_release(&table->slots.items[i].lookup);
+        /* Nothing would tell any more of its descriptor being closed. */
+        descriptor_change(&table->slots.items[i], 0);
         free(table->slots.items[i].name);
     }
     ARRAY_DEINIT(&table->slots);

@@ -13,7 +13,8 @@
 
 /* Newer kernels copy the start of these calls' paths. */
 static const char *const path_tracepoints[] = {
-    "syscalls/sys_enter_openat", "syscalls/sys_enter_execve", "syscalls/sys_enter_chdir"};
+    "syscalls/sys_enter_openat", "syscalls/sys_enter_execve", "syscalls/sys_enter_chdir",
+    "syscalls/sys_enter_newfstatat", "syscalls/sys_enter_statx"};
 
 enum {
     ENTER,
@@ -127,9 +128,12 @@ static void keep_path(struct calling_thread *thread, struct bytes raw,
 {
     uint16_t place[2];
     buffer_clear(&thread->path);
-    if (tracepoint_read(raw, field, place, sizeof place) && (size_t)place[0] + place[1] <= raw.size)
-        buffer_append(&thread->path, raw.data + place[0],
-                      strnlen((const char *)raw.data + place[0], place[1]));
+    if (!tracepoint_read(raw, field, place, sizeof place) || !place[1] ||
+        (size_t)place[0] + place[1] > raw.size)
+        return;
+    buffer_append(&thread->path, raw.data + place[0],
+                  strnlen((const char *)raw.data + place[0], place[1]));
+    buffer_append_byte(&thread->path, 0);
 }
 
 static bool is_refused(struct whole_system *system, struct calling_thread *thread,

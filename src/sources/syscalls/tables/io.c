@@ -111,7 +111,7 @@ static const struct query presets[] = {
     {"io", "I/O by kind, path and operation", .by = "kind,path,operation"},
     {"io-by-process", "I/O by process, kind and operation", .by = "process,pid,kind,operation"},
     {"io-disks", "Disk I/O by process, file and operation", .by = "process,pid,path,operation",
-     .where = "kind == \"disk\""},
+     .where = "kind == \"disk\"", .sort = "total_bytes"},
     {"io-by-peer", "Network I/O by peer and operation", .by = "peer,operation",
      .where = "kind == \"network\""},
     {"io-by-stack", "I/O by operation and stack", .by = "operation,stack"},
