@@ -45,7 +45,7 @@ def test_stop_keeps_the_trace(words, path):
 def test_a_start_that_fails_says_why():
     result = pikes("xperf", "-on", "PROFILE", "-cgroup", "missing", status=1)
     assert "missing" in result.stderr or "perf" in result.stderr
-    assert result.stderr.count("no running program") <= 1
+    assert "no running program" not in result.stderr
     assert "nothing is being recorded" in pikes("xperf", "-stop", status=1).stderr
 
 

@@ -121,15 +121,6 @@ static void warn_of_unmatched_rule(const struct session *session, const char *te
         console_warning("--provider %s matched no provider", text);
 }
 
-static bool is_recorder_provider(const char *name)
-{
-    for (const struct source *const *source = all_sources; *source; source++) {
-        if ((*source)->recorder_provider && strcmp((*source)->recorder_provider, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void explain(const struct arguments *arguments, const struct recorder *recorder,
                     const struct pk_rule *rules)
 {

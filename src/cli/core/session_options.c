@@ -9,6 +9,7 @@
 #include "record/attached.h"
 #include "record/programs.h"
 #include "record/rule.h"
+#include "sources/source.h"
 #include "wire/rules.h"
 
 #include <sys/resource.h>
@@ -173,12 +174,21 @@ pk_error *read_user(const struct arguments *arguments, struct user *out)
     return user_find(arguments_value(arguments, "user", NULL), out);
 }
 
+bool is_recorder_provider(const char *name)
+{
+    for (const struct source *const *source = all_sources; *source; source++) {
+        if ((*source)->recorder_provider && strcmp((*source)->recorder_provider, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void warn_of_absent_provider(const struct pk_rule *rule, const char *text,
                                     const registered_providers *registered,
                                     const struct process_tree *tree)
 {
     /* Such a provider exists only once a source has put it in the program. */
-    if (strchr(rule->pattern, ':'))
+    if (strchr(rule->pattern, ':') || is_recorder_provider(rule->pattern))
         return;
     struct suggestion nearest = {.typed = rule->pattern};
     for (size_t i = 0; i < registered->count; i++) {

@@ -36,6 +36,8 @@ pk_error *read_user(const struct arguments *arguments, struct user *out);
 
 /* Warns of processes and providers that a rule names and that are not there. */
 void warn_of_absent(const struct rule_set *set, const struct process_tree *tree);
+/* Whether the recorder itself writes the events of that provider, which no program registers. */
+bool is_recorder_provider(const char *name);
 void warn_of_late_callback(const struct control *control);
 /* "pikes: what: pikes COMMAND WORD REST", to be pasted into a shell. */
 void suggest(const struct arguments *arguments, const char *what, const char *command,
