@@ -3,8 +3,11 @@
 import random
 import struct
 import uuid
+from pathlib import Path
 
+import etl
 import pytest
+import wpp
 from etw import EXAMPLES, scenario, windows_program
 from harness import corpus, events, pikes, run
 from replay import data, manifest, record_events
@@ -136,3 +139,13 @@ def test_the_example_consumer_prints_windows_update():
     ]
     assert len(wanted) > 50
     assert [line for line in lines if " Info=" in line] == wanted
+
+
+@pytest.mark.parametrize(("context", "path"), [(0, f"tmf/{etl.PROVIDER}.tmf"), (1, "absent;tmf")])
+def test_wpp_messages_are_formatted_from_a_file_or_a_search_path(context, path):
+    text, payload, expected = wpp.of_items(wpp.ITEMS)
+    Path("tmf").mkdir()
+    Path(f"tmf/{etl.PROVIDER}.tmf").write_text(wpp.source() + text + wpp.ENUMS)
+    etl.save(etl.log(etl.buffer(etl.message(1, 10, payload), etl.message(2, 99, b""))))
+    found = scenario("decode", "messages", "t.etl", context, path)
+    assert found == ["start", "driver_c100", "IO", *expected.split("\n"), *"????"]

@@ -2,6 +2,7 @@
 #include "win/tdh/subject.h"
 
 #include "schema/tracelogging.h"
+#include "win/tdh/messages.h"
 
 void subject_deinit(struct subject *subject)
 {
@@ -46,9 +47,13 @@ static ULONG describe_record(struct subject *subject, const EVENT_RECORD *record
     type->provider_name = arena_copy(&subject->arena, traits.data, traits.size);
     if (!type->provider_name)
         return ERROR_NOT_ENOUGH_MEMORY;
-    if (header->Flags & (EVENT_HEADER_FLAG_CLASSIC_HEADER | EVENT_HEADER_FLAG_TRACE_MESSAGE))
-        return ERROR_NOT_FOUND;
-    if (!metadata.size)
+    if (header->Flags & EVENT_HEADER_FLAG_TRACE_MESSAGE) {
+        type->form = EVENT_FORM_WPP;
+    } else if (header->Flags & EVENT_HEADER_FLAG_CLASSIC_HEADER) {
+        type->form = EVENT_FORM_CLASSIC;
+        type->descriptor.id = type->descriptor.opcode;
+    }
+    if (!metadata.size || type->form != EVENT_FORM_MANIFEST)
         return ERROR_SUCCESS;
     type->form = EVENT_FORM_TRACELOGGING;
     struct cursor in = cursor_over(metadata, "event metadata", 0);
@@ -85,6 +90,8 @@ ULONG subject_find(struct subject *subject, const EVENT_RECORD *record, ULONG co
     TRY_RESULT(set_widths(&subject->type, &record->EventHeader, context_count, contexts));
     type_complete(&subject->type);
     subject->payload = bytes_of(record->UserData, record->UserDataLength);
+    if (subject->type.form == EVENT_FORM_WPP)
+        TRY_RESULT(subject_format_message(subject, record, context_count, contexts));
     return subject->type.schema ? ERROR_SUCCESS : ERROR_NOT_FOUND;
 }
 

@@ -235,6 +235,25 @@ static void errors(const Arguments &)
     EXPECT(get(L"a", 0, 4), ERROR_NOT_FOUND);
 }
 
+/* Prints some properties of each WPP message. The arguments: a trace, a context's type and path. */
+static void messages(const Arguments &arguments)
+{
+    std::wstring path(arguments[2].begin(), arguments[2].end());
+    TDH_CONTEXT context = {ULONG_PTR(path.c_str()), TDH_CONTEXT_TYPE(std::stoi(arguments[1])), 0};
+    Trace trace(arguments[0]);
+    trace.on_event = [&](EVENT_RECORD *record) {
+        if (!(record->EventHeader.Flags & EVENT_HEADER_FLAG_TRACE_MESSAGE))
+            return;
+        for (auto name : {L"FunctionName", L"GuidTypeName", L"FlagsName", L"FormattedString"}) {
+            PROPERTY_DATA_DESCRIPTOR step = {ULONG_PTR(name), ~0U, 0};
+            WCHAR text[1024] = L"?";
+            TdhGetProperty(record, 1, &context, 1, &step, sizeof text, PBYTE(text));
+            wprintf(L"%s\n", text);
+        }
+    };
+    EXPECT(trace.process(), 0);
+}
+
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -243,6 +262,7 @@ int main(int argc, char **argv)
                          {"user_data", user_data},
                          {"extended", extended},
                          {"providers", providers},
+                         {"messages", messages},
                          {"errors", errors}},
                         argc, argv);
 }
