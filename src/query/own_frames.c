@@ -80,6 +80,23 @@ bool frame_is_standard(const struct stack_frame *frame)
            (frame->file ? source_is_standard(frame->file) : glob_matches_any(functions, name));
 }
 
+size_t stack_own_frames(const struct stack *stack, const struct stack_frame **out, size_t most)
+{
+    size_t count = 0;
+    for (const struct stack *at = stack; at && count < most; at = at->caller) {
+        const struct stack_frame *frame = at->frame;
+        if ((!frame->module && !frame->function) || frame_is_standard(frame) ||
+            starts_with(frame->function, CUT_FRAME_NAME))
+            continue;
+        out[count++] = frame;
+        if (frame->function && strcmp(frame->function, "main") == 0)
+            break;
+    }
+    for (stack = count ? NULL : stack; stack && count < most; stack = stack->caller)
+        out[count++] = stack->frame;
+    return count;
+}
+
 const struct stack_frame *stack_culprit(const struct stack *stack)
 {
     const struct stack_frame *without_line = NULL;

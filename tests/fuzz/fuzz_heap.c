@@ -48,8 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     add_events(&report, bytes_of(data, size));
     REQUIRE(!leak_check.finish(&(struct check_run){.state = &report}, false));
     AUTO_BUFFER struct buffer out = {0};
-    leak_output.text(&out, &report);
-    check_append_json(&out, &leak_output, &report);
+    leak_output.text(&out, &report, NULL);
+    check_append_json(&out, &leak_output, &(struct check_run){.state = &report});
     leak_check.deinit(&report);
     reader_destroy(reader);
     return 0;

@@ -61,8 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t count;
     REQUIRE(!blame_init(&blamed.blame, &run.tracker, &(struct blame_options){0}));
     REQUIRE(!ref_tracker_totals(&run.tracker, &blamed.blame.arena, &rows, &count));
-    blame_output.text(&run.out, &blamed);
-    check_append_json(&run.out, &blame_output, &blamed);
+    blame_output.text(&run.out, &blamed, NULL);
+    check_append_json(&run.out, &blame_output, &(struct check_run){.state = &blamed});
     formats[size % 2]->bloat(&run.out, rows, count);
     blame_deinit(&blamed.blame);
     ref_tracker_deinit(&run.tracker);

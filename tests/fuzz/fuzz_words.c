@@ -5,7 +5,6 @@
 #include "base/guid.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "query/verdict/suppressions.h"
 #include "record/rule.h"
 #include "sources/refs/tables/choice.h"
 #include "sources/refs/tables/names.h"
@@ -42,8 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_values(buffer_string(&text));
     glob_matches(bytes_of(data, size / 2), bytes_of(data + size / 2, size - size / 2));
 
-    CLEANUP(suppressions_deinit) struct suppressions suppressions = {0};
-    error_destroy(suppressions_parse(&suppressions, bytes_of(data, size), "input"));
     CLEANUP(function_list_deinit) struct function_list functions = {0};
     error_destroy(function_list_load(&functions, fuzz_file(bytes_of(data, size))));
     return 0;

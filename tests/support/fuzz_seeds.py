@@ -330,8 +330,21 @@ def words_seeds():
     yield b"{01020304-0506-0708-090a-0b0c0d0e0f10}"
     yield b"cache*c;srv*a*b;symsrv*symsrv.dll*d;e"
     yield b"??$f@H@Cart@shop@@QEAAHPEBD@Z"
-    yield b"# known\r\nleak:^make_*\n*:libc.so\n"
     yield "ns::f(int)+0x1c\r\n*::Add?ef\n".encode("utf-16")
+
+
+def known_seeds():
+    yield b"# known\r\nleak:^make_*\n*:libc.so\n"
+    frames = "fun:_Zn?m\n...\nfun:_ZN4shop4CartC?E*\nfun:_ZN1n1fEi\nobj:*/libc.so*\nsrc:a.c:3\n"
+    yield f"{{\na\nMemcheck:Leak\nmatch-leak-kinds: all\n{frames}}}\n".encode()
+    yield "{\na\npikes:*\nclass:O*\nfun:main@a.c\n}\n{\nb\nX:Y\nz\n}".encode("utf-16")
+    stack = (
+        '[{"module":"a.so.1","function":"n::f<int>(int)","file":"/a.c","line":3},'
+        '{"module":"a","address":"0x10"},{"module":"a","function":"main","file":"a.c"}]'
+    )
+    yield f'{{"sites":[{{"kind":"definite","blocks":1,"bytes":2,"stack":{stack}}}]}}'.encode()
+    yield f'{{"findings":[{{"kind":"overrun","stack":{stack},"allocated":{stack}}}]}}'.encode()
+    yield f'{{"refs":{{"objects":[{{"class":"O","suspects":[{{"stack":{stack}}}]}}]}}}}'.encode()
 
 
 def elf_seeds():

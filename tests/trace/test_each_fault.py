@@ -91,3 +91,11 @@ def test_recording_and_finding_leaks():
     check("record", "--buffer", "256K", "-o", os.devnull, "--", program("runtime/counter.c"), 1, 10)
     pikes("record", "--heap", "--", program("runtime/counter.c"), 1, 10)
     check("leaks", "--reachable", "--format", "json")
+
+
+def test_reports_for_ci():
+    pikes("record", "--heap", "--", program("heap/suppressed.cpp", "-O0"))
+    pikes("leaks", "--format=json", "--report=old.json", "--write-suppressions=own.supp", status=3)
+    Path("valgrind.supp").write_text("{\na\nMemcheck:Leak\n...\nfun:_ZN4shop4Cart*\n}\n")
+    check("leaks", "--baseline=old.json", "--suppressions=valgrind.supp", "--format=sarif")
+    check("leaks", "--baseline=old.json", "--format=junit", "--write-suppressions=own.supp")

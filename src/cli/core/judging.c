@@ -4,12 +4,20 @@
 #include "base/escape.h"
 #include "cli/core/console.h"
 #include "cli/core/progress.h"
+#include "cli/core/suppression_file.h"
 
 const struct option_spec judging_options[] = {
     {"keep-status", 0, NULL, "exit with 0, not 4, if part of the run was not checked"},
     {"suppressions", 0, "FILE",
      "leave out what matches its lines: leak:PATTERN, reference-count:PATTERN, "
-     "KIND:PATTERN for a verifier's finding, or unobserved:PROGRAM; may be repeated"},
+     "KIND:PATTERN for a verifier's finding, unobserved:PROGRAM, or valgrind's blocks; may be repeated"},
+    {NULL},
+};
+
+const struct option_spec defect_report_options[] = {
+    {"format", 0, "text|json|sarif|junit", "text (the default), JSON, SARIF or JUnit's XML"},
+    {"baseline", 0, "FILE", "fail only on defects that this earlier report in JSON lacks; may be repeated"},
+    {"write-suppressions", 0, "FILE", "add a suppression for each defect to this file, which keeps what it has"},
     {NULL},
 };
 
@@ -21,13 +29,20 @@ pk_error *judging_init(struct judging *judging, const struct arguments *argument
     size_t position = 0;
     for (const char *path; (path = arguments_next(arguments, "suppressions", &position));)
         TRY(suppressions_read(&judging->suppressions, path));
-    return NULL;
+    position = 0;
+    for (const char *path; (path = arguments_next(arguments, "baseline", &position));)
+        TRY(baseline_read(&judging->baseline, path));
+    if (judging->baseline.is_cut)
+        console_warning("--limit cut the baseline short, so what it left out counts as new");
+    const char *written = arguments_value(arguments, "write-suppressions", NULL);
+    return written ? suppression_file_check(written) : NULL;
 }
 
 void judging_deinit(struct judging *judging)
 {
     verdict_deinit(&judging->verdict);
     suppressions_deinit(&judging->suppressions);
+    baseline_deinit(&judging->baseline);
     if (judging->own_reader)
         reader_destroy(judging->own_reader);
 }
@@ -110,6 +125,8 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
         verdict_extend_json(out, verdict, true);
     } else if (strcmp(format, "sarif") == 0) {
         verdict_append_sarif(out, verdict, judging_status(judging));
+    } else if (strcmp(format, "junit") == 0) {
+        verdict_append_junit(out, verdict, arguments_has(judging->arguments, "keep-status"));
     } else {
         judging->is_written = strcmp(arguments_value(judging->arguments, "report", "-"), "-") == 0;
         /* A command that has just run was spoken of when it ended. */
@@ -127,16 +144,32 @@ void judging_complete_report(struct judging *judging, struct buffer *out)
     }
 }
 
-pk_error *judging_report(struct judging *judging, struct report_file *file)
+static pk_error *write_suppressions(const struct judging *judging)
 {
+    const char *path = arguments_value(judging->arguments, "write-suppressions", NULL);
+    size_t added;
+    if (!path)
+        return NULL;
+    TRY(suppression_file_extend(path, &judging->verdict, &added));
+    console_note("added %zu suppression%s to %s", added, added == 1 ? "" : "s", path);
+    return NULL;
+}
+
+pk_error *judging_report(struct judging *judging, struct report_file *file, int *status)
+{
+    /* Such text is the answer to a query, and lists no defects. */
+    if (!judging->is_bare || strcmp(arguments_value(judging->arguments, "format", "text"), "text") != 0)
+        TRY(verdict_list_defects(&judging->verdict, &judging->baseline));
+    *status = judging_status(judging);
+    TRY(write_suppressions(judging));
     const struct check_run *subject = judging->verdict.subject;
     const struct check_output *output = check_output_of(&judging->verdict, subject);
     const char *format = arguments_value(judging->arguments, "format", "text");
     AUTO_BUFFER struct buffer out = {0};
     if (strcmp(format, "json") == 0)
-        check_append_json(&out, output, subject->state);
+        check_append_json(&out, output, subject);
     else if (strcmp(format, "text") == 0)
-        output->text(&out, subject->state);
+        check_append_text(&out, output, subject);
     if (!judging->is_bare || strcmp(format, "text") != 0)
         judging_complete_report(judging, &out);
     TRY(buffer_check(&out));

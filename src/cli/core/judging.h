@@ -5,10 +5,13 @@
 
 #include "cli/core/input.h"
 #include "cli/core/report_file.h"
-#include "output/verdict.h"
+#include "output/verdict/baseline.h"
 
 /* --keep-status and --suppressions. */
 extern const struct option_spec judging_options[];
+
+/* --format, --baseline and --write-suppressions, for the commands that call judging_report. */
+extern const struct option_spec defect_report_options[];
 
 /* For the --help of those commands. */
 #define STATUS_HELP                                                                          \
@@ -23,6 +26,7 @@ extern const struct option_spec judging_options[];
 struct judging {
     struct verdict verdict;
     struct suppressions suppressions;
+    struct baseline baseline;
     const struct arguments *arguments;
     struct input *input;
     struct reader *own_reader;
@@ -53,8 +57,8 @@ pk_error *judging_run_aside(struct judging *judging, struct input *input);
 /* Set a command's status from it before writing, since a closed pipe ends the command. */
 int judging_status(const struct judging *judging);
 
-/* Writes the whole report in the --format. */
-pk_error *judging_report(struct judging *judging, struct report_file *file);
+/* Compares with the baseline, sets the status, and writes the whole report in the --format. */
+pk_error *judging_report(struct judging *judging, struct report_file *file, int *status);
 /* In place of that, completes a report whose first part a command has put in `out` itself. */
 void judging_complete_report(struct judging *judging, struct buffer *out);
 /* Says on standard error what other sources found, and the notes that the report lacks. */

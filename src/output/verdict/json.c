@@ -31,9 +31,16 @@ static void open_process(struct json *out, const char *key, const struct trace_n
     put_nonzero(out, "signal", was_killed ? note->number : 0);
 }
 
-void check_append_json(struct buffer *buffer, const struct check_output *output, const void *state)
+void defect_put_state(const struct defect_list *list, size_t row)
 {
-    struct defect_list list = {.listing.count = INT64_MAX, .out = &(struct json){.buffer = buffer}};
+    if (list->rows && list->rows[row].is_compared)
+        put_bool(list->out, "new", !list->rows[row].is_known);
+}
+
+void check_append_json(struct buffer *buffer, const struct check_output *output, const struct check_run *run)
+{
+    const void *state = run->state;
+    struct defect_list list = {.listing.count = INT64_MAX, .out = &(struct json){.buffer = buffer}, .rows = run->rows};
     put_object(list.out, NULL);
     put_array(list.out, output->rows_key);
     error_destroy(output->put_rows(&list, state));
@@ -49,7 +56,7 @@ void verdict_extend_json(struct buffer *buffer, const struct verdict *verdict, b
         if (!has_reports || !run->is_judged || run == verdict->subject)
             continue;
         const struct check_output *output = check_output_of(verdict, run);
-        check_append_json(put_raw(out, output->key), output, run->state);
+        check_append_json(put_raw(out, output->key), output, run);
         drop_final(buffer, '\n');
     }
     put_array(out, "unobserved");

@@ -3,6 +3,8 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "query/own_frames.h"
+#include "symbols/symbolizer.h"
 
 enum {
     MOST_LINES = 20
@@ -31,6 +33,22 @@ void note_append_message(struct buffer *out, const struct trace_note *note)
         append_signal(out, note->number);
 }
 
+void check_append_text(struct buffer *out, const struct check_output *output,
+                       const struct check_run *run)
+{
+    size_t start = out->size;
+    output->text(out, run->state, run->rows);
+    bool is_compared = false;
+    for (size_t i = 0; i < run->row_count; i++)
+        is_compared |= run->rows[i].is_compared;
+    struct entry_counts counts = check_count_entries(run);
+    if (is_compared)
+        buffer_printf(out, "%sBaseline: %s new, and %s known and not listed\n",
+                      out->size > start ? "\n" : "",
+                      format_count(counts.failing, (char[QUANTITY_TEXT_SIZE]){0}),
+                      format_count(counts.known, (char[QUANTITY_TEXT_SIZE]){0}));
+}
+
 void verdict_append_reports(struct buffer *out, const struct verdict *verdict)
 {
     FOR_EACH_RUN(run, verdict) {
@@ -38,7 +56,7 @@ void verdict_append_reports(struct buffer *out, const struct verdict *verdict)
             continue;
         const struct check_output *output = check_output_of(verdict, run);
         AUTO_BUFFER struct buffer report = {0};
-        output->text(&report, run->state);
+        check_append_text(&report, output, run);
         buffer_printf(out, "%s== %s ==\n", out->size ? "\n" : "", output->heading);
         buffer_append(out, report.data, report.size);
         buffer_append_string(out, report.size ? "" : "No findings.\n");
@@ -89,4 +107,42 @@ void defect_append_command(struct buffer *out, const char *command)
     if (!command)
         return;
     terminal_printf(out, "  command: %s\n", command);
+}
+
+static void append_other_stacks(struct buffer *out, const struct defect *defect)
+{
+    buffer_printf(out, "%s other stack%s, from other tests or programs",
+                  format_count(defect->other_stacks, (char[QUANTITY_TEXT_SIZE]){0}),
+                  defect->other_stacks == 1 ? "" : "s");
+}
+
+void defect_append_others(struct buffer *out, const struct defect *defect)
+{
+    if (!defect || !defect->other_stacks)
+        return;
+    buffer_append_string(out, "  This includes ");
+    append_other_stacks(out, defect);
+    buffer_append_string(out, "; --format json lists each.\n");
+}
+
+void defect_append_message(struct buffer *out, const struct check_output *output,
+                           const struct check_run *run, const struct defect *defect)
+{
+    output->message(out, run->state, (size_t)(defect - run->rows), defect);
+    if (!defect->other_stacks)
+        return;
+    buffer_append_string(out, ". This includes ");
+    append_other_stacks(out, defect);
+}
+
+void defect_append_name(struct buffer *out, const struct defect *defect,
+                        const struct stack_frame *place)
+{
+    buffer_append_string(out, defect->rule);
+    if (defect->target.class_name)
+        buffer_printf(out, " of %s", defect->target.class_name);
+    if (place && !function_is_unnamed(place->module, place->function))
+        buffer_printf(out, " in %s", function_bare_name(place->function, (char[BARE_NAME_SIZE]){0}));
+    else if (place && place->module)
+        buffer_printf(out, " in %s", place->module->name);
 }

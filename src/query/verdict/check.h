@@ -35,6 +35,9 @@ struct check_run {
     /* Its `finish` sets these. */
     uint64_t defects;
     bool has_seen_any;
+    /* For a report, verdict_list_defects describes each row of the result. */
+    struct defect *rows;
+    size_t row_count;
 };
 
 struct check {

@@ -6,12 +6,12 @@
 #include "base/text_file.h"
 #include "query/frame_match.h"
 #include "query/verdict/check.h"
+#include "query/verdict/suppression_blocks.h"
 #include "sources/source.h"
 
 #include <strings.h>
 
 enum {
-    MOST_FILE_BYTES = 16 << 20,
     QUOTED_BYTES = 60
 };
 
@@ -21,7 +21,7 @@ void suppressions_deinit(struct suppressions *suppressions)
     arena_deinit(&suppressions->arena);
 }
 
-static const char *find_kind(const char *text)
+const char *suppression_kind_named(const char *text)
 {
     for (const struct source *const *source = all_sources; *source; source++) {
         const struct check *check = (*source)->check;
@@ -45,20 +45,27 @@ void suppression_append_glob(struct buffer *out, const char *pattern)
     buffer_append(out, "*", *pattern != '$');
 }
 
+struct parser {
+    struct suppressions *suppressions;
+    struct block_reader block;
+};
+
 static pk_error *parse_line(void *context, char *line, uint32_t number)
 {
-    (void)number;
-    struct suppressions *suppressions = context;
+    struct parser *parser = context;
+    struct suppressions *suppressions = parser->suppressions;
     if (*line == '#')
         return NULL;
+    if (parser->block.place != BLOCK_OUTSIDE || strcmp(line, "{") == 0)
+        return block_reader_add(&parser->block, suppressions, line, number);
     char *pattern = arena_copy(&suppressions->arena, line, strlen(line));
     TRY_ALLOC(pattern);
     char *word = strsep(&pattern, ":");
-    const char *kind = pattern ? find_kind(text_trim(word)) : NULL;
+    const char *kind = pattern ? suppression_kind_named(text_trim(word)) : NULL;
     if (!kind)
         return error_new("expected \"leak:PATTERN\", \"unobserved:PROGRAM\" or a finding's kind "
                          "and a pattern, as in \"overrun:parse\", not \"%.*s\"%s",
-                         QUOTED_BYTES, line, *line == '{' ? "; valgrind's form is not read" : "");
+                         QUOTED_BYTES, line, *line == '{' ? "; a block's \"{\" has a line of its own" : "");
     pattern = text_trim(pattern);
     if (!*pattern)
         return error_new("\"%s:\" has no pattern; \"%s:*\" matches everything", kind, kind);
@@ -76,19 +83,24 @@ static pk_error *parse_line(void *context, char *line, uint32_t number)
 pk_error *suppressions_parse(struct suppressions *suppressions, struct bytes content,
                              const char *name)
 {
-    return text_read_lines(name, content, parse_line, suppressions);
+    struct parser parser = {.suppressions = suppressions};
+    TRY(text_read_lines(name, content, parse_line, &parser));
+    return parser.block.place == BLOCK_OUTSIDE
+               ? NULL
+               : error_new("%s:%u: the block that starts here has no \"}\"", name,
+                           parser.block.first_line);
 }
 
 pk_error *suppressions_read(struct suppressions *suppressions, const char *path)
 {
     AUTO_BUFFER struct buffer content = {0};
-    TRY(file_read(path, MOST_FILE_BYTES, &content));
+    TRY(file_read(path, MOST_SUPPRESSION_BYTES, &content));
     return suppressions_parse(suppressions, buffer_bytes(&content), path);
 }
 
 bool suppression_matches(const struct suppression *suppression, const char *text)
 {
-    return glob_matches(suppression->glob, bytes_of_string(text));
+    return !suppression->block && glob_matches(suppression->glob, bytes_of_string(text));
 }
 
 const struct suppression *suppressions_match(const struct suppressions *suppressions,
@@ -101,7 +113,7 @@ const struct suppression *suppressions_match(const struct suppressions *suppress
         size_t stem_size = frame->function ? function_stem_size(frame->function) : 0;
         for (size_t i = 0; i < suppressions->list.count; i++) {
             const struct suppression *suppression = &suppressions->list.items[i];
-            if (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0)
+            if (suppression->block || (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0))
                 continue;
             if (frame->function &&
                 glob_matches(suppression->glob, bytes_of(frame->function, stem_size)))

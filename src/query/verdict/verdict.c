@@ -31,6 +31,7 @@ void verdict_deinit(struct verdict *verdict)
     FOR_EACH_RUN(run, verdict) {
         run->check->deinit(run->state);
         free(run->state);
+        free(run->rows);
     }
 }
 

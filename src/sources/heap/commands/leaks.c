@@ -120,8 +120,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     report->layout.shows_reachable |= report->layout.is_joined = was_joined(input_reader(input));
     progress_catch_interrupts(INTERRUPT_ENDS_READING);
     TRY(read_report(&judging, &running, input));
-    *status = judging_status(&judging);
-    TRY(judging_report(&judging, &file));
+    TRY(judging_report(&judging, &file, status));
     if (*status != EXIT_DEFECT &&
         (!report->sites.count ||
          !leaks_layout_shows(report->layout, report->sites.items[0].verdict)))
@@ -133,7 +132,6 @@ static pk_error *run(const struct arguments *arguments, int *status)
 }
 
 static const struct option_spec options[] = {
-    {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {"reachable", 0, NULL, "also list the blocks that are still reachable, or unsorted"},
     {"older-than", 0, "TIME", "list only the blocks that have lived this long, reachable or not"},
     {"growth", 0, NULL, "show how each site's live blocks changed between --from and --to"},
@@ -157,7 +155,7 @@ const struct command command_leaks = {
                "  pikes leaks -p 1234 --duration 1m\n"
                "  pikes leaks -p 1234 --older-than 10m\n"
                "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
-    .options = {options, judging_options, input_options, report_file_options, recording_options},
+    .options = {options, defect_report_options, judging_options, input_options, report_file_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "heap",
     .run = run,

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "output/stack.h"
-#include "output/verdict.h"
+#include "output/verdict/baseline.h"
 #include "sources/heap/tables/frames.h"
 #include "trace/commands.h"
 
@@ -51,15 +51,30 @@ static void append_estimate(struct buffer *out, const struct leak_report *report
     append_amount(out, amount, has_sign);
 }
 
+static struct heap_amount total_of(const struct defect *row)
+{
+    return (struct heap_amount){.blocks = (int64_t)row->total_count, .bytes = (int64_t)row->total_bytes};
+}
+
+static void append_processes(struct buffer *out, const struct leak_site *site)
+{
+    terminal_printf(out, ", in %s (%u)", site->process->name, site->process->pid);
+    if (site->processes > 1)
+        buffer_printf(out, " and %s other process%s",
+                      format_count(site->processes - 1, (char[QUANTITY_TEXT_SIZE]){0}),
+                      site->processes == 2 ? "" : "es");
+}
+
+/* `row` may be NULL. */
 static void append_site(struct buffer *out, const struct leak_report *report,
-                        const struct leak_site *site)
+                        const struct leak_site *site, const struct defect *row)
 {
     const struct stack_frame *culprit = allocation_culprit(site->stack);
     if (culprit)
         frame_append_location(out, culprit);
     buffer_append_string(out, culprit ? ": " : "no stack: ");
     bool has_grown = report->layout.is_joined && site->verdict == PK_REACHABLE;
-    append_estimate(out, report, site->amount, report->is_growth || has_grown);
+    append_estimate(out, report, row ? total_of(row) : site->amount, report->is_growth || has_grown);
     if (!report->is_growth)
         buffer_printf(out, " %s", verdict_words[site->verdict]);
     if (site->heap) {
@@ -67,23 +82,25 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     }
     if (report->layout.shows_ages)
         buffer_printf(out, ", up to %.3f s old", (double)site->oldest / NS_PER_SECOND);
-    if (site->process && report->live.processes.count > 1) {
-        terminal_printf(out, ", in %s (%u)", site->process->name, site->process->pid);
-    }
+    if (site->process && report->live.processes.count > 1)
+        append_processes(out, site);
     buffer_append_byte(out, '\n');
     stack_append_lines(out, site->stack, STYLE_COMPILER, MOST_FRAMES);
     if (report->live.processes.count > 1)
         defect_append_command(out, command_of(report, site->process));
+    defect_append_others(out, row);
     buffer_append_byte(out, '\n');
 }
 
-static void append_sites(struct buffer *out, const struct leak_report *report)
+static void append_sites(struct buffer *out, const struct leak_report *report, const struct defect *rows)
 {
     size_t count = 0, limit = report->layout.limit ?: USUAL_SITES;
     for (size_t i = 0; i < report->sites.count; i++) {
         const struct leak_site *site = &report->sites.items[i];
+        if (rows && (rows[i].is_known || rows[i].is_folded))
+            continue;
         if (leaks_layout_shows(report->layout, site->verdict) && count++ < limit)
-            append_site(out, report, site);
+            append_site(out, report, site, rows ? &rows[i] : NULL);
     }
     if (count > limit) {
         append_count(out, count - limit, "more site");
@@ -131,10 +148,10 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     buffer_printf(out, ", a peak of %s\n", format_size(report->counts.peak_bytes, peak));
 }
 
-static void append_text(struct buffer *out, const void *state)
+static void append_text(struct buffer *out, const void *state, const struct defect *rows)
 {
     const struct leak_report *report = state;
-    append_sites(out, report);
+    append_sites(out, report, rows);
     append_totals(out, report);
     if (report->live.window) {
         heap_append_sampling(out, report->live.window);
@@ -159,11 +176,26 @@ static void append_summary(struct buffer *out, const void *report)
 static struct defect_rule rule(size_t verdict)
 {
     static const struct defect_rule rules[PK_VERDICTS] = {
-        [PK_DEFINITE] = {"definite-leak", "Nothing points to a block"},
-        [PK_INDIRECT] = {"indirect-leak", "Only lost blocks point to a block"},
-        [PK_POSSIBLE] = {"possible-leak", "Pointers lead only into the middle of a block"},
+        [PK_DEFINITE] = {"definite-leak", "Nothing points to a block",
+                         "The block was allocated here, and its last pointer was lost. Free it on every path, or have its owner do so."},
+        [PK_INDIRECT] = {"indirect-leak", "Only lost blocks point to a block",
+                         "Fix the definite leak that holds this block first, and see that freeing that one frees its parts."},
+        [PK_POSSIBLE] = {"possible-leak", "Pointers lead only into the middle of a block",
+                         "This is no leak if the program keeps such a pointer on purpose. If not, free the block."},
     };
     return rules[verdict];
+}
+
+static struct defect defect_of(const struct stack *stack, enum pk_verdict verdict, uint64_t blocks,
+                               uint64_t bytes)
+{
+    return (struct defect){.rule = rule(verdict).id,
+                           .is_doubtful = verdict == PK_POSSIBLE,
+                           .target = leak_target(stack, verdict),
+                           .size = blocks ? bytes / blocks : 0,
+                           .count = blocks,
+                           .bytes = bytes,
+                           .stacks = {{"allocated", stack}}};
 }
 
 static bool describe(const void *state, size_t row, struct defect *out)
@@ -172,15 +204,30 @@ static bool describe(const void *state, size_t row, struct defect *out)
     if (row == report->sites.count)
         return false;
     const struct leak_site *site = &report->sites.items[row];
-    *out = (struct defect){.rule = rule(site->verdict).id,
-                           .is_doubtful = site->verdict == PK_POSSIBLE,
-                           .count = (uint64_t)site->amount.blocks,
-                           .command = command_of(report, site->process),
-                           .place = allocation_culprit(site->stack),
-                           .stacks = {{"allocated", site->stack}}};
-    append_estimate(&out->message, report, site->amount, false);
-    buffer_printf(&out->message, " %s", verdict_words[site->verdict]);
+    *out = defect_of(site->stack, site->verdict, (uint64_t)site->amount.blocks,
+                     (uint64_t)site->amount.bytes);
+    out->pid = site->process ? site->process->pid : 0;
+    out->command = command_of(report, site->process);
+    out->place = out->rule ? allocation_culprit(site->stack) : NULL;
     return true;
+}
+
+static void append_message(struct buffer *out, const void *state, size_t row,
+                           const struct defect *defect)
+{
+    const struct leak_report *report = state;
+    append_estimate(out, report, total_of(defect), false);
+    buffer_printf(out, " %s", verdict_words[report->sites.items[row].verdict]);
+}
+
+static bool read_row(struct baseline *baseline, const json_t *row, struct defect *out)
+{
+    for (enum pk_verdict verdict = 0; rule(verdict).id; verdict++) {
+        if (strcmp(earlier_text(row, "kind") ?: "", verdict_names[verdict]) == 0)
+            *out = defect_of(earlier_stack(baseline, row, "stack"), verdict, earlier_number(row, "blocks"),
+                             earlier_number(row, "bytes"));
+    }
+    return out->rule;
 }
 
 static void put_site(const struct defect_list *list, const struct leak_site *site,
@@ -198,6 +245,8 @@ static void put_site(const struct defect_list *list, const struct leak_site *sit
     put_integer(out, "oldest_ns", site->oldest);
     put_text(out, "heap", site->heap);
     put_text(out, "command", command_of(report, site->process));
+    put_unsigned(out, "processes", site->processes);
+    defect_put_state(list, (size_t)(site - report->sites.items));
     put_stack(out, "stack", site->stack);
     if (list->is_for_page) {
         put_text(out, "process", site->process ? site->process->name : NULL);
@@ -303,6 +352,8 @@ const struct check_output leak_output = {
     .text = append_text,
     .rule = rule,
     .describe = describe,
+    .message = append_message,
+    .read_row = read_row,
     .rows_key = "sites",
     .lists = lists,
     .put_rows = put_sites,

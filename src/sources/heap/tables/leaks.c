@@ -8,23 +8,29 @@
 const char *const verdict_names[PK_VERDICTS] = {"definite", "indirect", "possible", "reachable",
                                                 "unsorted"};
 
-static pk_error *facts_of(struct leak_report *report, const struct stack *stack,
-                          struct stack_facts *out)
+struct suppression_target leak_target(const struct stack *stack, enum pk_verdict verdict)
 {
-    size_t id = stack ? stack->id : 0;
-    TRY_ALLOC(ARRAY_RESERVE(&report->facts, id + 1));
-    *out = report->facts.items[id];
-    if (out->place)
-        return NULL;
+    return (struct suppression_target){
+        .kind = "leak",
+        .stack = stack,
+        .memcheck = MEMCHECK_LEAK,
+        .leak_kind = verdict_names[verdict == PK_UNSORTED ? PK_REACHABLE : verdict]};
+}
+
+/* A line of source is one place, in whichever program it is linked. */
+static pk_error *find_place(struct leak_report *report, const struct stack *stack, uint32_t *out)
+{
     buffer_clear(&report->key);
     buffer_append_byte(&report->key, 0);
     for (const struct stack *at = stack_below_new(stack); at; at = at->caller) {
         const struct stack_frame *frame = at->frame;
         uint64_t offset = frame->address - (frame->module ? frame->module->bias : 0);
-        uint64_t words[] = {(uintptr_t)(frame->module ? frame->module->path : NULL),
+        uint64_t words[] = {(uintptr_t)(frame->module && !frame->line ? frame->module->path : NULL),
                             (uintptr_t)frame->function, (uintptr_t)frame->file,
                             frame->line ? frame->line : offset};
         buffer_append(&report->key, words, sizeof words);
+        if (frame->line && frame->function && strcmp(frame->function, "main") == 0)
+            break;
     }
     TRY(buffer_check(&report->key));
     uintptr_t place = (uintptr_t)map_get(&report->places, buffer_bytes(&report->key));
@@ -32,10 +38,26 @@ static pk_error *facts_of(struct leak_report *report, const struct stack *stack,
         place = report->places.count + 1;
         TRY_ALLOC(map_put(&report->places, buffer_bytes(&report->key), (void *)place));
     }
-    *out = (struct stack_facts){.place = (uint32_t)place,
-                                .suppression =
-                                    suppressions_match(report->scope.suppressions, "leak", stack)};
-    report->facts.items[id] = *out;
+    *out = (uint32_t)place;
+    return NULL;
+}
+
+static pk_error *facts_of(struct leak_report *report, const struct live_block *block,
+                          struct stack_facts *out)
+{
+    const struct suppressions *list = report->scope.suppressions;
+    size_t id = block->stack ? block->stack->id : 0;
+    TRY_ALLOC(ARRAY_RESERVE(&report->facts, id + 1));
+    struct stack_facts *facts = &report->facts.items[id];
+    if (!facts->place || (facts->verdict != block->verdict && list && list->has_blocks)) {
+        struct suppression_target target = leak_target(block->stack, block->verdict);
+        facts->verdict = block->verdict;
+        facts->suppression = suppressions_match(list, target.kind, block->stack)
+                                 ?: suppressions_match_block(list, &target);
+    }
+    if (!facts->place)
+        TRY(find_place(report, block->stack, &facts->place));
+    *out = *facts;
     return NULL;
 }
 
@@ -45,7 +67,7 @@ static pk_error *find_suppressed_leaders(struct leak_report *report, const live_
     for (size_t i = 0; i < blocks->count && report->by_suppression.count; i++) {
         const struct live_block *block = &blocks->items[i];
         struct stack_facts facts;
-        TRY(facts_of(report, block->stack, &facts));
+        TRY(facts_of(report, block, &facts));
         uint64_t key[] = {block->process, block->address};
         if (facts.suppression && block->verdict == PK_DEFINITE)
             TRY_ALLOC(map_put(&report->suppressed_leaders, MAP_KEY(key), facts.suppression));
@@ -77,6 +99,19 @@ static struct leak_site *site_for(struct leak_report *report, const struct live_
     return is_added ? &report->sites.items[report->sites.count - 1] : NULL;
 }
 
+static pk_error *count_process(struct leak_report *report, struct leak_site *site,
+                               const struct scanned_process *process)
+{
+    if (!process || site->latest == process)
+        return NULL;
+    site->process = site->process ? site->process : process;
+    site->latest = process;
+    uintptr_t key[] = {(uintptr_t)(site - report->sites.items), (uintptr_t)process};
+    site->processes += !map_get(&report->site_processes, MAP_KEY(key));
+    TRY_ALLOC(map_put(&report->site_processes, MAP_KEY(key), process));
+    return NULL;
+}
+
 /* `process` is NULL for a block of the baseline, which counts against the rest. */
 static pk_error *add_block(struct leak_report *report, const struct live_block *block,
                            struct scanned_process *process, bool is_repeat)
@@ -86,7 +121,7 @@ static pk_error *add_block(struct leak_report *report, const struct live_block *
         (report->least_age && age < report->least_age))
         return NULL;
     struct stack_facts facts;
-    TRY(facts_of(report, block->stack, &facts));
+    TRY(facts_of(report, block, &facts));
     uint64_t leader[] = {block->process, block->leader};
     if (!facts.suppression && block->verdict == PK_INDIRECT && !report->is_growth)
         facts.suppression = map_get(&report->suppressed_leaders, MAP_KEY(leader));
@@ -105,7 +140,7 @@ static pk_error *add_block(struct leak_report *report, const struct live_block *
     count_in(&site->amount, block, process ? 1 : -1);
     count_in(&report->growth, block, process ? 1 : -1);
     site->oldest = MAX(site->oldest, age);
-    site->process = site->process ? site->process : process;
+    TRY(count_process(report, site, process));
     if (process)
         count_in(&report->totals[block->verdict], block, 1);
     return NULL;
@@ -198,6 +233,7 @@ static void deinit(void *state)
     live_blocks_deinit(&report->live);
     ARRAY_DEINIT(&report->facts);
     map_deinit(&report->places);
+    map_deinit(&report->site_processes);
     map_deinit(&report->site_numbers);
     map_deinit(&report->suppressed_leaders);
     buffer_deinit(&report->key);

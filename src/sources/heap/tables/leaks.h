@@ -11,12 +11,15 @@ struct leak_site {
     struct heap_amount amount;             /* in a report of growth, the change */
     int64_t oldest;                        /* the age of its oldest block */
     const struct scanned_process *process; /* the first that has it, or NULL */
+    const struct scanned_process *latest;
+    uint64_t processes; /* how many have it */
 };
 
 /* What is worked out once for each stack. */
 struct stack_facts {
     uint32_t place; /* equal for stacks that read the same, as in two runs of a program; from 1 */
     const struct suppression *suppression;
+    uint8_t verdict; /* that the suppression was found for */
 };
 
 /* What a report shows. A zeroed one is the usual. */
@@ -41,7 +44,7 @@ struct leak_report {
     range_set spans;
     struct live_blocks live;
     ARRAY(struct stack_facts) facts; /* by stack id */
-    struct map places, site_numbers, suppressed_leaders;
+    struct map places, site_processes, site_numbers, suppressed_leaders;
     struct buffer key;
     size_t distinct; /* how many blocks were left when copies were last dropped */
 
@@ -57,6 +60,9 @@ struct leak_report {
 extern const char *const verdict_names[PK_VERDICTS];
 
 extern const struct check leak_check;
+
+/* What suppressions see of such blocks. */
+struct suppression_target leak_target(const struct stack *stack, enum pk_verdict verdict);
 
 static inline bool leaks_layout_shows(struct leaks_layout layout, enum pk_verdict verdict)
 {

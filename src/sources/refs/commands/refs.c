@@ -276,8 +276,7 @@ static pk_error *run_blame(const struct arguments *arguments, int *status)
                                            .excluded = &job.excluded,
                                            .suppressions = &judging->suppressions}));
     judging->verdict.subject->defects = blame->faults.count;
-    *status = judging_status(judging);
-    TRY(judging_report(judging, &job.report));
+    TRY(judging_report(judging, &job.report, status));
     judging_tell(judging);
     return NULL;
 }
@@ -310,7 +309,6 @@ static const struct option_spec blame_options[] = {
     {"exclude", 0, "FILE",
      "references taken under a function that the file lists are meant to stay"},
     {"comptrs", 0, "FILE", "a log of what smart pointers did"},
-    {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {NULL},
 };
 
@@ -321,7 +319,7 @@ static const struct option_spec blame_options[] = {
     .program = PROGRAM_AFTER_DASHES, .implied = "refs", .run = run_##word
 
 static const struct command blame = {
-    REFS_COMMAND(blame, object_options, blame_options),
+    REFS_COMMAND(blame, object_options, blame_options, defect_report_options),
     .summary = "Name the AddRef that was never released, or the Release too many.",
     .details =
         "It pairs calls by holder, by scope, and by what balanced objects of the same class show,\n"

@@ -2,7 +2,7 @@
 #include "sources/refs/output/refs.h"
 
 #include "base/text.h"
-#include "output/verdict.h"
+#include "output/verdict/baseline.h"
 
 #include <inttypes.h>
 
@@ -177,11 +177,26 @@ static const struct blame *blame_of(const void *state)
     return &((const struct blame_run *)state)->blame;
 }
 
-static void append_text(struct buffer *out, const void *state)
+static void append_new_faults(struct buffer *out, const struct fault_group *group,
+                              const struct defect *rows)
+{
+    AUTO_ARRAY ARRAY(struct fault) faults = {0};
+    for (size_t i = 0; i < group->count; i++)
+        out->failed |= !rows[i].is_known && !ARRAY_PUSH(&faults, group->faults[i]);
+    if (faults.count)
+        append_group(out, &(struct fault_group){.faults = faults.items, .count = faults.count});
+}
+
+static void append_text(struct buffer *out, const void *state, const struct defect *rows)
 {
     const struct blame *blame = blame_of(state);
-    for (size_t i = 0; i < blame->groups.count; i++)
-        append_group(out, &blame->groups.items[i]);
+    for (size_t i = 0; i < blame->groups.count; i++) {
+        const struct fault_group *group = &blame->groups.items[i];
+        if (rows && rows->is_compared)
+            append_new_faults(out, group, rows + (group->faults - blame->faults.items));
+        else
+            append_group(out, group);
+    }
     buffer_printf(out, "%" PRIu64 " object%s: ", blame->object_count,
                   blame->object_count == 1 ? "" : "s");
     if (blame->faults.count)
@@ -204,22 +219,42 @@ static void append_summary(struct buffer *out, const void *state)
 
 static struct defect_rule rule(size_t index)
 {
-    return (struct defect_rule){index ? NULL : BLAME_RULE,
-                                "The references to an object do not balance"};
+    return (struct defect_rule){
+        .id = index ? NULL : BLAME_RULE,
+        .description = "The references to an object do not balance",
+        .help = "This is the likeliest call that nothing undoes. Release the reference on every path, and only once. \"pikes refs tree\" shows all the calls on one object."};
 }
 
 static bool describe(const void *state, size_t row, struct defect *out)
 {
-    if (row == blame_of(state)->groups.count)
+    if (row == blame_of(state)->faults.count)
         return false;
-    const struct fault_group *group = &blame_of(state)->groups.items[row];
-    const struct stack *site = fault_site(group->faults);
+    const struct fault *fault = &blame_of(state)->faults.items[row];
+    const struct stack *site = fault_site(fault);
     *out = (struct defect){.rule = BLAME_RULE,
-                           .count = group->count,
+                           .target = fault_target(fault),
+                           .count = 1,
+                           .group = fault->group + 1,
                            .place = site ? site->frame : NULL,
-                           .stacks = {{fault_kind_name(group->faults->kind), site}}};
-    append_heading(&out->message, group);
+                           .stacks = {{fault_kind_name(fault->kind), site}}};
     return true;
+}
+
+static void append_message(struct buffer *out, const void *state, size_t row,
+                           const struct defect *defect)
+{
+    append_heading(out, &(struct fault_group){.faults = &blame_of(state)->faults.items[row],
+                                              .count = defect->total_count});
+}
+
+static bool read_row(struct baseline *baseline, const json_t *row, struct defect *out)
+{
+    const json_t *suspects = json_object_get(row, "suspects");
+    out->target = (struct suppression_target){
+        .kind = BLAME_RULE,
+        .stack = earlier_stack(baseline, json_array_get(suspects, 0), "stack"),
+        .class_name = earlier_text(row, "class")};
+    return suspects;
 }
 
 void refs_open_suspect(struct json *out, const struct fault *fault, const struct suspect *suspect)
@@ -247,9 +282,11 @@ static void put_suspect(struct json *out, const struct fault *fault, const struc
     end_object(out);
 }
 
-static void put_fault(struct json *out, const struct fault *fault)
+static void put_fault(const struct defect_list *list, const struct fault *fault, size_t row)
 {
+    struct json *out = list->out;
     refs_open_object(out, NULL, fault->object);
+    defect_put_state(list, row);
     put_integer(out, "balance", fault->balance);
     put_text(out, "kind", fault_kind_name(fault->kind));
     put_unsigned(out, "group", fault->group);
@@ -288,7 +325,7 @@ static pk_error *put_objects(struct defect_list *list, const void *state)
 {
     const struct blame_run *run = state;
     for (size_t i = 0; !list->is_for_page && i < run->blame.faults.count; i++)
-        put_fault(list->out, &run->blame.faults.items[i]);
+        put_fault(list, &run->blame.faults.items[i], i);
     const char *search = list->search;
     struct object_choice choice = {0};
     pk_error *is_no_choice = search ? object_choice_parse(search, &choice) : NULL;
@@ -329,6 +366,8 @@ const struct check_output blame_output = {
     .text = append_text,
     .rule = rule,
     .describe = describe,
+    .message = append_message,
+    .read_row = read_row,
     .rows_key = "objects",
     .lists = (const char *const[]){"faults", "all", NULL},
     .saved_rows = SAVED_OBJECTS,

@@ -181,9 +181,10 @@ static pk_error *judge(struct blame_context *context, const struct ref_object *o
 
 static bool matches_suppression(const struct suppressions *suppressions, const struct fault *fault)
 {
+    struct suppression_target target = fault_target(fault);
     return suppressions_match(suppressions, BLAME_RULE, fault->object->created) ||
-           (fault->suspect_count &&
-            suppressions_match(suppressions, BLAME_RULE, fault->suspects->stack));
+           suppressions_match(suppressions, BLAME_RULE, target.stack) ||
+           suppressions_match_block(suppressions, &target);
 }
 
 /* The fault of the object that holds this one, or NULL. */

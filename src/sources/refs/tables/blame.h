@@ -87,6 +87,14 @@ static inline const struct stack *fault_site(const struct fault *fault)
     return fault->suspect_count ? fault->suspects->site : NULL;
 }
 
+static inline struct suppression_target fault_target(const struct fault *fault)
+{
+    return (struct suppression_target){
+        .kind = BLAME_RULE,
+        .stack = fault->suspect_count ? fault->suspects->stack : NULL,
+        .class_name = fault->object->class->name};
+}
+
 /* "leak" */
 const char *fault_kind_name(enum fault_kind kind);
 /* "holder" */

@@ -26,7 +26,6 @@ static const struct option_spec options[] = {
     {"jobs", 'j', "N", "how many of those runs go on at once (default: one for each processor)"},
     {"timeout", 0, "TIME",
      "after which such a run has hung (default: 5s and ten times the first run)"},
-    {"format", 0, "text|json|sarif", "text (the default), JSON or SARIF"},
     {"output", 'o', "FILE", "keep the trace, for queries and reports"},
     {NULL},
 };
@@ -242,8 +241,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(open_source(&job));
     TRY(read_run(&job));
     TRY(check_run(&job));
-    *status = judging_status(&job.judging);
-    TRY(judging_report(&job.judging, &job.report));
+    TRY(judging_report(&job.judging, &job.report, status));
     if (*status != EXIT_DEFECT && !job.operands.has_flags)
         input_accept_unnamed_frames(job.input);
     TRY(input_finish(job.input));
@@ -257,7 +255,7 @@ const struct command command_verifier = {
     .name = "verifier",
     .summary = "Check a program's memory, locks and I/O as it runs, or query what the checks saw.",
     .operands = "-- COMMAND [ARGUMENT...] | [FILE | -p PID] [FLAGS [ARGUMENT...]]",
-    .options = {options, judging_options, verifier_query_options, report_file_options,
+    .options = {options, defect_report_options, judging_options, verifier_query_options, report_file_options,
                 input_options, recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .has_own_pid = true,

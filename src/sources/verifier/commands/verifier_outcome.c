@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/core/console.h"
+#include "output/verdict.h"
 #include "sources/verifier/tables/run.h"
 
 #define COUNT(number) format_count(number, (char[QUANTITY_TEXT_SIZE]){0})
@@ -84,6 +85,9 @@ void verifier_tell_outcome(const struct verdict *verdict)
         buffer_append_string(&line, " from the verifier");
     if (verdict->unobserved.notes.count)
         buffer_append_string(&line, " in the part that was checked");
+    size_t known = check_count_entries(verdict->subject).known;
+    if (known)
+        buffer_printf(&line, " (%zu in the baseline)", known);
     if (run->suppressed)
         buffer_printf(&line, " (%zu suppressed)", run->suppressed);
     if (totals)

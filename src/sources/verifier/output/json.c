@@ -57,7 +57,7 @@ static void put_own_stack(const struct defect_list *list, const struct stack *st
     put_stack(list->out, "stack", stack);
 }
 
-static void put_finding(const struct defect_list *list, const struct verified_finding *finding)
+static void put_finding(const struct defect_list *list, const struct verified_finding *finding, size_t row)
 {
     /* In a report these have keys of their own, and are not among the related stacks. */
     static const char *const roles[] = {PK_ROLE_ALLOCATED, PK_ROLE_FREED, PK_ROLE_FAILED};
@@ -67,6 +67,7 @@ static void put_finding(const struct defect_list *list, const struct verified_fi
     put_moment(list, finding->event.time, finding->event.tid);
     put_text(out, "command", finding->command);
     put_text(out, "reproduce", finding->process->summary.reproduce);
+    defect_put_state(list, row);
     put_own_stack(list, finding->stack);
     for (size_t i = 0; i < role_count; i++)
         put_stack(out, roles[i], finding_related(finding, roles[i]));
@@ -95,7 +96,7 @@ static void put_findings(struct defect_list *list, const struct verifier_run *ru
         if ((list->is_for_page && fields->fatal) == is_first_part &&
             (!query->has_address || query->address - fields->address < MAX(fields->size, 1)) &&
             listing_takes(&list->listing))
-            put_finding(list, run->findings.items[i]);
+            put_finding(list, run->findings.items[i], i);
     }
 }
 

@@ -218,6 +218,26 @@ static pk_error *begin(void *state, const struct reader *reader, struct check_sc
     return NULL;
 }
 
+struct suppression_target finding_target(const char *kind, const struct stack *stack)
+{
+    static const struct {
+        const char *kind;
+        enum memcheck_kind memcheck;
+    } in_valgrind[] = {
+        {"overrun", MEMCHECK_ADDRESS},        {"underrun", MEMCHECK_ADDRESS},
+        {"use-after-free", MEMCHECK_ADDRESS}, {"double-free", MEMCHECK_FREE},
+        {"invalid-free", MEMCHECK_FREE},      {"mismatched-free", MEMCHECK_FREE},
+        {"leak-at-unload", MEMCHECK_LEAK},    {"leak-on-failure", MEMCHECK_LEAK},
+    };
+    struct suppression_target target = {.kind = kind, .stack = stack};
+    for (size_t i = 0; i < COUNT_OF(in_valgrind); i++) {
+        if (strcmp(kind, in_valgrind[i].kind) == 0)
+            target.memcheck = in_valgrind[i].memcheck;
+    }
+    target.leak_kind = target.memcheck == MEMCHECK_LEAK ? "definite" : NULL;
+    return target;
+}
+
 /* "leak:" covers the verifier's own kinds of leak too. */
 static bool is_suppressed(const struct suppressions *list, const struct verified_finding *finding)
 {
@@ -229,7 +249,8 @@ static bool is_suppressed(const struct suppressions *list, const struct verified
             (is_leak && suppressions_match(list, "leak", stack)))
             return true;
     }
-    return false;
+    struct suppression_target target = finding_target(kind, finding->stack ?: finding->related[0].stack);
+    return suppressions_match_block(list, &target);
 }
 
 static pk_error *finish(struct check_run *check, bool was_interrupted)

@@ -95,6 +95,9 @@ enum verifier_section section_of(enum pk_verifier_event id);
 /* NULL if it has none in that role. */
 const struct stack *finding_related(const struct verified_finding *finding, const char *role);
 
+/* What suppressions see of a finding. `stack` is its own, or else the first of its others. */
+struct suppression_target finding_target(const char *kind, const struct stack *stack);
+
 /* Leaves out the functions of <pikes/verifier.h>, which are inlined into their callers. */
 const struct stack *stack_without_header(const struct stack *stack);
 /* The innermost of the program's own frames, if possible in the module. NULL with no stack. */
