@@ -31,8 +31,8 @@ struct defect {
     struct related_stack stacks[DEFECT_STACKS];
 
     /* verdict_list_defects sets the rest. */
-    bool is_compared, is_known; /* with a baseline, and in it */
-    bool is_folded;             /* it is counted in an earlier row */
+    bool is_compared, is_known;                      /* with a baseline, and in it */
+    bool is_folded;                                  /* it is counted in an earlier row */
     uint64_t total_count, total_bytes, other_stacks; /* with the rows that are folded into it */
 };
 
@@ -52,10 +52,10 @@ struct defect_rule {
 struct defect_list {
     struct listing listing;
     struct json *out;
-    bool is_for_page;   /* if not, it is of every defect, and the rest is zero */
-    size_t index;       /* in the source's `lists` */
-    const char *search; /* or NULL */
-    int64_t origin;     /* of the page's times */
+    bool is_for_page;          /* if not, it is of every defect, and the rest is zero */
+    size_t index;              /* in the source's `lists` */
+    const char *search;        /* or NULL */
+    int64_t origin;            /* of the page's times */
     const struct defect *rows; /* those of the check's run, or NULL */
 };
 

@@ -83,7 +83,9 @@ def build_shop(folder, edits=None, flags=("-O0",)):
             text = text.replace(old, new)
         (sources / name).write_text(text)
     linking = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lpikes"]
-    run("gcc", "-g", "-w", *flags, "src/library.c", "src/main.c", *linking, "-o", "shop", cwd=folder)
+    run(
+        "gcc", "-g", "-w", *flags, "src/library.c", "src/main.c", *linking, "-o", "shop", cwd=folder
+    )
     return sources.parent / "shop"
 
 

@@ -93,9 +93,12 @@ def test_recording_and_finding_leaks():
     check("leaks", "--reachable", "--format", "json")
 
 
-def test_reports_for_ci():
-    pikes("record", "--heap", "--", program("heap/suppressed.cpp", "-O0"))
-    pikes("leaks", "--format=json", "--report=old.json", "--write-suppressions=own.supp", status=3)
-    Path("valgrind.supp").write_text("{\na\nMemcheck:Leak\n...\nfun:_ZN4shop4Cart*\n}\n")
-    check("leaks", "--baseline=old.json", "--suppressions=valgrind.supp", "--format=sarif")
-    check("leaks", "--baseline=old.json", "--format=junit", "--write-suppressions=own.supp")
+@pytest.mark.release_only
+@pytest.mark.parametrize("form", ["sarif", "junit"])
+def test_reports_for_ci(form):
+    pikes("record", "--heap", "--", program("verdicts.c", "-O0"), "heap")
+    Path("old.json").write_text('{"sites":[{"kind":"definite","stack":[{"module":"a"}]}]}')
+    Path("known.supp").write_text("{\na\nMemcheck:Leak\n...\nfun:_ZN4shop4Cart*\n}\n")
+    known = ["--baseline=old.json"] if form == "sarif" else ["--write-suppressions=known.supp"]
+    pikes("leaks", *known, status=3)
+    check("leaks", *known, f"--format={form}", "--report=/dev/null")

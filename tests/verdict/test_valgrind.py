@@ -72,7 +72,10 @@ def test_what_valgrind_writes_is_read():
 
 
 def test_the_files_of_installed_packages_are_read(recorded):
-    files = [*Path("/usr").glob("lib*/valgrind/*.supp"), *Path("/usr").glob("share/*/valgrind/*.supp")]
+    files = [
+        *Path("/usr").glob("lib*/valgrind/*.supp"),
+        *Path("/usr").glob("share/*/valgrind/*.supp"),
+    ]
     assert files
     assert left_by_pikes(recorded, *(f"--suppressions={file}" for file in files)) == LOST
 
@@ -90,4 +93,7 @@ def test_the_files_of_installed_packages_are_read(recorded):
 )
 def test_a_bad_block_is_named_by_its_line(recorded, text, message):
     Path("known.supp").write_text(text)
-    assert f"known.supp{message}" in pikes("leaks", recorded, "--suppressions=known.supp", status=1).stderr
+    assert (
+        f"known.supp{message}"
+        in pikes("leaks", recorded, "--suppressions=known.supp", status=1).stderr
+    )

@@ -10,14 +10,17 @@ const struct option_spec judging_options[] = {
     {"keep-status", 0, NULL, "exit with 0, not 4, if part of the run was not checked"},
     {"suppressions", 0, "FILE",
      "leave out what matches its lines: leak:PATTERN, reference-count:PATTERN, "
-     "KIND:PATTERN for a verifier's finding, unobserved:PROGRAM, or valgrind's blocks; may be repeated"},
+     "KIND:PATTERN for a verifier's finding, unobserved:PROGRAM, or valgrind's blocks; may be "
+     "repeated"},
     {NULL},
 };
 
 const struct option_spec defect_report_options[] = {
     {"format", 0, "text|json|sarif|junit", "text (the default), JSON, SARIF or JUnit's XML"},
-    {"baseline", 0, "FILE", "fail only on defects that this earlier report in JSON lacks; may be repeated"},
-    {"write-suppressions", 0, "FILE", "add a suppression for each defect to this file, which keeps what it has"},
+    {"baseline", 0, "FILE",
+     "fail only on defects that this earlier report in JSON lacks; may be repeated"},
+    {"write-suppressions", 0, "FILE",
+     "add a suppression for each defect to this file, which keeps what it has"},
     {NULL},
 };
 
@@ -158,7 +161,8 @@ static pk_error *write_suppressions(const struct judging *judging)
 pk_error *judging_report(struct judging *judging, struct report_file *file, int *status)
 {
     /* Such text is the answer to a query, and lists no defects. */
-    if (!judging->is_bare || strcmp(arguments_value(judging->arguments, "format", "text"), "text") != 0)
+    if (!judging->is_bare ||
+        strcmp(arguments_value(judging->arguments, "format", "text"), "text") != 0)
         TRY(verdict_list_defects(&judging->verdict, &judging->baseline));
     *status = judging_status(judging);
     TRY(write_suppressions(judging));

@@ -27,7 +27,8 @@ static bool is_read_from(const char *operand, const char *path)
 
 bool output_is_input(const char *path, const struct arguments *arguments)
 {
-    static const char *const options[] = {"manifest", "diff", "presets", "suppressions", "baseline", "write-suppressions"};
+    static const char *const options[] = {"manifest",     "diff",     "presets",
+                                          "suppressions", "baseline", "write-suppressions"};
     bool found = !arguments->operands.count && file_is_same(path, DEFAULT_TRACE);
     for (size_t i = 0; i < arguments->operands.count; i++)
         found |= is_read_from(arguments->operands.items[i], path);

@@ -6,6 +6,8 @@
 #include "base/text_file.h"
 #include "wire/hash.h"
 
+#include <errno.h>
+
 enum {
     MOST_FILE_BYTES = 256 << 20
 };
@@ -79,11 +81,12 @@ const struct stack *earlier_stack(struct baseline *baseline, const json_t *row, 
         return NULL;
     for (size_t i = 0; i < count; i++) {
         const json_t *frame = json_array_get(list, i);
-        frames[i] = (struct stack_frame){.address = strtoull(earlier_text(frame, "address") ?: "", NULL, 16),
-                                         .module = shared_module(baseline, frame),
-                                         .function = shared_text(baseline, frame, "function"),
-                                         .file = shared_text(baseline, frame, "file"),
-                                         .line = (uint32_t)earlier_number(frame, "line")};
+        frames[i] = (struct stack_frame){
+            .address = strtoull(earlier_text(frame, "address") ?: "", NULL, 16),
+            .module = shared_module(baseline, frame),
+            .function = shared_text(baseline, frame, "function"),
+            .file = shared_text(baseline, frame, "file"),
+            .line = (uint32_t)earlier_number(frame, "line")};
         nodes[i] = (struct stack){.caller = i + 1 < count ? &nodes[i + 1] : NULL,
                                   .frame = &frames[i],
                                   .depth = (uint16_t)(count - i)};
@@ -117,10 +120,11 @@ static pk_error *add_report(struct baseline *baseline, const json_t *report, con
         baseline->is_cut |= earlier_number(own, "sites_left_out") != 0;
         TRY(add_rows(baseline, output, rows));
     }
-    return has_any ? NULL
-                   : error_new("%s: is %s; a baseline is what \"--format json --report FILE\" writes",
-                               name,
-                               json_object_get(report, "runs") ? "SARIF" : "not a report of defects");
+    return has_any
+               ? NULL
+               : error_new("%s: is %s; a baseline is what \"--format json --report FILE\" writes",
+                           name,
+                           json_object_get(report, "runs") ? "SARIF" : "not a report of defects");
 }
 
 pk_error *baseline_parse(struct baseline *baseline, struct bytes content, const char *name)
@@ -129,13 +133,15 @@ pk_error *baseline_parse(struct baseline *baseline, struct bytes content, const 
     uint32_t line;
     pk_error *error = text_decode(content, text_marked_encoding(content), &text, &line);
     TRY(error_prefix(error, "%s:%u", name, line));
-    json_error_t problem = {0};
+    json_error_t problem;
+    errno = 0;
     json_t *report = json_loadb(text.size ? (const char *)text.data : "", text.size,
                                 JSON_DECODE_INT_AS_REAL, &problem);
-    TRY_ALLOC(report || (*problem.text && json_error_code(&problem) != json_error_out_of_memory));
+    /* Jansson takes a lack of memory for a mistake in the text. */
+    TRY_ALLOC(report || errno != ENOMEM);
     if (!report)
-        return error_new("%s:%d: %s; a baseline is what \"--format json --report FILE\" writes", name,
-                         problem.line, problem.text);
+        return error_new("%s:%d: %s; a baseline is what \"--format json --report FILE\" writes",
+                         name, problem.line, problem.text);
     baseline->is_given = true;
     error = add_report(baseline, report, name);
     json_decref(report);
@@ -185,7 +191,8 @@ static bool is_part_of(const struct identity *part, const struct identity *whole
                                     whole->frames[IDENTITY_FRAMES - 1] == part->frames[found - 1]);
 }
 
-static pk_error *pair_places(struct place_set *known, struct place_set *today, enum evidence evidence)
+static pk_error *pair_places(struct place_set *known, struct place_set *today,
+                             enum evidence evidence)
 {
     /* The unpaired places of each key are a list, linked by indexes from 1. */
     CLEANUP(pair_map_deinit) struct pair_map firsts = {0};

@@ -37,10 +37,12 @@ void defect_put_state(const struct defect_list *list, size_t row)
         put_bool(list->out, "new", !list->rows[row].is_known);
 }
 
-void check_append_json(struct buffer *buffer, const struct check_output *output, const struct check_run *run)
+void check_append_json(struct buffer *buffer, const struct check_output *output,
+                       const struct check_run *run)
 {
     const void *state = run->state;
-    struct defect_list list = {.listing.count = INT64_MAX, .out = &(struct json){.buffer = buffer}, .rows = run->rows};
+    struct defect_list list = {
+        .listing.count = INT64_MAX, .out = &(struct json){.buffer = buffer}, .rows = run->rows};
     put_object(list.out, NULL);
     put_array(list.out, output->rows_key);
     error_destroy(output->put_rows(&list, state));

@@ -92,9 +92,10 @@ static void add_case(struct junit *junit, enum outcome outcome, const char *type
 static void append_counted(struct buffer *out, const struct cases *cases)
 {
     const size_t *counts = cases->counts;
-    buffer_printf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\" time=\"0\">\n",
-                  counts[PASSED] + counts[FAILED] + counts[BROKEN] + counts[SKIPPED], counts[FAILED],
-                  counts[BROKEN], counts[SKIPPED]);
+    buffer_printf(out,
+                  " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\" time=\"0\">\n",
+                  counts[PASSED] + counts[FAILED] + counts[BROKEN] + counts[SKIPPED],
+                  counts[FAILED], counts[BROKEN], counts[SKIPPED]);
     buffer_append(out, cases->xml.data, cases->xml.size);
     out->failed |= cases->xml.failed;
 }
@@ -126,7 +127,8 @@ static void add_defect(struct junit *junit, const struct check_output *output,
     defect_append_command(&junit->body, defect->command);
     if (defect->reproduce)
         terminal_printf(&junit->body, "  reproduce: %s\n", defect->reproduce);
-    add_case(junit, defect->is_known || defect->is_doubtful ? SKIPPED : FAILED, defect->rule, place);
+    add_case(junit, defect->is_known || defect->is_doubtful ? SKIPPED : FAILED, defect->rule,
+             place);
 }
 
 static void add_check(struct junit *junit, const struct verdict *verdict,

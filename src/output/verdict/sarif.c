@@ -209,7 +209,8 @@ static void put_stacks(struct sarif *log, const struct defect *defect)
         end_array(&log->out);
 }
 
-/* A result is shown only if it has a file and a line. Without a source, that is the program's first. */
+/* A result is shown only if it has a file and a line. Without a source, that is the program's
+ * first. */
 static void put_place(struct sarif *log, const struct stack_frame *place)
 {
     struct json *out = &log->out;
@@ -217,7 +218,10 @@ static void put_place(struct sarif *log, const struct stack_frame *place)
     put_array(out, "locations");
     put_object(out, NULL);
     put_object(out, "physicalLocation");
-    put_artifact(log, file ?: program && *program ? program : "unknown",
+    put_artifact(log,
+                 file
+                     ?: program && *program ? program
+                                            : "unknown",
                  place && place->file && place->line ? place->line : 1);
     end_object(out);
     put_function(out, place);
@@ -240,7 +244,8 @@ static void put_result(struct sarif *log, const struct entry *entry)
     if (defect->is_compared)
         put_text(out, "baselineState", defect->is_known ? "unchanged" : "new");
     put_object(out, "partialFingerprints");
-    put_format(out, "primaryLocationLineHash", "%016" PRIx64 ":%zu", entry->path, entry->occurrence);
+    put_format(out, "primaryLocationLineHash", "%016" PRIx64 ":%zu", entry->path,
+               entry->occurrence);
     end_object(out);
     if (defect->reproduce || defect->command) {
         put_object(out, "properties");

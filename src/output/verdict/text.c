@@ -142,7 +142,8 @@ void defect_append_name(struct buffer *out, const struct defect *defect,
     if (defect->target.class_name)
         buffer_printf(out, " of %s", defect->target.class_name);
     if (place && !function_is_unnamed(place->module, place->function))
-        buffer_printf(out, " in %s", function_bare_name(place->function, (char[BARE_NAME_SIZE]){0}));
+        buffer_printf(out, " in %s",
+                      function_bare_name(place->function, (char[BARE_NAME_SIZE]){0}));
     else if (place && place->module)
         buffer_printf(out, " in %s", place->module->name);
 }

@@ -131,7 +131,8 @@ pk_error *frame_pattern_parse(struct frame_pattern *out, const char *line, bool 
     value += strspn(value, " \t");
     if (!*value)
         return error_new("expected \"fun:NAME\", \"obj:PATH\", \"src:FILE\", \"...\" or \"}\", "
-                         "not \"%.60s\"", line);
+                         "not \"%.60s\"",
+                         line);
     char *glob = arena_strdup(arena, value);
     TRY_ALLOC(out->glob = glob);
     char *colon = out->kind == PATTERN_SOURCE ? strrchr(glob, ':') : NULL;

@@ -1,9 +1,10 @@
-/* One frame of a suppression in valgrind's form: "fun:NAME", "obj:PATH", "src:FILE:LINE" or "...". */
+/* One frame of a suppression in valgrind's form: "fun:NAME", "obj:PATH", "src:FILE:LINE" or "...".
+ */
 #pragma once
 
 #include "base/arena.h"
-#include "query/own_frames.h"
 #include "base/error.h"
+#include "query/own_frames.h"
 
 enum frame_pattern_kind {
     PATTERN_ANY_FRAMES,
@@ -34,4 +35,5 @@ pk_error *frame_pattern_parse(struct frame_pattern *out, const char *line, bool 
 void named_frame_init(struct named_frame *named, const struct stack_frame *frame);
 bool frame_pattern_matches(const struct frame_pattern *pattern, const struct named_frame *named);
 /* Whether it matches one of these functions, as valgrind replaces them. The list ends with NULL. */
-bool frame_pattern_matches_replaced(const struct frame_pattern *pattern, const char *const *symbols);
+bool frame_pattern_matches_replaced(const struct frame_pattern *pattern,
+                                    const char *const *symbols);

@@ -25,11 +25,12 @@ struct suppression_block {
 
 static const char *const leak_kinds[] = {"definite", "indirect", "possible", "reachable"};
 
-/* valgrind's stacks start with the function that it replaces, and those of pikes with its caller. */
+/* valgrind's stacks start with the function that it replaces, and those of pikes with its caller.
+ */
 static const char *const *const replaced[] = {
-    [MEMCHECK_LEAK] = (const char *const[]){"malloc", "calloc", "realloc", "reallocarray", "memalign",
-                                            "posix_memalign", "aligned_alloc", "valloc", "_Znwm",
-                                            "_Znam", NULL},
+    [MEMCHECK_LEAK] =
+        (const char *const[]){"malloc", "calloc", "realloc", "reallocarray", "memalign",
+                              "posix_memalign", "aligned_alloc", "valloc", "_Znwm", "_Znam", NULL},
     [MEMCHECK_FREE] = (const char *const[]){"free", "realloc", "_ZdlPv", "_ZdaPv", NULL},
     [MEMCHECK_ADDRESS] =
         (const char *const[]){"memcpy", "memmove", "memset", "memcmp", "memchr", "bcmp", "strlen",
@@ -51,7 +52,8 @@ static pk_error *read_kind(struct block_reader *reader, char *line)
     char *kind = strchr(line, ':');
     if (!kind || starts_with(line, "fun:") || starts_with(line, "obj:"))
         return error_new("expected a tool and a kind after the block's name, such as "
-                         "\"Memcheck:Leak\", not \"%.60s\"", line);
+                         "\"Memcheck:Leak\", not \"%.60s\"",
+                         line);
     *kind++ = 0;
     kind += strspn(kind, " \t");
     reader->place = BLOCK_AT_FRAMES;
@@ -85,8 +87,8 @@ static pk_error *read_leak_kinds(struct suppression_block *block, char *list)
     for (char *name; (name = strsep(&list, ", \t"));) {
         unsigned bits = strcasecmp(name, "all") == 0 ? ~0U : leak_kind_bit(name);
         if (!bits && *name && strcasecmp(name, "none") != 0)
-            return error_new("\"%.60s\" is not definite, indirect, possible, reachable, all or none",
-                             name);
+            return error_new(
+                "\"%.60s\" is not definite, indirect, possible, reachable, all or none", name);
         block->leak_kinds |= bits;
     }
     return NULL;
@@ -210,7 +212,8 @@ static bool matches_frames(const struct frame_pattern *at, const struct frame_pa
     return true;
 }
 
-static bool matches_as_memcheck(const struct suppression_block *block, const struct frame_list *list)
+static bool matches_as_memcheck(const struct suppression_block *block,
+                                const struct frame_list *list)
 {
     const struct frame_pattern *at = block->patterns, *end = at + block->count;
     if ((at->kind == PATTERN_ANY_FRAMES || block->memcheck == MEMCHECK_ADDRESS) &&
@@ -286,8 +289,9 @@ static void append_frame(struct buffer *out, const struct stack_frame *frame)
     if (function_is_unnamed(frame->module, frame->function)) {
         const char *module = frame->module ? frame->module->name : "";
         const char *version = strstr(module, ".so.");
-        snprintf(name, sizeof name, "%.*s%s", version ? (int)(version - module) : BARE_NAME_SIZE / 2,
-                 module, version ? ".so*" : "");
+        snprintf(name, sizeof name, "%.*s%s",
+                 version ? (int)(version - module) : BARE_NAME_SIZE / 2, module,
+                 version ? ".so*" : "");
         append_glob(out, "\n   obj:", name);
         return;
     }

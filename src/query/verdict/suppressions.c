@@ -65,7 +65,8 @@ static pk_error *parse_line(void *context, char *line, uint32_t number)
     if (!kind)
         return error_new("expected \"leak:PATTERN\", \"unobserved:PROGRAM\" or a finding's kind "
                          "and a pattern, as in \"overrun:parse\", not \"%.*s\"%s",
-                         QUOTED_BYTES, line, *line == '{' ? "; a block's \"{\" has a line of its own" : "");
+                         QUOTED_BYTES, line,
+                         *line == '{' ? "; a block's \"{\" has a line of its own" : "");
     pattern = text_trim(pattern);
     if (!*pattern)
         return error_new("\"%s:\" has no pattern; \"%s:*\" matches everything", kind, kind);
@@ -113,7 +114,8 @@ const struct suppression *suppressions_match(const struct suppressions *suppress
         size_t stem_size = frame->function ? function_stem_size(frame->function) : 0;
         for (size_t i = 0; i < suppressions->list.count; i++) {
             const struct suppression *suppression = &suppressions->list.items[i];
-            if (suppression->block || (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0))
+            if (suppression->block ||
+                (strcmp(suppression->kind, kind) != 0 && strcmp(suppression->kind, "*") != 0))
                 continue;
             if (frame->function &&
                 glob_matches(suppression->glob, bytes_of(frame->function, stem_size)))

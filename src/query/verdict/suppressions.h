@@ -14,7 +14,7 @@ enum {
 };
 
 struct suppression {
-    const char *kind;    /* one that a check lists, "unobserved", "*" for any defect, or "valgrind" */
+    const char *kind; /* one that a check lists, "unobserved", "*" for any defect, or "valgrind" */
     const char *pattern; /* as it was written; or a block's name */
     struct bytes glob;
     const struct suppression_block *block; /* in place of the glob; or NULL */

@@ -5,11 +5,21 @@
 static void *volatile block;
 static char *volatile inside;
 
-namespace shop {
+namespace shop
+{
 struct Cart {
-    Cart() { block = new char[11]; }
-    void add(int) { block = new char[12]; }
-    void add(const char *) { block = new char[13]; }
+    Cart()
+    {
+        block = new char[11];
+    }
+    void add(int)
+    {
+        block = new char[12];
+    }
+    void add(const char *)
+    {
+        block = new char[13];
+    }
 };
 
 template <class T> void fill(T)

@@ -155,7 +155,8 @@ const struct command command_leaks = {
                "  pikes leaks -p 1234 --duration 1m\n"
                "  pikes leaks -p 1234 --older-than 10m\n"
                "  pikes leaks --growth --from 1m --to 5m service.pikes\n",
-    .options = {options, defect_report_options, judging_options, input_options, report_file_options, recording_options},
+    .options = {options, defect_report_options, judging_options, input_options, report_file_options,
+                recording_options},
     .program = PROGRAM_AFTER_DASHES,
     .implied = "heap",
     .run = run,

@@ -53,7 +53,8 @@ static void append_estimate(struct buffer *out, const struct leak_report *report
 
 static struct heap_amount total_of(const struct defect *row)
 {
-    return (struct heap_amount){.blocks = (int64_t)row->total_count, .bytes = (int64_t)row->total_bytes};
+    return (struct heap_amount){.blocks = (int64_t)row->total_count,
+                                .bytes = (int64_t)row->total_bytes};
 }
 
 static void append_processes(struct buffer *out, const struct leak_site *site)
@@ -74,7 +75,8 @@ static void append_site(struct buffer *out, const struct leak_report *report,
         frame_append_location(out, culprit);
     buffer_append_string(out, culprit ? ": " : "no stack: ");
     bool has_grown = report->layout.is_joined && site->verdict == PK_REACHABLE;
-    append_estimate(out, report, row ? total_of(row) : site->amount, report->is_growth || has_grown);
+    append_estimate(out, report, row ? total_of(row) : site->amount,
+                    report->is_growth || has_grown);
     if (!report->is_growth)
         buffer_printf(out, " %s", verdict_words[site->verdict]);
     if (site->heap) {
@@ -92,7 +94,8 @@ static void append_site(struct buffer *out, const struct leak_report *report,
     buffer_append_byte(out, '\n');
 }
 
-static void append_sites(struct buffer *out, const struct leak_report *report, const struct defect *rows)
+static void append_sites(struct buffer *out, const struct leak_report *report,
+                         const struct defect *rows)
 {
     size_t count = 0, limit = report->layout.limit ?: USUAL_SITES;
     for (size_t i = 0; i < report->sites.count; i++) {
@@ -177,11 +180,14 @@ static struct defect_rule rule(size_t verdict)
 {
     static const struct defect_rule rules[PK_VERDICTS] = {
         [PK_DEFINITE] = {"definite-leak", "Nothing points to a block",
-                         "The block was allocated here, and its last pointer was lost. Free it on every path, or have its owner do so."},
+                         "The block was allocated here, and its last pointer was lost. Free it on "
+                         "every path, or have its owner do so."},
         [PK_INDIRECT] = {"indirect-leak", "Only lost blocks point to a block",
-                         "Fix the definite leak that holds this block first, and see that freeing that one frees its parts."},
+                         "Fix the definite leak that holds this block first, and see that freeing "
+                         "that one frees its parts."},
         [PK_POSSIBLE] = {"possible-leak", "Pointers lead only into the middle of a block",
-                         "This is no leak if the program keeps such a pointer on purpose. If not, free the block."},
+                         "This is no leak if the program keeps such a pointer on purpose. If not, "
+                         "free the block."},
     };
     return rules[verdict];
 }
@@ -224,8 +230,8 @@ static bool read_row(struct baseline *baseline, const json_t *row, struct defect
 {
     for (enum pk_verdict verdict = 0; rule(verdict).id; verdict++) {
         if (strcmp(earlier_text(row, "kind") ?: "", verdict_names[verdict]) == 0)
-            *out = defect_of(earlier_stack(baseline, row, "stack"), verdict, earlier_number(row, "blocks"),
-                             earlier_number(row, "bytes"));
+            *out = defect_of(earlier_stack(baseline, row, "stack"), verdict,
+                             earlier_number(row, "blocks"), earlier_number(row, "bytes"));
     }
     return out->rule;
 }

@@ -222,7 +222,8 @@ static struct defect_rule rule(size_t index)
     return (struct defect_rule){
         .id = index ? NULL : BLAME_RULE,
         .description = "The references to an object do not balance",
-        .help = "This is the likeliest call that nothing undoes. Release the reference on every path, and only once. \"pikes refs tree\" shows all the calls on one object."};
+        .help = "This is the likeliest call that nothing undoes. Release the reference on every "
+                "path, and only once. \"pikes refs tree\" shows all the calls on one object."};
 }
 
 static bool describe(const void *state, size_t row, struct defect *out)

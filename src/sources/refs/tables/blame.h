@@ -89,10 +89,10 @@ static inline const struct stack *fault_site(const struct fault *fault)
 
 static inline struct suppression_target fault_target(const struct fault *fault)
 {
-    return (struct suppression_target){
-        .kind = BLAME_RULE,
-        .stack = fault->suspect_count ? fault->suspects->stack : NULL,
-        .class_name = fault->object->class->name};
+    return (struct suppression_target){.kind = BLAME_RULE,
+                                       .stack =
+                                           fault->suspect_count ? fault->suspects->stack : NULL,
+                                       .class_name = fault->object->class->name};
 }
 
 /* "leak" */

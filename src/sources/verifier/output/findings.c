@@ -45,7 +45,8 @@ static void append_text(struct buffer *out, const void *state, const struct defe
         if (rows && (rows[i].is_known || rows[i].is_folded))
             continue;
         buffer_append_string(out, out->size ? "\n" : "");
-        append_finding(out, run->findings.items[i], run->processes.count > 1, rows ? &rows[i] : NULL);
+        append_finding(out, run->findings.items[i], run->processes.count > 1,
+                       rows ? &rows[i] : NULL);
     }
 }
 
@@ -60,23 +61,34 @@ static void append_summary(struct buffer *out, const void *state)
 }
 
 static const char *const help[PK_FINDING_KINDS] = {
-    [PK_FINDING_OVERRUN] = "Compare the index or the length with the size that was allocated. A string needs room for its NUL.",
+    [PK_FINDING_OVERRUN] = "Compare the index or the length with the size that was allocated. A "
+                           "string needs room for its NUL.",
     [PK_FINDING_UNDERRUN] = "Look for a negative index, or a pointer that was moved back too far.",
-    [PK_FINDING_USE_AFTER_FREE] = "The stack \"freed\" shows who ended the block's life. Free it later, or drop the other pointers to it then.",
-    [PK_FINDING_DOUBLE_FREE] = "The stack \"freed\" shows the first time. Give the block one owner.",
+    [PK_FINDING_USE_AFTER_FREE] = "The stack \"freed\" shows who ended the block's life. Free it "
+                                  "later, or drop the other pointers to it then.",
+    [PK_FINDING_DOUBLE_FREE] =
+        "The stack \"freed\" shows the first time. Give the block one owner.",
     [PK_FINDING_INVALID_FREE] = "Free only a pointer that the allocator returned, unchanged.",
-    [PK_FINDING_MISMATCHED_FREE] = "Pair malloc with free, new with delete, and new[] with delete[].",
+    [PK_FINDING_MISMATCHED_FREE] =
+        "Pair malloc with free, new with delete, and new[] with delete[].",
     [PK_FINDING_LEAK_AT_UNLOAD] = "Have the library free its blocks before it is unloaded.",
     [PK_FINDING_CRASH_ON_FAILURE] = "Check the result of the call in the stack \"failed\".",
-    [PK_FINDING_LEAK_ON_FAILURE] = "Free the block on the path that handles the call in the stack \"failed\".",
-    [PK_FINDING_BLOCKING_AT_RAISED_LEVEL] = "Make the call before the lock is taken or the section begins, or after it ends.",
-    [PK_FINDING_UNSAFE_IN_SIGNAL] = "Have the handler set a flag or write to a pipe, and do the work outside it.",
-    [PK_FINDING_LOCK_ORDER] = "Take these locks in one order everywhere. The stacks show each order.",
+    [PK_FINDING_LEAK_ON_FAILURE] =
+        "Free the block on the path that handles the call in the stack \"failed\".",
+    [PK_FINDING_BLOCKING_AT_RAISED_LEVEL] =
+        "Make the call before the lock is taken or the section begins, or after it ends.",
+    [PK_FINDING_UNSAFE_IN_SIGNAL] =
+        "Have the handler set a flag or write to a pipe, and do the work outside it.",
+    [PK_FINDING_LOCK_ORDER] =
+        "Take these locks in one order everywhere. The stacks show each order.",
     [PK_FINDING_BAD_UNLOCK] = "Release a lock once, in the thread that took it.",
-    [PK_FINDING_DOUBLE_CLOSE] = "Give the descriptor one owner. By the second close, its number may be another file's.",
-    [PK_FINDING_COMPLETED_TWICE] = "Complete a request on one path only, also when it is cancelled.",
+    [PK_FINDING_DOUBLE_CLOSE] =
+        "Give the descriptor one owner. By the second close, its number may be another file's.",
+    [PK_FINDING_COMPLETED_TWICE] =
+        "Complete a request on one path only, also when it is cancelled.",
     [PK_FINDING_NEVER_COMPLETED] = "Complete or cancel each request, also on the paths for errors.",
-    [PK_FINDING_HANG] = "The stack shows where it waited. Raise the limit if the wait is meant to be that long.",
+    [PK_FINDING_HANG] =
+        "The stack shows where it waited. Raise the limit if the wait is meant to be that long.",
 };
 
 static struct defect_rule rule(size_t kind)
@@ -97,7 +109,8 @@ static bool describe(const void *state, size_t row, struct defect *out)
     const struct stack *stack = finding->stack ?: finding->related[0].stack;
     *out = (struct defect){.rule = finding->fields.kind,
                            .target = finding_target(finding->fields.kind, stack),
-                           .cause = finding_related(finding, PK_ROLE_FAILED) ?: finding_related(finding, PK_ROLE_ALLOCATED),
+                           .cause = finding_related(finding, PK_ROLE_FAILED)
+                                        ?: finding_related(finding, PK_ROLE_ALLOCATED),
                            .size = finding->fields.size,
                            .pid = finding->process->pid,
                            .count = finding->fields.count,

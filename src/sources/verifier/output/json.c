@@ -57,7 +57,8 @@ static void put_own_stack(const struct defect_list *list, const struct stack *st
     put_stack(list->out, "stack", stack);
 }
 
-static void put_finding(const struct defect_list *list, const struct verified_finding *finding, size_t row)
+static void put_finding(const struct defect_list *list, const struct verified_finding *finding,
+                        size_t row)
 {
     /* In a report these have keys of their own, and are not among the related stacks. */
     static const char *const roles[] = {PK_ROLE_ALLOCATED, PK_ROLE_FREED, PK_ROLE_FAILED};

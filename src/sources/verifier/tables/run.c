@@ -249,7 +249,8 @@ static bool is_suppressed(const struct suppressions *list, const struct verified
             (is_leak && suppressions_match(list, "leak", stack)))
             return true;
     }
-    struct suppression_target target = finding_target(kind, finding->stack ?: finding->related[0].stack);
+    struct suppression_target target =
+        finding_target(kind, finding->stack ?: finding->related[0].stack);
     return suppressions_match_block(list, &target);
 }
 
