@@ -60,6 +60,7 @@ static void append_summary(struct buffer *out, const void *state)
                   count > 1 ? "s (the last is " : " (", last->kind, last->message);
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const help[PK_FINDING_KINDS] = {
     [PK_FINDING_OVERRUN] = "Compare the index or the length with the size that was allocated. A "
                            "string needs room for its NUL.",
@@ -90,6 +91,7 @@ static const char *const help[PK_FINDING_KINDS] = {
     [PK_FINDING_HANG] =
         "The stack shows where it waited. Raise the limit if the wait is meant to be that long.",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static struct defect_rule rule(size_t kind)
 {
