@@ -4,6 +4,7 @@
 #include "base/columns.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "trace/etl/log_header.h"
 #include "trace/lineage.h"
 
 enum {
@@ -75,10 +76,11 @@ static void append_providers(struct buffer *out, const struct event_counter *cou
     }
 }
 
-static bool has_windows_trace(const struct reader *reader)
+static bool has_unmerged_trace(const struct reader *reader)
 {
     for (size_t i = 0; i < reader_trace_count(reader); i++) {
-        if (reader_trace(reader, i)->windows)
+        const struct windows_log *log = reader_trace(reader, i)->windows;
+        if (log && !(log->mode & LOG_MODE_MERGED))
             return true;
     }
     return false;
@@ -111,7 +113,7 @@ static void append_missing_schemas(struct buffer *out, const struct event_counte
         return;
     buffer_append_string(out,
                          "To decode them, add --manifest with a manifest or a folder of them.\n");
-    if (has_windows_trace(reader))
+    if (has_unmerged_trace(reader))
         buffer_append_string(out, "Or merge the trace on the Windows machine (xperf -merge IN.etl "
                                   "OUT.etl), which embeds its schemas.\n");
 }

@@ -211,7 +211,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(report_file_init(&file, arguments));
     CLEANUP(reading_deinit) struct reading reading = {0};
     const char *view = arguments_value(arguments, "view", NULL);
-    if (view)
+    if (view || arguments_has(arguments, "presets"))
         TRY(load_presets(arguments, &reading.presets));
     AUTO_BUFFER struct buffer out = {0};
     if (view && strcmp(view, "list") == 0)

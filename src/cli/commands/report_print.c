@@ -8,6 +8,7 @@
 #include "output/summary.h"
 #include "output/verdict.h"
 #include "sources/source.h"
+#include "trace/advice.h"
 
 enum {
     DEFAULT_LIMIT = 30,
@@ -99,9 +100,9 @@ static pk_error *print_one(struct buffer *out, const struct sections *sections,
 {
     const struct section *section = sections_best(sections);
     const struct table *table = section->plan.table;
+    const char *hint = advice_for_table(printing->reader, table->name, table->hint);
     if (!sections_have_rows(sections, table))
-        console_warning("there are no %ss%s%s", table->row_name, table->hint ? "; " : "",
-                        table->hint ? table->hint : "");
+        console_warning("there are no %ss%s%s", table->row_name, hint ? "; " : "", hint ?: "");
     pipeline_warn(&section->pipelines[SIDE_NEW], &console_warnings);
     AUTO_BUFFER struct buffer notes = {0};
     collect_notes(&notes, section, sections);

@@ -2,6 +2,7 @@
 #include "output/formats/profile.h"
 
 #include "query/table/columns.h"
+#include "trace/advice.h"
 
 struct gathering {
     const struct export_job *job;
@@ -134,6 +135,7 @@ pk_error *profile_export(const struct export_job *job,
         return staged_file_commit(&file);
     }
     const struct table *table = job->table;
+    const char *hint = table ? advice_for_table(job->reader, table->name, table->hint) : NULL;
     return error_new("the trace has no %ss%s%s", table ? table->row_name : "event",
-                     table && table->hint ? "; " : "", table && table->hint ? table->hint : "");
+                     hint ? "; " : "", hint ?: "");
 }

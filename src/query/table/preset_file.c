@@ -79,6 +79,9 @@ static pk_error *read_line(void *context, char *line, uint32_t number)
         TRY_ALLOC(preset->origin = arena_printf(&presets->arena, "%s:%u", file->path, number));
         return NULL;
     }
+    if (*line == '<' && !preset->query.name)
+        return error_new("this is XML, such as a profile of WPA; presets are \"[name]\" and then "
+                         "\"key = value\" lines");
     char *mark = strpbrk(line, "=:");
     if (!mark)
         return error_new("expected \"[name]\" or \"key = value\", not \"%.40s\"", line);

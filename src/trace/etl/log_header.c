@@ -148,7 +148,7 @@ static const char *describe_mode(const struct windows_log *log, struct arena *ar
         {0x100, ", real-time"},
         {0x400, ", in memory"},
         {0x800, ", private"},
-        {0x10000, ", merged"},
+        {LOG_MODE_MERGED, ", merged"},
         {0x2000000, ", system logger"},
         {0x4000000, ", compressed"},
     };

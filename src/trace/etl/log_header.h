@@ -14,5 +14,6 @@ pk_error *log_header_summarize(struct etl_file *file, const char *computer,
                                uint64_t buffers_after_losses);
 
 enum {
-    LOG_MODE_CIRCULAR = 0x2
+    LOG_MODE_CIRCULAR = 0x2,
+    LOG_MODE_MERGED = 0x10000,
 };

@@ -4,6 +4,7 @@
 #include "query/table/columns.h"
 #include "query/table/presets.h"
 #include "sources/source.h"
+#include "trace/advice.h"
 #include "viewer/routes/result_cache.h"
 #include "viewer/routes/selection.h"
 #include "viewer/server/routes.h"
@@ -45,7 +46,8 @@ static void put_cards(struct json *out, const struct query *overview)
     end_array(out);
 }
 
-static pk_error *put_table(struct json *out, const struct stored_table *stored)
+static pk_error *put_table(struct json *out, const struct reader *reader,
+                           const struct stored_table *stored)
 {
     static const char *const roles[] = {
         [ROLE_EVENTS] = "every_event", [ROLE_REGIONS] = "inside", [ROLE_PROFILE] = "profile"};
@@ -62,7 +64,7 @@ static pk_error *put_table(struct json *out, const struct stored_table *stored)
     put_bool(out, "has_tracks", table->tracks);
     put_bool(out, "is_held", table->span == SPAN_HELD);
     put_text(out, "row_name", table->row_name);
-    put_text(out, "hint", table->hint);
+    put_text(out, "hint", advice_for_table(reader, table->name, table->hint));
     put_integer(out, "rows", (int64_t)stored->row_count);
     put_text(out, "notes", buffer_string(&notes));
     put_cards(out, table->overview);
@@ -159,7 +161,7 @@ pk_error *answer_summary(struct viewer *viewer, const struct request *request, s
     put_presets(out, viewer->presets);
     put_object(out, "tables");
     for (size_t i = 0; i < store->table_count; i++)
-        TRY(put_table(out, &store->tables[i]));
+        TRY(put_table(out, store->reader, &store->tables[i]));
     end_object(out);
     end_object(out);
     return NULL;
