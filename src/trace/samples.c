@@ -32,7 +32,7 @@ enum cpu_kind cpu_kind_of(const struct event_type *type)
                                                 : CPU_KIND_NONE;
 }
 
-/* The payload is the address, the thread, a count and, since Windows 8, flags. */
+/* The payload is the address, the thread, a count that is no weight and, since Windows 8, flags. */
 static bool read_windows_sample(const struct event *event, struct sample *out)
 {
     size_t pointer_size = event->type->pointer_size;
@@ -41,8 +41,7 @@ static bool read_windows_sample(const struct event *event, struct sample *out)
         return false;
     unsigned flags = event->payload.size > pointer_size + 6 ? at[pointer_size + 6] : 0;
     bool is_kernel = at[pointer_size - 1] >> 7;
-    out->count = MAX(load_u16(at + pointer_size + 4), 1);
-    out->weight_ns = out->count * event->windows->duration_ns;
+    out->weight_ns = event->windows->duration_ns;
     out->context = flags & WINDOWS_IN_ISR   ? PK_CONTEXT_HARDIRQ
                    : flags & WINDOWS_IN_DPC ? PK_CONTEXT_SOFTIRQ
                    : is_kernel              ? PK_CONTEXT_KERNEL
@@ -64,7 +63,6 @@ bool sample_read(enum cpu_kind kind, const struct event *event, struct sample *o
     struct pk_cpu_sample stored;
     if (kind == CPU_KIND_SAMPLE && event->payload.size >= sizeof stored) {
         memcpy(&stored, event->payload.data, sizeof stored);
-        out->count = 1;
         out->weight_ns = stored.weight_ns;
         out->context = stored.context <= PK_CONTEXT_HARDIRQ ? stored.context : PK_CONTEXT_KERNEL;
     } else if (kind != CPU_KIND_WINDOWS_SAMPLE || !read_windows_sample(event, out)) {

@@ -40,8 +40,7 @@ static inline bool cpu_kind_has_wakes(enum cpu_kind kind)
 #define IDLE_PROCESS_NAME "Idle"
 
 struct sample {
-    uint64_t weight_ns; /* of all `count` */
-    uint32_t count;
+    uint64_t weight_ns;
     enum pk_cpu_context context;
     bool is_idle; /* an interrupt or a DPC in the idle process is work, and so is not idle */
 };

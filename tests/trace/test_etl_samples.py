@@ -31,10 +31,10 @@ def test_a_sample_weighs_the_interval_of_its_moment():
         interval(3, 73, 2 * MS, 9 * MS),
         interval(4, 73, 65536, source=2),
         interval(10, 72, MS // 8, 2 * MS),
-        sample(20, 1, 28, count=4),
+        sample(20, 1, 28, count=4),  # its count is no weight
     )
-    assert report(path, "cpu", "tid") == {"24": (1, 2.0), "28": (1, 0.5)}
-    assert report(path, "cpu", "tid", "--from", "1500ns") == {"28": (1, 0.5)}
+    assert report(path, "cpu", "tid") == {"24": (1, 2.0), "28": (1, 0.125)}
+    assert report(path, "cpu", "tid", "--from", "1500ns") == {"28": (1, 0.125)}
     assert report(trace(sample(2, 1, 24)), "cpu", "tid") == {"24": (1, 1.0)}
     path = trace(sample(2, 1, 24), interval(3, 72, MS, 4 * MS))
     assert report(path, "cpu", "tid") == {"24": (1, 4.0)}
