@@ -12,6 +12,12 @@ MERGE = "bbccf6c1-6cd1-48c4-80ff-839482e37671"
 IMAGE_ID = "b3e675d7-2554-4f18-830b-2762732560de"
 DOTNET = "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"
 DOTNET_RUNDOWN = "a669021c-c450-4609-a035-5af59af4df18"
+DOTNET_PRIVATE = "763fd754-7086-4dfe-95eb-c01a46faf4ca"
+KERNEL_PROCESS = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"
+KERNEL_FILE = "edd08927-9cc4-4e65-b970-c2560fb5c289"
+KERNEL_DISK = "c7bde69a-e1e0-4177-b6ef-283ad1525271"
+KERNEL_NETWORK = "7dd42a49-5329-4832-8dfd-43d979153a88"
+KERNEL_REGISTRY = "70eb4f03-c1de-4f73-a051-33d13d5413bd"
 KERNEL = 0xFFFFF800_00000000
 
 # The class of each kernel group.
@@ -80,10 +86,12 @@ def event(
     bits=64,
     activity=None,
     channel=0,
+    opcode=0,
+    task=0,
 ):
     """With an EVENT_HEADER. Each extended item is (type, data)."""
     rest = pack("HHIIq", flags | bool(items), 0, tid, pid, RAW + time) + guid(provider)
-    rest += pack("HBBBBHQQ", number, version, channel, 4, 0, 0, 0, 0)
+    rest += pack("HBBBBHQQ", number, version, channel, 4, opcode, task, 0, 0)
     rest += guid(activity) if activity else bytes(16)
     for index, (kind, data) in enumerate(items, 1):
         rest += pack("4H", 8 + len(pad(data)), kind, index < len(items), len(data)) + pad(data)
@@ -147,6 +155,11 @@ def method(time, number, pid, start, size, name, module=1, provider=DOTNET):
 def assembly(time, number, pid, module, path, provider=DOTNET):
     payload = pack("QQII", module, 0, 0, 0) + wide(path, "") + bytes(2)
     return event(time, number, payload, provider, 1, pid=pid)
+
+
+def managed_stack(time, *frames, number=82, provider=DOTNET, bits=64, **options):
+    payload = pack(f"HBBI{len(frames)}P", 9, 0, 0, len(frames), *frames, bits=bits)
+    return event(time, number, payload, provider, bits=bits, **options)
 
 
 def sample(time, address, tid, bits=64, flags=0, count=1):

@@ -65,8 +65,9 @@ def test_counts_and_times_match_two_other_readers():
 def test_manifests_leave_no_bytes_over(name):
     for event in read(name):
         assert "payload" not in event, event
-        if event["provider_guid"] not in GROUPS:
-            assert event["message"] and not re.search(r"%\d", event["message"]), event
+        assert not re.search(r"%\d", event["message"] or ""), event
+        # The runtime is newer than its manifest, and a built-in layout has no message.
+        assert event["message"] or "/" in event["event"], event
 
 
 def test_every_kernel_event_fits_its_layout():

@@ -25,7 +25,7 @@ static const struct event_class groups[] = {
     [0x07] = {GUID(0x3282fc76, 0xfeed, 0x498e, 0x8aa7, 0xe70f459d430e), "Job"},
     [0x08] = {GUID(0xbf3a50c5, 0xa9c9, 0x4988, 0xa005, 0x2df0b7c80f80), "UdpIp", udp_layouts},
     [0x09] = {GUID(0xae53722e, 0xc863, 0x11d2, 0x8659, 0x00c04fa321a1), "Registry", registry_layouts},
-    [0x0a] = {GUID(0x13976d09, 0xa327, 0x438c, 0x950b, 0x7f03192815c7), "Debugger"},
+    [0x0a] = {GUID(0x13976d09, 0xa327, 0x438c, 0x950b, 0x7f03192815c7), "Debugger", debugger_layouts},
     [0x0b] = {GUID(0x01853a65, 0x418f, 0x4f36, 0xaefc, 0xdc0f1d2fd235), "SystemConfig", configuration_layouts},
     [0x0d] = {GUID(0x42695762, 0xea50, 0x497a, 0x9068, 0x5cbbb35e0b95), "Wnf"},
     [0x0e] = {GUID(0x0268a8b6, 0x74fd, 0x4302, 0x9dd0, 0x6e8f1795c0cf), "Pool", pool_layouts},
@@ -54,13 +54,18 @@ static const struct event_class other_classes[] = {
     {GUID(0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de), "ImageID", image_id_layouts, CLASS_MERGE},
     {GUID(0x9b79ee91, 0xb5fd, 0x41c0, 0xa243, 0x4248e266e9d0), "SysConfig", merge_configuration_layouts, CLASS_MERGE},
     {GUID(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671), "MetaData", merge_schema_layouts, CLASS_MERGE},
-    {GUID(0xed54dff8, 0xc409, 0x4cf6, 0xbf83, 0x05e1e61a09c4), "WinSat", NULL, CLASS_MERGE},
+    {GUID(0xed54dff8, 0xc409, 0x4cf6, 0xbf83, 0x05e1e61a09c4), "WinSat", winsat_layouts, CLASS_MERGE},
 };
 
 static const struct event_class providers[] = {
-    {GUID(0x22fb2cd6, 0x0e7b, 0x422b, 0xa0c7, 0x2fad1fd0e716), "Microsoft-Windows-Kernel-Process", watched_process_layouts, CLASS_WATCHED},
-    {GUID(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4), "Microsoft-Windows-DotNETRuntime", dotnet_layouts, CLASS_CORRECTION},
-    {GUID(0xa669021c, 0xc450, 0x4609, 0xa035, 0x5af59af4df18), "Microsoft-Windows-DotNETRuntimeRundown", dotnet_rundown_layouts, CLASS_CORRECTION},
+    {GUID(0x22fb2cd6, 0x0e7b, 0x422b, 0xa0c7, 0x2fad1fd0e716), "Microsoft-Windows-Kernel-Process", process_provider_layouts, CLASS_PROVIDER},
+    {GUID(0xedd08927, 0x9cc4, 0x4e65, 0xb970, 0xc2560fb5c289), "Microsoft-Windows-Kernel-File", file_provider_layouts, CLASS_PROVIDER},
+    {GUID(0xc7bde69a, 0xe1e0, 0x4177, 0xb6ef, 0x283ad1525271), "Microsoft-Windows-Kernel-Disk", disk_provider_layouts, CLASS_PROVIDER},
+    {GUID(0x7dd42a49, 0x5329, 0x4832, 0x8dfd, 0x43d979153a88), "Microsoft-Windows-Kernel-Network", network_provider_layouts, CLASS_PROVIDER},
+    {GUID(0x70eb4f03, 0xc1de, 0x4f73, 0xa051, 0x33d13d5413bd), "Microsoft-Windows-Kernel-Registry", registry_provider_layouts, CLASS_PROVIDER},
+    {GUID(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4), "Microsoft-Windows-DotNETRuntime", dotnet_layouts, CLASS_RUNTIME, dotnet_stackless},
+    {GUID(0x763fd754, 0x7086, 0x4dfe, 0x95eb, 0xc01a46faf4ca), "Microsoft-Windows-DotNETRuntimePrivate", dotnet_private_layouts, CLASS_RUNTIME},
+    {GUID(0xa669021c, 0xc450, 0x4609, 0xa035, 0x5af59af4df18), "Microsoft-Windows-DotNETRuntimeRundown", dotnet_rundown_layouts, CLASS_PROVIDER},
 };
 /* clang-format on */
 

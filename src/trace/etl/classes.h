@@ -1,4 +1,4 @@
-/* The classes of events whose layouts are built in: the kernel's, and those that a merge adds. */
+/* The classes of events whose layouts are built in: the kernel's, a merge's and .NET's. */
 #pragma once
 
 #include "base/bytes.h"
@@ -35,7 +35,7 @@ enum role {
     ROLE_MERGED_EVENT,
     ROLE_MERGED_MAP,
     ROLE_COMPUTER,
-    ROLE_LAST_RESORT, /* nothing, and any other schema for it is preferred */
+    ROLE_MANAGED_STACK, /* every manifest gives it two frames, so none is used for it */
     ROLE_COMPACT_SWITCHES,
     ROLE_FILE_NAME,
     ROLE_FILE_OPEN,
@@ -77,11 +77,12 @@ static inline bool role_is_managed(enum role role)
 /*
  * A layout holds from its version until a later one of the same opcode.
  *
- * `events` is "OPCODE NAME, OPCODE NAME". `fields` is "TYPE NAME, TYPE NAME", with the types that
+ * `events` is "OPCODE NAME, OPCODE NAME"; a manifest provider has ids for opcodes, and its names
+ * are "TASK/OPCODE" or just one of those. `fields` is "TYPE NAME, TYPE NAME", with the types that
  * layouts.c lists. "TYPE[N]" gives a length to a string or to bytes and a count to anything else:
  * a number, an earlier field, or * for the rest of the payload. The payload may end before "?TYPE".
- * The types pid and tid name the process and thread that the event is about. The fields after a
- * struct are its members.
+ * "TYPE:MAP" names its values by one of class_maps. The types pid and tid name the process and
+ * thread that the event is about. The fields after a struct are its members, up to a semicolon.
  */
 struct class_layout {
     const char *events;
@@ -90,11 +91,18 @@ struct class_layout {
     enum role role;
 };
 
+/* `entries` is "VALUE NAME, VALUE NAME". */
+struct class_map {
+    const char *name;
+    const char *entries;
+    bool is_bits;
+};
+
 enum class_use {
     CLASS_KERNEL,
-    CLASS_MERGE,      /* a merge adds it, with the time and thread of the event that it describes */
-    CLASS_WATCHED,    /* a manifest provider, by event id, that is read only for its roles */
-    CLASS_CORRECTION, /* a manifest provider, by event id, whose manifest may not do for these */
+    CLASS_MERGE,    /* a merge adds it, with the time and thread of the event that it describes */
+    CLASS_PROVIDER, /* a manifest provider */
+    CLASS_RUNTIME,  /* one of .NET's, whose events may be followed by a stack event */
 };
 
 struct event_class {
@@ -102,7 +110,13 @@ struct event_class {
     const char *name;
     const struct class_layout *layouts; /* ends with a zeroed one; may be NULL */
     enum class_use use;
+    const uint16_t *stackless; /* the ids that no stack event follows, ending with 0; or NULL */
 };
+
+static inline bool class_is_provider(const struct event_class *class)
+{
+    return class->use >= CLASS_PROVIDER;
+}
 
 /* NULL if it is not built in. */
 const struct event_class *event_class_find(const struct pikes_guid *guid, bool is_classic);
@@ -114,5 +128,12 @@ extern const struct class_layout header_layouts[], process_layouts[], thread_lay
     heap_layouts[], object_layouts[], alpc_layouts[], disk_layouts[], split_io_layouts[],
     file_layouts[], tcp_layouts[], udp_layouts[], registry_layouts[], configuration_layouts[],
     image_id_layouts[], merge_configuration_layouts[], merge_schema_layouts[], lost_layouts[],
-    watched_process_layouts[], dotnet_layouts[], dotnet_rundown_layouts[];
-extern const struct schema_map dotnet_heap_map, dotnet_reason_map;
+    debugger_layouts[], winsat_layouts[], process_provider_layouts[], file_provider_layouts[],
+    disk_provider_layouts[], network_provider_layouts[], registry_provider_layouts[],
+    dotnet_layouts[], dotnet_rundown_layouts[], dotnet_private_layouts[];
+extern const uint16_t dotnet_stackless[];
+extern const struct class_map class_maps[]; /* ends with a zeroed one */
+
+/* The kernel's network groups and its network provider start their events alike. */
+#define IPV4_TRANSFER "pid PID, u32 size, ip4 daddr, ip4 saddr, port dport, port sport"
+#define IPV6_TRANSFER "pid PID, u32 size, ip6 daddr, ip6 saddr, port dport, port sport"

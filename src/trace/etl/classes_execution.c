@@ -68,6 +68,10 @@ const struct class_layout image_layouts[] = {
     IMAGE(3, IMAGE_V3),
     {"33 KernelBase", 2, "ptr ImageBase"},
     {"34 HypercallPage", 2, "ptr HypercallPageVa"},
+    {"212 DllSearchResults", 3,
+     "x32 LdrLoadFlags, x32 LdrSearchFlags, x32 SearchInfo, u32 LoadReason, wstr FullDllName"},
+    {"213 PathSearchResults", 3,
+     "x32 SearchInfo, wstr Cwd, wstr AppDir, wstr DllDir, wstr DllLoadDir"},
     {0},
 };
 
@@ -171,6 +175,7 @@ const struct class_layout perfinfo_layouts[] = {
     {"106 CancelKTimer2", 2, "ptr Timer"},
     {"107 DisableKTimer2, 108 FinalizeKTimer2", 2,
      "ptr Timer, ptr DisableCallback, ptr DisableContext, ?x8 TimerFlags"},
+    {"114 Hypercall", 2, "u32 CallCode, u8 IsFast, u8 IsNested"},
     {0},
 };
 
@@ -185,6 +190,7 @@ const struct class_layout stack_layouts[] = {
 };
 
 #define FAULT "ptr VirtualAddress, ptr ProgramCounter"
+#define HEAP_RANGES "ptr HeapHandle, x32 HRFlags, pid HRPid, u32 HRRangeCount, "
 #define REGION "ptr BaseAddress, size RegionSize, pid ProcessId, x32 Flags"
 
 const struct class_layout memory_layouts[] = {
@@ -197,6 +203,9 @@ const struct class_layout memory_layouts[] = {
      ROLE_HARD_FAULT},
     {"98 VirtualAlloc", 2, REGION, ROLE_VIRTUAL_ALLOC},
     {"99 VirtualFree", 2, REGION, ROLE_VIRTUAL_FREE},
+    {"100 HRRundown", 2, HEAP_RANGES "struct[HRRangeCount] Ranges, ptr HRAddress, size HRSize"},
+    {"100 HRRundown", 3,
+     HEAP_RANGES "u32 Reserved, struct[HRRangeCount] Ranges, ptr HRAddress, size HRSize"},
     {"101 HRCreate", 2, "ptr HeapHandle, size FirstRangeSize, x32 HRCreateFlags"},
     {"102 HRReserve, 103 HRRelease", 2, "ptr HeapHandle, ptr HRAddress, size HRSize"},
     {"104 HRDestroy", 2, "ptr HeapHandle"},
@@ -236,6 +245,8 @@ const struct class_layout object_layouts[] = {
     {"36 TypeDCStart, 37 TypeDCEnd", 2, "u16 ObjectType, u16 Reserved, wstr TypeName"},
     {"38 HandleDCStart, 39 HandleDCEnd", 2,
      "ptr Object, pid ProcessId, x32 Handle, u16 ObjectType, ?wstr ObjectName"},
+    {"48 CreateObject, 49 DeleteObject", 2, "ptr Object, u16 ObjectType"},
+    {"50 ReferenceObject, 51 DereferenceObject", 2, "ptr Object, str[4] Tag, u32 Count"},
     {0},
 };
 
@@ -246,27 +257,7 @@ const struct class_layout alpc_layouts[] = {
     {0},
 };
 
-#define STARTED "pid ProcessID, time CreateTime, u32 ParentProcessID, u32 SessionID, "
-#define STARTED_IN_SEQUENCE                                                                      \
-    "pid ProcessID, u64 ProcessSequenceNumber, time CreateTime, u32 ParentProcessID, u64 "       \
-    "ParentProcessSequenceNumber, u32 SessionID, x32 Flags, u32 ProcessTokenElevationType, u32 " \
-    "ProcessTokenIsElevated, plainsid MandatoryLabel, wstr ImageName"
-#define STOPPED                                                                                   \
-    "time CreateTime, time ExitTime, u32 ExitCode, u32 TokenElevationType, u32 HandleCount, u64 " \
-    "CommitCharge, u64 CommitPeak, "
-
-/* As far as the name, which is all that is wanted of them. */
-const struct class_layout watched_process_layouts[] = {
-    {"1 ProcessStart", 0, STARTED "wstr ImageName", ROLE_PROCESS_START},
-    {"1 ProcessStart", 1, STARTED "x32 Flags, wstr ImageName", ROLE_PROCESS_START},
-    {"1 ProcessStart", 3, STARTED_IN_SEQUENCE, ROLE_PROCESS_START},
-    {"2 ProcessStop", 0, "pid ProcessID, " STOPPED "str ImageName", ROLE_PROCESS_HINT},
-    {"2 ProcessStop", 1, "pid ProcessID, " STOPPED "bytes[28] Counts, str ImageName",
-     ROLE_PROCESS_HINT},
-    {"2 ProcessStop", 2,
-     "pid ProcessID, u64 ProcessSequenceNumber, " STOPPED "bytes[28] Counts, str ImageName",
-     ROLE_PROCESS_HINT},
-    {"15 ProcessRundown", 0, STARTED "x32 Flags, wstr ImageName", ROLE_PROCESS},
-    {"15 ProcessRundown", 1, STARTED_IN_SEQUENCE, ROLE_PROCESS},
+const struct class_layout debugger_layouts[] = {
+    {"32 DebugPrint", 2, "u32 Component, u32 Level, str Message"},
     {0},
 };

@@ -70,8 +70,6 @@ const struct class_layout file_layouts[] = {
     {0},
 };
 
-#define IPV4 "pid PID, u32 size, ip4 daddr, ip4 saddr, port dport, port sport"
-#define IPV6 "pid PID, u32 size, ip6 daddr, ip6 saddr, port dport, port sport"
 #define SEQUENCE ", u32 seqnum, ptr connid"
 #define SENT ", u32 startime, u32 endtime" SEQUENCE
 #define OPTIONS                                                                       \
@@ -80,21 +78,23 @@ const struct class_layout file_layouts[] = {
 #define FAILURE "u16 Proto, u16 FailureCode"
 
 const struct class_layout tcp_layouts[] = {
-    {"10 SendIPV4", 2, IPV4 SENT, ROLE_TCP},
-    {"26 SendIPV6", 2, IPV6 SENT, ROLE_TCP},
-    {"11 RecvIPV4", 2, IPV4 SEQUENCE, ROLE_TCP},
-    {"27 RecvIPV6", 2, IPV6 SEQUENCE, ROLE_TCP},
-    {"13 DisconnectIPV4, 14 RetransmitIPV4, 16 ReconnectIPV4, 18 TCPCopyIPV4", 2, IPV4 SEQUENCE},
-    {"29 DisconnectIPV6, 30 RetransmitIPV6, 32 ReconnectIPV6, 34 TCPCopyIPV6", 2, IPV6 SEQUENCE},
-    {"12 ConnectIPV4, 15 AcceptIPV4", 2, IPV4 OPTIONS},
-    {"28 ConnectIPV6, 31 AcceptIPV6", 2, IPV6 OPTIONS},
+    {"10 SendIPV4", 2, IPV4_TRANSFER SENT, ROLE_TCP},
+    {"26 SendIPV6", 2, IPV6_TRANSFER SENT, ROLE_TCP},
+    {"11 RecvIPV4", 2, IPV4_TRANSFER SEQUENCE, ROLE_TCP},
+    {"27 RecvIPV6", 2, IPV6_TRANSFER SEQUENCE, ROLE_TCP},
+    {"13 DisconnectIPV4, 14 RetransmitIPV4, 16 ReconnectIPV4, 18 TCPCopyIPV4", 2,
+     IPV4_TRANSFER SEQUENCE},
+    {"29 DisconnectIPV6, 30 RetransmitIPV6, 32 ReconnectIPV6, 34 TCPCopyIPV6", 2,
+     IPV6_TRANSFER SEQUENCE},
+    {"12 ConnectIPV4, 15 AcceptIPV4", 2, IPV4_TRANSFER OPTIONS},
+    {"28 ConnectIPV6, 31 AcceptIPV6", 2, IPV6_TRANSFER OPTIONS},
     {"17 Fail", 2, FAILURE},
     {0},
 };
 
 const struct class_layout udp_layouts[] = {
-    {"10 SendIPV4, 11 RecvIPV4", 2, IPV4 SEQUENCE, ROLE_UDP},
-    {"26 SendIPV6, 27 RecvIPV6", 2, IPV6 SEQUENCE, ROLE_UDP},
+    {"10 SendIPV4, 11 RecvIPV4", 2, IPV4_TRANSFER SEQUENCE, ROLE_UDP},
+    {"26 SendIPV6, 27 RecvIPV6", 2, IPV6_TRANSFER SEQUENCE, ROLE_UDP},
     {"17 Fail", 2, FAILURE},
     {0},
 };
@@ -109,5 +109,12 @@ const struct class_layout registry_layouts[] = {
      "guid TxrGUID, status Status, u32 UowCount, u64 OperationTime, wstr Hive"},
     {"34 Counters", 2, "u64[*] Counters"},
     {"35 Config", 2, "u32 CurrentControlSet"},
+    {"36 HiveInitialize", 2,
+     "ptr Hive, u32 OperationType, str[4] PoolTag, u32 Size, wstr FileName"},
+    {"37 HiveDestroy", 2, "ptr Hive, wstr FileName, wstr Path"},
+    {"38 HiveLink", 2, "ptr Hive, wstr Path"},
+    {"39 HiveDCEnd", 2, "u64 Size, ptr Hive, u32 LoadedKeyCount, wstr FileName, wstr LinkPath"},
+    {"40 HiveDirty", 2, "ptr Hive, wstr LinkPath, u32 DirtyReason"},
+    {"48 ChangeNotify", 2, "ptr Notification, ptr KeyHandle, u8 Type, u8 WatchSubtree, u8 Primary"},
     {0},
 };

@@ -18,6 +18,7 @@ const struct class_layout header_layouts[] = {
     {"80 PartitionInfoExtension", 0,
      "u16 EventVersion, u16 Reserved, u32 PartitionType, i64 QpcOffsetFromRoot, guid PartitionId, "
      "guid ParentId"},
+    {"82 LastDroppedTimes", 2, "u32 TimeStampCount, u32 Padding, u64[*] TimeStamp"},
     {0},
 };
 
@@ -34,6 +35,7 @@ const struct class_layout lost_layouts[] = {
 #define DEVICE_DRIVERS                                                                     \
     ", wstr ServiceName, wstrs[UpperFiltersCount] UpperFilters, wstrs[LowerFiltersCount] " \
     "LowerFilters"
+#define DEVICE_FAMILY "x64 UAPInfo, u32 DeviceFamily, u32 DeviceForm"
 #define INTERRUPT_LINE "u32 IRQNum, u32 DeviceDescriptionLen, wstr DeviceDescription"
 
 const struct class_layout configuration_layouts[] = {
@@ -107,7 +109,13 @@ const struct class_layout configuration_layouts[] = {
      "MobileOperatorDisplayName, wstr MobileOperatorName, wstr ModelName, wstr "
      "RadioHardwareRevision, wstr RadioSoftwareRevision, wstr ROMVersion, wstr SOCVersion, ?wstr "
      "HardwareVariant"},
-    {"33 DeviceFamily", 2, "x64 UAPInfo, u32 DeviceFamily, u32 DeviceForm"},
+    {"32 MobilePlatform", 3,
+     "wstr DeviceManufacturer, wstr DeviceManufacturerDisplayName, wstr DeviceModel, wstr "
+     "DeviceModelDisplayName, "
+     "wstr MobileOperator, wstr MobileOperatorDisplayName, wstr HardwareVersion, wstr SocVersion, "
+     "wstr RadioHardwareVersion, wstr RadioSoftwareVersion, wstr BspVersion, wstr "
+     "OemSoftwareVersion"},
+    {"33 DeviceFamily", 2, DEVICE_FAMILY},
     {"34 FlightIds", 2, "wstr UpdateId, wstr FlightIdList"},
     {"35 Processors", 2,
      "u32 ProcessorIndex, x32 FeatureSet, u32 ProcessorSpeed, wstr[64] ProcessorName, wstr[16] "
@@ -125,9 +133,11 @@ const struct class_layout image_id_layouts[] = {
     {"0 ImageID", 0,
      "ptr ImageBase, size ImageSize, u32 ProcessId, u32 TimeDateStamp, wstr OriginalFileName",
      ROLE_IMAGE_STAMP},
-    {"32 None", 0, "ptr ImageBase, u32 ProcessId"},
+    {"32 None, 40 DbgID_Deterministic", 0, "ptr ImageBase, u32 ProcessId"},
     {"36 DbgID_RSDS", 0, PDB_IDENTITY, ROLE_IMAGE_PDB},
     {"37 DbgID_ILRSDS", 0, PDB_IDENTITY},
+    {"38 DbgID_PPDB", 0,
+     "ptr ImageBase, u32 ProcessId, u32 TimeDateStamp, u16 MajorVersion, u16 MinorVersion"},
     {"64 FileVersion", 0,
      "u32 ImageSize, u32 TimeDateStamp, wstr OrigFileName, wstr FileDescription, wstr FileVersion, "
      "wstr BinFileVersion, wstr VerLanguage, wstr ProductName, wstr CompanyName, wstr "
@@ -140,6 +150,13 @@ const struct class_layout merge_configuration_layouts[] = {
     {"33 SystemPaths", 0, "wstr SystemDirectory, wstr SystemWindowsDirectory"},
     {"34 UnknownVolume", 0, "wstr Value"},
     {"35 VolumeMapping", 0, "wstr NtPath, wstr DosPath", ROLE_VOLUME},
+    {"37 DeviceFamily", 0, DEVICE_FAMILY},
+    {0},
+};
+
+/* The machine's performance ratings, as UTF-16 that is compressed with LZNT1. */
+const struct class_layout winsat_layouts[] = {
+    {"33 WinSPR, 35 Metrics, 37 SystemConfig", 0, "u32 Reserved, u32 XmlSize, bytes CompressedXml"},
     {0},
 };
 

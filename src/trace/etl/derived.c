@@ -101,6 +101,11 @@ pk_error *derived_state(const struct deriving *from, struct pair_map *map, uint6
     return NULL;
 }
 
+bool derived_is_repeat(const struct deriving *from, uint64_t roles)
+{
+    return class_is_provider(from->layout->class) && from->trace->derived.kernel_roles & roles;
+}
+
 pk_error *derived_path(const struct deriving *from, const char **out)
 {
     struct etl_trace *trace = from->trace;

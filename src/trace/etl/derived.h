@@ -26,9 +26,9 @@ enum {
 
 /* A zeroed one is ready to use. */
 struct derived {
-    /* What the survey has seen. */
-    bool has_file_ends;
-    bool has_kernel_processes;
+    /* A bit for each role that the survey has seen. */
+    uint64_t kernel_roles;
+    uint64_t provider_roles;
     struct file_names names;
 
     const struct event_type *types[DERIVED_KINDS];
@@ -56,6 +56,14 @@ struct deriving {
 
 void derived_deinit(struct derived *derived);
 
+#define ROLE_BIT(role) (UINT64_C(1) << (role))
+
+static inline void derived_survey(struct derived *derived, const struct etl_layout *layout)
+{
+    *(class_is_provider(layout->class) ? &derived->provider_roles : &derived->kernel_roles) |=
+        ROLE_BIT(layout->role);
+}
+
 /* Replaces `events`, whose payloads last until the next call. Records come in time order. */
 pk_error *derive(const struct deriving *from);
 
@@ -75,6 +83,9 @@ static inline uint64_t derived_number(const struct deriving *from, enum part par
 {
     return layout_number(from->layout, part, from->record->payload, 0);
 }
+
+/* Whether the record is a manifest provider's, and the kernel's own events tell the same. */
+bool derived_is_repeat(const struct deriving *from, uint64_t roles);
 
 pk_error *derive_transfer(const struct deriving *from);
 pk_error *derive_program(const struct deriving *from);

@@ -78,11 +78,12 @@ pk_error *derive_program(const struct deriving *from)
     struct derived *derived = &from->trace->derived;
     enum role role = from->layout->role;
     unsigned id = from->record->identity.descriptor.id;
-    bool is_providers = from->layout->class->use == CLASS_WATCHED;
     struct event owner = *from->event;
     owner.tid = owner.pid =
         (uint32_t)layout_number(from->layout, PART_PID, owner.payload, UNKNOWN_ID);
-    if (owner.pid == UNKNOWN_ID || (is_providers && derived->has_kernel_processes))
+    if (owner.pid == UNKNOWN_ID ||
+        derived_is_repeat(from, ROLE_BIT(ROLE_PROCESS_START) | ROLE_BIT(ROLE_PROCESS) |
+                                    ROLE_BIT(ROLE_PROCESS_HINT)))
         return NULL;
     struct program *program;
     TRY(derived_state(from, &derived->processes, owner.pid, sizeof *program, (void **)&program));

@@ -1,4 +1,7 @@
-/* Derives transfers from DiskIo, FileIo, TcpIp and UdpIp. An IRP ties a request to its end. */
+/*
+ * Derives transfers from DiskIo, FileIo, TcpIp and UdpIp, or else from the manifest providers that
+ * repeat them. An IRP ties a request to its end.
+ */
 #include "sources/syscalls/events.h"
 #include "trace/etl/survey.h"
 
@@ -12,7 +15,8 @@ enum {
     SEVERITY_ERROR = 3,
     /* A network event has the pid, the size, two addresses and two ports, each pair "d" first. */
     ADDRESSES_OFFSET = 8,
-    IPV6_OPCODES = 16,
+    IPV6_IDS = 16,         /* more than those of IPv4 */
+    PROVIDER_UDP_IDS = 32, /* more than those of TCP */
 };
 
 struct request {
@@ -22,15 +26,29 @@ struct request {
     const char *path;
 };
 
-/* The groups agree on 10 and 11, but the network's first is a send. */
 static enum pk_io_operation operation_of(const struct deriving *from)
 {
-    unsigned opcode = from->record->identity.descriptor.opcode;
+    unsigned id = from->record->identity.descriptor.id;
     if (from->layout->role == ROLE_TCP || from->layout->role == ROLE_UDP)
-        return opcode % IPV6_OPCODES == 10 ? PK_IO_WRITE : PK_IO_READ;
-    if (opcode == 10 || opcode == 55 || opcode == 67)
+        return id % IPV6_IDS == 10 ? PK_IO_WRITE : PK_IO_READ;
+    /* Those of a disk, an optical disk, the file group and the file provider. */
+    if (id == 10 || id == 55 || id == 67 || id == 15)
         return PK_IO_READ;
-    return opcode == 11 || opcode == 56 || opcode == 68 ? PK_IO_WRITE : PK_IO_FLUSH;
+    return id == 11 || id == 56 || id == 68 || id == 16 ? PK_IO_WRITE : PK_IO_FLUSH;
+}
+
+/* A provider's event has the thread that wrote it, which for a completion is any thread. */
+static struct event owner_of_completion(const struct deriving *from)
+{
+    struct event owner = *from->event;
+    uint32_t pid = (uint32_t)layout_number(from->layout, PART_PID, owner.payload, UNKNOWN_ID);
+    if (!class_is_provider(from->layout->class) || pid == owner.pid)
+        return owner;
+    return (struct event){.pid = pid,
+                          .tid = UNKNOWN_ID,
+                          .cpu = owner.cpu,
+                          .process_name = machine_process_name(&from->trace->machine, pid),
+                          .thread_name = ""};
 }
 
 /* A file's request and its disk's may have the same IRP, whose address is even. */
@@ -57,7 +75,7 @@ static pk_error *end_on_disk(const struct deriving *from)
     const char *path;
     TRY(find_request(from, PK_IO_DISK, &request));
     TRY(derived_path(from, &path));
-    struct event owner = *from->event;
+    struct event owner = owner_of_completion(from);
     if (request && request->is_open) {
         owner = from->layout->parts[PART_TID].field &&
                         layout_number(from->layout, PART_TID, from->record->payload, 0)
@@ -80,7 +98,10 @@ static pk_error *start_on_file(const struct deriving *from)
     struct request made = {.is_open = true, .owner = *from->event, .operation = operation_of(from)};
     TRY(derived_path(from, &made.path));
     struct request *request = NULL;
-    TRY(from->trace->derived.has_file_ends ? find_request(from, PK_IO_FILE, &request) : NULL);
+    const struct derived *derived = &from->trace->derived;
+    uint64_t roles =
+        class_is_provider(from->layout->class) ? derived->provider_roles : derived->kernel_roles;
+    TRY(roles & ROLE_BIT(ROLE_FILE_END) ? find_request(from, PK_IO_FILE, &request) : NULL);
     if (request) {
         *request = made;
         return NULL;
@@ -120,7 +141,7 @@ static pk_error *transfer_on_network(const struct deriving *from)
                                       .bytes = derived_number(from, PART_SIZE),
                                       .kind = PK_IO_NETWORK,
                                       .operation = operation_of(from)};
-    bool is_ipv6 = from->record->identity.descriptor.opcode > IPV6_OPCODES;
+    bool is_ipv6 = from->record->identity.descriptor.id % PROVIDER_UDP_IDS > IPV6_IDS;
     bool is_udp = from->layout->role == ROLE_UDP;
     size_t size = is_ipv6 ? sizeof(struct in6_addr) : sizeof(struct in_addr);
     size_t side = is_udp && transfer.operation == PK_IO_READ, ports = ADDRESSES_OFFSET + 2 * size;
@@ -132,14 +153,19 @@ static pk_error *transfer_on_network(const struct deriving *from)
     inet_ntop(is_ipv6 ? AF_INET6 : AF_INET, &address, host, sizeof host);
     snprintf(peer, sizeof peer, "%s%s%s:%u", is_ipv6 ? "[" : "", host, is_ipv6 ? "]" : "",
              ntohs(load_u16(payload.data + ports + side * sizeof(uint16_t))));
-    return derived_add(from, DERIVED_TRANSFER, from->event, MAP_KEY(transfer), peer);
+    struct event owner = owner_of_completion(from);
+    return derived_add(from, DERIVED_TRANSFER, &owner, MAP_KEY(transfer), peer);
 }
 
 pk_error *derive_transfer(const struct deriving *from)
 {
     bool is_wanted;
     TRY(derived_is_wanted(from, DERIVED_TRANSFER, &is_wanted));
-    switch (is_wanted ? from->layout->role : ROLE_NONE) {
+    enum role role = from->layout->role;
+    if (!is_wanted ||
+        derived_is_repeat(from, ROLE_BIT(role == ROLE_FILE_END ? ROLE_FILE_START : role)))
+        return NULL;
+    switch (role) {
     case ROLE_DISK_START:
         return start_on_disk(from);
     case ROLE_DISK_END:

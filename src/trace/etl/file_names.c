@@ -7,6 +7,7 @@ enum {
     MOST_BYTES = 256 << 20, /* past it, further files have no names */
     MOST_VOLUMES = 1024,
     PATH_OVERHEAD = 128,
+    PROVIDER_DELETE = 11,
     OPCODE_DELETE = 35,
     OPCODE_RUNDOWN = 36,
 };
@@ -62,15 +63,17 @@ static pk_error *add(void *context, const struct etl_layout *layout, const struc
                   ARRAY_PUSH(&names->volumes, (struct volume){path->recorded, drive->recorded}));
         return NULL;
     }
-    unsigned opcode = record->identity.descriptor.opcode;
-    struct sighting sighting = {.start = layout_number(layout, PART_FILE, record->payload, 0),
+    unsigned id = record->identity.descriptor.id;
+    bool is_deleted = id == (class_is_provider(layout->class) ? PROVIDER_DELETE : OPCODE_DELETE);
+    enum part part = layout->parts[PART_KEY].field ? PART_KEY : PART_FILE;
+    struct sighting sighting = {.start = layout_number(layout, part, record->payload, 0),
                                 .time = record->header.raw_time,
                                 .value = (uintptr_t)path,
                                 .pid = layout->role == ROLE_FILE_OPEN ? OBJECTS : KEYS,
                                 .size = 1,
-                                .kind = opcode == OPCODE_DELETE    ? SIGHTING_UNLOAD
-                                        : opcode == OPCODE_RUNDOWN ? SIGHTING_RUNDOWN
-                                                                   : SIGHTING_LOAD};
+                                .kind = is_deleted             ? SIGHTING_UNLOAD
+                                        : id == OPCODE_RUNDOWN ? SIGHTING_RUNDOWN
+                                                               : SIGHTING_LOAD};
     names->memory += sizeof sighting;
     TRY_ALLOC(ARRAY_PUSH(&names->timeline.sightings, sighting));
     return NULL;

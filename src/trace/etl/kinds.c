@@ -1,5 +1,7 @@
-/* In order: the event's own metadata, a built-in layout, EventSource, a merge, the user's
- * manifests. */
+/*
+ * In order: the event's own metadata, EventSource, a merge, the user's manifests, a built-in
+ * layout.
+ */
 #include "trace/etl/kinds.h"
 
 enum {
@@ -69,12 +71,13 @@ static pk_error *find_embedded(struct kinds *kinds, const struct record *record,
 static pk_error *describe(struct kinds *kinds, const struct record *record,
                           const struct etl_layout *layout, struct type_description *out)
 {
-    TRY(find_embedded(kinds, record, out));
-    if (layout && layout->role == ROLE_LAST_RESORT)
-        out->last_resort = layout->type.schema;
-    else if (layout && layout->class->use != CLASS_WATCHED && layout->type.schema &&
-             !role_is_managed(layout->role))
-        out->schema = layout->type.schema;
+    const struct schema_event *built_in = layout ? layout->type.schema : NULL;
+    /* Only some merges describe the kernel's events, which keep one set of names in all traces. */
+    TRY(built_in && out->form == EVENT_FORM_CLASSIC ? NULL : find_embedded(kinds, record, out));
+    if (built_in) {
+        *(layout->role == ROLE_MANAGED_STACK ? &out->schema : &out->last_resort) = built_in;
+        out->provider = out->provider ?: layout->type.provider;
+    }
     if (layout && out->form == EVENT_FORM_CLASSIC)
         out->provider_name =
             layout->class->use == CLASS_MERGE ? "KernelTraceControl" : "Windows Kernel";

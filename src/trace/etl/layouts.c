@@ -13,12 +13,16 @@ enum {
     NO_FIXED_OFFSET = 1 << 20
 };
 
+/* Those below it have the same names in every provider. */
+enum {
+    FIRST_OWN_OPCODE = 10
+};
+
 static const struct field_type {
     const char *name;
     enum in_type in;
     enum out_type out;
     bool has_length; /* "[N]" is a length and not a count */
-    const struct schema_map *map;
 } field_types[] = {
     {"u8", IN_UINT8},
     {"u16", IN_UINT16},
@@ -49,8 +53,9 @@ static const struct field_type {
     {"wstrs", IN_WIDE_STRING},
     {"bytes", IN_BINARY, OUT_DEFAULT, true},
     {"struct", IN_STRUCT},
-    {"gcheap", IN_UINT32, .map = &dotnet_heap_map},
-    {"gcreason", IN_UINT32, .map = &dotnet_reason_map},
+    {"f64", IN_DOUBLE},
+    {"bool", IN_BOOLEAN},
+    {"hresult", IN_UINT32, OUT_HRESULT},
 };
 
 static const struct {
@@ -72,6 +77,7 @@ static const struct {
     {"BaseAddress", PART_ADDRESS},
     {"TransferSize", PART_SIZE},
     {"IoSize", PART_SIZE},
+    {"IOSize", PART_SIZE},
     {"size", PART_SIZE},
     {"ByteCount", PART_SIZE},
     {"RegionSize", PART_SIZE},
@@ -82,13 +88,16 @@ static const struct {
     {"ExitStatus", PART_STATUS},
     {"ExitCode", PART_STATUS},
     {"NtStatus", PART_STATUS},
+    {"Status", PART_STATUS},
     {"Flags", PART_FLAGS},
     {"FileObject", PART_FILE},
     {"FileKey", PART_KEY},
     {"DosPath", PART_DRIVE},
     {"Irp", PART_REQUEST},
     {"IrpPtr", PART_REQUEST},
+    {"IORequestPacket", PART_REQUEST},
     {"ExtraInfo", PART_RESULT},
+    {"ExtraInformation", PART_RESULT},
     {"HighResResponseTime", PART_TICKS},
     {"InitialTime", PART_TICKS},
 };
@@ -109,22 +118,66 @@ static struct schema_extent parse_extent(const char *text, struct schema_fields 
                                   (uint32_t)strtoul(text, NULL, 10)};
 }
 
+/* Takes the first "NUMBER NAME" off a list. False if it is empty. */
+static bool take_entry(const char **list, uint64_t *number, struct bytes *name)
+{
+    if (!**list)
+        return false;
+    char *space;
+    *number = strtoull(*list, &space, 0);
+    const char *end = strchrnul(space, ',');
+    *name = bytes_of(space + 1, (size_t)(end - space - 1));
+    *list = end + (*end ? strlen(", ") : 0);
+    return true;
+}
+
+static size_t count_items(const char *list)
+{
+    size_t count = 1;
+    for (; (list = strpbrk(list, ",;")); list++)
+        count++;
+    return count;
+}
+
+static pk_error *make_map(const char *name, struct arena *arena, const struct schema_map **out)
+{
+    const struct class_map *row = class_maps;
+    while (row->name && strcmp(row->name, name) != 0)
+        row++;
+    if (!row->name)
+        return error_new("a built-in layout has the unknown map \"%s\"", name);
+    struct schema_map *map = ARENA_NEW(arena, struct schema_map, 1);
+    struct schema_name *entry = ARENA_NEW(arena, struct schema_name, count_items(row->entries));
+    TRY_ALLOC(map && entry);
+    *map = (struct schema_map){.name = row->name, .is_bits = row->is_bits, .entries.items = entry};
+    struct bytes text;
+    uint64_t value;
+    for (const char *list = row->entries; take_entry(&list, &value, &text); map->entries.count++) {
+        entry->value = value;
+        TRY_ALLOC((entry++)->message = arena_copy(arena, text.data, text.size));
+    }
+    *out = map;
+    return NULL;
+}
+
 /* The field's name points into `text`. */
-static pk_error *parse_field(char *text, struct schema_fields earlier, struct schema_field *out)
+static pk_error *parse_field(char *text, struct schema_fields earlier, struct arena *arena,
+                             struct schema_field *out)
 {
     char *rest;
     text += strspn(text, " ");
     out->optional = *text == '?';
-    const char *type_name = strtok_r(text, "?[] ", &rest);
+    char *map_name = strtok_r(text, "?[] ", &rest);
+    const char *type_name = strsep(&map_name, ":");
     const char *second = strtok_r(NULL, "[] ", &rest), *third = strtok_r(NULL, " ", &rest);
     out->name = third ? third : second;
+    TRY(map_name ? make_map(map_name, arena, &out->map) : NULL);
     for (size_t i = 0; second && i < COUNT_OF(field_types); i++) {
         const struct field_type *type = &field_types[i];
         if (strcmp(type->name, type_name) != 0)
             continue;
         out->in = type->in;
         out->out = type->out;
-        out->map = type->map;
         if (third)
             *(type->has_length ? &out->length : &out->count) = parse_extent(second, earlier);
         return NULL;
@@ -132,27 +185,28 @@ static pk_error *parse_field(char *text, struct schema_fields earlier, struct sc
     return error_new("a built-in layout has the unknown type \"%s\"", type_name);
 }
 
+/* A list's fields lie together, so a struct's members get a list of their own. */
+static pk_error *parse_fields(char *text, struct arena *arena, struct schema_fields *out)
+{
+    struct schema_field *field = ARENA_NEW(arena, struct schema_field, count_items(text));
+    TRY_ALLOC(out->items = field);
+    for (; text && *text; field++, out->count++) {
+        TRY(parse_field(strsep(&text, ","), *out, arena, field));
+        if (field->in == IN_STRUCT && text)
+            TRY(parse_fields(strsep(&text, ";"), arena, &field->members));
+    }
+    return NULL;
+}
+
 pk_error *layout_schema(const char *name, const char *fields, struct arena *arena,
                         struct schema_event **out)
 {
-    size_t most = 1;
-    for (const char *at = fields; *at; at++)
-        most += *at == ',';
     struct schema_event *event = ARENA_NEW(arena, struct schema_event, 1);
     struct schema_template *template = ARENA_NEW(arena, struct schema_template, 1);
-    struct schema_field *items = ARENA_NEW(arena, struct schema_field, most);
     char *text = arena_strdup(arena, fields);
-    TRY_ALLOC(name && event && template && items && text);
-    *template = (struct schema_template){name, {items}};
-    struct schema_fields *list = &template->fields;
-    for (char *field; *fields && (field = strsep(&text, ",")); items++) {
-        TRY(parse_field(field, *list, items));
-        list->count++;
-        if (items->in == IN_STRUCT) {
-            list = &items->members;
-            list->items = items + 1;
-        }
-    }
+    TRY_ALLOC(name && event && template && text);
+    template->name = name;
+    TRY(parse_fields(text, arena, &template->fields));
     *event = (struct schema_event){.name = name, .template = *fields ? template : NULL};
     *out = event;
     return NULL;
@@ -161,12 +215,10 @@ pk_error *layout_schema(const char *name, const char *fields, struct arena *aren
 /* Empty if the list has no such event. */
 static struct bytes find_event_name(const char *events, unsigned id)
 {
-    for (const char *at = events; *at; at += strspn(at, ", ")) {
-        char *name;
-        bool is_it = strtoul(at, &name, 10) == id;
-        at = strchrnul(++name, ',');
-        if (is_it)
-            return bytes_of(name, (size_t)(at - name));
+    struct bytes name;
+    for (uint64_t number; take_entry(&events, &number, &name);) {
+        if (number == id)
+            return name;
     }
     return bytes_of_string("");
 }
@@ -205,20 +257,32 @@ static void find_parts(struct etl_layout *layout)
 static const char *full_name(const struct event_class *class, struct bytes name,
                              struct arena *arena)
 {
-    if (memchr(name.data, '/', name.size) || bytes_equal(name, bytes_of_string(class->name)))
+    if (class_is_provider(class) || memchr(name.data, '/', name.size) ||
+        bytes_equal(name, bytes_of_string(class->name)))
         return arena_copy(arena, name.data, name.size);
     return arena_printf(arena, "%s/%.*s", class->name, (int)name.size, (const char *)name.data);
 }
 
-/* The runtime's own messages list their fields like this. */
-static const char *list_fields(struct schema_fields fields, struct arena *arena)
+/* It gives only the names of the event's task and opcode, which are the parts of the event's. */
+static pk_error *make_provider(struct etl_layout *layout, struct arena *arena)
 {
-    const char *text = "";
-    for (size_t i = 0;
-         text && i < fields.count && !fields.items[i].optional && !fields.items[i].count.kind; i++)
-        text =
-            arena_printf(arena, "%s%s%s=%%%zu", text, i ? ";%n" : "", fields.items[i].name, i + 1);
-    return text;
+    const struct pikes_descriptor *descriptor = &layout->type.descriptor;
+    const char *name = layout->type.schema->name, *slash = strchrnul(name, '/');
+    struct schema_provider *provider = ARENA_NEW(arena, struct schema_provider, 1);
+    struct schema_name *names = ARENA_NEW(arena, struct schema_name, 2);
+    TRY_ALLOC(provider && names);
+    names[0] = (struct schema_name){.name = arena_copy(arena, name, (size_t)(slash - name)),
+                                    .value = descriptor->task};
+    names[1] = (struct schema_name){.name = *slash ? slash + 1 : name, .value = descriptor->opcode};
+    TRY_ALLOC(names[0].name);
+    *provider = (struct schema_provider){
+        .name = layout->class->name,
+        .guid = layout->class->guid,
+        .tasks = {&names[0], descriptor->task != 0},
+        .opcodes = {&names[1], descriptor->opcode >= FIRST_OWN_OPCODE},
+    };
+    layout->type.provider = provider;
+    return NULL;
 }
 
 static pk_error *build(struct etl_layout *layout, struct arena *arena)
@@ -230,9 +294,10 @@ static pk_error *build(struct etl_layout *layout, struct arena *arena)
     struct schema_event *schema = NULL;
     TRY(layout_schema(full_name(layout->class, name, arena), row->fields, arena, &schema));
     layout->type.schema = schema;
-    if (schema && row->role == ROLE_LAST_RESORT)
-        TRY_ALLOC(schema->message = list_fields(event_type_fields(&layout->type), arena));
+    TRY(schema && class_is_provider(layout->class) ? make_provider(layout, arena) : NULL);
     layout->role = row->role;
+    for (const uint16_t *id = layout->class->stackless; id && *id; id++)
+        layout->is_stackless |= *id == layout->type.descriptor.id;
     find_parts(layout);
     return NULL;
 }
@@ -243,13 +308,13 @@ static NOINLINE pk_error *search(struct layouts *layouts, const struct record_id
     const struct pikes_descriptor *descriptor = &identity->descriptor;
     bool is_classic = identity->form == EVENT_FORM_CLASSIC;
     *out = NULL;
-    if ((!is_classic && identity->form != EVENT_FORM_MANIFEST) || descriptor->id > UINT8_MAX)
+    if (!is_classic && identity->form != EVENT_FORM_MANIFEST)
         return NULL;
     const struct event_class *class = event_class_find(&identity->guid, is_classic);
     if (!class)
         return NULL;
-    uintptr_t key[] = {(uintptr_t) class,
-                       descriptor->id << 16U | descriptor->version << 8U | identity->pointer_size};
+    uintptr_t key[] = {(uintptr_t) class, (uintptr_t)descriptor->id << 16U |
+                                              descriptor->version << 8U | identity->pointer_size};
     if ((*out = map_get(&layouts->known, MAP_KEY(key))))
         return NULL;
     if (layouts->known.count == MOST_LAYOUTS)
@@ -293,6 +358,7 @@ pk_error *layouts_reread(struct layouts *layouts, struct etl_file *file, buffer_
             struct record record;
             const struct etl_layout *layout;
             record_read(walk.content.data + walk.start, walk.time, &record);
+            record.start = (uint32_t)walk.start;
             TRY(layouts_find(layouts, &record.identity, &layout));
             TRY(layout ? visit(context, layout, &record, entry) : NULL);
         }

@@ -38,6 +38,7 @@ struct etl_layout {
     const struct event_class *class;
     struct event_type type; /* with no schema if the class has no such event */
     enum role role;
+    bool is_stackless; /* as its class lists it */
     struct layout_part parts[PART_COUNT];
 };
 

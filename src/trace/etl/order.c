@@ -162,6 +162,7 @@ pk_error *order_next(struct order *order, struct record_place *out)
         return NULL;
     const struct open_buffer *buffer = order->open.items[0].item;
     const struct slot *slot = &buffer->slots.items[buffer->next];
-    *out = (struct record_place){buffer->content.data + slot->start, slot->time, &buffer->entry};
+    *out = (struct record_place){buffer->content.data + slot->start, slot->time, &buffer->entry,
+                                 (uint32_t)slot->start};
     return NULL;
 }

@@ -14,6 +14,7 @@ struct buffer_entry {
     bool changes_machine;
     bool describes_code;
     bool names_files;
+    bool has_runtime_events;
     bool has_compact_switches;
     bool has_log_header; /* which is given the time `order.key` */
 };
@@ -37,6 +38,7 @@ struct record_place {
     const uint8_t *at; /* NULL at the end */
     int64_t time;
     const struct buffer_entry *buffer;
+    uint32_t start; /* in the buffer's content */
 };
 
 void order_init(struct order *order, struct etl_file *file);

@@ -48,6 +48,7 @@ struct record {
     const struct pikes_guid *activity; /* NULL if none */
     const struct pikes_guid *related_activity;
     uint32_t sequence;     /* set only with MESSAGE_HAS_SEQUENCE */
+    uint32_t start;        /* in its buffer's content: for the caller to set */
     bool has_broken_items; /* then the payload starts at the broken one */
 };
 

@@ -63,19 +63,44 @@ static void name_owner(struct etl_stream *etl, const struct etl_layout *layout,
     event->thread_name = thread && thread->pid == pid ? thread->name : "";
 }
 
+/* The runtime's own walk goes through compiled methods, where that of Windows 7 stops. */
+static NOINLINE pk_error *find_managed_stack(struct etl_trace *trace, const struct record *record,
+                                             const struct buffer_entry *buffer,
+                                             const struct event *event, struct raw_stack *raw)
+{
+    struct managed_stacks *stacks = &trace->managed_stacks;
+    bool is_wanted;
+    TRY(read_context_wants(trace->file.context, event->type, &is_wanted));
+    if (!is_wanted)
+        return NULL;
+    TRY(managed_stacks_find(stacks, &trace->file, &trace->kinds.layouts, record, buffer));
+    if (stacks->addresses.count) {
+        raw->addresses = stacks->addresses.items;
+        raw->depth = stacks->addresses.count;
+        raw->pid = event->pid;
+    }
+    return NULL;
+}
+
 static pk_error *add_stack(struct etl_trace *trace, const struct etl_layout *layout,
-                           const struct record *record, struct event *event)
+                           const struct record *record, const struct buffer_entry *buffer,
+                           struct event *event)
 {
     struct stacks *stacks = &trace->stacks;
     uint32_t pid = UNKNOWN_ID;
     TRY(stacks_find(stacks, layout, record, event, &pid));
     event->stack = NULL;
-    if (!stacks->stack.count)
+    bool may_be_managed = buffer->has_runtime_events && trace->managed_stacks.has_any && layout &&
+                          layout->class->use == CLASS_RUNTIME;
+    if (!stacks->stack.count && !may_be_managed)
+        return NULL;
+    struct raw_stack raw = {stacks->stack.items, stacks->stack.count, pid, record->header.raw_time,
+                            trace->file.log.pointer_size == 8 ? 8 : record->identity.pointer_size};
+    TRY(may_be_managed ? find_managed_stack(trace, record, buffer, event, &raw) : NULL);
+    if (!raw.depth)
         return NULL;
     if (UNLIKELY(!trace->code.is_read))
         TRY(code_read(&trace->code, &trace->file, &trace->kinds.layouts));
-    struct raw_stack raw = {stacks->stack.items, stacks->stack.count, pid, record->header.raw_time,
-                            trace->file.log.pointer_size == 8 ? 8 : record->identity.pointer_size};
     return frames_make_stack(&trace->frames, &raw, &event->stack);
 }
 
@@ -145,6 +170,7 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
         (event->time = etl_clock_time(&trace->file.clock, place.time)) > trace->file.context->to)
         return NULL;
     record_read(place.at, place.time, record);
+    record->start = place.start;
     record->header.logger_id = place.buffer->header.logger_id;
 
     const struct record_kind *kind;
@@ -166,7 +192,7 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     if (role == ROLE_SAMPLE && !event->pid && !*event->process_name)
         event->process_name = IDLE_PROCESS_NAME;
     if (!trace->file.context->without_stacks)
-        TRY(add_stack(trace, kind->layout, record, event));
+        TRY(add_stack(trace, kind->layout, record, place.buffer, event));
     *out = event;
     bool may_derive =
         role_only_derives(role) || (role >= ROLE_PROCESS_START && role <= ROLE_THREAD);
@@ -182,6 +208,7 @@ static void stream_destroy(struct trace_stream *base)
     machine_deinit(&trace->machine);
     processors_deinit(&trace->processors);
     stacks_deinit(&trace->stacks);
+    managed_stacks_deinit(&trace->managed_stacks);
     code_deinit(&trace->code);
     frames_deinit(&trace->frames);
     compact_switches_deinit(&trace->switches);

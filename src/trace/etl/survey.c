@@ -62,8 +62,9 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
     const struct etl_layout *layout;
     TRY(layouts_find(&trace->kinds.layouts, &record->identity, &layout));
     enum role role = layout ? layout->role : ROLE_NONE;
+    entry->has_runtime_events |= layout && layout->class->use == CLASS_RUNTIME;
     if (role_only_derives(role)) {
-        trace->derived.has_file_ends |= role == ROLE_FILE_END;
+        derived_survey(&trace->derived, layout);
     } else if (role && role != ROLE_SAMPLE) {
         entry->changes_machine |=
             role_changes_machine(layout->role) || role_changes_processors(layout->role);
@@ -74,8 +75,8 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
         entry->has_compact_switches |= layout->role == ROLE_COMPACT_SWITCHES;
         if (layout->role == ROLE_COMPACT_SWITCHES)
             compact_switches_survey(&trace->switches, record);
-        trace->derived.has_kernel_processes |=
-            role_is_process(layout->role) && layout->class->use == CLASS_KERNEL;
+        trace->managed_stacks.has_any |= layout->role == ROLE_MANAGED_STACK;
+        derived_survey(&trace->derived, layout);
         TRY(machine_survey(&trace->machine, layout, record));
     }
     TRY(kinds_learn(&trace->kinds, &trace->file, entry->order.rank, record, layout));
@@ -108,6 +109,8 @@ static pk_error *survey_content(struct survey *survey, uint64_t offset,
         return NULL;
     TRY_ALLOC(!entry.describes_code || ARRAY_PUSH(&survey->trace->code.buffers, entry));
     TRY_ALLOC(!entry.names_files || ARRAY_PUSH(&survey->trace->derived.names.buffers, entry));
+    TRY_ALLOC(!entry.has_runtime_events ||
+              ARRAY_PUSH(&survey->trace->managed_stacks.buffers, entry));
     TRY_ALLOC(!entry.has_compact_switches || ARRAY_PUSH(&survey->trace->switches.buffers, entry));
     survey->time = walk.time;
     survey->earliest = MIN(survey->earliest, entry.order.key);

@@ -5,6 +5,7 @@
 #include "trace/etl/derived.h"
 #include "trace/etl/frames.h"
 #include "trace/etl/kinds.h"
+#include "trace/etl/managed_stacks.h"
 #include "trace/etl/processors.h"
 #include "trace/etl/stacks.h"
 
@@ -15,6 +16,7 @@ struct etl_trace {
     struct machine machine;
     struct processors processors;
     struct stacks stacks;
+    struct managed_stacks managed_stacks;
     struct code code;
     struct frames frames;
     struct compact_switches switches;
