@@ -1,4 +1,4 @@
-/* Borrows a JSON printer's layouts and its buffer. */
+/* Spells an event's names, fields and message, with a JSON printer's layouts and buffer. */
 #include "output/event_text.h"
 
 #include "output/dump/format.h"

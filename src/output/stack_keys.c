@@ -1,4 +1,4 @@
-/* A stack's hash is that of its innermost frame, seeded with its caller's. Datasets store them. */
+/* Hashes and folds stacks. Datasets store the hash: a frame's, seeded with its caller's. */
 #include "output/stack_keys.h"
 
 #include "base/utf8.h"

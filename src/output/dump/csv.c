@@ -1,4 +1,4 @@
-/* RFC 4180: a header, then one row an event. */
+/* Events as CSV (RFC 4180): a header, then one row an event. */
 #include "output/dump/format.h"
 
 #include <inttypes.h>

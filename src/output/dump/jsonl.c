@@ -1,4 +1,4 @@
-/* One JSON object a line. */
+/* Events as JSON, one object a line. */
 #include "output/dump/format.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* RFC 4180: a header, then a row for each group with its keys and then its aggregates. */
+/* A report as CSV (RFC 4180): a row for each group, with its keys and then its aggregates. */
 #include "base/escape.h"
 #include "output/report/words.h"
 

@@ -1,8 +1,9 @@
 /*
- * Rows are told apart by the raw bits that their values come from. Only the first of each kind is
- * made into values, in the usual way, and stored under its number in a real table. Its partials
- * join it at the end. A minimum or maximum goes under the number of the row that had it, and the
- * last row is kept too, because SQLite takes a query's other columns from those rows.
+ * Groups a table's rows for SQLite. Rows are told apart by the raw bits that their values come
+ * from. Only the first of each kind is made into values, in the usual way, and stored under its
+ * number in a real table. Its partials join it at the end. A minimum or maximum goes under the
+ * number of the row that had it, and the last row is kept too, because SQLite takes a query's other
+ * columns from those rows.
  */
 #include "query/sql/groups.h"
 

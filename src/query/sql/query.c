@@ -1,4 +1,4 @@
-/* An empty database in memory gets the virtual tables, and then each statement in turn. */
+/* Runs each statement in turn, in an empty database that has the virtual tables. */
 #include "query/sql/query.h"
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* Text is aligned to the widths of its first rows, so that memory does not follow the result. */
+/* Prints a query's rows. Text is aligned to the first rows, so that memory stays small. */
 #include "query/sql/results.h"
 
 #include "base/arena.h"

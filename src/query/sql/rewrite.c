@@ -1,6 +1,7 @@
 /*
- * It works on tokens, and refuses all that it does not know to be safe: joins, subqueries, windows,
- * and any function that is not deterministic or that could tell how often a row came.
+ * Rewrites a query to read groups in place of rows. It works on tokens, and refuses all that it
+ * does not know to be safe: joins, subqueries, windows, and any function that is not deterministic
+ * or that could tell how often a row came.
  */
 #include "query/sql/rewrite.h"
 

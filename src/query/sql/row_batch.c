@@ -1,4 +1,4 @@
-/* Tables push rows and SQLite pulls them, so rows wait here with only the columns that it uses. */
+/* Holds rows between a table, which pushes them, and SQLite, which pulls them. */
 #include "query/sql/row_batch.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Enough of both grammars to tell what is inside a string or a comment. */
+/* Cuts SQL and JSON into tokens, just enough to tell what is in a string or a comment. */
 #include "query/sql/tokens.h"
 
 #include "base/macros.h"

@@ -1,6 +1,7 @@
 /*
- * A table is read from the traces as SQLite asks for its rows. One that is read again and again, as
- * the inner table of a join is, is then kept in memory and sorted by what it is searched by.
+ * The virtual tables. A table is read from the traces as SQLite asks for its rows. One that is read
+ * again and again, as the inner table of a join is, is then kept in memory and sorted by what it is
+ * searched by.
  */
 #include "query/sql/virtual.h"
 

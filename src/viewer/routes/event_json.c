@@ -1,4 +1,4 @@
-/* Values are sent as text, as `pikes dump` spells them, since a page's numbers have 53 bits. */
+/* Describes an event to the page. Values are text, since a page's numbers have only 53 bits. */
 #include "viewer/routes/event_json.h"
 
 #include "base/guid.h"

@@ -1,6 +1,6 @@
 /*
- * The page's own modules go into an import map as data addresses. What comes from the trace is
- * compressed and in base64, so none of it can be read as markup.
+ * Writes the saved page. The page's own modules go into an import map as data addresses. What comes
+ * from the trace is compressed and in base64, so none of it can be read as markup.
  */
 #include "viewer/saved/saved.h"
 

@@ -1,4 +1,4 @@
-/* Ranges are appended, and merged each time that their number has doubled. */
+/* Gathers freed ranges, and merges them each time that their number has doubled. */
 #include "sources/heap/tables/freed.h"
 
 #include "base/macros.h"

@@ -1,4 +1,4 @@
-/* One function for each kind of event. */
+/* Follows each process's blocks through its heap events. */
 #include "sources/heap/tables/tracker.h"
 
 #include "base/text.h"

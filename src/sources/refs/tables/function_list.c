@@ -23,7 +23,6 @@ void function_list_deinit(struct function_list *list)
 
 static pk_error *add_name(struct function_list *list, struct bytes name)
 {
-    list->verdicts.count = 0;
     TRY_ALLOC(map_put(&list->names, name, list));
     /* A star among parameters is a pointer. */
     if (memchr(name.data, '*', name.size) && !memchr(name.data, '(', name.size)) {
@@ -79,8 +78,7 @@ pk_error *function_list_matches(struct function_list *list, const struct stack *
 {
     *out = false;
     for (; list && list->names.count && stack && !*out; stack = stack->caller) {
-        while (list->verdicts.count <= stack->frame->id)
-            TRY_ALLOC(ARRAY_PUSH(&list->verdicts, UNASKED));
+        TRY_ALLOC(ARRAY_RESERVE(&list->verdicts, (size_t)stack->frame->id + 1));
         uint8_t *verdict = &list->verdicts.items[stack->frame->id];
         if (*verdict == UNASKED) {
             TRY(lists_frame(list, stack->frame, out));

@@ -39,7 +39,7 @@ struct function_list {
 };
 
 void function_list_deinit(struct function_list *list);
-/* Reads one name from each line. */
+/* Reads one name from each line. Call it before the first match. */
 pk_error *function_list_load(struct function_list *list, const char *path);
 /* All the stacks must be one reader's. */
 pk_error *function_list_matches(struct function_list *list, const struct stack *stack, bool *out);

@@ -5,7 +5,10 @@ void ref_tracker_deinit(struct ref_tracker *tracker)
 {
     for (size_t i = 0; i < tracker->objects.count; i++)
         ref_profile_discard(tracker->objects.items[i]);
-    holders_deinit(tracker);
+    ARRAY_DEINIT(&tracker->holders);
+    ARRAY_DEINIT(&tracker->unused_holders);
+    pair_map_deinit(&tracker->holder_numbers);
+    pair_map_deinit(&tracker->drops);
     ARRAY_DEINIT(&tracker->classes);
     ARRAY_DEINIT(&tracker->objects);
     map_deinit(&tracker->class_by_name);

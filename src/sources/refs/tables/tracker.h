@@ -115,4 +115,3 @@ pk_error *holders_take(struct ref_tracker *tracker, struct ref_object *object,
                        const struct ref_record *record);
 pk_error *holders_drop(struct ref_tracker *tracker, struct ref_object *object,
                        const struct ref_record *record);
-void holders_deinit(struct ref_tracker *tracker);

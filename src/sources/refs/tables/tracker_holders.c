@@ -8,14 +8,6 @@ enum {
     GONE_LEAST = 4096
 };
 
-void holders_deinit(struct ref_tracker *tracker)
-{
-    ARRAY_DEINIT(&tracker->holders);
-    pair_map_deinit(&tracker->drops);
-    pair_map_deinit(&tracker->holder_numbers);
-    ARRAY_DEINIT(&tracker->unused_holders);
-}
-
 /* The map cannot remove a key, so it is built again once most of them are stale. */
 static pk_error *shed_stale_keys(struct ref_tracker *tracker)
 {
