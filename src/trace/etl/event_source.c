@@ -8,7 +8,6 @@
 #include <xxhash.h>
 
 enum {
-    MANIFEST_EVENT_ID = 65534,
     FORMAT_XML = 1,
     MAGIC = 0x5b,
     MOST_PIECES = 16384,

@@ -11,6 +11,10 @@
     "u8 Format, u8 MajorVersion, u8 MinorVersion, u8 Magic, u16 TotalChunks, u16 ChunkNumber, " \
     "?str Manifest"
 
+enum {
+    MANIFEST_EVENT_ID = 65534
+};
+
 /* A zeroed one is ready to use. */
 struct event_sources {
     struct arena arena;

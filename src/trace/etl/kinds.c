@@ -36,7 +36,7 @@ pk_error *kinds_learn(struct kinds *kinds, struct etl_file *file, uint64_t offse
                       const struct record *record, const struct etl_layout *layout)
 {
     enum role role = layout ? layout->role : ROLE_NONE;
-    if (UNLIKELY(role == ROLE_WPP_PDB || role == ROLE_IMAGE_PDB))
+    if (role == ROLE_WPP_PDB || role == ROLE_IMAGE_PDB)
         return messages_note_pdb(&kinds->messages, record, role == ROLE_WPP_PDB);
     if ((role != ROLE_MERGED_EVENT && role != ROLE_MERGED_MAP && !is_manifest_piece(record)) ||
         !has_room(kinds, file, offset))

@@ -29,6 +29,13 @@ struct kinds {
 
 void kinds_deinit(struct kinds *kinds);
 
+/* False for nearly every record, which then needs no call of kinds_learn. */
+static inline bool kinds_may_learn(const struct record *record, enum role role)
+{
+    return role == ROLE_MERGED_EVENT || role == ROLE_MERGED_MAP || role == ROLE_WPP_PDB ||
+           role == ROLE_IMAGE_PDB || record->identity.descriptor.id == MANIFEST_EVENT_ID;
+}
+
 /* Keeps the schema that a record carries for others, if it has one. `layout` may be NULL. */
 pk_error *kinds_learn(struct kinds *kinds, struct etl_file *file, uint64_t offset,
                       const struct record *record, const struct etl_layout *layout);

@@ -79,7 +79,8 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
         derived_survey(&trace->derived, layout);
         TRY(machine_survey(&trace->machine, layout, record));
     }
-    TRY(kinds_learn(&trace->kinds, &trace->file, entry->order.rank, record, layout));
+    if (kinds_may_learn(record, role))
+        TRY(kinds_learn(&trace->kinds, &trace->file, entry->order.rank, record, layout));
     return stacks_survey(&trace->stacks, layout, record, entry->header.cpu);
 }
 
