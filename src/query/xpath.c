@@ -17,13 +17,18 @@ struct translator {
 };
 
 static const char *const columns[][2] = {
-    {"EventID", "id"},      {"Level", "level"},      {"Task", "task"},
-    {"Opcode", "opcode"},   {"Version", "version"},  {"Keywords", "keywords"},
-    {"Channel", "channel"}, {"@Name", "provider"},   {"@ProcessID", "pid"},
-    {"@ThreadID", "tid"},   {"@SystemTime", "time"},
+    {"EventID", "id"},          {"Level", "level"},
+    {"Task", "task"},           {"Opcode", "opcode"},
+    {"Version", "version"},     {"Keywords", "keywords"},
+    {"Channel", "channel"},     {"@Name", "provider"},
+    {"@ProcessID", "pid"},      {"@ThreadID", "tid"},
+    {"@SystemTime", "time"},    {"EventRecordID", "record_id"},
+    {"Computer", "computer"},   {"@UserID", "user"},
+    {"@Guid", "provider_guid"}, {"@ActivityID", "activity_id"},
 };
-static const char *const elements[] = {"*",        "Event",     "System",     "EventData",
-                                       "Provider", "Execution", "TimeCreated"};
+static const char *const elements[] = {"*",           "Event",    "System",
+                                       "EventData",   "Provider", "Execution",
+                                       "TimeCreated", "Security", "Correlation"};
 static const char *const comparisons[][2] = {{"!=", "!="}, {"<=", "<="}, {">=", ">="},
                                              {"=", "=="},  {"<", "<"},   {">", ">"}};
 

@@ -60,6 +60,17 @@ struct windows_record {
     const struct windows_instance *instance; /* NULL if none */
 };
 
+struct buffer;
+
+/* What a record of a Windows event log says, beyond the event. Its texts last as the type does. */
+struct windows_entry {
+    uint64_t record_id;
+    const char *computer;
+    const char *user; /* a SID, or "" */
+    /* Appends what is inside its <Event>, and says if <RenderingInfo> is there. NULL in a copy. */
+    bool (*append_xml)(const struct windows_entry *entry, struct buffer *out);
+};
+
 /* What it points to, other than the type and the stack, is valid until the reader's next event. */
 struct event {
     int64_t time; /* nanoseconds since 1970 UTC */
@@ -75,6 +86,7 @@ struct event {
     struct bytes payload;
     const struct stack *stack;            /* NULL if none */
     const struct windows_record *windows; /* NULL unless it comes from an .etl file */
+    const struct windows_entry *entry;    /* NULL unless it comes from an .evtx file */
 };
 
 /* A copy that outlasts the next read, without activities, stack or record. False for no memory. */

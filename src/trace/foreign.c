@@ -11,7 +11,6 @@ static const struct {
     const char *kind;
     size_t offset;
 } kinds[] = {
-    {MARK("ElfFile\0"), "a Windows event log (.evtx), which Event Viewer or evtxexport reads"},
     {MARK("LfLe"), "an old Windows event log (.evt)", 4},
     {MARK("PERFFILE"), "a perf.data file in the format of before Linux 3.4"},
     {MARK("Nettrace"), "a .NET EventPipe trace (.nettrace)"},

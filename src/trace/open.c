@@ -7,6 +7,7 @@
 #include "symbols/module_symbols.h"
 #include "trace/archive.h"
 #include "trace/etl/stream.h"
+#include "trace/evtx/stream.h"
 #include "trace/foreign.h"
 #include "trace/log/stream.h"
 #include "trace/perf/stream.h"
@@ -20,7 +21,7 @@
 #include <sys/stat.h>
 
 static const struct trace_format *const formats[] = {&pikes_format, &etl_format, &log_format,
-                                                     &perf_format};
+                                                     &perf_format, &evtx_format};
 
 struct candidate {
     struct stream_sink *sink;
@@ -32,7 +33,8 @@ struct candidate {
 
 static bool is_trace_name(const char *name)
 {
-    static const char *const endings[] = {".etl", ".etl.gz", ".etl.zip", ".pikes", ".pikes.gz"};
+    static const char *const endings[] = {".etl",     ".etl.gz", ".etl.zip", ".evtx",
+                                          ".evtx.gz", ".pikes",  ".pikes.gz"};
     size_t length = strlen(name);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
@@ -60,7 +62,7 @@ static bool wants_member(const char *name, struct bytes head)
 {
     if (output_is_set_aside(name))
         return false;
-    return is_trace_name(name) || etl_starts(head) ||
+    return is_trace_name(name) || etl_starts(head) || evtx_starts(head) ||
            (head.size >= strlen(FILE_MAGIC) &&
             memcmp(head.data, FILE_MAGIC, strlen(FILE_MAGIC)) == 0);
 }
@@ -137,7 +139,7 @@ static pk_error *open_file(struct candidate *candidate, int *fd)
     }
     if (kind)
         return error_new("%s: not a trace: it is %s", file->path, kind);
-    return error_new("%s: not a trace: it does not start as a .pikes or .etl file does",
+    return error_new("%s: not a trace: it does not start as a .pikes, .etl or .evtx file does",
                      file->path);
 }
 

@@ -9,6 +9,7 @@ ROUNDS = {
     "edit": 100,
     "elf": 150,
     "etl": 400,
+    "evtx": 300,
     "names": 300,
     "perf": 500,
     "refs": 150,

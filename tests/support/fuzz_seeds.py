@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import etl
+import evtx
 import histories
 import perf_data
 import replay
@@ -322,6 +323,29 @@ def schema_seeds():
     plain = uncompressed(Path("trace.pikes").read_bytes())
     start = plain.index(b"\xc1PKc\2\0")
     yield plain[start + 56 : start + 48 + struct.unpack_from("<I", plain, start + 8)[0]]
+
+
+def evtx_seeds():
+    """Chunks come without their unused ends, and without checksums, which changes would break."""
+    element, value = evtx.Element, evtx.Value
+    own = element("Sale", element("Note", "a", "&", evtx.number(1)), kind=evtx.text("b"))
+    plain = element("EventData", element("Data", "1", Name="a"))
+    plain.is_plain = True
+    arrays = evtx.event_data(a=value(0x86, bytes(4)), b=value(0x93, evtx.sid(1).content * 2))
+    groups = [
+        [evtx.every_type(), evtx.every_type()],
+        [element("UserData", own), element("EventData", element("Data", evtx.strings("a", "b")))],
+        [plain, arrays, element("ProcessingErrorData", element("EventPayload", value(0xE, b"a")))],
+    ]
+    rendered = [element("RenderingInfo", element("Message", "m"))]
+    for index, group in enumerate(groups):
+        records = [evtx.event(-n, n, data, more=rendered * n) for n, data in enumerate(group)]
+        (chunk,) = evtx.chunks(records)
+        chunk.out[52:56] = chunk.out[124:128] = bytes(4)
+        yield bytes(chunk.out) if index else evtx.header(1, chunk.next) + chunk.out
+    damaged = bytearray(chunk.out)
+    damaged[512 : chunk.starts[1]] = bytes(chunk.starts[1] - 512)
+    yield bytes(damaged + chunk.out)
 
 
 def words_seeds():

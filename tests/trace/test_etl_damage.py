@@ -200,8 +200,8 @@ def test_every_trace_of_a_zip_or_a_folder_is_read():
 @pytest.mark.parametrize(
     ("content", "kind"),
     [
-        (b"ElfFile\0" + bytes(5000), ".evtx"),
-        (gzip.compress(b"ElfFile\0" + bytes(5000)), ".evtx"),
+        (b"0\0\0\0LfLe" + bytes(5000), ".evt"),
+        (gzip.compress(b"0\0\0\0LfLe" + bytes(5000)), ".evt"),
         (b"PERFFILE" + bytes(100), "perf.data"),
         (b"MZ\x90\0" + bytes(100), "(PE)"),
         (b"\xd4\xc3\xb2\xa1" + bytes(100), "pcap"),

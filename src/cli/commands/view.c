@@ -201,7 +201,7 @@ static const char *fragment_of(struct viewing *viewing, const struct arguments *
 static pk_error *open_html(const struct arguments *arguments, struct staged_file *file)
 {
     static const char *const for_serving[] = {"session", "port", "source"};
-    static const char *const trace_endings[] = {".pikes", ".etl", ".zip", ".data"};
+    static const char *const trace_endings[] = {".pikes", ".etl", ".evtx", ".zip", ".data"};
     const char *path = arguments_value(arguments, "html", NULL);
     if (!path)
         return NULL;

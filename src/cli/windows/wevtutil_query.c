@@ -75,16 +75,68 @@ static const struct pikes_guid *copy_guid(struct arena *arena, const struct pike
     return guid ? arena_copy(arena, guid, sizeof *guid) : NULL;
 }
 
+struct held_entry {
+    struct windows_entry entry;
+    struct bytes xml;
+    bool has_rendering;
+};
+
+static bool append_held_xml(const struct windows_entry *entry, struct buffer *out)
+{
+    const struct held_entry *held = CONTAINER_OF(entry, struct held_entry, entry);
+    buffer_append(out, held->xml.data, held->xml.size);
+    return held->has_rendering;
+}
+
+static pk_error *hold_entry(struct arena *arena, const struct windows_entry *entry,
+                            const struct windows_entry **out)
+{
+    AUTO_BUFFER struct buffer xml = {0};
+    struct held_entry *held = ARENA_NEW(arena, struct held_entry, 1);
+    TRY_ALLOC(held);
+    held->entry = *entry;
+    held->entry.append_xml = append_held_xml;
+    held->has_rendering = entry->append_xml(entry, &xml);
+    held->xml = bytes_of(arena_copy(arena, xml.data, xml.size), xml.size);
+    TRY_ALLOC(held->xml.data);
+    *out = &held->entry;
+    return buffer_check(&xml);
+}
+
+static pk_error *copy_event(struct arena *arena, const struct event *event, struct event *out)
+{
+    TRY_ALLOC(event_copy(arena, event, out));
+    out->activity = copy_guid(arena, event->activity);
+    out->related_activity = copy_guid(arena, event->related_activity);
+    TRY_ALLOC(!out->activity == !event->activity &&
+              !out->related_activity == !event->related_activity);
+    return event->entry ? hold_entry(arena, event->entry, &out->entry) : NULL;
+}
+
+/* Only the newest /c are printed, so a large log need not be in memory for them. */
+static pk_error *drop_oldest(struct query *query)
+{
+    struct arena old = query->copies;
+    query->copies = (struct arena){0};
+    struct event *all = query->held.items;
+    size_t dropped = query->held.count - query->count;
+    pk_error *error = NULL;
+    for (size_t i = 0; i < query->count && !error; i++)
+        error = copy_event(&query->copies, &all[dropped + i], &all[i]);
+    query->held.count = query->count;
+    arena_deinit(&old);
+    return error;
+}
+
 static pk_error *hold(struct query *query, const struct event *event)
 {
-    struct arena *arena = &query->copies;
+    enum {
+        LEAST_TO_DROP = 1024
+    };
     struct event copy;
-    TRY_ALLOC(event_copy(arena, event, &copy));
-    copy.activity = copy_guid(arena, event->activity);
-    copy.related_activity = copy_guid(arena, event->related_activity);
-    TRY_ALLOC(!copy.activity == !event->activity &&
-              !copy.related_activity == !event->related_activity && ARRAY_PUSH(&query->held, copy));
-    return NULL;
+    TRY(copy_event(&query->copies, event, &copy));
+    TRY_ALLOC(ARRAY_PUSH(&query->held, copy));
+    return query->held.count / 2 > MAX(query->count, LEAST_TO_DROP) ? drop_oldest(query) : NULL;
 }
 
 pk_error *wevtutil_query_events(const struct wevtutil_call *call)

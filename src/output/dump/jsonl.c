@@ -54,6 +54,18 @@ static void append_writer(struct buffer *out, const struct event *event)
     }
 }
 
+static NOINLINE void append_entry(struct buffer *out, const struct windows_entry *entry)
+{
+    APPEND_LITERAL(out, ",\"record_id\":");
+    append_unsigned(out, entry->record_id);
+    APPEND_LITERAL(out, ",\"computer\":");
+    escape_json_string(out, entry->computer);
+    if (*entry->user) {
+        APPEND_LITERAL(out, ",\"user\":");
+        escape_json_string(out, entry->user);
+    }
+}
+
 static void write_event(struct printer *printer, const struct layout *layout,
                         const struct event *event)
 {
@@ -70,6 +82,8 @@ static void write_event(struct printer *printer, const struct layout *layout,
         append_guid_member(out, ",\"related_activity_id\":\"", event->related_activity);
     if (UNLIKELY(event->windows))
         append_writer(out, event);
+    if (UNLIKELY(event->entry))
+        append_entry(out, event->entry);
     APPEND_LITERAL(out, ",\"fields\":");
     json_append_fields(out, layout, decoded);
     APPEND_LITERAL(out, ",\"labels\":");

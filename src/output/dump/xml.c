@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#define EVENT_START "<Event xmlns=\"http://schemas.microsoft.com/win/2004/08/events/event\">"
 /* Windows's schema lets an <Event> end with elements of other namespaces. */
 #define OWN_NAMESPACE "xmlns=\"urn:pikes:event\""
 
@@ -55,8 +56,7 @@ static pk_error *prepare(struct printer *printer, const struct event_type *type,
 
     struct buffer *out = &printer->scratch;
     const struct pikes_descriptor *descriptor = &type->descriptor;
-    APPEND_LITERAL(out, "<Event xmlns=\"http://schemas.microsoft.com/win/2004/08/events/event\">"
-                        "<System><Provider Name=\"");
+    APPEND_LITERAL(out, EVENT_START "<System><Provider Name=\"");
     escape_xml(out, bytes_of_string(layout->names.provider));
     buffer_printf(out,
                   "\" Guid=\"{%s}\"/><EventID>%u</EventID><Version>%u</Version><Level>%u</Level>"
@@ -174,11 +174,38 @@ static NOINLINE void append_stack(struct buffer *out, const struct event *event)
     APPEND_LITERAL(out, "</Stack>");
 }
 
+static void append_rendering_info(struct buffer *out, const struct layout *layout,
+                                  const struct decoded *decoded)
+{
+    APPEND_LITERAL(out, "<RenderingInfo Culture=\"en-US\">");
+    if (layout->message) {
+        APPEND_LITERAL(out, "<Message>");
+        message_append_escaped(out, layout->message, decoded, ESCAPE_XML);
+        APPEND_LITERAL(out, "</Message>");
+    }
+    append_bytes(out, layout->tail);
+}
+
+/* A record of an event log is XML already. */
+static NOINLINE void write_entry(struct printer *printer, const struct layout *layout,
+                                 const struct windows_entry *entry)
+{
+    struct buffer *out = &printer->out;
+    APPEND_LITERAL(out, EVENT_START);
+    if (!entry->append_xml(entry, out))
+        append_rendering_info(out, layout, &printer->decoded);
+    APPEND_LITERAL(out, "</Event>\n");
+}
+
 static void write_event(struct printer *printer, const struct layout *layout,
                         const struct event *event)
 {
     struct buffer *out = &printer->out;
     const struct decoded *decoded = &printer->decoded;
+    if (UNLIKELY(event->entry) && event->entry->append_xml) {
+        write_entry(printer, layout, event->entry);
+        return;
+    }
     append_bytes(out, layout->head);
     printer_append_time(printer, event->time);
     APPEND_LITERAL(out, "\"/><Correlation");
@@ -192,14 +219,7 @@ static void write_event(struct printer *printer, const struct layout *layout,
         append_user_data(out, layout->user_data, decoded);
     else
         append_event_data(out, layout, decoded);
-
-    APPEND_LITERAL(out, "<RenderingInfo Culture=\"en-US\">");
-    if (layout->message) {
-        APPEND_LITERAL(out, "<Message>");
-        message_append_escaped(out, layout->message, decoded, ESCAPE_XML);
-        APPEND_LITERAL(out, "</Message>");
-    }
-    append_bytes(out, layout->tail);
+    append_rendering_info(out, layout, decoded);
     if (UNLIKELY(event->windows && event->windows->instance))
         append_instance(out, event->windows->instance);
     if (UNLIKELY(event->stack))

@@ -58,6 +58,20 @@ static struct operand evaluate_column(const struct node *node, struct subject *s
             return missing;
         buffer_append_string(text, guid_format(guid, (char[GUID_TEXT_SIZE]){0}));
         break;
+    case COLUMN_RECORD_ID:
+        if (!event->entry || !node->as_text)
+            return event->entry ? operand_integer(event->entry->record_id) : missing;
+        append_unsigned(text, event->entry->record_id);
+        break;
+    case COLUMN_COMPUTER:
+        return event->entry ? operand_text(bytes_of_string(event->entry->computer)) : missing;
+    case COLUMN_USER:
+        if (event->entry && *event->entry->user)
+            return operand_text(bytes_of_string(event->entry->user));
+        if (!event->windows || !event->windows->user.size)
+            return missing;
+        value_append_text(text, &(struct value){.bytes = event->windows->user, .kind = VALUE_SID});
+        break;
     case COLUMN_MESSAGE:
         if ((decoded = decoded_event(subject)))
             message_append(text, node->message, decoded);

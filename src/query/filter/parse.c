@@ -36,6 +36,9 @@ static const struct {
     [COLUMN_RELATED_ACTIVITY] = {"related_activity_id", FORM_GUID},
     [COLUMN_MESSAGE] = {"message", FORM_TEXT},
     [COLUMN_PAYLOAD] = {"payload", FORM_HEX_BYTES},
+    [COLUMN_RECORD_ID] = {"record_id", FORM_NUMBER},
+    [COLUMN_COMPUTER] = {"computer", FORM_TEXT},
+    [COLUMN_USER] = {"user", FORM_TEXT},
 };
 
 /*

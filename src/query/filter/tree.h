@@ -79,6 +79,9 @@ enum column {
     COLUMN_RELATED_ACTIVITY,
     COLUMN_MESSAGE,
     COLUMN_PAYLOAD,
+    COLUMN_RECORD_ID, /* these three are an event log's */
+    COLUMN_COMPUTER,
+    COLUMN_USER,
     COLUMN_COUNT
 };
 

@@ -1,4 +1,4 @@
-/* Copies events into compressed batches. An entry is a header, its activities and its payload. */
+/* Copies events into compressed batches. An entry is a header, its optional parts and a payload. */
 #include "query/store/event_cache.h"
 
 #include "base/text.h"
@@ -11,7 +11,8 @@ enum {
     BATCH_BYTES = 512 << 10,
     HAS_ACTIVITY = 1,
     HAS_RELATED = 2,
-    FLAG_BITS = 2
+    HAS_WINDOWS_ENTRY = 4,
+    FLAG_BITS = 3
 };
 
 /* A thread under one pair of names. */
@@ -37,6 +38,7 @@ static size_t entry_size(const struct entry *entry)
         !!(entry->size_and_flags & HAS_ACTIVITY) + !!(entry->size_and_flags & HAS_RELATED);
     size_t size =
         sizeof *entry + guids * sizeof(struct pikes_guid) + (entry->size_and_flags >> FLAG_BITS);
+    size += entry->size_and_flags & HAS_WINDOWS_ENTRY ? sizeof(struct windows_entry) : 0;
     return (size + 7) & ~(size_t)7;
 }
 
@@ -145,13 +147,19 @@ static pk_error *stage(struct event_cache *cache, const struct event *event)
                           event->stack,
                           event->cpu,
                           (uint32_t)event->payload.size << FLAG_BITS |
-                              (guids[0] ? HAS_ACTIVITY : 0) | (guids[1] ? HAS_RELATED : 0),
+                              (guids[0] ? HAS_ACTIVITY : 0) | (guids[1] ? HAS_RELATED : 0) |
+                              (event->entry ? HAS_WINDOWS_ENTRY : 0),
                           event->time};
     size_t size = entry_size(&entry);
     uint8_t *to = buffer_reserve(&cache->staged, size);
     TRY_ALLOC(to && entry.writer);
     memset(to + size - 8, 0, 8);
     to = mempcpy(to, &entry, sizeof entry);
+    if (event->entry) {
+        struct windows_entry copy = *event->entry;
+        copy.append_xml = NULL;
+        to = mempcpy(to, &copy, sizeof copy);
+    }
     for (size_t i = 0; i < COUNT_OF(guids); i++) {
         if (!guids[i])
             continue;
@@ -292,7 +300,7 @@ void open_batch_event(const struct open_batch *open, size_t index, struct event 
 {
     const struct entry *entry = (const struct entry *)(open->content.data + open->offsets[index]);
     const struct cached_thread *writer = entry->writer;
-    const struct pikes_guid *next = (const struct pikes_guid *)(entry + 1);
+    const struct windows_entry *logged = (const struct windows_entry *)(entry + 1);
     *out = (struct event){entry->time,
                           entry->type,
                           writer->pid,
@@ -302,6 +310,8 @@ void open_batch_event(const struct open_batch *open, size_t index, struct event 
                           writer->names + writer->thread_at,
                           (uintptr_t)writer,
                           .stack = entry->stack};
+    out->entry = entry->size_and_flags & HAS_WINDOWS_ENTRY ? logged++ : NULL;
+    const struct pikes_guid *next = (const struct pikes_guid *)logged;
     out->activity = entry->size_and_flags & HAS_ACTIVITY ? next++ : NULL;
     out->related_activity = entry->size_and_flags & HAS_RELATED ? next++ : NULL;
     out->payload = bytes_of(next, entry->size_and_flags >> FLAG_BITS);

@@ -165,6 +165,13 @@ pk_error *event_json_detail(struct event_json *json, const struct event *event, 
     put_text(out, "channel", names->channel);
     put_address(out, "keywords", descriptor->keywords);
     put_integer(out, "cpu", (int32_t)event->cpu);
+    if (event->entry) {
+        buffer_clear(&json->scratch);
+        append_unsigned(&json->scratch, event->entry->record_id);
+        put_scratch(json, "record_id", out);
+        put_text(out, "computer", event->entry->computer);
+        put_text(out, "user", event->entry->user);
+    }
     put_guid(out, "activity", event->activity);
     put_guid(out, "related_activity", event->related_activity);
     TRY(event_text_message(&json->text, event, &message));

@@ -50,6 +50,7 @@ pk_error *open_regions_add(struct open_regions *open, struct region_kind *kind,
     region->start.activity = copy_guid(&region->activities[0], start->activity);
     region->start.related_activity = copy_guid(&region->activities[1], start->related_activity);
     region->start.windows = NULL;
+    region->start.entry = NULL;
     enter(open, BY_THREAD, region);
     if (start->activity)
         enter(open, BY_ACTIVITY, region);

@@ -73,6 +73,7 @@ interface Answers {
   event: import('../tabs/event_detail.js').EventRow & {date: string, provider_guid: string,
     id: number, version: number, task_name: string, keywords: string, channel: string, cpu: number,
     message?: string, payload?: string, activity?: string, related_activity?: string,
+    record_id?: string, computer?: string, user?: string,
     fields: import('../tabs/event_detail.js').Field[], stack: import('./stack.js').Frame[]};
 
   live: LiveState;
