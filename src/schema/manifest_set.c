@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/guid.h"
 #include "schema/installed.h"
-#include "schema/manifest.h"
+#include "schema/mof.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -36,7 +36,7 @@ static pk_error *load(struct manifest_set *set, struct manifest_file *file)
 {
     struct manifest *manifest = &file->manifest;
     file->is_loaded = true;
-    TRY(manifest_load(file->path, &set->arena, manifest));
+    TRY(manifest_or_mof_load(file->path, &set->arena, manifest));
     TRY(manifest_require_provider(manifest));
     for (size_t i = 0; i < manifest->provider_count; i++)
         TRY_ALLOC(ARRAY_PUSH(&set->providers, &manifest->providers[i]));
@@ -112,7 +112,7 @@ static pk_error *offer_guids(void *context, const char *path)
 
 static int is_manifest_name(const struct dirent *entry)
 {
-    static const char *const extensions[] = {".man", ".manifest", ".xml"};
+    static const char *const extensions[] = {".man", ".manifest", ".xml", ".mof"};
     const char *extension = strrchr(entry->d_name, '.');
     for (size_t i = 0; extension && i < COUNT_OF(extensions); i++) {
         if (strcasecmp(extension, extensions[i]) == 0)

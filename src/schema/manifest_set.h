@@ -31,7 +31,7 @@ pk_error *manifest_set_add(struct manifest_set *set, const char *path);
 pk_error *manifest_set_find(struct manifest_set *set, const struct pikes_guid *guid,
                             const struct schema_provider **out);
 
-#define NO_MANIFEST_IN_FOLDER "no .man, .manifest or .xml file in it describes a provider"
+#define NO_MANIFEST_IN_FOLDER "no .man, .manifest, .xml or .mof file in it describes a provider"
 
 /* Calls `visit` for each file in the folder that is named as manifests are, in order of name. */
 pk_error *manifest_folder_visit(const char *folder,

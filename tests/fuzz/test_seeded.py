@@ -10,6 +10,7 @@ ROUNDS = {
     "elf": 150,
     "etl": 400,
     "evtx": 300,
+    "mof": 300,
     "names": 300,
     "perf": 500,
     "refs": 150,

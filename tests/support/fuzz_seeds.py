@@ -348,6 +348,12 @@ def evtx_seeds():
     yield bytes(damaged + chunk.out)
 
 
+def mof_seeds():
+    sample = (ROOT / "tests" / "schema" / "sample.mof").read_text()
+    yield sample.encode()
+    yield sample[: sample.index("/* With")].encode("utf-16")
+
+
 def words_seeds():
     yield from (b"0x1f", b"1.5G", b"250.5ms", b"2026-01-02T03:04:05.678+01:00", b"Foo<int>:12")
     yield b"{01020304-0506-0708-090a-0b0c0d0e0f10}:0x30:warning"

@@ -34,6 +34,7 @@ COMMANDS = [
     "refs blame firefox.log",
     "refs tree firefox.log --format json",
     "manifest check hello.man --format json",
+    "manifest check sample.mof",
     "manifest compile hello.man -o out",
     "export windows.etl perf.data --as pikes -o out/result.pikes",
     *(f"export own.pikes --as {kind} -o out/result.{kind}" for kind in EXPORTS),
@@ -69,6 +70,7 @@ def inputs(tmp_path_factory):
             "windows.evtx": list(fuzz_seeds.evtx_seeds())[-1],
             "perf.data": next(iter(fuzz_seeds.perf_seeds())),
             "firefox.log": histories.Program(1).text[:6000].encode(),
+            "sample.mof": next(fuzz_seeds.mof_seeds()),
             "hello.man": (ROOT / "examples" / "hello" / "hello.man").read_bytes(),
         }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands/manifest.h"
 #include "cli/core/console.h"
+#include "schema/mof.h"
 #include "schema/predefined.h"
 #include "wire/log.h"
 
@@ -80,7 +81,7 @@ static pk_error *install_member(void *context, const char *path)
 {
     struct folder_install *install = context;
     struct manifest manifest;
-    pk_error *error = manifest_load(path, &install->arena, &manifest);
+    pk_error *error = manifest_or_mof_load(path, &install->arena, &manifest);
     if (error || (error = manifest_require_provider(&manifest)))
         return error_tolerate(error, &console_warnings, "skipped");
     install->with_errors += manifest.error_count > 0;
@@ -127,7 +128,7 @@ pk_error *channels_install(const char *path, enum pk_scope scope)
         return install_folder(path, scope);
     AUTO_ARENA struct arena arena = {0};
     struct manifest manifest;
-    TRY(manifest_load(path, &arena, &manifest));
+    TRY(manifest_or_mof_load(path, &arena, &manifest));
     manifest_print_problems(&manifest);
     if (manifest.error_count || !manifest.provider_count)
         return error_new(
@@ -187,7 +188,7 @@ static pk_error *remove_manifest(struct store *store, const char *path)
     AUTO_ARENA struct arena arena = {0};
     struct manifest manifest = {0};
     if (access(path, F_OK) == 0 && !is_folder(path))
-        TRY(manifest_load(path, &arena, &manifest));
+        TRY(manifest_or_mof_load(path, &arena, &manifest));
     AUTO_FREE char *real = realpath(path, NULL);
     AUTO_FREE char *here = getcwd(NULL, 0);
     const char *absolute = real                    ? real
