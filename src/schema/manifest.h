@@ -41,6 +41,11 @@ pk_error *manifest_load(const char *path, struct arena *arena, struct manifest *
 pk_error *manifest_parse(struct bytes xml, const char *path, struct arena *arena,
                          struct manifest *out);
 
+/* These also take a file named *.mof, and wevtutil's listing. Neither can make a header. */
+pk_error *manifest_load_to_decode(const char *path, struct arena *arena, struct manifest *out);
+pk_error *manifest_parse_to_decode(struct bytes text, const char *path, struct arena *arena,
+                                   struct manifest *out);
+
 /* NULL if it has none. */
 const struct manifest_problem *manifest_first_error(const struct manifest *manifest);
 /* Fails if nothing in it can be decoded with. */

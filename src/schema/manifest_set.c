@@ -5,8 +5,9 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/guid.h"
+#include "schema/combine.h"
 #include "schema/installed.h"
-#include "schema/mof.h"
+#include "schema/manifest.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -36,7 +37,7 @@ static pk_error *load(struct manifest_set *set, struct manifest_file *file)
 {
     struct manifest *manifest = &file->manifest;
     file->is_loaded = true;
-    TRY(manifest_or_mof_load(file->path, &set->arena, manifest));
+    TRY(manifest_load_to_decode(file->path, &set->arena, manifest));
     TRY(manifest_require_provider(manifest));
     for (size_t i = 0; i < manifest->provider_count; i++)
         TRY_ALLOC(ARRAY_PUSH(&set->providers, &manifest->providers[i]));
@@ -163,22 +164,35 @@ pk_error *manifest_set_add(struct manifest_set *set, const char *path)
     return NULL;
 }
 
+static pk_error *take(struct manifest_set *set, const struct schema_provider *older,
+                      const struct schema_provider **out)
+{
+    if (*out && older)
+        return schema_combine(out, older, &set->arena);
+    *out = *out ? *out : older;
+    return NULL;
+}
+
 static pk_error *search(struct manifest_set *set, const struct pikes_guid *guid,
                         const struct schema_provider **out)
 {
-    for (const struct offer *offer = map_get(&set->offers, MAP_KEY(*guid)); offer;
-         offer = offer->earlier) {
+    for (const struct offer *offer = map_get(&set->offers, MAP_KEY(*guid));
+         offer && (!*out || schema_lacks_part(*out)); offer = offer->earlier) {
         if (!offer->file->is_loaded)
             TRY(error_tolerate(load(set, offer->file), &set->warnings, "skipped"));
         const struct manifest *manifest = &offer->file->manifest;
-        for (size_t i = manifest->provider_count; i-- > 0;) {
-            if (guid_equal(&manifest->providers[i].guid, guid)) {
-                *out = &manifest->providers[i];
-                return NULL;
-            }
-        }
+        const struct schema_provider *found = NULL;
+        for (size_t i = 0; i < manifest->provider_count; i++)
+            found =
+                guid_equal(&manifest->providers[i].guid, guid) ? &manifest->providers[i] : found;
+        TRY(take(set, found, out));
     }
-    return set->uses_installed ? installed_find(guid, &set->arena, &set->warnings, out) : NULL;
+    if (set->uses_installed && (!*out || schema_lacks_part(*out))) {
+        const struct schema_provider *installed = NULL;
+        TRY(installed_find(guid, &set->arena, &set->warnings, &installed));
+        TRY(take(set, installed, out));
+    }
+    return *out ? schema_apply_listing(out, &set->arena) : NULL;
 }
 
 static pk_error *find_once(struct manifest_set *set, const struct pikes_guid *guid,

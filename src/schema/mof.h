@@ -8,6 +8,3 @@
  * manifest, whatever is wrong with the content is in `problems`.
  */
 pk_error *mof_parse(struct bytes text, const char *path, struct arena *arena, struct manifest *out);
-
-/* As manifest_load, but a file named *.mof is read as one. Its events have no symbols. */
-pk_error *manifest_or_mof_load(const char *path, struct arena *arena, struct manifest *out);

@@ -214,6 +214,8 @@ struct schema_provider {
     size_t template_count;
     const struct schema_event *events; /* in the manifest's order */
     size_t event_count;
+    const struct schema_event *listed; /* events of which only the message is known */
+    size_t listed_count;
     uint32_t line;
 };
 

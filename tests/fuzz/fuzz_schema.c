@@ -21,13 +21,13 @@ static void check_round_trip(const struct schema_provider *provider, struct aren
 static void read_manifest(struct bytes input, struct arena *arena)
 {
     struct manifest manifest;
-    REQUIRE(!manifest_parse(input, "input", arena, &manifest));
+    REQUIRE(!manifest_parse_to_decode(input, "input", arena, &manifest));
     for (size_t i = 0; i < manifest.provider_count; i++) {
         assert_provider_is_sound(&manifest.providers[i]);
         check_round_trip(&manifest.providers[i], arena);
     }
     AUTO_BUFFER struct buffer header = {0};
-    if (!manifest.error_count)
+    if (!manifest.error_count && !(manifest.provider_count && manifest.providers->listed))
         error_destroy(header_generate(&manifest, (struct macro_naming){0}, NULL, &header));
 }
 

@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 
 import etl
+import evtx
 import pytest
 from harness import events, pikes
 
@@ -87,6 +88,35 @@ def test_a_folder_leaves_a_provider_that_logs_its_channels(dumps):
     pikes("manifest", "install", ".")
     listed = json.loads(pikes("manifest", "list", "--format", "json").stdout)["providers"]
     assert [provider["channels"] for provider in listed] == [["Net/Admin"], []]
+
+
+LISTING = f"""<?xml version="1.0" encoding="UTF-8"?>
+<provider name="Net" guid="{etl.PROVIDER}" helpLink="https://example.org/?a=1&b=2">
+  <opcodes><opcode name="Send" value="655360" message="Sending"></opcode></opcodes>
+  <keywords><keyword name="Admin" mask="8000000000000000" message="For admins"></keyword></keywords>
+  <events>
+    <event value="1" version="0" opcode="10" channel="16" level="4" message="Sent to port %1."></event>
+    <event value="1073748860" version="0" message="%1 is %2."></event>
+  </events>
+</provider>"""
+
+
+@pytest.mark.parametrize("order", [("dumps", "listings"), ("listings", "dumps", "dumps")])
+def test_a_listing_of_wevtutil_adds_its_messages_to_a_manifest_without_any(dumps, order):
+    Path("listings").mkdir()
+    Path("listings/Net.xml").write_text(LISTING)
+    assert last("--manifest", "listings")["payload"] == "0700"
+    assert last(*(f"--manifest={folder}" for folder in order))["message"] == "Sent to port 7."
+    pikes("manifest", "install", *order)
+    assert last()["message"] == "Sent to port 7."
+
+
+def test_a_listing_alone_gives_an_event_log_its_messages():
+    Path("Net.xml").write_text(LISTING)
+    data = evtx.Element("EventData", evtx.Element("Data", evtx.strings("Spooler", "running")))
+    shown = pikes("dump", evtx.save(evtx.event(1, 7036, data)), "--manifest=Net.xml", "--format=xml")
+    assert "<Message>Spooler is running.</Message>" in shown.stdout
+    assert "<Keyword>For admins</Keyword>" in shown.stdout
 
 
 SOCKET = struct.pack("<H", 2) + struct.pack(">H4B8x", 80, 10, 0, 0, 1)

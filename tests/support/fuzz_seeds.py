@@ -318,6 +318,8 @@ def edit_seeds():
 def schema_seeds():
     sample = (ROOT / "tests" / "schema" / "sample.man").read_bytes()
     yield from (sample, sample.decode().encode("utf-16"))
+    yield f"""<provider name="a" guid="{etl.PROVIDER}"><opcodes><opcode name="b" value="65536"/>
+</opcodes><events><event value="1" version="0" message="%1"/></events></provider>""".encode()
     pikes("manifest", "compile", ROOT / "examples" / "hello" / "hello.man", "-o", ".")
     pikes("record", "--", build("hello", ROOT / "examples" / "hello" / "hello.c", flags=["-I."]))
     plain = uncompressed(Path("trace.pikes").read_bytes())

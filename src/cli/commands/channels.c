@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/commands/manifest.h"
 #include "cli/core/console.h"
-#include "schema/mof.h"
+#include "schema/combine.h"
 #include "schema/predefined.h"
 #include "wire/log.h"
 
@@ -67,6 +67,8 @@ static pk_error *install_to_decode(struct folder_install *install, const struct 
     const struct installed_provider *now,
         *before = store_find(install->store, guid_format(&schema->guid, guid));
     bool logs = before && before->head.header.channel_count;
+    if (before)
+        TRY(schema_combine(&schema, before->schema, &install->arena));
     if (logs && manifest->error_count)
         return error_new("%s: it has errors, and the installed %s has channels", manifest->path,
                          before->schema->name);
@@ -81,7 +83,7 @@ static pk_error *install_member(void *context, const char *path)
 {
     struct folder_install *install = context;
     struct manifest manifest;
-    pk_error *error = manifest_or_mof_load(path, &install->arena, &manifest);
+    pk_error *error = manifest_load_to_decode(path, &install->arena, &manifest);
     if (error || (error = manifest_require_provider(&manifest)))
         return error_tolerate(error, &console_warnings, "skipped");
     install->with_errors += manifest.error_count > 0;
@@ -128,7 +130,7 @@ pk_error *channels_install(const char *path, enum pk_scope scope)
         return install_folder(path, scope);
     AUTO_ARENA struct arena arena = {0};
     struct manifest manifest;
-    TRY(manifest_or_mof_load(path, &arena, &manifest));
+    TRY(manifest_load_to_decode(path, &arena, &manifest));
     manifest_print_problems(&manifest);
     if (manifest.error_count || !manifest.provider_count)
         return error_new(
@@ -141,7 +143,10 @@ pk_error *channels_install(const char *path, enum pk_scope scope)
         char guid[GUID_TEXT_SIZE];
         const struct installed_provider *now,
             *before = store_find(&store, guid_format(&manifest.providers[i].guid, guid));
-        TRY(store_install(&store, &manifest.providers[i], path, STORE_TO_LOG, &now));
+        const struct schema_provider *schema = &manifest.providers[i];
+        if (before)
+            TRY(schema_combine(&schema, before->schema, &arena));
+        TRY(store_install(&store, schema, path, STORE_TO_LOG, &now));
         const char *verb = !before                                        ? "Installed"
                            : bytes_equal(before->compiled, now->compiled) ? "Reinstalled"
                                                                           : "Upgraded";
@@ -188,7 +193,7 @@ static pk_error *remove_manifest(struct store *store, const char *path)
     AUTO_ARENA struct arena arena = {0};
     struct manifest manifest = {0};
     if (access(path, F_OK) == 0 && !is_folder(path))
-        TRY(manifest_or_mof_load(path, &arena, &manifest));
+        TRY(manifest_load_to_decode(path, &arena, &manifest));
     AUTO_FREE char *real = realpath(path, NULL);
     AUTO_FREE char *here = getcwd(NULL, 0);
     const char *absolute = real                    ? real

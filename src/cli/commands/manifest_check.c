@@ -5,7 +5,6 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/manifest.h"
 #include "cli/core/console.h"
-#include "schema/mof.h"
 #include "schema/predefined.h"
 #include "schema/wpp/items.h"
 #include "schema/wpp/message_schema.h"
@@ -166,7 +165,7 @@ static pk_error *check_file(const char *path, struct report *report, int *status
     struct manifest manifest = {0};
     bool is_wpp = wpp_is_format_name(path);
     pk_error *error =
-        is_wpp ? check_formats(path, report) : manifest_or_mof_load(path, &arena, &manifest);
+        is_wpp ? check_formats(path, report) : manifest_load_to_decode(path, &arena, &manifest);
     if (error || manifest.error_count)
         *status = EXIT_FAILED;
     if (error) {

@@ -28,7 +28,7 @@ enum {
     PROVIDER_CHANNELS = 7,
     PROVIDER_MAPS,
     PROVIDER_TEMPLATES,
-    PROVIDER_SLOT_COUNT = 13
+    PROVIDER_SLOT_COUNT = 14
 };
 
 static const struct slot provider_slots[PROVIDER_SLOT_COUNT];
@@ -132,6 +132,7 @@ static const struct slot provider_slots[PROVIDER_SLOT_COUNT] = {
     LIST(events, event_count, event_record),
     GUID(control_guid),
     GUID(group_guid),
+    LIST(listed, listed_count, event_record),
 };
 const struct record provider_record = RECORD(provider_slots);
 #undef OWNER

@@ -2,6 +2,9 @@
 #include "schema/manifest/parser.h"
 
 #include "base/file.h"
+#include "schema/mof.h"
+
+#include <strings.h>
 
 static void parser_deinit(struct parser *parser)
 {
@@ -44,7 +47,8 @@ static void read_providers(struct parser *parser, const xmlNode *root, struct ma
     }
 }
 
-static void read_document(struct parser *parser, struct bytes xml, struct manifest *out)
+static void read_document(struct parser *parser, struct bytes xml, bool takes_listing,
+                          struct manifest *out)
 {
     if (xml.size > MANIFEST_MAX_SIZE) {
         report_error_at(parser, 1, "the manifest is over the limit of %d MB",
@@ -53,25 +57,48 @@ static void read_document(struct parser *parser, struct bytes xml, struct manife
     }
     xmlDoc *document = document_parse(parser, xml);
     const xmlNode *root = xmlDocGetRootElement(document);
-    if (root && grammar_check(parser, root)) {
+    if (root && takes_listing && node_is_listing(root)) {
+        listing_read(parser, root, out);
+    } else if (root && grammar_check(parser, root)) {
         strings_read(parser, root);
         read_providers(parser, root, out);
     }
     xmlFreeDoc(document);
 }
 
-pk_error *manifest_parse(struct bytes xml, const char *path, struct arena *arena,
-                         struct manifest *out)
+static pk_error *parse(struct bytes xml, const char *path, bool takes_listing, struct arena *arena,
+                       struct manifest *out)
 {
     CLEANUP(parser_deinit) struct parser parser = {.arena = arena};
     *out = (struct manifest){.path = parser_keep(&parser, path)};
-    read_document(&parser, xml, out);
+    read_document(&parser, xml, takes_listing, out);
     problems_finish(&parser, out);
     out->message_count = parser.messages.count;
     out->messages =
         arena_copy(arena, parser.messages.items, out->message_count * sizeof *out->messages);
     TRY_ALLOC(out->messages && !parser.out_of_memory);
     return NULL;
+}
+
+pk_error *manifest_parse(struct bytes xml, const char *path, struct arena *arena,
+                         struct manifest *out)
+{
+    return parse(xml, path, false, arena, out);
+}
+
+pk_error *manifest_parse_to_decode(struct bytes text, const char *path, struct arena *arena,
+                                   struct manifest *out)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".mof") == 0 ? mof_parse(text, path, arena, out)
+                                                           : parse(text, path, true, arena, out);
+}
+
+pk_error *manifest_load_to_decode(const char *path, struct arena *arena, struct manifest *out)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    TRY(file_read(path, MANIFEST_MAX_SIZE, &text));
+    return manifest_parse_to_decode(buffer_bytes(&text), path, arena, out);
 }
 
 pk_error *manifest_load(const char *path, struct arena *arena, struct manifest *out)

@@ -211,3 +211,7 @@ void names_read(struct provider_parser *context);
 void maps_read(struct provider_parser *context);
 void templates_read(struct provider_parser *context);
 void events_read(struct provider_parser *context);
+
+/* What wevtutil prints of a provider. */
+bool node_is_listing(const xmlNode *root);
+void listing_read(struct parser *parser, const xmlNode *root, struct manifest *out);

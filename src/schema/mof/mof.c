@@ -4,13 +4,11 @@
  */
 #include "schema/mof.h"
 
-#include "base/file.h"
 #include "base/guid.h"
 #include "base/text_file.h"
 #include "schema/mof/fields.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 /* A class with an EventType. */
 struct event_class {
@@ -244,14 +242,4 @@ pk_error *mof_parse(struct bytes text, const char *path, struct arena *arena, st
     for (size_t i = 0; i < mof.problems.count; i++)
         out->error_count += mof.problems.items[i].is_error;
     return NULL;
-}
-
-pk_error *manifest_or_mof_load(const char *path, struct arena *arena, struct manifest *out)
-{
-    const char *extension = strrchr(path, '.');
-    if (!extension || strcasecmp(extension, ".mof") != 0)
-        return manifest_load(path, arena, out);
-    AUTO_BUFFER struct buffer text = {0};
-    TRY(file_read(path, MANIFEST_MAX_SIZE, &text));
-    return mof_parse(buffer_bytes(&text), path, arena, out);
 }

@@ -162,6 +162,7 @@ static struct own_schema *start_schema(const struct log_identity *identity,
     own->provider.channels = &own->channel;
     own->provider.templates = &own->template;
     own->provider.events = &own->event;
+    own->provider.listed_count = 0;
     own->provider.channel_count = *identity->channel != 0;
     own->provider.template_count = own->provider.event_count = 1;
     own->channel = (struct schema_channel){.name = arena_strdup(arena, identity->channel),
@@ -192,6 +193,17 @@ static pk_error *intern(struct catalog *catalog, const struct own_schema *own, u
     return catalog_type(catalog, &description, out);
 }
 
+/* A record has its fields, so an event of which only the message is known will do. */
+static const struct schema_event *find_declared(const struct schema_provider *manifest,
+                                                const struct log_identity *identity)
+{
+    const struct schema_provider listing = {.events = manifest->listed,
+                                            .event_count = manifest->listed_count};
+    const struct pikes_descriptor *descriptor = &identity->descriptor;
+    return schema_find_event(manifest, descriptor->id, descriptor->version)
+               ?: schema_find_event(&listing, descriptor->id, descriptor->version);
+}
+
 static NOINLINE pk_error *create_type(struct log_types *types, const struct log_identity *identity,
                                       const struct log_fields *fields, struct log_type *out)
 {
@@ -199,10 +211,7 @@ static NOINLINE pk_error *create_type(struct log_types *types, const struct log_
     const struct schema_provider *manifest = NULL;
     if (!guid_is_zero(&identity->guid))
         TRY(catalog_find_manifest(types->catalog, &identity->guid, &manifest));
-    const struct schema_event *declared =
-        manifest
-            ? schema_find_event(manifest, identity->descriptor.id, identity->descriptor.version)
-            : NULL;
+    const struct schema_event *declared = manifest ? find_declared(manifest, identity) : NULL;
     struct own_schema *own = start_schema(identity, manifest, declared, arena);
     struct schema_field *list;
     TRY_ALLOC(own);
