@@ -13,7 +13,8 @@ set(std_headers
   ext/algorithm ext/functional ext/hash_map ext/hash_set ext/memory ext/numeric
   ext/pb_ds/assoc_container.hpp ext/pb_ds/priority_queue.hpp ext/random ext/rope ext/slist
   ext/vstring.h parallel/algorithm parallel/numeric tr1/functional tr1/memory tr1/regex tr1/tuple
-  tr1/unordered_map tr1/unordered_set tr1/utility)
+  tr1/unordered_map tr1/unordered_set tr1/utility tr1/array ext/rb_tree
+  experimental/algorithm experimental/internet experimental/net experimental/simd)
 
 set(std_wrappers ${PROJECT_BINARY_DIR}/std-wrappers)
 foreach(header ${std_headers})
