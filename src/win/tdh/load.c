@@ -41,7 +41,7 @@ TDHSTATUS TdhLoadManifest(PCWSTR Manifest)
         return ERROR_NOT_ENOUGH_MEMORY;
     struct manifest_set set = {0};
     struct manifest manifest = {0};
-    pk_error *error = manifest_load(path, &set.arena, &manifest);
+    pk_error *error = manifest_load_to_decode(path, &set.arena, &manifest);
     return keep(bytes_of_string(path), &set, &manifest, error);
 }
 

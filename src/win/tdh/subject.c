@@ -12,12 +12,15 @@ void subject_deinit(struct subject *subject)
 
 void type_complete(struct event_type *type)
 {
-    if (type->schema || type->form != EVENT_FORM_MANIFEST)
+    bool is_classic = type->form == EVENT_FORM_CLASSIC;
+    if (type->schema || (type->form != EVENT_FORM_MANIFEST && !is_classic))
         return;
     const struct schema_provider *provider = library_provider(&type->provider_guid);
     if (!provider)
         return;
     type->schema = schema_find_event(provider, type->descriptor.id, type->descriptor.version);
+    if (!type->schema && is_classic)
+        type->schema = schema_find_event(provider, type->descriptor.id, SCHEMA_OTHER_VERSIONS);
     type->provider = provider;
     type->provider_name = provider->name ? provider->name : "";
 }
