@@ -10,6 +10,9 @@
 
 enum {
     BUCKETS = 1 << 17,
+    /* The first nodes have buckets of their own, so that a short process touches few pages. */
+    EARLY_NODES = 1 << 10,
+    EARLY_BUCKETS = 2 * EARLY_NODES - 1,
     FIRST_NODE = PK_STACK_LOST + 1,
     /* Unwindings before a stack is worth the cache's 16 bytes a frame. */
     FREQUENT = 24,
@@ -27,8 +30,9 @@ struct node {
 
 static struct tree {
     uint32_t used;
-    pk_stack buckets[BUCKETS];
+    pk_stack early_buckets[EARLY_BUCKETS];
     PK_PIECES(struct node, PK_STACK_NODES, 1 << 12) nodes;
+    pk_stack buckets[BUCKETS];
 } * tree;
 
 static struct node *node_of(pk_stack id)
@@ -49,9 +53,11 @@ static pk_stack search(pk_stack from, pk_stack until, uint64_t hash, const struc
 
 static pk_stack add(pk_stack caller, uint64_t hash, const struct pk_frame *frame)
 {
-    pk_stack id, searched = PK_STACK_NONE, *bucket = &tree->buckets[hash % BUCKETS];
+    pk_stack id, searched = PK_STACK_NONE;
     if (!pk_region_take(&tree->used, 1, PK_STACK_NODES - FIRST_NODE, &id))
         return PK_STACK_LOST;
+    pk_stack *bucket = id < EARLY_NODES ? &tree->early_buckets[hash % EARLY_BUCKETS]
+                                        : &tree->buckets[hash % BUCKETS];
     id += FIRST_NODE;
     struct node *node = PK_ITEM_MAP(tree->nodes, id);
     if (!node)
@@ -74,7 +80,11 @@ static uint64_t extend_hash(uint64_t hash, const struct pk_frame *frame)
 
 static pk_stack find(uint64_t hash, const struct pk_frame *frame)
 {
-    return search(LOAD_ACQUIRE(&tree->buckets[hash % BUCKETS]), PK_STACK_NONE, hash, frame);
+    pk_stack early = search(LOAD_ACQUIRE(&tree->early_buckets[hash % EARLY_BUCKETS]), PK_STACK_NONE,
+                            hash, frame);
+    return early || LOAD_RELAXED(&tree->used) <= EARLY_NODES
+               ? early
+               : search(LOAD_ACQUIRE(&tree->buckets[hash % BUCKETS]), PK_STACK_NONE, hash, frame);
 }
 
 pk_stack pk_stack_push(pk_stack caller, uint64_t address)

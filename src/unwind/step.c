@@ -84,7 +84,9 @@ struct pk_step pk_step_find(struct pk_step_cache *cache, uint32_t file,
     if (!cache || address > UINT32_MAX)
         return compile(tables, address);
     uint64_t key = pk_hash_word(0, (uint64_t)file << 32 | address), word;
-    __auto_type set = cache->sets[key >> (64 - PK_STEP_SET_BITS)];
+    bool is_new = LOAD_RELAXED(&cache->first_misses) < PK_STEP_WAYS << PK_STEP_FIRST_SET_BITS;
+    __auto_type set =
+        cache->sets[key >> (64 - (is_new ? PK_STEP_FIRST_SET_BITS : PK_STEP_SET_BITS))];
     struct pk_step step;
     size_t way = 0;
     for (; way < PK_STEP_WAYS && (word = LOAD_RELAXED(&set[way].step)); way++) {
@@ -93,6 +95,8 @@ struct pk_step pk_step_find(struct pk_step_cache *cache, uint32_t file,
             return step;
     }
     step = compile(tables, address);
+    if (is_new)
+        ADD(&cache->first_misses, 1);
     way = way < PK_STEP_WAYS ? way : key % PK_STEP_WAYS;
     STORE_RELAXED(&set[way].proof, key ^ load_u64(&step));
     STORE_RELAXED(&set[way].step, load_u64(&step));

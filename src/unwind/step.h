@@ -24,6 +24,8 @@ struct pk_step {
 
 enum {
     PK_STEP_SET_BITS = 13,
+    /* A new cache uses fewer, since each page that it touches costs a short process two faults. */
+    PK_STEP_FIRST_SET_BITS = 7,
     PK_STEP_WAYS = 4,
 };
 
@@ -33,6 +35,7 @@ struct pk_step_cache {
         alignas(16) uint64_t proof; /* the key ^ the step, so that a torn entry matches nothing */
         uint64_t step;
     } sets[1 << PK_STEP_SET_BITS][PK_STEP_WAYS];
+    uint32_t first_misses;
 };
 
 /* `file` tells these tables from all others in the cache, which may be NULL. */

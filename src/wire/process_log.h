@@ -59,6 +59,29 @@ struct pk_process_message {
     char text[PK_PROCESS_TEXT_SIZE];
 };
 
+/* A system-call instruction, with the bytes around its start that its patch takes over. */
+struct pk_site {
+    uint32_t offset; /* in its segment */
+    uint8_t before;
+    uint8_t after;
+    uint16_t kind; /* the processor's own */
+};
+
+enum {
+    PK_KNOWN_SEGMENTS = 8,
+    PK_KNOWN_SITES = 768,
+};
+
+/* What one process has found in a segment of code, for the others. The tool does not read it. */
+struct pk_known_sites {
+    uint64_t key;
+    uint64_t proof; /* 0 until the rest is written */
+    uint32_t found;
+    uint32_t missed;
+    uint32_t count;
+    struct pk_site sites[PK_KNOWN_SITES];
+};
+
 struct pk_process_log {
     uint64_t key;
     uint64_t sequence; /* of the last message */
@@ -68,6 +91,7 @@ struct pk_process_log {
     uint32_t stuck_at; /* `passes` plus 1, when a process gave up waiting for room */
     uint32_t lost;     /* messages that found no room */
     struct pk_process_message messages[PK_PROCESS_MESSAGES];
+    struct pk_known_sites known_sites[PK_KNOWN_SEGMENTS];
     /*
      * Strings, up to an empty one: the library to preload, and then what a program's environment
      * must have, as "NAME=value", or must not have, as "NAME".

@@ -271,6 +271,11 @@ bool pk_process_log_start(void)
     return true;
 }
 
+struct pk_known_sites *pk_process_known_sites(void)
+{
+    return pk_process_log_is_open() ? shared->known_sites : NULL;
+}
+
 const char *pk_process_settings(void)
 {
     return own.settings;

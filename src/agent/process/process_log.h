@@ -10,6 +10,8 @@
 bool pk_process_log_start(void);
 /* Whether the tool still reads it. */
 bool pk_process_log_is_open(void);
+/* PK_KNOWN_SEGMENTS of them, or NULL. */
+struct pk_known_sites *pk_process_known_sites(void);
 /* A private copy of the log's `settings`, or NULL. */
 const char *pk_process_settings(void);
 

@@ -13,11 +13,6 @@ void pk_site_enter_wide(void);
 void pk_site_returned_wide(void);
 #pragma GCC visibility pop
 
-_Static_assert(offsetof(struct pk_system_call, result) == 56 &&
-                   offsetof(struct pk_system_call, caller) == 64 &&
-                   sizeof(struct pk_system_call) == 96,
-               "the entries have these offsets");
-
 /*
  * Below the red zone lie the flags, r11, the frame pointer, a pk_system_call and the vector
  * registers.

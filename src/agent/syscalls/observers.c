@@ -3,9 +3,11 @@
 
 #include "agent/agent.h"
 #include "agent/process/forks.h"
+#include "agent/syscalls/known_sites.h"
 #include "base/linux.h"
 #include "base/macros.h"
 #include "runtime/loader.h"
+#include "runtime/region.h"
 #include "runtime/sandbox/entering.h"
 #include "runtime/sandbox/program_call.h"
 #include "runtime/side_call.h"
@@ -18,6 +20,7 @@
 enum {
     MOST_OBSERVERS = 4,
     NESTED_CLONES = 2,
+    IDENTIFYING_BYTES = 2048,
 };
 
 __thread bool pk_syscalls_are_own;
@@ -229,21 +232,56 @@ void pk_syscalls_observe(const struct pk_syscall_observer *observer)
         add_observer(observer);
 }
 
-static struct pk_site_counts patch_segment(const struct pk_segment *segment, bool may_patch)
+static unsigned count_places(const struct pk_segment *segment)
 {
-    size_t places = 0;
+    unsigned places = 0;
     for (uint8_t *at = segment->start; (at = pk_sites_next(at, segment->end)) < segment->end; at++)
         places++;
+    return places;
+}
+
+/* Returns how many it could not patch. */
+static unsigned patch_sites(const struct pk_segment *segment, const struct pk_site_list *list)
+{
     struct pk_batch batch;
-    if (!places || !pk_batch_init(&batch, segment->start, places + PK_SPARE_PATCHES,
-                                  pk_hash_bytes(0, wanted, sizeof wanted)))
-        return (struct pk_site_counts){(unsigned)places, (unsigned)places};
-    struct pk_site_counts counts = pk_sites_plan(segment, &batch);
-    if (!may_patch)
-        batch.count = batch.stubs_size = 0;
-    if (!pk_batch_commit(&batch) || !may_patch)
-        counts.missed = counts.found;
-    return counts;
+    if (!list->count || !pk_batch_init(&batch, segment->start, list->count + PK_SPARE_PATCHES,
+                                       pk_hash_bytes(0, wanted, sizeof wanted)))
+        return (unsigned)list->count;
+    unsigned missed = 0;
+    for (size_t i = 0; i < list->count; i++)
+        missed += !pk_site_plan(segment, list->items[i], &batch);
+    return pk_batch_commit(&batch) ? missed : (unsigned)list->count;
+}
+
+/* `key` is 0 for a module that is not worth sharing, or may have no build id. */
+static struct pk_site_counts patch_segment(const struct pk_segment *segment, uint64_t key,
+                                           bool may_patch)
+{
+    static struct pk_site known[PK_KNOWN_SITES];
+    struct pk_site_list list = {.items = known};
+    unsigned places = 0;
+    if (!key || !pk_known_sites_take(segment, key, &list)) {
+        places = count_places(segment);
+        list = (struct pk_site_list){.items = places ? pk_region_map(places * sizeof *list.items)
+                                                     : NULL};
+        if (!list.items)
+            return (struct pk_site_counts){.found = places, .missed = places};
+        pk_sites_find(segment, &list);
+        if (key)
+            pk_known_sites_give(segment, key, &list);
+    }
+    list.counts.missed =
+        may_patch ? list.counts.missed + patch_sites(segment, &list) : list.counts.found;
+    if (places)
+        pk_region_unmap(list.items, places * sizeof *list.items);
+    return list.counts;
+}
+
+/* A module's first bytes have its headers and its build id. */
+static uint64_t key_of(struct pk_image image, const Elf64_Phdr *load)
+{
+    uint64_t hash = pk_hash_bytes(load->p_vaddr, wanted, sizeof wanted);
+    return pk_hash_bytes(hash, image.header, IDENTIFYING_BYTES) | 1;
 }
 
 static void find_tables(struct pk_image image, uintptr_t bias, struct pk_tables *tables)
@@ -277,8 +315,8 @@ static struct pk_site_counts patch_module(const struct link_map *module, bool is
         uint8_t *start = (uint8_t *)(module->l_addr + load->p_vaddr);
         struct pk_segment segment = {start, start + load->p_filesz, module->l_addr, &tables,
                                      is_system};
-        struct pk_site_counts counts =
-            patch_segment(&segment, may_patch && !(load->p_flags & PF_W));
+        struct pk_site_counts counts = patch_segment(&segment, is_system ? key_of(image, load) : 0,
+                                                     may_patch && !(load->p_flags & PF_W));
         total.found += counts.found;
         total.missed += counts.missed;
     }

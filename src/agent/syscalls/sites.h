@@ -4,6 +4,7 @@
 #include "agent/patch/batch.h"
 #include "agent/syscalls/syscalls.h"
 #include "unwind/tables.h"
+#include "wire/process_log.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -21,10 +22,18 @@ struct pk_site_counts {
     unsigned missed;
 };
 
+struct pk_site_list {
+    struct pk_site *items;
+    size_t count;
+    struct pk_site_counts counts;
+};
+
 /* The first place from `at` on whose bytes are those of the instruction; or `end`. */
 uint8_t *pk_sites_next(uint8_t *at, uint8_t *end);
-/* Adds at most one patch for each such place, and PK_SPARE_PATCHES more. */
-struct pk_site_counts pk_sites_plan(const struct pk_segment *segment, struct pk_batch *batch);
+/* Lists those that are wanted and can be patched. `out` has room for each such place. */
+void pk_sites_find(const struct pk_segment *segment, struct pk_site_list *out);
+/* Adds one patch, or for one site of a segment up to PK_SPARE_PATCHES. False if it cannot. */
+bool pk_site_plan(const struct pk_segment *segment, struct pk_site site, struct pk_batch *batch);
 
 enum {
     PK_SPARE_PATCHES = 8
@@ -34,6 +43,11 @@ enum {
 bool pk_syscall_is_wanted(long number);
 /* Whether the call replaces or shares the stack, so that no function can make it for the site. */
 bool pk_syscall_needs_own_stack(long number);
+
+_Static_assert(offsetof(struct pk_system_call, result) == 56 &&
+                   offsetof(struct pk_system_call, caller) == 64 &&
+                   sizeof(struct pk_system_call) == 96,
+               "the entries have these offsets");
 
 /*
  * A patched site calls this. True if the call has been made. Otherwise the site's stub must make

@@ -17,11 +17,6 @@ void pk_site_enter(void);
 void pk_site_returned(void);
 #pragma GCC visibility pop
 
-_Static_assert(offsetof(struct pk_system_call, result) == 56 &&
-                   offsetof(struct pk_system_call, caller) == 64 &&
-                   sizeof(struct pk_system_call) == 96,
-               "the entries have these offsets");
-
 /*
  * A stub pushes x16, x17 and x30, puts the address after the site's call in x17, and calls one of
  * these. They keep all other registers and the flags, and give the function's answer in x16.
@@ -113,8 +108,9 @@ static void put_entry(struct pk_code_buffer *stub, const uint8_t *after, void (*
     pk_code_put(stub, &entry, sizeof entry);
 }
 
-static void plan_site(uint8_t *call, struct pk_batch *batch)
+bool pk_site_plan(const struct pk_segment *segment, struct pk_site site, struct pk_batch *batch)
 {
+    uint8_t *call = segment->start + site.offset;
     struct pk_code_buffer stub = pk_batch_next_stub(batch), jump = {.address = call};
     put_entry(&stub, call + WORD, pk_site_enter);
     /* cbnz x16 to the last POP; POP; svc 0; cbz x0 past the last POP */
@@ -124,6 +120,7 @@ static void plan_site(uint8_t *call, struct pk_batch *batch)
     pk_code_put_near_jump(&stub, call + WORD);
     pk_code_put_near_jump(&jump, stub.address);
     pk_batch_add(batch, &stub, &jump);
+    return true;
 }
 
 /* -1 unless the instruction before the call is `mov x8, N`. */
@@ -133,9 +130,8 @@ static long fixed_number(const uint8_t *call)
     return (before & 0x7fe0001f) == 0x52800008 ? (long)(before >> 5 & 0xffff) : -1;
 }
 
-struct pk_site_counts pk_sites_plan(const struct pk_segment *segment, struct pk_batch *batch)
+void pk_sites_find(const struct pk_segment *segment, struct pk_site_list *out)
 {
-    struct pk_site_counts counts = {0};
     for (uint8_t *at = segment->start + WORD; (at = pk_sites_next(at, segment->end)) < segment->end;
          at += WORD) {
         struct pk_bounds function;
@@ -145,16 +141,16 @@ struct pk_site_counts pk_sites_plan(const struct pk_segment *segment, struct pk_
         /* Unwinders know a signal's return by its two instructions. */
         if (number == SYS_rt_sigreturn || (!is_known && number < 0))
             continue;
-        counts.found++;
+        out->counts.found++;
         /* From 2.41, glibc cancels a blocked thread only inside such a function. */
         bool is_cancel_bridge = is_known && number < 0 && load_u32(at + WORD) == RETURN &&
                                 load_u32(at - WORD) == 0xaa0703e5 /* mov x5, x7 */;
         if (!is_known || is_cancel_bridge)
-            counts.missed++;
+            out->counts.missed++;
         else if (number < 0 || pk_syscall_is_wanted(number))
-            plan_site(at, batch);
+            out->items[out->count++] =
+                (struct pk_site){.offset = (uint32_t)(at - segment->start), .after = WORD};
     }
-    return counts;
 }
 
 #endif

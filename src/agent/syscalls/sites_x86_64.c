@@ -18,6 +18,12 @@ enum {
     ROOM_FOR_ENTRIES = 96,
 };
 
+enum site_kind {
+    PLAIN_SITE,
+    MAY_CALL_ITSELF, /* its stub makes the calls that need their own stack */
+    CANCEL_BRIDGE,   /* the site is the start of that function */
+};
+
 static bool is_syscall(const uint8_t *at)
 {
     return at[0] == 0x0f && at[1] == 0x05;
@@ -80,15 +86,14 @@ static long fixed_number(const struct pk_x86_function *function, uint8_t *call)
     return *before == LOAD_EAX ? (long)load_u32(before + 1) : -1;
 }
 
-static bool plan_run(const struct pk_x86_run *run, long number, const struct pk_entries *entries,
-                     struct pk_batch *batch)
+static bool plan_run(const struct pk_x86_run *run, bool may_call_itself,
+                     const struct pk_entries *entries, struct pk_batch *batch)
 {
     struct pk_code_buffer stub = pk_batch_next_stub(batch);
     const uint8_t *after = run->after_site;
     if (!pk_x86_run_fits(run, stub, ROOM_FOR_ENTRIES))
         return false;
     pk_x86_put_moved(&stub, run->start, run->site);
-    bool may_call_itself = number < 0 || pk_syscall_needs_own_stack(number);
     bool has_more = may_call_itself || run->end > after;
     put_entry(&stub, run, has_more ? stub.address + stub.size + ENTRY_SIZE : after, entries->enter);
     if (may_call_itself)
@@ -140,10 +145,22 @@ static bool plan_cancel_bridge(const struct pk_segment *segment, uint8_t *bridge
     return count;
 }
 
-static void plan_function(const struct pk_segment *segment, const struct pk_x86_function *function,
-                          struct pk_batch *batch, struct pk_site_counts *counts)
+bool pk_site_plan(const struct pk_segment *segment, struct pk_site site, struct pk_batch *batch)
 {
-    const struct pk_entries *entries = pk_entries_for(segment->is_baseline);
+    uint8_t *at = segment->start + site.offset;
+    if (site.kind == CANCEL_BRIDGE)
+        return plan_cancel_bridge(segment, at, batch);
+    struct pk_x86_run run = {.start = at - site.before,
+                             .site = at,
+                             .after_site = at + SYSCALL_SIZE,
+                             .end = at + site.after};
+    return plan_run(&run, site.kind == MAY_CALL_ITSELF, pk_entries_for(segment->is_baseline),
+                    batch);
+}
+
+static void find_in_function(const struct pk_segment *segment,
+                             const struct pk_x86_function *function, struct pk_site_list *out)
+{
     const uint8_t *floor = function->start;
     for (uint8_t *at = function->start; (at = pk_sites_next(at, function->end)) < function->end;
          at++) {
@@ -152,12 +169,22 @@ static void plan_function(const struct pk_segment *segment, const struct pk_x86_
         struct pk_x86_run run = {.site = at};
         const uint8_t *next = pk_sites_next(at + 1, function->end);
         long number = fixed_number(function, at);
-        counts->found++;
+        bool is_wanted = number < 0 || pk_syscall_is_wanted(number);
+        out->counts.found++;
         if (segment->is_baseline && is_cancel_bridge(function))
-            counts->missed += !plan_cancel_bridge(segment, function->start, batch);
-        else if (number < 0 || pk_syscall_is_wanted(number))
-            counts->missed += !pk_x86_run_choose(function, floor, next, true, &run) ||
-                              !plan_run(&run, number, entries, batch);
+            out->items[out->count++] =
+                (struct pk_site){.offset = (uint32_t)(function->start - segment->start),
+                                 .after = (uint8_t)(at - function->start),
+                                 .kind = CANCEL_BRIDGE};
+        else if (is_wanted && pk_x86_run_choose(function, floor, next, true, &run))
+            out->items[out->count++] = (struct pk_site){
+                .offset = (uint32_t)(at - segment->start),
+                .before = (uint8_t)(at - run.start),
+                .after = (uint8_t)(run.end - at),
+                .kind = number < 0 || pk_syscall_needs_own_stack(number) ? MAY_CALL_ITSELF
+                                                                         : PLAIN_SITE};
+        else
+            out->counts.missed += is_wanted;
         floor = MAX(run.end, at + SYSCALL_SIZE);
     }
 }
@@ -188,25 +215,23 @@ static bool looks_like_call(const struct pk_segment *segment, const uint8_t *at)
     return (at[-5] == LOAD_EAX || loads_rax) && load_u32(at - 4) < PK_SYSTEM_CALLS;
 }
 
-struct pk_site_counts pk_sites_plan(const struct pk_segment *segment, struct pk_batch *batch)
+void pk_sites_find(const struct pk_segment *segment, struct pk_site_list *out)
 {
-    struct pk_site_counts counts = {0};
     size_t marks_size = MIN((size_t)(segment->end - segment->start), PK_X86_LONGEST_FUNCTION) + 1;
     struct pk_x86_function function = {.marks = pk_region_map(marks_size)};
     for (uint8_t *at = segment->start; (at = pk_sites_next(at, segment->end)) < segment->end;) {
         if (function.marks && find_function(segment, at, &function) &&
             pk_x86_function_read(&function)) {
-            plan_function(segment, &function, batch, &counts);
+            find_in_function(segment, &function, out);
             at = function.end;
         } else {
             bool is_call = looks_like_call(segment, at++);
-            counts.found += is_call;
-            counts.missed += is_call;
+            out->counts.found += is_call;
+            out->counts.missed += is_call;
         }
     }
     if (function.marks)
         pk_region_unmap(function.marks, marks_size);
-    return counts;
 }
 
 #endif

@@ -49,7 +49,8 @@ static void ended(const struct pk_timed_call *call, int64_t end)
     pk_stack stack = pk_timed_call_stack(call);
     own_tid = own_tid ?: (uint32_t)PK_SYSCALL(SYS_gettid);
     struct pk_logged_call *to = &shared->calls[(ADD(&shared->count, 1) - 1) % PK_LOGGED_CALLS];
-    if (!SWAP_IF(&to->state, PK_LOGGED_FREE, PK_LOGGED_WRITING))
+    /* A fault that a load takes maps the next pages too. */
+    if (LOAD_RELAXED(&to->state) || !SWAP_IF(&to->state, PK_LOGGED_FREE, PK_LOGGED_WRITING))
         return;
     to->pid = own_pid;
     to->tid = own_tid;
