@@ -44,3 +44,19 @@ test('a wait on the timeline leads along the chain of its wakers', async () => {
   await settled(page);
   assert.match(await marked.textContent(), /^server/);
 });
+
+test('a lane shows a system call under its region, and each lane is a thread\'s', async () => {
+  const program = build('examples/slow-lock/store.c');
+  const trace = record('inner.pikes', '--syscalls', '--counter', 'page-faults', '--', program);
+  const [{pid}] = JSON.parse(pikes('sql', 'select pid from regions', trace, '--format', 'json'));
+  const page = await open(`${await serve('view', trace)}#tab=timeline`);
+  const row = await page.locator(`[data-lane="${pid}:${pid}"]`).boundingBox();
+  const picture = await page.locator('.lanes canvas').boundingBox();
+  const said = [];
+  for (let up = 7; up < 60; up += 14) {
+    await page.mouse.move(picture.x + picture.width / 2, row.y + row.height - up);
+    said.unshift(await page.locator('.tooltip').textContent());
+  }
+  assert.match(said.join(), /store.*Fetch: .*read: /);
+  assert.doesNotMatch(await page.textContent('.lanes'), /unsampled/);
+});

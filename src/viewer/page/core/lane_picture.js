@@ -1,7 +1,7 @@
 // Draws one lane of the timeline, and says what is at a place in it.
 import {drawFitted, hashOf} from './canvas.js';
 import {formatAmount, formatDuration, formatPercent, plural} from './format.js';
-import {SLICE_HEIGHT, SLICE_ROWS} from './lanes.js';
+import {SLICE_HEIGHT} from './lanes.js';
 import {describeWait, drawWaits, waitAt} from './single_waits.js';
 import {get} from './state.js';
 import {colour, isDark} from './theme.js';
@@ -28,6 +28,7 @@ import {placeOf} from './viewport.js';
  */
 
 const LEVEL_OPACITY = 0.37;
+const NESTED_LEVELS = 2;
 
 /** @param {Track} track */
 export function colourOf(track) {
@@ -36,25 +37,32 @@ export function colourOf(track) {
 }
 
 /**
- * Gives each slice its row. Of those that cover the whole picture only the innermost takes one,
- * so zooming in reaches any depth.
- * @param {LaneData} data
+ * Gives each slice its row, and leaves out those that find none.
+ * @param {Slice[]} slices
+ * @param {number} rows
  */
-function stackSlices(data) {
-  const {start, end} = data.span;
-  data.slices.sort((a, b) => a.time - b.time || b.duration - a.duration);
-  const covering = data.slices.filter((one) =>
-    one.time <= start && one.time + one.duration >= end);
-  const outer = new Set(covering.slice(0, -1));
+function stacked(slices, rows) {
   /** @type {number[]} */
   const rowEnds = [];
-  data.slices = data.slices.filter((slice) => {
-    if (outer.has(slice)) return false;
+  return slices.sort((a, b) => a.time - b.time || b.duration - a.duration).filter((slice) => {
     const free = rowEnds.findIndex((rowEnd) => rowEnd <= slice.time);
     slice.row = free < 0 ? rowEnds.length : free;
-    if (slice.row < SLICE_ROWS) rowEnds[slice.row] = slice.time + slice.duration;
-    return slice.row < SLICE_ROWS;
+    if (slice.row < rows) rowEnds[slice.row] = slice.time + slice.duration;
+    return slice.row < rows;
   });
+}
+
+/**
+ * One track's outer levels, so that it leaves room for the others. Of the slices that cover the
+ * whole picture only the innermost counts, so zooming in reaches any depth.
+ * @param {Slice[]} slices
+ * @param {Span} span
+ */
+function outerLevels(slices, {start, end}) {
+  const covering = stacked(
+    slices.filter((one) => one.time <= start && one.time + one.duration >= end), Infinity);
+  const outer = new Set(covering.slice(0, -1));
+  return stacked(slices.filter((slice) => !outer.has(slice)), NESTED_LEVELS);
 }
 
 /**
@@ -66,12 +74,11 @@ export function laneDataOf(lane, tracks, span) {
   const valuesOf = (/** @type {string} */ key) => /** @type {number[]} */ (lane[key] || []);
   const series = tracks.map((track) =>
     ({track, values: valuesOf(track.kind === 'slices' ? `short_${track.name}` : track.name)}));
-  const slices = tracks.filter(({kind}) => kind === 'slices')
-    .flatMap(({name}) => /** @type {Slice[]} */ (lane[name]));
+  const byTrack = tracks.filter(({kind}) => kind === 'slices')
+    .map(({name}) => outerLevels(/** @type {Slice[]} */ (lane[name] || []), span));
+  const slices = stacked(byTrack.flat(), byTrack.filter(({length}) => length).length + 1);
   const waits = /** @type {Wait[]} */ (lane.single_waits || []);
-  const data = {series, marked: valuesOf('marked'), slices, waits, span};
-  stackSlices(data);
-  return data;
+  return {series, marked: valuesOf('marked'), slices, waits, span};
 }
 
 /**
@@ -177,7 +184,7 @@ export function drawLane(context, lane, data, width) {
     const height = track.is_alert ? 9 : 3;
     draw(values, colourOf(track), () => height, height + 1);
   }
-  if (!lane.hasSlices) return;
+  if (!lane.sliceRows) return;
   // Thin, so that a run of them is not taken for one long slice.
   for (const {track, values} of ofKind('slices')) {
     draw(values, colourOf(track), () => 4, lane.trackHeight + 9);

@@ -9,7 +9,7 @@ import {get, toggledWith, update} from './state.js';
  * @property {string | null} thread
  * @property {number} running its processor time
  * @property {number} rows
- * @property {number} slices how many slices it has
+ * @property {number} sliceTracks how many tracks have slices in it
  */
 
 /**
@@ -18,7 +18,7 @@ import {get, toggledWith, update} from './state.js';
  * @property {string} name
  * @property {number} number its pid or tid
  * @property {boolean} isProcess
- * @property {boolean} hasSlices
+ * @property {number} sliceRows
  * @property {number} threadCount
  * @property {number} foldedCount of its threads that have no lane
  * @property {number} running
@@ -30,7 +30,6 @@ import {get, toggledWith, update} from './state.js';
 const TRACK_HEIGHT = 26;
 const MOST_TRACK_HEIGHT = 72;
 export const SLICE_HEIGHT = 14;
-export const SLICE_ROWS = 2;
 const FEW_THREADS = 12;
 const BUSY_SHARE = 0.01;
 
@@ -40,10 +39,12 @@ const BUSY_SHARE = 0.01;
  * @returns {Thread[]}
  */
 export function threadsOf(answer, tracks) {
-  return answer.map((thread) => {
-    const totalOf = (/** @type {string} */ wanted) => tracks.filter(({kind}) => kind === wanted)
-      .reduce((sum, {name}) => sum + Number(thread[name]), 0);
-    return {...thread, running: totalOf('running'), slices: totalOf('slices')};
+  // What a counter has counted beyond its samples belongs to no process and no moment.
+  return answer.filter(({pid, process}) => pid || process !== '[unsampled]').map((thread) => {
+    const totalsOf = (/** @type {string} */ wanted) => tracks.filter(({kind}) => kind === wanted)
+      .map(({name}) => Number(thread[name]));
+    const running = totalsOf('running').reduce((sum, one) => sum + one, 0);
+    return {...thread, running, sliceTracks: totalsOf('slices').filter(Boolean).length};
   });
 }
 
@@ -122,7 +123,7 @@ function processesOf(threads) {
  * @returns {Lane[]}
  */
 function placed(lanes, room) {
-  const below = lanes.map(({hasSlices}) => hasSlices ? SLICE_ROWS * SLICE_HEIGHT : 0);
+  const below = lanes.map(({sliceRows}) => sliceRows * SLICE_HEIGHT);
   const share = Math.floor(below.reduce((left, height) => left - height, room) / lanes.length);
   const trackHeight = Math.min(Math.max(share, TRACK_HEIGHT), MOST_TRACK_HEIGHT);
   let bottom = 0;
@@ -148,14 +149,14 @@ export function layOutLanes(threads, room) {
     const chosen = new Set(listOf('folded').includes(`${pid}`) ? toggled : busy);
     const shown = process.threads.filter((thread) => chosen.has(thread) || isMarked(thread));
     lanes.push({
-      id: `${pid}`, name: name || 'Process', number: pid, isProcess: true, hasSlices: false,
+      id: `${pid}`, name: name || 'Process', number: pid, isProcess: true, sliceRows: 0,
       threadCount: process.threads.length, foldedCount: process.threads.length - shown.length,
       running: process.running,
     });
-    for (const {tid, thread, running, slices} of shown) {
+    for (const {tid, thread, running, sliceTracks} of shown) {
       lanes.push({
         id: `${pid}:${tid}`, name: thread || 'Thread', number: tid, isProcess: false,
-        hasSlices: slices > 0, threadCount: 1, foldedCount: 0, running,
+        sliceRows: sliceTracks && sliceTracks + 1, threadCount: 1, foldedCount: 0, running,
       });
     }
   }
