@@ -38,6 +38,8 @@ static inline bool cpu_kind_has_wakes(enum cpu_kind kind)
 }
 
 #define IDLE_PROCESS_NAME "Idle"
+/* All threads outside the recorder's pid namespace, as one. */
+#define OUTSIDE_PROCESS_NAME "[outside]"
 
 struct sample {
     uint64_t weight_ns;

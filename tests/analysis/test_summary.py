@@ -67,6 +67,25 @@ def test_a_joined_service_is_held_up_by_its_children_and_not_by_a_napping_thread
 
 
 @pytest.mark.release_only
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="joining is for x86-64")
+@pytest.mark.parametrize(("call", "is_root"), [("poll", False), ("select", True)])
+def test_a_poll_of_nothing_is_a_sleep(call, is_root):
+    user = [] if is_root else ordinary_user()
+    with steered(*user, program("summary/service.c", "-D_GNU_SOURCE"), call) as service:
+        assert service.stdout.readline() == "ready\n"
+        words = "report", "--format=json", "-p", service.pid, "--duration=1s"
+        first = json.loads(run(*user, PIKES, *words).stdout)["summary"][0]
+    assert (first["kind"], first["function"]) == ("sleep", "back_off")
+
+
+@pytest.mark.release_only
+def test_one_long_region_is_told_where_nothing_else_stands_out():
+    first = summary_of("--", planted(), "one-stall")[0]
+    assert (first["kind"], first["function"]) == ("regions", "reconnect")
+    assert re.match(r"The only Request region takes \d+ ms", first["text"])
+
+
+@pytest.mark.release_only
 def test_kernel_time_without_callers_names_what_runs_between_the_calls():
     user = ordinary_user()
     need_perf_events(*user)

@@ -305,6 +305,20 @@ def test_everything_in_a_cgroup_is_recorded():
         record_server(server, "-a", "--cgroup", cgroup)
 
 
+@pytest.mark.release_only
+def test_work_outside_the_pid_namespace_is_not_idle():
+    unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if run(*unshare, "true", status=None).returncode:
+        pytest.skip("no pid namespaces")
+    spin = "sh", "-c", "echo; while :; do :; done"
+    with own_cgroup() as cgroup, steered(*inside(cgroup), *spin) as busy:
+        busy.stdout.readline()
+        run_recorder("-a", "--cpu", "--cgroup", cgroup, "--duration", "500ms", prefix=unshare)
+        busy.kill()
+    assert {sample["process"] for sample in only("Sample", events())} == {"[outside]"}
+    assert "main thread" not in pikes("report").stdout
+
+
 def weights(where):
     text = pikes("report", "--by", "module", "--format", "csv", "--where", where).stdout
     rows = csv.DictReader(text.splitlines())

@@ -167,6 +167,20 @@ static bool are_related(const struct sentence *a, const struct sentence *b)
            !b->is_aside;
 }
 
+static void drop_last_resorts(struct summary *summary)
+{
+    struct sentence *all = summary->sentences.items;
+    bool has_better = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < summary->sentences.count; i++)
+        has_better |= !all[i].is_last_resort && !all[i].is_aside;
+    for (size_t i = 0; i < summary->sentences.count; i++) {
+        if (!has_better || !all[i].is_last_resort)
+            all[kept++] = all[i];
+    }
+    summary->sentences.count = kept;
+}
+
 /* Of each function's sentences, the one that leads gets the weight of them all. */
 static void rank(struct summary *summary)
 {
@@ -225,6 +239,7 @@ pk_error *summary_finish(struct summary *summary)
             TRY(run ? run(summary, summary->rules[i]->state) : NULL);
         }
     }
+    drop_last_resorts(summary);
     rank(summary);
     return list_waiting_stacks(summary);
 }

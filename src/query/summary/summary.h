@@ -25,6 +25,7 @@ struct sentence {
     double weight;
     bool explains_others; /* of its function, and so goes before them */
     bool is_aside;        /* it is not the program's doing, and comes last */
+    bool is_last_resort;  /* it is dropped if there is another about the program */
     const char *process;  /* the program that it is about; or NULL */
     struct query more;    /* a preset's name, with any focus, where and inside */
 };

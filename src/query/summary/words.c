@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "query/own_frames.h"
+#include "trace/samples.h"
 
 #include <math.h>
 
@@ -11,6 +12,10 @@ static const double NEARLY_ALL = 0.95, USUAL_CALLER = 0.75, NOTABLY_UNSEEN = 0.1
 void append_thread_words(struct buffer *out, const struct time_spent *times,
                          const struct timed_thread *thread)
 {
+    if (strcmp(thread->process, OUTSIDE_PROCESS_NAME) == 0) {
+        buffer_append_string(out, "what runs outside this pid namespace");
+        return;
+    }
     if (thread_is_main(thread) && (!times->has_several_processes || thread->is_first)) {
         buffer_append_string(out, "the main thread");
         return;

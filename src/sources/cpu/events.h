@@ -3,6 +3,9 @@
 
 #include "wire/layout.h"
 
+#include <stdbool.h>
+#include <string.h>
+
 #define PK_CPU_PROVIDER "Pikes-Cpu"
 
 /* If it is set, the agents leave alone the calls that a busy service makes for each request. */
@@ -27,10 +30,21 @@ enum pk_wait_reason {
 /*
  * Its time is when the thread left the processor, and its stack is the one that it left with.
  * `call` is the system call that it was in, or empty, and `futex` the address that this waited on,
- * or 0. Released traces lack those two.
+ * or 0, or PK_POLLS_NOTHING. Released traces lack those two.
  */
 #define PK_CPU_WAIT_FIELDS(F) F(U64, duration_ns) F(U8, reason) F(HEX, futex) F(TEXT, call)
 PK_EVENT_STRUCT(pk_cpu_wait, PK_CPU_WAIT_FIELDS);
+
+#define PK_POLLS_NOTHING 1 /* a poll or a select with no descriptors, which is a sleep */
+
+/* The field `futex`, from a call's name and its first argument. */
+static inline uint64_t pk_waited_on(const char *call, uint64_t argument)
+{
+    if (strcmp(call, "futex") == 0)
+        return argument;
+    bool polls = strcmp(call, "poll") == 0 || strcmp(call, "ppoll") == 0;
+    return (polls ? !argument : strstr(call, "select") && !(int)argument) ? PK_POLLS_NOTHING : 0;
+}
 
 /*
  * A wait that a program saw from inside. It began `ago_ns` before the event's time. Its thread may

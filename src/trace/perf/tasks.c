@@ -2,6 +2,7 @@
 #include "trace/perf/tasks.h"
 
 #include "base/text.h"
+#include "trace/samples.h"
 #include "wire/maps.h"
 
 /* How far before the place that its code implies a library may start. */
@@ -44,7 +45,9 @@ static pk_error *find_process(struct perf_tasks *tasks, uint32_t pid, struct per
               map_put(&tasks->processes_by_id, MAP_KEY(pid), *out));
     (*out)->pid = pid;
     (*out)->is_known = pid == 0 || pid == UINT32_MAX || pid == PERF_OUTSIDE_ID;
-    set_name((*out)->name, pid == PERF_OUTSIDE_ID ? "[outside]" : pid ? "" : "Idle");
+    set_name((*out)->name, pid == PERF_OUTSIDE_ID ? OUTSIDE_PROCESS_NAME
+                           : pid                  ? ""
+                                                  : IDLE_PROCESS_NAME);
     return NULL;
 }
 

@@ -193,6 +193,7 @@ OWN void even(void) { TIMES(70) compile(); }
 OWN void *compiler(void *unused) { TIMES(40) compile(); return unused; }
 OWN void even_threads(void) { run_threads(2, compiler); }
 OWN void idle_server(void) { int fd = epoll_create1(0); TIMES(10) { epoll_wait(fd, &(struct epoll_event){0}, 1, 40); lex(); } }
+OWN void one_stall(void) { epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 1200); PIKES_SCOPE(shop, "Request"); TIMES(4) reconnect(); }
 OWN void brief(void) { compile(); mixed++; }
 OWN void even_child(void) { TIMES(60) compile(); CHECK(system("true") == 0); }
 /* clang-format on */
@@ -219,6 +220,7 @@ static const struct planted_case cases[] = {
     {"full-pipe", "send_frame", full_pipe},
     {"rare-work", "evict_all", rare_work},
     {"rare-sleep", "reconnect", rare_sleep},
+    {"one-stall", "reconnect", one_stall},
     {"slow-producer", "decode_block", slow_producer},
     {"even", "-", even},
     {"even-threads", "-", even_threads},

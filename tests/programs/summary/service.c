@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +34,12 @@ __attribute__((noinline)) static void check_config(void)
         sink += stat("/usr/bin", &(struct stat){0});
 }
 
+__attribute__((noinline)) static void back_off(const char *how)
+{
+    sink +=
+        *how == 'p' ? poll(NULL, 0, 30) : select(0, NULL, NULL, NULL, &(struct timeval){0, 30000});
+}
+
 int main(int count, char **words)
 {
     pthread_create(&(pthread_t){0}, NULL, write_reports, NULL);
@@ -41,6 +48,8 @@ int main(int count, char **words)
     for (;;) {
         if (count > 1 && strcmp(words[1], "files") == 0)
             check_config();
+        else if (count > 1 && strcmp(words[1], "busy") != 0)
+            back_off(words[1]);
         else if (count > 1)
             make_thumbnail();
         else

@@ -70,13 +70,13 @@ static void write_wait(const struct found_wait *found)
         !pikes_gate_open(options.waits, 0, 0))
         return;
     const struct pk_timed_call *call = found->reason == PK_WAIT_BLOCKED ? found->call : NULL;
+    const char *call_name = call ? pk_signature_numbered(call->number)->name : "";
     struct pk_cpu_past_wait wait = {
         .duration_ns = (uint64_t)found->duration,
         .reason = found->reason,
         .ago_ns = (uint64_t)found->ago,
         .tid = (uint32_t)found->tid,
-        .futex = call && call->number == SYS_futex ? (uint64_t)call->argument : 0};
-    const char *call_name = call ? pk_signature_numbered(call->number)->name : "";
+        .futex = call ? pk_waited_on(call_name, (uint64_t)call->argument) : 0};
     size_t call_size = strlen(call_name) + 1, thread_size = strlen(found->thread) + 1;
     struct pikes_write write;
     for (unsigned char *to =

@@ -78,7 +78,7 @@ static size_t fill_payload(const struct cpu_event *event, union payload *out)
     case PK_CPU_WAIT:
         out->wait = (struct pk_cpu_wait){.duration_ns = event->nanoseconds,
                                          .reason = event->detail,
-                                         .futex = strcmp(call, "futex") == 0 ? event->argument : 0};
+                                         .futex = pk_waited_on(call, event->argument)};
         *stpncpy(out->call, call, sizeof out->call - 1) = 0;
         return sizeof out->wait + strlen(out->call) + 1;
     default:

@@ -15,6 +15,7 @@ enum {
     LEAST_REGIONS = 8,
     SLOW_TIMES_MEDIAN = 4,
     LEAST_SLOW_NS = NS_PER_MS,
+    LEAST_LONE_NS = 100 * NS_PER_MS, /* for a name with too few regions to compare */
     LEAST_CAUSE_NS = 20 * NS_PER_MS,
     MOST_SLOW = 4096, /* of one name */
     MOST_NAMES = 4,   /* that are looked into */
@@ -122,10 +123,12 @@ static pk_error *follow(void *state, const struct activity *activity, int64_t st
 /* The limit is a round number of microseconds, so that --inside can name the same regions. */
 static pk_error *choose_slow(const struct slow_regions *regions, struct named_regions *named)
 {
-    if (named->count < LEAST_REGIONS || !named->longest.count)
+    if (!named->longest.count)
         return NULL;
-    named->median = distribution_percentile(named->durations, 50).nearest;
-    double least = MAX(SLOW_TIMES_MEDIAN * named->median, LEAST_SLOW_NS);
+    bool has_usual = named->count >= LEAST_REGIONS;
+    named->median = has_usual ? distribution_percentile(named->durations, 50).nearest : 0;
+    double least =
+        has_usual ? MAX(SLOW_TIMES_MEDIAN * named->median, LEAST_SLOW_NS) : LEAST_LONE_NS - 1;
     if (named->longest.count == MOST_SLOW)
         least = MAX(least, (double)named->longest.items[0].key);
     int64_t unit = 1;
@@ -260,12 +263,20 @@ static pk_error *tell(struct summary *summary, struct slow_regions *regions,
     AUTO_BUFFER struct buffer text = {0};
     char words[4][QUANTITY_TEXT_SIZE];
     double share = MIN(cause->time / named->slow_time, 1);
-    buffer_printf(&text, "%s of %s %s regions %s over %s%s, where the median is %s, and %s ",
-                  format_count(count, words[0]), format_count(named->count, words[1]), named->name,
-                  count == 1 ? "takes" : "take",
-                  format_duration((double)named->least_slow, words[2]),
-                  named->was_preempted ? " apart from waits for a processor" : "",
-                  format_duration(named->median, words[3]), count == 1 ? "spends" : "spend");
+    bool is_lone = named->count < LEAST_REGIONS;
+    if (named->count == 1)
+        buffer_printf(&text, "the only %s region", named->name);
+    else
+        buffer_printf(&text, "%s of %s %s regions", format_count(count, words[0]),
+                      format_count(named->count, words[1]), named->name);
+    bool is_exact = is_lone && count == 1;
+    buffer_printf(
+        &text, " %s %s%s%s, ", count == 1 ? "takes" : "take", is_exact ? "" : "over ",
+        format_duration(is_exact ? named->slow_time : (double)named->least_slow, words[2]),
+        named->was_preempted ? " apart from waits for a processor" : "");
+    if (!is_lone)
+        buffer_printf(&text, "where the median is %s, ", format_duration(named->median, words[3]));
+    buffer_append_string(&text, count == 1 ? "and spends " : "and spend ");
     append_percent(&text, share);
     buffer_append_string(&text, " of that time");
     struct cause_names names;
@@ -278,12 +289,14 @@ static pk_error *tell(struct summary *summary, struct slow_regions *regions,
     sentence.weight =
         named->slow_time >= SERIOUS_PART * named->time ? SERIOUS_WEIGHT : NOTABLE_WEIGHT;
     sentence.explains_others = true;
+    sentence.is_last_resort = is_lone;
     sentence.more.focus = NULL;
     TRY(name_slow_ones(summary, named, &sentence.more.inside));
     /* Regions within each other have one cause. */
     for (size_t i = 0; i < summary->sentences.count; i++) {
         const struct sentence *other = &summary->sentences.items[i];
-        if (other->more.inside && other->frame->function == sentence.frame->function)
+        if (other->more.inside && other->is_last_resort <= is_lone &&
+            other->frame->function == sentence.frame->function)
             return NULL;
     }
     return summary_add(summary, sentence, &text);
@@ -293,7 +306,7 @@ static int compare_slow_times(const void *left, const void *right)
 {
     const struct named_regions *a = *(struct named_regions *const *)left,
                                *b = *(struct named_regions *const *)right;
-    return COMPARE(b->slow_time, a->slow_time) ?: strcmp(a->name, b->name);
+    return COMPARE(a->count < LEAST_REGIONS, b->count < LEAST_REGIONS) ?: COMPARE(b->slow_time, a->slow_time) ?: strcmp(a->name, b->name);
 }
 
 static pk_error *conclude(struct summary *summary, void *state)

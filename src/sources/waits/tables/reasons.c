@@ -127,7 +127,8 @@ static enum wait_class class_of(struct activity *activity, const struct blocking
         return FOR_LOCK;
     if (2 * blocking->woken_time > activity->time)
         return class;
-    if (class == FOR_EVENT && passes_through(activity, sleeps))
+    if (class == FOR_EVENT &&
+        (2 * blocking->sleep_time > activity->time || passes_through(activity, sleeps)))
         return FOR_TIME;
     bool is_like_disk =
         activity->count >= MANY_READS && activity->time < (double)activity->count * READ_OF_DISK_NS;

@@ -6,6 +6,7 @@
 /* What the rows say of one blocked activity. */
 struct blocking {
     bool is_lock;
+    double sleep_time; /* in the waits that only time could end */
     double woken_time; /* in the waits that a recorded thread ended */
     uint64_t waker;    /* the one that ended most of it, as its pid << 32 | its tid; or 0 */
     double waker_time;

@@ -159,7 +159,10 @@ static pk_error *fill_row(struct wait_rows *rows, const struct event *event,
     struct wait_place place;
     TRY(wait_place_of(&rows->places, event->stack, &place));
     row[WAIT_CALLER].text = place.function;
-    row[WAIT_LOCK].number = wait->futex && place.is_lock ? (int64_t)wait->futex : NO_NUMBER;
+    row[WAIT_IS_SLEEP].number =
+        wait->futex == PK_POLLS_NOTHING || (wait->call && strstr(wait->call, "nanosleep"));
+    row[WAIT_LOCK].number =
+        wait->futex > PK_POLLS_NOTHING && place.is_lock ? (int64_t)wait->futex : NO_NUMBER;
     row[WAIT_WAKER_PID].number = row[WAIT_WAKER_TID].number = row[WAIT_READY].number = NO_NUMBER;
     return NULL;
 }

@@ -14,6 +14,7 @@ enum {
     WAIT_CALL,
     WAIT_CALLER,
     WAIT_LOCK,
+    WAIT_IS_SLEEP,
     WAIT_WAKER,
     WAIT_WAKER_PID,
     WAIT_WAKER_TID,

@@ -13,6 +13,7 @@ enum {
     REASON,
     CALL,
     LOCK,
+    IS_SLEEP,
     WAKER_PID,
     WAKER_TID,
     WAKER_STACK,
@@ -84,6 +85,7 @@ static pk_error *take(struct summary *summary, void *state, const union cell *ro
     TRY_ALLOC(ARRAY_RESERVE(&waiting->blockings, activity->index + 1));
     struct blocking *blocking = &waiting->blockings.items[activity->index];
     blocking->is_lock |= values[LOCK].number != NO_NUMBER;
+    blocking->sleep_time += values[IS_SLEEP].number ? time : 0;
     if (values[WAKER_TID].number == NO_NUMBER)
         return NULL;
     uint64_t waker = values[WAKER_PID].bits << 32 | (uint32_t)values[WAKER_TID].bits;
@@ -337,6 +339,7 @@ const struct summary_rule rule_waiting = {
     .columns = {[REASON] = "reason",
                 [CALL] = "call",
                 [LOCK] = "lock",
+                [IS_SLEEP] = "is_sleep",
                 [WAKER_PID] = "waker_pid",
                 [WAKER_TID] = "waker_tid",
                 [WAKER_STACK] = "waker_stack",

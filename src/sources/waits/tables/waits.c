@@ -27,6 +27,8 @@ static const struct table_column columns[] = {
     {"call", CELL_TEXT, WAIT_CALL, "the system call that blocked"},
     {"caller", CELL_TEXT, WAIT_CALLER, "the program's own function that waited"},
     {"lock", CELL_ADDRESS, WAIT_LOCK, "the address of the lock that it waited for"},
+    {"is_sleep", CELL_INTEGER, WAIT_IS_SLEEP,
+     "1 for a sleep, or a poll or select of no descriptors"},
     {"waker", CELL_TEXT, WAIT_WAKER, "the name of the thread that woke it, or [interrupt]"},
     {"waker_pid", CELL_INTEGER, WAIT_WAKER_PID, "that thread's process"},
     {"waker_tid", CELL_INTEGER, WAIT_WAKER_TID, "that thread's id"},
