@@ -50,12 +50,13 @@ def measure_call(folder: Path, report: Report) -> None:
         lambda: nanoseconds(500_000, PIKES, "record", "--syscalls", "-o", folder / "t.pikes", "--"),
         lambda: nanoseconds(2000, *strace) if os.geteuid() else nanoseconds(200_000, *perf),
     )
-    traced = nanoseconds(5000, *strace)
+    traced = theirs.median if os.geteuid() else nanoseconds(5000, *strace)
     added, their_added = ours.median - alone.median, theirs.median - alone.median
+    perfs = "" if os.geteuid() else f"perf without stacks {their_added:.0f} ns; "
     report.row(
         f"Time added to a read of {alone.median:.0f} ns, with its stack",
         f"{added:.0f} ns",
-        f"perf without stacks {their_added:.0f} ns; strace {traced - alone.median:.0f} ns",
+        f"{perfs}strace {traced - alone.median:.0f} ns",
         added / their_added,
         at_most=0.25,
     )
