@@ -43,6 +43,13 @@ def test_each_function_has_its_share(sampler, monkeypatch):
     assert milliseconds("waits", 'thread == "sleeper" && stack ~ "*never_woken*"') > total / 2
 
 
+def test_the_stubs_of_patches_do_not_pass_for_generated_code():
+    need_perf_events(*ordinary_user())
+    run_profiler(*ordinary_user(), PIKES, "record", "--cpu=8000", "--", program("cpu/forker.c"))
+    assert milliseconds("cpu", 'stack ~ "*fork*"') > 0
+    assert milliseconds("cpu", 'module == "[jit]"') == 0
+
+
 def test_a_static_program_is_sampled_and_its_system_time_has_no_guessed_callers(monkeypatch):
     result = record("perf", monkeypatch, program("cpu/busy.c", "-static"), "kernel")
     assert "statically" not in result.stderr

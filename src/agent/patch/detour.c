@@ -24,6 +24,13 @@ enum {
 
 /* What is left of the last page that was mapped. */
 static uint8_t *room, *room_end;
+static const uint8_t *mappings[8];
+static size_t mapping_count;
+
+const uint8_t *const *pk_stub_mappings(void)
+{
+    return mappings;
+}
 
 void pk_code_put(struct pk_code_buffer *code, const void *bytes, size_t size)
 {
@@ -48,8 +55,11 @@ uint8_t *pk_code_map_near(const uint8_t *code, size_t size)
                                   PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
         if (pk_syscall_failed((long)start))
             return NULL;
-        if (is_near(start, code))
+        if (is_near(start, code)) {
+            if (mapping_count + 1 < COUNT_OF(mappings))
+                mappings[mapping_count++] = start;
             return start;
+        }
         PK_SYSCALL(SYS_munmap, start, size);
     }
     return NULL;

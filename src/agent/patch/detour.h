@@ -46,4 +46,7 @@ bool pk_is_direct_call(uintptr_t return_address, const uint8_t *function);
 /* Reports through pk_agent_unobserved that a module's functions could not be hooked. */
 void pk_detour_tell_failure(const char *source, const struct link_map *module, const char *why);
 
+/* Where the first few mappings for stubs start, up to a NULL. */
+const uint8_t *const *pk_stub_mappings(void);
+
 #pragma GCC visibility pop

@@ -12,6 +12,7 @@ struct perf_region {
     uint64_t origin; /* where the start of the file would be */
     struct perf_image *image;
     struct perf_module *module; /* NULL until an address in it has been seen */
+    bool has_stubs;             /* of pikes' patches, which would pass for generated code */
 };
 
 /* In order, and never overlapping. A zeroed one is empty. */

@@ -84,8 +84,10 @@ static void measure(const char *name, void (*way)(void))
 {
     double used = thread_ms(), start = wall_ms();
     way();
+    /* First, since reading the thread's clock can end its turn, and that wait is not the way's. */
+    double passed = wall_ms() - start;
     used = thread_ms() - used;
-    printf("%s %f %f\n", name, used, wall_ms() - start - used);
+    printf("%s %f %f\n", name, used, passed - used);
 }
 #define MEASURE(way) measure(#way, way)
 

@@ -2,6 +2,7 @@
 #include "sources/cpu/wire/call_log.h"
 
 #include "agent/agent.h"
+#include "agent/patch/detour.h"
 #include "agent/process/forks.h"
 #include "agent/segment.h"
 #include "base/macros.h"
@@ -38,15 +39,9 @@ static void put_frames(struct pk_logged_call *to, pk_stack stack)
     to->is_cut = stack != PK_STACK_NONE;
 }
 
-static void ended(const struct pk_timed_call *call, int64_t end)
+static void log_call(const struct pk_timed_call *call, int64_t end, int64_t stands_for,
+                     pk_stack stack)
 {
-    int64_t duration = end - call->start, stands_for = 0;
-    if (duration < PK_BRIEF_CALL_NS) {
-        if ((brief_ns += MAX(duration - EMPTY_CALL_NS, 0)) < BRIEF_PERIOD_NS)
-            return;
-        brief_ns -= stands_for = BRIEF_PERIOD_NS;
-    }
-    pk_stack stack = pk_timed_call_stack(call);
     own_tid = own_tid ?: (uint32_t)PK_SYSCALL(SYS_gettid);
     struct pk_logged_call *to = &shared->calls[(ADD(&shared->count, 1) - 1) % PK_LOGGED_CALLS];
     /* A fault that a load takes maps the next pages too. */
@@ -62,6 +57,17 @@ static void ended(const struct pk_timed_call *call, int64_t end)
     put_frames(to, stack);
     /* Pairs with the recorder's load. */
     STORE_RELEASE(&to->state, PK_LOGGED_READY);
+}
+
+static void ended(const struct pk_timed_call *call, int64_t end)
+{
+    int64_t duration = end - call->start, stands_for = 0;
+    if (duration < PK_BRIEF_CALL_NS) {
+        if ((brief_ns += MAX(duration - EMPTY_CALL_NS, 0)) < BRIEF_PERIOD_NS)
+            return;
+        brief_ns -= stands_for = BRIEF_PERIOD_NS;
+    }
+    log_call(call, end, stands_for, pk_timed_call_stack(call));
 }
 
 static void note_ids(void)
@@ -88,4 +94,13 @@ static void start(void)
         .ended = ended, .numbers = secure_getenv(PK_RARE_CALLS_VARIABLE) ? rare : NULL});
 }
 
-PK_AGENT(calls) = {"calls", .start = start};
+static void tell_of_stubs(void)
+{
+    for (const uint8_t *const *stubs = pk_stub_mappings(); shared && *stubs; stubs++) {
+        struct pk_timed_call call = {
+            .start = pk_boot_time(), .number = (long)PK_LOGGED_STUBS, .argument = (long)*stubs};
+        log_call(&call, call.start, 0, PK_STACK_NONE);
+    }
+}
+
+PK_AGENT(calls) = {.name = "calls", .start = start, .load = tell_of_stubs};

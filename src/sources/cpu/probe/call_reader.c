@@ -37,7 +37,7 @@ static struct perf_record *make_record(const struct call_reader *reader,
     memcpy(chain + 1, call->frames, count * sizeof *chain);
     /* A time ahead of ours, as from another time namespace, would upset the order of all. */
     int64_t end = LOAD_RELAXED(&call->end), start = LOAD_RELAXED(&call->start);
-    bool is_sound = count && start > 0 && start <= end && end <= clock_now(CLOCK_BOOTTIME);
+    bool is_sound = start > 0 && start <= end && end <= clock_now(CLOCK_BOOTTIME);
     uint64_t registers[] = {call->number, call->argument};
     struct perf_record record = {
         .type = PERF_RECORD_SAMPLE,

@@ -3,6 +3,7 @@
 
 #include "base/timestamp.h"
 #include "record/perf/procfs.h"
+#include "sources/cpu/wire/call_log.h"
 #include "sources/syscalls/wire/signatures.h"
 
 enum {
@@ -68,13 +69,21 @@ int64_t profiler_now(const struct profiler *profiler)
     return clock_now(CLOCK_BOOTTIME) - profiler->clock_offset;
 }
 
+static bool is_in_stub(struct perf_process *process, const perf_stack *stack)
+{
+    const struct perf_region *region =
+        stack->count ? perf_space_find(&process->space, stack->items->address) : NULL;
+    return region && region->has_stubs;
+}
+
 static pk_error *follow_tick(struct profiler *profiler, const struct perf_record *record,
                              struct account *account)
 {
     perf_stack *stack = &profiler->stack;
     TRY(perf_walk_sample(&profiler->walker, account->thread->process, record, NULL, stack));
     bool is_fault = counters_is_fault(&profiler->counters, record);
-    bool is_own = profiler->calls.log && is_in_call_hook(&profiler->calls, stack);
+    bool is_own = profiler->calls.log && (is_in_call_hook(&profiler->calls, stack) ||
+                                          is_in_stub(account->thread->process, stack));
     if (is_own && !is_fault)
         return thread_times_hook(&profiler->times, account, record->time, record->cpu);
     if (profiler->calls.log)
@@ -155,6 +164,13 @@ static pk_error *follow_call(struct profiler *profiler, const struct perf_record
     struct perf_thread *thread = map_get(&profiler->tasks.threads_by_id, MAP_KEY(record->tid));
     if (!thread || !thread->data || thread->process->pid != record->pid)
         return NULL;
+    if (load_u64(record->sample.registers.data) == PK_LOGGED_STUBS) {
+        uint64_t address = load_u64(record->sample.registers.data + sizeof(uint64_t));
+        struct perf_region *region = perf_space_find(&thread->process->space, address);
+        if (region && region->image->kind == MODULE_JIT)
+            region->has_stubs = true;
+        return NULL;
+    }
     TRY(call_walk(&profiler->calls, &profiler->walker, thread->process, record, &profiler->stack));
     if (!profiler->stack.count || !profiler->stack.items[0].module)
         return NULL;

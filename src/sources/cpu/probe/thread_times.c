@@ -6,6 +6,8 @@
 enum {
     LONGEST_SWITCH_NS = 10000,
     LONGEST_COPY_NS = 100 * 1000,
+    /* The hooks around a call take about this long when they have a new stack to unwind. */
+    NEAR_CALL_NS = 50 * 1000,
     MOST_HIDDEN = 1 << 16, /* ticks that wait for a call to end */
     HELD_TICKS = 4,        /* past a sample */
 };
@@ -15,6 +17,7 @@ static void free_stacks(struct account *account)
     ARRAY_DEINIT(&account->shares);
     ARRAY_DEINIT(&account->hidden);
     ARRAY_DEINIT(&account->sampled);
+    ARRAY_DEINIT(&account->called);
     ARRAY_DEINIT(&account->leaving);
     ARRAY_DEINIT(&account->reread);
     for (size_t i = 0; i < account->held.count; i++)
@@ -178,6 +181,9 @@ static pk_error *end_wait(struct thread_times *times, struct account *account, i
     bool was_reread = account->reread.count && account->reread_at <= time;
     const perf_stack *stack = was_reread ? &account->reread : &account->leaving;
     if (!stack->count && account->reason == PK_WAIT_PREEMPTED &&
+        account->ran_since_call <= NEAR_CALL_NS && account->sampled_at < account->calls_until)
+        stack = &account->called;
+    if (!stack->count && account->reason == PK_WAIT_PREEMPTED &&
         account->since - account->sampled_at <= 2 * times->period)
         stack = &account->sampled;
     if (!stack->count) {
@@ -255,6 +261,7 @@ pk_error *thread_times_wait(struct thread_times *times, struct account *account,
         time = account->leaving_at;
     }
     TRY(count_running(times, account, time, false));
+    account->ran_since_call += MAX(time - MAX(account->resumed_at, account->calls_until), 0);
     account->state = ACCOUNT_WAITING;
     account->since = time;
     account->cpu = cpu;
@@ -350,8 +357,13 @@ pk_error *thread_times_call(struct thread_times *times, struct account *account,
         struct held_wait *wait = &account->held.items[count];
         if (wait->event.time > call.end)
             break;
-        if (wait->event.time < call.start)
+        if (wait->event.time < call.start) {
+            int64_t lead = call.start - wait->event.time - (int64_t)wait->event.nanoseconds;
+            if (wait->event.detail == PK_WAIT_PREEMPTED && lead <= NEAR_CALL_NS &&
+                !is_whole(&wait->stack))
+                TRY(perf_stack_copy(&wait->stack, stack));
             continue;
+        }
         running -= (int64_t)wait->event.nanoseconds;
         if (times->wants_waits && wait->event.detail == PK_WAIT_BLOCKED) {
             wait->event.call = pk_signature_numbered(call.number)->name;
@@ -362,6 +374,8 @@ pk_error *thread_times_call(struct thread_times *times, struct account *account,
     }
     TRY(release_waits(times, account, count));
     account->calls_until = MAX(account->calls_until, call.end);
+    account->ran_since_call = 0;
+    TRY(perf_stack_copy(&account->called, stack));
     return times->period ? earn_credits(times, account, call.brief_ns ?: MAX(running, 0), stack)
                          : NULL;
 }

@@ -66,6 +66,8 @@ struct account {
 
     ARRAY(struct held_wait) held; /* that have ended, and whose call may yet be told */
     int64_t calls_until;          /* the end of the last call that was told */
+    perf_stack called;            /* its stack */
+    int64_t ran_since_call;       /* up to the start of the last wait */
     int64_t in_calls;             /* running time in calls, until it makes a credit */
     /* A ring of the stacks of calls that have each earned a hidden tick. */
     perf_stack credits[MOST_CREDITS];

@@ -20,6 +20,9 @@ enum pk_logged_state {
     PK_LOGGED_READY,
 };
 
+/* As a call's number: its argument is the address of a page that has the stubs of patches. */
+#define PK_LOGGED_STUBS UINT64_MAX
+
 struct pk_logged_call {
     uint8_t state;
     uint8_t is_cut;
