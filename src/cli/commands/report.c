@@ -10,6 +10,7 @@
 #include "cli/core/recording.h"
 #include "cli/core/report_file.h"
 #include "cli/core/row_input.h"
+#include "output/growth.h"
 #include "sources/source.h"
 
 #include <stdio.h>
@@ -29,12 +30,14 @@ struct reading {
     ARRAY(const char *) filters;
     struct sections sections;
     struct judging judging;
+    struct growth growth;
 };
 
 static void reading_deinit(struct reading *reading)
 {
     judging_deinit(&reading->judging);
     sections_deinit(&reading->sections);
+    growth_deinit(&reading->growth);
     presets_deinit(&reading->presets);
     ARRAY_DEINIT(&reading->filters);
     for (size_t side = 0; side < 2; side++) {
@@ -87,6 +90,10 @@ static pk_error *read_request(struct reading *reading, const struct arguments *a
     }
     for (size_t position = 0; (text = arguments_next(arguments, "where", &position));)
         TRY_ALLOC(ARRAY_PUSH(&reading->filters, text));
+    for (size_t position = 0; (text = arguments_next(arguments, "max-growth", &position));)
+        TRY(growth_add_bound(&reading->growth, text));
+    if (reading->growth.bounds.count && (!request->has_base || arguments_has(arguments, "inside")))
+        return error_usage("--max-growth needs --diff BASE, and takes no --inside");
     request->filters = reading->filters.items;
     request->filter_count = reading->filters.count;
     return NULL;
@@ -168,7 +175,43 @@ static pk_error *read_side(struct reading *reading, enum side side)
         console_warning("--from is after the end of the trace, which lasts %s",
                         format_duration((double)totals.end - (double)totals.start,
                                         (char[QUANTITY_TEXT_SIZE]){0}));
+    struct row_selection selection = {
+        .range = range, .filters = reading->filters.items, .filter_count = reading->filters.count};
+    TRY(growth_watch(&reading->growth, side, &reading->sections.scans[side], input_reader(input),
+                     &selection));
     return sections_scan(&reading->sections, side, input_reader(input), range);
+}
+
+static pk_error *add_growth(struct buffer *out, struct growth *growth, const char *format)
+{
+    if (!growth->bounds.count)
+        return NULL;
+    TRY(growth_judge(growth));
+    if (strcmp(format, "json") == 0) {
+        struct json json = json_reopen(out);
+        growth_put(&json, "bounds", growth);
+        end_document(&json);
+    } else if (strcmp(format, "text") == 0) {
+        buffer_append_byte(out, '\n');
+        growth_append_lines(out, growth);
+    } else {
+        AUTO_BUFFER struct buffer lines = {0};
+        growth_append_lines(&lines, growth);
+        console_notes(buffer_string(&lines));
+    }
+    return NULL;
+}
+
+/* A bound that compared nothing is no pass. */
+static int status_of(const struct reading *reading, const struct arguments *arguments)
+{
+    int status =
+        growth_is_proven(&reading->growth) ? EXIT_DEFECT : judging_status(&reading->judging);
+    for (size_t i = 0; i < reading->growth.bounds.count && !status; i++) {
+        if (!reading->growth.bounds.items[i].compared && !arguments_has(arguments, "keep-status"))
+            return EXIT_UNCHECKED;
+    }
+    return status;
 }
 
 static pk_error *read_and_print(struct reading *reading, const struct arguments *arguments, int fd,
@@ -199,6 +242,7 @@ static pk_error *read_and_print(struct reading *reading, const struct arguments 
     TRY(judging_run_aside(&reading->judging, reading->inputs[SIDE_NEW]));
     printing.arguments = &reading->arguments[SIDE_NEW];
     TRY(report_print(out, &reading->sections, &printing));
+    TRY(add_growth(out, &reading->growth, printing.format));
     /* The first screen is about all that the trace holds. A view has only what was asked for. */
     if (reading->sections.is_overview || strcmp(printing.format, "json") == 0)
         judging_complete_report(&reading->judging, out);
@@ -221,7 +265,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     else
         TRY(read_and_print(&reading, arguments, file.fd, &out));
     if (reading.judging.input)
-        *status = judging_status(&reading.judging);
+        *status = status_of(&reading, arguments);
     TRY(buffer_check(&out));
     TRY(report_file_begin(&file));
     TRY(report_file_write(&file, &out));
@@ -247,6 +291,9 @@ static const struct option_spec options[] = {
     {"inside", 0, "EXPR",
      "only what happened in the regions that match, on their threads, such as 'duration > 50ms'"},
     {"diff", 0, "BASE", "show the change from this trace"},
+    {"max-growth", 0, "BOUND",
+     "with --diff, exit with 3 if a figure grew past this, beyond noise: share[:FUNCTION]=POINTS, "
+     "or for regions p99[:NAME]=20% or 5ms; may be repeated"},
     {"limit", 0, "N", "at most so many groups under each group; 0 for all"},
     {"min", 0, "PERCENT", "leave out smaller groups; 0 for all"},
     {"flat", 0, NULL, "in text, a line for each whole key instead of nested groups"},
