@@ -2,25 +2,12 @@
 #include "base/staged_file.h"
 #include "output/event_text.h"
 #include "output/formats/export.h"
+#include "output/formats/perfetto_levels.h"
 #include "output/formats/perfetto_samples.h"
 #include "output/stack_keys.h"
 #include "query/table/columns.h"
 #include "schema/decode.h"
 #include "trace/samples.h"
-
-/* Fields of TrackEvent, and its types. */
-enum {
-    EVENT_ANNOTATION = 4,
-    EVENT_TYPE = 9,
-    EVENT_TRACK = 11,
-    EVENT_CATEGORY = 22,
-    EVENT_NAME = 23,
-    EVENT_COUNTER_VALUE = 30,
-    SLICE_BEGIN = 1,
-    SLICE_END = 2,
-    INSTANT = 3,
-    COUNTER = 4,
-};
 
 /* Fields of DebugAnnotation. */
 enum {
@@ -52,7 +39,10 @@ struct part {
     struct document *document;
     const struct table *table;
     const struct table_column *label;  /* a slice's name, or a sample's context; or NULL */
-    const struct table_column *weight; /* of a sample */
+    const struct table_column *weight; /* of a sample, or the amount that a row holds */
+    const struct table_column *count;  /* of the things that a row stands for; or NULL */
+    struct levels levels;
+    struct part *next;
 };
 
 static const char *label_of(const struct part *part, const union cell *row)
@@ -71,12 +61,15 @@ struct document {
     struct decoded decoded;
     struct stack_keys keys;
     struct buffer scratch;
+    struct part *parts;
     struct pair_map lanes; /* the first, by thread's track and table */
     struct arena arena;
 };
 
 static void document_deinit(struct document *document)
 {
+    for (struct part *part = document->parts; part; part = part->next)
+        levels_deinit(&part->levels);
     scan_deinit(&document->scan);
     staged_file_deinit(&document->file);
     packets_deinit(&document->packets);
@@ -143,24 +136,41 @@ static pk_error *append_details(struct document *document, const union cell *row
     return buffer_check(&document->scratch);
 }
 
-/* A wait's call and its waker, as notes that are named after their columns. */
-static void append_waker(struct buffer *out, const struct table *table, const union cell *row)
+static void append_column(struct buffer *out, const struct table_column *column,
+                          const union cell *row)
 {
-    const struct track_wakers *wakers = table->tracks->wakers;
-    const char *names[] = {wakers->call, wakers->waker, wakers->waker_tid, wakers->waker_function,
-                           wakers->ready};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const struct table_column *column = columns_find(table->columns, names[i]);
-        union cell cell = column_read(column, row);
-        if (column->type == CELL_TEXT && cell.text) {
-            append_text_note(out, names[i], bytes_of_string(cell.text));
-        } else if (column->type != CELL_TEXT && cell.number != NO_NUMBER) {
-            size_t start = protobuf_begin(out, EVENT_ANNOTATION);
-            protobuf_string(out, NOTE_NAME, names[i]);
-            protobuf_number(out, NOTE_SIGNED, cell.bits);
-            protobuf_end(out, start);
-        }
+    union cell cell = column_read(column, row);
+    if (column->type == CELL_TEXT && cell.text) {
+        append_text_note(out, column->name, bytes_of_string(cell.text));
+    } else if (column->type <= CELL_TIME && cell.number != NO_NUMBER) {
+        size_t start = protobuf_begin(out, EVENT_ANNOTATION);
+        protobuf_string(out, NOTE_NAME, column->name);
+        protobuf_number(out, column->type == CELL_ADDRESS ? NOTE_POINTER : NOTE_SIGNED, cell.bits);
+        protobuf_end(out, start);
     }
+}
+
+/* As notes: of a wait, its call and its waker; of other rows, all that the name and times omit. */
+static void append_columns(const struct part *part, unsigned type, const union cell *row)
+{
+    struct buffer *out = &part->document->packets.out;
+    const struct table *table = part->table;
+    const struct track_wakers *wakers = table->tracks->wakers;
+    if (wakers) {
+        const char *names[] = {wakers->call, wakers->waker, wakers->waker_tid,
+                               wakers->waker_function, wakers->ready};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            append_column(out, columns_find(table->columns, names[i]), row);
+        return;
+    }
+    for (const struct table_column *column = table->columns; column && column->name; column++) {
+        if (column != part->label)
+            append_column(out, column, row);
+    }
+    static const struct table_column duration = {
+        .name = "duration", .type = CELL_DURATION, .cell = ROW_DURATION};
+    if (type == INSTANT && table->span != SPAN_INSTANT)
+        append_column(out, &duration, row);
 }
 
 /* The end of a slice has no name and no details. */
@@ -177,8 +187,7 @@ static pk_error *append_event(const struct part *part, uint64_t track, unsigned 
     if (type != SLICE_END) {
         protobuf_string(out, EVENT_NAME, name);
         TRY(append_details(document, row, event));
-        if (part->table->tracks->wakers)
-            append_waker(out, part->table, row);
+        append_columns(part, type, row);
     }
     protobuf_end(out, start);
     protobuf_end(out, packet);
@@ -287,15 +296,21 @@ static pk_error *take_levels(struct row_consumer *consumer, const union cell *ro
     for (const struct table_column *column = part->table->columns; column->name; column++) {
         if (column->type != CELL_BYTES || row[column->cell].number == NO_NUMBER)
             continue;
-        uint64_t track = packets_counter_track(packets, row, column->name);
-        size_t packet = packets_begin(packets, row[ROW_TIME].number);
-        size_t start = protobuf_begin(&packets->out, PACKET_TRACK_EVENT);
-        protobuf_number(&packets->out, EVENT_TYPE, COUNTER);
-        protobuf_number(&packets->out, EVENT_TRACK, track);
-        protobuf_number(&packets->out, EVENT_COUNTER_VALUE, row[column->cell].bits);
-        protobuf_end(&packets->out, start);
-        protobuf_end(&packets->out, packet);
+        packets_count(packets, packets_counter_track(packets, row, column->name),
+                      row[ROW_TIME].number, row[column->cell].bits);
     }
+    return staged_file_drain_if_full(&part->document->file, &packets->out);
+}
+
+static pk_error *take_held(struct row_consumer *consumer, const union cell *row,
+                           const struct event *event)
+{
+    (void)event;
+    struct part *part = CONTAINER_OF(consumer, struct part, consumer);
+    struct packets *packets = &part->document->packets;
+    TRY(levels_add(&part->levels, packets, part->table->tracks->label, row,
+                   MAX(row[part->weight->cell].number, 0),
+                   part->count ? MAX(column_read(part->count, row).number, 0) : 1));
     return staged_file_drain_if_full(&part->document->file, &packets->out);
 }
 
@@ -305,11 +320,19 @@ static const struct row_consumer consumers[] = {
     [TRACK_SLICES] = {take_slice},   [TRACK_MARKS] = {take_instant},
 };
 
-/* The rows of another level would have to be added up first. */
 static bool can_take(const struct table *table)
 {
-    return table->tracks && consumers[table->tracks->kind].take &&
-           (table->tracks->kind != TRACK_LEVEL || table->is_per_process);
+    return table->tracks != NULL;
+}
+
+static const struct table_column *count_column(const struct table *table)
+{
+    for (const struct table_aggregate *one = table->aggregates; table->sums_its_count && one->name;
+         one++) {
+        if (strcmp(one->name, "count") == 0)
+            return columns_find(table->columns, one->column);
+    }
+    return NULL;
 }
 
 static pk_error *refuse(const struct table *refused)
@@ -337,7 +360,12 @@ static pk_error *add_table(void *context, const struct table *table)
                           .document = document,
                           .table = table,
                           .label = detail ? columns_find(table->columns, detail) : NULL,
-                          .weight = amount ? columns_find(table->columns, amount) : NULL};
+                          .weight = amount ? columns_find(table->columns, amount) : NULL,
+                          .count = count_column(table),
+                          .next = document->parts};
+    document->parts = part;
+    if (table->tracks->kind == TRACK_LEVEL && !table->is_per_process)
+        part->consumer.take = take_held;
     return scan_add_consumer(&document->scan, table, &document->job->selection, &part->consumer);
 }
 
@@ -349,6 +377,8 @@ static pk_error *export(const struct export_job *job)
     protobuf_end(&document.packets.out, packets_begin(&document.packets, 0));
     TRY(scan_run(&document.scan, job->reader, job->selection.range));
     TRY(held_samples_write(&document.samples, &document.packets, &document.file));
+    for (struct part *part = document.parts; part; part = part->next)
+        TRY(levels_write(&part->levels, &document.packets, part->table->name, &document.file));
     if (!document.packets.track_count)
         export_warn_of_no_rows(job, job->table);
     TRY(staged_file_drain(&document.file, &document.packets.out));

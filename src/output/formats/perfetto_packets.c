@@ -5,6 +5,7 @@
 
 enum {
     TRACE_PACKET = 1,
+    PACKET_CLOCK_SNAPSHOT = 6,
     PACKET_TIMESTAMP = 8,
     PACKET_SEQUENCE_ID = 10,
     PACKET_INTERNED_DATA = 12,
@@ -12,6 +13,15 @@ enum {
     PACKET_TRACK_DESCRIPTOR = 60,
     STATE_CLEARED = 1,
     NEEDS_STATE = 2,
+};
+
+/* Fields of ClockSnapshot and of its Clock, and two clocks. */
+enum {
+    SNAPSHOT_CLOCK = 1,
+    SNAPSHOT_CLOCK_ID = 1,
+    SNAPSHOT_CLOCK_TIME = 2,
+    PROFILES_CLOCK = 4, /* MONOTONIC_COARSE */
+    PACKETS_CLOCK = 6,  /* BOOTTIME */
 };
 
 /* Fields of TrackDescriptor. */
@@ -51,9 +61,41 @@ size_t packets_begin(struct packets *packets, int64_t time)
     protobuf_number(&packets->out, PACKET_SEQUENCE_FLAGS,
                     packets->has_started ? NEEDS_STATE : STATE_CLEARED);
     packets->has_started = true;
+    packets->latest = MAX(packets->latest, time);
     if (time > 0)
         protobuf_number(&packets->out, PACKET_TIMESTAMP, (uint64_t)time);
     return start;
+}
+
+void packets_count(struct packets *packets, uint64_t track, int64_t time, uint64_t value)
+{
+    struct buffer *out = &packets->out;
+    size_t packet = packets_begin(packets, time);
+    size_t start = protobuf_begin(out, PACKET_TRACK_EVENT);
+    protobuf_number(out, EVENT_TYPE, COUNTER);
+    protobuf_number(out, EVENT_TRACK, track);
+    protobuf_number(out, EVENT_COUNTER_VALUE, value);
+    protobuf_end(out, start);
+    protobuf_end(out, packet);
+}
+
+void packets_equate_clocks(struct packets *packets)
+{
+    static const unsigned clocks[] = {PROFILES_CLOCK, PACKETS_CLOCK};
+    struct buffer *out = &packets->out;
+    if (packets->has_clocks)
+        return;
+    packets->has_clocks = true;
+    size_t packet = packets_begin(packets, 0);
+    size_t snapshot = protobuf_begin(out, PACKET_CLOCK_SNAPSHOT);
+    for (size_t i = 0; i < COUNT_OF(clocks); i++) {
+        size_t clock = protobuf_begin(out, SNAPSHOT_CLOCK);
+        protobuf_number(out, SNAPSHOT_CLOCK_ID, clocks[i]);
+        protobuf_number(out, SNAPSHOT_CLOCK_TIME, 1);
+        protobuf_end(out, clock);
+    }
+    protobuf_end(out, snapshot);
+    protobuf_end(out, packet);
 }
 
 /* A process's track if `tid` is NO_NUMBER. It is described again when its name changes. */
