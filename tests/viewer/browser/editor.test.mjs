@@ -83,7 +83,9 @@ test('a new event appears live, and a running program takes a saved message', as
 
   await page.getByRole('link', {name: 'Edit', exact: true}).click();
   const before = await page.locator('.item-list .grid-row').count();
-  await page.getByRole('button', {name: 'Remove event'}).dblclick({delay: 200});
+  // The second click of a double click comes after the list has changed.
+  await press(page, 'Remove event');
+  await page.getByRole('button', {name: 'Remove event'}).dispatchEvent('click', {detail: 2});
   await settled(page);
   assert.equal(await page.locator('.item-list .grid-row').count(), before - 1);
 });

@@ -1,6 +1,6 @@
 // The grid of events and its detail pane, against `pikes dump`.
 import assert from 'node:assert/strict';
-import {corpus, gridText, open, record, serve, settled, test} from './harness.mjs';
+import {corpus, gridText, moveTo, open, record, serve, settled, test} from './harness.mjs';
 import {MARKUP, click, dump, enter, grouped, hello, shoot, shopTrace, shown} from './panels.mjs';
 
 const count = (page) => shown(page, '.count').textContent();
@@ -43,13 +43,11 @@ test('events scroll, filter and follow the selection as dump has them', async ()
   const timeOf = async (number) =>
     (await (await fetch(`${address}api/event?number=${number}`)).json()).time;
   const [from, to] = [await timeOf(3000), await timeOf(9000)];
-  await page.goto(`${address}#${new URLSearchParams({tab: 'events', filter: where, from, to})}`);
-  await settled(page);
+  await moveTo(page, `#${new URLSearchParams({tab: 'events', filter: where, from, to})}`);
   const inRange = dump(trace, '--where', where, '--from', `${from}ns`, '--to', `${to}ns`);
   assert.equal(await count(page), `${inRange.length} of 12,001 events`);
 
-  await page.goto(`${address}#tab=events&hide=${all[0].pid}:${all[0].tid}`);
-  await settled(page);
+  await moveTo(page, `#tab=events&hide=${all[0].pid}:${all[0].tid}`);
   assert.equal(await count(page), '1 of 12,001 events');
 });
 

@@ -1,4 +1,4 @@
-// What the browser tests share: one Chromium, a scratch folder, and ways to run the tool.
+// What the browser tests share: one browser, a scratch folder, and ways to run the tool.
 import assert from 'node:assert/strict';
 import {execFileSync, spawn} from 'node:child_process';
 import {once} from 'node:events';
@@ -21,18 +21,45 @@ for (const name of ['PIKES_SESSION', 'DEBUGINFOD_URLS', '_NT_SYMBOL_PATH']) {
   delete process.env[name];
 }
 
+const IN_FIREFOX = process.env.PIKES_BROWSER === 'firefox';
 const cleanups = [];
 let browser;
 
 function loadPlaywright() {
-  const folder = path.join(ROOT, 'build', 'playwright', '/');
+  const folder = path.join(ROOT, 'build', IN_FIREFOX ? 'firefox' : 'playwright', '/');
   const found = run('find', folder, '-type', 'd', '-name', 'playwright-core').split('\n')[0];
   return createRequire(folder)(found);
 }
 
+/** Its background services and telemetry are off, and it looks up no names. */
+const FIREFOX_SETTINGS = {
+  'app.normandy.enabled': false,
+  'app.update.enabled': false,
+  'browser.region.update.enabled': false,
+  'browser.safebrowsing.malware.enabled': false,
+  'browser.safebrowsing.phishing.enabled': false,
+  'datareporting.healthreport.uploadEnabled': false,
+  'datareporting.policy.dataSubmissionEnabled': false,
+  'dom.events.testing.asyncClipboard': true,
+  'dom.push.connection.enabled': false,
+  'extensions.update.enabled': false,
+  'media.gmp-manager.updateEnabled': false,
+  'network.captive-portal-service.enabled': false,
+  'network.connectivity-service.enabled': false,
+  'network.dns.disabled': true,
+  'network.trr.mode': 5,
+  'services.settings.server': 'data:,#remote-settings-dummy/v1',
+  'toolkit.telemetry.enabled': false,
+  'toolkit.telemetry.unified': false,
+};
+
 export async function launch() {
-  browser = browser || await loadPlaywright().chromium.launch(
-    {executablePath: '/usr/bin/chromium', headless: false, args: ['--headless', '--disable-gpu']});
+  // The channel is Playwright's name for a stock Firefox, which it drives by WebDriver BiDi.
+  browser = browser || await (IN_FIREFOX ?
+    loadPlaywright().firefox.launch({channel: 'moz-firefox', executablePath: '/usr/bin/firefox-esr',
+      firefoxUserPrefs: FIREFOX_SETTINGS, env: {...process.env, HOME: SCRATCH}}) :
+    loadPlaywright().chromium.launch({executablePath: '/usr/bin/chromium', headless: false,
+      args: ['--headless', '--disable-gpu']}));
   return browser;
 }
 
@@ -136,7 +163,7 @@ export function settled(page) {
 /** A page of 1280×720. The test fails if it throws, or breaks the content security policy. */
 export async function newPage(options = {}) {
   const context = await (await launch()).newContext(
-    {viewport: {width: 1280, height: 720}, ...options});
+    {viewport: {width: 1280, height: 720}, ...options, ...IN_FIREFOX && {permissions: []}});
   // A loaded machine is slow, but no test waits for a time.
   context.setDefaultTimeout(100e3);
   const page = await context.newPage();
@@ -150,6 +177,17 @@ export async function newPage(options = {}) {
     assert.deepEqual(problems, []);
   });
   return page;
+}
+
+/** Changes the address after its #, or goes back, and waits until the page has followed. */
+export async function moveTo(page, hash) {
+  await page.evaluate((wanted) => new Promise((resolve) => {
+    addEventListener('popstate', () => resolve(), {once: true});
+    if (wanted === 'back') history.back();
+    else if (location.hash === wanted) resolve();
+    else location.hash = wanted;
+  }), hash);
+  await settled(page);
 }
 
 export async function open(address, options = {}) {

@@ -4,7 +4,7 @@ import {spawn, spawnSync} from 'node:child_process';
 import {once} from 'node:events';
 import fs from 'node:fs';
 import {
-  PIKES, SCRATCH, afterTest, build, gridText, open, pikes, record, run, serve, settled, test,
+  PIKES, SCRATCH, afterTest, build, gridText, moveTo, open, pikes, record, run, serve, test,
 } from './harness.mjs';
 import {
   click, dump, enter, grouped, json, refsTrace, shoot, shop, shopTrace, shown,
@@ -17,8 +17,7 @@ const labels = async (page, selector) => (await gridText(page, selector)).map(([
 const repeated = (count, lineOf) => Array.from({length: count}, (_, at) => lineOf(at)).join('\n');
 
 async function go(page, state) {
-  await page.goto(`${page.url().split('#')[0]}#${new URLSearchParams(state)}`);
-  await settled(page);
+  await moveTo(page, `#${new URLSearchParams(state)}`);
 }
 
 function write(name, text) {

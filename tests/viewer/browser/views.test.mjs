@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import {
-  ROOT, SCRATCH, build, corpus, gridText, open, pikes, record, report, serve, settled, test,
+  ROOT, SCRATCH, build, corpus, gridText, moveTo, open, pikes, record, report, serve, settled, test,
 } from './harness.mjs';
 
 const count = (number) => number.toLocaleString('en-US');
@@ -76,8 +76,7 @@ test('threads over time, hide the rest, inclusive, then exclusive', async () => 
     report(...selection, '--view=exclusive', '--where=module == "mscorlib.dll"').rows;
   assert.ok((await gridText(page)).some(([label, samples]) =>
     label === hottest.function && samples === count(hottest.count)));
-  await page.goBack();
-  await settled(page);
+  await moveTo(page, 'back');
   assert.deepEqual(await gridText(page), rows);
 });
 

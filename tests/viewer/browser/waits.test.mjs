@@ -1,6 +1,6 @@
 // The timeline shows single waits, and leads from each to its waker.
 import assert from 'node:assert/strict';
-import {build, open, pikes, record, serve, settled, test} from './harness.mjs';
+import {build, moveTo, open, pikes, record, serve, settled, test} from './harness.mjs';
 import {shoot} from './panels.mjs';
 
 test('a wait on the timeline leads along the chain of its wakers', async () => {
@@ -40,8 +40,7 @@ test('a wait on the timeline leads along the chain of its wakers', async () => {
   await follow();
   assert.match(await marked.textContent(), /^holder/);
   assert.doesNotMatch(await pointAt(laneOf('holder'), 'from sleep_with_lock'), /Click/);
-  await page.goBack();
-  await settled(page);
+  await moveTo(page, 'back');
   assert.match(await marked.textContent(), /^server/);
 });
 
