@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import pikes, run
+from harness import pikes, program, run
 from junitparser import Error, Failure, JUnitXml, Skipped
 from shop import CHECKS, MOVED, build_shop, judge
 
@@ -18,9 +18,9 @@ def shop(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a <shop> & é")
     (folder / ".git").mkdir()
     (folder / "build").mkdir()
-    program = build_shop(folder)
-    pikes("record", *EVERY_SOURCE, "-o", folder / "all.pikes", "--", program)
-    return program
+    built = build_shop(folder)
+    pikes("record", *EVERY_SOURCE, "-o", folder / "all.pikes", "--", built)
+    return built
 
 
 def sarif(*words, status=3, **options):
@@ -129,3 +129,10 @@ def test_a_defect_that_many_tests_reach_is_one_entry(shop):
     assert text.count("definitely lost\n") + text.count("definitely lost,") == 2
     assert "900 bytes in 9 blocks definitely lost" in text and "8 other stacks" in text
     assert [one["occurrenceCount"] for one in sarif("leaks")["results"]] == [9, 9, 9]
+
+
+def test_a_killed_process_has_its_command():
+    app = program("verdicts.c", "-O0")
+    for command, status in ([app, "kill"], 137), (["sh", "-c", f"{app} kill; true"], 4):
+        processes = judge("leaks", "--", *command, status=status)["processes"]
+        assert f"{app} kill" in [one["command"] for one in processes]

@@ -122,7 +122,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
     TRY(read_report(&judging, &running, input));
     TRY(judging_report(&judging, &file, status));
     if (*status != EXIT_DEFECT &&
-        (!report->sites.count ||
+        (!report->sites.count || judging.baseline.is_given ||
          !leaks_layout_shows(report->layout, report->sites.items[0].verdict)))
         input_accept_unnamed_frames(input);
     if (!running.pid)

@@ -5,6 +5,8 @@
 #include "query/verdict/verdict.h"
 #include "sources/heap/tables/frames.h"
 
+#include <signal.h>
+
 const char *const verdict_names[PK_VERDICTS] = {"definite", "indirect", "possible", "reachable",
                                                 "unsorted"};
 
@@ -239,6 +241,21 @@ static void deinit(void *state)
     buffer_deinit(&report->key);
 }
 
+/* A scan repeats the command of its process, but a killed one's is only where it started. */
+static bool has_killed_process(const struct reader *reader)
+{
+    for (size_t i = 0; i < reader_trace_count(reader); i++) {
+        const struct trace_summary *trace = reader_trace(reader, i);
+        for (size_t k = 0; k < trace->note_count; k++) {
+            const struct trace_note *note = &trace->notes[k];
+            if ((note->kind == NOTE_KILLED || note->kind == NOTE_CHILD_KILLED) &&
+                note->number == SIGKILL)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* The recorder's scans are enough, unless the question is about a moment at which it made none. */
 static pk_error *begin(void *state, const struct reader *reader, struct check_scope scope)
 {
@@ -260,9 +277,10 @@ static pk_error *begin(void *state, const struct reader *reader, struct check_sc
     live->replays = report->is_growth || ends_early ||
                     (!scope.pid && !live_blocks_find_scans(reader, &report->spans));
     uint64_t last = (uint64_t)live->last;
-    if (live->replays || scope.pid)
+    bool reads_all = live->replays || (!scope.pid && has_killed_process(reader));
+    if (reads_all || scope.pid)
         TRY_ALLOC(ranges_add(&report->spans,
-                             (struct range){.start = live->replays ? 0 : last, .end = last + 1}));
+                             (struct range){.start = reads_all ? 0 : last, .end = last + 1}));
     return NULL;
 }
 
