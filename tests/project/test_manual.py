@@ -222,6 +222,13 @@ def test_windows_traces():
         shell(convert)
 
 
+def test_event_logs():
+    Path("System.evtx").symlink_to(corpus("evtx/system.evtx"))
+    Path("providers").symlink_to(corpus("manifests"))
+    with follow("event-logs.md"):
+        assert "Installed" in shell(*blocks("event-logs.md"))
+
+
 def test_wpp():
     Path("driver.etl").symlink_to(corpus("wpp/wpptypes-sample.etl"))
     Path("tmf").symlink_to(corpus("wpp/tmf"))
