@@ -58,5 +58,9 @@ def run(folder: Path, report: Report) -> None:
     )
     once, tenfold = (peak_megabytes(*dump, path) for path in (small, large))
     report.row(
-        "10 times the input: memory", f"{tenfold:.1f} MB", f"{once:.1f} MB", tenfold / once, at_most=2
+        "10 times the input: memory",
+        f"{tenfold:.1f} MB",
+        f"{once:.1f} MB",
+        tenfold / once,
+        at_most=2,
     )

@@ -114,7 +114,9 @@ def test_a_listing_of_wevtutil_adds_its_messages_to_a_manifest_without_any(dumps
 def test_a_listing_alone_gives_an_event_log_its_messages():
     Path("Net.xml").write_text(LISTING)
     data = evtx.Element("EventData", evtx.Element("Data", evtx.strings("Spooler", "running")))
-    shown = pikes("dump", evtx.save(evtx.event(1, 7036, data)), "--manifest=Net.xml", "--format=xml")
+    shown = pikes(
+        "dump", evtx.save(evtx.event(1, 7036, data)), "--manifest=Net.xml", "--format=xml"
+    )
     assert "<Message>Spooler is running.</Message>" in shown.stdout
     assert "<Keyword>For admins</Keyword>" in shown.stdout
 

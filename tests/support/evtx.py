@@ -65,22 +65,31 @@ def event_data(**fields):
 
 def event(time, event_id, data=None, name="Shop", provider=PROVIDER, record_id=0, more=()):
     """`time` counts 100 ns from etl.START. A classic source has no `provider`."""
-    identity = {"Guid": Value(0xF, guid(provider))} if provider else {}
+    # Windows numbers the values of <System> so.
+    order = [Value(0, b"") for _ in range(17)] + [Value(0x21, data or event_data())]
+    order[0], order[3] = number(4, "B"), number(event_id, "H")
+    order[5:7] = Value(0x15, pack("Q", 1 << 63)), Value(0x11, pack("Q", START + time))
+    order[8:11] = number(4), number(8), number(record_id, "Q")
+    order[12], order[14], order[16] = sid(18), text(name), text("Shop/Admin")
+    if provider:
+        order[15] = Value(0xF, guid(provider))
     system = Element(
         "System",
-        Element("Provider", Name=text(name), **identity),
-        Element("EventID", number(event_id, "H")),
-        Element("Level", number(4, "B")),
-        Element("Keywords", Value(0x15, pack("Q", 1 << 63))),
-        Element("TimeCreated", SystemTime=Value(0x11, pack("Q", START + time))),
-        Element("EventRecordID", number(record_id, "Q")),
-        Element("Correlation", ActivityID=Value(0, b"")),
-        Element("Execution", ProcessID=number(4), ThreadID=number(8)),
-        Element("Channel", text("Shop/Admin")),
+        Element("Provider", Name=order[14], Guid=order[15]),
+        Element("EventID", order[3]),
+        Element("Level", order[0]),
+        Element("Keywords", order[5]),
+        Element("TimeCreated", SystemTime=order[6]),
+        Element("EventRecordID", order[10]),
+        Element("Correlation", ActivityID=order[7]),
+        Element("Execution", ProcessID=order[8], ThreadID=order[9]),
+        Element("Channel", order[16]),
         Element("Computer", "till-1"),
-        Element("Security", UserID=sid(18)),
+        Element("Security", UserID=order[12]),
     )
-    return Element("Event", system, Value(0x21, data or event_data()), *more, xmlns=NAMESPACE)
+    root = Element("Event", system, order[17], *more, xmlns=NAMESPACE)
+    root.order = order
+    return root
 
 
 class Chunk:

@@ -347,6 +347,7 @@ def evtx_seeds():
         yield bytes(chunk.out) if index else evtx.header(1, chunk.next) + chunk.out
     damaged = bytearray(chunk.out)
     damaged[512 : chunk.starts[1]] = bytes(chunk.starts[1] - 512)
+    yield bytes(damaged)
     yield bytes(damaged + chunk.out)
 
 

@@ -260,10 +260,19 @@ def test_a_chunk_of_zeros_is_counted(three):
     assert "4 records are lost: numbers 5 to 8" in read(evtx.log(*three))[1]
 
 
-def test_a_changed_value_is_given_with_a_warning(three):
-    three[1].out[:] = three[1].out.replace("till".encode("utf-16le"), "tall".encode("utf-16le"))
+def test_a_chunk_that_fails_its_checksum_is_read_with_sound_templates_and_a_warning(three):
+    three[1].out[:] = three[1].out.replace(etl.wide("EventID"), etl.wide("EventIQ"))
     found, warnings = read(evtx.log(*three))
     assert found == without() and "records 5 to 8 fail their checksum" in warnings
+
+
+def test_records_whose_templates_are_gone_for_good_keep_their_values(three):
+    three[0].out[512 : three[0].starts[1]] = bytes(three[0].starts[1] - 512)
+    Path("a.evtx").write_bytes(evtx.log(three[0]))
+    assert [(e["provider"], e["id"], e["record_id"], e["fields"]) for e in events("a.evtx")] == [
+        ("Shop", n, n, {"param1": n}) for n in (2, 3, 4)
+    ]
+    assert "record 2 has lost its template" in pikes("dump", "a.evtx").stderr
 
 
 @pytest.mark.parametrize(

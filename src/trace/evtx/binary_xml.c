@@ -1,6 +1,8 @@
 /* Follows the tokens, and fills each template in with its record's values. */
 #include "trace/evtx/binary_xml.h"
 
+#include "trace/evtx/usual_header.h"
+
 enum token {
     TOKEN_END = 0,
     TOKEN_ELEMENT = 1,
@@ -239,12 +241,65 @@ static pk_error *open_template(struct expansion *expansion, struct template_plac
     uint32_t id;
     struct bytes body;
     TRY(cursor_skip(&in, place.offset));
-    *out = (struct tokens){in, in.end, .is_template = true};
+    out->in = in;
+    out->chunk_end = in.end;
     TRY(take_definition(&in, &id, &body));
     if (id != place.id || !body.size)
         return cursor_error(&out->in, "a template is damaged");
     out->in.at = body.data;
     out->in.end = in.at;
+    return NULL;
+}
+
+/* Each as a <Data> with no name. Nested XML that is alone brings a section of its own. */
+static pk_error *add_bare_values(struct expansion *expansion, size_t first, size_t end)
+{
+    struct document *document = expansion->document;
+    const struct cursor *in = &expansion->chunk;
+    size_t section = document->nodes.count;
+    TRY(add_node(expansion, in, (struct node){WIDE_NAME("EventData"), .kind = NODE_ELEMENT}));
+    for (size_t i = first; i < end; i++) {
+        struct node value = document->arguments.items[i];
+        if (value.type == STORED_XML && value.bytes.size && end == i + 1 &&
+            document->nodes.count == section + 1) {
+            document->nodes.count = section;
+            return read_fragment(expansion, value.bytes);
+        }
+        if (value.type == IN_NULL)
+            continue;
+        size_t data = document->nodes.count;
+        TRY(add_node(expansion, in, (struct node){WIDE_NAME("Data"), .kind = NODE_ELEMENT}));
+        TRY(add_node(expansion, in, value));
+        end_node(document, data);
+    }
+    end_node(document, section);
+    return NULL;
+}
+
+static pk_error *fill_template(struct expansion *expansion, struct template_place place,
+                               struct tokens *template)
+{
+    struct document *document = expansion->document;
+    size_t start = document->nodes.count, first = template->first_argument,
+           count = template->argument_count;
+    unsigned depth = expansion->depth;
+    pk_error *error = open_template(expansion, place, template);
+    if (!error)
+        error = read_content(expansion, template, TOKEN_END);
+    if (!error || error->kind == ERROR_KIND_NO_MEMORY || error->errnum || !expansion->lender ||
+        !expansion->lender->allows_bare_values || expansion->steps > MOST_STEPS ||
+        (!start && (!count || !has_usual_header(document->arguments.items + first, count))))
+        return error;
+    error_destroy(error);
+    document->nodes.count = start;
+    expansion->depth = depth;
+    if (start)
+        return add_bare_values(expansion, first, first + count);
+    TRY(add_node(expansion, &expansion->chunk,
+                 (struct node){WIDE_NAME("Event"), .kind = NODE_ELEMENT}));
+    TRY(add_usual_header(document, document->arguments.items + first));
+    TRY(add_bare_values(expansion, first + USUAL_HEADER_VALUES, first + count));
+    end_node(document, 0);
     return NULL;
 }
 
@@ -258,9 +313,7 @@ static pk_error *read_instance(struct expansion *expansion, struct cursor *in)
         TRY(take_definition(in, &(uint32_t){0}, &(struct bytes){0}));
         TRY_ALLOC(ARRAY_PUSH(&document->defined, place));
     }
-    struct tokens template;
-    TRY(open_template(expansion, place, &template));
-
+    struct tokens template = {.is_template = true};
     uint32_t count;
     struct bytes sizes_and_types;
     TRY(CURSOR_READ(in, &count));
@@ -276,7 +329,7 @@ static pk_error *read_instance(struct expansion *expansion, struct cursor *in)
         if (value->type == IN_NULL)
             value->bytes.size = 0;
     }
-    return read_content(expansion, &template, TOKEN_END);
+    return fill_template(expansion, place, &template);
 }
 
 static pk_error *read_markup(struct expansion *expansion, struct tokens *tokens, enum token token)

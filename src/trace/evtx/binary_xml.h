@@ -31,6 +31,12 @@ struct node {
     for (const struct node *(child) = (parent) + 1; (child) < (parent) + (parent)->size; \
          (child) += (child)->size)
 
+/* The bytes of a literal, as a node has them. */
+#define WIDE_NAME(text)                                   \
+    {                                                     \
+        (const uint8_t *)u"" text, 2 * (sizeof(text) - 1) \
+    }
+
 /* Names and templates are stored once in a chunk, and found by their offsets in it. */
 struct template_place {
     uint32_t id;
@@ -42,6 +48,7 @@ struct template_lender {
     /* Leaves both as they are if it has none with this id. */
     pk_error *(*lend)(struct template_lender *lender, struct cursor *chunk,
                       struct template_place *place);
+    bool allows_bare_values; /* where a template cannot be read, its values come with no names */
 };
 
 /* Start it zeroed, and use it for record after record. */

@@ -2,6 +2,7 @@
 #include "trace/evtx/file.h"
 
 #include "base/file.h"
+#include "base/guid.h"
 #include "trace/etl/clock.h"
 #include "trace/evtx/values.h"
 
@@ -14,6 +15,8 @@ enum {
 struct offered_template {
     uint64_t chunk;
     uint32_t offset;
+    bool is_ambiguous; /* sound chunks have other templates with its id */
+    struct pikes_guid guid;
 };
 
 void evtx_file_deinit(struct evtx_file *file)
@@ -78,7 +81,7 @@ static pk_error *lend(struct template_lender *lender, struct cursor *chunk,
 {
     struct evtx_file *file = CONTAINER_OF(lender, struct evtx_file, lender);
     const struct offered_template *offered = map_get(&file->templates, MAP_KEY(place->id));
-    if (!offered)
+    if (!offered || offered->is_ambiguous)
         return NULL;
     uint8_t *copy = map_get(&file->lenders, MAP_KEY(offered->chunk));
     if (!copy && file->lenders.count == MOST_LENDERS)
@@ -98,9 +101,16 @@ pk_error *evtx_file_offer_templates(struct evtx_file *file, uint64_t chunk)
 {
     for (size_t i = 0; i < file->document.defined.count; i++) {
         struct template_place place = file->document.defined.items[i];
-        if (file->templates.count == MOST_TEMPLATES || map_get(&file->templates, MAP_KEY(place.id)))
+        struct offered_template offered = {.chunk = chunk, .offset = place.offset};
+        struct cursor in;
+        TRY(evtx_file_chunk(file, chunk, &in));
+        TRY(cursor_skip(&in, place.offset + sizeof(uint32_t)));
+        TRY(CURSOR_READ(&in, &offered.guid));
+        struct offered_template *known = map_get(&file->templates, MAP_KEY(place.id));
+        if (known)
+            known->is_ambiguous |= !guid_equal(&known->guid, &offered.guid);
+        if (known || file->templates.count == MOST_TEMPLATES)
             continue;
-        const struct offered_template offered = {chunk, place.offset};
         const void *kept = arena_copy(&file->arena, &offered, sizeof offered);
         TRY_ALLOC(kept && map_put(&file->templates, MAP_KEY(place.id), kept));
     }
@@ -116,8 +126,9 @@ pk_error *evtx_file_record(struct evtx_file *file, struct record_place place, in
     TRY(cursor_skip(&in, place.offset));
     TRY(cursor_take(&in, EVTX_RECORD_HEADER_SIZE, &header));
     TRY(cursor_take(&in, place.size - EVTX_RECORD_HEADER_SIZE - EVTX_RECORD_TRAILER_SIZE, &xml));
-    file->lender.lend = lend;
-    TRY(document_read(&file->document, chunk, xml, place.borrows ? &file->lender : NULL));
+    file->lender = (struct template_lender){lend, place.reading == READ_BARE};
+    TRY(document_read(&file->document, chunk, xml,
+                      place.reading == READ_ALONE ? NULL : &file->lender));
     const struct node *system = node_child(file->document.nodes.items, "System");
     if (!node_time(node_child(node_child(system, "TimeCreated"), "SystemTime"), time) &&
         !filetime_to_time(load_u64(header.data + 16), time))

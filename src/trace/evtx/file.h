@@ -18,11 +18,17 @@ enum {
     EVTX_CACHED_CHUNKS = 8,
 };
 
+enum record_reading {
+    READ_ALONE,
+    READ_BORROWING, /* with the templates of sound chunks, where they have them */
+    READ_BARE,      /* and where none has, without */
+};
+
 struct record_place {
     uint64_t chunk;  /* the offset in the file */
     uint32_t offset; /* in the chunk */
-    uint32_t size : 31;
-    uint32_t borrows : 1; /* it is read with the templates of other chunks */
+    uint16_t size;
+    uint16_t reading;
 };
 
 struct cached_chunk {

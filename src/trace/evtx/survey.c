@@ -29,7 +29,7 @@ struct run {
 struct survey {
     struct evtx_file *file;
     struct sorter *records;
-    struct sorter failed;   /* to be tried again, once all templates are known */
+    struct sorter waiting;  /* to be tried once all templates are known */
     ARRAY(struct run) runs; /* of the records that can be read */
     struct run expected;
     uint32_t chunk_count; /* as the header has it, or 0 */
@@ -38,6 +38,7 @@ struct survey {
 struct chunk_header {
     bool is_valid;
     bool has_sound_records;
+    bool fails_checksum; /* a chunk that is cut short has neither */
     struct run numbers;
     uint32_t used; /* bytes, with this header */
 };
@@ -92,12 +93,14 @@ static struct chunk_header read_chunk_header(struct bytes chunk)
     if (!checksum_holds(at + CHECKSUM_AT, sum) || used < EVTX_CHUNK_HEADER_SIZE ||
         used > EVTX_CHUNK_SIZE)
         return (struct chunk_header){0};
-    struct chunk_header header = {true, false, {load_u64(at + 24), load_u64(at + 32) + 1}, used};
+    struct chunk_header header = {
+        true, false, false, {load_u64(at + 24), load_u64(at + 32) + 1}, used};
     if (used == EVTX_CHUNK_HEADER_SIZE)
         header.numbers.end = header.numbers.first;
     header.has_sound_records =
         used <= chunk.size && checksum_holds(at + 52, crc32(0, at + EVTX_CHUNK_HEADER_SIZE,
                                                             used - EVTX_CHUNK_HEADER_SIZE));
+    header.fails_checksum = used <= chunk.size && !header.has_sound_records;
     return header;
 }
 
@@ -140,22 +143,48 @@ static pk_error *list_record(struct survey *survey, const struct listed_record *
     return sorter_add(survey->records, record);
 }
 
+static bool is_damage(const pk_error *error)
+{
+    return error && error->kind != ERROR_KIND_NO_MEMORY && !error->errnum;
+}
+
+/* A chunk that fails its checksum may have a wrong template, so its records wait for a better. */
 static pk_error *try_record(struct survey *survey, struct record_place place, uint64_t number,
-                            bool lends)
+                            const struct chunk_header *header)
 {
     struct listed_record record = {{.rank = number}, place};
     expect(survey, (struct run){number, number + 1});
-    pk_error *error = evtx_file_record(survey->file, place, &record.order.key);
-    if (!error) {
-        TRY(lends ? evtx_file_offer_templates(survey->file, place.chunk) : NULL);
-        return list_record(survey, &record);
+    if (!header->fails_checksum) {
+        pk_error *error = evtx_file_record(survey->file, place, &record.order.key);
+        if (!is_damage(error)) {
+            TRY(error);
+            TRY(header->has_sound_records ? evtx_file_offer_templates(survey->file, place.chunk)
+                                          : NULL);
+            return list_record(survey, &record);
+        }
+        error_destroy(error);
     }
-    if (place.borrows || error->kind == ERROR_KIND_NO_MEMORY || error->errnum)
-        return evtx_file_skip_record(survey->file, error);
-    error_destroy(error);
     record.order.key = (int64_t)place.chunk;
-    record.place.borrows = true;
-    return sorter_add(&survey->failed, &record);
+    return sorter_add(&survey->waiting, &record);
+}
+
+static pk_error *try_again(struct survey *survey, struct listed_record *record)
+{
+    static const enum record_reading readings[] = {READ_BORROWING, READ_ALONE, READ_BARE};
+    pk_error *error = NULL;
+    for (size_t i = 0; i < COUNT_OF(readings) && (!i || is_damage(error)); i++) {
+        error_destroy(error);
+        record->place.reading = readings[i];
+        error = evtx_file_record(survey->file, record->place, &record->order.key);
+    }
+    if (error)
+        return evtx_file_skip_record(survey->file, error);
+    if (record->place.reading == READ_BARE)
+        evtx_file_warn(survey->file,
+                       "offset %" PRIu64 ": record %" PRIu64
+                       " has lost its template, and so its names and fixed texts",
+                       record->place.chunk + record->place.offset, record->order.rank);
+    return list_record(survey, record);
 }
 
 static void warn_of_bytes(struct survey *survey, uint64_t chunk, size_t from, size_t to)
@@ -187,8 +216,8 @@ static pk_error *walk_records(struct survey *survey, uint64_t offset, struct byt
             number = next;
         if (at > end)
             warn_of_bytes(survey, offset, end, at);
-        struct record_place place = {offset, (uint32_t)at, size};
-        TRY(try_record(survey, place, number, header->has_sound_records));
+        struct record_place place = {offset, (uint32_t)at, (uint16_t)size};
+        TRY(try_record(survey, place, number, header));
         end = at += size;
         next = number + 1;
     }
@@ -287,10 +316,10 @@ static pk_error *run_survey(struct survey *survey, bool *was_closed)
     for (;;) {
         struct listed_record record;
         bool is_found;
-        TRY(sorter_next(&survey->failed, &record, &is_found));
+        TRY(sorter_next(&survey->waiting, &record, &is_found));
         if (!is_found)
             return file->summary->damaged ? report_gaps(survey) : NULL;
-        TRY(try_record(survey, record.place, record.order.rank, false));
+        TRY(try_again(survey, &record));
     }
 }
 
@@ -298,10 +327,10 @@ pk_error *evtx_survey(struct evtx_file *file, struct sorter *records, bool *was_
 {
     struct survey survey = {.file = file,
                             .records = records,
-                            .failed = {sizeof(struct listed_record)},
+                            .waiting = {sizeof(struct listed_record)},
                             .expected = {UINT64_MAX, 0}};
     pk_error *error = run_survey(&survey, was_closed);
-    sorter_deinit(&survey.failed);
+    sorter_deinit(&survey.waiting);
     ARRAY_DEINIT(&survey.runs);
     return error;
 }

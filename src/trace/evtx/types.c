@@ -159,6 +159,8 @@ static struct own_schema *start_schema(const struct log_identity *identity,
         pikes_guid_from_name(identity->provider, &own->provider.guid);
     if (*identity->provider || !manifest)
         own->provider.name = arena_strdup(arena, identity->provider);
+    if (!*identity->provider && guid_is_zero(&identity->guid))
+        own->provider.name = "Unknown";
     own->provider.channels = &own->channel;
     own->provider.templates = &own->template;
     own->provider.events = &own->event;
