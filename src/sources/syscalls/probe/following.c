@@ -4,12 +4,15 @@
 #include "base/proc.h"
 #include "wire/atomic.h"
 
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 enum {
     CALL_STOP = SIGTRAP | 0x80,
     ONLY_OURS = __WALL | __WNOTHREAD,
+    STOPS_PER_MOVE = 64,
+    PROCESSOR_FIELD = 39, /* of /proc/PID/stat */
 };
 
 /* A new thread can stop before its parent has said so. It then waits here, with no tracee. */
@@ -22,6 +25,8 @@ struct followed {
 struct following {
     struct tracing *tracing;
     ARRAY(struct followed) threads;
+    cpu_set_t allowed; /* the processors that the tracer may use */
+    unsigned stops;    /* since the last exec */
 };
 
 int following_seize(uint32_t tid)
@@ -89,6 +94,22 @@ static uint32_t event_message(uint32_t tid)
     return (uint32_t)message;
 }
 
+/* A lone thread's processor is free at each of its stops, and waking another takes far longer. */
+static void move_beside(const struct following *following, uint32_t tid)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *field = following->threads.count == 1
+                            ? strrchr(proc_read(&text, "/proc/%u/task/%u/stat", tid, tid), ')')
+                            : NULL;
+    for (int number = 2; field && number < PROCESSOR_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    cpu_set_t one = {0};
+    if (field)
+        CPU_SET(strtoul(field, NULL, 10), &one);
+    CPU_AND(&one, &one, &following->allowed);
+    sched_setaffinity(0, sizeof one, CPU_COUNT(&one) ? &one : &following->allowed);
+}
+
 static pk_error *handle_stop(struct following *following, uint32_t tid, int stop)
 {
     int event = stop >> 8;
@@ -100,6 +121,9 @@ static pk_error *handle_stop(struct following *following, uint32_t tid, int stop
     }
     struct followed *thread = find_or_add(following, tid);
     TRY_ALLOC(thread);
+    following->stops = event == PTRACE_EVENT_EXEC ? 0 : following->stops + 1;
+    if (following->stops % STOPS_PER_MOVE == 0)
+        move_beside(following, tid);
     struct tracee *tracee = thread->tracee;
     if (!tracee) {
         thread->early_stop = stop;
@@ -175,7 +199,9 @@ bool following_run(struct tracing *tracing, uint32_t tid, enum tracee_stage stag
                    const bool *should_stop)
 {
     struct following following = {.tracing = tracing};
+    sched_getaffinity(0, sizeof following.allowed, &following.allowed);
     pk_error *error = adopt(&following, tid, stage, NULL) ?: follow(&following, should_stop);
+    sched_setaffinity(0, sizeof following.allowed, &following.allowed);
     bool is_done = !error;
     call_queue_fail(&tracing->queue, error);
     while (following.threads.count)

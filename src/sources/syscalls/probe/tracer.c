@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/thread.h"
+#include "record/perf/ring_reader.h"
 #include "sources/syscalls/probe/following.h"
 #include "wire/atomic.h"
 #include "wire/maps.h"
@@ -67,6 +68,8 @@ static void *serve(void *argument)
 {
     struct tracer *tracer = argument;
     struct pk_syscalls_shared *shared = tracer->shared;
+    /* The program stands still for as long as this thread waits for a processor. */
+    thread_ask_for_promptness();
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, INTERRUPT);
