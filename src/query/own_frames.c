@@ -80,13 +80,24 @@ bool frame_is_standard(const struct stack_frame *frame)
            (frame->file ? source_is_standard(frame->file) : glob_matches_any(functions, name));
 }
 
+static bool is_among(const struct stack_frame *frame, const struct stack_frame **frames,
+                     size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (frames[i]->function == frame->function && frames[i]->module == frame->module &&
+            (frame->function || frames[i]->address == frame->address))
+            return true;
+    }
+    return false;
+}
+
 size_t stack_own_frames(const struct stack *stack, const struct stack_frame **out, size_t most)
 {
     size_t count = 0;
     for (const struct stack *at = stack; at && count < most; at = at->caller) {
         const struct stack_frame *frame = at->frame;
-        if ((!frame->module && !frame->function) || frame_is_standard(frame) ||
-            starts_with(frame->function, CUT_FRAME_NAME))
+        if ((!frame->module && !frame->function) || is_among(frame, out, count) ||
+            frame_is_standard(frame) || starts_with(frame->function, CUT_FRAME_NAME))
             continue;
         out[count++] = frame;
         if (frame->function && strcmp(frame->function, "main") == 0)

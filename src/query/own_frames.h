@@ -17,7 +17,10 @@ const char *function_bare_name(const char *function, char room[BARE_NAME_SIZE]);
 bool source_is_standard(const char *file);
 /* Also true of their templates and inline functions, which are compiled into the program. */
 bool frame_is_standard(const struct stack_frame *frame);
-/* Up to `most` of them, innermost first, as far as main. Where it has none, it takes the others. */
+/*
+ * Up to `most` of them, innermost first, as far as main. Where it has none, it takes the others.
+ * The depth of a recursion follows the input, so each function comes once.
+ */
 size_t stack_own_frames(const struct stack *stack, const struct stack_frame **out, size_t most);
 /* The innermost frame of the program's own, if possible one with a line. NULL with no stack. */
 const struct stack_frame *stack_culprit(const struct stack *stack);

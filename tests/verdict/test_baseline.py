@@ -84,17 +84,17 @@ def test_a_report_does_not_replace_its_baseline():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_written_suppressions_accept_what_is_there_and_keep_the_file(shops, encoding):
     every = ["leaks", "--verify=standard", "--refs=*"]
-    mine = "# Mine: é\r\nleak:load_tree".encode(encoding)
+    mine = "# Mine: é\r\nleak:^strdup$".encode(encoding)
     known = Path("known.supp")
     known.write_bytes(mine)
     pikes(*every, "--write-suppressions", known, "--", shops[0], status=3)
     written = known.read_bytes()
-    assert written.startswith(mine) and written.decode(encoding).count("{") == 3
-    pikes(*every, "--suppressions", known, "--", shops[1])
+    assert written.startswith(mine) and written.decode(encoding).count("{") == 4
+    pikes(*every, "--suppressions", known, "--", shops[1], "deeper")
     again = pikes(*every, "--write-suppressions", known, "--", shops[1], status=3)
     assert "added 0 suppressions" in again.stderr and known.read_bytes() == written
 
-    shop = build_shop(".", {"    return 0;": '    strdup("new");\n    return 0;'}, ["-fno-builtin"])
+    shop = build_shop(".", {"    return 0;": "    malloc(4);\n    return 0;"}, ["-fno-builtin"])
     report = judge("leaks", "--suppressions", known, "--", shop, status=3)
     assert [site["bytes"] for site in report["sites"] if site["kind"] == "definite"] == [4]
 

@@ -10,7 +10,7 @@ from planted import MS
 
 
 def write(name, seed, parse=0.2, samples=2000, slow=1.0, tail=1.0, regions=400, start=0):
-    """`parse` is that function's share. `slow` scales all requests, and `tail` the slowest fifth."""
+    """`parse` is a share. `slow` scales all requests, and `tail` the slowest fifth."""
     chance, trace = random.Random(seed), planted.Trace()
     others = [["main", f"work{number}"] for number in range(20)]
     for i in range(samples):

@@ -8,7 +8,6 @@
 #include <ctype.h>
 
 enum {
-    SEARCHED_FRAMES = 256,
     PAGE_BYTES = 4096
 };
 
@@ -55,23 +54,11 @@ uint64_t frame_hash(const struct stack_frame *frame)
     return pk_hash_word(hash_with_file(frame), line_of(frame));
 }
 
-/* The depth of a recursion follows the input, so each function counts once. */
-static bool recurs(const struct stack_frame *const *frames, size_t index)
-{
-    const struct stack_frame *frame = frames[index];
-    for (size_t i = 0; i < index; i++) {
-        if (frames[i]->function == frame->function && frames[i]->module == frame->module &&
-            (frame->function || frames[i]->address == frame->address))
-            return true;
-    }
-    return false;
-}
-
 struct identity identity_of(const struct defect *defect)
 {
     const struct suppression_target *target = &defect->target;
-    const struct stack_frame *own[SEARCHED_FRAMES], *cause = NULL;
-    size_t count = stack_own_frames(target->stack, own, SEARCHED_FRAMES);
+    const struct stack_frame *own[IDENTITY_FRAMES], *cause = NULL;
+    size_t count = stack_own_frames(target->stack, own, IDENTITY_FRAMES);
     stack_own_frames(defect->cause, &cause, 1);
     uint64_t origin = hash_text(hash_text(defect->is_doubtful, target->kind), target->class_name);
     origin = pk_hash_word(origin, count ? hash_function(own[0]) : 0);
@@ -81,9 +68,7 @@ struct identity identity_of(const struct defect *defect)
                                 .path = origin,
                                 .lines = pk_hash_word(origin, cause ? line_of(cause) : 0),
                                 .program = count ? hash_module(own[0]) : 0};
-    for (size_t i = 0; i < count && identity.count < IDENTITY_FRAMES; i++) {
-        if (recurs(own, i))
-            continue;
+    for (size_t i = 0; i < count; i++) {
         uint64_t frame = identity.frames[identity.count++] = hash_with_file(own[i]);
         identity.names = pk_hash_word(identity.names, hash_function(own[i]));
         identity.path = pk_hash_word(identity.path, frame);

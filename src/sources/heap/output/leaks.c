@@ -12,7 +12,8 @@
 
 enum {
     MOST_FRAMES = 32,
-    USUAL_SITES = 50
+    USUAL_SITES = 50,
+    LISTED_SUPPRESSIONS = 10
 };
 
 static const char *const verdict_words[PK_VERDICTS] = {
@@ -119,6 +120,30 @@ static void append_total(struct buffer *out, const char *name, struct heap_amoun
     buffer_append_byte(out, '\n');
 }
 
+static void append_suppressed(struct buffer *out, const struct leak_report *report)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->by_suppression.count; i++)
+        count += report->by_suppression.items[i].blocks != 0;
+    if (count > LISTED_SUPPRESSIONS && !report->layout.limit) {
+        buffer_printf(out, "%16s: ", "suppressed");
+        append_amount(out, report->suppressed, false);
+        buffer_append_string(out, " by ");
+        append_count(out, count, "suppression");
+        buffer_append_string(out, "; --limit 0 lists them\n");
+        return;
+    }
+    for (size_t i = 0; i < report->by_suppression.count; i++) {
+        const struct suppression *used = &report->scope.suppressions->list.items[i];
+        if (!report->by_suppression.items[i].blocks)
+            continue;
+        buffer_printf(out, "%16s: ", "suppressed");
+        append_amount(out, report->by_suppression.items[i], false);
+        terminal_printf(out, used->block ? " by %s: %s\n" : " by %s:%s\n", used->kind,
+                        used->pattern);
+    }
+}
+
 static void append_totals(struct buffer *out, const struct leak_report *report)
 {
     bool has_sorted = false, has_unsorted = false;
@@ -133,14 +158,7 @@ static void append_totals(struct buffer *out, const struct leak_report *report)
     }
     if (report->is_growth)
         append_total(out, "growth", report->growth, true);
-    for (size_t i = 0; i < report->by_suppression.count; i++) {
-        const struct suppression *used = &report->scope.suppressions->list.items[i];
-        if (!report->by_suppression.items[i].blocks)
-            continue;
-        buffer_printf(out, "%16s: ", "suppressed");
-        append_amount(out, report->by_suppression.items[i], false);
-        terminal_printf(out, " by %s:%s\n", used->kind, used->pattern);
-    }
+    append_suppressed(out, report);
     char peak[QUANTITY_TEXT_SIZE];
     buffer_printf(out, "%16s: ", "in all");
     append_count(out, report->counts.allocations, "allocation");
