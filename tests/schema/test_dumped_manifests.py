@@ -95,7 +95,7 @@ LISTING = f"""<?xml version="1.0" encoding="UTF-8"?>
   <opcodes><opcode name="Send" value="655360" message="Sending"></opcode></opcodes>
   <keywords><keyword name="Admin" mask="8000000000000000" message="For admins"></keyword></keywords>
   <events>
-    <event value="1" version="0" opcode="10" channel="16" level="4" message="Sent to port %1."></event>
+    <event value="1" version="0" opcode="10" channel="16" level="4" message="Sent to port %1."/>
     <event value="1073748860" version="0" message="%1 is %2."></event>
   </events>
 </provider>"""

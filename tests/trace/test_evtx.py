@@ -12,6 +12,7 @@ import evtx
 import pytest
 from evtx import CHUNK, Chunk, Element, Value, event, event_data, number, strings, text
 from harness import corpus, events, info, pikes, run, sql
+from viewing import serve
 
 
 def outline(element):
@@ -181,6 +182,17 @@ def test_wevtutil_queries_a_log():
     assert ids("/c:3", "/rd:true") == [2400, 2399, 2398]
     assert ids("/q:*[System[EventRecordID>2398 and Computer='till-1']]") == [2399, 2400]
     assert ids("/q:*[System/Security[@UserID='S-1-5-18'] and EventData[Data[@Name='n']=7]]") == [7]
+
+
+@pytest.mark.release_only
+def test_the_viewer_filters_and_shows_records():
+    with serve("view", evtx.save(*numbered(1, 4))) as server:
+        while not (found := server.ask("events", where="record_id == 2"))["is_complete"]:
+            pass
+        (row,) = found["rows"]
+        detail = server.ask("event", number=row["number"])
+    assert (detail["record_id"], detail["computer"]) == ("2", "till-1")
+    assert [(field["name"], field["value"]) for field in detail["fields"]] == [("n", "2")]
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ static inline pk_error *substitute(struct expansion *expansion, struct tokens *t
     TRY(cursor_skip(&tokens->in, 1)); /* a type, which the value's own replaces */
     if (!tokens->is_template)
         return cursor_error(&tokens->in, "a substitution is outside any template");
-    struct node value = {.kind = NODE_VALUE};
+    struct node value = {WIDE_NAME(""), .kind = NODE_VALUE};
     if (index < tokens->argument_count)
         value = expansion->document->arguments.items[tokens->first_argument + index];
     if (value.type == STORED_XML && value.bytes.size && allows_xml)

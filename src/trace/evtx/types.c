@@ -42,8 +42,9 @@ static pk_error *make_fields(const struct log_fields *fields, struct arena *aren
     for (size_t i = 0; i < fields->list.count; i++) {
         const struct log_field *field = &fields->list.items[i];
         buffer_clear(&name);
-        utf8_append_wide(&name, field->name, 2);
-        if (!name.size)
+        if (field->name.size)
+            utf8_append_wide(&name, field->name, 2);
+        else
             buffer_printf(&name, "param%u", field->shape.insertion);
         (*out)[i] = (struct schema_field){
             .name = arena_strdup(arena, buffer_string(&name)),
