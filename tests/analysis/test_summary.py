@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 from harness import PIKES, PROGRAMS, pikes, program, record, run
@@ -76,6 +77,13 @@ def test_a_poll_of_nothing_is_a_sleep(call, is_root):
         words = "report", "--format=json", "-p", service.pid, "--duration=1s"
         first = json.loads(run(*user, PIKES, *words).stdout)["summary"][0]
     assert (first["kind"], first["function"]) == ("sleep", "back_off")
+
+
+@pytest.mark.release_only
+def test_make_is_not_blamed_for_waiting_for_many_small_jobs():
+    jobs = " ".join(f"job{number}" for number in range(16))
+    Path("Makefile").write_text(f"all: {jobs}\njob%:\n\t@sleep 0.05\n")
+    assert "pselect6" not in str(summary_of("--", "env", "-u", "MAKEFLAGS", "make", "-j2"))
 
 
 @pytest.mark.release_only

@@ -201,10 +201,10 @@ static pk_error *list_child_waits(const struct weighing *weighing, struct pair_m
         const struct activity *wait = weighing->times->activities.items[i];
         uint32_t pid = (uint32_t)wait->thread->pid;
         const struct activity *longest = (void *)(uintptr_t)pair_map_get(by_pid, pid, 0);
-        bool is_for_children = weighing->classes[i] == FOR_CHILD ||
+        bool may_be_for_children = weighing->classes[i] == FOR_CHILD ||
                                (weighing->classes[i] == FOR_EVENT && thread_is_main(wait->thread) &&
                                 strcmp(wait->call, "pselect6") == 0);
-        if (is_for_children && 2 * weighing->blockings[i].woken_time <= wait->time &&
+        if (may_be_for_children && 2 * weighing->blockings[i].woken_time <= wait->time &&
             (!longest || wait->time > longest->time))
             TRY_ALLOC(pair_map_put(by_pid, pid, 0, (uintptr_t)wait));
     }
@@ -283,6 +283,22 @@ static double weigh_sleep(const struct weighing *weighing, const struct activity
     return !is_top && repeats && takes_work ? MAY_BE_IDLE * rest : 0;
 }
 
+/* make waits in pselect6 for its jobs, of which none need be large. */
+static bool is_for_children(const struct weighing *weighing, const struct activity *activity)
+{
+    const struct time_spent *times = weighing->times;
+    if (!thread_is_main(activity->thread) || strcmp(activity->call, "pselect6") != 0)
+        return false;
+    double lifetimes = 0;
+    for (size_t i = 0; i < times->threads.count; i++) {
+        const struct timed_thread *child = times->threads.items[i];
+        uint64_t parent = pair_map_get(weighing->parents, (uint32_t)child->pid, 0);
+        if (thread_is_main(child) && parent == (uint32_t)activity->thread->pid)
+            lifetimes += thread_lifetime(times, child);
+    }
+    return 2 * lifetimes > activity->time;
+}
+
 /* A wait for data, room or an event, which is a cause only within a thread's work. */
 static double weigh_peer(const struct weighing *weighing, const struct activity *activity)
 {
@@ -297,7 +313,7 @@ static double weigh_peer(const struct weighing *weighing, const struct activity 
     if (activity->place.is_top || frame_is_named(activity->place.frame, loops) ||
         (thread->waiter && thread->waiter->thread == waker))
         return 0;
-    if (class == FOR_THREAD && waker)
+    if (class == FOR_THREAD ? waker != NULL : !waker && is_for_children(weighing, activity))
         return 0;
     bool matters = weighing->is_command && (standing->is_anchor || thread->waiter);
     if (matters && (waker || class == FOR_DATA))
