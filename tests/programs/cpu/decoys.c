@@ -132,6 +132,11 @@ static void play_round(bool is_hidden, bool has_decoy)
 {
     pthread_t thread;
     set_up();
+    /* What pikes has seen put in, and not taken out, must not cover for a hidden write. */
+    if (is_hidden && (way == EVENTFD || way == POLLED_EVENTFD) && rand() % 2) {
+        CHECK(eventfd_write(fds[0], 100) == 0);
+        hidden_call(SYS_read, fds[0], (long)block, sizeof(uint64_t));
+    }
     waiter = 0;
     CHECK(pthread_create(&thread, NULL, take, NULL) == 0);
     await_sleep();

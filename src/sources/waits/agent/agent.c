@@ -325,7 +325,8 @@ static void note_new_descriptors(const struct pk_system_call *call)
     case SYS_epoll_ctl:
         if ((int)arguments[1] != EPOLL_CTL_DEL)
             pk_endpoint_watch((int)arguments[2], (int)arguments[0],
-                              ((const struct epoll_event *)arguments[3])->data.u64);
+                              ((const struct epoll_event *)arguments[3])->data.u64,
+                              ((const struct epoll_event *)arguments[3])->events & EPOLLET);
         break;
     default:
         break;

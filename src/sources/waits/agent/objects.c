@@ -24,7 +24,8 @@ struct watch {
     uint64_t data;
     uint16_t epoll_fd; /* the low bits */
     uint16_t closings; /* of `fd`, when it was added */
-    int fd;            /* 1 more than its number, or 0 */
+    int fd : 31;       /* 1 more than its number, or 0 */
+    bool is_edge : 1;
 };
 
 /* By the hash of an epoll descriptor and its data. */
@@ -234,7 +235,7 @@ static struct watch *watch_of(int epoll_fd, uint64_t data)
     return PK_REGION(watches) ? &watches->items[hash % WATCHES] : NULL;
 }
 
-void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data)
+void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data, bool is_edge)
 {
     const struct pk_endpoint *entry = pk_endpoint_entry(fd);
     struct watch *watch = watch_of(epoll_fd, data);
@@ -242,15 +243,17 @@ void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data)
         *watch = (struct watch){.data = data,
                                 .epoll_fd = (uint16_t)epoll_fd,
                                 .closings = entry->closings,
-                                .fd = fd + 1};
+                                .fd = (fd & (MOST_DESCRIPTORS - 1)) + 1,
+                                .is_edge = is_edge};
 }
 
-int pk_endpoint_watched(int epoll_fd, uint64_t data)
+int pk_endpoint_watched(int epoll_fd, uint64_t data, bool *is_edge)
 {
     const struct watch *place = watch_of(epoll_fd, data);
     struct watch watch = place ? *place : (struct watch){0};
     const struct pk_endpoint *entry = pk_endpoint_entry(watch.fd - 1);
     bool is_current = entry && entry->closings == watch.closings && watch.data == data &&
                       watch.epoll_fd == (uint16_t)epoll_fd;
+    *is_edge = watch.is_edge;
     return is_current ? watch.fd - 1 : -1;
 }

@@ -49,9 +49,9 @@ void pk_endpoint_set(int fd, enum pk_endpoint_kind kind, uint64_t in, uint64_t o
 void pk_endpoints_forget(unsigned first, unsigned last);
 void pk_endpoints_pair(int first, int second);
 
-void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data);
+void pk_endpoint_watch(int fd, int epoll_fd, uint64_t data, bool is_edge);
 /* The descriptor that epoll reports with this data, or -1. */
-int pk_endpoint_watched(int epoll_fd, uint64_t data);
+int pk_endpoint_watched(int epoll_fd, uint64_t data, bool *is_edge);
 
 /* What receives on this machine at the address, which must be readable; or 0. */
 uint64_t pk_object_at(const struct sockaddr *address, size_t size, bool is_datagram);

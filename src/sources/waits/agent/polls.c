@@ -164,8 +164,10 @@ void pk_ready_after_epoll(const struct pk_system_call *call, struct pk_ready_lis
 {
     const struct epoll_event *events = (const struct epoll_event *)call->arguments[1];
     for (long i = 0; i < call->result; i++) {
-        int fd = pk_endpoint_watched((int)call->arguments[0], events[i].data.u64);
+        bool is_edge;
+        int fd = pk_endpoint_watched((int)call->arguments[0], events[i].data.u64, &is_edge);
         if (!add(out, fd, events[i].events))
             return;
+        out->items[out->count - 1].is_edge = is_edge;
     }
 }

@@ -94,6 +94,7 @@ void history_compact(struct object_history *object, struct past_call *call)
         return;
     struct past_call *run = call - 1;
     run->end = call->end;
+    run->amount = (uint32_t)MIN((uint64_t)run->amount + call->amount, PK_UNCOUNTED);
     run->stack = run->stack == call->stack ? run->stack : 0;
     run->is_many = true;
     history_remove(object, call);

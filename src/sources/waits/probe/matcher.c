@@ -168,12 +168,21 @@ static int64_t open_bytes(const struct object_history *object, enum pk_wake_role
     return bytes;
 }
 
+static int64_t written_since(const struct object_history *object, int64_t time)
+{
+    int64_t bytes = 0;
+    for (const struct past_call *call = object->calls.items;
+         call < object->calls.items + object->calls.count; call++)
+        bytes += call->role == PK_ROLE_WRITE && call->end >= time ? call->amount : 0;
+    return bytes;
+}
+
 /*
  * Whatever the object holds beyond what recorded calls have put in may have woken a reader, and
  * whatever it lacks may have made the room for a writer.
  */
-static void check_contents(const struct object_history *object, const struct pk_ready_object *ready,
-                           struct suspects *suspects)
+static void check_contents(const struct object_history *object, const struct past_call *wait,
+                           const struct pk_ready_object *ready, struct suspects *suspects)
 {
     if (!(object->object & (PK_OBJECT_IS_MANY | PK_OBJECT_HAS_BYTES)))
         return;
@@ -181,6 +190,10 @@ static void check_contents(const struct object_history *object, const struct pk_
     if (ready->left == PK_UNCOUNTED || !(object->object & PK_OBJECT_HAS_BYTES))
         return;
     bool reads = ready->role == PK_ROLE_READ;
+    /* A reader that is not recorded leaves the count too high, but this wait began with nothing. */
+    int64_t got = wait->role == PK_ROLE_READ ? wait->amount : 0;
+    suspects->is_unchecked |=
+        reads && !ready->is_edge && got + ready->left > written_since(object, wait->start);
     int64_t unexplained = reads ? ready->left - object->unread : object->unread - ready->left;
     struct calling_thread *mover = NULL;
     if (unexplained > 0) {
@@ -217,7 +230,7 @@ static pk_error *match_ready(struct wake_matcher *matcher, const struct past_cal
         if (!object)
             return NULL;
         add_suspects_at(object, wait, &one, &suspects);
-        check_contents(object, &one, &suspects);
+        check_contents(object, wait, &one, &suspects);
     }
     size_t kept = 0;
     for (size_t i = 0; i < suspects.count; i++) {
@@ -405,6 +418,7 @@ static pk_error *follow_end(struct wake_matcher *matcher, struct calling_thread 
     struct past_call wait = {.thread = thread,
                              .start = thread->start,
                              .end = event->time - end.ago_ns,
+                             .amount = end.amount,
                              .role = thread->call.role};
     TRY(close_call(matcher, thread, event->time, end.amount));
     if (!wait.start || !end.has_blocked)

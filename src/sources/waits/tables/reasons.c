@@ -201,9 +201,10 @@ static pk_error *list_child_waits(const struct weighing *weighing, struct pair_m
         const struct activity *wait = weighing->times->activities.items[i];
         uint32_t pid = (uint32_t)wait->thread->pid;
         const struct activity *longest = (void *)(uintptr_t)pair_map_get(by_pid, pid, 0);
-        bool may_be_for_children = weighing->classes[i] == FOR_CHILD ||
-                               (weighing->classes[i] == FOR_EVENT && thread_is_main(wait->thread) &&
-                                strcmp(wait->call, "pselect6") == 0);
+        bool may_be_for_children =
+            weighing->classes[i] == FOR_CHILD ||
+            (weighing->classes[i] == FOR_EVENT && thread_is_main(wait->thread) &&
+             strcmp(wait->call, "pselect6") == 0);
         if (may_be_for_children && 2 * weighing->blockings[i].woken_time <= wait->time &&
             (!longest || wait->time > longest->time))
             TRY_ALLOC(pair_map_put(by_pid, pid, 0, (uintptr_t)wait));

@@ -53,6 +53,7 @@ struct __attribute__((packed)) pk_ready_object {
     uint32_t left;
     uint32_t sender; /* the process that the kernel names as a signal's sender, or 0 */
     uint8_t role;
+    uint8_t is_edge; /* it need not have been empty when the wait began */
 };
 
 #define PK_EACH_WAKE_CALL_EVENT(X)                          \
