@@ -230,17 +230,15 @@ static bool begin_call(struct tracing *tracing, struct tracee *tracee, const str
 {
     struct pk_described_call *call = &tracee->call;
     bool is_agents = is_in_library(tracee, stop->registers.pc);
-    /* The library reads how many seccomp filters there are, and then the agents start with getpid.
-     */
-    if (is_agents && tracee->stage == STAGE_NO_AGENT) {
-        if (stop->number == SYS_getpid)
-            return false;
-    } else if (tracee->has_library_run) {
-        /* They have not, so whatever else comes from its hooks is the program's. */
+    /* The library asks how many seccomp filters there are. Then the agents start, with getpid. */
+    bool is_starting = is_agents && tracee->stage == STAGE_NO_AGENT;
+    if (is_starting && stop->number == SYS_getpid)
+        return false;
+    /* They have not, so whatever else comes from the library's hooks is the program's. */
+    if (tracee->has_asked_for_filters && !is_starting)
         tracee->library_start = tracee->library_end;
-    }
-    tracee->has_library_run =
-        is_agents && tracee->stage == STAGE_NO_AGENT && !is_exec(stop->number);
+    tracee->has_asked_for_filters =
+        is_starting && (stop->number == SYS_close || stop->number == SYS_prctl);
     tracee->number = stop->number;
     tracee->is_recording = false;
     call->signature = NULL;

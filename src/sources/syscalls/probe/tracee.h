@@ -23,8 +23,8 @@ struct tracee {
     struct caller caller;
     enum tracee_stage stage;
     bool has_new_code;
-    bool has_library_run; /* the last call was the library's, with no agent started */
-    int library_fd;       /* while the loader has the agents' library open; or -1 */
+    bool has_asked_for_filters; /* with its last call */
+    int library_fd;             /* while the loader has the agents' library open; or -1 */
     uint64_t library_start, library_end;
 
     bool is_in_call;
