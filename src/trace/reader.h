@@ -72,6 +72,8 @@ const struct suppressions *reader_suppressions(const struct reader *reader);
 /* Says whether events of a type are still read. Once it has said no, they may never come. */
 struct type_demand {
     pk_error *(*ask)(struct type_demand *demand, const struct event_type *type, bool *out);
+    /* The same for their stacks. */
+    pk_error *(*ask_stacks)(struct type_demand *demand, const struct event_type *type, bool *out);
 };
 
 /* For the events that a stream has to work to make. NULL wants all but the background. */

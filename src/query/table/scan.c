@@ -269,6 +269,7 @@ static pk_error *read_events(struct scan *scan)
 struct scan_demand {
     struct type_demand demand;
     struct scan *scan;
+    uint64_t stack_tables; /* a bit for each whose events' stacks may be read */
 };
 
 static pk_error *ask_tables(struct type_demand *demand, const struct event_type *type, bool *out)
@@ -283,9 +284,38 @@ static pk_error *ask_tables(struct type_demand *demand, const struct event_type 
     return NULL;
 }
 
+static pk_error *ask_tables_for_stacks(struct type_demand *demand, const struct event_type *type,
+                                       bool *out)
+{
+    const struct scan_demand *own = CONTAINER_OF(demand, struct scan_demand, demand);
+    TRY(ask_tables(demand, type, out));
+    *out = own->scan->types.items[type->index].tables & own->stack_tables;
+    return NULL;
+}
+
+/* Events and regions only pass a stack on to their rows. Other tables may use it themselves. */
+static bool needs_stacks(const struct scanned_table *one)
+{
+    bool only_passes = one->table->role == ROLE_EVENTS || one->table->role == ROLE_REGIONS;
+    bool needs = !only_passes || !one->pipelines.count || one->region_pipelines.count;
+    for (size_t i = 0; !needs && i < one->pipelines.count; i++) {
+        const struct pipeline *pipeline = one->pipelines.items[i];
+        const struct row_consumer *consumer = pipeline->consumer;
+        struct filter_needs named = pipeline_needs(pipeline);
+        /* A consumer that names no cells may read the whole event. */
+        uint64_t cells = view_cells_used(&pipeline->view) | named.cells |
+                         (consumer ? consumer->cells ?: UINT64_MAX : 0);
+        needs = named.stack || cells >> ROW_STACK & 1;
+    }
+    return needs;
+}
+
 pk_error *scan_read(struct scan *scan)
 {
-    struct scan_demand demand = {.demand.ask = ask_tables, .scan = scan};
+    struct scan_demand demand = {
+        .demand = {.ask = ask_tables, .ask_stacks = ask_tables_for_stacks}, .scan = scan};
+    for (size_t i = 0; i < scan->table_count; i++)
+        demand.stack_tables |= (uint64_t)needs_stacks(&scan->tables[i]) << i;
     reader_set_demand(scan->reader, &demand.demand);
     pk_error *error = read_events(scan);
     reader_set_demand(scan->reader, NULL);

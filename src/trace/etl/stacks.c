@@ -90,14 +90,12 @@ static pk_error *survey_items(struct stacks *stacks, const struct record_stack *
 
 static bool is_stack_record(const struct etl_layout *layout)
 {
-    return layout && layout->role >= ROLE_STACK && layout->role <= ROLE_STACK_DEFINITION;
+    return layout && role_is_stack(layout->role);
 }
 
 pk_error *stacks_survey(struct stacks *stacks, const struct etl_layout *layout,
                         const struct record *record, uint16_t cpu)
 {
-    if (!record->stack.pointer_size && !is_stack_record(layout))
-        return NULL;
     const struct windows_record *header = &record->header;
     struct stack_piece piece = {
         {header->raw_time, (uint64_t)header->raw_time}, 0, header->pid, header->tid, .cpu = cpu};

@@ -35,7 +35,17 @@ struct stacks {
 void stacks_init(struct stacks *stacks);
 void stacks_deinit(struct stacks *stacks);
 
-/* First every record is surveyed, in any order. `layout` may be NULL. */
+static inline bool role_is_stack(enum role role)
+{
+    return role >= ROLE_STACK && role <= ROLE_STACK_DEFINITION;
+}
+
+static inline bool record_has_stack(const struct record *record, enum role role)
+{
+    return record->stack.pointer_size || role_is_stack(role);
+}
+
+/* First every record that has one is surveyed, in any order. `layout` may be NULL. */
 pk_error *stacks_survey(struct stacks *stacks, const struct etl_layout *layout,
                         const struct record *record, uint16_t cpu);
 /*

@@ -69,8 +69,9 @@ static NOINLINE pk_error *find_managed_stack(struct etl_trace *trace, const stru
                                              const struct event *event, struct raw_stack *raw)
 {
     struct managed_stacks *stacks = &trace->managed_stacks;
-    bool is_wanted;
-    TRY(read_context_wants(trace->file.context, event->type, &is_wanted));
+    struct type_demand *demand = trace->file.context->demand;
+    bool is_wanted = true;
+    TRY(demand ? demand->ask_stacks(demand, event->type, &is_wanted) : NULL);
     if (!is_wanted)
         return NULL;
     TRY(managed_stacks_find(stacks, &trace->file, &trace->kinds.layouts, record, buffer));

@@ -62,10 +62,13 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
     const struct etl_layout *layout;
     TRY(layouts_find(&trace->kinds.layouts, &record->identity, &layout));
     enum role role = layout ? layout->role : ROLE_NONE;
+    /* Most records of a profile are these, and tell the survey nothing. */
+    if (role == ROLE_SAMPLE && !record->stack.pointer_size)
+        return NULL;
     entry->has_runtime_events |= layout && layout->class->use == CLASS_RUNTIME;
     if (role_only_derives(role)) {
         derived_survey(&trace->derived, layout);
-    } else if (role && role != ROLE_SAMPLE) {
+    } else if (role) {
         entry->changes_machine |=
             role_changes_machine(layout->role) || role_changes_processors(layout->role);
         entry->describes_code |= role_describes_code(layout->role);
@@ -81,7 +84,7 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
     }
     if (kinds_may_learn(record, role))
         TRY(kinds_learn(&trace->kinds, &trace->file, entry->order.rank, record, layout));
-    return stacks_survey(&trace->stacks, layout, record, entry->header.cpu);
+    return record_has_stack(record, role) ? stacks_survey(&trace->stacks, layout, record, entry->header.cpu) : NULL;
 }
 
 /* `is_partial` means that the content is known to end too soon, and that this has been told. */
