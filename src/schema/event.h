@@ -26,8 +26,9 @@ struct event_type {
     uint8_t pointer_size;                   /* the writer's: 4 or 8 */
     uint8_t wchar_size;                     /* the writer's: 2 (UTF-16) or 4 (UTF-32) */
     bool string_only;                       /* its one field is also its message */
-    bool is_background; /* only tables see its events. They tell of processes, unless... */
-    bool is_derived;    /* ...a reader made them from the event before, of another format */
+    bool is_background;   /* only tables see its events. They tell of processes, unless... */
+    bool is_derived;      /* ...a reader made them from the event before, of another format */
+    bool is_from_windows; /* also after conversion to a .pikes file */
     enum event_form form;
     struct bytes metadata; /* TraceLogging's, without its size; or empty */
 };

@@ -168,6 +168,7 @@ pk_error *catalog_type(struct catalog *catalog, const struct type_description *d
     TRY(find_schema(catalog, description, type));
     if (!*type->provider_name && type->provider && type->provider->name)
         type->provider_name = type->provider->name;
+    type->is_from_windows = description->flags & TYPE_FROM_WINDOWS;
     type->is_derived = description->flags & TYPE_DERIVED;
     type->is_background =
         type->is_derived || strcmp(type->provider_name, PK_PROCESSES_PROVIDER) == 0;

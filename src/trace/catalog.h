@@ -9,6 +9,7 @@
 enum {
     TYPE_STRING_ONLY = 1,
     TYPE_DERIVED = 8, /* a reader made its events from another format's own, for the tables */
+    TYPE_FROM_WINDOWS = 16,
 };
 
 struct manifest_set;

@@ -93,7 +93,7 @@ static pk_error *describe(struct kinds *kinds, const struct record *record,
     else if (is_manifest_piece(record))
         TRY(layout_schema("ManifestData", MANIFEST_PIECE_FIELDS, &kinds->arena, &own));
     out->schema = own ? own : out->schema;
-    out->flags = record->identity.string_only ? TYPE_STRING_ONLY : 0;
+    out->flags = TYPE_FROM_WINDOWS | (record->identity.string_only ? TYPE_STRING_ONLY : 0);
     return NULL;
 }
 

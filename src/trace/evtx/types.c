@@ -190,6 +190,7 @@ static pk_error *intern(struct catalog *catalog, const struct own_schema *own, u
         .descriptor = own->event.descriptor,
         .pointer_size = pointer_size,
         .wchar_size = 2,
+        .flags = TYPE_FROM_WINDOWS,
         .provider = &own->provider,
         .schema = &own->event,
     };

@@ -95,7 +95,9 @@ static pk_error *find_type(struct copier *copier, const struct event_type *type,
         .metadata = type->metadata,
         .pointer_size = type->pointer_size,
         .wchar_size = type->wchar_size,
-        .flags = (type->string_only ? TYPE_STRING_ONLY : 0) | (type->is_derived ? TYPE_DERIVED : 0),
+        .flags = (type->string_only ? TYPE_STRING_ONLY : 0) |
+                 (type->is_derived ? TYPE_DERIVED : 0) |
+                 (type->is_from_windows ? TYPE_FROM_WINDOWS : 0),
         .form = type->form,
     };
     TRY(store_schema(copier, type, &description.schema_id));

@@ -7,7 +7,7 @@
 #include "schema/describe.h"
 #include "sources/calls/events.h"
 #include "sources/calls/tables/open_calls.h"
-#include "sources/events/tables/regions_open.h"
+#include "sources/events/tables/regions_subject.h"
 #include "trace/etl/classes.h"
 
 #include <ctype.h>
@@ -37,6 +37,7 @@ struct regions {
     ARRAY(struct region_kind *) kinds;
     struct map kinds_by_key;
     struct open_regions open;
+    struct subjects subjects;
     struct open_calls calls;
     struct arena arena;
 };
@@ -46,6 +47,7 @@ static void deinit(void *state)
     struct regions *regions = state;
     open_regions_clear(&regions->open);
     open_calls_clear(&regions->calls);
+    subjects_deinit(&regions->subjects);
     ARRAY_DEINIT(&regions->types);
     ARRAY_DEINIT(&regions->kinds);
     map_deinit(&regions->kinds_by_key);
@@ -76,11 +78,9 @@ static enum edge split_name(const char *name, size_t *stem_size)
 /* The Windows kernel uses these opcodes for the lives of processes, threads and images. */
 static bool is_kernel_class(const struct event_type *type)
 {
-    for (unsigned group = 0; type->form == EVENT_FORM_CLASSIC && group <= UINT8_MAX; group++) {
-        if (guid_equal(kernel_group_guid((uint8_t)group), &type->provider_guid))
-            return true;
-    }
-    return false;
+    const struct event_class *class =
+        type->form == EVENT_FORM_CLASSIC ? event_class_find(&type->provider_guid, true) : NULL;
+    return class && class->use == CLASS_KERNEL;
 }
 
 static enum edge edge_of(const struct event_type *type)
@@ -156,7 +156,7 @@ static pk_error *add_start(struct regions *regions, struct region_kind *kind,
     TRY(open_regions_add(&regions->open, kind, event, &region));
     region->start.process_name = row[ROW_PROCESS].text;
     region->start.thread_name = row[ROW_THREAD].text;
-    return NULL;
+    return event->type->is_from_windows ? subjects_add(&regions->subjects, region) : NULL;
 }
 
 static pk_error *emit(struct row_sink *sink, const char *name, const struct event *event,
@@ -204,8 +204,13 @@ static pk_error *add_stop(struct regions *regions, const struct region_type *typ
     int64_t duration =
         type->has_duration && stop->payload.size == 8 ? (int64_t)load_u64(stop->payload.data) : -1;
     bool is_scope = duration >= 0 && duration <= stop->time;
-    struct open_region *region = is_scope ? find_scope_start(regions, type->kind, stop, duration)
-                                          : find_start(regions, type->kind, stop);
+    struct open_region *region;
+    if (is_scope)
+        region = find_scope_start(regions, type->kind, stop, duration);
+    else if (stop->type->is_from_windows)
+        TRY(subjects_find(&regions->subjects, type->kind, stop, &region));
+    else
+        region = find_start(regions, type->kind, stop);
     if (!region) {
         type->kind->unstarted += !is_scope;
         return is_scope ? emit(sink, type->kind->name, stop, stop->time - duration, stop->time)

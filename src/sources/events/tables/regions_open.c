@@ -3,6 +3,7 @@
 
 #include "base/guid.h"
 #include "query/table/tuples.h"
+#include "sources/events/tables/regions_subject.h"
 
 #include <stdlib.h>
 
@@ -83,6 +84,7 @@ void open_region_destroy(struct open_region *region)
         if (next)
             next->chains[i].link = region->chains[i].link;
     }
+    subject_destroy(region->subject);
     free(region);
 }
 
@@ -92,6 +94,7 @@ void open_regions_clear(struct open_regions *open)
         for (struct open_region *region = open->buckets[i], *next; region; region = next) {
             next = region->chains[BY_THREAD].next;
             region->kind->unstopped++;
+            subject_destroy(region->subject);
             free(region);
         }
     }

@@ -23,7 +23,8 @@ struct open_region {
         struct open_region **link; /* what points to it; NULL if it is not in this index */
     } chains[REGION_INDEXES];
     struct region_kind *kind;
-    struct event start; /* a copy, whose names the caller makes last */
+    struct subject *subject; /* NULL unless it comes from Windows */
+    struct event start;      /* a copy, whose names the caller makes last */
     struct pikes_guid activities[2];
     uint8_t payload[];
 };
