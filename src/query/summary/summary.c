@@ -61,6 +61,7 @@ static pk_error *add_rule(struct summary *summary, const struct summary_rule *ru
     if (rule->shares_state)
         running->state = summary->rules[summary->rule_count - 1]->state;
     running->consumer = (struct row_consumer){.take = take, .cells = (2 << ROW_STACK) - 1};
+    running->consumer.cells &= ~((uint64_t)rule->without_stacks << ROW_STACK);
     running->rule = rule;
     running->summary = summary;
     summary->rules[summary->rule_count++] = running;

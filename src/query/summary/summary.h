@@ -38,7 +38,8 @@ struct summary_rule {
     const char *where;
     const char *columns[RULE_COLUMNS]; /* `take` gets their values, beside the common cells */
     size_t state_size;
-    bool shares_state; /* that of the rule before it, for another table */
+    bool shares_state;   /* that of the rule before it, for another table */
+    bool without_stacks; /* `take` reads none, so a reader need not find them */
     void (*deinit)(void *state);
     pk_error *(*take)(struct summary *summary, void *state, const union cell *row,
                       const union cell *values);

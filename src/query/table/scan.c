@@ -312,8 +312,8 @@ static bool needs_stacks(const struct scanned_table *one)
 
 pk_error *scan_read(struct scan *scan)
 {
-    struct scan_demand demand = {
-        .demand = {.ask = ask_tables, .ask_stacks = ask_tables_for_stacks}, .scan = scan};
+    struct scan_demand demand = {.demand = {.ask = ask_tables, .ask_stacks = ask_tables_for_stacks},
+                                 .scan = scan};
     for (size_t i = 0; i < scan->table_count; i++)
         demand.stack_tables |= (uint64_t)needs_stacks(&scan->tables[i]) << i;
     reader_set_demand(scan->reader, &demand.demand);

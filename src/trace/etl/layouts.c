@@ -246,7 +246,10 @@ static void find_parts(struct etl_layout *layout)
                          : field->out == OUT_TID ? PART_TID
                                                  : PART_COUNT;
         for (size_t j = 0; j < COUNT_OF(part_names); j++)
-            part = *part_names[j].name == *field->name && strcmp(part_names[j].name, field->name) == 0 ? part_names[j].part : part;
+            part =
+                *part_names[j].name == *field->name && strcmp(part_names[j].name, field->name) == 0
+                    ? part_names[j].part
+                    : part;
         if (part != PART_COUNT)
             layout->parts[part] = (struct layout_part){field, offset, size};
         offset = size && field->count.kind == EXTENT_NONE ? offset + size : NO_FIXED_OFFSET;

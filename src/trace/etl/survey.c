@@ -84,7 +84,9 @@ static pk_error *survey_record(struct etl_trace *trace, struct buffer_entry *ent
     }
     if (kinds_may_learn(record, role))
         TRY(kinds_learn(&trace->kinds, &trace->file, entry->order.rank, record, layout));
-    return record_has_stack(record, role) ? stacks_survey(&trace->stacks, layout, record, entry->header.cpu) : NULL;
+    return record_has_stack(record, role)
+               ? stacks_survey(&trace->stacks, layout, record, entry->header.cpu)
+               : NULL;
 }
 
 /* `is_partial` means that the content is known to end too soon, and that this has been told. */

@@ -328,6 +328,7 @@ const struct summary_rule rule_slow_regions = {
     .table = &table_regions,
     .columns = {"name"},
     .state_size = sizeof(struct slow_regions),
+    .without_stacks = true,
     .deinit = deinit,
     .take = take,
     .follow = follow,
