@@ -215,12 +215,15 @@ pk_error *subjects_find(struct subjects *subjects, const struct region_kind *kin
 {
     struct mark marks[MOST_MARKS];
     struct choice best = {0};
+    /* The latest start that suits this well is the one. */
+    unsigned perfect = (FIT_ACTIVITY - 1) | (stop->activity ? FIT_ACTIVITY : 0);
     size_t count;
     TRY(read_marks(subjects, stop, marks, &count));
     for (const struct mark *mark = marks; subjects->buckets && mark < marks + count; mark++) {
         const struct mark *other =
             mark->kind > MARK_POINTER ? NULL : *bucket_of(subjects, kind, mark);
-        for (size_t seen = 0; other && seen < MOST_SHARING; other = other->next, seen++) {
+        for (size_t seen = 0; other && seen < MOST_SHARING && best.fit != perfect;
+             other = other->next, seen++) {
             if (other->region->kind == kind && other->value == mark->value)
                 consider(&best, other->region, fit_of(other->region, stop, marks, count));
         }
