@@ -1,6 +1,7 @@
 /* A path becomes a column, and the predicate after an element a parenthesis within that element. */
 #include "query/xpath.h"
 
+#include "base/text.h"
 #include "base/timestamp.h"
 
 #include <ctype.h>
@@ -14,6 +15,7 @@ struct translator {
     const char *at;
     int64_t now;
     struct buffer *out;
+    bool is_in_user_data;
 };
 
 static const char *const columns[][2] = {
@@ -71,19 +73,26 @@ static bool is_number(struct bytes text)
     return text.size && strspn((const char *)text.data, "0123456789") >= text.size;
 }
 
-/* XPath compares '5' with 5, so digits in quotes are a number. */
-static pk_error *put_value(struct translator *in)
+static void put_string(struct translator *in, struct bytes text)
 {
-    struct bytes text;
-    TRY(take_literal(in, &text));
-    const char *quote = is_number(text) ? "" : "\"";
-    buffer_append_string(in->out, quote);
+    buffer_append_byte(in->out, '"');
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] == '"' || text.data[i] == '\\')
             buffer_append_byte(in->out, '\\');
         buffer_append_byte(in->out, text.data[i]);
     }
-    buffer_append_string(in->out, quote);
+    buffer_append_byte(in->out, '"');
+}
+
+/* XPath compares '5' with 5, so digits in quotes are a number. */
+static pk_error *put_value(struct translator *in)
+{
+    struct bytes text = {0};
+    TRY(take_literal(in, &text));
+    if (is_number(text))
+        buffer_append(in->out, text.data, text.size);
+    else
+        put_string(in, text);
     return NULL;
 }
 
@@ -116,6 +125,14 @@ static pk_error *put_age(struct translator *in)
     return NULL;
 }
 
+static pk_error *put_field_named(struct translator *in, struct bytes name)
+{
+    buffer_append_string(in->out, "fields[");
+    put_string(in, name);
+    buffer_append_byte(in->out, ']');
+    return put_comparison(in);
+}
+
 /* Data[@Name='path'] = 'value' */
 static pk_error *put_field(struct translator *in)
 {
@@ -125,8 +142,7 @@ static pk_error *put_field(struct translator *in)
     TRY(expect(in, "="));
     TRY(take_literal(in, &name));
     TRY(expect(in, "]"));
-    buffer_printf(in->out, "fields.%.*s", (int)name.size, name.data);
-    return put_comparison(in);
+    return put_field_named(in, name);
 }
 
 static pk_error *put_band(struct translator *in)
@@ -140,12 +156,35 @@ static pk_error *put_band(struct translator *in)
 
 static pk_error *put_group(struct translator *in, const char *close, int depth);
 
+static pk_error *put_term(struct translator *in, int depth);
+
+/* Under UserData the names are the provider's own, and the last of a path is a field. */
+static pk_error *put_own_element(struct translator *in, int depth)
+{
+    take(in, "@");
+    struct bytes name = bytes_of(in->at, strcspn(in->at, "/[]()=!<> \t\r\n"));
+    if (!name.size)
+        return unsupported(in);
+    in->at += name.size;
+    if (take(in, "/"))
+        return put_term(in, depth + 1);
+    return take(in, "[") ? put_group(in, "]", depth + 1) : put_field_named(in, name);
+}
+
 static pk_error *put_term(struct translator *in, int depth)
 {
     if (depth > MOST_DEPTH)
         return unsupported(in);
     if (take(in, "("))
         return put_group(in, ")", depth + 1);
+    if (in->is_in_user_data)
+        return put_own_element(in, depth);
+    if (starts_with(in->at, "UserData")) {
+        in->is_in_user_data = true;
+        pk_error *error = put_own_element(in, depth);
+        in->is_in_user_data = false;
+        return error;
+    }
     for (size_t i = 0; i < COUNT_OF(elements); i++) {
         if (!take(in, elements[i]))
             continue;

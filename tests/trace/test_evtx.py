@@ -184,6 +184,17 @@ def test_wevtutil_queries_a_log():
     assert ids("/q:*[System/Security[@UserID='S-1-5-18'] and EventData[Data[@Name='n']=7]]") == [7]
 
 
+def test_a_query_reaches_user_data_and_names_with_spaces():
+    own = Element("UserData", Element("Sale", Element("Till", number(3)), kind=text("a")))
+    path = evtx.save(event(1, 1, own), event(2, 2, event_data(**{"Till name": text("7")})))
+    for query in (
+        "*[UserData/*/Till=3 and System/Level=4]",
+        "*[UserData[Sale[Till>2 and @kind='a']]]",
+        "*[EventData[Data[@Name='Till name']='7']]",
+    ):
+        assert len(queried(path, f"/q:{query}")) == 1, query
+
+
 @pytest.mark.release_only
 def test_the_viewer_filters_and_shows_records():
     with serve("view", evtx.save(*numbered(1, 4))) as server:

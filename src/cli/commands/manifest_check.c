@@ -118,7 +118,7 @@ static pk_error *print_summary(const struct manifest *manifest)
 {
     size_t events = 0, warnings = manifest->problem_count - manifest->error_count;
     for (size_t i = 0; i < manifest->provider_count; i++)
-        events += manifest->providers[i].event_count;
+        events += manifest->providers[i].event_count + manifest->providers[i].listed_count;
     AUTO_BUFFER struct buffer line = {0};
     terminal_printf(&line, "%s: %zu provider%s, %zu event%s, %zu error%s, %zu warning%s\n",
                     manifest->path, manifest->provider_count, plural(manifest->provider_count),
