@@ -15,19 +15,27 @@ struct translator {
     const char *at;
     int64_t now;
     struct buffer *out;
+    bool is_for_file; /* a channel's entries lack some columns, and would silently never match */
     bool is_in_user_data;
 };
 
 static const char *const columns[][2] = {
-    {"EventID", "id"},          {"Level", "level"},
-    {"Task", "task"},           {"Opcode", "opcode"},
-    {"Version", "version"},     {"Keywords", "keywords"},
-    {"Channel", "channel"},     {"@Name", "provider"},
-    {"@ProcessID", "pid"},      {"@ThreadID", "tid"},
-    {"@SystemTime", "time"},    {"EventRecordID", "record_id"},
-    {"Computer", "computer"},   {"@UserID", "user"},
-    {"@Guid", "provider_guid"}, {"@ActivityID", "activity_id"},
+    {"EventID", "id"},
+    {"Level", "level"},
+    {"Task", "task"},
+    {"Opcode", "opcode"},
+    {"Version", "version"},
+    {"Keywords", "keywords"},
+    {"Channel", "channel"},
+    {"@Name", "provider"},
+    {"@ProcessID", "pid"},
+    {"@ThreadID", "tid"},
+    {"@SystemTime", "time"},
+    {"@Guid", "provider_guid"},
+    {"@ActivityID", "activity_id"},
 };
+static const char *const file_columns[][2] = {
+    {"EventRecordID", "record_id"}, {"Computer", "computer"}, {"@UserID", "user"}};
 static const char *const elements[] = {"*",           "Event",    "System",
                                        "EventData",   "Provider", "Execution",
                                        "TimeCreated", "Security", "Correlation"};
@@ -199,6 +207,12 @@ static pk_error *put_term(struct translator *in, int depth)
             return put_comparison(in);
         }
     }
+    for (size_t i = 0; in->is_for_file && i < COUNT_OF(file_columns); i++) {
+        if (take(in, file_columns[i][0])) {
+            buffer_append_string(in->out, file_columns[i][1]);
+            return put_comparison(in);
+        }
+    }
     if (take(in, "timediff"))
         return put_age(in);
     if (take(in, "band"))
@@ -222,10 +236,10 @@ static pk_error *put_group(struct translator *in, const char *close, int depth)
     return *in->at ? unsupported(in) : NULL;
 }
 
-pk_error *xpath_to_filter(const char *query, int64_t now, struct buffer *out)
+pk_error *xpath_to_filter(const char *query, int64_t now, bool is_for_file, struct buffer *out)
 {
     if (strcmp(query, "*") == 0)
         return NULL;
-    TRY(put_group(&(struct translator){query, now, out}, NULL, 0));
+    TRY(put_group(&(struct translator){query, now, out, is_for_file}, NULL, 0));
     return buffer_check(out);
 }

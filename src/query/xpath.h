@@ -4,4 +4,4 @@
 #include "base/buffer.h"
 
 /* Appends to `out`; nothing, if the query takes every event. `now` is for timediff. */
-pk_error *xpath_to_filter(const char *query, int64_t now, struct buffer *out);
+pk_error *xpath_to_filter(const char *query, int64_t now, bool is_for_file, struct buffer *out);

@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_BUFFER struct buffer translated = {0};
     buffer_append(&text, data, size);
     try_filter(buffer_string(&text));
-    pk_error *error = xpath_to_filter(buffer_string(&text), INT64_C(1) << 60, &translated);
+    pk_error *error = xpath_to_filter(buffer_string(&text), INT64_C(1) << 60, true, &translated);
     if (!error && translated.size)
         try_filter(buffer_string(&translated));
     error_destroy(error);

@@ -49,7 +49,9 @@ static pk_error *read_flags(struct query *query, const struct wevtutil_call *cal
         return error_usage("/f takes xml, renderedxml or text, not \"%s\"", format);
     const char *xpath = wevtutil_value(call, "q");
     if (xpath)
-        TRY(error_prefix(xpath_to_filter(xpath, clock_now(CLOCK_REALTIME), &query->filter), "/q"));
+        TRY(error_prefix(
+            xpath_to_filter(xpath, clock_now(CLOCK_REALTIME), query->is_file, &query->filter),
+            "/q"));
     if (query->filter.size)
         TRY_ALLOC(ARRAY_PUSH(&query->arguments.options,
                              (struct given_option){&where, buffer_string(&query->filter)}));
