@@ -191,7 +191,7 @@ def test_every_trace_of_a_zip_or_a_folder_is_read():
     }.items():
         save(content, folder / name)
     assert len(events(folder, "--strict")) == 3 * 41 + 1
-    save(b"ElfFile\0", folder / "wrong.etl")
+    save(b"MDMP\0\0\0\0", folder / "wrong.etl")
     result = pikes("info", folder, "--strict", status=1)
     assert re.search(r"wrong\.etl: not a trace.*skipped", result.stderr) and "124" in result.stdout
     assert "holds no trace" in pikes("info", folder / "inner.etl", status=1).stderr
