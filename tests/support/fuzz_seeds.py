@@ -63,6 +63,16 @@ def etl_seeds():
             etl.compact_switches(9, 1, ("full", 1, 24, 6), ("lite", 1, 28, 40), ("short", 1)),
         ],
         [
+            etl.event(1, 10, bytes(8), etl.DOTNET),
+            etl.managed_stack(2, 0x7004, 0x7008),
+            etl.event(3, 15, etl.pack("IH", 1, 9) + bytes(31), etl.DOTNET),
+            etl.event(4, 4, bytes(225), etl.DOTNET_PRIVATE, 2, bits=32),
+            etl.event(5, 15, bytes(48), etl.KERNEL_FILE, 1),
+            etl.event(6, 24, bytes(20), etl.KERNEL_FILE),
+            etl.event(7, 58, bytes(52), etl.KERNEL_NETWORK),
+            etl.event(8, 10, bytes(48), etl.KERNEL_DISK),
+        ],
+        [
             etl.event(1, 1, b"\1" + bytes(20)),
             etl.event_info(2, 1, properties, 4, "%1 %2"),
             etl.map_info(3, "Size", {1: "One"}),
