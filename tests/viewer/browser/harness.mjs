@@ -21,7 +21,7 @@ for (const name of ['PIKES_SESSION', 'DEBUGINFOD_URLS', '_NT_SYMBOL_PATH']) {
   delete process.env[name];
 }
 
-const IN_FIREFOX = process.env.PIKES_BROWSER === 'firefox';
+export const IN_FIREFOX = process.env.PIKES_BROWSER === 'firefox';
 const cleanups = [];
 let browser;
 

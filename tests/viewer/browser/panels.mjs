@@ -1,7 +1,7 @@
 // The recordings that the tests of events, findings and the saved page share.
 import fs from 'node:fs';
 import path from 'node:path';
-import {BUILD, ROOT, SCRATCH, build, pikes, record, run, settled} from './harness.mjs';
+import {BUILD, IN_FIREFOX, ROOT, SCRATCH, build, pikes, record, run, settled} from './harness.mjs';
 
 export const MARKUP = '</script><!--<script>alert(1)</script>';
 
@@ -62,7 +62,13 @@ export async function enter(page, label, text) {
 }
 
 export async function click(page, locator) {
-  await locator.click();
+  // Firefox's driver first scrolls an element to the middle, and a grid then draws other rows.
+  if (IN_FIREFOX && await locator.evaluate((element) => Boolean(element.closest('.grid-row')))) {
+    const {x, y, width, height} = await locator.boundingBox();
+    await page.mouse.click(x + width / 2, y + height / 2);
+  } else {
+    await locator.click();
+  }
   await settled(page);
 }
 
