@@ -124,8 +124,8 @@ def test_the_whole_trace_with_its_heap_and_memory(everything):
     peak = "select sum(size) from heap where at_peak group by pid order by 1 desc"
     assert dict(peaks)["Heap size"] == sql(peak, everything)[0][0]
     for table in "heap", "mappings":
-        live = f"select coalesce(sum(size), 0) from {table} where duration_ns is null"
-        assert dict(held)[table] == sql(live, everything)[0][0]
+        live = f"select sum(size) from {table} where state not in ('freed', 'exec', 'unmapped')"
+        assert dict(held)[table] == sql(live, everything)[0][0] > 0
     assert allocated == lists("select sum(size), count(*) from heap", everything)
     tables = "syscalls io waits regions processes faults counter".split()
     assert slices[0][0] >= sum(
@@ -156,9 +156,16 @@ def test_samples_keep_their_stacks_and_events_their_fields():
 def test_a_heap_with_more_changes_than_are_kept():
     work = "for _ in range(600000): bytes(600)"
     record("/usr/bin/python3", "-c", work, options=["--heap"])
-    last = rows("cast(value as int)", "from counter order by ts desc limit 1")
-    [found] = load("trace.pikes", last, options=["--table=heap"])
-    assert found == lists("select sum(size) from heap where duration_ns is null", "trace.pikes")
+    levels, allocated = load(
+        "trace.pikes",
+        rows("count(*), cast(min(value) as int), cast(max(value) as int)", "from counter"),
+        rows("sum(size), sum(count)", "from heap_profile_allocation where count > 0"),
+        options=["--table=heap"],
+    )
+    assert allocated == lists("select sum(size), count(*) from heap", "trace.pikes")
+    [(peak,)] = sql("select sum(size) from heap where at_peak", "trace.pikes")
+    [(count, lowest, highest)] = levels
+    assert count < 1 << 20 and lowest == 0 and 0.9 * peak < highest <= peak
 
 
 @pytest.mark.parametrize(

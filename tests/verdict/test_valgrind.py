@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import pikes, program, run
+from heap import planted_line
 
 # A block's lines, and the sizes that it hides. Set PIKES_VALGRIND=1 to confirm each with valgrind.
 CASES = [
@@ -26,7 +27,7 @@ CASES = [
     ("... fun:_ZN4shop4fillIdEEvT_", {14}),
     ("fun:calloc fun:_ZN4shopL7restockEv", {15}),
     ("obj:*/vgpreload_memcheck* obj:*/libc.so.6", {16}),
-    ("... src:suppressed.cpp:22", {15}),
+    (f"... src:suppressed.cpp:{planted_line('suppressed.cpp', 'calloc')}", {15}),
     ("match-leak-kinds:possible ... fun:main", {17}),
     ("match-leak-kinds:reachable,indirect ... fun:main", set()),
 ]

@@ -1,4 +1,5 @@
 /* Perfetto's trace: samples with their stacks, regions and waits as slices, events as instants. */
+#include "base/glob.h"
 #include "base/staged_file.h"
 #include "output/event_text.h"
 #include "output/formats/export.h"
@@ -308,9 +309,14 @@ static pk_error *take_held(struct row_consumer *consumer, const union cell *row,
     (void)event;
     struct part *part = CONTAINER_OF(consumer, struct part, consumer);
     struct packets *packets = &part->document->packets;
-    TRY(levels_add(&part->levels, packets, part->table->tracks->label, row,
-                   MAX(row[part->weight->cell].number, 0),
-                   part->count ? MAX(column_read(part->count, row).number, 0) : 1));
+    const struct track *track = part->table->tracks;
+    struct held_amount held = {
+        .amount = MAX(row[part->weight->cell].number, 0),
+        .count = part->count ? MAX(column_read(part->count, row).number, 0) : 1,
+        .is_released = !track->released ? row[ROW_DURATION].number != NO_NUMBER
+                                        : glob_matches_any(track->released,
+                                                           bytes_of_string(label_of(part, row)))};
+    TRY(levels_add(&part->levels, packets, track->label, row, held));
     return staged_file_drain_if_full(&part->document->file, &packets->out);
 }
 

@@ -30,7 +30,7 @@ struct level_change {
 
 struct level_site {
     uint64_t pid, callstack;
-    uint64_t amounts[2], counts[2]; /* of all rows, and of those that ended */
+    uint64_t amounts[2], counts[2]; /* of all rows, and of those that were released */
 };
 
 void levels_deinit(struct levels *levels)
@@ -78,12 +78,12 @@ static pk_error *add_change(struct levels *levels, struct level_change change)
 }
 
 pk_error *levels_add(struct levels *levels, struct packets *packets, const char *label,
-                     const union cell *row, int64_t amount, int64_t count)
+                     const union cell *row, struct held_amount held)
 {
     bool has_ended = row[ROW_DURATION].number != NO_NUMBER;
     struct level_change change = {.track = packets_counter_track(packets, row, label),
                                   .time = row[ROW_TIME].number,
-                                  .amount = (uint64_t)amount};
+                                  .amount = (uint64_t)held.amount};
     TRY(add_change(levels, change));
     change.time = (int64_t)(row[ROW_TIME].bits + row[ROW_DURATION].bits);
     change.amount = -change.amount;
@@ -100,9 +100,9 @@ pk_error *levels_add(struct levels *levels, struct packets *packets, const char 
         TRY_ALLOC(ARRAY_PUSH(&levels->sites, site) &&
                   pair_map_put(&levels->site_numbers, site.pid, site.callstack,
                                number = levels->sites.count));
-    for (int i = 0; i <= has_ended; i++) {
-        levels->sites.items[number - 1].amounts[i] += (uint64_t)amount;
-        levels->sites.items[number - 1].counts[i] += (uint64_t)count;
+    for (int i = 0; i <= held.is_released; i++) {
+        levels->sites.items[number - 1].amounts[i] += (uint64_t)held.amount;
+        levels->sites.items[number - 1].counts[i] += (uint64_t)held.count;
     }
     return NULL;
 }

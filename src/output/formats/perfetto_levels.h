@@ -13,9 +13,16 @@ struct levels {
 };
 
 void levels_deinit(struct levels *levels);
-/* `label` names the counter, and must outlive the packets. The row stands for `count` things. */
+
+struct held_amount {
+    int64_t amount;
+    int64_t count;    /* of the things that the row stands for */
+    bool is_released; /* by the program, and not by its end */
+};
+
+/* `label` names the counter, and must outlive the packets. */
 pk_error *levels_add(struct levels *levels, struct packets *packets, const char *label,
-                     const union cell *row, int64_t amount, int64_t count);
+                     const union cell *row, struct held_amount held);
 /* After all else, since a profile's time is the last. */
 pk_error *levels_write(struct levels *levels, struct packets *packets, const char *name,
                        struct staged_file *file);

@@ -84,6 +84,8 @@ struct track {
     bool (*wants)(const struct event_type *type);
     bool is_alert;                     /* the marks are tall and red */
     const struct track_wakers *wakers; /* for TRACK_WAITING; or NULL */
+    /* For a level: each `detail` of a row that ended before its process did, and then NULL. */
+    const char *const *released;
 };
 
 enum {

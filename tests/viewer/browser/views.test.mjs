@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import {
-  ROOT, SCRATCH, build, corpus, gridText, moveTo, open, pikes, record, report, serve, settled, test,
+  IN_FIREFOX, ROOT, SCRATCH, build, corpus, gridText, moveTo, open, pikes, record, report, serve,
+  settled, test,
 } from './harness.mjs';
 
 const count = (number) => number.toLocaleString('en-US');
@@ -88,7 +89,14 @@ test('the table regroups, sorts, searches and copies what the report prints', as
   assert.deepEqual((await gridText(page)).slice(0, 2).map((row) => [row[0], row[2]]),
     functions.map((row) => [row.function, count(row.count)]));
 
-  await page.dragAndDrop('[data-column="module"]', '[data-column="|"]');
+  const [chip, bar] = ['[data-column="module"]', '[data-column="|"]'];
+  if (IN_FIREFOX) {
+    // Its driver's pointer does not complete a drag.
+    await page.dispatchEvent(chip, 'dragstart');
+    await page.dispatchEvent(bar, 'drop');
+  } else {
+    await page.dragAndDrop(chip, bar);
+  }
   await settled(page);
   await enter(page, 'Add a column', 'max(weight)');
   await click(page, 'Remove percent');

@@ -327,7 +327,8 @@ static const struct query overview[] = {
 };
 
 static const struct track tracks[] = {
-    {"heap", "Heap size", TRACK_LEVEL, .amount = "size", .colours = {"#e2569a", "#f57ab5"}},
+    {"heap", "Heap size", TRACK_LEVEL, .amount = "size", .detail = "state",
+     .released = (const char *const[]){"freed", "exec", NULL}, .colours = {"#e2569a", "#f57ab5"}},
     {NULL},
 };
 

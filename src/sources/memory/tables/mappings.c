@@ -223,7 +223,8 @@ static const struct query overview[] = {
 };
 
 static const struct track tracks[] = {
-    {"mappings", "Mapped size", TRACK_LEVEL, .amount = "size", .colours = {"#8a7f3b", "#c9bd6b"}},
+    {"mappings", "Mapped size", TRACK_LEVEL, .amount = "size", .detail = "state",
+     .released = (const char *const[]){"unmapped", NULL}, .colours = {"#8a7f3b", "#c9bd6b"}},
     {NULL},
 };
 
