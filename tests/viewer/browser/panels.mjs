@@ -64,6 +64,8 @@ export async function enter(page, label, text) {
 export async function click(page, locator) {
   // Firefox's driver first scrolls an element to the middle, and a grid then draws other rows.
   if (IN_FIREFOX && await locator.evaluate((element) => Boolean(element.closest('.grid-row')))) {
+    await locator.evaluate((element) => element.scrollIntoView({block: 'nearest'}));
+    await settled(page);
     const {x, y, width, height} = await locator.boundingBox();
     await page.mouse.click(x + width / 2, y + height / 2);
   } else {
