@@ -18,6 +18,7 @@ from etl import (
     pack,
     process,
     ready,
+    sample,
     save,
     stack,
     switch,
@@ -26,7 +27,7 @@ from etl import (
     volume,
     wide,
 )
-from harness import corpus, events, pikes, sql
+from harness import corpus, events, pikes, record, sql
 from pytest import approx
 
 MS = 10_000  # in the trace's ticks
@@ -225,6 +226,19 @@ def test_a_converted_trace_has_the_same_rows_and_no_more_events():
     pikes("export", "t.etl", "--where", "event ~ 'DiskIo*'", "--as", "pikes", "-o", "cut.pikes")
     counts = "select (select count(*) from io), (select count(*) from faults)"
     assert rows(counts, "cut.pikes") == [(1, 0)]
+
+
+@pytest.mark.release_only
+def test_a_converted_sample_is_the_same_kind_of_event_as_a_recorded_one():
+    def kinds(trace):
+        keys = "provider", "provider_guid", "event", "id", "version", "level", "keywords"
+        samples = events(trace, "--where", "event == 'Sample'")
+        return {(*(each[key] for key in keys), *each["fields"]) for each in samples}
+
+    pikes("export", write(sample(MS, 0x1000, 24)), "--as", "pikes", "-o", "converted.pikes")
+    spin = "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
+    record(*spin, options=["--cpu"])
+    assert kinds("converted.pikes") == kinds("trace.pikes") != set()
 
 
 @pytest.mark.release_only
