@@ -37,7 +37,7 @@ ALLOWED = {
     "sources/*/agent/": f"{RUNTIME} agent/ OWN/wire/ OWN/runtime/ OWN/agent/",
     # These make up libpikes-read too.
     "schema/": f"{LAYOUTS} base/ wire/ schema/",
-    "symbols/": "base/ schema/ unwind/ symbols/",
+    "symbols/": "base/ schema/ unwind/ wire/maps. symbols/",
     "trace/": READER,
     # It tries a running process's seccomp filters as the runtime tries a new one.
     "record/join/filters": f"{RECORDER} runtime/sandbox/filter.",

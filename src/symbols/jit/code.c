@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "symbols/jit/formats.h"
 #include "symbols/module_file.h"
+#include "wire/maps.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -103,13 +104,10 @@ static int open_map(const struct jit_code *code)
 
 static int open_mapped_dump(uint32_t pid)
 {
-    AUTO_BUFFER struct buffer maps = {0};
-    char *rest = proc_read(&maps, "/proc/%u/maps", pid);
-    for (char *end; (end = strchr(rest, '\n')); rest = end + 1) {
-        *end = 0;
-        const char *path = strchr(rest, '/');
-        if (path && jit_is_dump_path(path))
-            return open_file(true, "/proc/%u/root%s", pid, path);
+    CLEANUP(pk_maps_close) struct pk_mapping mapping;
+    for (pk_maps_open_process(&mapping, (int)pid); pk_maps_next(&mapping);) {
+        if (*mapping.path == '/' && jit_is_dump_path(mapping.path))
+            return open_file(true, "/proc/%u/root%s", pid, mapping.path);
     }
     return -1;
 }
