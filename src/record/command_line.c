@@ -57,8 +57,7 @@ pk_error *recorder_repeat_command(struct recorder *recorder, const struct origin
     own.place = (struct chunk_place){0};
     struct outgoing_event event = {
         .time = time, .origin = &own, .payload = bytes_of(command, strlen(command) + 1)};
-    struct type_description type =
-        type_description_of(PK_PROCESSES_PROVIDER, &events[PK_PROGRAM_COMMAND]);
-    TRY(writer_type(&recorder->background, &type, &event.type));
+    TRY(writer_own_type(&recorder->background, PK_PROCESSES_PROVIDER, &events[PK_PROGRAM_COMMAND],
+                        &event.type));
     return writer_event(&recorder->background, &event);
 }

@@ -155,17 +155,12 @@ static void read_annotation(struct drain *drain, struct reading *reading, uint16
     }
 }
 
-static NOINLINE pk_error *offer_to_taker(const struct drain *drain, struct pool_type *type)
+static NOINLINE void offer_to_taker(const struct drain_taker *taker, struct pool_type *offered)
 {
-    if (!drain->taker)
-        return NULL;
-    struct type_description description;
-    struct cursor in = cursor_over(type->type->description, "a type of event", 0);
-    TRY(type_description_read(&in, &description));
-    if (strcmp(description.provider_name, drain->taker->provider) == 0 &&
-        description.descriptor.id >= drain->taker->first_id)
-        type->taken_id = description.descriptor.id;
-    return NULL;
+    const struct event_type *type = offered->type->type;
+    if (taker && strcmp(type->provider_name, taker->provider) == 0 &&
+        type->descriptor.id >= taker->first_id)
+        offered->taken_id = type->descriptor.id;
 }
 
 static pk_error *deliver(struct drain *drain, struct reading *reading,
@@ -183,7 +178,7 @@ static pk_error *deliver(struct drain *drain, struct reading *reading,
         TRY(definitions_read(drain->pool, stacked.type, drain->writer, type));
         if (!type->type)
             return NULL;
-        TRY(offer_to_taker(drain, type));
+        offer_to_taker(drain->taker, type);
     }
     struct outgoing_event event = {
         .time = timeline_convert(drain->timeline, record->time),

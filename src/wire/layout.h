@@ -5,8 +5,9 @@
  *     PK_EVENT_STRUCT(pk_heap_fork, PK_HEAP_FORK_FIELDS);
  *
  * TEXT fields come last, and follow the struct in the payload. F(GROUP, member, tag, FIELDS)
- * takes in the struct and the fields of another list. Stored events may only gain fields at the
- * end.
+ * takes in the struct and the fields of another list. A STRING is stored as TEXT is, but may be
+ * anywhere: the struct points to it, and so is no longer the payload itself. Stored events may only
+ * gain fields at the end.
  */
 #pragma once
 
@@ -21,6 +22,7 @@
 #define PK_MEMBER_U64(name) uint64_t name;
 #define PK_MEMBER_HEX(name) uint64_t name;
 #define PK_MEMBER_TEXT(name)
+#define PK_MEMBER_STRING(name) const char *name;
 #define PK_MEMBER_GROUP(name, tag, FIELDS) struct tag name;
 #define PK_MEMBER(type, ...) PK_MEMBER_##type(__VA_ARGS__)
 
@@ -39,6 +41,7 @@
 #define PK_FIELD_U64(name) #name "\0\012"
 #define PK_FIELD_HEX(name) #name "\0\025"
 #define PK_FIELD_TEXT(name) #name "\0\002"
+#define PK_FIELD_STRING(name) #name "\0\002"
 #define PK_FIELD_GROUP(name, tag, FIELDS) FIELDS(PK_FIELD_OF_GROUP)
 #define PK_FIELD_OF_GROUP(type, name) PK_FIELD_##type(name)
 #define PK_FIELD(type, ...) PK_FIELD_##type(__VA_ARGS__)

@@ -32,6 +32,7 @@ struct encoder_type {
     /* Its events' places in batch.order. */
     uint32_t batch_start;
     uint32_t batch_end;
+    const struct event_type *type; /* as a reader will see it */
 };
 
 struct lane_numbers {

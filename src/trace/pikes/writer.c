@@ -121,8 +121,18 @@ pk_error *writer_type(struct writer *writer, const struct type_description *desc
     const void *copy = arena_copy(&catalog->arena, writer->content.data, writer->content.size);
     *out = ARENA_NEW(&catalog->arena, struct encoder_type, 1);
     TRY_ALLOC(copy && *out);
-    **out = (struct encoder_type){bytes_of(copy, writer->content.size), layout_of(type)};
+    **out =
+        (struct encoder_type){bytes_of(copy, writer->content.size), layout_of(type), .type = type};
     return NULL;
+}
+
+pk_error *writer_own_type(struct writer *writer, const char *provider,
+                          const struct pikes_event *event, struct encoder_type **known)
+{
+    if (*known)
+        return NULL;
+    struct type_description description = type_description_of(provider, event);
+    return writer_type(writer, &description, known);
 }
 
 static pk_error *flush_dictionary(struct writer *writer)

@@ -54,6 +54,10 @@ pk_error *writer_schema(struct writer *writer, struct bytes compiled, uint64_t *
 pk_error *writer_type(struct writer *writer, const struct type_description *description,
                       struct encoder_type **out);
 
+/* The same for an event of wire/layout.h, unless *known has been set by an earlier call. */
+pk_error *writer_own_type(struct writer *writer, const char *provider,
+                          const struct pikes_event *event, struct encoder_type **known);
+
 /* Events should come in time order. A few that do not are stored with their true times. */
 pk_error *writer_event(struct writer *writer, const struct outgoing_event *event);
 pk_error *writer_loss(struct writer *writer, const struct trace_loss *loss);

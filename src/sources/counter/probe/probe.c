@@ -29,11 +29,7 @@ static pk_error *write_sample(void *context, struct writer *writer, struct event
 {
     static const struct pikes_event events[] = {PK_EACH_COUNTER_EVENT(PK_AS_EVENT)};
     struct counter_probe *probe = context;
-    if (!probe->type) {
-        struct type_description type =
-            type_description_of(PK_COUNTER_PROVIDER, &events[PK_COUNTER_SAMPLE]);
-        TRY(writer_type(writer, &type, &probe->type));
-    }
+    TRY(writer_own_type(writer, PK_COUNTER_PROVIDER, &events[PK_COUNTER_SAMPLE], &probe->type));
     const char *name = probe->names[sample->event];
     struct pk_counter_sample fields = {.weight = sample->period};
     buffer_clear(&probe->payload);

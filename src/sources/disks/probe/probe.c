@@ -64,12 +64,8 @@ static pk_error *write_request(void *context, struct writer *writer, struct even
                                                       : PK_IO_READ;
     name_device(disks, device);
     strcpy(transfer.path, disks->last_name);
-    if (!disks->type) {
-        static const struct pikes_event events[] = {PK_EACH_IO_EVENT(PK_AS_EVENT)};
-        struct type_description description =
-            type_description_of(PK_IO_PROVIDER, &events[PK_IO_TRANSFER]);
-        TRY(writer_type(writer, &description, &disks->type));
-    }
+    static const struct pikes_event events[] = {PK_EACH_IO_EVENT(PK_AS_EVENT)};
+    TRY(writer_own_type(writer, PK_IO_PROVIDER, &events[PK_IO_TRANSFER], &disks->type));
     sample->outgoing.type = disks->type;
     sample->outgoing.payload =
         bytes_of(&transfer, sizeof transfer.fixed + strlen(transfer.path) + 1);

@@ -64,14 +64,10 @@ static struct heap_probe *heap_of(struct probe *probe)
     return CONTAINER_OF(probe, struct heap_probe, probe);
 }
 
-static NOINLINE unsigned read_id(const struct encoder_type *type)
+static NOINLINE unsigned read_id(const struct event_type *type)
 {
-    struct type_description description = {0};
-    struct cursor in = cursor_over(type->description, "type", 0);
-    pk_error *error = type_description_read(&in, &description);
-    bool is_ours = !error && strcmp(description.provider_name, PK_HEAP_PROVIDER) == 0;
-    error_destroy(error);
-    unsigned id = description.descriptor.id;
+    bool is_ours = strcmp(type->provider_name, PK_HEAP_PROVIDER) == 0;
+    unsigned id = type->descriptor.id;
     return is_ours && (id < PK_HEAP_BLOCK || id == PK_HEAP_HELD || id == PK_HEAP_CLAIM ||
                        id == PK_HEAP_USABLE || id == PK_HEAP_SAMPLE)
                ? id
@@ -152,7 +148,7 @@ static pk_error *follow(void *context, const struct outgoing_event *outgoing)
     size_t slot = (uintptr_t)outgoing->type * 0x9e3779b97f4a7c15 >> (64 - TYPE_CACHE_BITS);
     if (UNLIKELY(heap->types[slot].type != outgoing->type)) {
         heap->types[slot].type = outgoing->type;
-        heap->types[slot].id = read_id(outgoing->type);
+        heap->types[slot].id = read_id(outgoing->type->type);
     }
     const struct origin *origin = outgoing->origin;
     struct heap_event event = {heap->types[slot].id, origin->pid,     origin->tid,

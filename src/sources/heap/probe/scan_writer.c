@@ -21,13 +21,6 @@ void scan_writer_deinit(struct scan_writer *writer)
     ARRAY_DEINIT(&writer->spans);
 }
 
-static pk_error *define(struct scan_writer *writer, enum pk_heap_event id)
-{
-    static const struct pikes_event events[] = {PK_EACH_HEAP_EVENT_OF_RECORDER(PK_AS_EVENT)};
-    struct type_description description = type_description_of(PK_HEAP_PROVIDER, &events[id]);
-    return writer_type(&writer->recorder->writer, &description, &writer->types[id]);
-}
-
 static int64_t next_time(const struct scan_writer *writer)
 {
     return MAX(writer->last_time, writer->recorder->writer.last_time) + 1;
@@ -65,8 +58,9 @@ static pk_error *set_time(struct scan_writer *writer, int64_t time)
 static pk_error *put(struct scan_writer *writer, enum pk_heap_event id, struct origin *origin,
                      uint32_t stack, struct bytes fixed, const char *text)
 {
-    if (!writer->types[id])
-        TRY(define(writer, id));
+    static const struct pikes_event events[] = {PK_EACH_HEAP_EVENT_OF_RECORDER(PK_AS_EVENT)};
+    TRY(writer_own_type(&writer->recorder->writer, PK_HEAP_PROVIDER, &events[id],
+                        &writer->types[id]));
     buffer_clear(&writer->payload);
     buffer_append(&writer->payload, fixed.data, fixed.size);
     buffer_append(&writer->payload, text, text ? strnlen(text, LONGEST_TEXT) : 0);

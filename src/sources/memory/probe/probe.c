@@ -42,10 +42,7 @@ static pk_error *write_event(struct memory_probe *memory, struct writer *writer,
                              enum pk_memory_event id, struct outgoing_event event)
 {
     static const struct pikes_event events[] = {PK_EACH_MEMORY_EVENT(PK_AS_EVENT)};
-    if (!memory->types[id]) {
-        struct type_description description = type_description_of(PK_MEMORY_PROVIDER, &events[id]);
-        TRY(writer_type(writer, &description, &memory->types[id]));
-    }
+    TRY(writer_own_type(writer, PK_MEMORY_PROVIDER, &events[id], &memory->types[id]));
     event.type = memory->types[id];
     return writer_event(writer, &event);
 }

@@ -82,10 +82,7 @@ static pk_error *write_event(struct lives *lives, const struct life *life, enum 
                              int64_t time, struct bytes payload)
 {
     static const struct pikes_event events[] = {PK_EACH_PROGRAM_EVENT(PK_AS_EVENT)};
-    if (!lives->types[id]) {
-        struct type_description type = type_description_of(PK_PROCESSES_PROVIDER, &events[id]);
-        TRY(writer_type(lives->writer, &type, &lives->types[id]));
-    }
+    TRY(writer_own_type(lives->writer, PK_PROCESSES_PROVIDER, &events[id], &lives->types[id]));
     struct origin origin = {.pid = life->pid, .tid = life->pid};
     memcpy(origin.process_name, life->program.name, PROGRAM_NAME_SIZE);
     memcpy(origin.thread_name, life->program.name, PROGRAM_NAME_SIZE);

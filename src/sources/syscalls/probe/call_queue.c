@@ -171,8 +171,7 @@ static pk_error *define_type(struct writer *writer, long number, struct encoder_
     char metadata[PK_CALL_METADATA_SIZE];
     struct pikes_event event = {.descriptor.level = PIKES_INFO, .metadata = metadata};
     event.metadata_size = (uint32_t)pk_call_metadata(number, metadata);
-    struct type_description description = type_description_of(PK_SYSCALLS_PROVIDER, &event);
-    return writer_type(writer, &description, out);
+    return writer_own_type(writer, PK_SYSCALLS_PROVIDER, &event, out);
 }
 
 static pk_error *write_call(struct call_queue *queue, struct recorder *recorder,

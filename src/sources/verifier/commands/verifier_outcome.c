@@ -13,15 +13,14 @@ static bool add_up(const struct verifier_run *run, struct pk_verifier_statistics
 {
     bool has_mprotect = false;
     for (size_t i = 0; i < run->processes.count; i++) {
-        const struct pk_summary_event *summary = &run->processes.items[i]->summary;
-        const struct pk_verifier_statistics *own = &summary->statistics;
+        const struct pk_summary_event *own = &run->processes.items[i]->summary;
         all->succeeded += own->succeeded;
         all->special += own->special;
         all->exact_start += own->exact_start;
         all->exact_end += own->exact_end;
         all->over_budget += own->over_budget;
         all->failed_deliberately += own->failed_deliberately + own->io_failed_deliberately;
-        has_mprotect |= strcmp(summary->guard_method, "mprotect") == 0;
+        has_mprotect |= strcmp(own->guard_method, "mprotect") == 0;
     }
     return has_mprotect;
 }

@@ -7,18 +7,19 @@
 
 static void put_fields(struct json *out, enum pk_verifier_event id, const void *fields)
 {
-    /* The first is the process's number, which means nothing to a user. */
-    for (const struct verifier_field *field = verifier_layout(id)->fields + 1; field->name;
-         field++) {
-        const void *member = (const char *)fields + field->offset;
-        if (field->type == VERIFIER_STRING)
-            put_text(out, field->name, *(const char *const *)member);
-        else if (field->type == VERIFIER_HEX)
-            put_address(out, field->name, load_u64(member));
-        else if (field->type == VERIFIER_SIGNED)
-            put_integer(out, field->name, (int64_t)load_u64(member));
+    FOR_EACH_VERIFIER_FIELD(field, id) {
+        uint64_t member = load_u64((const char *)fields + field.offset);
+        /* The first is the process's number, which means nothing to a user. */
+        if (!field.offset)
+            continue;
+        if (field.type == IN_STRING)
+            put_text(out, field.name, (const char *)member);
+        else if (field.type == IN_HEX64)
+            put_address(out, field.name, member);
+        else if (field.type == IN_INT64)
+            put_integer(out, field.name, (int64_t)member);
         else
-            put_unsigned(out, field->name, load_u64(member));
+            put_unsigned(out, field.name, member);
     }
 }
 
@@ -209,7 +210,7 @@ void verifier_put_totals(const struct defect_list *list, const void *state)
     if (list->is_for_page) {
         uint64_t unlisted = 0;
         for (size_t i = 0; i < run->processes.count; i++)
-            unlisted += run->processes.items[i]->summary.statistics.unlisted_findings;
+            unlisted += run->processes.items[i]->summary.unlisted_findings;
         put_unsigned(out, "unlisted", unlisted);
         put_unsigned(out, "processes", run->processes.count);
         return;

@@ -9,9 +9,9 @@
 
 #define RULE "-----------------------------------------------\n"
 #define ENTRY_RULE "=======================================\n"
-#define COUNTER(label, member)                                        \
-    {                                                                 \
-        label, offsetof(struct pk_verifier_statistics, member), false \
+#define COUNTER(label, member)                                  \
+    {                                                           \
+        label, offsetof(struct pk_summary_event, member), false \
     }
 
 static const struct {
@@ -30,10 +30,10 @@ static const struct {
     COUNTER("Pool Allocations With NO TAG", untagged),
     COUNTER("Pool Allocations Failed", failed),
     COUNTER("Pool Allocations Failed Deliberately", failed_deliberately),
-    {"Pool Allocations Over The Guard Budget", offsetof(struct pk_verifier_statistics, over_budget),
+    {"Pool Allocations Over The Guard Budget", offsetof(struct pk_summary_event, over_budget),
      true},
-    {"Io Calls Failed Deliberately",
-     offsetof(struct pk_verifier_statistics, io_failed_deliberately), true},
+    {"Io Calls Failed Deliberately", offsetof(struct pk_summary_event, io_failed_deliberately),
+     true},
     {NULL},
 };
 
@@ -69,19 +69,20 @@ static void append_summary(struct buffer *out, const struct pk_summary_event *su
             buffer_printf(out, "      %s\n", pk_check_name(i).description);
     }
     buffer_append_string(out, "\nSummary of All Verifier Statistics\n\n");
-    const struct pk_verifier_statistics *all = &summary->statistics;
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        uint64_t value = load_u64((const char *)all + counters[i].offset);
+        uint64_t value = load_u64((const char *)summary + counters[i].offset);
         if (!counters[i].label)
             buffer_append_byte(out, '\n');
         else if (value || !counters[i].is_left_out_at_zero)
             buffer_printf(out, "%-38s 0x%" PRIx64 "\n", counters[i].label, value);
     }
-    append_use(out, "Current paged pool allocations", all->paged.blocks, all->paged.bytes);
-    append_use(out, "Peak paged pool allocations", all->paged.peak_blocks, all->paged.peak_bytes);
-    append_use(out, "Current nonpaged pool allocations", all->nonpaged.blocks, all->nonpaged.bytes);
-    append_use(out, "Peak nonpaged pool allocations", all->nonpaged.peak_blocks,
-               all->nonpaged.peak_bytes);
+    append_use(out, "Current paged pool allocations", summary->paged.blocks, summary->paged.bytes);
+    append_use(out, "Peak paged pool allocations", summary->paged.peak_blocks,
+               summary->paged.peak_bytes);
+    append_use(out, "Current nonpaged pool allocations", summary->nonpaged.blocks,
+               summary->nonpaged.bytes);
+    append_use(out, "Peak nonpaged pool allocations", summary->nonpaged.peak_blocks,
+               summary->nonpaged.peak_bytes);
 }
 
 static void append_pair(struct buffer *out, const char *label, uint64_t paged, uint64_t nonpaged)
@@ -104,13 +105,13 @@ static void append_block(struct buffer *out, const struct verified_item *item, c
 static void append_blocks(struct buffer *out, const struct verified_process *process,
                           const struct pk_module_event *module)
 {
-    const struct pk_pool_use *paged = &module->paged, *nonpaged = &module->nonpaged;
+    const struct pk_pool_use paged = module->paged, nonpaged = module->nonpaged;
     buffer_append_byte(out, '\n');
-    append_pair(out, "Current Pool Allocations", paged->blocks, nonpaged->blocks);
-    append_pair(out, "Current Pool Bytes", paged->bytes, nonpaged->bytes);
-    append_pair(out, "Peak Pool Allocations", paged->peak_blocks, nonpaged->peak_blocks);
-    append_pair(out, "Peak Pool Bytes", paged->peak_bytes, nonpaged->peak_bytes);
-    uint64_t listed = 0, outstanding = paged->blocks + nonpaged->blocks;
+    append_pair(out, "Current Pool Allocations", paged.blocks, nonpaged.blocks);
+    append_pair(out, "Current Pool Bytes", paged.bytes, nonpaged.bytes);
+    append_pair(out, "Peak Pool Allocations", paged.peak_blocks, nonpaged.peak_blocks);
+    append_pair(out, "Peak Pool Bytes", paged.peak_bytes, nonpaged.peak_bytes);
+    uint64_t listed = 0, outstanding = paged.blocks + nonpaged.blocks;
     FOR_EACH_VERIFIED(item, process, PK_VERIFIER_BLOCK) {
         if (item->block.module != module->module)
             continue;

@@ -26,7 +26,6 @@ pk_error *verifier_file_finish(struct verifier_file *file)
 void verifier_file_deinit(struct verifier_file *file)
 {
     naming_deinit(&file->naming);
-    verifier_writer_deinit(&file->events);
     writer_deinit(&file->writer);
     output_deinit(&file->output);
 }

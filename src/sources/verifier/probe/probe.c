@@ -89,7 +89,6 @@ static void destroy(struct probe *probe)
     if (self->segment.header)
         STORE(&self->segment.header->is_closed, true);
     segment_deinit(&self->segment);
-    verifier_writer_deinit(&self->writer);
     arena_deinit(&self->arena);
     free(self);
 }

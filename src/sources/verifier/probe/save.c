@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "sources/verifier/probe/gaps.h"
+#include "sources/verifier/tables/fields.h"
 #include "wire/clock.h"
 
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct saver {
     uint64_t now_ticks;
     double tick_length; /* in nanoseconds */
     struct origin origin;
+    struct buffer payload;
 
     struct pk_verifier_module *modules;
     uint32_t module_count, node_count;
@@ -28,12 +30,6 @@ struct saver {
     ARRAY(uint32_t) path;
     ARRAY(struct pk_log_entry) entries; /* of the pool, newest first */
 };
-
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static pk_error *number_module(struct saver *saver, uint32_t index, uint32_t *number)
 {
@@ -75,6 +71,28 @@ static pk_error *number_stack(struct saver *saver, uint32_t node, uint32_t *stac
     return NULL;
 }
 
+static pk_error *write_event(struct saver *saver, enum pk_verifier_event id,
+                             struct outgoing_event *event, const void *fields)
+{
+    struct verifier_writer *to = saver->writer;
+    struct pikes_event kind = verifier_events[id];
+    if (id == PK_VERIFIER_FINDING || id == PK_VERIFIER_FINDING_STACK)
+        kind.descriptor.level = PIKES_ERROR;
+    TRY(writer_own_type(to->writer, PK_VERIFIER_PROVIDER, &kind, &to->types[id]));
+    buffer_clear(&saver->payload);
+    FOR_EACH_VERIFIER_FIELD(field, id) {
+        uint64_t member = load_u64((const char *)fields + field.offset);
+        if (field.type == IN_STRING)
+            buffer_append(&saver->payload, (const char *)member, strlen((const char *)member) + 1);
+        else
+            buffer_append(&saver->payload, &member, sizeof member);
+    }
+    TRY(buffer_check(&saver->payload));
+    event->type = to->types[id];
+    event->payload = buffer_bytes(&saver->payload);
+    return writer_event(to->writer, event);
+}
+
 /* When and where something happened. Zeros are now, and the main thread. */
 struct moment {
     uint64_t ticks;
@@ -99,7 +117,7 @@ static pk_error *emit(struct saver *saver, enum pk_verifier_event id, struct mom
         saver->origin.place = (struct chunk_place){0};
     }
     TRY(number_stack(saver, moment.node, &event.stack));
-    return verifier_write(saver->writer, id, event, fields);
+    return write_event(saver, id, &event, fields);
 }
 
 static const char *tag_text(uint32_t tag, char text[sizeof tag + 1])
@@ -208,7 +226,7 @@ static pk_error *save_finding(struct saver *saver, struct pk_verifier_finding fi
                                      pk_finding_name(finding.kind).word,
                                      finding.message,
                                      MAX(finding.count, 1),
-                                     last_part(module),
+                                     basename(module),
                                      finding.address,
                                      finding.size,
                                      tag_text(finding.tag, (char[5]){0}),
@@ -238,7 +256,7 @@ static pk_error *save_modules(struct saver *saver)
             matched |= pk_module_matches(settings->modules[i], module->path) ? BIT(i) : 0;
         struct pk_module_event event = {saver->number,
                                         number,
-                                        last_part(module->path),
+                                        basename(module->path),
                                         module->path,
                                         module->is_unloaded ? "unloaded" : "loaded",
                                         module->base,
@@ -247,7 +265,7 @@ static pk_error *save_modules(struct saver *saver)
         TRY(emit(saver, PK_VERIFIER_MODULE, (struct moment){0}, &event));
     }
     for (uint32_t i = 0; i < patterns; i++) {
-        struct pk_module_event event = {saver->number, 0, last_part(settings->modules[i]),
+        struct pk_module_event event = {saver->number, 0, basename(settings->modules[i]),
                                         settings->modules[i], "never loaded"};
         if (!(matched & BIT(i)))
             TRY(emit(saver, PK_VERIFIER_MODULE, (struct moment){0}, &event));
@@ -309,19 +327,23 @@ static pk_error *save_summary(struct saver *saver)
     const struct pk_verifier_process *process = saver->process;
     const struct pk_verifier_settings *settings = &saver->segment->settings;
     bool has_guards = settings->checks & PK_CHECK_SPECIAL_POOL;
+    struct pk_verifier_statistics all = statistics_of(saver);
     struct pk_summary_event event = {
-        saver->number,
-        settings->checks,
-        modes[has_guards ? MIN(settings->guard_mode, PK_GUARD_NONE) : PK_GUARD_NONE],
-        process->guard_method || settings->guard_method ? "mprotect" : "madvise",
-        settings->log_size,
-        process->hang.completion_ms,
-        process->hang.cancel_ms,
-        process->hang.force_cancellation,
-        statistics_of(saver),
-        .trap_limit = pk_trap_limit_name(process->trap_limit)};
+        .process = saver->number,
+        .checks = settings->checks,
+        .guard = modes[has_guards ? MIN(settings->guard_mode, PK_GUARD_NONE) : PK_GUARD_NONE],
+        .guard_method = process->guard_method || settings->guard_method ? "mprotect" : "madvise",
+        .log_size = settings->log_size,
+        .completion_ms = process->hang.completion_ms,
+        .cancel_ms = process->hang.cancel_ms,
+        .force_cancellation = process->hang.force_cancellation,
+        .exact_start = all.exact_start,
+        .exact_end = all.exact_end,
+        .trap_limit = pk_trap_limit_name(process->trap_limit),
+#define FROM_STATISTICS(type, name, ...) .name = all.name,
+        PK_STATISTICS_FIELDS(FROM_STATISTICS)};
     AUTO_BUFFER struct buffer command = {0};
-    append_reproduction(&command, saver, event.statistics.delayed_calls);
+    append_reproduction(&command, saver, all.delayed_calls);
     event.reproduce = buffer_string(&command);
     return emit(saver, PK_VERIFIER_SUMMARY, (struct moment){0}, &event);
 }
@@ -375,6 +397,7 @@ pk_error *verifier_save(struct verifier_writer *writer, const struct segment *se
     snprintf(saver.origin.process_name, sizeof saver.origin.process_name, "%.*s",
              (int)sizeof process->name, process->name);
     pk_error *error = save_all(&saver);
+    buffer_deinit(&saver.payload);
     free(saver.modules);
     free(saver.module_numbers);
     free(saver.stacks);

@@ -1,10 +1,28 @@
-/* Reads an event of Pikes-Verifier into its struct of verifier/events.h. */
+/* Goes between the events of Pikes-Verifier and their structs of verifier/events.h. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/map.h"
 #include "schema/decode.h"
-#include "sources/verifier/tables/layouts.h"
+#include "sources/verifier/events.h"
+
+/* By id. */
+extern const struct pikes_event verifier_events[PK_VERIFIER_EVENTS];
+
+struct verifier_field {
+    const char *name;
+    enum in_type type;
+    size_t offset;    /* in the event's struct */
+    const char *rest; /* of the event's metadata */
+};
+
+/* The first is `process`. The one after the last has an empty name. */
+struct verifier_field verifier_first_field(enum pk_verifier_event id);
+struct verifier_field verifier_next_field(struct verifier_field field);
+
+#define FOR_EACH_VERIFIER_FIELD(field, id)                                      \
+    for (struct verifier_field field = verifier_first_field(id); *(field).name; \
+         (field) = verifier_next_field(field))
 
 union verifier_fields {
     uint64_t process;

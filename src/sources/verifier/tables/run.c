@@ -137,7 +137,7 @@ static pk_error *add(void *state, const struct event *event, bool is_wanted)
                                  .time = event->time,
                                  .tid = event->tid,
                                  .cpu = event->cpu};
-    memcpy(&item, &fields, verifier_layout(id)->size);
+    memcpy(&item, &fields, offsetof(struct verified_item, stack));
     TRY_ALLOC(ARRAY_PUSH(&process->items[id], item));
     return NULL;
 }
@@ -296,7 +296,7 @@ static pk_error *add_unobserved(const struct check_run *check, struct verdict *v
     /* From format 1.2 on, the recorder says that it was on, and notes this itself. */
     for (size_t i = 0; i < run->processes.count && !check->is_on; i++) {
         const struct verified_process *process = run->processes.items[i];
-        uint64_t unlisted = process->summary.statistics.unlisted_findings;
+        uint64_t unlisted = process->summary.unlisted_findings;
         if (unlisted)
             TRY(verdict_add_unobserved(
                 verdict, process->pid, process->name,
