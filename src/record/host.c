@@ -5,6 +5,7 @@
 #include "record/host.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/guid.h"
 #include "record/interrupts.h"
 #include "record/protocol.h"
@@ -94,7 +95,9 @@ static pk_error *start(struct host *host, const struct start_message *message)
 
     TRY(user_enter(&user));
     TRY(session_reap_killed());
-    TRY(listener_init(&host->listener, settings->name));
+    char file[LINK_FILE_SIZE];
+    TRY(link_file_name(settings->name, file));
+    TRY(listener_init(&host->listener, file, settings->name));
     host->has_store = settings->storage != STORAGE_NONE && *settings->path;
     TRY(act_for_files(&user));
     if (host->has_store)
@@ -181,14 +184,12 @@ static void host_destroy(struct host *host)
 
 static void close_inherited(int kept)
 {
-    DIR *entries = opendir("/proc/self/fd");
+    AUTO_FOLDER DIR *entries = opendir("/proc/self/fd");
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         long fd = strtol(entry->d_name, NULL, 10);
         if (fd > RECORDER_DESCRIPTOR && fd != dirfd(entries) && fd != kept)
             close((int)fd);
     }
-    if (entries)
-        closedir(entries);
 }
 
 static void silence(int first, int last)

@@ -8,6 +8,7 @@
 #include "base/linux.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "record/segment.h"
 #include "wire/owner.h"
 #include "wire/populate.h"
 #include "wire/registry.h"
@@ -40,13 +41,10 @@ struct stack_segments {
 static void offer_stack_segment(struct stack_segments *segments, unsigned segment)
 {
     size_t size = pk_stack_segment_bytes(segment), page = (size_t)getpagesize();
-    int id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+    int id;
     segments->table.ids[segment] = -1;
-    if (id < 0)
-        return;
-    struct pk_shared_stacks *stacks = shmat(id, NULL, 0);
-    shmctl(id, IPC_RMID, NULL);
-    if (stacks == MAP_FAILED)
+    struct pk_shared_stacks *stacks = segment_create(size, SHM_NORESERVE, &id);
+    if (!stacks)
         return;
     munmap((char *)stacks + page, size - page);
     stacks->serial = segments->table.serial;

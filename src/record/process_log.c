@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "base/timestamp.h"
+#include "record/segment.h"
 #include "wire/atomic.h"
 #include "wire/hash.h"
 #include "wire/maps.h"
@@ -67,14 +68,10 @@ static void *serve(void *context)
 pk_error *process_log_init(struct process_log *log, size_t settings_size)
 {
     size_t size = sizeof *log->memory + settings_size;
-    int id = shmget(IPC_PRIVATE, size, IPC_CREAT | 0600);
-    void *memory = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
-    int failure = errno;
-    /* Marked for removal at once, so that it cannot be left behind. */
-    if (id >= 0)
-        shmctl(id, IPC_RMID, NULL);
-    if (memory == MAP_FAILED)
-        return error_errno(failure, "cannot get shared memory to follow processes");
+    int id;
+    void *memory = segment_create(size, 0, &id);
+    if (!memory)
+        return error_errno(errno, "cannot get shared memory to follow processes");
     /* Our own children must not count as its users. */
     madvise(memory, size, MADV_DONTFORK);
     *log = (struct process_log){memory, id, .lock = PTHREAD_MUTEX_INITIALIZER};

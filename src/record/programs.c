@@ -1,7 +1,7 @@
 /* Reads the registry's slots from outside. */
 #include "record/programs.h"
 
-#include "base/file.h"
+#include "base/proc.h"
 #include "base/timestamp.h"
 #include "wire/maps.h"
 #include "wire/owner.h"
@@ -14,7 +14,7 @@
 
 /* A slot outlives a process that crashes or calls exec, but its mapping of the registry does not.
  */
-bool programs_maps_registry(pid_t pid, bool is_stand_in)
+static bool maps_registry(pid_t pid, bool is_stand_in)
 {
     CLEANUP(pk_maps_close) struct pk_mapping mapping;
     pk_maps_open_process(&mapping, pid);
@@ -27,30 +27,37 @@ bool programs_maps_registry(pid_t pid, bool is_stand_in)
     return mapping.failure == EACCES;
 }
 
+pk_error *programs_open_registry(struct pk_registry **out)
+{
+    int failure = pk_registry_open(out);
+    if (!failure)
+        return NULL;
+    char path[PATH_MAX] = "";
+    pk_runtime_directory(path, sizeof path);
+    return error_errno(failure, "cannot use the runtime directory %s", path);
+}
+
 static void unmap_registry(struct pk_registry **registry)
 {
     if (*registry)
         munmap(*registry, sizeof **registry);
 }
 
-/* 0 if the slot is free or left over. One in another pid namespace cannot be told from those. */
-static pid_t living_owner(const struct pk_slot *slot, uint64_t self)
+pid_t programs_slot_owner(const struct pk_slot *slot, uint64_t self, bool is_stand_in)
 {
     uint64_t owner = LOAD(&slot->owner);
     pid_t pid = (pid_t)pk_owner_pid(owner);
     bool lives = LOAD(&slot->incarnation) % 2 && pid && pk_owner_same_namespace(owner, self) &&
-                 programs_maps_registry(pid, false);
+                 maps_registry(pid, is_stand_in);
     return lives ? pid : 0;
 }
 
 static void read_process_name(struct registered_provider *provider)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/comm", provider->pid);
-    AUTO_BUFFER struct buffer name = {0};
-    error_destroy(file_read(path, PATH_MAX, &name));
-    if (name.size)
-        memcpy(provider->process, name.data, MIN(name.size, sizeof provider->process) - 1);
+    AUTO_BUFFER struct buffer text = {0};
+    const char *name = proc_read(&text, "/proc/%d/comm", provider->pid);
+    if (*name)
+        memcpy(provider->process, name, MIN(strlen(name), sizeof provider->process) - 1);
 }
 
 static int compare_providers(const void *first, const void *second)
@@ -64,16 +71,11 @@ static int compare_providers(const void *first, const void *second)
 pk_error *programs_list(registered_providers *out)
 {
     CLEANUP(unmap_registry) struct pk_registry *registry = NULL;
-    int failure = pk_registry_open(&registry);
-    if (failure) {
-        char path[PATH_MAX] = "";
-        pk_runtime_directory(path, sizeof path);
-        return error_errno(failure, "cannot use the runtime directory %s", path);
-    }
+    TRY(programs_open_registry(&registry));
     uint64_t self = pk_owner_self();
     for (uint32_t i = 0; i < pk_registry_slots_used(registry); i++) {
         const struct pk_slot *slot = &registry->slot[i];
-        struct registered_provider provider = {.pid = living_owner(slot, self)};
+        struct registered_provider provider = {.pid = programs_slot_owner(slot, self, false)};
         if (!provider.pid)
             continue;
         memcpy(provider.name, slot->identity.name, sizeof provider.name - 1);
@@ -110,7 +112,7 @@ pid_t programs_await_callbacks(const struct pk_rule *rules, size_t count, int64_
         /* Pairs with the program's store once its callbacks have returned. */
         while (is_concerned(slot, rules, count) &&
                (int32_t)(LOAD(&slot->acknowledged) - notice) < 0 &&
-               (pid = living_owner(slot, self))) {
+               (pid = programs_slot_owner(slot, self, false))) {
             int64_t waited = clock_now(CLOCK_MONOTONIC) - start;
             if (waited >= patience)
                 return pid;

@@ -24,5 +24,7 @@ pk_error *programs_list(registered_providers *out);
  */
 pid_t programs_await_callbacks(const struct pk_rule *rules, size_t count, int64_t patience);
 
-/* Whether a process that has a slot still runs the program that took it. */
-bool programs_maps_registry(pid_t pid, bool is_stand_in);
+/* Maps the user's registry. Release it with munmap. */
+pk_error *programs_open_registry(struct pk_registry **out);
+/* 0 if the slot is free or left over. One in another pid namespace cannot be told from those. */
+pid_t programs_slot_owner(const struct pk_slot *slot, uint64_t self, bool is_stand_in);

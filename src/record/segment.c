@@ -1,4 +1,4 @@
-/* The variable is "ID:KEY", with the key in hexadecimal. */
+/* Makes shared memory, and tells agents where it is: as "ID:KEY", with the key in hexadecimal. */
 #include "record/segment.h"
 
 #include "base/timestamp.h"
@@ -10,16 +10,25 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+void *segment_create(size_t size, int flags, int *id)
+{
+    if ((*id = shmget(IPC_PRIVATE, size, IPC_CREAT | 0600 | flags)) < 0)
+        return NULL;
+    void *memory = shmat(*id, NULL, 0);
+    int failure = errno;
+    /* Linux still lets others attach it by its id. */
+    shmctl(*id, IPC_RMID, NULL);
+    errno = failure;
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 pk_error *segment_share(struct environment *environment, const char *variable, size_t size,
                         void **out, int *id)
 {
-    int made = shmget(IPC_PRIVATE, size, IPC_CREAT | 0600);
-    uint64_t *memory = made < 0 ? MAP_FAILED : shmat(made, NULL, 0);
-    int failure = errno;
-    if (made >= 0)
-        shmctl(made, IPC_RMID, NULL);
-    if (memory == MAP_FAILED)
-        return error_errno(failure, "cannot get shared memory");
+    int made;
+    uint64_t *memory = segment_create(size, 0, &made);
+    if (!memory)
+        return error_errno(errno, "cannot get shared memory");
     *out = memory;
     if (id)
         *id = made;

@@ -5,6 +5,7 @@
 #include "base/linux.h"
 #include "record/pool.h"
 #include "record/programs.h"
+#include "record/segment.h"
 #include "wire/owner.h"
 #include "wire/populate.h"
 #include "wire/rules.h"
@@ -15,24 +16,6 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/shm.h>
-
-static pk_error *open_registry(struct session *session, bool is_private)
-{
-    int failure = pk_registry_open(&session->registry);
-    if (!failure)
-        return NULL;
-    char path[PATH_MAX] = "";
-    pk_runtime_directory(path, sizeof path);
-    int id = is_private ? shmget(IPC_PRIVATE, sizeof *session->registry, IPC_CREAT | 0600) : -1;
-    void *memory = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
-    if (id >= 0)
-        shmctl(id, IPC_RMID, NULL);
-    if (memory == MAP_FAILED)
-        return error_errno(failure, "cannot use the runtime directory %s", path);
-    session->registry = memory;
-    session->stand_in_id = id;
-    return NULL;
-}
 
 void registry_apply(struct pk_registry *registry)
 {
@@ -94,17 +77,22 @@ static void reap(struct pk_registry *registry)
 
 pk_error *session_reap_killed(void)
 {
-    struct session session = {0};
-    TRY(open_registry(&session, false));
-    reap(session.registry);
-    munmap(session.registry, sizeof *session.registry);
+    struct pk_registry *registry;
+    TRY(programs_open_registry(&registry));
+    reap(registry);
+    munmap(registry, sizeof *registry);
     return NULL;
 }
 
 pk_error *session_init(struct session *session, bool is_private)
 {
     session->stand_in_id = -1;
-    TRY(open_registry(session, is_private));
+    pk_error *error = programs_open_registry(&session->registry);
+    if (error && is_private)
+        session->registry = segment_create(sizeof *session->registry, 0, &session->stand_in_id);
+    if (!session->registry)
+        return error;
+    error_destroy(error);
     if (getrandom(&session->serial, sizeof session->serial, 0) != sizeof session->serial)
         return error_errno(errno, "cannot get a random number");
     session->serial |= 1;
@@ -228,11 +216,6 @@ const struct pk_slot *session_next_slot(const struct session *session, uint32_t 
 
 pid_t session_slot_process(const struct session *session, const struct pk_slot *slot)
 {
-    uint64_t owner = LOAD(&slot->owner);
-    pid_t pid = (pid_t)pk_owner_pid(owner);
     bool is_stand_in = session->stand_in_id >= 0 || getenv(PK_REGISTRY_VARIABLE);
-    bool is_there = LOAD(&slot->incarnation) % 2 && pid &&
-                    pk_owner_same_namespace(owner, LOAD(&session->entry->owner)) &&
-                    programs_maps_registry(pid, is_stand_in);
-    return is_there ? pid : 0;
+    return programs_slot_owner(slot, LOAD(&session->entry->owner), is_stand_in);
 }

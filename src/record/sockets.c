@@ -2,11 +2,14 @@
 #include "record/sockets.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "base/timestamp.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -44,10 +47,10 @@ static int take_name(struct listener *listener)
     return 0;
 }
 
-pk_error *listener_init(struct listener *listener, const char *session)
+pk_error *listener_init(struct listener *listener, const char *file, const char *session)
 {
     *listener = (struct listener){.fd = -1, .directory = -1};
-    TRY(link_file_name(session, listener->file));
+    snprintf(listener->file, sizeof listener->file, "%s", file);
     TRY(link_open_directory(&listener->directory));
     if (!lock(listener->directory))
         return error_errno(errno, "cannot lock the runtime directory");
@@ -79,21 +82,19 @@ pk_error *sockets_visit(pk_error *(*visit)(void *context, int fd), void *context
 {
     AUTO_CLOSE int directory = -1;
     TRY(link_open_directory(&directory));
-    DIR *entries = fdopendir(directory);
+    AUTO_FOLDER DIR *entries = fdopendir(directory);
     TRY_ALLOC(entries);
     int at = take_descriptor(&directory);
-    pk_error *error = NULL;
-    for (const struct dirent *entry; !error && (entry = readdir(entries));) {
-        if (strncmp(entry->d_name, LINK_FILE_PREFIX, strlen(LINK_FILE_PREFIX)) != 0)
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (!starts_with(entry->d_name, LINK_FILE_PREFIX))
             continue;
         AUTO_CLOSE int fd = link_connect_file(at, entry->d_name);
         if (fd >= 0) {
-            error = visit(context, fd);
+            TRY(visit(context, fd));
         } else if (fd == -ECONNREFUSED && lock(at)) {
             remove_if_stale(at, entry->d_name);
             flock(at, LOCK_UN);
         }
     }
-    closedir(entries);
-    return error;
+    return NULL;
 }

@@ -10,8 +10,11 @@ struct listener {
     ino_t inode;
 };
 
-/* Of several that race for a name, one wins; the others get EEXIST. Deinit it regardless. */
-pk_error *listener_init(struct listener *listener, const char *session);
+/*
+ * Listens on `file` in the runtime directory. Of several that race for it, one wins; the others get
+ * EEXIST, in an error that names `session`. Deinit it regardless.
+ */
+pk_error *listener_init(struct listener *listener, const char *file, const char *session);
 /* Frees the name. It may be called again. */
 void listener_deinit(struct listener *listener);
 /* False once the socket or its directory has been deleted. */

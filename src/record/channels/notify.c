@@ -5,6 +5,7 @@
 #include "base/guid.h"
 #include "base/linux.h"
 #include "base/timestamp.h"
+#include "record/programs.h"
 #include "trace/log/places.h"
 #include "wire/owner.h"
 #include "wire/rules.h"
@@ -17,31 +18,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-static bool is_of(const struct pk_slot *slot, const struct pikes_guid *guid)
-{
-    return LOAD(&slot->incarnation) % 2 && guid_equal(&slot->identity.guid, guid);
-}
-
-static bool pause_before(int64_t deadline)
-{
-    nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
-    return clock_now(CLOCK_MONOTONIC) < deadline;
-}
-
-static void wait_for_callbacks(struct pk_registry *registry, const struct pikes_guid *guid)
-{
-    uint32_t notice = pk_futex_ring(&registry->notice);
-    uint64_t self = pk_owner_self();
-    int64_t deadline = clock_now(CLOCK_MONOTONIC) + NS_PER_SECOND;
-    for (uint32_t i = 0; i < pk_registry_slots_used(registry); i++) {
-        const struct pk_slot *slot = &registry->slot[i];
-        while (is_of(slot, guid) && slot->identity.has_callback &&
-               (int32_t)(LOAD(&slot->acknowledged) - notice) < 0 &&
-               !pk_owner_is_dead(LOAD(&slot->owner), self) && pause_before(deadline))
-            continue;
-    }
-}
-
 static void notify_own(const struct pikes_guid *guid)
 {
     char directory[PATH_MAX];
@@ -52,14 +28,15 @@ static void notify_own(const struct pikes_guid *guid)
     ADD(pk_registry_channel_changes(registry, guid), 1);
     for (uint32_t i = 0; i < pk_registry_slots_used(registry); i++) {
         struct pk_slot *slot = &registry->slot[i];
-        if (!is_of(slot, guid))
+        if (!(LOAD(&slot->incarnation) % 2) || !guid_equal(&slot->identity.guid, guid))
             continue;
         ADD(&slot->channel_changes, 1);
         ADD(&registry->generation, 1);
         pk_slot_apply(registry, slot);
     }
-    wait_for_callbacks(registry, guid);
+    pk_futex_ring(&registry->notice);
     munmap(registry, sizeof *registry);
+    programs_await_callbacks(&(struct pk_rule){.guid = *guid}, 1, NS_PER_SECOND);
 }
 
 /* close_range takes Linux 5.9. */
@@ -83,7 +60,8 @@ static void notify_as(const struct stat *owner, const struct pikes_guid *guid)
     }
     int64_t deadline = clock_now(CLOCK_MONOTONIC) + 2 * NS_PER_SECOND;
     while (child > 0 && waitpid(child, NULL, WNOHANG) == 0) {
-        if (!pause_before(deadline))
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+        if (clock_now(CLOCK_MONOTONIC) >= deadline)
             kill(child, SIGKILL);
     }
 }

@@ -4,6 +4,7 @@
 #include "base/linux.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
+#include "record/segment.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -24,13 +25,10 @@ static void *guard(void *context)
 pk_error *agent_registry_init(struct agent_registry *registry, const struct session *original)
 {
     struct session *session = &registry->session;
-    int id = shmget(IPC_PRIVATE, sizeof *session->registry, IPC_CREAT | SHM_NORESERVE | 0600);
-    void *memory = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
-    int failure = errno;
-    if (id >= 0)
-        shmctl(id, IPC_RMID, NULL);
-    if (memory == MAP_FAILED)
-        return error_errno(failure, "cannot get shared memory to join processes");
+    int id;
+    void *memory = segment_create(sizeof *session->registry, SHM_NORESERVE, &id);
+    if (!memory)
+        return error_errno(errno, "cannot get shared memory to join processes");
     *session = (struct session){.registry = memory, .stand_in_id = id, .serial = original->serial};
     struct pk_session *entry = session->entry =
         &session->registry->session[original->entry - original->registry->session];

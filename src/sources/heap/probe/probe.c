@@ -7,7 +7,6 @@
 #include "sources/heap/probe/identity.h"
 #include "sources/heap/probe/requests.h"
 #include "sources/heap/probe/scan.h"
-#include "sources/heap/probe/scan_queue.h"
 #include "sources/heap/probe/scan_writer.h"
 #include "sources/heap/probe/threads.h"
 #include "wire/owner.h"
@@ -45,7 +44,7 @@ struct heap_probe {
     struct scan_leftovers leftovers;
     struct heap_peak peak;
     struct pk_scan_queue *queue;
-    struct request_socket requests;
+    struct listener requests;
     ARRAY(struct waiting_exit) exits;
     ARRAY(struct killed_child) killed; /* whose time the events have not reached */
     int64_t next_roll_call;            /* CLOCK_MONOTONIC */
@@ -386,7 +385,7 @@ static pk_error *work(struct probe *probe, struct recorder *recorder)
 static pk_error *stop(struct probe *probe, struct recorder *recorder)
 {
     struct heap_probe *heap = heap_of(probe);
-    request_socket_deinit(&heap->requests);
+    listener_deinit(&heap->requests);
     heap->stopped_at = timeline_now(&recorder->timeline).trace;
     TRY(drain_pass(&recorder->drain, &recorder->full_left));
     for (size_t i = 0; i < heap->tracker.processes.count; i++) {
@@ -414,7 +413,7 @@ static void destroy(struct probe *probe)
 {
     struct heap_probe *heap = heap_of(probe);
     scan_queue_destroy(&heap->queue);
-    request_socket_deinit(&heap->requests);
+    listener_deinit(&heap->requests);
     scan_writer_deinit(&heap->writer);
     scan_leftovers_deinit(&heap->leftovers);
     peak_deinit(&heap->peak);
@@ -437,7 +436,7 @@ pk_error *heap_probe_create(uint32_t window, struct probe **out)
                                  .finish = finish,
                                  .destroy = destroy};
     heap->writer.window = window;
-    heap->requests = (struct request_socket){-1, -1};
+    heap->requests = (struct listener){.fd = -1, .directory = -1};
     *out = &heap->probe;
     return NULL;
 }

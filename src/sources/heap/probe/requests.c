@@ -1,13 +1,18 @@
-/* A request is a pid. Its answer is a time, with the trace's descriptor. */
+/* Takes requests for scans. On the socket a request is a pid, and its answer a time and a file. */
 #include "sources/heap/probe/requests.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/proc.h"
+#include "record/segment.h"
+#include "wire/owner.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 
 enum {
@@ -16,42 +21,56 @@ enum {
     ANSWER_PATIENCE_MS = 60 * 1000
 };
 
+pk_error *scan_queue_create(const struct session *session, struct environment *environment,
+                            struct pk_scan_queue **out)
+{
+    int id;
+    struct pk_scan_queue *queue = *out = segment_create(sizeof *queue, 0, &id);
+    if (!queue)
+        return error_errno(errno, "cannot get shared memory for --heap");
+    *queue = (struct pk_scan_queue){session->serial, pk_owner_self(),
+                                    (uint32_t)(session->entry - session->registry->session)};
+    char value[48];
+    snprintf(value, sizeof value, "%d:%" PRIx64, id, session->serial);
+    return environment_set(environment, PK_HEAP_VARIABLE, value);
+}
+
+void scan_queue_destroy(struct pk_scan_queue **address)
+{
+    if (!*address)
+        return;
+    /* Waiters look at it between short sleeps. */
+    STORE(&(*address)->recorder, 0);
+    shmdt(*address);
+    *address = NULL;
+}
+
+void scan_queue_serve(struct pk_scan_queue *queue, uint32_t ticket, bool is_sent_back)
+{
+    if (is_sent_back)
+        STORE(&queue->sent_back[ticket % PK_SCAN_TICKETS], ticket);
+    uint32_t *word = &queue->served[ticket % PK_SCAN_TICKETS];
+    STORE(word, ticket);
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
 static char *name_socket(pid_t recorder, char file[LINK_FILE_SIZE])
 {
     snprintf(file, LINK_FILE_SIZE, "heap-%d", recorder);
     return file;
 }
 
-void request_socket_init(struct request_socket *requests)
+void request_socket_init(struct listener *listener)
 {
     char file[LINK_FILE_SIZE];
-    *requests = (struct request_socket){-1, -1};
-    error_destroy(link_open_directory(&requests->directory));
-    if (requests->directory < 0)
-        return;
-    /* A killed recorder with our pid may have left one. */
-    unlinkat(requests->directory, name_socket(getpid(), file), 0);
-    struct sockaddr_un address = link_address(requests->directory, file);
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0)
-        requests->fd = take_descriptor(&fd);
+    error_destroy(listener_init(listener, name_socket(getpid(), file), "--heap"));
 }
 
-void request_socket_deinit(struct request_socket *requests)
+int request_accept(const struct listener *listener, uint32_t *pid)
 {
-    char file[LINK_FILE_SIZE];
-    if (requests->fd >= 0)
-        unlinkat(requests->directory, name_socket(getpid(), file), 0);
-    close_descriptor(&requests->fd);
-    close_descriptor(&requests->directory);
-    *requests = (struct request_socket){-1, -1};
-}
-
-int request_accept(const struct request_socket *requests, uint32_t *pid)
-{
-    if (requests->fd < 0)
+    if (listener->fd < 0)
         return -1;
-    AUTO_CLOSE int fd = accept4(requests->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    AUTO_CLOSE int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0 || link_peer(fd) < 0)
         return -1;
     CLEANUP(link_message_deinit) struct link_message message = {0};

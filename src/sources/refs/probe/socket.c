@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/thread.h"
+#include "trace/live/link.h"
 
 #include <errno.h>
 
@@ -26,11 +27,8 @@ pk_error *refs_socket_open(struct refs_socket *server, struct environment *envir
 
 static pk_error *answer(struct refs_socket *server, int connection)
 {
-    struct ucred peer;
-    socklen_t peer_size = sizeof peer;
     struct timeval patience = {PATIENCE_SECONDS};
-    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
-        peer.uid != geteuid() ||
+    if (link_peer(connection) < 0 ||
         setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
         return NULL;
     uint8_t request[PK_REFS_REQUEST_SIZE];
