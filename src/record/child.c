@@ -43,7 +43,7 @@ static struct {
     void *context;
     bool installed;
     struct sigaction actions_before[COUNT_OF(signals)];
-    sigset_t mask_before;
+    sigset_t handled, mask_before;
 } state;
 
 static void on_signal(int number, siginfo_t *info, void *unused)
@@ -72,19 +72,11 @@ static void install_handlers(void)
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaddset(&action.sa_mask, signals[i].number);
-    sigprocmask(SIG_BLOCK, &action.sa_mask, &state.mask_before);
+    state.handled = action.sa_mask;
+    sigprocmask(SIG_BLOCK, &state.handled, &state.mask_before);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaction(signals[i].number, &action, &state.actions_before[i]);
     state.installed = true;
-}
-
-static void unblock_signals(void)
-{
-    sigset_t ours;
-    sigemptyset(&ours);
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        sigaddset(&ours, signals[i].number);
-    sigprocmask(SIG_UNBLOCK, &ours, NULL);
 }
 
 static void restore_handlers(void)
@@ -142,7 +134,7 @@ pk_error *child_start(struct child *child, const struct child_options *options)
     install_handlers();
     pk_error *error = child_spawn(options, &child->pid);
     state.target = error ? 0 : child->pid;
-    unblock_signals();
+    sigprocmask(SIG_UNBLOCK, &state.handled, NULL);
     return error;
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/cleanup.h"
 #include "base/timestamp.h"
-#include "record/outcome.h"
 #include "record/processes.h"
 #include "wire/owner.h"
 
@@ -148,10 +147,15 @@ static void ask_to_end(struct recording *recording)
 static pk_error *note_ending(struct recorder *recorder, const struct command_run *run)
 {
     const struct child *child = &run->child;
-    if (!child->has_ended)
-        return recorder_note_time_up(recorder, (uint32_t)child->pid, run->command[0]);
-    return recorder_note_ending(recorder, (uint32_t)child->pid, run->command[0], child->status,
-                                child->ended_by);
+    struct trace_note note = {.kind = NOTE_TIME_UP,
+                              .program = run->command[0],
+                              .pid = (uint32_t)child->pid,
+                              .processes = 1};
+    if (child->has_ended) {
+        note.kind = child->ended_by ? NOTE_KILLED : NOTE_EXITED;
+        note.number = (uint32_t)(child->ended_by ?: child->status);
+    }
+    return writer_note(&recorder->writer, &note);
 }
 
 /* When the time is up, only a recording whose agents need it goes on through the shutdown. */

@@ -300,7 +300,8 @@ pk_error *processes_finish(struct processes *processes)
                                             .reason = "pikes was held up, and lost track of it"});
 }
 
-bool processes_are_checked(const struct processes *processes)
+/* Whether an agent is on that checks a process up to its end. */
+static bool processes_are_checked(const struct processes *processes)
 {
     for (size_t i = 0; i < processes->agents.count; i++) {
         if (processes->agents.items[i]->checks_to_the_end)

@@ -42,8 +42,6 @@ pk_error *processes_work(struct processes *processes);
 /* Notes the programs that have not said by now that the agents are in them. */
 pk_error *processes_finish(struct processes *processes);
 
-/* Whether an agent is on that checks a process up to its end. */
-bool processes_are_checked(const struct processes *processes);
 /* Whether the recording must go on while the processes are being ended. */
 bool processes_need_their_end(const struct processes *processes);
 /* Whether any that is checked still runs or is about to start. No fork or exec can hide one. */

@@ -3,15 +3,14 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
+#include "cli/core/input.h"
 #include "cli/core/recording.h"
 #include "cli/core/session_options.h"
 #include "sources/source.h"
 
-#define DEFAULT_PATH "trace.pikes"
-
 static const struct option_spec options[] = {
     {"output", 'o', "FILE",
-     "the trace to write (default " DEFAULT_PATH "); one that is there is kept as FILE.old"},
+     "the trace to write (default " DEFAULT_TRACE "); one that is there is kept as FILE.old"},
     {"all", 'a', NULL, "record all of your programs, running or started later"},
     NO_CHILDREN_OPTION,
     {0},
@@ -46,7 +45,7 @@ static const char *reader_for(const struct arguments *arguments)
 
 static pk_error *run(const struct arguments *arguments, int *status)
 {
-    const char *path = arguments_value(arguments, "output", DEFAULT_PATH);
+    const char *path = arguments_value(arguments, "output", DEFAULT_TRACE);
     int targets =
         !!arguments->program + arguments_has(arguments, "pid") + arguments_has(arguments, "all");
     if (!targets)
@@ -60,8 +59,7 @@ static pk_error *run(const struct arguments *arguments, int *status)
         return error_usage("--output takes a file: standard output belongs to the command");
 
     struct recording_result result;
-    pk_error *error = arguments->program ? recording_run(arguments, path, &result)
-                                         : recording_attach(arguments, path, -1, &result);
+    pk_error *error = recording_run(arguments, path, -1, &result);
     if (result.has_started)
         print_summary(reader_for(arguments), path, &result);
     *status = result.status;

@@ -13,7 +13,6 @@
 #include "record/attached.h"
 #include "record/command.h"
 #include "record/interrupts.h"
-#include "record/outcome.h"
 #include "sources/source.h"
 
 #include <stdio.h>
@@ -137,18 +136,12 @@ static void explain(const struct arguments *arguments, const struct recorder *re
             arguments->program[0]);
 }
 
-static void warn_of_lost_stacks(const struct recorder *recorder)
-{
-    if (recorder->drain.stacks.lost)
-        console_warning("there was no room for the stacks of %ju events; they show as %s",
-                        (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
-}
-
 pk_error *recording_note_sources(const struct arguments *arguments, struct recorder *recorder)
 {
     for (const struct source *const *source = all_sources; *source; source++) {
         if (arguments_first_of(arguments, (*source)->options))
-            TRY(recorder_note_source(recorder, (*source)->name));
+            TRY(writer_note(&recorder->writer,
+                            &(struct trace_note){.kind = NOTE_SOURCE, .source = (*source)->name}));
     }
     return NULL;
 }
@@ -168,22 +161,22 @@ static void command_run_deinit(struct command_run *run)
     environment_deinit(&run->environment);
 }
 
-static void warn_of_unobserved(const struct recorder *recorder)
+/* A command that goes on to read the trace says in its report what was not checked. */
+static struct recording_result conclude(const struct recorder *recorder, bool is_read_next)
 {
+    if (recorder->drain.stacks.lost)
+        console_warning("there was no room for the stacks of %ju events; they show as %s",
+                        (uintmax_t)recorder->drain.stacks.lost, CUT_FRAME_NAME);
     AUTO_BUFFER struct buffer lines = {0};
-    unobserved_append_lines(&lines, &recorder->writer.all_notes);
+    if (!is_read_next)
+        unobserved_append_lines(&lines, &recorder->writer.all_notes);
     console_notes(buffer_string(&lines));
-}
-
-static struct recording_result totals_of(const struct recorder *recorder)
-{
     return (struct recording_result){.has_started = true,
                                      .events = recorder->events,
                                      .lost = recorder->lost,
                                      .size = recorder->output.size};
 }
 
-/* A command that goes on to read the trace says in its report what was not checked. */
 static pk_error *record(const struct arguments *arguments, const char *path, bool is_read_next,
                         struct recording_result *result)
 {
@@ -216,19 +209,10 @@ static pk_error *record(const struct arguments *arguments, const char *path, boo
                      strsignal(run.child.ended_by));
     explain(arguments, recorder, set.rules);
     error = error_first(error, stop_condition_finish(&stop));
-    warn_of_lost_stacks(recorder);
-    if (!is_read_next)
-        warn_of_unobserved(recorder);
-    *result = totals_of(recorder);
+    *result = conclude(recorder, is_read_next);
     result->status = run.ran_out_of_time ? 0 : run.child.status;
     result->was_signalled = run.child.ended_by != 0;
     return error;
-}
-
-pk_error *recording_run(const struct arguments *arguments, const char *path,
-                        struct recording_result *result)
-{
-    return record(arguments, path, false, result);
 }
 
 static pk_error *check_processes(const struct pk_rule *rule, const struct user *user)
@@ -306,17 +290,15 @@ static pk_error *record_running(const struct arguments *arguments, const char *p
     pk_error *error = attached_record(recorder, joining, duration);
     interrupts_deinit();
     error = error_first(error, stop_condition_finish(&stop));
-    warn_of_lost_stacks(recorder);
-    if (!is_read_next)
-        warn_of_unobserved(recorder);
-    *result = totals_of(recorder);
+    *result = conclude(recorder, is_read_next);
     return error;
 }
 
-pk_error *recording_attach(const struct arguments *arguments, const char *path, int start_pipe,
-                           struct recording_result *result)
+pk_error *recording_run(const struct arguments *arguments, const char *path, int start_pipe,
+                        struct recording_result *result)
 {
-    return record_running(arguments, path, false, start_pipe, result);
+    return arguments->program ? record(arguments, path, false, result)
+                              : record_running(arguments, path, false, start_pipe, result);
 }
 
 pk_error *recording_run_to_read(const struct arguments *arguments, const char *path)

@@ -30,20 +30,17 @@ struct recording_result {
     bool was_signalled; /* the command was ended so, and that has been said */
 };
 
-/* The result is filled in also if the recording ends in an error. */
-pk_error *recording_run(const struct arguments *arguments, const char *path,
+/*
+ * Records a command, or what -p or -a names. For those, unless `start_pipe` is -1, a byte on it
+ * says that the recording has started, in place of the note. The result is filled in also after an
+ * error.
+ */
+pk_error *recording_run(const struct arguments *arguments, const char *path, int start_pipe,
                         struct recording_result *result);
 
-/* The same, or -p, for a command that goes on to read the trace. It says so if the program failed.
+/* The same for a command that goes on to read the trace. It says so if the program failed.
  */
 pk_error *recording_run_to_read(const struct arguments *arguments, const char *path);
-
-/*
- * The same for -p and -a: programs that are already running. Unless `start_pipe` is -1, a byte on
- * it says that the recording has started, in place of the note.
- */
-pk_error *recording_attach(const struct arguments *arguments, const char *path, int start_pipe,
-                           struct recording_result *result);
 
 /* Makes the probes that the options ask for, and adds a rule for the provider of each. */
 pk_error *recording_create_probes(const struct arguments *arguments, struct rule_set *set,

@@ -76,7 +76,7 @@ static pk_error *record(const struct logger *logger, const char *const *words, c
     CLEANUP(arguments_deinit) struct arguments arguments = {0};
     TRY(arguments_parse(&command_record, (char **)words, &arguments, &(bool){false}));
     struct recording_result result;
-    pk_error *error = recording_attach(&arguments, path, logger->start_pipe, &result);
+    pk_error *error = recording_run(&arguments, path, logger->start_pipe, &result);
     char size[QUANTITY_TEXT_SIZE];
     if (result.has_started)
         console_note("%ju event%s, %ju lost, %s", (uintmax_t)result.events,

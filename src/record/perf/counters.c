@@ -268,7 +268,6 @@ void counters_deinit(struct counters *counters)
         close(counters->events.items[i].fd);
     unmap_rings(counters);
     ARRAY_DEINIT(&counters->events);
-    pair_map_deinit(&counters->fault_ids);
     pair_map_deinit(&counters->sampled_ids);
     ARRAY_DEINIT(&counters->rings);
     ARRAY_DEINIT(&counters->cpus);
@@ -291,6 +290,15 @@ static int add_event(struct counters *counters, enum feed feed,
     return is_running ? 0 : errno;
 }
 
+/* For the event that was added last. Returns 0 or an errno. */
+static int note_id(struct counters *counters, size_t index)
+{
+    uint64_t id;
+    if (ioctl(counters->events.items[counters->events.count - 1].fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return errno;
+    return pair_map_put(&counters->sampled_ids, id, 1, index + 1) ? 0 : ENOMEM;
+}
+
 /* A fault counts as the user's, so its stack is given where the time that it takes is hidden. */
 static int add_faults(struct counters *counters, const struct ring *ring, int target,
                       unsigned long flags)
@@ -299,18 +307,12 @@ static int add_faults(struct counters *counters, const struct ring *ring, int ta
     faults.config = PERF_COUNT_SW_PAGE_FAULTS;
     faults.sample_period = FAULTS_PER_SAMPLE;
     faults.sample_stack_user = MIN(faults.sample_stack_user, FAULT_STACK_COPY);
-    uint64_t id;
-    int errnum = add_event(counters, FEED_CLOCK, &faults, ring, target, flags);
-    if (errnum)
-        return errnum;
-    if (ioctl(counters->events.items[counters->events.count - 1].fd, PERF_EVENT_IOC_ID, &id) != 0)
-        return errno;
-    return pair_map_put(&counters->fault_ids, id, 1, 1) ? 0 : ENOMEM;
+    return add_event(counters, FEED_CLOCK, &faults, ring, target, flags) ?: note_id(counters, 0);
 }
 
 bool counters_is_fault(const struct counters *counters, const struct perf_record *sample)
 {
-    return pair_map_get(&counters->fault_ids, sample->sample.id, 1);
+    return pair_map_get(&counters->sampled_ids, sample->sample.id, 1);
 }
 
 /* Returns 0 or an errno. */
@@ -339,10 +341,7 @@ static int add_sampled(struct counters *counters, size_t index, const struct rin
     added->sampled = sampled;
     if (sampled->filter)
         ioctl(added->fd, PERF_EVENT_IOC_SET_FILTER, sampled->filter);
-    uint64_t id;
-    if (ioctl(added->fd, PERF_EVENT_IOC_ID, &id) != 0)
-        return errno;
-    return pair_map_put(&counters->sampled_ids, id, 1, index + 1) ? 0 : ENOMEM;
+    return note_id(counters, index);
 }
 
 bool counters_find_event(const struct counters *counters, const struct perf_record *sample,

@@ -56,10 +56,11 @@ struct counters {
     ARRAY(uint32_t) cpus;
     ARRAY(struct ring) rings;
     ARRAY(struct counter) events;
-    /* The ids of events that sample page faults, into the clock's rings, if the kernel is not seen.
+    /*
+     * From an id to 1 more than the index in the options' events. Without those, it has the events
+     * that sample page faults, into the clock's rings, if the kernel is not seen.
      */
-    struct pair_map fault_ids;
-    struct pair_map sampled_ids; /* from an id to 1 more than the index in the options' events */
+    struct pair_map sampled_ids;
 };
 
 /* Finds what the kernel permits, and maps the rings. An error means no perf events at all. */

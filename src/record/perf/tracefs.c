@@ -60,8 +60,11 @@ bool tracefs_find_field(const char *tracepoint, const char *field, struct tracep
     return true;
 }
 
-pk_error *tracefs_refusal(const char *option, const char *tracepoint)
+pk_error *tracepoint_need(const char *option, const char *tracepoint, const char *field,
+                          struct tracepoint_field *out)
 {
+    if (tracefs_find_field(tracepoint, field, out))
+        return NULL;
     AUTO_CLOSE int folder = tracefs_open();
     if (folder < 0)
         return error_with_errnum(

@@ -20,5 +20,6 @@ struct tracepoint_field {
 /* `tracepoint` is such as "sched/sched_waking". False if it cannot be read, or has no such field.
  */
 bool tracefs_find_field(const char *tracepoint, const char *field, struct tracepoint_field *out);
-/* Says why that failed, for the `option` that needs it. Its errnum is EACCES or ENOTSUP. */
-pk_error *tracefs_refusal(const char *option, const char *tracepoint);
+/* The same, but says why it fails, for the `option` that needs it: with EACCES or ENOTSUP. */
+pk_error *tracepoint_need(const char *option, const char *tracepoint, const char *field,
+                          struct tracepoint_field *out);

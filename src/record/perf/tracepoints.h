@@ -9,12 +9,6 @@ enum {
     TRACEPOINT_STACK_COPY = 16 << 10,
 };
 
-static inline pk_error *tracepoint_need(const char *option, const char *tracepoint,
-                                        const char *field, struct tracepoint_field *out)
-{
-    return tracefs_find_field(tracepoint, field, out) ? NULL : tracefs_refusal(option, tracepoint);
-}
-
 static inline struct sampled_event tracepoint_event(const char *option,
                                                     struct tracepoint_field field)
 {

@@ -279,11 +279,6 @@ pk_error *log_batch_survey(struct log_batch *batch, struct log_file *file, bool 
     return size_now(file) == size ? skip_damage(batch, file, size) : NULL;
 }
 
-pk_error *log_batch_next(struct log_batch *batch, const struct event **out)
-{
-    return merge_next(&batch->merge, out);
-}
-
 void log_batch_clear(struct log_batch *batch)
 {
     for (size_t i = 0; i < batch->pieces.count; i++) {

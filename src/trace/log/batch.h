@@ -21,7 +21,7 @@ struct log_batch {
     struct trace_summary *summary;
     uint64_t gone[PK_LOG_FATES];
     ARRAY(struct log_piece *) pieces;
-    struct merge merge;
+    struct merge merge; /* gives the entries */
     struct map schemas_sought;
 };
 
@@ -30,7 +30,6 @@ void log_batch_deinit(struct log_batch *batch);
 void log_batch_clear(struct log_batch *batch);
 /* Adds what the file has gained. An unfinished end is damage, unless more may follow. */
 pk_error *log_batch_survey(struct log_batch *batch, struct log_file *file, bool may_grow);
-pk_error *log_batch_next(struct log_batch *batch, const struct event **out);
 
 /* Opens a regular file of a log's folder. -1 with errno set otherwise. */
 int log_open_file(int folder, uint64_t number, const char *extension);

@@ -230,7 +230,7 @@ static pk_error *next(struct stream *stream, const struct event **out)
 {
     struct log_stream *log = CONTAINER_OF(stream, struct log_stream, base.events);
     for (bool stop = false;;) {
-        TRY(log_batch_next(&log->batch, out));
+        TRY(merge_next(&log->batch.merge, out));
         if (*out || !log->request.wait)
             return NULL;
         TRY(log->request.wait(log->request.context, &stop));

@@ -279,5 +279,6 @@ pk_error *mark_blocks(struct remote_memory *memory, struct heap_process *process
         *doubt = "the bounds of malloc's heap are not known, so it may have more leaks";
     TRY(store_verdicts(targets, &process->blocks));
     /* The next scan may be of a sibling. */
-    return process->start.parent ? targets_keep(targets, &process->blocks) : NULL;
+    TRY_ALLOC(!process->start.parent || blocks_copy(&targets->made_from, &process->blocks));
+    return NULL;
 }

@@ -110,12 +110,6 @@ pk_error *targets_update(struct targets *targets, const struct block_table *bloc
     return NULL;
 }
 
-pk_error *targets_keep(struct targets *targets, struct block_table *blocks)
-{
-    TRY_ALLOC(blocks_copy(&targets->made_from, blocks));
-    return NULL;
-}
-
 void targets_visit(const struct targets *targets, const struct target *target,
                    struct remote_memory *memory, memory_visitor *visit, void *context)
 {

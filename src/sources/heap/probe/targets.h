@@ -31,13 +31,12 @@ struct targets {
     struct range span; /* of them all */
     size_t last_found;
     uint32_t pending;
-    struct block_table made_from; /* see targets_keep */
+    struct block_table
+        made_from; /* if it is set, the next update sorts only the pages that differ */
 };
 
 /* Lists the table's blocks in place of any others, with nothing known of them. */
 pk_error *targets_update(struct targets *targets, const struct block_table *blocks);
-/* Lets the next update sort only the pages that it does not share with this table. */
-pk_error *targets_keep(struct targets *targets, struct block_table *blocks);
 void targets_deinit(struct targets *targets);
 
 /* The last of that kind that starts at or before the address, or NULL. */

@@ -18,7 +18,6 @@ struct refs_probe {
     struct refs_options options;
     struct refs_socket server;
     struct watch_site site;
-    struct warning_sink notes;
 };
 
 static struct refs_probe *refs_of(struct probe *probe)
@@ -67,7 +66,6 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
     if (!target->command)
         return error_usage("reference counts are recorded from a program's start, so give "
                            "\"-- COMMAND\"");
-    refs->notes = target->notes;
     TRY(environment_set(target->environment, PK_REFS_CLASSES_VARIABLE, refs->options.classes));
     TRY(environment_set(target->environment, PK_REFS_OBJECTS_VARIABLE, refs->options.serials));
     TRY(refs_socket_open(&refs->server, target->environment));
@@ -84,35 +82,31 @@ static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t ch
     return refs_socket_serve(&refs_of(probe)->server);
 }
 
-static void explain_site(struct refs_probe *refs)
+static void explain_site(struct watch_site *site, const struct warning_sink *notes)
 {
-    struct watch_site *site = &refs->site;
     if (site->has_plain_blocks && !site->takes_any_block)
-        warning_send(&refs->notes,
+        warning_send(notes,
                      "%s allocates no std::shared_ptr or GObject; say where its counter is with "
                      "--watch-offset BYTES",
                      site->text);
     else
-        warning_send(&refs->notes, "nothing to watch was allocated at %s (is it built with -g?)",
+        warning_send(notes, "nothing to watch was allocated at %s (is it built with -g?)",
                      site->text);
     if (site->others.size)
-        warning_send(&refs->notes, "counted objects were made at%.*s", (int)site->others.size - 1,
+        warning_send(notes, "counted objects were made at%.*s", (int)site->others.size - 1,
                      buffer_string(&site->others));
 }
 
 static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
-    (void)recorder;
     struct refs_probe *refs = refs_of(probe);
     refs_socket_close(&refs->server);
-    pk_error *error = refs->server.error;
-    refs->server.error = NULL;
-    TRY(error);
+    TRY(TAKE_POINTER(refs->server.error));
     const char *notes = (const char *)refs->server.notes.data;
     for (size_t at = 0; at < refs->server.notes.size; at += strlen(notes + at) + 1)
-        warning_send(&refs->notes, "%s", notes + at);
+        warning_send(&recorder->notes, "%s", notes + at);
     if (refs->options.site && !refs->site.has_matched)
-        explain_site(refs);
+        explain_site(&refs->site, &recorder->notes);
     return NULL;
 }
 
