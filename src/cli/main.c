@@ -1,5 +1,6 @@
 /* Finds the command, runs it, and turns its error into a message and an exit status. */
 #include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -60,12 +61,10 @@ static bool names_program(const char *word)
 {
     char found[PATH_MAX], head[5] = {0};
     const char *path = access(word, F_OK) == 0 ? word : find_program(word, found) ? found : NULL;
-    int fd = path && access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return false;
-    bool is_read = pread(fd, head, sizeof head - 1, 0) > 0;
-    close(fd);
-    return is_read && (starts_with(head, "\177ELF") || starts_with(head, "#!"));
+    AUTO_CLOSE int fd =
+        path && access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    return fd >= 0 && pread(fd, head, sizeof head - 1, 0) > 0 &&
+           (starts_with(head, "\177ELF") || starts_with(head, "#!"));
 }
 
 /* Adds to the error of a command that was given a program where it takes traces. */

@@ -89,14 +89,12 @@ static pk_error *check_clash(const struct session_settings *ours,
 
 static pk_error *check_others(const struct session_settings *settings)
 {
-    session_list others = {0};
+    AUTO_ARRAY session_list others = {0};
     /* The recorder explains a runtime directory that cannot be used. */
     error_destroy(control_list(&others, NULL));
-    pk_error *error = NULL;
-    for (size_t i = 0; i < others.count && !error; i++)
-        error = check_clash(settings, &others.items[i]);
-    ARRAY_DEINIT(&others);
-    return error;
+    for (size_t i = 0; i < others.count; i++)
+        TRY(check_clash(settings, &others.items[i]));
+    return NULL;
 }
 
 static const char *find_executable(char path[PATH_MAX])

@@ -262,12 +262,10 @@ pk_error *processes_work(struct processes *processes)
 {
     if (!processes->log.memory)
         return NULL;
-    process_messages messages = process_log_take(&processes->log);
-    pk_error *error = NULL;
-    for (size_t i = 0; i < messages.count && !error; i++)
-        error = follow(processes, &messages.items[i]);
-    ARRAY_DEINIT(&messages);
-    return error;
+    AUTO_ARRAY process_messages messages = process_log_take(&processes->log);
+    for (size_t i = 0; i < messages.count; i++)
+        TRY(follow(processes, &messages.items[i]));
+    return NULL;
 }
 
 pk_error *processes_add_command(struct processes *processes, pid_t pid)

@@ -28,8 +28,7 @@ struct numbering {
 
 static struct numbering numbering_of(const char *path)
 {
-    const char *name = strrchr(path, '/');
-    name = name ? name + 1 : path;
+    const char *name = basename(path);
     const char *mark = strstr(name, "%d"), *dot = strrchr(name, '.');
     dot = dot && dot != name ? dot : name + strlen(name);
     return (struct numbering){.folder_length = (int)(name - path),

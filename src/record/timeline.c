@@ -2,6 +2,7 @@
 #include "record/timeline.h"
 
 #include "base/file.h"
+#include "base/search.h"
 #include "base/timestamp.h"
 
 #include <stdlib.h>
@@ -190,11 +191,7 @@ int64_t timeline_convert_far(struct timeline *timeline, uint64_t ticks)
     if (ticks < points[0].ticks)
         return points[0].time -
                timeline_scale(MIN(points[0].ticks - ticks, FURTHEST_TICKS), timeline->slope);
-    size_t low = 0;
-    for (size_t high = timeline->count; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        *(points[middle].ticks <= ticks ? &low : &high) = middle;
-    }
+    size_t low = COUNT_LEADING(i, timeline->count, points[i].ticks <= ticks) - 1;
     bool is_last = low + 1 == timeline->count;
     timeline->line_start = points[low];
     timeline->line_ticks = is_last ? FURTHEST_TICKS : points[low + 1].ticks - points[low].ticks;

@@ -24,8 +24,7 @@ static const char *header_path(struct arena *arena, const struct compile_request
                                const char *manifest)
 {
     const char *folder = request->folder;
-    const char *slash = strrchr(manifest, '/');
-    const char *name = slash ? slash + 1 : manifest;
+    const char *name = basename(manifest);
     const char *dot = strrchr(name, '.');
     int stem = dot && dot != name ? (int)(dot - name) : (int)strlen(name);
     const char *separator = !*folder || folder[strlen(folder) - 1] == '/' ? "" : "/";

@@ -89,9 +89,8 @@ static pk_error *print_section(struct buffer *out, const struct sections *sectio
      : is_svg  ? report_append_svg
      : is_json ? report_append_json
                : report_append_csv)(out, &report);
-    for (const char *line = report.notes, *end; !is_text && !is_json && (end = strchr(line, '\n'));
-         line = end + 1)
-        console_note("%.*s", (int)(end - line), line);
+    if (!is_text && !is_json)
+        console_notes(report.notes);
     return NULL;
 }
 

@@ -24,14 +24,11 @@ pk_error *procfs_threads(uint32_t pid, thread_list *out)
     snprintf(path, sizeof path, "/proc/%u/task", pid);
     out->count = 0;
     AUTO_FOLDER DIR *folder = opendir(path);
-    if (!folder)
-        return NULL;
-    bool has_room = true;
-    for (const struct dirent *entry; has_room && (entry = readdir(folder));) {
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        has_room = !tid || ARRAY_PUSH(out, tid);
+        TRY_ALLOC(!tid || ARRAY_PUSH(out, tid));
     }
-    return has_room ? NULL : error_no_memory();
+    return NULL;
 }
 
 bool procfs_is_blocked(uint32_t pid, uint32_t tid)

@@ -5,6 +5,7 @@
 #include "schema/edit/review.h"
 
 #include "base/buffer.h"
+#include "base/search.h"
 #include "schema/edit/items.h"
 
 #include <ctype.h>
@@ -96,12 +97,8 @@ void review_deinit(struct review *review)
 
 const struct place *review_place(const struct review *review, uint32_t checked_line)
 {
-    size_t low = 0, high = review->places.count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(review->places.items[middle].checked_line <= checked_line ? &low : &high) = middle;
-    }
-    return &review->places.items[low];
+    const struct place *all = review->places.items;
+    return &all[COUNT_LEADING(i, review->places.count, all[i].checked_line <= checked_line) - 1];
 }
 
 const struct schema_provider *review_provider(const struct review *review,

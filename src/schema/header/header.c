@@ -160,8 +160,7 @@ pk_error *header_generate(const struct manifest *manifest, struct macro_naming n
         TRY(plan_provider(&generator, &manifest->providers[i], &providers[i]));
     emit_body(&generator, providers);
 
-    const char *slash = strrchr(manifest->path, '/');
-    const char *source = generator_comment(&generator, slash ? slash + 1 : manifest->path);
+    const char *source = generator_comment(&generator, basename(manifest->path));
     TRY(buffer_check(&body));
     uint64_t guard = XXH3_64bits(body.data, body.size);
     buffer_printf(out, "/* " HEADER_MARK " from %s. Edit that file instead. */\n", source);

@@ -99,3 +99,10 @@ pk_error *chunk_unpack(struct chunk_codec *codec, const struct chunk *chunk, str
     out->size = size;
     return NULL;
 }
+
+pk_error *chunk_take_part(struct cursor *in, struct cursor *out)
+{
+    uint64_t size;
+    TRY(cursor_varint(in, &size));
+    return cursor_split(in, size, out);
+}

@@ -90,3 +90,6 @@ pk_error *chunk_unpack(struct chunk_codec *codec, const struct chunk *chunk, str
 struct chunk_sink {
     pk_error *(*put)(struct chunk_sink *sink, const struct chunk *chunk);
 };
+
+/* In a chunk's content: a varint size, and that many bytes as a cursor of their own. */
+pk_error *chunk_take_part(struct cursor *in, struct cursor *out);

@@ -63,10 +63,8 @@ void decoder_deinit(struct decoder *decoder)
 
 static pk_error *read_type(struct cursor *in, struct decoder_type *out)
 {
-    uint64_t size;
     struct cursor entry;
-    TRY(cursor_varint(in, &size));
-    TRY(cursor_split(in, size, &entry));
+    TRY(chunk_take_part(in, &entry));
     TRY(type_description_read(&entry, &out->description));
     TRY(cursor_sized(in, &out->steps));
     for (size_t i = 0; i < out->steps.size; i++) {
@@ -137,14 +135,13 @@ static pk_error *read_lanes(struct decoder *decoder, struct cursor *in)
 
 static pk_error *read_stacks(struct decoder *decoder, struct cursor *in)
 {
-    uint64_t id, size;
+    uint64_t id;
     struct bytes marks;
     TRY(CURSOR_READ(in, &id));
     TRY(cursor_take(in, decoder->lanes.count, &marks));
     for (size_t i = 0; i < marks.size; i++)
         decoder->lanes.items[i].flags |= marks.data[i] & 1 ? LANE_STACK : 0;
-    TRY(cursor_varint(in, &size));
-    TRY(cursor_split(in, size, &decoder->stacks));
+    TRY(chunk_take_part(in, &decoder->stacks));
     return stored_stacks_dictionary(decoder->stored, id, &decoder->dictionary);
 }
 
@@ -161,10 +158,8 @@ pk_error *decoder_open(struct decoder *decoder, const struct chunk_header *heade
     TRY(read_origins(decoder, &in));
     TRY(read_lanes(decoder, &in));
     for (decoder->columns.count = 0; column_count; column_count--) {
-        uint64_t size;
         struct cursor column;
-        TRY(cursor_varint(&in, &size));
-        TRY(cursor_split(&in, size, &column));
+        TRY(chunk_take_part(&in, &column));
         TRY_ALLOC(ARRAY_PUSH(&decoder->columns, column));
     }
     for (size_t i = 0; i < decoder->lanes.count; i++) {

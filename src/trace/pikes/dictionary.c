@@ -74,8 +74,7 @@ static pk_error *keep_module(struct dictionary *dictionary, struct code_module m
 {
     struct arena *arena = &dictionary->arena;
     TRY_ALLOC(module.path = arena_strdup(arena, module.path ? module.path : ""));
-    const char *slash = strrchr(module.path, '/'), *last_part = slash ? slash + 1 : module.path;
-    TRY_ALLOC(module.name = module.name ? arena_strdup(arena, module.name) : last_part);
+    TRY_ALLOC(module.name = module.name ? arena_strdup(arena, module.name) : basename(module.path));
     TRY_ALLOC(!module.debug_name || (module.debug_name = arena_strdup(arena, module.debug_name)));
     TRY_ALLOC(module.build_id.data = arena_copy(arena, module.build_id.data, module.build_id.size));
     const struct code_module *copy = arena_copy(arena, &module, sizeof module);

@@ -74,11 +74,9 @@ static pk_error *read_note(struct trace_facts *facts, struct cursor *in,
                            struct trace_summary *summary)
 {
     uint8_t kind;
-    uint64_t size;
     struct cursor body;
     TRY(CURSOR_READ(in, &kind));
-    TRY(cursor_varint(in, &size));
-    TRY(cursor_split(in, size, &body));
+    TRY(chunk_take_part(in, &body));
     if (kind < NOTE_SOURCE || kind > NOTE_TIME_UP)
         return NULL;
     struct trace_note note = {.kind = kind};

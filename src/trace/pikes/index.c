@@ -46,18 +46,11 @@ void index_write(const struct chunk_index *index, struct buffer *out)
     buffer_append_sized(out, bytes_of(index->others.items, index->others.count * sizeof(uint64_t)));
 }
 
-static pk_error *split_table(struct cursor *in, struct cursor *table)
-{
-    uint64_t size;
-    TRY(cursor_varint(in, &size));
-    return cursor_split(in, size, table);
-}
-
 /* Offsets must ascend, so that a false index cannot make a reader read anything twice. */
 pk_error *index_read(struct cursor *in, uint64_t end, struct chunk_index *out)
 {
     struct cursor table;
-    TRY(split_table(in, &table));
+    TRY(chunk_take_part(in, &table));
     for (uint64_t earliest = sizeof(struct file_header); cursor_left(&table);) {
         struct span span;
         TRY(CURSOR_READ(&table, &span));
@@ -66,7 +59,7 @@ pk_error *index_read(struct cursor *in, uint64_t end, struct chunk_index *out)
         earliest = span.end;
         TRY_ALLOC(ARRAY_PUSH(&out->spans, span));
     }
-    TRY(split_table(in, &table));
+    TRY(chunk_take_part(in, &table));
     for (uint64_t earliest = sizeof(struct file_header); cursor_left(&table);) {
         uint64_t offset;
         TRY(CURSOR_READ(&table, &offset));

@@ -85,11 +85,9 @@ static int open_for_writing(const char *path, int flags)
 static char *name_beside(const char *target)
 {
     static __thread unsigned count;
-    const char *slash = strrchr(target, '/');
-    int folder_length = slash ? (int)(slash - target) + 1 : 0;
     char *name;
-    int size = asprintf(&name, "%.*s" TEMPORARY_START "%d.%u" TEMPORARY_ENDING, folder_length,
-                        target, current_tid(), count++);
+    int size = asprintf(&name, "%.*s" TEMPORARY_START "%d.%u" TEMPORARY_ENDING,
+                        folder_length(target), target, current_tid(), count++);
     return size < 0 ? NULL : name;
 }
 

@@ -1,6 +1,7 @@
 /* The mirror of dictionary.c. The content may be hostile, and whole chunks may be missing. */
 #include "trace/pikes/stored_stacks.h"
 
+#include "trace/pikes/chunk.h"
 #include "trace/pikes/dictionary.h"
 
 enum {
@@ -152,11 +153,9 @@ pk_error *stored_stacks_read(struct stored_stacks *stored, struct cursor *in, ui
     TRY(pass_over(stored, dictionary, in, counts));
     for (; count; count--) {
         uint8_t kind;
-        uint64_t size;
         struct cursor entry;
         TRY(CURSOR_READ(in, &kind));
-        TRY(cursor_varint(in, &size));
-        TRY(cursor_split(in, size, &entry));
+        TRY(chunk_take_part(in, &entry));
         if (kind == ENTRY_MODULE)
             TRY(read_module(stored, dictionary, &entry));
         else if (kind == ENTRY_LOCATION)

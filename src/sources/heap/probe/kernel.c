@@ -29,8 +29,7 @@ static void visit_numbers(const char *text, const char *label, memory_visitor *v
 
 static uint32_t number_after(const char *text, const char *label, int base)
 {
-    const char *at = strstr(text, label);
-    return at ? (uint32_t)strtoul(at + strlen(label), NULL, base) : 0;
+    return (uint32_t)strtoul(proc_after(text, label), NULL, base);
 }
 
 /* tee copies what is in a pipe, and leaves it there. */

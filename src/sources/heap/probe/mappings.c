@@ -2,6 +2,7 @@
 #include "sources/heap/probe/mappings.h"
 
 #include "base/proc.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "wire/maps.h"
 #include "wire/registry.h"
@@ -26,13 +27,6 @@ static bool is_recorders_segment(int id)
                                                 proc_read(&ours, "/proc/self/comm")) == 0;
 }
 
-/* It is sparse, and reading it would fill it. */
-static bool is_registry(const char *name)
-{
-    const char *file = strrchr(name, '/');
-    return file && starts_with(file + 1, PK_REGISTRY_NAME);
-}
-
 static enum mapping_kind kind_of(const struct pk_mapping *line)
 {
     const char *name = line->path;
@@ -47,8 +41,9 @@ static enum mapping_kind kind_of(const struct pk_mapping *line)
         return MAPPING_FOREIGN;
     if (pk_mapping_is_segment(line) && is_recorders_segment((int)line->inode))
         return MAPPING_FOREIGN;
+    /* The registry is sparse, and reading it would fill it. */
     if (line->is_shared)
-        return is_registry(name) ? MAPPING_FOREIGN : MAPPING_SHARED;
+        return starts_with(basename(name), PK_REGISTRY_NAME) ? MAPPING_FOREIGN : MAPPING_SHARED;
     if (*name == '/' && !is_zero)
         return MAPPING_FILE;
     if (starts_with(name, "[heap]"))
@@ -97,19 +92,11 @@ void mappings_deinit(struct mappings *mappings)
     ARRAY_DEINIT(&mappings->all);
 }
 
-static int compare_to_mapping(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct mapping *mapping = item;
-    return (address >= mapping->range.end) - (address < mapping->range.start);
-}
-
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
 {
-    if (!mappings->all.count)
-        return NULL;
-    return bsearch(&address, mappings->all.items, mappings->all.count, sizeof *mappings->all.items,
-                   compare_to_mapping);
+    const struct mapping *all = mappings->all.items;
+    size_t at = COUNT_LEADING(i, mappings->all.count, all[i].range.end <= address);
+    return at < mappings->all.count && all[at].range.start <= address ? &all[at] : NULL;
 }
 
 uint64_t mappings_gapless_end(const struct mappings *mappings, struct range range)

@@ -1,13 +1,12 @@
 /* Waiting never collects a status, which for the command belongs to record/child.c. */
 #include "sources/heap/probe/threads.h"
 
-#include "base/file.h"
 #include "base/proc.h"
 #include "base/timestamp.h"
+#include "record/perf/procfs.h"
 #include "sources/heap/probe/identity.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -23,41 +22,28 @@ static bool has_ended(pid_t pid, pid_t tid)
     return !state || state == 'Z' || state == 'X';
 }
 
-static DIR *open_tasks(pid_t pid)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    return opendir(path);
-}
-
-static pid_t next_task(DIR *tasks)
-{
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid > 0)
-            return tid;
-    }
-    return 0;
-}
-
 pid_t threads_any(pid_t pid)
 {
-    AUTO_FOLDER DIR *tasks = open_tasks(pid);
-    pid_t tid;
-    while ((tid = next_task(tasks)) && has_ended(pid, tid))
-        continue;
-    return tid;
+    AUTO_ARRAY thread_list all = {0};
+    error_destroy(procfs_threads((uint32_t)pid, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        if (!has_ended(pid, (pid_t)all.items[i]))
+            return (pid_t)all.items[i];
+    }
+    return 0;
 }
 
 pid_t threads_find(const struct held_threads *threads, uint32_t own_tid)
 {
     if (!threads->is_in_other_namespace)
         return (pid_t)own_tid;
-    AUTO_FOLDER DIR *tasks = open_tasks(threads->pid);
-    pid_t tid;
-    while ((tid = next_task(tasks)) && identity_own_id(tid) != own_tid)
-        continue;
-    return tid;
+    AUTO_ARRAY thread_list all = {0};
+    error_destroy(procfs_threads((uint32_t)threads->pid, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        if (identity_own_id((pid_t)all.items[i]) == own_tid)
+            return (pid_t)all.items[i];
+    }
+    return 0;
 }
 
 static bool is_known(const struct held_threads *threads, pid_t tid)
@@ -71,8 +57,10 @@ static bool is_known(const struct held_threads *threads, pid_t tid)
 
 static pk_error *seize_new(struct held_threads *threads)
 {
-    AUTO_FOLDER DIR *tasks = open_tasks(threads->pid);
-    for (pid_t tid; (tid = next_task(tasks));) {
+    AUTO_ARRAY thread_list all = {0};
+    TRY(procfs_threads((uint32_t)threads->pid, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        pid_t tid = (pid_t)all.items[i];
         if (is_known(threads, tid))
             continue;
         TRY_ALLOC(ARRAY_RESERVE(&threads->all, threads->all.count + 1));

@@ -65,9 +65,8 @@ static bool is_constructor(const char *name)
 
 static pk_error *note_other(struct watch_site *site, const struct code_place *place)
 {
-    const char *slash = strrchr(place->file, '/');
     AUTO_BUFFER struct buffer entry = {0};
-    buffer_printf(&entry, " %s:%u,", slash ? slash + 1 : place->file, place->line);
+    buffer_printf(&entry, " %s:%u,", basename(place->file), place->line);
     TRY(buffer_check(&entry));
     if (site->other_count < MOST_OTHERS &&
         !strstr(buffer_string(&site->others), buffer_string(&entry))) {
@@ -104,8 +103,8 @@ pk_error *watch_site_judge(struct watch_site *site, enum pk_refs_request kind, s
     struct frame_walk walk = {kind == PK_REFS_GOBJECT ? PURPOSE_COUNTER : PURPOSE_UNKNOWN};
     const uint8_t *at = frames.data, *end = at + frames.size, *nul;
     while (!walk.is_at_site && end - at > 8 && (nul = memchr(at + 8, 0, (size_t)(end - at - 8)))) {
-        const char *path = (const char *)at + 8, *slash = strrchr(path, '/');
-        struct code_module module = {slash ? slash + 1 : path, path, .kind = MODULE_ELF};
+        const char *path = (const char *)at + 8;
+        struct code_module module = {basename(path), path, .kind = MODULE_ELF};
         struct code_names names;
         TRY(symbolizer_name(site->symbolizer, &module, load_u64(at), &names));
         for (size_t i = 0; i < names.count && !walk.is_at_site; i++)

@@ -1,6 +1,7 @@
 /* Like the pool, each segment is marked for removal at once, so it cannot be left behind. */
 #include "sources/verifier/probe/segment.h"
 
+#include "base/proc.h"
 #include "base/timestamp.h"
 #include "record/preload.h"
 #include "record/timeline.h"
@@ -151,11 +152,8 @@ static bool add_bank(struct segment *segment, size_t size)
 /* Such a system charges for all of a sparse segment. */
 static bool forbids_overcommit(void)
 {
-    FILE *file = fopen("/proc/sys/vm/overcommit_memory", "re");
-    bool forbids = file && fgetc(file) == '2';
-    if (file)
-        fclose(file);
-    return forbids;
+    AUTO_BUFFER struct buffer text = {0};
+    return *proc_read(&text, "/proc/sys/vm/overcommit_memory") == '2';
 }
 
 static size_t address_limit(void)

@@ -2,6 +2,7 @@
 #include "sources/verifier/probe/watch.h"
 
 #include "base/linux.h"
+#include "base/proc.h"
 #include "base/timestamp.h"
 #include "wire/clock.h"
 #include "wire/hash.h"
@@ -25,20 +26,6 @@ struct pass {
     uint64_t now, awake_since;
     struct warning_sink *notes;
 };
-
-/* The letter in /proc, or 0 if there is no such thread. */
-static char thread_state(pid_t pid, uint32_t tid)
-{
-    char path[64], text[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/task/%u/stat", pid, tid);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return 0;
-    size_t size = fread(text, 1, sizeof text - 1, file);
-    fclose(file);
-    const char *name_end = memrchr(text, ')', size);
-    return name_end && name_end[1] ? name_end[2] : 0;
-}
 
 /* Storage must answer in time. A peer need not, and a person at a terminal never. */
 static bool owes_an_answer(const struct pass *pass, int descriptor)
@@ -148,7 +135,8 @@ static bool is_stuck(const struct pass *pass, struct pk_watched *shared,
     if (!pass->pid)
         return request->kind == PK_WATCHED_DECLARED;
     bool is_call = request->kind == PK_WATCHED_CALL;
-    char state = thread_state(pass->pid, is_call ? request->tid : (uint32_t)pass->pid);
+    char state =
+        proc_thread_state((uint32_t)pass->pid, is_call ? request->tid : (uint32_t)pass->pid);
     if (is_call && !state) {
         if (SWAP_IF(&shared->started, request->started, 0))
             SWAP_IF(&shared->tid, request->tid, 0);
