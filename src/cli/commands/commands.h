@@ -6,7 +6,6 @@
 extern const struct command command_pikes;
 extern const struct command command_record;
 extern const struct command command_session;
-extern const struct command command_session_list;
 extern const struct command command_session_start;
 extern const struct command command_info;
 extern const struct command command_dump;

@@ -74,16 +74,11 @@ static void offer_values(const struct option_spec *spec, const char *prefix, con
 static const struct option_spec *option_before_value(const struct command *command,
                                                      const char *word)
 {
-    const struct option_spec *spec;
-    for (size_t group = 0; *word == '-' && (spec = command_option_group(command, group)); group++) {
-        for (; spec->name; spec++) {
-            bool is_named = word[1] == '-' ? strcmp(word + 2, spec->name) == 0
-                                           : word[1] && word[1] == spec->letter && !word[2];
-            if (is_named)
-                return option_needs_value(spec) ? spec : NULL;
-        }
-    }
-    return NULL;
+    if (*word != '-' || !word[1] || (word[1] != '-' && word[2]))
+        return NULL;
+    const struct option_spec *spec =
+        command_find_option(command, word[1] == '-' ? word + 2 : NULL, word[1], NULL);
+    return spec && option_needs_value(spec) ? spec : NULL;
 }
 
 /* Offers options, or after "--name=" that option's values. */

@@ -109,27 +109,11 @@ static size_t text_width_for(int fd)
     return MIN(MAX(width, 60), 10000);
 }
 
-static bool is_for_reading(const struct option_spec *spec)
-{
-    static const char *const names[] = {"from", "to", "manifest", "strict", "symbols"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(spec->name, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 static pk_error *imply_option(struct arguments *arguments, const char *name)
 {
-    const struct option_spec *spec;
-    for (size_t group = 0; (spec = command_option_group(&command_report, group)); group++) {
-        for (; spec->name; spec++) {
-            bool needs_no_value = !spec->value || *spec->value == '[';
-            if (strcmp(spec->name, name) == 0 && needs_no_value &&
-                !arguments_has(arguments, spec->name))
-                TRY_ALLOC(ARRAY_PUSH(&arguments->options, (struct given_option){spec, ""}));
-        }
-    }
+    const struct option_spec *spec = command_find_option(&command_report, name, 0, NULL);
+    if (spec && !option_needs_value(spec) && !arguments_has(arguments, name))
+        TRY_ALLOC(ARRAY_PUSH(&arguments->options, (struct given_option){spec, ""}));
     return NULL;
 }
 
@@ -143,10 +127,7 @@ static pk_error *imply_probe(struct arguments *arguments, const struct table *ta
 static pk_error *open_base(struct reading *reading, const struct arguments *given)
 {
     struct arguments *own = &reading->arguments[SIDE_BASE];
-    for (size_t i = 0; i < given->options.count; i++) {
-        if (is_for_reading(given->options.items[i].spec))
-            TRY_ALLOC(ARRAY_PUSH(&own->options, given->options.items[i]));
-    }
+    TRY(input_copy_reading_options(given, own));
     size_t position = 0;
     for (const char *path; (path = arguments_next(given, "diff", &position));)
         TRY_ALLOC(ARRAY_PUSH(&own->operands, path));

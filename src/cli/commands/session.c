@@ -1,9 +1,10 @@
-/* pikes session: the group, and the commands that steer a running session. */
+/* pikes session: the group, and the commands that list and steer running sessions. */
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"
 #include "cli/core/input.h"
 #include "cli/core/session_options.h"
+#include "output/sessions.h"
 #include "trace/pikes/output.h"
 
 #include <errno.h>
@@ -172,6 +173,30 @@ static pk_error *run_snapshot(const struct arguments *arguments, int *status)
     return report_counts(&control.status, path);
 }
 
+static pk_error *run_list(const struct arguments *arguments, int *status)
+{
+    (void)status;
+    AUTO_ARRAY session_list sessions = {0};
+    AUTO_ARRAY registered_providers providers = {0};
+    struct user user;
+    TRY(read_user(arguments, &user));
+    TRY(user_become(&user));
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        struct control control;
+        TRY(control_open(arguments->operands.items[i], &control));
+        TRY_ALLOC(ARRAY_PUSH(&sessions, control.status));
+    }
+    if (!arguments->operands.count)
+        TRY(control_list(&sessions, &console_warnings));
+    TRY(programs_list(&providers));
+    AUTO_BUFFER struct buffer out = {0};
+    if (strcmp(arguments_value(arguments, "format", "text"), "json") == 0)
+        sessions_append_json(&out, &sessions, &providers);
+    else
+        sessions_append_text(&out, &sessions, &providers);
+    return console_print(&out);
+}
+
 static const struct option_spec enable_options[] = {
     {"provider", 0, "NAME[:KEYWORDS[:LEVEL]]", "the same as a PROVIDER"},
     STACKS_OPTION,
@@ -188,6 +213,19 @@ static const struct option_spec snapshot_options[] = {
     {"output", 'o', "FILE",
      "the trace to write (default " DEFAULT_TRACE "); one that is there is kept as FILE.old"},
     {0},
+};
+
+static const struct option_spec list_options[] = {
+    {"format", 0, "text|json", "text (the default) or JSON"},
+    {0},
+};
+
+static const struct command command_list = {
+    .name = "list",
+    .summary = "Show the sessions, and the providers that running programs have registered.",
+    .operands = "[NAME...]",
+    .options = {list_options, user_options},
+    .run = run_list,
 };
 
 static const struct command command_enable = {
@@ -246,7 +284,7 @@ static const struct command command_stop = {
 };
 
 static const struct command *const subcommands[] = {
-    &command_session_start, &command_stop,     &command_session_list,
+    &command_session_start, &command_stop,     &command_list,
     &command_enable,        &command_disable,  &command_capture,
     &command_flush,         &command_snapshot, NULL,
 };

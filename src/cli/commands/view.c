@@ -94,18 +94,12 @@ static pk_error *check_readable_again(const char *path)
 
 static pk_error *open_side(struct viewing *viewing, const struct arguments *given, enum side side)
 {
-    static const char *const for_reading[] = {"from", "to", "manifest", "symbols", "no-arguments"};
     struct arguments *own = &viewing->arguments[side];
     if (!own->operands.count)
         return NULL;
     for (size_t i = 0; i < own->operands.count; i++)
         TRY(check_readable_again(own->operands.items[i]));
-    for (size_t i = 0; i < given->options.count; i++) {
-        for (size_t name = 0; name < COUNT_OF(for_reading); name++) {
-            if (strcmp(given->options.items[i].spec->name, for_reading[name]) == 0)
-                TRY_ALLOC(ARRAY_PUSH(&own->options, given->options.items[i]));
-        }
-    }
+    TRY(input_copy_reading_options(given, own));
     TRY(input_create(own, &viewing->inputs[side]));
     input_set_suppressions(viewing->inputs[side], &viewing->judging.suppressions);
     viewing->viewer.sources[side] = input_reader_options(viewing->inputs[side]);

@@ -47,16 +47,16 @@ const struct option_spec *command_option_group(const struct command *command, si
     return records && !index ? symbol_options : NULL;
 }
 
-/* By name, or by letter if the name is NULL. Offers every name it passes to `nearest`. */
-static const struct option_spec *find_option(const struct command *command, const char *name,
-                                             char letter, struct suggestion *nearest)
+const struct option_spec *command_find_option(const struct command *command, const char *name,
+                                              char letter, struct suggestion *nearest)
 {
     const struct option_spec *spec;
     for (size_t group = 0; (spec = command_option_group(command, group)); group++) {
         for (; spec->name; spec++) {
             if (name ? strcmp(name, spec->name) == 0 : letter == spec->letter)
                 return spec;
-            suggestion_offer(nearest, spec->name);
+            if (nearest)
+                suggestion_offer(nearest, spec->name);
         }
     }
     return NULL;
@@ -91,13 +91,13 @@ static pk_error *take_option(const struct command *command, char ***words, struc
     TRY_ALLOC(name);
 
     struct suggestion nearest = {.typed = name};
-    const struct option_spec *spec = find_option(command, name, 0, &nearest);
+    const struct option_spec *spec = command_find_option(command, name, 0, &nearest);
     const char *value = start[length] ? start + length + 1 : NULL;
     if (!is_long) {
         /* "-output" is a slip, not -o with the value "utput". */
         if (spec)
             return error_usage("unknown option \"%s\" (did you mean \"--%s\"?)", word, name);
-        spec = find_option(command, NULL, start[0], &nearest);
+        spec = command_find_option(command, NULL, start[0], &nearest);
         value = start[1] ? start + 1 : NULL;
     }
     if (!spec && nearest.best)
@@ -133,8 +133,7 @@ static bool add_default(struct arguments *arguments, const struct option_spec *s
 static pk_error *add_implied(const struct command *command, struct arguments *out)
 {
     if (command->implied && !arguments_has(out, command->implied)) {
-        const struct option_spec *spec =
-            find_option(command, command->implied, 0, &(struct suggestion){.typed = ""});
+        const struct option_spec *spec = command_find_option(command, command->implied, 0, NULL);
         TRY_ALLOC(!spec || ARRAY_PUSH(&out->options, (struct given_option){spec, ""}));
     }
     for (const struct source *const *source = all_sources; *source; source++) {

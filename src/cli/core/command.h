@@ -83,6 +83,12 @@ const struct command *subcommand_named(const struct command *command, const char
 /* Its own groups, then with recording_options the sources' and --symbols. NULL after the last. */
 const struct option_spec *command_option_group(const struct command *command, size_t index);
 
+struct suggestion;
+/* By name, or by letter if that is NULL. It offers the names that it passes to `nearest`, if any.
+ */
+const struct option_spec *command_find_option(const struct command *command, const char *name,
+                                              char letter, struct suggestion *nearest);
+
 /* `words` ends in NULL. *wants_help is set by -h or --help. */
 pk_error *arguments_parse(const struct command *command, char **words, struct arguments *out,
                           bool *wants_help);

@@ -18,27 +18,18 @@ void console_status(const char *text)
     width = text ? MAX(width, (int)strlen(text)) : 0;
 }
 
-static void print_line(const char *prefix, const char *format, va_list arguments) PRINTF(2, 0);
-
-static void print_line(const char *prefix, const char *format, va_list arguments)
+static void print_line(const char *prefix, struct buffer *line)
 {
-    pk_error *text = error_new_va(format, arguments);
-    AUTO_BUFFER struct buffer line = {0};
-    escape_terminal_string(&line, text->message);
+    escape_in_place(line, 0, ESCAPE_TERMINAL);
     console_status(NULL);
-    fprintf(stderr, "%s%s\n", prefix, line.failed ? "out of memory" : buffer_string(&line));
-    error_destroy(text);
+    fprintf(stderr, "%s%s\n", prefix, line->failed ? "out of memory" : buffer_string(line));
 }
-
-#define PRINT_LINE(prefix, format)         \
-    va_list arguments;                     \
-    va_start(arguments, format);           \
-    print_line(prefix, format, arguments); \
-    va_end(arguments)
 
 void console_note(const char *format, ...)
 {
-    PRINT_LINE("pikes: ", format);
+    AUTO_BUFFER struct buffer line = {0};
+    BUFFER_PRINT_ARGUMENTS(&line, format);
+    print_line("pikes: ", &line);
 }
 
 void console_notes(const char *lines)
@@ -49,12 +40,16 @@ void console_notes(const char *lines)
 
 void console_warning(const char *format, ...)
 {
-    PRINT_LINE("pikes: warning: ", format);
+    AUTO_BUFFER struct buffer line = {0};
+    BUFFER_PRINT_ARGUMENTS(&line, format);
+    print_line("pikes: warning: ", &line);
 }
 
 void console_line(const char *format, ...)
 {
-    PRINT_LINE("", format);
+    AUTO_BUFFER struct buffer line = {0};
+    BUFFER_PRINT_ARGUMENTS(&line, format);
+    print_line("", &line);
 }
 
 pk_error *console_print(const struct buffer *text)

@@ -16,6 +16,19 @@ pk_error *row_input_arguments(const struct arguments *given, struct arguments *o
     return NULL;
 }
 
+pk_error *input_copy_reading_options(const struct arguments *given, struct arguments *out)
+{
+    static const char *const names[] = {"from",   "to",      "manifest",
+                                        "strict", "symbols", "no-arguments"};
+    for (size_t i = 0; i < given->options.count; i++) {
+        for (size_t k = 0; k < COUNT_OF(names); k++) {
+            if (strcmp(given->options.items[i].spec->name, names[k]) == 0)
+                TRY_ALLOC(ARRAY_PUSH(&out->options, given->options.items[i]));
+        }
+    }
+    return NULL;
+}
+
 pk_error *row_input_init(struct row_input *input, const struct arguments *arguments)
 {
     size_t position = 0;

@@ -16,6 +16,9 @@ struct row_input {
 /* Copies all but --where: a table may need the events that it would drop. */
 pk_error *row_input_arguments(const struct arguments *given, struct arguments *out);
 
+/* Copies only the options that say how saved traces are read, as for the base of --diff. */
+pk_error *input_copy_reading_options(const struct arguments *given, struct arguments *out);
+
 /* Call row_input_deinit regardless. */
 pk_error *row_input_init(struct row_input *input, const struct arguments *arguments);
 void row_input_deinit(struct row_input *input);

@@ -6,25 +6,23 @@
 #include "cli/core/recording.h"
 
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
-
-/* NULL if memory ran out. */
-static char *join(const char *folder, const char *name)
-{
-    char *path;
-    return asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path;
-}
 
 pk_error *scratch_trace_init(struct scratch_trace *trace)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
-    AUTO_FREE char *folder = join(parent, "pikes-XXXXXX");
-    TRY_ALLOC(folder);
+    char folder[PATH_MAX], *path;
+    snprintf(folder, sizeof folder, "%s/pikes-XXXXXX", parent);
     if (!mkdtemp(folder))
         return error_errno(errno, "cannot record into %s", parent);
-    trace->folder = TAKE_POINTER(folder);
-    TRY_ALLOC(trace->path = join(trace->folder, DEFAULT_TRACE));
+    if (asprintf(&path, "%s/" DEFAULT_TRACE, folder) < 0) {
+        rmdir(folder);
+        return error_no_memory();
+    }
+    trace->path = path;
     return NULL;
 }
 
@@ -39,10 +37,9 @@ pk_error *scratch_trace_record(struct scratch_trace *trace, const struct argumen
 
 void scratch_trace_deinit(struct scratch_trace *trace)
 {
-    if (trace->path)
-        unlink(trace->path);
-    if (trace->folder)
-        rmdir(trace->folder);
+    if (!trace->path)
+        return;
+    unlink(trace->path);
+    rmdir(dirname(trace->path));
     free(TAKE_POINTER(trace->path));
-    free(TAKE_POINTER(trace->folder));
 }

@@ -5,7 +5,6 @@
 
 /* Start it zeroed. */
 struct scratch_trace {
-    char *folder;
     char *path;
 };
 

@@ -101,7 +101,6 @@ static pk_error *keep_unsaved_events(struct viewer *viewer)
     TRY(viewer_save_watched(viewer, trace.path));
     console_note("the live events were not saved, so they are kept in %s", trace.path);
     free(TAKE_POINTER(trace.path));
-    free(TAKE_POINTER(trace.folder));
     return NULL;
 }
 
