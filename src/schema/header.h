@@ -13,6 +13,9 @@ struct macro_naming {
     const char *removed; /* from the start of the symbol, in any letter case */
 };
 
+/* Each character that a C name cannot hold becomes an underscore, and one leads a first digit. */
+void header_append_identifier(struct buffer *out, const char *text);
+
 /*
  * Appends to `out`. The manifest must have no errors. The same manifest always gives the same text.
  * Each warning starts with the file and line.

@@ -36,24 +36,18 @@ pk_error *change_apply(struct change *change, struct buffer *out)
     return buffer_check(out);
 }
 
-static const char *keep(struct change *change, const char *text)
-{
-    const char *kept = text ? arena_strdup(&change->arena, text) : NULL;
-    change->failed |= !kept;
-    return kept ? kept : "";
-}
-
 const char *change_printf(struct change *change, const char *format, ...)
 {
     AUTO_BUFFER struct buffer text = {0};
     BUFFER_PRINT_ARGUMENTS(&text, format);
-    return keep(change, text.failed ? NULL : buffer_string(&text));
+    return change_keep(change, &text);
 }
 
 const char *change_keep(struct change *change, struct buffer *text)
 {
-    const char *string = buffer_string(text);
-    return keep(change, text->failed ? NULL : string);
+    const char *kept = arena_strdup(&change->arena, buffer_string(text));
+    change->failed |= !kept || text->failed;
+    return kept && !text->failed ? kept : "";
 }
 
 static const char *escape(struct change *change, const char *value, char quote)

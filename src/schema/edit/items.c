@@ -95,8 +95,9 @@ static bool is_named(const struct xml_element *item, struct bytes name)
                          bytes_equal(name_of(element_value(item, "chid")), name));
 }
 
-const struct xml_element *item_find(const struct xml_element *owner, const char *group,
-                                    struct bytes name)
+/* The first of the owner's own items in the group that has the name, or NULL. */
+static const struct xml_element *item_find(const struct xml_element *owner, const char *group,
+                                           struct bytes name)
 {
     for (const struct xml_element *child = owner->first; child; child = child->next) {
         if (item_is_in(child, group) && is_named(child, name))

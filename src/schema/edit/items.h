@@ -33,9 +33,6 @@ static inline bool item_is_in(const struct xml_element *element, const char *gro
 }
 
 const struct xml_element *item_provider(const struct xml_element *item);
-/* The first of the owner's own items in the group that has the name, or NULL. */
-const struct xml_element *item_find(const struct xml_element *owner, const char *group,
-                                    struct bytes name);
 /* What the name would mean to `user`, as a reference into the group. */
 const struct xml_element *item_resolve(const struct xml_element *user, const char *group,
                                        struct bytes name);

@@ -30,9 +30,6 @@ struct provider_names {
 /* ---- text.c ---- */
 
 const char *generator_format(struct generator *generator, const char *format, ...) PRINTF(2, 3);
-/* Each character that a C name cannot hold becomes an underscore. It may start with a digit. */
-const char *generator_word(struct generator *generator, const char *text);
-/* The same, with an underscore before a leading digit. */
 const char *generator_identifier(struct generator *generator, const char *text);
 /* Text that can neither end a comment nor upset a compiler inside one. */
 const char *generator_comment(struct generator *generator, const char *text);

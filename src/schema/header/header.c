@@ -92,9 +92,10 @@ static void emit_functions(struct generator *generator, const struct provider_na
     EMIT(generator, "#define %sHandle PIKES_MC_HANDLE(%s)\n", names->name, variable);
     emit_registration(generator, variable, names->name);
     /* mc keeps the leading digit of a name here, where it is no trouble. */
-    const char *word = generator_word(generator, names->provider->name);
-    if (names->name[0] == '_' && strcmp(names->name + 1, word) == 0)
-        emit_registration(generator, variable, word);
+    const char *name = names->provider->name;
+    if (*name >= '0' && *name <= '9' &&
+        strcmp(names->name, generator_identifier(generator, name)) == 0)
+        emit_registration(generator, variable, names->name + 1);
     if (has_control_guid(names->provider)) {
         EMIT(generator, "#define %s_Handle PIKES_MC_HANDLE(%s)\n", names->symbol, variable);
         emit_registration(generator, variable, generator_format(generator, "_%s", names->symbol));

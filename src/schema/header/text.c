@@ -1,6 +1,8 @@
 /* Makes a manifest's text safe as C names, comments and strings. */
 #include "schema/header/generator.h"
 
+#include <ctype.h>
+
 static const char *keep(struct generator *generator, const struct buffer *text)
 {
     const char *copy =
@@ -18,16 +20,6 @@ const char *generator_format(struct generator *generator, const char *format, ..
     return keep(generator, &made);
 }
 
-static bool is_digit(uint8_t byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
-static bool is_letter_or_digit(uint8_t byte)
-{
-    return is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
-}
-
 static bool continues_character(uint8_t byte)
 {
     return (byte & 0xc0) == 0x80;
@@ -38,19 +30,22 @@ static bool is_printable(uint8_t byte)
     return byte >= ' ' && byte <= '~';
 }
 
-const char *generator_word(struct generator *generator, const char *text)
+void header_append_identifier(struct buffer *out, const char *text)
 {
-    AUTO_BUFFER struct buffer word = {0};
-    for (; *text; text++)
+    if (!*text || isdigit((uint8_t)*text))
+        buffer_append_byte(out, '_');
+    for (; *text; text++) {
+        bool is_letter = (*text | 0x20) >= 'a' && (*text | 0x20) <= 'z';
         if (!continues_character(*text))
-            buffer_append_byte(&word, is_letter_or_digit(*text) ? *text : '_');
-    return keep(generator, &word);
+            buffer_append_byte(out, is_letter || isdigit((uint8_t)*text) ? *text : '_');
+    }
 }
 
 const char *generator_identifier(struct generator *generator, const char *text)
 {
-    const char *word = generator_word(generator, text);
-    return *word && !is_digit(*word) ? word : generator_format(generator, "_%s", word);
+    AUTO_BUFFER struct buffer name = {0};
+    header_append_identifier(&name, text);
+    return keep(generator, &name);
 }
 
 const char *generator_comment(struct generator *generator, const char *text)

@@ -2,6 +2,7 @@
 #include "schema/manifest/parser.h"
 
 #include "base/cleanup.h"
+#include "schema/header.h"
 
 enum {
     MOST_NAMES_OFFERED = 200000
@@ -33,26 +34,11 @@ const char *scratch_printf(struct parser *parser, const char *format, ...)
     return copy_text(parser, &parser->scratch, text.failed ? NULL : buffer_string(&text));
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 const char *parser_identifier(struct parser *parser, const char *text)
 {
-    char *identifier = PARSER_NEW(parser, char, strlen(text) + 2);
-    if (!identifier)
-        return "";
-    char *to = identifier;
-    if (!*text || is_digit(*text))
-        *to++ = '_';
-    for (; *text; text++) {
-        bool is_letter = (*text | 0x20) >= 'a' && (*text | 0x20) <= 'z';
-        bool continues_character = (*text & 0xc0) == 0x80;
-        if (!continues_character)
-            *to++ = is_letter || is_digit(*text) ? *text : '_';
-    }
-    return identifier;
+    AUTO_BUFFER struct buffer name = {0};
+    header_append_identifier(&name, text);
+    return copy_text(parser, parser->arena, name.failed ? NULL : buffer_string(&name));
 }
 
 void scope_deinit(struct scope *scope)

@@ -8,11 +8,8 @@ enum {
     LONGEST_MESSAGE = 2048,
 };
 
-static void report(struct parser *parser, bool is_error, uint32_t line, const char *format,
-                   va_list arguments) PRINTF(4, 0);
-
-static void report(struct parser *parser, bool is_error, uint32_t line, const char *format,
-                   va_list arguments)
+static PRINTF(4, 0) void report(struct parser *parser, bool is_error, uint32_t line,
+                                const char *format, va_list arguments)
 {
     size_t *count = is_error ? &parser->error_count : &parser->warning_count;
     if (parser->muted || *count > MOST_PROBLEMS)
