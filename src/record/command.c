@@ -166,17 +166,12 @@ static pk_error *record_to_end(struct recording *recording, int64_t *kill_time)
     TRY(note_ending(recording->recorder, recording->run));
     TRY(processes_work(&recording->processes));
     int64_t now = clock_now(CLOCK_MONOTONIC);
-    if (now >= recording->deadline && processes_need_their_end(&recording->processes)) {
+    if (now >= recording->deadline && recording->processes.need_their_end) {
         ask_to_end(recording);
         *kill_time = now + TERMINATION_GRACE;
         TRY(follow(recording, *kill_time));
     }
     return processes_finish(&recording->processes);
-}
-
-static pk_error *read_process_log(void *processes)
-{
-    return processes_work(processes);
 }
 
 static pk_error *record_started(struct recording *recording)
@@ -185,10 +180,9 @@ static pk_error *record_started(struct recording *recording)
     int64_t now = clock_now(CLOCK_MONOTONIC), kill_time = 0;
     recording->deadline = run->duration ? now + MIN(run->duration, INT64_MAX - now) : INT64_MAX;
     run->has_started = true;
-    struct drain_prelude *prelude = &recording->recorder->drain.prelude;
-    *prelude = (struct drain_prelude){read_process_log, &recording->processes};
+    recording->recorder->drain.processes = &recording->processes;
     pk_error *error = record_to_end(recording, &kill_time);
-    *prelude = (struct drain_prelude){0};
+    recording->recorder->drain.processes = NULL;
     int64_t deadline = recording->deadline;
     error = recorder_stop(recording->recorder, error);
     processes_deinit(&recording->processes);

@@ -63,7 +63,7 @@ pk_error *control_open(const char *name, struct control *out)
 
 pk_error *control_open_serial(uint64_t serial, struct control *out)
 {
-    session_list list = {0};
+    AUTO_ARRAY session_list list = {0};
     pk_error *error = control_list(&list, NULL);
     *out = (struct control){.patience = CALLBACK_PATIENCE};
     for (size_t i = 0; i < list.count; i++) {
@@ -73,7 +73,6 @@ pk_error *control_open_serial(uint64_t serial, struct control *out)
         out->status = list.items[i];
         strcpy(out->name, out->status.settings.name);
     }
-    ARRAY_DEINIT(&list);
     if (!error && !out->serial)
         return error_with_errnum(error_new("session %jx is not running", (uintmax_t)serial),
                                  ENOENT);

@@ -7,6 +7,7 @@
 
 #include "base/timestamp.h"
 #include "record/placement.h"
+#include "record/processes.h"
 #include "wire/atomic.h"
 #include "wire/owner.h"
 
@@ -362,8 +363,8 @@ pk_error *drain_pass(struct drain *drain, bool *full_left)
 {
     struct window window = window_now(drain);
     uint32_t full = 0;
-    if (drain->prelude.run)
-        TRY(drain->prelude.run(drain->prelude.context));
+    if (drain->processes)
+        TRY(processes_work(drain->processes));
     if (drain->patience)
         window.until = hold_back(drain, window.until);
     if (drain->pool->shape.on_full != PK_ON_FULL_OVERWRITE) {

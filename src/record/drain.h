@@ -17,13 +17,6 @@ struct drain_observer {
     void *context;
 };
 
-/* Runs once a pass has fixed its end, so it learns of all that happened before the pass's events.
- */
-struct drain_prelude {
-    pk_error *(*run)(void *context);
-    void *context;
-};
-
 /* Gets a provider's events from an id on, which are then not stored. */
 struct drain_taker {
     const char *provider;
@@ -39,7 +32,8 @@ struct drain {
     struct writer *writer;
     /* Nanoseconds for which later events are held back behind a write in progress, or 0. */
     int64_t patience;
-    struct drain_prelude prelude;
+    /* Or NULL. It is followed once a pass has fixed its end, so it knows what led to the events. */
+    struct processes *processes;
     struct drain_observer observer;
     struct drain_taker *taker; /* or NULL */
 

@@ -99,21 +99,6 @@ static pk_error *subscribe(struct host *host, struct request *request)
     return NULL;
 }
 
-static pk_error *enable(struct host *host, struct request *request)
-{
-    return session_enable(&host->recorder->session, &request->rule);
-}
-
-static pk_error *disable(struct host *host, struct request *request)
-{
-    return session_disable(&host->recorder->session, &request->rule);
-}
-
-static pk_error *capture(struct host *host, struct request *request)
-{
-    return session_capture(&host->recorder->session, &request->rule);
-}
-
 static pk_error *snapshot(struct host *host, struct request *request)
 {
     struct link_message *message = &request->message;
@@ -149,15 +134,16 @@ static pk_error *stop(struct host *host, struct request *request)
 static const struct handler {
     pk_error *(*run)(struct host *host, struct request *request);
     enum link_kind kind;
-    bool takes_rule;
     bool takes_long;
     bool flushes; /* first, so that counts are exact */
+    /* In place of `run`, for a request whose body is a rule. */
+    pk_error *(*apply_rule)(struct session *session, const struct pk_rule *rule);
 } handlers[] = {
     {subscribe, LINK_SUBSCRIBE},
     {NULL, LINK_QUERY, .flushes = true},
-    {enable, LINK_ENABLE, .takes_rule = true},
-    {disable, LINK_DISABLE, .takes_rule = true},
-    {capture, LINK_CAPTURE, .takes_rule = true},
+    {NULL, LINK_ENABLE, .apply_rule = session_enable},
+    {NULL, LINK_DISABLE, .apply_rule = session_disable},
+    {NULL, LINK_CAPTURE, .apply_rule = session_capture},
     {NULL, LINK_FLUSH, .takes_long = true, .flushes = true},
     {snapshot, LINK_SNAPSHOT, .takes_long = true, .flushes = true},
     {stop, LINK_STOP, .takes_long = true},
@@ -173,9 +159,9 @@ static pk_error *understand(const struct host *host, struct request *request,
     for (size_t i = 0; i < COUNT_OF(handlers) && message->header.version == LINK_VERSION; i++) {
         *out = &handlers[i];
         if (handlers[i].kind != message->header.kind ||
-            (handlers[i].takes_rule && message->body.size != sizeof request->rule))
+            (handlers[i].apply_rule && message->body.size != sizeof request->rule))
             continue;
-        if (handlers[i].takes_rule)
+        if (handlers[i].apply_rule)
             memcpy(&request->rule, message->body.data, sizeof request->rule);
         request->rule.pattern[PK_NAME_SIZE - 1] = 0;
         return NULL;
@@ -192,6 +178,8 @@ static pk_error *answer(struct host *host, struct request *request)
         link_send(request->fd, (struct link_header){.kind = LINK_WORKING}, (struct bytes){0}, -1);
     if (!refusal && handler->flushes)
         TRY(recorder_flush(host->recorder, handler->kind == LINK_FLUSH));
+    if (!refusal && handler->apply_rule)
+        refusal = handler->apply_rule(&host->recorder->session, &request->rule);
     if (!refusal && handler->run)
         refusal = handler->run(host, request);
     if (refusal)

@@ -6,16 +6,13 @@
 pk_error *recorder_note_unobserved(struct recorder *recorder, const char *source, uint32_t pid,
                                    const char *program, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    pk_error *reason = error_new_va(format, arguments);
-    va_end(arguments);
-    pk_error *error = writer_note(&recorder->writer, &(struct trace_note){.kind = NOTE_UNOBSERVED,
-                                                                          .source = source,
-                                                                          .program = program,
-                                                                          .reason = reason->message,
-                                                                          .pid = pid,
-                                                                          .processes = pid != 0});
-    error_destroy(reason);
-    return error;
+    AUTO_BUFFER struct buffer reason = {0};
+    BUFFER_PRINT_ARGUMENTS(&reason, format);
+    TRY(buffer_check(&reason));
+    return writer_note(&recorder->writer, &(struct trace_note){.kind = NOTE_UNOBSERVED,
+                                                               .source = source,
+                                                               .program = program,
+                                                               .reason = buffer_string(&reason),
+                                                               .pid = pid,
+                                                               .processes = pid != 0});
 }

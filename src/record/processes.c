@@ -52,6 +52,12 @@ pk_error *processes_init(struct processes *processes, char *const *command,
         return NULL;
     *processes = (struct processes){.writer = writer, .self = pk_owner_self()};
     processes->agents = environment->agents;
+    for (size_t i = 0; i < processes->agents.count; i++) {
+        const struct preloaded_agent *agent = processes->agents.items[i];
+        processes->has_source |= agent->source != NULL;
+        processes->are_checked |= agent->checks_to_the_end;
+        processes->need_their_end |= agent->checks_to_the_end || agent->writes_at_the_end;
+    }
     enum {
         VARIABLE_SIZE = sizeof PK_PROCESS_LOG_VARIABLE "=2147483647:ffffffffffffffff"
     };
@@ -102,19 +108,10 @@ static struct process *find(struct processes *processes, uint64_t owner)
                : NULL;
 }
 
-static bool has_source(const struct processes *processes)
-{
-    for (size_t i = 0; i < processes->agents.count; i++) {
-        if (processes->agents.items[i]->source)
-            return true;
-    }
-    return false;
-}
-
 static pk_error *note(struct processes *processes, const struct process *process,
                       struct trace_note note)
 {
-    if (!has_source(processes))
+    if (!processes->has_source)
         return NULL;
     note.pid = pk_owner_pid(process->owner);
     note.processes = 1;
@@ -291,30 +288,11 @@ pk_error *processes_finish(struct processes *processes)
     TRY(processes_work(processes));
     for (size_t i = 0; i < processes->all.count; i++)
         TRY(note_unreached(processes, processes->all.items[i]));
-    if (!has_source(processes) || !process_log_has_lost(&processes->log))
+    if (!processes->has_source || !process_log_has_lost(&processes->log))
         return NULL;
     return writer_note(processes->writer,
                        &(struct trace_note){NOTE_UNOBSERVED, .program = UNNAMED,
                                             .reason = "pikes was held up, and lost track of it"});
-}
-
-/* Whether an agent is on that checks a process up to its end. */
-static bool processes_are_checked(const struct processes *processes)
-{
-    for (size_t i = 0; i < processes->agents.count; i++) {
-        if (processes->agents.items[i]->checks_to_the_end)
-            return true;
-    }
-    return false;
-}
-
-bool processes_need_their_end(const struct processes *processes)
-{
-    for (size_t i = 0; i < processes->agents.count; i++) {
-        if (processes->agents.items[i]->writes_at_the_end)
-            return true;
-    }
-    return processes_are_checked(processes);
 }
 
 static bool is_starting(const struct processes *processes, const struct process *process)
@@ -328,7 +306,7 @@ static bool is_starting(const struct processes *processes, const struct process 
 pk_error *processes_any_running(struct processes *processes, bool *out)
 {
     *out = false;
-    if (!processes_are_checked(processes))
+    if (!processes->are_checked)
         return NULL;
     uint64_t sequence = process_log_sequence(&processes->log);
     TRY(processes_work(processes));
@@ -341,7 +319,7 @@ pk_error *processes_any_running(struct processes *processes, bool *out)
 
 pid_t processes_next_running(const struct processes *processes, size_t *position)
 {
-    while (processes_are_checked(processes) && *position < processes->all.count) {
+    while (processes->are_checked && *position < processes->all.count) {
         const struct process *process = processes->all.items[(*position)++];
         pid_t pid = (pid_t)pk_owner_pid(process->owner);
         if (!process->has_ended && pk_owner_same_namespace(process->owner, processes->self) &&

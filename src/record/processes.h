@@ -14,6 +14,9 @@ struct processes {
     const probe_list *probes; /* which hear the messages; or NULL */
     uint64_t self;            /* an owner word */
     struct agent_list agents;
+    bool has_source;     /* some agent is a source's */
+    bool are_checked;    /* some agent checks a process up to its end */
+    bool need_their_end; /* so the recording must go on while they are being ended */
     bool is_ending_them; /* so SIGTERM and SIGKILL are our own doing */
     const char *command;
     enum pk_obstacle command_obstacle;
@@ -42,8 +45,6 @@ pk_error *processes_work(struct processes *processes);
 /* Notes the programs that have not said by now that the agents are in them. */
 pk_error *processes_finish(struct processes *processes);
 
-/* Whether the recording must go on while the processes are being ended. */
-bool processes_need_their_end(const struct processes *processes);
 /* Whether any that is checked still runs or is about to start. No fork or exec can hide one. */
 pk_error *processes_any_running(struct processes *processes, bool *out);
 /* Those that run with agents, one for each call, and then 0. Start `position` at 0. */

@@ -96,7 +96,7 @@ static pk_error *install_member(void *context, const char *path)
 
 static pk_error *install_folder(const char *path, enum pk_scope scope)
 {
-    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    CLEANUP(store_deinit) struct store store;
     TRY(store_init(&store, scope, &console_warnings));
     struct folder_install install = {.store = &store};
     pk_error *error = manifest_folder_visit(path, install_member, &install);
@@ -136,7 +136,7 @@ pk_error *channels_install(const char *path, enum pk_scope scope)
         return error_new(
             "%s: not installed: it has %s%s", path, manifest.error_count ? "errors" : "no provider",
             manifest.provider_count ? "; to decode with the rest of it, install its folder" : "");
-    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    CLEANUP(store_deinit) struct store store;
     TRY(store_init(&store, scope, &console_warnings));
     bool has_channels = false;
     for (size_t i = 0; i < manifest.provider_count; i++) {
@@ -213,7 +213,7 @@ static pk_error *remove_manifest(struct store *store, const char *path)
 
 pk_error *channels_uninstall(const char *what, enum pk_scope scope)
 {
-    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    CLEANUP(store_deinit) struct store store;
     TRY(store_init(&store, scope, &console_warnings));
     struct installed_provider *named = store_find(&store, what);
     size_t before = store.installed.providers.count;
@@ -250,7 +250,7 @@ static bool is_used_in(const struct channel_list *list, const char *folder, enum
 
 static pk_error *change_in(enum pk_scope scope, const char *folder, struct channel_change change)
 {
-    CLEANUP(store_deinit) struct store store = STORE_INIT;
+    CLEANUP(store_deinit) struct store store;
     TRY(store_init(&store, scope, NULL));
     return store_change(&store, folder, change);
 }

@@ -42,7 +42,7 @@ static pk_error *make_and_lock(struct store *store)
 
 pk_error *store_init(struct store *store, enum pk_scope scope, const struct warning_sink *warnings)
 {
-    store->scope = scope;
+    *store = (struct store){.scope = scope, .lock = -1};
     if (!pk_data_directory(scope, store->directory))
         return error_new("there is no data directory: set HOME or PIKES_DATA_DIR");
     pk_error *error = make_and_lock(store);

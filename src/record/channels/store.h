@@ -11,11 +11,7 @@ struct store {
     struct installed_list installed;
 };
 
-#define STORE_INIT \
-    {              \
-        .lock = -1 \
-    }
-
+/* Call store_deinit regardless. */
 pk_error *store_init(struct store *store, enum pk_scope scope, const struct warning_sink *warnings);
 void store_deinit(struct store *store);
 

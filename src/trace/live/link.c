@@ -177,7 +177,7 @@ void link_send_error(int fd, pk_error *error)
     error_destroy(error);
 }
 
-static int receive_within(int fd, int patience_ms, struct link_message *out)
+int link_receive_within(int fd, int patience_ms, struct link_message *out)
 {
     int64_t deadline = clock_now(CLOCK_MONOTONIC) + patience_ms * NS_PER_MS;
     for (int failure;;) {
@@ -192,9 +192,9 @@ static int receive_within(int fd, int patience_ms, struct link_message *out)
 
 pk_error *link_await(int fd, const char *what, int patience_ms, struct link_message *out)
 {
-    int failure = receive_within(fd, patience_ms, out);
+    int failure = link_receive_within(fd, patience_ms, out);
     if (!failure && out->header.kind == LINK_WORKING)
-        failure = receive_within(fd, WORKING_PATIENCE_MS, out);
+        failure = link_receive_within(fd, WORKING_PATIENCE_MS, out);
     if (failure == ETIMEDOUT)
         return error_with_errnum(
             error_new("session \"%s\": its recorder, process %d, does not answer; "

@@ -74,6 +74,8 @@ int link_send(int fd, struct link_header header, struct bytes body, int descript
 /* ECONNRESET once the other end has closed. */
 int link_receive(int fd, struct link_message *out);
 
+/* The same, but it waits. ETIMEDOUT if nothing comes. */
+int link_receive_within(int fd, int patience_ms, struct link_message *out);
 /* Consumes the error. */
 void link_send_error(int fd, pk_error *error);
 /* Waits for LINK_DONE, and turns all else into an error. `what` names the session in those. */

@@ -31,12 +31,9 @@ void pikes_file_warn(struct pikes_file *file, const char *format, ...)
         warning_send(sink, "%s: there is more damage, which is not listed", file->input.path);
         return;
     }
-    va_list arguments;
-    va_start(arguments, format);
-    pk_error *text = error_new_va(format, arguments);
-    va_end(arguments);
-    warning_send(sink, "%s: %s", file->input.path, text->message);
-    error_destroy(text);
+    AUTO_BUFFER struct buffer text = {0};
+    BUFFER_PRINT_ARGUMENTS(&text, format);
+    warning_send(sink, "%s: %s", file->input.path, buffer_string(&text));
 }
 
 pk_error *pikes_file_forgive(struct pikes_file *file, uint64_t offset, pk_error *error)

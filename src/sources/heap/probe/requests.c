@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -74,9 +73,8 @@ int request_accept(const struct listener *listener, uint32_t *pid)
     if (fd < 0 || link_peer(fd) < 0)
         return -1;
     CLEANUP(link_message_deinit) struct link_message message = {0};
-    while (poll(&(struct pollfd){fd, POLLIN}, 1, REQUEST_PATIENCE_MS) < 0 && errno == EINTR)
-        continue;
-    if (link_receive(fd, &message) != 0 || message.body.size != sizeof *pid)
+    if (link_receive_within(fd, REQUEST_PATIENCE_MS, &message) != 0 ||
+        message.body.size != sizeof *pid)
         return -1;
     *pid = load_u32(message.body.data);
     link_send(fd, (struct link_header){.kind = LINK_WORKING}, bytes_of(NULL, 0), -1);
