@@ -10,6 +10,9 @@ pk_error *channels_uninstall(const char *what, enum pk_scope scope);
 pk_error *channels_change(const struct channel_list *list, const struct channel *channel,
                           struct channel_change change);
 pk_error *channels_clear(const struct channel *channel, uid_t user);
+/* `format` is "text" or "jsonl". */
+pk_error *log_list_print(const struct channel_list *list, uid_t user, const char *format);
+
 /* `option` is for the error. */
 pk_error *channels_parse_size(const char *option, const char *text, uint64_t *out);
 

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "cli/commands/channels.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/log_list.h"
 #include "cli/core/console.h"
 #include "cli/core/input.h"
 #include "output/forward.h"

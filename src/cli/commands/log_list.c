@@ -1,5 +1,4 @@
-/* Counts each channel's entries by reading them. */
-#include "cli/commands/log_list.h"
+/* Prints the channels with their state and what their logs hold, which it counts by reading. */
 
 #include "base/columns.h"
 #include "base/json.h"

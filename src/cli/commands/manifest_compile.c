@@ -15,7 +15,6 @@
 struct job {
     const char *manifest;
     const char *header;
-    struct macro_naming naming;
     struct bytes text;
 };
 
@@ -36,13 +35,12 @@ static const char *header_path(struct arena *arena, const struct compile_request
                         request->extension ? request->extension : "h");
 }
 
-static pk_error *plan_jobs(const struct arguments *arguments, const char *folder,
-                           struct arena *arena, struct job *jobs)
+static pk_error *plan_jobs(const struct compile_request *request, struct arena *arena,
+                           struct job *jobs)
 {
-    for (size_t i = 0; i < arguments->operands.count; i++) {
-        jobs[i].manifest = arguments->operands.items[i];
-        jobs[i].header =
-            header_path(arena, &(struct compile_request){.folder = folder}, jobs[i].manifest);
+    for (size_t i = 0; i < request->count; i++) {
+        jobs[i].manifest = request->manifests[i];
+        jobs[i].header = header_path(arena, request, jobs[i].manifest);
         TRY_ALLOC(jobs[i].header);
         for (size_t k = 0; k < i; k++)
             if (strcmp(jobs[k].header, jobs[i].header) == 0)
@@ -59,7 +57,7 @@ static void print_line(void *context, const char *message)
 }
 
 /* Leaves the text empty if the manifest has errors. */
-static pk_error *generate(struct job *job, struct arena *arena)
+static pk_error *generate(struct job *job, struct macro_naming naming, struct arena *arena)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct manifest manifest;
@@ -69,7 +67,7 @@ static pk_error *generate(struct job *job, struct arena *arena)
         return NULL;
 
     AUTO_BUFFER struct buffer text = {0};
-    TRY(header_generate(&manifest, job->naming, &(struct warning_sink){print_line}, &text));
+    TRY(header_generate(&manifest, naming, &(struct warning_sink){print_line}, &text));
     job->text = bytes_of(arena_copy(arena, text.data, text.size), text.size);
     TRY_ALLOC(job->text.data);
     return NULL;
@@ -99,32 +97,26 @@ static pk_error *keep_if_not_generated(const char *path, struct arena *arena)
     return NULL;
 }
 
-static pk_error *run_jobs(struct job *jobs, size_t count, const char *folder, struct arena *arena,
-                          int *status)
+pk_error *manifest_compile(const struct compile_request *request, int *status)
 {
-    for (size_t i = 0; i < count; i++) {
-        TRY(generate(&jobs[i], arena));
+    AUTO_ARENA struct arena arena = {0};
+    struct job *jobs = ARENA_NEW(&arena, struct job, request->count);
+    TRY_ALLOC(jobs);
+    TRY(plan_jobs(request, &arena, jobs));
+    for (size_t i = 0; i < request->count; i++) {
+        TRY(generate(&jobs[i], request->naming, &arena));
         if (!jobs[i].text.size)
             *status = EXIT_FAILED;
     }
     if (*status != EXIT_DONE)
         return NULL;
 
-    TRY(file_make_folders(folder, 0777));
-    for (size_t i = 0; i < count; i++) {
-        TRY(keep_if_not_generated(jobs[i].header, arena));
+    TRY(file_make_folders(request->folder, 0777));
+    for (size_t i = 0; i < request->count; i++) {
+        TRY(keep_if_not_generated(jobs[i].header, &arena));
         TRY(file_replace(jobs[i].header, jobs[i].text));
     }
     return NULL;
-}
-
-pk_error *manifest_compile(const struct compile_request *request, int *status)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct job job = {request->manifest, NULL, request->naming};
-    job.header = header_path(&arena, request, request->manifest);
-    TRY_ALLOC(job.header);
-    return run_jobs(&job, 1, request->folder, &arena, status);
 }
 
 static pk_error *run(const struct arguments *arguments, int *status)
@@ -132,13 +124,10 @@ static pk_error *run(const struct arguments *arguments, int *status)
     size_t count = arguments->operands.count;
     if (!count)
         return error_usage("name a manifest to compile, as in \"pikes manifest compile app.man\"");
-    const char *folder = arguments_value(arguments, "output", "");
-    AUTO_ARENA struct arena arena = {0};
-    struct job *jobs = ARENA_NEW(&arena, struct job, count);
-    TRY_ALLOC(jobs);
-    TRY(plan_jobs(arguments, folder, &arena, jobs));
-
-    return run_jobs(jobs, count, folder, &arena, status);
+    struct compile_request request = {.manifests = arguments->operands.items,
+                                      .count = count,
+                                      .folder = arguments_value(arguments, "output", "")};
+    return manifest_compile(&request, status);
 }
 
 static const struct option_spec options[] = {

@@ -97,7 +97,8 @@ static pk_error *run(char **words, int *status)
     if (dot && strcasecmp(dot, ".mc") == 0)
         return error_new("%s: message text files are not supported, only manifests", manifest);
     const char *extension = values[EXTENSION];
-    const struct compile_request request = {manifest,
+    const struct compile_request request = {&manifest,
+                                            1,
                                             values[HEADER_FOLDER],
                                             values[STEM],
                                             extension ? extension + (*extension == '.') : NULL,
