@@ -6,7 +6,8 @@
 #include "sources/heap/probe/mark.h"
 
 #include "sources/heap/probe/disguised.h"
-#include "sources/heap/probe/interior.h"
+
+#include <sys/mman.h>
 
 enum {
     WORD = sizeof(uint64_t),
@@ -16,6 +17,9 @@ enum {
     GLIBC_MOST_PADDING = 64,
     /* A request to io_uring has its own data, and perhaps a buffer that nothing else points to. */
     BLOCKS_PER_REQUEST = 2,
+    STRING_HEADER = 3 * WORD, /* length, capacity and a count of references */
+    VTABLE_ENTRIES_TRIED = 20,
+    VTABLE_ENTRIES_NEEDED = 2,
 };
 
 struct marking {
@@ -36,6 +40,45 @@ static void marking_deinit(struct marking *marking)
 static bool is_all_reachable(const struct marking *marking)
 {
     return marking->targets->with_verdict[PK_REACHABLE] == marking->targets->count;
+}
+
+/* It is in a file, and so are the functions that it starts with. An entry may be null. */
+static bool is_vtable(struct remote_memory *memory, uint64_t address)
+{
+    if (address % WORD || !mappings_have_file(&memory->mappings, address, PROT_READ))
+        return false;
+    int functions = 0;
+    for (uint64_t i = 0; i < VTABLE_ENTRIES_TRIED && functions < VTABLE_ENTRIES_NEEDED; i++) {
+        uint64_t entry = memory_word(memory, address + i * WORD);
+        if (entry && !mappings_have_file(&memory->mappings, entry, PROT_EXEC))
+            return false;
+        functions += entry != 0;
+    }
+    return functions == VTABLE_ENTRIES_NEEDED;
+}
+
+/*
+ * C++ and some allocators keep a pointer into a block in place of its start. These are the four
+ * cases that valgrind's memcheck knows.
+ */
+static NOINLINE bool interior_pointer_holds(struct remote_memory *memory, struct range block,
+                                            uint64_t pointer)
+{
+    if (pointer % WORD || block.start % WORD)
+        return false;
+    uint64_t size = block.end - block.start, offset = pointer - block.start;
+    uint64_t first = memory_word(memory, block.start);
+    /* After the length of what follows, or after the count that new[] keeps. */
+    if (offset == WORD && first && (size - WORD) % first == 0)
+        return true;
+    /* The characters of a std::string of the old ABI. */
+    if (offset == STRING_HEADER) {
+        uint64_t capacity = memory_word(memory, block.start + WORD);
+        if (capacity == size - STRING_HEADER - 1 && first <= capacity)
+            return true;
+    }
+    /* A base class other than the first. */
+    return is_vtable(memory, first) && is_vtable(memory, memory_word(memory, pointer));
 }
 
 static ALWAYS_INLINE void reach(struct marking *marking, struct target *target, uint64_t pointer)
@@ -193,7 +236,7 @@ static int compare_ages(const void *first, const void *second)
 static pk_error *find_indirect(struct marking *marking, const struct block_table *blocks)
 {
     struct targets *targets = marking->targets;
-    ARRAY(struct lost_block) lost = {0};
+    AUTO_ARRAY ARRAY(struct lost_block) lost = {0};
     TRY_ALLOC(lost.items = calloc(targets->with_verdict[PK_DEFINITE] + 1, sizeof *lost.items));
     for (struct target *target = targets->all; target < targets->all + targets->count; target++) {
         if (target->verdict == PK_DEFINITE)
@@ -208,7 +251,6 @@ static pk_error *find_indirect(struct marking *marking, const struct block_table
         targets_set_verdict(targets, marking->leader, PK_DEFINITE);
         read_pending(marking);
     }
-    ARRAY_DEINIT(&lost);
     return NULL;
 }
 

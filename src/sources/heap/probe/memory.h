@@ -30,12 +30,7 @@ struct remote_memory {
     bool is_abandoned; /* the user has interrupted the scan, and visits do nothing any more */
 };
 
-#define REMOTE_MEMORY_INIT \
-    {                      \
-        -1, -1             \
-    }
-
-/* `tid` is any live thread of the process. Deinit it regardless. */
+/* `tid` is any live thread of it. Start both descriptors at -1, and deinit it regardless. */
 pk_error *memory_init(struct remote_memory *memory, pid_t tid, struct memory_cache *cache);
 void memory_deinit(struct remote_memory *memory);
 /* Asks the process, and not the cache. */

@@ -256,8 +256,8 @@ void scan_leftovers_deinit(struct scan_leftovers *leftovers)
 
 pk_error *scan_process(struct scan *scan, struct scan_leftovers *leftovers)
 {
-    struct scanning scanning = {scan, leftovers, REMOTE_MEMORY_INIT,
-                                .mark = scan->process->start.mark};
+    struct scanning scanning = {
+        scan, leftovers, {.fd = -1, .pagemap = -1}, .mark = scan->process->start.mark};
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, run, &scanning);
     if (failure)

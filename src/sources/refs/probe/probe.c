@@ -2,27 +2,100 @@
 #include "sources/refs/probe/probe.h"
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "record/preload.h"
 #include "record/recorder.h"
 #include "sources/refs/events.h"
-#include "sources/refs/probe/socket.h"
+#include "sources/refs/probe/site.h"
 #include "sources/refs/wire/refs_choice.h"
 #include "sources/refs/wire/watchpoint.h"
+#include "trace/live/link.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    MOST_NOTE_BYTES = 16 << 10,
+    PATIENCE_SECONDS = 10
+};
+
 struct refs_probe {
     struct probe probe;
     struct refs_options options;
-    struct refs_socket server;
+    int socket; /* of wire/socket.h, or -1. A thread answers, so a program never waits for a pass.
+                 */
+    pthread_t thread;
+    bool is_serving;
+    /* The thread's, until the socket is closed. */
     struct watch_site site;
+    struct buffer notes; /* each ends in a NUL */
+    pk_error *error;
 };
 
 static struct refs_probe *refs_of(struct probe *probe)
 {
     return CONTAINER_OF(probe, struct refs_probe, probe);
+}
+
+static pk_error *open_socket(struct refs_probe *refs, struct environment *environment)
+{
+    /* An address with no name has the kernel choose one. */
+    struct sockaddr_un address = {AF_UNIX};
+    socklen_t size = sizeof address - 1;
+    refs->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (refs->socket < 0 ||
+        bind(refs->socket, (struct sockaddr *)&address, sizeof(sa_family_t)) != 0 ||
+        listen(refs->socket, SOMAXCONN) != 0 ||
+        getsockname(refs->socket, (struct sockaddr *)&address, &size) != 0)
+        return error_errno(errno, "cannot open a socket for the program's reports");
+    return environment_set(environment, PK_REFS_SOCKET_VARIABLE, address.sun_path + 1);
+}
+
+/* Anyone can reach an abstract socket, so only the recorder's own user is answered. */
+static pk_error *answer(struct refs_probe *refs, int connection)
+{
+    struct timeval patience = {PATIENCE_SECONDS};
+    if (link_peer(connection) < 0 ||
+        setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
+        return NULL;
+    uint8_t request[PK_REFS_REQUEST_SIZE];
+    ssize_t size = recv(connection, request, sizeof request, 0);
+    if (size <= 0)
+        return NULL;
+    struct bytes body = bytes_of(request + 1, (size_t)size - 1);
+    bool verdict = false;
+    if (request[0] == PK_REFS_NOTE && refs->notes.size < MOST_NOTE_BYTES) {
+        buffer_append(&refs->notes, body.data, body.size);
+        buffer_append_byte(&refs->notes, 0);
+    } else if (request[0] != PK_REFS_NOTE && refs->options.site) {
+        TRY(watch_site_judge(&refs->site, request[0], body, &verdict));
+    }
+    send(connection, &verdict, 1, MSG_NOSIGNAL);
+    return buffer_check(&refs->notes);
+}
+
+static void *serve(void *context)
+{
+    struct refs_probe *refs = context;
+    for (;;) {
+        AUTO_CLOSE int connection = accept4(refs->socket, NULL, NULL, SOCK_CLOEXEC);
+        if (connection >= 0)
+            refs->error = error_first(refs->error, answer(refs, connection));
+        else if (errno == EINVAL) /* it was shut down */
+            return NULL;
+    }
+}
+
+static void close_socket(struct refs_probe *refs)
+{
+    if (refs->socket < 0)
+        return;
+    shutdown(refs->socket, SHUT_RDWR);
+    if (refs->is_serving)
+        pthread_join(refs->thread, NULL);
+    close(refs->socket);
+    refs->socket = -1;
 }
 
 static pk_error *check_watchpoints(void)
@@ -48,7 +121,6 @@ static pk_error *start_watching(struct refs_probe *refs, struct recorder *record
         snprintf(offset, sizeof offset, "%" PRId64, refs->options.offset);
     TRY(check_watchpoints());
     refs->site = (struct watch_site){refs->options.site, *offset};
-    refs->server.site = &refs->site;
     struct symbolizer_options symbols = recorder->naming.options;
     symbols.warnings = (struct warning_sink){0};
     TRY(symbolizer_create(&symbols, &refs->site.symbolizer));
@@ -68,7 +140,7 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
                            "\"-- COMMAND\"");
     TRY(environment_set(target->environment, PK_REFS_CLASSES_VARIABLE, refs->options.classes));
     TRY(environment_set(target->environment, PK_REFS_OBJECTS_VARIABLE, refs->options.serials));
-    TRY(refs_socket_open(&refs->server, target->environment));
+    TRY(open_socket(refs, target->environment));
     if (refs->options.site)
         return start_watching(refs, recorder, target);
     static const struct preloaded_agent agent = {
@@ -79,7 +151,10 @@ static pk_error *start(struct probe *probe, struct recorder *recorder,
 static pk_error *attach(struct probe *probe, struct recorder *recorder, pid_t child)
 {
     (void)recorder, (void)child;
-    return refs_socket_serve(&refs_of(probe)->server);
+    struct refs_probe *refs = refs_of(probe);
+    TRY(start_quiet_thread(&refs->thread, serve, refs));
+    refs->is_serving = true;
+    return NULL;
 }
 
 static void explain_site(struct watch_site *site, const struct warning_sink *notes)
@@ -100,10 +175,10 @@ static void explain_site(struct watch_site *site, const struct warning_sink *not
 static pk_error *finish(struct probe *probe, struct recorder *recorder)
 {
     struct refs_probe *refs = refs_of(probe);
-    refs_socket_close(&refs->server);
-    TRY(TAKE_POINTER(refs->server.error));
-    const char *notes = (const char *)refs->server.notes.data;
-    for (size_t at = 0; at < refs->server.notes.size; at += strlen(notes + at) + 1)
+    close_socket(refs);
+    TRY(TAKE_POINTER(refs->error));
+    const char *notes = (const char *)refs->notes.data;
+    for (size_t at = 0; at < refs->notes.size; at += strlen(notes + at) + 1)
         warning_send(&recorder->notes, "%s", notes + at);
     if (refs->options.site && !refs->site.has_matched)
         explain_site(&refs->site, &recorder->notes);
@@ -113,7 +188,9 @@ static pk_error *finish(struct probe *probe, struct recorder *recorder)
 static void destroy(struct probe *probe)
 {
     struct refs_probe *refs = refs_of(probe);
-    refs_socket_deinit(&refs->server);
+    close_socket(refs);
+    buffer_deinit(&refs->notes);
+    error_destroy(refs->error);
     watch_site_deinit(&refs->site);
     free(refs);
 }
@@ -128,7 +205,7 @@ pk_error *refs_probe_create(const struct refs_options *options, struct probe **o
                                  .finish = finish,
                                  .destroy = destroy},
                                 *options,
-                                {.fd = -1}};
+                                .socket = -1};
     *out = &refs->probe;
     return NULL;
 }

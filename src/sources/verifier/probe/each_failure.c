@@ -29,7 +29,7 @@ struct attempt {
 struct campaign {
     struct each_failure *each;
     struct verifier_file file;
-    struct replay replay;
+    struct replay *replay;
     sigset_t signals, mask_before;
     bool is_interrupted;
     int64_t patience; /* for each trial */
@@ -189,7 +189,7 @@ static pk_error *begin(struct campaign *campaign, struct attempt *attempt, uint6
                                                       : INT64_MAX};
     attempt->trial.patience = campaign->patience;
     TRY(segment_init(&attempt->trial.segment, &settings, reproduction, clock_now(CLOCK_REALTIME)));
-    return trial_start(&attempt->trial, each->command, &campaign->replay, &campaign->mask_before,
+    return trial_start(&attempt->trial, each->command, campaign->replay, &campaign->mask_before,
                        &campaign->file.writer);
 }
 
@@ -241,7 +241,7 @@ static pk_error *survey(struct campaign *campaign)
     }
     each->sites = campaign->sites.count;
     trial_deinit(&attempt->trial);
-    replay_stop_copying(&campaign->replay);
+    replay_stop_copying(campaign->replay);
     return NULL;
 }
 
@@ -295,22 +295,18 @@ static pk_error *conduct(struct campaign *campaign, const char *path)
 pk_error *each_failure_run(struct each_failure *each, const char *path)
 {
     static const int watched[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
-    struct campaign campaign = {each, .patience = LEAST_TIME_LIMIT};
-    pk_error *error = replay_init(&campaign.replay);
-    if (error) {
-        replay_deinit(&campaign.replay);
-        return error;
-    }
+    CLEANUP(replay_deinit) struct replay replay;
+    struct campaign campaign = {each, .replay = &replay, .patience = LEAST_TIME_LIMIT};
+    TRY(replay_init(&replay));
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         sigaddset(&campaign.signals, watched[i]);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &campaign.signals, &campaign.mask_before);
-    error = conduct(&campaign, path);
+    pk_error *error = conduct(&campaign, path);
     for (size_t i = 0; i < each->jobs; i++)
         trial_deinit(&campaign.attempts[i].trial);
     sigprocmask(SIG_SETMASK, &campaign.mask_before, NULL);
     error = error ? error : verifier_file_finish(&campaign.file);
-    replay_deinit(&campaign.replay);
     verifier_file_deinit(&campaign.file);
     ARRAY_DEINIT(&campaign.sites);
     map_deinit(&campaign.known_sites);
