@@ -1,4 +1,7 @@
-/* All that it knows is in the footers of the table `traces`, so files can be moved or removed. */
+/*
+ * Finds a dataset's other copies of a recording, from the footers of the table `traces` alone, so
+ * that files can be moved or removed.
+ */
 #include "output/formats/dataset_copies.h"
 
 #include "base/file.h"

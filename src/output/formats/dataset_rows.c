@@ -1,4 +1,6 @@
-/* A row group is read when a row falls in its time, and dropped when ordered rows have passed it.
+/*
+ * Looks up rows that a dataset holds. A row group is read when a row falls in its time, and dropped
+ * when ordered rows have passed it.
  */
 #include "output/formats/dataset_rows.h"
 

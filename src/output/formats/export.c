@@ -1,4 +1,4 @@
-/* What the formats share. */
+/* Gives an export format each table that it can take, and what else the formats share. */
 #include "output/formats/export.h"
 
 pk_error *export_each_table(const struct export_job *job,

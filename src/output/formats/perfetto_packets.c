@@ -1,4 +1,4 @@
-/* All packets are of one sequence, whose interned things are defined before their first use. */
+/* Writes Perfetto's packets as one sequence, and defines each interned thing before its use. */
 #include "output/formats/perfetto_packets.h"
 
 #include "output/stack_keys.h"

@@ -1,4 +1,4 @@
-/* Memory follows the distinct stacks of each thread, not the rows. */
+/* Adds up rows by thread and stack, in memory that follows the distinct stacks, not the rows. */
 #include "output/formats/profile.h"
 
 #include "query/table/columns.h"

@@ -1,4 +1,4 @@
-/* A stack's frames are stored when a row first uses it. */
+/* Scans the tables into a store, and gives it each stack's frames when a row first uses them. */
 #include "output/formats/rows.h"
 
 #include "base/pair_map.h"

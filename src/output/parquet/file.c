@@ -1,4 +1,4 @@
-/* Row groups, and the footer that lists them. */
+/* Writes a Parquet file's row groups, and the footer that lists them. */
 #include "output/parquet/file.h"
 
 #include "base/thread.h"

@@ -1,4 +1,4 @@
-/* Rising numbers are stored as differences, and most else through a dictionary; then zstd. */
+/* Encodes pages: rising numbers as differences, and most else through a dictionary; then zstd. */
 #include "output/parquet/pages.h"
 
 #include "output/parquet/thrift.h"

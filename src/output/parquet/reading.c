@@ -1,4 +1,4 @@
-/* It knows only the encodings that pages.c uses: one page of whole bytes for each column. */
+/* Reads columns back, in only the encodings of pages.c: one page of whole bytes for each. */
 #include "output/parquet/reading.h"
 
 #include "base/cleanup.h"

@@ -1,7 +1,8 @@
 /*
- * The calling convention says where an argument is, unless the compiler has changed it. DWARF says
- * where the variable is, which may have been given another value before the first instruction. So
- * each is checked against the other, and an argument that is in doubt is not read.
+ * Locates a function's arguments. The calling convention says where an argument is, unless the
+ * compiler has changed it. DWARF says where the variable is, which may have been given another
+ * value before the first instruction. So each is checked against the other, and an argument that is
+ * in doubt is not read.
  */
 #include "sources/calls/probe/arguments.h"
 

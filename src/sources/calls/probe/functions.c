@@ -1,4 +1,4 @@
-/* The symbol tables say what can be patched. DWARF adds the arguments, and what was inlined. */
+/* Finds functions in the symbol tables, and their arguments and inlined copies in DWARF. */
 #include "sources/calls/probe/functions.h"
 
 #include "base/cleanup.h"

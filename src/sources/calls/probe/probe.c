@@ -1,4 +1,4 @@
-/* A thread of its own reads the files, which may take seconds, while the recorder goes on. */
+/* Tells the agent what to hook. Reading the files may take seconds, so a thread does that. */
 #include "sources/calls/probe/probe.h"
 
 #include "base/cleanup.h"

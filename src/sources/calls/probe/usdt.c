@@ -1,4 +1,4 @@
-/* Each probe has a note: three addresses, and then its provider, its name and its arguments. */
+/* Reads static probes' notes: three addresses, and then the provider, name and arguments. */
 #include "sources/calls/probe/usdt.h"
 
 #include "base/cursor.h"

@@ -1,4 +1,4 @@
-/* A C++ name may have commas and parentheses of its own, so only the outermost ones count. */
+/* Parses --calls. A C++ name may have commas and parentheses, so only the outermost count. */
 #include "sources/calls/probe/wishes.h"
 
 #include "base/glob.h"

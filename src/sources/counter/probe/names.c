@@ -1,4 +1,4 @@
-/* Looks among the generic events, in tracefs and in sysfs. */
+/* Looks for a named perf event among the generic ones, in tracefs and in sysfs. */
 #include "sources/counter/probe/names.h"
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* The log is written by the programs, so nothing in it is trusted. */
+/* Reads the call log. The programs write it, so nothing in it is trusted. */
 #include "sources/cpu/probe/call_reader.h"
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* Reading the symbols takes longer than unwinding may be kept waiting. */
+/* Classifies the kernel's frames. A thread reads the symbols, since unwinding cannot wait. */
 #include "sources/cpu/probe/contexts.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Stacks get their numbers on the writer's thread, which alone may use its dictionary. */
+/* Queues events for the writer's thread, which alone may number stacks in its dictionary. */
 #include "sources/cpu/probe/event_queue.h"
 
 #include "trace/samples.h"

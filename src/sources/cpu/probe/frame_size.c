@@ -1,4 +1,7 @@
-/* For x86-64. Bytes that only look like a change of the stack pointer make it give up. */
+/*
+ * Measures a frame from its x86-64 code. It gives up at bytes that only look like a change of the
+ * stack pointer.
+ */
 #include "sources/cpu/probe/frame_size.h"
 
 #include "base/cleanup.h"

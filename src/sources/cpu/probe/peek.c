@@ -1,4 +1,4 @@
-/* The kernel tells only the stack pointer and the address, so a frame pointer is worked out. */
+/* Samples blocked threads. The kernel tells only sp and pc, so a frame pointer is worked out. */
 #include "sources/cpu/probe/peek.h"
 
 #include "base/timestamp.h"

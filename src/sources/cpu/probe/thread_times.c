@@ -1,4 +1,7 @@
-/* A thread's timer runs only while the thread does, so a whole period that is owed hid a tick. */
+/*
+ * Accounts for threads' times. A thread's timer runs only while the thread does, so a whole period
+ * that is owed hid a tick.
+ */
 #include "sources/cpu/probe/thread_times.h"
 
 #include "sources/syscalls/wire/signatures.h"

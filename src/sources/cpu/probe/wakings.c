@@ -1,6 +1,7 @@
 /*
- * Older kernels give a waking to the events of both threads. There it comes twice between two
- * recorded threads, and it also comes if the waker is not recorded.
+ * Turns the samples of sched_waking into Wake events. Older kernels give a waking to the events of
+ * both threads. There it comes twice between two recorded threads, and it also comes if the waker
+ * is not recorded.
  */
 #include "sources/cpu/probe/wakings.h"
 

@@ -1,6 +1,7 @@
 /*
- * A request is seen as a thread queues it, so it has that thread's stack. It ends in an interrupt
- * of any other, perhaps merged with its neighbours, so its duration is not known.
+ * Writes an event for each request to a block device. A request is seen as a thread queues it, so
+ * it has that thread's stack. It ends in an interrupt of any other, perhaps merged with its
+ * neighbours, so its duration is not known.
  */
 #include "sources/disks/probe/probe.h"
 

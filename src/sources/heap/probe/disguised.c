@@ -1,4 +1,7 @@
-/* Every six bytes in a row are tried as an address, which covers packing, high tags and shifts. */
+/*
+ * Finds disguised pointers. Every six bytes in a row are tried as an address, which covers packing,
+ * high tags and shifts.
+ */
 #include "sources/heap/probe/disguised.h"
 
 #include "sources/heap/probe/kernel.h"

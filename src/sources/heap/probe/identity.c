@@ -1,4 +1,4 @@
-/* Mostly from /proc/PID/status. */
+/* Finds a recorded process in /proc, and reads its state there. */
 #include "sources/heap/probe/identity.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* From /proc/PID/timers and /proc/PID/fdinfo. Nothing is taken from the process. */
+/* Reads what a process has handed to the kernel, through /proc, and takes nothing from it. */
 #include "sources/heap/probe/kernel.h"
 
 #include "base/cleanup.h"

@@ -1,7 +1,8 @@
 /*
- * A block is reachable through a chain of pointers to the starts of blocks, and possibly lost if
- * each chain has one into the middle, or a disguised one. Of the rest, the oldest in each cycle and
- * those that nothing points to are definitely lost, and what they lead to is indirectly lost.
+ * Marks a process's blocks from its roots. A block is reachable through a chain of pointers to the
+ * starts of blocks, and possibly lost if each chain has one into the middle, or a disguised one. Of
+ * the rest, the oldest in each cycle and those that nothing points to are definitely lost, and what
+ * they lead to is indirectly lost.
  */
 #include "sources/heap/probe/mark.h"
 

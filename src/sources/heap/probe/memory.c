@@ -1,4 +1,4 @@
-/* Small reads go through a cache. Large ones ask first which pages exist, so none is made. */
+/* Reads a process's memory: a little through a cache, and much only from the pages that exist. */
 #include "sources/heap/probe/memory.h"
 
 #include "base/bytes.h"

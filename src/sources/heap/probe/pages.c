@@ -1,4 +1,4 @@
-/* By the ioctl PAGEMAP_SCAN, or else by reading a word of /proc/PID/pagemap for each page. */
+/* Lists existing pages by the ioctl PAGEMAP_SCAN, or else from the words of /proc/PID/pagemap. */
 #include "sources/heap/probe/pages.h"
 
 #include "base/macros.h"

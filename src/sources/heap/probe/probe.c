@@ -1,4 +1,4 @@
-/* The hooks keep no table. The recorder's tracker is the only one, and scans are made from here. */
+/* Follows the heap's events with the only tracker, as the hooks keep none, and makes the scans. */
 #include "sources/heap/probe/probe.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Starts from every mapping and takes away, so that what is not understood stays a root. */
+/* Finds the roots by taking away from all mappings, so that what is not understood stays one. */
 #include "sources/heap/probe/roots.h"
 
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-/* The work is done on a thread of its own, as ptrace needs, while the recorder's waits for it. */
+/* Scans a process on a thread of its own, as ptrace needs, while the recorder's waits for it. */
 #include "sources/heap/probe/scan.h"
 
 #include "record/join/freeze.h"

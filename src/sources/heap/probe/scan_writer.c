@@ -1,4 +1,4 @@
-/* A scan result is complete in itself, so that a report need not replay the events before it. */
+/* Writes scan results, each complete in itself, so that a report need not replay the events. */
 #include "sources/heap/probe/scan_writer.h"
 
 #include "record/command_line.h"

@@ -1,6 +1,7 @@
 /*
- * A mapping may hold several stacks, and other things too, so each thread's bounds come from
- * glibc's descriptor of it. A stack whose bounds are not certain stays in use as a whole.
+ * Finds the parts of threads' stacks that are in use. A mapping may hold several stacks, and other
+ * things too, so each thread's bounds come from glibc's descriptor of it. A stack whose bounds are
+ * not certain stays in use as a whole.
  */
 #include "sources/heap/probe/stacks.h"
 

@@ -1,4 +1,4 @@
-/* One sorted array, and a stack of the pending ones that is threaded through it. */
+/* Keeps a scan's blocks in one sorted array, with a stack of the pending ones threaded through. */
 #include "sources/heap/probe/targets.h"
 
 #include "base/cleanup.h"

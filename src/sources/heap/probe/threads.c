@@ -1,4 +1,4 @@
-/* Waiting never collects a status, which for the command belongs to record/child.c. */
+/* Stops and resumes threads. It collects no status: the command's belongs to record/child.c. */
 #include "sources/heap/probe/threads.h"
 
 #include "base/proc.h"

@@ -1,4 +1,4 @@
-/* The costly list of regions is read only if the cheap totals of /proc/PID/status have changed. */
+/* Measures a process. It reads the costly list of regions only if the cheap totals changed. */
 #include "sources/memory/probe/measure.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Measuring holds the lock on a process's mappings, so the pace follows what it costs. */
+/* Measures processes at a pace that follows the cost, since that locks their mappings. */
 #include "sources/memory/probe/watcher.h"
 
 #include "base/cleanup.h"

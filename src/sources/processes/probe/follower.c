@@ -1,4 +1,4 @@
-/* Each process is looked at again after a sixteenth of the time for which nothing has changed. */
+/* Polls each process, again after a sixteenth of the time for which nothing has changed. */
 #include "sources/processes/probe/follower.h"
 
 #include "base/cleanup.h"

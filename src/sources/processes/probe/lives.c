@@ -1,4 +1,4 @@
-/* The follower and the interposer tell of many things twice, and either may be the only one. */
+/* Merges the facts of the follower and the interposer. Each fact may come from both, or one. */
 #include "sources/processes/probe/lives.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* An event that counts nothing is inherited by every thread, and writes to a small ring. */
+/* Hears of forks, execs and exits through an inherited event that counts nothing. */
 #include "sources/processes/probe/task_rings.h"
 
 #include "record/perf/procfs.h"

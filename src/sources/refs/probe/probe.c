@@ -1,4 +1,4 @@
-/* The choice reaches the program through its environment, and the events come as a provider's. */
+/* Passes the choice to the program in its environment, and answers its agents' requests. */
 #include "sources/refs/probe/probe.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Walks a stack outward. The frames before the site say what was allocated. */
+/* Judges an allocation by its stack. The frames before the site say what was allocated. */
 #include "sources/refs/probe/site.h"
 
 #include "base/glob.h"

@@ -1,4 +1,4 @@
-/* One lock guards the queue and the unwinder, whose files all the traced processes share. */
+/* Queues traced calls and writes them. One lock guards the queue and the shared unwinder. */
 #include "sources/syscalls/probe/call_queue.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* A group is defined by what its calls take and do, so it needs no list of its own. */
+/* Parses --syscalls. A group is defined by what its calls take and do, so it needs no list. */
 #include "sources/syscalls/probe/choice.h"
 
 #include "base/buffer.h"

@@ -1,6 +1,7 @@
 /*
- * A descriptor's name comes from a lookup that was not stale. Failing that, it comes from the call
- * that opened the descriptor, whose path the kernel may have copied. Failing that, there is none.
+ * Describes system calls after they have returned. A descriptor's name comes from a lookup that was
+ * not stale. Failing that, it comes from the call that opened the descriptor, whose path the kernel
+ * may have copied. Failing that, there is none.
  */
 #include "sources/syscalls/probe/late_calls.h"
 

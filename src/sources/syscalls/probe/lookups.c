@@ -1,4 +1,4 @@
-/* Where memory runs out, a descriptor only goes without a name. */
+/* Looks up and keeps descriptors' names. Where memory runs out, one only goes without a name. */
 #include "sources/syscalls/probe/lookups.h"
 
 #include "base/timestamp.h"

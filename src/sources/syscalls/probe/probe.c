@@ -1,4 +1,4 @@
-/* The agent writes most events itself. The tracer adds those from before it starts. */
+/* Sets up --syscalls: the agent writes most events, and the tracer those from before it starts. */
 #include "sources/syscalls/probe/probe.h"
 
 #include "base/file.h"

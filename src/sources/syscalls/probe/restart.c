@@ -1,4 +1,4 @@
-/* Only x86-64 decides on a restart after the tracer has seen the signal. */
+/* Restarts interrupted calls on x86-64, which alone decides on that after a tracer's stop. */
 #include "sources/syscalls/probe/restart.h"
 
 #ifdef __x86_64__

@@ -1,6 +1,7 @@
 /*
- * A signal that a program ignores still wakes it while it is traced. Calls such as epoll_wait then
- * fail with EINTR, which they would not do alone. This has the kernel start them again.
+ * Keeps tracing from interrupting a program's system calls. A signal that a program ignores still
+ * wakes it while it is traced. Calls such as epoll_wait then fail with EINTR, which they would not
+ * do alone. This has the kernel start them again.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Puts them in the order of DWARF, for the unwinder, and of the call's arguments. */
+/* Reads a stopped thread's registers: in DWARF's order for the unwinder, and as arguments. */
 #include "sources/syscalls/probe/stop.h"
 
 #include <elf.h>

@@ -1,6 +1,7 @@
 /*
- * Only the thread that has seized a program can wait for it, so each request takes a thread. One
- * more is always idle, for the next request.
+ * Runs the threads that trace programs at their agents' request. Only the thread that has seized a
+ * program can wait for it, so each request takes a thread. One more is always idle, for the next
+ * request.
  */
 #include "sources/syscalls/probe/tracer.h"
 

@@ -1,4 +1,4 @@
-/* The runs need no recording: each has a segment, and only those that go wrong are saved. */
+/* Runs the trials of --each-failure without a recording, and saves only those that go wrong. */
 #include "sources/verifier/probe/each_failure.h"
 
 #include "base/linux.h"

@@ -1,4 +1,4 @@
-/* Such a trace is read like any other, so a running process needs no reports of its own. */
+/* Writes verified processes as a trace, so that a running one needs no reports of its own. */
 #include "sources/verifier/probe/file.h"
 
 #include "base/timestamp.h"

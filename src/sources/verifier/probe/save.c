@@ -1,4 +1,4 @@
-/* Every number and string of the process's is copied and then checked, since it can change them. */
+/* Saves a process's slot as events. Each value is copied and then checked, as it can change. */
 #include "sources/verifier/probe/save.h"
 
 #include "base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Like the pool, each segment is marked for removal at once, so it cannot be left behind. */
+/* Makes the verifier's shared memory, marked for removal at once, and steps through its slots. */
 #include "sources/verifier/probe/segment.h"
 
 #include "base/proc.h"

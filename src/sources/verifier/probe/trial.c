@@ -1,4 +1,7 @@
-/* A run is collected only at its very end, so that its process group cannot become another's. */
+/*
+ * Runs one trial, and collects it only at its very end, so that its process group cannot become
+ * another's.
+ */
 #include "sources/verifier/probe/trial.h"
 
 #include "base/cleanup.h"

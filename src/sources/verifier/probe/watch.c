@@ -1,4 +1,4 @@
-/* Findings and log entries go where the process puts its own. Nothing that it wrote is trusted. */
+/* Times requests, and reports where the process does itself. Nothing that it wrote is trusted. */
 #include "sources/verifier/probe/watch.h"
 
 #include "base/linux.h"

@@ -1,4 +1,4 @@
-/* A set-associative cache of objects, which gives up the one that has been unused for longest. */
+/* Keeps calls in a set-associative cache, which gives up the object that is longest unused. */
 #include "sources/waits/probe/history.h"
 
 #include "base/macros.h"

@@ -1,4 +1,4 @@
-/* The events come in time order, and from the programs, so nothing in them is trusted. */
+/* Matches waits with their wakers. The events come in time order from programs, untrusted. */
 #include "sources/waits/probe/matcher.h"
 
 #include "record/preload.h"
