@@ -1,95 +1,67 @@
-"""A program with planted defects that a test can edit and rebuild, as a project does over time."""
+"""A program with channels, and ways to drive it and read its logs."""
 
+import contextlib
 import json
+import subprocess
 from pathlib import Path
 
-from harness import BUILD, ROOT, pikes, run
+import pytest
+from harness import PROGRAMS, build, pikes, run
 
-LIBRARY = """
-#include <pikes/refs.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-static void *volatile block;
-static int counts[2];
-
-void load_prices(void)
-{
-    block = malloc(100);
-    /* PRICES */
-    block = strdup("tea");
-    block = NULL;
-}
-
-void load_tree(int depth)
-{
-    if (depth)
-        load_tree(depth - 1);
-    else
-        block = malloc(24);
-    block = NULL;
-}
-
-void close_till(void)
-{
-    int fd = dup(0);
-    close(fd);
-    close(fd);
-    /* TILL */
-}
-
-void keep_order(void)
-{
-    PIKES_REF_ADDREF(&counts[0], "Order", ++counts[0]);
-    /* ORDER */
-}
-"""
-MAIN = """
-void load_prices(void), load_tree(int), close_till(void), keep_order(void);
-
-int main(int argc, char **argv)
-{
-    load_prices();
-    load_tree(argc);
-    close_till();
-    keep_order();
-    return 0;
-}
-"""
-# By command: its words, the key of its rows, and an edit that plants one more defect.
-CHECKS = {
-    "leaks": (["leaks"], "sites", {"/* PRICES */": "block = malloc(77);"}),
-    "verifier": (
-        ["verifier"],
-        "findings",
-        {"/* TILL */": "fd = dup(0); close(fd); close(fd);"},
-    ),
-    "refs": (
-        ["refs", "blame", "--refs=*"],
-        "objects",
-        {"/* ORDER */": 'PIKES_REF_ADDREF(&counts[1], "Bill", ++counts[1]);'},
-    ),
-}
-MOVED = {"#include <unistd.h>": "#include <unistd.h>\n\n\n", "int main": "\n\nint main"}
+MANIFEST = PROGRAMS / "channels" / "shop.man"
+SALES = "Shop/Operational"
 
 
-def build_shop(folder, edits=None, flags=("-O0",)):
-    """Builds FOLDER/shop from FOLDER/src. `edits` maps texts to what replaces them."""
-    sources = Path(folder).resolve() / "src"
-    sources.mkdir(parents=True, exist_ok=True)
-    for name, text in ("library.c", LIBRARY), ("main.c", MAIN):
-        for old, new in (edits or {}).items():
-            text = text.replace(old, new)
-        (sources / name).write_text(text)
-    linking = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lpikes"]
-    run(
-        "gcc", "-g", "-w", *flags, "src/library.c", "src/main.c", *linking, "-o", "shop", cwd=folder
-    )
-    return sources.parent / "shop"
+@pytest.fixture(scope="module", name="shop")
+def shop_program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    pikes("mc", "-um", MANIFEST, "-h", folder)
+    return build(folder / "shop", "channels/shop.c", flags=[f"-I{folder}"])
 
 
-def judge(*words, status, form="json", **options):
-    printed = pikes(words[0], *words[1 : words.index("--")], f"--format={form}",
-                    *words[words.index("--") :], status=status, **options).stdout  # fmt: skip
-    return json.loads(printed) if form in ("json", "sarif") else printed
+def install(*flags, **changes):
+    """Installs the manifest, with each old text replaced by a new one."""
+    text = MANIFEST.read_text()
+    for old, new in changes.values():
+        assert old in text
+        text = text.replace(old, new)
+    Path("shop.man").write_text(text)
+    return pikes("manifest", "install", *flags, "shop.man").stdout
+
+
+def obey(program, *commands, **options):
+    answers = run(program, input="".join(f"{line}\n" for line in commands), **options).stdout
+    return [int(answer) for answer in answers.split()]
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
+    with subprocess.Popen(list(map(str, command)), text=True, bufsize=1, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def say(process, command):
+    print(command, file=process.stdin)
+    return int(process.stdout.readline())
+
+
+def entries(channel, *flags):
+    lines = pikes("log", channel, "--format", "jsonl", *flags).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def numbers(channel, *flags):
+    return [entry["fields"]["number"] for entry in entries(channel, *flags)]
+
+
+def channels():
+    rows = map(json.loads, pikes("log", "--format", "jsonl").stdout.splitlines())
+    return {row["channel"]: row for row in rows}
+
+
+def segments():
+    return sorted(Path(".data").glob("**/*.log"))

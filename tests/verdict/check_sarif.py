@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, pikes, run
-from shop import CHECKS, build_shop
+from verdicts import CHECKS, build_shop
 
 
 @pytest.mark.parametrize("name", CHECKS)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import PIKES, pikes
-from shop import CHECKS, MOVED, build_shop, judge
+from verdicts import CHECKS, MOVED, build_shop, judge
 
 pytestmark = pytest.mark.release_only
 EVERY_EDIT = {old: new for _, _, edit in CHECKS.values() for old, new in edit.items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import pikes, program, run
 from junitparser import Error, Failure, JUnitXml, Skipped
-from shop import CHECKS, MOVED, build_shop, judge
+from verdicts import CHECKS, MOVED, build_shop, judge
 
 pytestmark = pytest.mark.release_only
 EVERY_SOURCE = ["--heap", "--verify=standard", "--refs=*"]
