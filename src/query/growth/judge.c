@@ -94,15 +94,15 @@ static int compare_values(const void *first, const void *second)
     return COMPARE(*(const double *)first, *(const double *)second);
 }
 
-static pk_error *measure(const struct kept_times *kept, const struct growth_bound *bound,
-                         double deviate, struct percentile *out)
+static pk_error *measure(const struct kept_times *kept, size_t runs,
+                         const struct growth_bound *bound, double deviate, struct percentile *out)
 {
     size_t count = kept->values.count;
     AUTO_FREE double *sorted = malloc(count * sizeof *sorted);
     TRY_ALLOC(sorted);
     qsort(memcpy(sorted, kept->values.items, count * sizeof *sorted), count, sizeof *sorted,
           compare_values);
-    *out = percentile_of(kept->values.items, sorted, count, bound->percentile / 100, deviate);
+    *out = percentile_of(kept->values.items, sorted, count, runs, bound->percentile / 100, deviate);
     return NULL;
 }
 
@@ -111,8 +111,9 @@ static pk_error *judge_region(struct growth *growth, const struct growth_bound *
 {
     double chance = FALSE_ALARM / (double)bound->compared, deviate = normal_deviate(chance);
     struct percentile now = {0}, before = {0};
-    TRY(measure(&times->sides[SIDE_NEW], bound, deviate, &now));
-    TRY(measure(&times->sides[SIDE_BASE], bound, deviate, &before));
+    TRY(measure(&times->sides[SIDE_NEW], growth->sides[SIDE_NEW].run_count, bound, deviate, &now));
+    TRY(measure(&times->sides[SIDE_BASE], growth->sides[SIDE_BASE].run_count, bound, deviate,
+                &before));
     struct interval allowed = {
         .value = before.interval.value * (1 + bound->amount) + (double)bound->duration,
         .high = before.interval.high * (1 + bound->amount) + (double)bound->duration};

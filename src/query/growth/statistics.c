@@ -1,6 +1,8 @@
 /* Confidence intervals that assume no distribution, and widen where values come in bursts. */
 #include "query/growth/statistics.h"
 
+#include "base/macros.h"
+
 #include <math.h>
 
 enum {
@@ -34,19 +36,25 @@ double least_difference(struct interval now, struct interval before)
  * A busy moment makes many values slow at once, so they count for fewer. This is by how much more
  * the share of slow ones varies between stretches of time than it would for independent values.
  */
-static double design_effect(const double *values, size_t count, double threshold)
+static double design_effect(const double *values, size_t count, double threshold, size_t batches,
+                            double deviate)
 {
-    if (count < 2 * BATCHES)
+    if (batches < 2 || count < 2 * batches)
         return 1;
     double slow[BATCHES] = {0}, sizes[BATCHES] = {0}, share = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
-        sizes[i * BATCHES / count]++;
-        slow[i * BATCHES / count] += values[i] > threshold;
+        sizes[i * batches / count]++;
+        slow[i * batches / count] += values[i] > threshold;
         share += (values[i] > threshold) / (double)count;
     }
-    for (size_t i = 0; i < BATCHES; i++)
+    for (size_t i = 0; i < batches; i++)
         squares += sizes[i] * pow(slow[i] / sizes[i] - share, 2);
-    return share > 0 ? fmax(squares / (BATCHES - 1) / (share * (1 - share)), 1) : 1;
+    double freedom = (double)batches - 1;
+    double excess = share > 0 ? fmax(squares / freedom / (share * (1 - share)) - 1, 0) : 0;
+    /* So few stretches show it only roughly. This is Student's t over the deviate, to first order.
+     */
+    double doubt = 1 + (deviate * deviate + 1) / (4 * freedom);
+    return fmin(1 + excess * doubt * doubt, (double)count);
 }
 
 /* The nearest rank, as in reports. */
@@ -57,10 +65,12 @@ static double value_at(const double *sorted, size_t count, double fraction)
 }
 
 struct percentile percentile_of(const double *values, const double *sorted, size_t count,
-                                double fraction, double deviate)
+                                size_t runs, double fraction, double deviate)
 {
     double value = value_at(sorted, count, fraction);
-    double worth = (double)count / design_effect(values, count, value);
+    double worth = (double)count /
+                   fmax(design_effect(values, count, value, BATCHES, deviate),
+                        design_effect(values, count, value, MIN(runs, (size_t)BATCHES), deviate));
     struct interval ranks = share_interval(fraction, worth, deviate);
     return (struct percentile){.interval = {.low = value_at(sorted, count, ranks.low),
                                             .value = value,

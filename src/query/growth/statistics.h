@@ -24,8 +24,8 @@ struct percentile {
     bool is_open;             /* the values are too few for an end, so the outermost stands in */
 };
 
-/* `values` are in the order of time, and `sorted` has the same. There is at least one. */
+/* `values` are those of `runs` runs in turn, and `sorted` has the same. There is at least one. */
 struct percentile percentile_of(const double *values, const double *sorted, size_t count,
-                                double fraction, double deviate);
+                                size_t runs, double fraction, double deviate);
 /* The chance that `top` values of `now` lie above all of `before`, if both are alike. */
 double chance_of_being_on_top(double top, double now, double before);
