@@ -263,6 +263,9 @@ def test_a_merges_schemas_may_come_after_their_events():
     rows = [{"size": 1, "data": "aa"}, {"size": 0, "data": ""}]
     assert found[0]["fields"] == {"n": 2, "rows": rows, "tag": "ok"}
     assert list(found[1]["fields"].values()) == ["a", "b", "c", 5, "dd", "", "e"]
+    pikes("export", "t.etl", "--as", "pikes", "-o", "t.pikes")
+    keys = "event", "fields", "labels", "message", "payload"
+    assert pick(events("t.pikes")[1:3], *keys) == pick(found[:2], *keys)
 
 
 @pytest.mark.parametrize(

@@ -67,13 +67,20 @@ static pk_error *store_alone(struct copier *copier, const struct event_type *typ
     return store_provider(copier, &own, id);
 }
 
+/* A compiled event finds its fields in its provider's list, which a merge's providers lack. */
+static bool is_listed(const struct schema_provider *provider, const struct event_type *type)
+{
+    const struct schema_event *event = type->schema;
+    return provider &&
+           schema_find_event(provider, type->descriptor.id, type->descriptor.version) == event &&
+           (!event->template || (uintptr_t)event->template - (uintptr_t)provider->templates <
+                                    provider->template_count * sizeof *event->template);
+}
+
 static pk_error *store_schema(struct copier *copier, const struct event_type *type, uint64_t *id)
 {
     const struct schema_provider *provider = type->provider;
-    const struct pikes_descriptor *descriptor = &type->descriptor;
-    if (type->schema && !type->metadata.size &&
-        (!provider ||
-         schema_find_event(provider, descriptor->id, descriptor->version) != type->schema))
+    if (type->schema && !type->metadata.size && !is_listed(provider, type))
         return store_alone(copier, type, id);
     if (!provider || (*id = pair_map_get(&copier->schema_ids, (uintptr_t)provider, 0)))
         return NULL;
