@@ -46,6 +46,11 @@ def test_versions_types_and_inheritance_choose_the_class():
     assert kept.stdout.endswith("Till=-1 Mask=0x10\n") and not kept.stderr
 
 
+def test_a_file_that_is_not_unicode_is_read_as_windows_1252():
+    Path("old.mof").write_text(CATEGORY + GOOD.replace('"Good"', '"Prêt"'), encoding="cp1252")
+    assert decode((2, b"\1"), mof="old.mof")[0]["event"] == "C/Prêt"
+
+
 def test_qualifiers_decide_layouts():
     strings = b"a\0" + wide("é") + pack("H", 2) + b"c\0" + b"\0\1r" + wide("l") + b"x"
     strings += wide("ab", "")[:6] + b"?\0"

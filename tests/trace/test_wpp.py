@@ -67,6 +67,14 @@ def test_every_form_of_header_is_read(bits):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_formats_may_be_in_any_encoding_that_windows_saves(encoding):
+    save(message(1, 10), message(2, 11))
+    text = source() + typev(10, "5 µs – prêt") + typev(11, "next")
+    Path(TMF).write_text(text, encoding=encoding, newline="\r\n")
+    assert texts("t.etl") == ["5 µs – prêt", "next"]
+
+
 def test_a_text_can_show_the_header_and_is_no_printf_format():
     text = '%!FUNC! %!FILE!:%!LINE! %!LEVEL! %!FLAGS! %!COMPNAME! %1 %2 %3!04X! 5%% "a" // '
     hostile = "%10!n! %10!9999999999d!. %55!s! %!X!"

@@ -4,6 +4,7 @@
  */
 #include "schema/mof.h"
 
+#include "base/code_page.h"
 #include "base/guid.h"
 #include "base/text_file.h"
 #include "schema/mof/fields.h"
@@ -209,9 +210,12 @@ static pk_error *make_providers(struct mof *mof, struct manifest *out)
 
 static pk_error *read_file(struct mof *mof, struct bytes file)
 {
+    AUTO_BUFFER struct buffer stored = {0};
+    append_narrow_file(&stored, file);
+    TRY(buffer_check(&stored));
     AUTO_BUFFER struct buffer text = {0};
     uint32_t line;
-    pk_error *error = text_decode(file, text_marked_encoding(file), &text, &line);
+    pk_error *error = text_decode(buffer_bytes(&stored), text_marked_encoding(file), &text, &line);
     if (error && error->kind != ERROR_KIND_NO_MEMORY)
         error->position = line;
     if (error)

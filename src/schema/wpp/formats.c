@@ -13,6 +13,7 @@
  */
 #include "schema/wpp/formats.h"
 
+#include "base/code_page.h"
 #include "base/file.h"
 #include "base/guid.h"
 #include "base/text.h"
@@ -347,7 +348,10 @@ static pk_error *read_line(void *context, char *line, uint32_t number)
 pk_error *wpp_formats_read(struct wpp_formats *formats, const char *name, struct bytes file)
 {
     struct file_reading reading = {{formats}, name};
-    pk_error *error = text_read_lines(name, file, read_line, &reading);
+    AUTO_BUFFER struct buffer text = {0};
+    append_narrow_file(&text, file);
+    TRY(buffer_check(&text));
+    pk_error *error = text_read_lines(name, buffer_bytes(&text), read_line, &reading);
     if (!error)
         error = note_fault(&reading, wpp_parser_end(&reading.parser));
     if (!error && !reading.fault && !reading.parser.format.module)

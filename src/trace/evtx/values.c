@@ -1,9 +1,9 @@
 /* Checks each value's size against its type, so that nothing later has to. */
 #include "trace/evtx/values.h"
 
+#include "base/code_page.h"
 #include "base/guid.h"
 #include "base/text.h"
-#include "base/text_file.h"
 #include "base/timestamp.h"
 #include "base/utf8.h"
 #include "schema/value.h"
@@ -74,14 +74,6 @@ bool items_next(struct items *items, struct bytes *out)
     return true;
 }
 
-/* A log does not say which code page its writer had. */
-static void append_narrow_string(struct buffer *out, struct bytes text)
-{
-    if (!utf8_is_valid(text))
-        text_convert(&text, "WINDOWS-1252", "UTF-8", out);
-    utf8_append_valid(out, text);
-}
-
 static void make_upper_case(struct buffer *text, size_t start)
 {
     for (size_t i = start; i < text->size; i++)
@@ -94,7 +86,7 @@ void item_append_text(struct buffer *out, enum in_type type, struct bytes item)
     const struct value value = {&field, item, field_kind(&field), 2};
     size_t start = out->size;
     if (type == IN_STRING) {
-        append_narrow_string(out, item);
+        append_narrow_text(out, item);
     } else if (value.kind == VALUE_HEX || type == IN_POINTER) {
         append_hex(out, value_bits(&value), 2 * (int)item.size);
     } else {
