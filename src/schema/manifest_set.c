@@ -134,7 +134,10 @@ pk_error *manifest_folder_visit(const char *folder,
     pk_error *error = NULL;
     for (int i = 0; i < count; i++) {
         const char *path = arena_printf(&arena, "%s%s%s", folder, separator, entries[i]->d_name);
-        if (!error)
+        /* Opening a pipe would wait for ever. */
+        struct stat status;
+        bool is_special = path && !stat(path, &status) && !S_ISREG(status.st_mode);
+        if (!error && !is_special)
             error = path ? visit(context, path) : error_no_memory();
         free(entries[i]);
     }

@@ -1,6 +1,7 @@
 """Folders of manifests as tools dump them from Windows, given with --manifest or installed."""
 
 import json
+import os
 import struct
 from pathlib import Path
 
@@ -50,6 +51,12 @@ def test_a_folder_warns_only_of_the_manifests_that_the_trace_needs(dumps):
     (warning,) = pikes("dump", "a.etl", "--manifest", "dumps").stderr.splitlines()
     assert "dumps/Net.xml:3: " in warning
     assert last("--manifest", "dumps")["fields"] == {"port": 7}
+
+
+def test_a_pipe_in_a_folder_is_passed_over(dumps):
+    os.mkfifo("dumps/pipe.xml")
+    assert last("--manifest", "dumps")["fields"] == {"port": 7}
+    assert "Installed 2 providers" in pikes("manifest", "install", "dumps").stdout
 
 
 def test_the_last_manifest_that_is_named_counts(dumps):

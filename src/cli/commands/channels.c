@@ -103,7 +103,9 @@ static pk_error *install_folder(const char *path, enum pk_scope scope)
     arena_deinit(&install.arena);
     TRY(error);
     if (!install.installed)
-        return error_new("%s: nothing was installed from it", path);
+        return error_new("%s: nothing was installed from it; it takes .man, .manifest, .xml and "
+                         ".mof files, and WPP formats are given with --symbols",
+                         path);
     TRY(print_line("Installed %zu provider%s %s, in %s", install.installed,
                    install.installed == 1 ? "" : "s", scope_words[scope], store.directory));
     if (install.with_errors)
