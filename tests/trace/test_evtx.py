@@ -153,7 +153,7 @@ def test_a_manifest_gives_names_and_messages():
     expected = [("Sale", "Sold tea by card, 100%1.")] * 3 + [("Sale", "Sold %1 by card, 100%1.")]
     assert [(e["event"], e["message"]) for e in events(path, "--manifest=shop.man")] == expected
     pikes("manifest", "install", "shop.man")
-    pikes("export", path, "--as", "pikes", "-o", "copy.pikes")
+    assert "computer" in pikes("export", path, "--as", "pikes", "-o", "copy.pikes").stderr
     pikes("manifest", "uninstall", "shop.man")
     copied = events("copy.pikes", "--where", 'channel == "Shop/Admin"')
     assert [(one["event"], one["message"]) for one in copied] == expected
