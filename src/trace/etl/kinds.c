@@ -18,6 +18,7 @@ void kinds_deinit(struct kinds *kinds)
     messages_deinit(&kinds->messages);
     map_deinit(&kinds->known);
     buffer_deinit(&kinds->key);
+    decoded_deinit(&kinds->decoded);
     arena_deinit(&kinds->arena);
 }
 
@@ -97,6 +98,17 @@ static pk_error *describe(struct kinds *kinds, const struct record *record,
     return NULL;
 }
 
+/* A manifest may be of another build, or leave out fields that were never documented. */
+static pk_error *keep_built_in(struct catalog *catalog, struct type_description description,
+                               struct record_kind *kind)
+{
+    if (description.schema || description.metadata.size || !description.last_resort ||
+        !kind->type->schema || schema_events_lie_alike(kind->type->schema, description.last_resort))
+        return NULL;
+    description.schema = description.last_resort;
+    return catalog_type(catalog, &description, &kind->built_in);
+}
+
 static NOINLINE pk_error *add_kind(struct kinds *kinds, struct etl_file *file, uint64_t offset,
                                    const struct record *record, const struct record_kind **out)
 {
@@ -120,6 +132,7 @@ static NOINLINE pk_error *add_kind(struct kinds *kinds, struct etl_file *file, u
     if (identity->form == EVENT_FORM_WPP)
         TRY(messages_describe(&kinds->messages, file, identity, &description, &kind->message));
     TRY(catalog_type(&file->context->catalog, &description, &kind->type));
+    TRY(keep_built_in(&file->context->catalog, description, kind));
     kinds->metadata_memory +=
         MEMORY_PER_METADATA_BYTE * record->metadata.size + 4 * record->provider_name.size;
     has_room(kinds, file, offset);
@@ -164,5 +177,20 @@ pk_error *kinds_find(struct kinds *kinds, struct etl_file *file, uint64_t offset
         *entry = (struct recent_entry){record->identity, *out};
     }
     *out = entry->found;
+    return NULL;
+}
+
+pk_error *kinds_choose_fitting(struct kinds *kinds, const struct record_kind *kind,
+                               struct event *event)
+{
+    if (event_plainly_fits(event))
+        return NULL;
+    TRY(decode_event(event, &kinds->decoded));
+    if (kinds->decoded.fits)
+        return NULL;
+    event->type = kind->built_in;
+    TRY(decode_event(event, &kinds->decoded));
+    if (!kinds->decoded.fits)
+        event->type = kind->type;
     return NULL;
 }

@@ -188,6 +188,8 @@ static pk_error *stream_next(struct stream *stream, const struct event **out)
     event->related_activity = record->related_activity;
     event->payload = record->payload;
     name_owner(etl, kind->layout, record, event);
+    if (UNLIKELY(kind->built_in))
+        TRY(kinds_choose_fitting(&trace->kinds, kind, event));
     if (UNLIKELY(kind->message))
         TRY(messages_complete(&trace->kinds.messages, kind->message, record, event));
     if (role == ROLE_SAMPLE && !event->pid && !*event->process_name)
