@@ -58,6 +58,20 @@ static int compare_unnamed(const void *first, const void *second)
                                     : strcmp(a->module->path, b->module->path);
 }
 
+/* A trace may have several builds of one module, as for 32 and 64 bits. Returns how many remain. */
+static size_t drop_repeated_names(struct module_coverage *list, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t same = 0;
+        while (same < kept && strcmp(list[same].module->name, list[i].module->name) != 0)
+            same++;
+        if (same == kept)
+            list[kept++] = list[i];
+    }
+    return kept;
+}
+
 void warn_of_missing_symbols(const struct late_names *names)
 {
     uint64_t total = 0;
@@ -72,6 +86,7 @@ void warn_of_missing_symbols(const struct late_names *names)
     if (!count)
         return;
     qsort(worst, count, sizeof *worst, compare_unnamed);
+    count = drop_repeated_names(worst, count);
     AUTO_BUFFER struct buffer list = {0};
     for (size_t i = 0; i < MIN(count, (size_t)MOST_LISTED); i++) {
         terminal_printf(&list, "%s%s", i ? ", " : "", worst[i].module->name);
