@@ -18,11 +18,13 @@ from etl import (
     buffer,
     disk,
     event,
+    image,
     log,
     pack,
     process,
     sample,
     save,
+    thread,
     wide,
 )
 from harness import corpus, events, pikes, sql
@@ -117,13 +119,19 @@ def test_an_event_has_names_for_its_task_and_its_values_also_after_conversion():
     ("guid", "number", "record"),
     [(DOTNET, 1, collection(1)), (next(g for g in GROUPS if GROUPS[g] == 15), 46, sample(1, 5, 8))],
 )
-def test_a_users_manifest_wins(guid, number, record):
+@pytest.mark.parametrize("fits", [True, False])
+def test_a_users_manifest_wins_where_it_fits(guid, number, record, fits):
     Path("mine.man").write_text(f"""
         <instrumentationManifest xmlns="http://schemas.microsoft.com/win/2004/08/events">
         <instrumentation><events><provider name="Mine" guid="{{{guid}}}" symbol="P">
-        <events><event value="{number}" version="2" symbol="Renamed"/></events>
+        <templates><template tid="t">
+        <data name="all" inType="win:{"Binary" if fits else "UInt8"}"/></template></templates>
+        <events><event value="{number}" version="2" symbol="Renamed" template="t"/></events>
         </provider></events></instrumentation></instrumentationManifest>""")
-    assert events(save(log(buffer(record))), "--manifest", "mine.man")[-1]["event"] == "Renamed"
+    trace = save(log(buffer(record)))
+    own, found = events(trace)[-1], events(trace, "--manifest", "mine.man")[-1]
+    assert found["event"] == ("Renamed" if fits else own["event"]) and "payload" not in found
+    assert fits or found["fields"] == own["fields"]
 
 
 def test_the_providers_fill_the_table_io():
@@ -143,8 +151,28 @@ def test_the_providers_fill_the_table_io():
         ("file", "read", 20, "\\a.txt", 60, 0.002),
         ("network", "write", 20, "10.0.0.7:80", 512, None),
     ]
+    caption, _, *rows = pikes(
+        "report", "t.etl", "--table", "io", "--by", "kind,pid", "--flat"
+    ).stdout.splitlines()
+    assert [row.split() for row in rows] == [
+        ["60.0%", "1", "4.0", "KB", "3.00", "us", "disk", "?"],
+        ["40.0%", "1", "60", "B", "2.00", "us", "file", "20"],
+        ["1", "512", "B", "network", "20"],
+    ]
+    assert caption.endswith("3 transfers, 5.00 us")
+    untimed = pikes("report", "t.etl", "--view", "io-by-peer")
+    assert untimed.stdout.splitlines()[0].endswith(": 1 transfer")
     both = save(log(buffer(on_disk, disk(50, 11, key=7, size=4096, ticks=30, tid=24))))
     assert sql("select tid from io", both) == [(24,)]
+
+
+def test_the_warning_of_missing_symbols_names_a_module_once():
+    records = []
+    for pid in (20, 40):
+        records += [process(1, 3, pid, "app.exe"), thread(1, 3, pid, pid + 4)]
+        records += [image(1, 3, pid, 0x10000, f"\\{pid}\\clr.dll", stamp=pid)]
+        records += [sample(2, 0x10000 + offset, pid + 4) for offset in range(8)]
+    assert "no symbols for clr.dll;" in pikes("report", save(log(buffer(*records)))).stderr
 
 
 def test_advice_suits_a_windows_trace():

@@ -160,7 +160,9 @@ static void put_facts(struct json *out, const struct report *report)
         put_text(out, NULL, plan->keys[i].name);
     end_array(out);
     put_text(out, "measure", plan->aggregates[plan->measure].name);
-    put_figure(out, "total", &plan->aggregates[plan->measure], result->exact_whole[SIDE_NEW]);
+    put_figure(out, "total", &plan->aggregates[plan->measure],
+               is_whole_known(result, SIDE_NEW) ? result->exact_whole[SIDE_NEW]
+                                                : amount_of_real(NAN));
     put_real(out, "count", rint(result->row_count[SIDE_NEW]));
     put_unsigned(out, "idle", report->idle_count);
     if (plan->has_tree)

@@ -77,8 +77,10 @@ static struct amount value_of(const struct page *page, const struct figure_colum
     if (column->aggregate != SIZE_MAX)
         return result_amount(result, group, column->aggregate, column->side);
     double whole = result->whole[result->options.base ? SIDE_BASE : SIDE_NEW];
-    double part = column->is_self ? group->self[SIDE_NEW]
-                                  : result_value(result, group, result->plan->measure, SIDE_CHANGE);
+    double part =
+        column->is_self
+            ? group->self[SIDE_NEW]
+            : amount_value(result_amount(result, group, result->plan->measure, SIDE_CHANGE));
     return amount_of_real(!whole || (column->is_self && !part) ? NAN : 100 * part / whole);
 }
 
@@ -152,9 +154,12 @@ void page_rest_add(const struct page *page, struct rest *rest, const struct grou
         enum aggregate_function function = aggregate_of(page, &page->columns[i])->function;
         bool adds_up = (function <= AGGREGATE_SUM || function == AGGREGATE_PERCENT) &&
                        !page->columns[i].is_self && !overlaps;
-        rest->sums[i] = adds_up
-                            ? amount_add(rest->sums[i], value_of(page, &page->columns[i], group))
-                            : amount_of_real(NAN);
+        struct amount value =
+            adds_up ? value_of(page, &page->columns[i], group) : amount_of_real(NAN);
+        if (!adds_up || rest->count == 1 || isnan(rest->sums[i].real))
+            rest->sums[i] = value;
+        else if (!isnan(value.real))
+            rest->sums[i] = amount_add(rest->sums[i], value);
     }
 }
 

@@ -16,7 +16,7 @@ static size_t append_key(struct page *page, const struct group *group, size_t ke
     else if (holder->is_frame)
         append_path(page->out, holder, " → ");
     else
-        append_cell(page->out, result->plan->keys[key].type, group_cell(holder, key));
+        append_cell(page->out, &result->plan->keys[key], group_cell(holder, key));
     return fit_cell_in_place(page->out, start, room, &result->plan->keys[key]);
 }
 

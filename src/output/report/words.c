@@ -119,8 +119,11 @@ bool append_exact_cell(struct buffer *out, enum cell_type type, union cell cell)
     return type != CELL_ADDRESS;
 }
 
-void append_cell(struct buffer *out, enum cell_type type, union cell cell)
+void append_cell(struct buffer *out, const struct table_column *column, union cell cell)
 {
+    enum cell_type type = column->type;
+    if ((column->cell == ROW_PID || column->cell == ROW_TID) && cell.number == -1)
+        cell.number = NO_NUMBER; /* the trace does not give it */
     size_t start = out->size;
     if ((type == CELL_DURATION || type == CELL_BYTES) && cell.number != NO_NUMBER)
         buffer_append_string(out, format_amount(type, (double)cell.number, QUANTITY_ROOM));
@@ -159,15 +162,15 @@ void append_label(struct buffer *out, const struct plan *plan, const struct grou
     if (plan_level_size(plan, group->key) == 2 && key[1].cell != ROW_STACK &&
         key->type == CELL_TEXT && !*group->cells[0].text) {
         buffer_printf(out, "%s ", key->name);
-        append_cell(out, key[1].type, group->cells[1]);
+        append_cell(out, &key[1], group->cells[1]);
         return;
     }
-    append_cell(out, key->type, group->cells[0]);
+    append_cell(out, key, group->cells[0]);
     if (plan_level_size(plan, group->key) == 1 || group->cells[1].number == NO_NUMBER)
         return;
     bool is_line = strcmp(key[1].name, "line") == 0;
     buffer_append_string(out, is_line ? ":" : " (");
-    append_cell(out, key[1].type, group->cells[1]);
+    append_cell(out, &key[1], group->cells[1]);
     buffer_append_string(out, is_line ? "" : ")");
 }
 
@@ -187,6 +190,12 @@ void append_path(struct buffer *out, const struct group *frame, const char *sepa
     }
 }
 
+bool is_whole_known(const struct result *result, enum side side)
+{
+    return !result->plan->aggregates[result->plan->measure].divisor || !result->row_count[side] ||
+           amount_value(result->exact_whole[side]);
+}
+
 static void append_totals(struct buffer *out, const struct result *result, enum side side)
 {
     const struct plan *plan = result->plan;
@@ -194,7 +203,7 @@ static void append_totals(struct buffer *out, const struct result *result, enum 
     double count = result->row_count[side];
     buffer_printf(out, "%s %s%s", format_amount(CELL_INTEGER, count, QUANTITY_ROOM),
                   plan->table->row_name, count == 1 ? "" : "s");
-    if (count && measure->function != AGGREGATE_COUNT)
+    if (count && measure->function != AGGREGATE_COUNT && is_whole_known(result, side))
         buffer_printf(out, ", %s",
                       format_figure(measure, result->exact_whole[side], false, QUANTITY_ROOM));
     /* A bare number has no unit to say what it is. */

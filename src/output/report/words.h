@@ -17,7 +17,7 @@ void append_exact_figure(struct buffer *out, const struct aggregate *aggregate,
 /* For programs: a time is seconds from the trace's start. Returns whether it is a number. */
 bool append_exact_cell(struct buffer *out, enum cell_type type, union cell cell);
 /* For people. */
-void append_cell(struct buffer *out, enum cell_type type, union cell cell);
+void append_cell(struct buffer *out, const struct table_column *column, union cell cell);
 /* The function, or "MODULE!?" if it has no name. */
 void append_frame_name(struct buffer *out, const struct group *frame);
 /* A frame's name, or the cells of a level: "sqlite3 (4711)". */
@@ -42,3 +42,5 @@ static inline bool report_shows(const struct report *report, const struct group 
     return (!report->limit || rank < report->limit) &&
            result_share(report->result, group->size) >= report->min_percent;
 }
+/* False if the rows may lack the measure, and it adds up to 0. */
+bool is_whole_known(const struct result *result, enum side side);

@@ -144,7 +144,10 @@ static pk_error *resolve_spec(struct plan *plan, const struct table_aggregate *s
         spec->function == AGGREGATE_MEAN && column.type == CELL_INTEGER ? CELL_REAL : column.type;
     out->has_reals = column.type == CELL_REAL;
     out->tally = add_tally(plan, kinds[spec->function], column);
-    if (spec->function == AGGREGATE_MEAN)
+    /* Such a table's rows may have no duration, and a sum of none of them is not 0. */
+    bool may_be_unknown = spec->function == AGGREGATE_SUM && column.cell == ROW_DURATION &&
+                          plan->table->span == SPAN_WHOLE;
+    if (spec->function == AGGREGATE_MEAN || may_be_unknown)
         out->divisor = add_tally(plan, TALLY_PRESENT, column);
     return NULL;
 }

@@ -69,11 +69,23 @@ double result_value(const struct result *result, const struct group *group, size
     return totals_value(side == SIDE_BASE ? base : group->totals, which);
 }
 
+/* A sum over rows of which none has a number. Sorting and drawing take it for 0. */
+static bool is_unknown(const union total *totals, const struct aggregate *sum)
+{
+    return sum->divisor && totals->number && !totals[sum->divisor].number;
+}
+
 struct amount result_amount(const struct result *result, const struct group *group,
                             size_t aggregate, enum side side)
 {
     const struct aggregate *which = &result->plan->aggregates[aggregate];
     const union total *base = group->totals + result->plan->tally_count;
+    const struct aggregate *source = which->function == AGGREGATE_PERCENT
+                                         ? &result->plan->aggregates[result->plan->measure]
+                                         : which;
+    if ((side != SIDE_BASE && is_unknown(group->totals, source)) ||
+        (side != SIDE_NEW && result->options.base && is_unknown(base, source)))
+        return amount_of_real(NAN);
     if (which->function == AGGREGATE_PERCENT)
         return amount_of_real(result_value(result, group, aggregate, side));
     struct amount amount = totals_amount(side == SIDE_BASE ? base : group->totals, which);

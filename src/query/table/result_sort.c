@@ -54,6 +54,15 @@ static int compare_planned(const struct result *result, const struct group *a,
     int order = plan->sort_key < 0 ? 0 : result_compare_key(result, a, b, (size_t)plan->sort_key);
     if (order)
         return plan->is_reversed ? -order : order;
+    /* Groups whose time is unknown, as on a network, go by their other sums, the last first. */
+    bool is_untimed = !a->order && !b->order && plan->aggregates[plan->sort_aggregate].divisor;
+    for (size_t i = plan->shown_count; is_untimed && !order && i-- > 0;) {
+        if (plan->aggregates[i].function <= AGGREGATE_SUM)
+            order = COMPARE(result_value(result, b, i, SIDE_CHANGE),
+                            result_value(result, a, i, SIDE_CHANGE));
+    }
+    if (order)
+        return order;
     if (a->order != b->order || fabs(a->order) < 0x1p53)
         return COMPARE(b->order, a->order);
     /* Integers this large may differ by less than a double shows. */

@@ -48,7 +48,7 @@ static void spell_cell(struct buffer *text, const struct result *result, const s
     const struct group *holder = group_at_key(result, group, key);
     buffer_clear(text);
     if (holder)
-        append_cell(text, result->plan->keys[key].type, group_cell(holder, key));
+        append_cell(text, &result->plan->keys[key], group_cell(holder, key));
 }
 
 static void spell_label(struct buffer *text, const struct outline *outline,
@@ -96,7 +96,7 @@ void put_line_keys(struct json *out, const struct outline *outline, struct line 
     end_array(out);
     put_array(out, "values");
     for (size_t i = 0; i < plan->shown_count; i++)
-        put_real(out, NULL, result_value(result, group, i, SIDE_CHANGE));
+        put_real(out, NULL, amount_value(result_amount(result, group, i, SIDE_CHANGE)));
     end_array(out);
     if (result->options.base) {
         put_real(out, "base", result_value(result, group, plan->measure, SIDE_BASE));
