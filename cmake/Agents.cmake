@@ -48,7 +48,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${choices})
 function(pikes_preloaded name)
   add_library(pikes_objects_${name} OBJECT ${${name}_sources})
   target_link_libraries(pikes_objects_${name} PRIVATE pikes_sources)
-  target_compile_options(pikes_objects_${name} PRIVATE -fno-plt)
+  # no-builtin: these lead to the hooks, which read variables that a compiler thinks they cannot.
+  target_compile_options(pikes_objects_${name} PRIVATE -fno-plt -fno-builtin-malloc
+    -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
   pikes_unsanitized(pikes_objects_${name})
   list(APPEND preloaded_objects $<TARGET_OBJECTS:pikes_objects_${name}>)
   set(preloaded_objects ${preloaded_objects} PARENT_SCOPE)

@@ -10,6 +10,7 @@
 
 #include <link.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <signal.h>
 #include <ucontext.h>
 
@@ -125,5 +126,12 @@ extern char __libc_single_threaded __attribute__((weak, visibility("default")));
 
 static inline bool pk_is_single_threaded(void)
 {
-    return &__libc_single_threaded && __libc_single_threaded;
+    if (__builtin_expect(&__libc_single_threaded != NULL, 1))
+        return __libc_single_threaded;
+        /* Every glibc before that has multiple_threads here in a thread's descriptor. */
+#if defined(__x86_64__)
+    return !((const int *)__builtin_thread_pointer())[6];
+#else
+    return !*(const int *)pthread_self();
+#endif
 }

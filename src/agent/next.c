@@ -8,12 +8,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <string.h>
 
 /* Only a lone thread may go through the modules. */
 static bool may_exist(const char *name)
 {
-    if (!pk_is_single_threaded() || pk_is_joined())
+    if (!pk_is_single_threaded())
         return true;
     const struct link_map *module = pk_own_module()->l_next;
     while (module && !pk_module_exports(module, name))
@@ -21,19 +20,37 @@ static bool may_exist(const char *name)
     return module;
 }
 
+/*
+ * The modules that the program started with stay, and so need no lock. dlsym would not do for them:
+ * before glibc 2.34 it calls calloc, perhaps from within that allocator's own start.
+ */
+static void *find_in_first_modules(const char *name)
+{
+    static const struct link_map *last;
+    if (!last) {
+        for (last = pk_own_module(); last->l_next;)
+            last = last->l_next;
+    }
+    void *found = NULL;
+    for (const struct link_map *module = pk_own_module(); module != last && !found;)
+        found = pk_symbol_resolve(module = module->l_next, name);
+    return found;
+}
+
 void *pk_next(const char *name)
 {
+    /* A library that was loaded late is followed only by those that it needs. */
+    if (pk_is_joined()) {
+        const struct link_map *threads = pk_libpthread();
+        void *found = threads ? pk_symbol_resolve(threads, name) : NULL;
+        return found ?: pk_symbol_resolve(pk_libc(), name);
+    }
+    void *found = find_in_first_modules(name);
     /* A search that fails would call the program's allocator, perhaps before that is ready. */
-    if (!may_exist(name))
-        return NULL;
+    if (found || !may_exist(name))
+        return found;
     int saved_errno = errno;
-    void *found = NULL;
-#if defined(__x86_64__)
-    /* Before glibc 2.36, dlsym finds the versions for an older pthread_cond_t. */
-    if (strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0)
-        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
-#endif
-    found = found ? found : dlsym(RTLD_NEXT, name);
+    found = dlsym(RTLD_NEXT, name);
     /* The first call takes the message, and the second frees it. */
     while (!found && dlerror())
         continue;

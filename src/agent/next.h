@@ -8,7 +8,7 @@
 /* Marks a hook. Everything else in an agent is hidden. */
 #define PK_HOOK __attribute__((visibility("default")))
 
-/* NULL if there is none. It leaves errno alone, clears dlerror, and may call malloc. */
+/* NULL if there is none. It leaves errno alone, and may clear dlerror and call malloc. */
 void *pk_next(const char *name);
 
 struct pk_next_slot {

@@ -217,6 +217,9 @@ const char *pk_signals_start(void)
     struct pk_detour detour = {"sigaction", (void *)hook_sigaction, (void **)&real_sigaction};
     if ((obstacle = pk_detours_install(pk_libc(), &detour, 1)))
         return obstacle;
+    detour = (struct pk_detour){"sigaction", (void *)hook_sigaction};
+    if (pk_libpthread() && (obstacle = pk_detours_install(pk_libpthread(), &detour, 1)))
+        return obstacle;
     pk_signal_stack_init();
     for (int number = 1; number < NSIG; number++)
         take_over(number);

@@ -64,8 +64,9 @@ bool source_is_standard(const char *file)
 
 bool frame_is_standard(const struct stack_frame *frame)
 {
-    static const char *const modules[] = {"libc.so*", "libc-[0-9]*", "ld-*.so*",  "libstdc++*",
-                                          "libc++*",  "libstd-*.so", "libpikes*", NULL};
+    static const char *const modules[] = {
+        "libc.so*",  "libc-[0-9]*",     "ld-*.so*",   "libstdc++*", "libc++*", "libstd-*.so",
+        "libpikes*", "libpthread[.-]*", "libdl[.-]*", "librt[.-]*", NULL};
     static const char *const functions[] = {"std::*",          "__gnu_cxx::*",
                                             "operator new*",   "operator delete*",
                                             "alloc::alloc::*", "alloc::raw_vec::*",

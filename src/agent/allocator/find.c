@@ -247,7 +247,12 @@ static void started(void)
         hook_module(last_at_start = module, module == pk_first_module() ? &table : NULL);
     pk_symbol_table_deinit(&table);
     static struct pk_call_hook namespaces = {note_namespace};
-    pk_call_hook_install(&namespaces, pk_function_find(pk_libc(), "dlmopen"));
+    /* Before glibc 2.34 it is in libdl. */
+    struct pk_function dlmopen = pk_function_find(pk_libc(), "dlmopen");
+    for (const struct link_map *module = last_at_start; module && !dlmopen.start;
+         module = module->l_prev)
+        dlmopen = pk_function_find(module, "dlmopen");
+    pk_call_hook_install(&namespaces, dlmopen);
 }
 
 static bool came_at_start(const struct link_map *module)

@@ -64,6 +64,14 @@ const struct link_map *pk_libc(void)
     return module;
 }
 
+const struct link_map *pk_libpthread(void)
+{
+    const struct link_map *module = pk_first_module();
+    while (module && !pk_function_find(module, "__pthread_initialize_minimal").start)
+        module = module->l_next;
+    return module;
+}
+
 const struct link_map *pk_module_holding(const void *address)
 {
     struct pk_image image;
@@ -132,6 +140,25 @@ struct pk_function pk_function_find(const struct link_map *module, const char *n
             found = function_of(module, &symbols[i]);
     }
     return found;
+}
+
+void *pk_symbol_resolve(const struct link_map *module, const char *name)
+{
+    uint32_t first, end;
+    find_candidates(module, name, &first, &end);
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *names = dynamic_table(module, DT_STRTAB);
+    const ElfW(Half) *versions = dynamic_table(module, DT_VERSYM);
+    for (uint32_t i = first; i < end; i++) {
+        if (symbols[i].st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbols[i].st_info) == STB_LOCAL ||
+            (versions && versions[i] & OLD_VERSION) || !is_same(names + symbols[i].st_name, name))
+            continue;
+        void *address = function_of(module, &symbols[i]).start;
+        if (ELF64_ST_TYPE(symbols[i].st_info) != STT_GNU_IFUNC)
+            return address;
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    }
+    return NULL;
 }
 
 static bool has_symbol(const struct link_map *module, const char *name, uint32_t first,

@@ -19,6 +19,8 @@ struct pk_function {
 const struct link_map *pk_first_module(void);
 const struct link_map *pk_own_module(void);
 const struct link_map *pk_libc(void);
+/* NULL from glibc 2.34. Before that it has copies of some of libc's functions. */
+const struct link_map *pk_libpthread(void);
 /* NULL if the address is in no module. */
 const struct link_map *pk_module_holding(const void *address);
 
@@ -27,6 +29,9 @@ bool pk_module_follows(const struct link_map *module, const struct link_map *ear
 
 /* A function that the module defines and exports. */
 struct pk_function pk_function_find(const struct link_map *module, const char *name);
+
+/* The address that dlsym would give for the module's own definition, or NULL. */
+void *pk_symbol_resolve(const struct link_map *module, const char *name);
 
 /* Of any kind of symbol. */
 bool pk_module_exports(const struct link_map *module, const char *name);

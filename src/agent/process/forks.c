@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 static struct {
     void (*before)(void);
@@ -65,8 +66,12 @@ PK_HOOK pid_t _Fork(void); /* NOLINT(readability-redundant-declaration) */
 
 pid_t _Fork(void)
 {
+    /* A program that looks it up finds this one in any glibc. */
+    __typeof__(&_Fork) next = PK_NEXT(_Fork);
+    if (!next)
+        return fork();
     pk_side_call(before_fork, NULL);
-    pid_t pid = PK_NEXT(_Fork)();
+    pid_t pid = next();
     if (!pid)
         pk_side_call(enter_child, NULL);
     return pid;

@@ -1,10 +1,14 @@
-/* Tells the tool how each child ended. Every other way to wait in libc comes to these two. */
+/* Tells the tool how each child ended. From glibc 2.31, each way to wait comes to wait4 or waitid.
+ */
 #include "agent/process/children.h"
 
 #include "agent/patch/detour.h"
 #include "agent/process/process_log.h"
 #include "base/macros.h"
 
+#include <gnu/libc-version.h>
+#include <pthread.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -40,9 +44,33 @@ static int hook_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
     return result;
 }
 
+/* The wait4 of those versions is no point of cancellation, and this is how they make one. */
+static pid_t hook_waitpid(pid_t pid, int *status, int options)
+{
+    int type;
+    /* NOLINTNEXTLINE(cert-pos47-c,concurrency-thread-canceltype-asynchronous) */
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+    pid_t child = hook_wait4(pid, status, options, NULL);
+    pthread_setcanceltype(type, &type);
+    return child;
+}
+
+static pid_t hook_wait(int *status)
+{
+    return hook_waitpid(-1, status, 0);
+}
+
 const char *pk_wait_hooks_install(void)
 {
     const struct pk_detour detours[] = {{"wait4", (void *)hook_wait4, (void **)&libc_wait4},
                                         {"waitid", (void *)hook_waitid, (void **)&libc_waitid}};
-    return pk_detours_install(pk_libc(), detours, COUNT_OF(detours));
+    const struct pk_detour older[] = {{"waitpid", (void *)hook_waitpid},
+                                      {"wait", (void *)hook_wait}};
+    const char *obstacle = pk_detours_install(pk_libc(), detours, COUNT_OF(detours));
+    if (obstacle || strverscmp(gnu_get_libc_version(), "2.31") >= 0)
+        return obstacle;
+    const struct link_map *threads = pk_libpthread();
+    if (pk_function_find(threads, "waitpid").start)
+        obstacle = pk_detours_install(threads, older, COUNT_OF(older));
+    return obstacle ?: pk_detours_install(pk_libc(), older, COUNT_OF(older));
 }

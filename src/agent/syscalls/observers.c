@@ -359,11 +359,12 @@ void pk_syscalls_start(void)
     if (!observer_count)
         return;
     pk_on_every_fork(NULL, forget_clones);
-    const struct link_map *libc = pk_libc(), *own = pk_own_module();
+    const struct link_map *libc = pk_libc(), *threads = pk_libpthread(), *own = pk_own_module();
     const struct link_map *vdso = pk_module_holding((const void *)getauxval(AT_SYSINFO_EHDR));
     for (const struct link_map *module = pk_first_module(); module; module = module->l_next) {
         if (module != own)
-            search(module, module == libc || module == vdso || module->l_addr == _r_debug.r_ldbase);
+            search(module, module == libc || module == threads || module == vdso ||
+                               module->l_addr == _r_debug.r_ldbase);
         last_at_start = module;
     }
 }

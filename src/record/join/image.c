@@ -2,6 +2,7 @@
 #include "record/join/image.h"
 
 #include "base/cleanup.h"
+#include "base/glob.h"
 #include "record/thread_stack.h"
 #include "wire/join.h"
 #include "wire/maps.h"
@@ -107,6 +108,8 @@ static bool read_module(const struct process_image *image, uint64_t start,
 
 static pk_error *read_mappings(struct process_image *image, pid_t tid)
 {
+    static const char *const old_parts[] = {"*/libpthread[.-]*", "*/libdl[.-]*", "*/librt[.-]*",
+                                            NULL};
     CLEANUP(pk_maps_close) struct pk_mapping mapping;
     for (pk_maps_open_process(&mapping, tid); pk_maps_next(&mapping);) {
         if (mapping.protection & PROT_WRITE)
@@ -114,6 +117,7 @@ static pk_error *read_mappings(struct process_image *image, pid_t tid)
         if (strcmp(mapping.path, "[stack]") == 0)
             image->main_stack = (struct range){mapping.start, mapping.end};
         struct remote_module module = {.is_vdso = strcmp(mapping.path, "[vdso]") == 0};
+        module.is_of_libc = glob_matches_any(old_parts, bytes_of_string(mapping.path));
         uint64_t start = module.is_vdso ? mapping.start : mapping.file_start;
         if (mapping.protection & PROT_EXEC && start && !image_module_at(image, mapping.start) &&
             read_module(image, start, &module))
@@ -140,6 +144,8 @@ pk_error *image_init(struct process_image *image, pid_t tid)
         if (image_symbol(image, module, "_rtld_global").start)
             image->loader = module;
     }
+    if (image->libc)
+        image->libc->is_of_libc = true;
     return NULL;
 }
 
@@ -174,10 +180,9 @@ static bool read_thread_stack(const struct process_image *image, uint64_t descri
                               struct thread_stack *out)
 {
     uint64_t words[THREAD_DESCRIPTOR_ROOM / sizeof(uint64_t)];
-    size_t size = MIN(sizeof words, image_writable_at(image, descriptor).end - descriptor);
-    if (!image_read(image, descriptor, words, size))
-        return false;
-    for (size_t i = 0; i + 3 <= size / sizeof *words; i++) {
+    /* The next stack's guard may cut this short. */
+    ssize_t size = pread(image->memory, words, sizeof words, (off_t)descriptor);
+    for (size_t i = 0; i + 3 <= (size_t)MAX(size, 0) / sizeof *words; i++) {
         if (thread_stack_is_described(words + i, descriptor + i * sizeof *words, descriptor, out))
             return true;
     }

@@ -15,6 +15,7 @@ struct remote_module {
     struct range extent;
     uint64_t bias;
     bool is_vdso;
+    bool is_of_libc; /* libc, or a library that became part of it in glibc 2.34 */
     bool defines_malloc;
     uint64_t join_state;     /* if it is a library of pikes'; or 0 */
     struct range spare_code; /* executable, and after the end of its code */

@@ -66,10 +66,13 @@ pk_error *loading_inspect(const struct process_image *image, struct loader *out)
         if (!module->join_state && image_symbol(image, module, "pikes_hook_sandbox_1").start)
             return error_new("it was started by another pikes, whose library is still in it");
     }
-    *out = (struct loader){.dlopen = image_function(image, "dlopen")
-                                         ?: image_function(image, "__libc_dlopen_mode"),
-                           .dlerror = image_function(image, "dlerror"),
-                           .try_lock = image_function(image, "pthread_mutex_trylock"),
+    /* Before glibc 2.34, only this one leaves the program's dlerror alone. */
+    uint64_t own_dlopen = image_function(image, "__libc_dlopen_mode");
+    *out = (struct loader){.dlopen = own_dlopen ?: image_function(image, "dlopen"),
+                           .dlerror = own_dlopen ? 0 : image_function(image, "dlerror"),
+                           /* Without libpthread there is one thread, and this does nothing. */
+                           .try_lock = image_function(image, "pthread_mutex_trylock")
+                                           ?: image_function(image, "pthread_mutex_lock"),
                            .unlock = image_function(image, "pthread_mutex_unlock"),
                            .errno_offset = image_thread_offset(image, "errno"),
                            .message_offset = image_thread_offset(image, "__libc_dlerror_result")};

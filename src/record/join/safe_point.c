@@ -39,7 +39,7 @@ bool safe_point_prepare(const struct process_image *image)
     for (size_t i = 0; i < image->modules.count; i++) {
         struct remote_module *module = &image->modules.items[i];
         bool had_tables = module->table_copy;
-        if (module->are_tables_wanted || module == image->libc || !i)
+        if (module->are_tables_wanted || module->is_of_libc || !i)
             image_load_tables(image, module);
         has_new |= module->table_copy && !had_tables;
     }
@@ -100,7 +100,7 @@ static const struct remote_module *module_of(const struct inspection *inspection
 static bool is_system_code(const struct inspection *inspection, size_t frame)
 {
     const struct remote_module *module = module_of(inspection, frame);
-    return module && (module == inspection->image->libc || module->is_vdso || module->join_state);
+    return module && (module->is_of_libc || module->is_vdso || module->join_state);
 }
 
 /* For a stack that cannot be unwound. A frame that an earlier signal has left counts too. */
@@ -114,14 +114,18 @@ static bool may_hold_signal_frame(struct inspection *inspection)
         return true;
     for (; sp < end && pk_memory_read(&inspection->unwinder.memory, sp, &word); sp += sizeof word) {
         uint8_t code[sizeof sigreturn];
-        if (word >= image->libc->extent.start && word < image->libc->extent.end &&
-            image_read(image, word, code, sizeof code) && !memcmp(code, sigreturn, sizeof code))
+        const struct remote_module *module = image_module_at(image, word);
+        if (module && module->is_of_libc && image_read(image, word, code, sizeof code) &&
+            !memcmp(code, sigreturn, sizeof code))
             return true;
     }
     return false;
 }
 
-/* That is how libc waits for its own locks. Conditions, semaphores and joins wait otherwise. */
+/*
+ * That is how libc waits for its own locks, which are private. Before glibc 2.33 it also waits so
+ * for a condition and, not privately, for a thread's end.
+ */
 static bool waits_for_lock(const struct user_regs_struct *registers)
 {
     return registers->orig_rax == SYS_futex && (registers->rsi & FUTEX_CMD_MASK) == FUTEX_WAIT;
@@ -134,7 +138,7 @@ static bool is_in(const struct inspection *inspection, size_t frame, const char 
     for (const char *end; (end = strchr(functions, ' ')); functions = end + 1) {
         char name[32] = "";
         memcpy(name, functions, (size_t)(end - functions));
-        struct range code = image_symbol(inspection->image, inspection->image->libc, name);
+        struct range code = image_symbol(inspection->image, module_of(inspection, frame), name);
         if (address >= code.start && address < code.end)
             return true;
     }
@@ -151,8 +155,9 @@ static bool is_harmless_call(const struct inspection *inspection, size_t first, 
     const struct remote_module *libc = inspection->image->libc,
                                *module = module_of(inspection, first);
     if (!first && interrupted_is_blocked(&inspection->registers))
-        return waits_for_lock(&inspection->registers)
-                   ? is_in(inspection, end - 1, "syscall pthread_mutex_lock ")
+        return waits_for_lock(&inspection->registers) &&
+                       inspection->registers.rsi & FUTEX_PRIVATE_FLAG
+                   ? is_in(inspection, end - 1, "syscall pthread_mutex_lock pthread_cond_wait ")
                    : !is_in(inspection, end - 1, "malloc_stats ");
     struct pk_bounds function;
     if (end == first + 1 &&
@@ -191,7 +196,7 @@ static const char *inspect_part(const struct inspection *inspection, size_t firs
                                !waits_for_lock(&inspection->registers);
     for (size_t i = inner; i < end; i++) {
         const struct remote_module *module = module_of(inspection, i);
-        if (module == image->libc)
+        if (module && module->is_of_libc)
             return "in a function that the C library has called";
         if (module && module->defines_malloc && !module->join_state &&
             (module != image->modules.items || !is_idle))

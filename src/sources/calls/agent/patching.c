@@ -91,7 +91,7 @@ static struct pk_hook *hook_for(const struct link_map *module, uint64_t key,
     hook->bias = module->l_addr;
     hook->module_key = key;
     hook->provider = provider;
-    hook->is_in_libc = module == pk_libc();
+    hook->is_in_libc = module == pk_libc() || module == pk_libpthread();
     hook->start = (struct pikes_event){.descriptor = {.level = PIKES_INFO, .opcode = point->opcode},
                                        .metadata = hook->point.start,
                                        .metadata_size = point->start_size};

@@ -107,12 +107,13 @@ static bool matches(const char *pattern, const char *name)
            glob_matches(bytes_of_string(pattern), bytes_of_string(name));
 }
 
-/* "libc" also finds "libc.so.6". */
+/* "libc" also finds "libc.so.6", and "libc-2.31.so" as it was called before glibc 2.34. */
 static bool matches_module(const char *pattern, const char *module)
 {
     size_t length = strlen(pattern);
     return matches(pattern, module) ||
-           (strncmp(pattern, module, length) == 0 && module[length] == '.');
+           (strncmp(pattern, module, length) == 0 &&
+            (module[length] == '.' || strncmp(module + length, "-2.", 3) == 0));
 }
 
 bool wish_matches(const struct wish *wish, const char *module, const char *name, bool in_any_scope)

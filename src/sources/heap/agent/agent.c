@@ -1,6 +1,7 @@
 /* Starts the heap agent, and follows forks. */
 #include "sources/heap/agent/agent.h"
 
+#include "agent/patch/symbols.h"
 #include "agent/process/forks.h"
 #include "runtime/thread.h"
 #include "sources/heap/agent/clearing.h"
@@ -99,6 +100,8 @@ static void start_agent(void)
                                    .libc_end = libc.end,
                                    .uses_libc_malloc = pk_blocks_come_from_libc()};
     pk_heap.libc = libc;
+    if (pk_libpthread())
+        pk_heap.libpthread = pk_extent_of(pk_libpthread()->l_ld);
     pk_heap_prepare_clearing();
     uint32_t window = pk_heap_find_scanner();
     pikes_register(&pk_heap.provider, &(struct pikes_provider_options){

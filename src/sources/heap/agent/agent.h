@@ -16,7 +16,7 @@ struct pk_heap {
     struct pikes_provider provider;
     pid_t pid; /* 0 if the agent is off; stale in a child that ran no fork handlers */
     bool was_forked_from_threads; /* it or an ancestor */
-    struct pk_extent libc;
+    struct pk_extent libc, libpthread;
     struct pikes_event events[PK_HEAP_EVENTS];
 };
 

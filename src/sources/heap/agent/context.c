@@ -15,7 +15,8 @@ enum {
 
 static bool is_in_libc(uint64_t address)
 {
-    return pk_extent_holds(&pk_heap.libc, (const void *)address);
+    return pk_extent_holds(&pk_heap.libc, (const void *)address) ||
+           pk_extent_holds(&pk_heap.libpthread, (const void *)address);
 }
 
 static void add_words(struct pk_heap_context *out, const void *words, size_t size)

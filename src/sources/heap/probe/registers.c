@@ -1,8 +1,13 @@
 /* What a scan needs of a stopped thread, on x86-64 and AArch64. */
 #include "sources/heap/probe/threads.h"
 
+#include "base/macros.h"
+#include "wire/maps.h"
+
 #include <elf.h>
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -27,6 +32,21 @@ enum {
     KERNEL_ERESTART_RESTARTBLOCK = 516,
 };
 
+/* Before glibc 2.34, threads wait in libpthread too. */
+static bool is_in_libc(const struct held_threads *threads, pid_t tid, uint64_t pc)
+{
+    if (pc >= threads->libc.start && pc < threads->libc.end)
+        return true;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", tid);
+    CLEANUP(pk_maps_close) struct pk_mapping line;
+    for (pk_maps_open(&line, path); pk_maps_next(&line) && line.start <= pc;) {
+        if (pc < line.end)
+            return strstr(line.path, "/libpthread");
+    }
+    return false;
+}
+
 bool thread_read_registers(struct held_thread *thread, const struct held_threads *threads)
 {
     thread->word_count = 0;
@@ -36,8 +56,7 @@ bool thread_read_registers(struct held_thread *thread, const struct held_threads
     bool is_in_call = (int64_t)registers.orig_rax >= 0;
     /* Across a call into libc, the red zone and the vector registers hold only what is left over.
      */
-    bool has_leftovers =
-        is_in_call && registers.rip >= threads->libc.start && registers.rip < threads->libc.end;
+    bool has_leftovers = is_in_call && is_in_libc(threads, thread->tid, registers.rip);
     thread->stack_start = registers.rsp - (has_leftovers ? 0 : RED_ZONE);
     thread->thread_pointer = registers.fs_base;
     if (!has_leftovers && !read_set(thread, NT_X86_XSTATE))

@@ -60,6 +60,12 @@ static const struct {
     {"librt.so", PK_MODULE_RUNTIME},
     {"linux-vdso.so", PK_MODULE_RUNTIME},
     {"ld-linux", PK_MODULE_LOADER},
+    /* The files that those names led to before glibc 2.34. */
+    {"libc-2.", PK_MODULE_RUNTIME},
+    {"libpthread-2.", PK_MODULE_RUNTIME},
+    {"libdl-2.", PK_MODULE_RUNTIME},
+    {"librt-2.", PK_MODULE_RUNTIME},
+    {"ld-2.", PK_MODULE_LOADER},
     {"libpikes-verifier.so", PK_MODULE_AGENT},
 };
 

@@ -13,8 +13,11 @@
 #include "wire/atomic.h"
 #include "wire/syscall.h"
 
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/un.h>
@@ -199,13 +202,23 @@ static bool begin_futex(const struct pk_system_call *call)
            begin(call, PK_ROLE_FUTEX_WAKE, object, MAX((uint32_t)call->arguments[2], 1));
 }
 
+/*
+ * The futex of pthread_join is in the thread's descriptor, and is not private. Before glibc 2.43 it
+ * holds the thread's id. Since then only its page tells the thread.
+ */
+static uint64_t thread_object(uint32_t tid, uintptr_t in_descriptor)
+{
+    bool holds_id = strverscmp(gnu_get_libc_version(), "2.43") < 0;
+    return pk_object(PK_OBJECT_THREAD, own_pid, holds_id ? tid : in_descriptor / 4096);
+}
+
 static void begin_exit(const struct pk_system_call *call)
 {
     if (call->number == SYS_exit_group)
         begin(call, PK_ROLE_PROCESS_EXIT, pk_object(PK_OBJECT_PROCESS, own_pid, 0), 1);
     else
         begin(call, PK_ROLE_THREAD_EXIT,
-              pk_object(PK_OBJECT_THREAD, own_pid, (uint64_t)PK_SYSCALL(SYS_gettid)), 1);
+              thread_object((uint32_t)PK_SYSCALL(SYS_gettid), (uintptr_t)pthread_self()), 1);
 }
 
 static void forget_closed(const struct pk_system_call *call)
@@ -381,9 +394,8 @@ static uint64_t awaited_object(const struct pk_system_call *call, enum kind kind
         return pk_object(PK_OBJECT_PROCESS, (uint64_t)call->result, 0);
     if (call->number == SYS_waitid && child)
         return pk_object(PK_OBJECT_PROCESS, (uint64_t)child->si_pid, 0);
-    /* The futex of pthread_join holds the thread's id, and is not private. */
     if (kind == USES_FUTEX && !(call->arguments[1] & FUTEX_PRIVATE_FLAG))
-        return pk_object(PK_OBJECT_THREAD, own_pid, (uint32_t)call->arguments[2]);
+        return thread_object((uint32_t)call->arguments[2], (uintptr_t)call->arguments[0]);
     return 0;
 }
 

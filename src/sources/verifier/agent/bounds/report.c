@@ -12,6 +12,13 @@ struct stray_call {
     struct pk_caller caller;
 };
 
+/* From glibc 2.38, headers turn strtol and its like into these names. */
+static const char *without_c23_prefix(const char *name)
+{
+    static const char prefix[] = "__isoc23_";
+    return name + (early_strncmp(name, prefix, sizeof prefix - 1) ? 0 : sizeof prefix - 1);
+}
+
 static void report(void *argument)
 {
     const struct stray_call *call = argument;
@@ -24,7 +31,7 @@ static void report(void *argument)
     if (slot.block->state == BLOCK_UNUSED || !(slot.block->module || verifier_is_verified(stack)))
         return;
     char by[32];
-    snprintf(by, sizeof by, ", by %s", call->function);
+    snprintf(by, sizeof by, ", by %s", without_c23_prefix(call->function));
     report_stray_access(stack, slot, call->address + room, call->is_write, by);
 }
 
@@ -39,7 +46,8 @@ NOINLINE void bounds_report(const char *function, const void *address, bool is_w
 
 NOINLINE void *bounds_find_next(struct pk_next_slot *slot)
 {
-    void *found = pk_next(slot->name);
+    /* A program that looks such a name up finds the hook in any glibc. */
+    void *found = pk_next(slot->name) ?: pk_next(without_c23_prefix(slot->name));
     STORE_RELAXED(&slot->found, found);
     return found;
 }

@@ -12,7 +12,8 @@
 
 /* Copies, since the program may move the struct or let it go out of scope. */
 static struct uring rings[PK_WATCHED_RINGS];
-static int rings_used; /* ever at once */
+static bool has_old_library; /* whose struct io_uring is another */
+static int rings_used;       /* ever at once */
 
 /* The operations that should end by themselves. Others, such as accept and poll, may stand. */
 static const char *const transfers[] = {
@@ -156,8 +157,12 @@ static void follow(const struct uring *ring, enum step step, pk_stack stack)
 
 static ALWAYS_INLINE void note(const struct uring *ring, enum step step)
 {
+    static bool has_told;
     if (verifier_enter(REQUEST_CHECKS)) {
-        follow(ring, step, verifier_stack());
+        if (!has_old_library)
+            follow(ring, step, verifier_stack());
+        else if (!EXCHANGE(&has_told, true))
+            pk_agent_unobserved("verifier", "the requests of liburing.so.1 are not checked");
         verifier_leave();
     }
 }
@@ -172,7 +177,10 @@ static void *find(void **cache, const char *name)
     verifier_thread.is_busy = true;
     found = pk_next(name);
     void *library = found ? NULL : dlopen("liburing.so.2", RTLD_LAZY | RTLD_NOLOAD);
+    library = found || library ? library : dlopen("liburing.so.1", RTLD_LAZY | RTLD_NOLOAD);
     found = library ? dlsym(library, name) : found;
+    Dl_info place;
+    has_old_library = found && dladdr(found, &place) && strstr(place.dli_fname, "/liburing.so.1");
     verifier_thread.is_busy = was_busy;
     STORE_RELAXED(cache, found);
     return found;
