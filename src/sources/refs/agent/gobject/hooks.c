@@ -58,8 +58,10 @@ static void pk_survivors_write(void)
     if (!pk_ref_forks)
         dl_iterate_phdr(visit_module, NULL);
     for (struct pk_ref_object *object = pk_ref_newest_object(); object; object = object->older) {
-        /* GLib forbids freeing a module that has defined types. */
-        if (is_survivor(object) && strcmp(object->class->name, "GIOModule") == 0)
+        /* GLib forbids freeing a module that has defined types. Older ones keep the other in a
+         * table. */
+        if (is_survivor(object) && (strcmp(object->class->name, "GIOModule") == 0 ||
+                                    strcmp(object->class->name, "GLocalVfs") == 0))
             keep(object);
         int32_t count;
         if (is_survivor(object) &&
@@ -82,6 +84,8 @@ static struct gobject *(*real_ref)(struct gobject *instance);
 static void (*real_unref)(struct gobject *instance);
 static struct gobject *(*real_create)(gtype type);
 static void (*real_free)(struct gobject *instance);
+static struct gobject *(*real_weak_get)(void *weak);
+static __thread const struct gobject *last_referenced;
 
 static struct pk_ref_object *begin(const struct gobject *instance, gtype type, pk_stack stack)
 {
@@ -136,7 +140,19 @@ static struct gobject *hook_ref(struct gobject *instance)
         check(object, instance);
         count_call(object, 1, pk_stack_capture(PK_CALLER));
     }
+    last_referenced = instance;
     return real_ref(instance);
+}
+
+/* From GLib 2.80 it takes its reference without g_object_ref. */
+static struct gobject *hook_weak_get(void *weak)
+{
+    last_referenced = NULL;
+    struct gobject *instance = real_weak_get(weak);
+    struct pk_ref_object *object = instance != last_referenced ? find(instance) : NULL;
+    if (pk_ref_is_logged(object) && pk_ref_is(object, PK_REF_ALIVE))
+        count_call(object, 1, pk_stack_capture(PK_CALLER));
+    return instance;
 }
 
 static pk_stack settle_pending(struct pk_ref_object *object)
@@ -209,6 +225,7 @@ static void hook_free(struct gobject *instance)
 static const struct pk_detour detours[] = {
     {"g_object_ref", (void *)hook_ref, (void **)&real_ref},
     {"g_object_unref", (void *)hook_unref, (void **)&real_unref},
+    {"g_weak_ref_get", (void *)hook_weak_get, (void **)&real_weak_get},
     {"g_type_create_instance", (void *)hook_create, (void **)&real_create},
     {"g_type_free_instance", (void *)hook_free, (void **)&real_free},
 };
