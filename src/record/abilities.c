@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/linux.h"
 #include "record/session.h"
 #include "record/timeline.h"
 #include "symbols/symbolizer.h"
@@ -76,10 +77,42 @@ static pk_error *try_sessions(const char **remedy)
     return session_reap_killed();
 }
 
+static pk_error *try_descriptors(const char **remedy)
+{
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    AUTO_CLOSE int copy = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, process, 0);
+    *remedy = "use Linux 5.6 or later; in a container, docker run --cap-add SYS_PTRACE";
+    return copy < 0 ? error_errno(errno, "pidfd_getfd") : NULL;
+}
+
+static pk_error *try_finding_libraries(const char **remedy)
+{
+    *remedy = "use glibc 2.35 or later";
+    return dlsym(RTLD_DEFAULT, "_dl_find_object")
+               ? NULL
+               : error_new("glibc %s has no _dl_find_object", gnu_get_libc_version());
+}
+
+static pk_error *try_downloads(const char **remedy)
+{
+    *remedy = "install libcurl4 and libdebuginfod1, or your system's packages of them";
+    if (!dlopen("libcurl.so.4", RTLD_LAZY) && !dlopen("libcurl-gnutls.so.4", RTLD_LAZY))
+        return error_new("libcurl.so.4 is not installed");
+    return dlopen("libdebuginfod.so.1", RTLD_LAZY)
+               ? NULL
+               : error_new("libdebuginfod.so.1 is not installed");
+}
+
 const struct ability recorder_abilities[] = {
     {"cycle_counter", "Cycle counter as clock", "each event costs more", try_clock},
+    {"sockets", "Looking at a program's sockets",
+     "a static program's peers have no names, and a pointer that waits in a socket holds no block",
+     try_descriptors},
+    {"library_lookup", "Quick lookup of libraries",
+     "each event costs more, and so does a stack through generated code", try_finding_libraries},
     {"debug_symbols", "Debug symbols for libc", "its inner functions have no names or lines",
      try_debug_symbols},
+    {"downloads", "Downloading symbols", "symbol servers cannot be used", try_downloads},
     {"runtime_directory", "Runtime directory", "only \"-- COMMAND\" can be recorded", try_sessions},
     {NULL},
 };

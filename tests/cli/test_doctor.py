@@ -36,7 +36,7 @@ def test_the_clock_and_the_runtime_directory_follow_the_environment():
 
 
 def test_debug_symbols_are_found_if_libc_has_a_debug_file():
-    libc = re.search(r"\S+/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
+    libc = re.search(r"\S+/libc(\.so\.6|-[\d.]+so)", Path("/proc/self/maps").read_text())[0]
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", libc).stdout)[1]
     installed = Path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug").exists()
     found = doctor(env={**os.environ, "DEBUGINFOD_URLS": ""})

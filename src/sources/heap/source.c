@@ -1,11 +1,17 @@
 /* Allocations, and the leaks among them. */
 #include "sources/source.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/core/command.h"
+#include "record/abilities.h"
+#include "sources/heap/probe/pages.h"
 #include "sources/heap/probe/probe.h"
 #include "sources/heap/wire/scan_queue.h"
 #include "viewer/server/routes.h"
+
+#include <errno.h>
+#include <fcntl.h>
 
 extern const struct table table_heap, table_leaks;
 extern const struct check leak_check;
@@ -28,11 +34,25 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
     return arguments_has(arguments, "heap") ? heap_probe_create((uint32_t)window, out) : NULL;
 }
 
+static pk_error *try_page_lists(const char **remedy)
+{
+    AUTO_CLOSE int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    *remedy = "use Linux 6.7 or later";
+    return pages_are_found_quickly(pagemap) ? NULL : error_errno(errno, "PAGEMAP_SCAN");
+}
+
+static const struct ability abilities[] = {
+    {"page_lists", "Lists of the pages in use",
+     "the leak check is slower in a program that reserves many gigabytes", try_page_lists},
+    {NULL},
+};
+
 const struct source source_heap = {
     .name = "heap",
     .summary = "Every allocation with its stack, and the blocks that leaked.",
     .options = options,
     .create_probe = create,
+    .abilities = abilities,
     .tables = LIST_OF(table, &table_heap),
     .last_tables = LIST_OF(table, &table_leaks),
     .check = &leak_check,

@@ -1,14 +1,16 @@
 /* Changes of reference counts, from hooks or from hardware watchpoints. */
 #include "sources/source.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/core/command.h"
 #include "record/abilities.h"
 #include "sources/refs/probe/probe.h"
 #include "sources/refs/viewer/routes.h"
 #include "sources/refs/wire/refs_choice.h"
+#include "sources/refs/wire/watchpoint.h"
 
-#include <linux/hw_breakpoint.h>
+#include <errno.h>
 
 extern const struct table table_refs, table_blame;
 extern const struct check blame_check;
@@ -78,11 +80,14 @@ static pk_error *create(const struct arguments *arguments, struct probe **out)
 static pk_error *try_watchpoints(const char **remedy)
 {
     static uint32_t watched;
-    return ability_try_perf((struct perf_event_attr){PERF_TYPE_BREAKPOINT, .exclude_kernel = 1,
-                                                     .bp_type = HW_BREAKPOINT_W,
-                                                     .bp_addr = (uintptr_t)&watched,
-                                                     .bp_len = sizeof watched},
-                            0, 2, remedy);
+    TRY(ability_try_perf((struct perf_event_attr){PERF_TYPE_BREAKPOINT, .exclude_kernel = 1,
+                                                  .bp_type = HW_BREAKPOINT_W,
+                                                  .bp_addr = (uintptr_t)&watched,
+                                                  .bp_len = sizeof watched},
+                         0, 2, remedy));
+    AUTO_CLOSE int fd = pk_watchpoint_open();
+    *remedy = "use Linux 5.17 or later";
+    return fd < 0 ? error_errno(errno, "a watchpoint that sends a signal") : NULL;
 }
 
 static const struct ability abilities[] = {

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 extern const struct table table_verifier_findings, table_verifier_summary, table_verifier_modules,
@@ -46,9 +47,21 @@ static pk_error *try_guard_pages(const char **remedy)
     return failure ? error_errno(failure, "MADV_GUARD_INSTALL") : NULL;
 }
 
+static pk_error *try_dispatch(const char **remedy)
+{
+    const int set_dispatch = 59, off = 0;
+    *remedy = "use Linux 5.11 or later, on x86-64";
+    return prctl(set_dispatch, off, 0L, 0L, 0L) == 0
+               ? NULL
+               : error_errno(errno, "PR_SET_SYSCALL_USER_DISPATCH");
+}
+
 static const struct ability abilities[] = {
     {"guard_pages", "Guard pages without limit", "the verifier guards fewer blocks",
      try_guard_pages},
+    {"traps", "Traps around heap blocks",
+     "the verifier finds a stray read by the program's own code only if it reaches a guard page",
+     try_dispatch},
     {NULL},
 };
 
