@@ -35,7 +35,10 @@ if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Event tracing, profiling and leak finding for C and C++")
   set(CPACK_PACKAGE_DESCRIPTION "One tool and one trace file for events, CPU samples, allocations,
 reference counts and verifier findings. It also reads Windows' .etl files.")
-  set(CPACK_STRIP_FILES ON)
+  # The tarball has no debug information anyway, and its agents' symbols name their frames.
+  if(NOT PIKES_PORTABLE)
+    set(CPACK_STRIP_FILES ON)
+  endif()
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   # These are loaded when they are first needed, so dpkg-shlibdeps does not see them.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libmicrohttpd12)

@@ -3,7 +3,7 @@
 
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES PIKES_PORTABLE)
 set(CMAKE_C_COMPILER ${PIKES_PORTABLE}/compiler/bin/x86_64-conda-linux-gnu-gcc)
-set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -DNDEBUG" CACHE STRING "The package is stripped anyway")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -DNDEBUG" CACHE STRING "Without debug information")
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${PIKES_PORTABLE}/libraries/include)
 foreach(kind EXE SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT "-static-libgcc -Wl,--gc-sections,--enable-new-dtags")

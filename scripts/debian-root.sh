@@ -1,7 +1,7 @@
 #!/bin/sh
-# "debian-root.sh FOLDER RELEASE PACKAGE...": installs a small Debian in the folder, once for each
-# list of packages. It needs root. The packages come from this machine's archive, and apt fetches
-# them with this machine's settings.
+# "debian-root.sh FOLDER RELEASE [OPTION OF MMDEBSTRAP...] PACKAGE...": installs a small Debian in
+# the folder, once for each list of packages. It needs root. The packages come from this machine's
+# archive, and apt fetches them with this machine's settings.
 set -eu
 root=$(realpath -m "$1")
 release=$2
@@ -14,7 +14,9 @@ mkdir -p "$root"
 # shellcheck disable=SC2016
 archive=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
 settings=$(apt-config dump | grep -E '^Acquire::(https?::Proxy|Check-Valid-Until)' || true)
-unshare --mount mmdebstrap --quiet --variant=apt --include="$*" --aptopt="$settings" \
+options=$(printf '%s\n' "$@" | sed '/^--/! s/^/--include=/')
+# shellcheck disable=SC2086
+unshare --mount mmdebstrap --quiet --variant=apt $options --aptopt="$settings" \
     --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/man/*' \
     --dpkgopt='path-exclude=/usr/share/locale/*' "$release" "$root" "deb $archive $release main"
 echo "$*" >"$root/.packages"

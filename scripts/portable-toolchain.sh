@@ -29,6 +29,11 @@ from_conda() {
     # shellcheck disable=SC2086
     conda -p "$prefix" --no-deps $FROM_CONDA
     rm -rf "${prefix:?}/bin" "$prefix"/lib/*.so*
+    # elfutils has a function of its own with the name of one of zlib's.
+    for archive in libelf.a libdw.a; do
+        objcopy --redefine-sym crc32=elfutils_crc32 "$prefix/lib/$archive" "$prefix/lib/renamed"
+        mv "$prefix/lib/renamed" "$prefix/lib/$archive"
+    done
     for record in "$prefix"/conda-meta/*.json; do
         to=$prefix/licenses/$(field name "$record")
         mkdir -p "$to"

@@ -140,6 +140,8 @@ def test_libraries_are_timed_however_they_are_loaded():
 
 
 def test_a_stripped_library_of_the_system_is_timed():
+    if "libsqlite3" not in run("ldd", shutil.which("sqlite3") or "sqlite3", status=None).stdout:
+        pytest.skip("this sqlite3 uses no library")
     script = "select 1; select 22; select 333"
     record("sqlite3", ":memory:", script, options=["--calls", "sqlite3_prepare_v2(arg1:string)"])
     texts = [one["arg1"] for one in fields("sqlite3_prepare_v2")]

@@ -14,4 +14,5 @@ echo PIKES_SANITIZE:STRING= >$PIKES_BUILD/CMakeCache.txt
     processes record refs runtime syscalls unwind verifier cli/test_doctor.py \
     --ignore=record/test_scribbling.py --ignore=record/test_stress.py
 uname -srm
-exec python3 -B -m pytest -q -rsf --tb=short -p no:cacheprovider -p bare_system "$@"
+exec python3 -B -m pytest -q -rsf --tb=short --color=no --show-capture=no -p no:cacheprovider -p bare_system \
+    --rootdir=.. --continue-on-collection-errors "$@"

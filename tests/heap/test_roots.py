@@ -107,7 +107,7 @@ def test_root_without_the_right_to_trace_scans_a_process_of_another_user():
 
 @pytest.mark.release_only
 def test_many_runs_of_a_program_share_their_stacks():
-    script = f"for i in $(seq 80); do {program('heap/planted.c')} simple; done"
+    script = f"for i in {'x ' * 80}; do {program('heap/planted.c')} simple; done"
     run(PIKES, "record", "--heap", "--", "sh", "-c", script)
     [site] = [site for site in leaks()["sites"] if site["kind"] == "definite"]
     assert (site["blocks"], site["line"]) == (80, planted_line("planted.c"))

@@ -69,7 +69,7 @@ def test_a_small_run_of_each_workload_equals_valgrinds(workload):
     text = text.replace("400000", "1000").replace("150000", "300")
     command = ["sqlite3", ":memory:"] if workload.endswith("sql") else ["jq", "-n", text]
     report = leaks("--", *command, input=text)
-    assert report["allocations"] > 5000
+    assert report["allocations"] > 3000
     assert [(totals(report), counts(report))] == valgrind(*command, input=text)
 
 

@@ -157,7 +157,7 @@ def test_inside_keeps_what_a_region_did():
 
 @pytest.mark.release_only
 def test_a_heap_report_says_that_it_is_far_below_the_resident_size():
-    script = "import mmap; mmap.mmap(-1, 64 << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)"
+    script = "import mmap; mmap.mmap(-1, 64 << 20, flags=2 | 0x8000)"  # MAP_PRIVATE | MAP_POPULATE
     record("python3", "-S", "-c", script, options=["--heap"])
     for words in ["report", "--view", "heap-peak"], ["leaks"]:
         assert "--memory shows the rest" in pikes(*words, status=None).stdout

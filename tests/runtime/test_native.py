@@ -211,7 +211,7 @@ def test_a_recording_is_private_to_its_command():
 @pytest.mark.release_only
 def test_libpikes_needs_only_libc_and_exports_only_its_api():
     dynamic = run("readelf", "-d", BUILD / "libpikes.so").stdout
-    assert re.findall(r"NEEDED.*\[(?!ld-linux)(.*)\]", dynamic) == ["libc.so.6"]
+    assert re.findall(r"NEEDED.*\[(?!ld-linux|libpthread)(.*)\]", dynamic) == ["libc.so.6"]
     symbols = run("nm", "-gj", "--defined-only", BUILD / "libpikes.a").stdout.split()
     assert symbols
     assert [

@@ -116,7 +116,7 @@ def compile_once(output, *command):
     key = hashlib.sha256(repr(command).encode()).hexdigest()[:24]
     folder = BUILD / f"compiled-{os.geteuid()}" / key
     folder.mkdir(parents=True, exist_ok=True)
-    state = f"{state_of_inputs()} {os.stat(shutil.which(command[0])).st_mtime_ns}"
+    state = f"{state_of_inputs()} {os.stat(shutil.which(command[0]) or command[0]).st_mtime_ns}"
     with open(folder / "state", "a+") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)
         stamp.seek(0)

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PIKES, PROGRAMS, events, info, pikes, program, record, run, sql, wait_until
+from harness import BUILD, PIKES, PROGRAMS, events, info, pikes, program, record, run, sql, wait_until
 from profiling import ordinary_user
 from recording import steered
 
@@ -158,7 +158,11 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_counts_equal_those_of_strace(name):
+def test_counts_equal_those_of_strace(name, monkeypatch):
+    # An agent that was built for a glibc before 2.34 has the loader open these too.
+    needs = run("readelf", "-d", BUILD / "agents/libpikes-basic.so").stdout
+    if parts := re.findall(r"\[(lib(?:pthread|dl)\..*)\]", needs):
+        monkeypatch.setenv("LD_PRELOAD", " ".join(parts))
     expected = counts_by_strace(*COMMANDS[name]())
     Path("db").unlink(missing_ok=True)
     trace(*COMMANDS[name]())

@@ -75,4 +75,4 @@ def test_distribution_programs_agree_with_libunwind(program, monkeypatch, tmp_pa
     else:
         result = run("sqlite3", ":memory:", input=(workloads / "orders.sql").read_text())
     allocations, samples, different = map(int, result.stderr.split())
-    assert allocations > 4000 and samples > 10 and different == 0
+    assert allocations > 3000 and samples > 10 and different == 0

@@ -155,7 +155,7 @@ static void in_kernel(void)
     socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
     sent = block();
     write(ends[1], &sent, sizeof sent);
-    timer_t timer;
+    static timer_t timer; /* before glibc 2.34, it points to a block */
     timer_create(CLOCK_MONOTONIC,
                  &(struct sigevent){.sigev_value.sival_ptr = block(), .sigev_signo = SIGUSR1},
                  &timer);

@@ -6,7 +6,8 @@
 
 static __attribute__((noinline)) void spin(void)
 {
-    while (clock() < CLOCKS_PER_SEC / 2) {
+    /* Under an emulator, starting takes long too. */
+    for (clock_t end = 4 * clock() + CLOCKS_PER_SEC / 2; clock() < end;) {
         for (volatile int i = 0; i < 1000000; i++)
             continue;
     }
