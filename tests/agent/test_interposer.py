@@ -39,7 +39,7 @@ def test_instructions_have_the_lengths_and_targets_that_objdump_gives():
     cases = {}
     for address, code, text in re.findall(r"^ +(\w+):\t([\w ]+?) *\t(.*)$", listing, re.M):
         length = len(code.split())
-        target = re.search(r"(?:# |^(?:j\w+|callq?|loop\w*) +)([0-9a-f]+) <", text)
+        target = re.search(r"(?:# |^(?:bnd |addr32 )?(?:j\w+|callq?|loop\w*) +)([0-9a-f]+) <", text)
         # objdump joins fwait to the next instruction, and a transaction's start is never moved.
         if not code.startswith("9b") and "xbegin" not in text:
             distance = int(target[1], 16) - int(address, 16) - length if target else 0

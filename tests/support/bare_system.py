@@ -9,12 +9,13 @@ import pytest
 GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")))
 # The libraries that became part of libc in 2.34, and stand-ins for what it has gained since 2.28.
 BEFORE_2_34 = """-Wl,--as-needed -lpthread -ldl -lrt -lutil -D_Fork=fork -Dmallinfo2=mallinfo
-    -D_SC_MINSIGSTKSZ=_SC_THREAD_STACK_MIN -Dtypeof=__typeof__""".split()
+    -D_SC_MINSIGSTKSZ=_SC_THREAD_STACK_MIN -Dtypeof=__typeof__ -Wno-sign-compare""".split()
 BEFORE_2_34 += ["-Dclosefrom(first)=for (int fd_ = first; fd_ < 1024; fd_++) close(fd_)"]
 # What cannot be tested before glibc 2.34, by a part of a test's name.
 TOO_OLD = {
     "every_instruction": "raise blocks the signal of a single step",
     "same_address.*none": "a library with no build id has no name to tell it by",
+    "filter_that_it_inherits": "its filter allows only the calls of a newer libc",
     "test_static_probes_are_providers": "sys/sdt.h does not mark floating-point arguments",
 }
 ABSENT = "|".join(

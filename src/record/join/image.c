@@ -119,7 +119,9 @@ static pk_error *read_mappings(struct process_image *image, pid_t tid)
         struct remote_module module = {.is_vdso = strcmp(mapping.path, "[vdso]") == 0};
         module.is_of_libc = glob_matches_any(old_parts, bytes_of_string(mapping.path));
         uint64_t start = module.is_vdso ? mapping.start : mapping.file_start;
-        if (mapping.protection & PROT_EXEC && start && !image_module_at(image, mapping.start) &&
+        /* An old loader has a gap between its segments, in which another library may lie. */
+        const struct remote_module *around = image_module_at(image, mapping.start);
+        if (mapping.protection & PROT_EXEC && start && (!around || around->extent.start < start) &&
             read_module(image, start, &module))
             TRY_ALLOC(ARRAY_PUSH(&image->modules, module));
     }

@@ -58,10 +58,8 @@ static void pk_survivors_write(void)
     if (!pk_ref_forks)
         dl_iterate_phdr(visit_module, NULL);
     for (struct pk_ref_object *object = pk_ref_newest_object(); object; object = object->older) {
-        /* GLib forbids freeing a module that has defined types. Older ones keep the other in a
-         * table. */
-        if (is_survivor(object) && (strcmp(object->class->name, "GIOModule") == 0 ||
-                                    strcmp(object->class->name, "GLocalVfs") == 0))
+        /* GLib forbids freeing a module that has defined types. */
+        if (is_survivor(object) && strcmp(object->class->name, "GIOModule") == 0)
             keep(object);
         int32_t count;
         if (is_survivor(object) &&

@@ -8,7 +8,7 @@
 
 const char pk_server_source[] = "verifier";
 __thread uint8_t pool_family;
-__thread bool pool_is_nonpaged;
+__thread volatile bool pool_is_nonpaged;
 
 static ALWAYS_INLINE struct call begin(const struct pk_block_call *from)
 {

@@ -151,7 +151,7 @@ void leaks_find_after_failure(pk_stack exit_stack);
 
 /* Set by an operator for the call of malloc or free that it makes, which clears it. */
 extern __thread uint8_t pool_family;
-/* Set while pikes_alloc_nonpaged calls the allocator. */
-extern __thread bool pool_is_nonpaged;
+/* Set while pikes_alloc_nonpaged calls calloc, whose declaration says that it cannot read this. */
+extern __thread volatile bool pool_is_nonpaged;
 
 #pragma GCC visibility pop
