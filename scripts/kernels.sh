@@ -39,6 +39,7 @@ else
     tar -xf "$package" -C "$root/opt/pikes" --strip-components=1
 fi
 cp -r include src examples tests docs README.md "$root/src/pikes"
+# shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(cat tests/distributions/emulated.txt)
 printf '%s\n' "$@" >"$root/opt/tests/arguments"
 

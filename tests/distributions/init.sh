@@ -12,6 +12,7 @@ ip link set lo up
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 ldconfig
 
+# shellcheck disable=SC2016
 setpriv --reuid=65534 --regid=65534 --clear-groups sh -c \
     '/opt/pikes/bin/pikes doctor; exec /src/pikes/tests/distributions/run.sh $(cat /opt/tests/arguments)'
 echo "The tests ended with status $?"

@@ -9,7 +9,19 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PIKES, PROGRAMS, events, info, pikes, program, record, run, sql, wait_until
+from harness import (
+    BUILD,
+    PIKES,
+    PROGRAMS,
+    events,
+    info,
+    pikes,
+    program,
+    record,
+    run,
+    sql,
+    wait_until,
+)
 from profiling import ordinary_user
 from recording import steered
 
