@@ -14,7 +14,10 @@ ldconfig
 
 # shellcheck disable=SC2016
 setpriv --reuid=65534 --regid=65534 --clear-groups sh -c \
-    '/opt/pikes/bin/pikes doctor; exec /src/pikes/tests/distributions/run.sh $(cat /opt/tests/arguments)'
+    '/opt/pikes/bin/pikes doctor
+    IFS="
+"
+    exec /src/pikes/tests/distributions/run.sh $(cat /opt/tests/arguments)'
 echo "The tests ended with status $?"
 echo o >/proc/sysrq-trigger
 sleep 60
