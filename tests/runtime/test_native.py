@@ -214,9 +214,9 @@ def test_libpikes_needs_only_libc_and_exports_only_its_api():
     assert re.findall(r"NEEDED.*\[(?!ld-linux|libpthread)(.*)\]", dynamic) == ["libc.so.6"]
     symbols = run("nm", "-gj", "--defined-only", BUILD / "libpikes.a").stdout.split()
     assert symbols
-    assert [
-        s for s in symbols if not re.match(r"pk_|pikes_|Event|(prctl|m(un)?lockall)$|.*\.o:$", s)
-    ] == []
+    windows = r"Event|GetTrace|TraceEvent$|(Unr|R)egisterTraceGuids"
+    ours = rf"pk_|pikes_|{windows}|(prctl|m(un)?lockall)$|.*\.o:$"
+    assert [symbol for symbol in symbols if not re.match(ours, symbol)] == []
     pikes("record", "--", build("app", "runtime/fields.c", flags=["-static"], static=True))
     assert info()["events"] == 9
 
