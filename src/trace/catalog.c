@@ -50,6 +50,7 @@ void catalog_deinit(struct catalog *catalog)
 {
     map_deinit(&catalog->schemas);
     map_deinit(&catalog->types);
+    map_deinit(&catalog->texts);
     buffer_deinit(&catalog->key);
     arena_deinit(&catalog->arena);
 }

@@ -45,6 +45,7 @@ struct catalog {
     struct map schemas;             /* by id */
     struct manifest_set *manifests; /* for events whose trace has no schema; or NULL */
     struct map types;               /* by description */
+    struct map texts;               /* of the records of event logs */
     bool prefers_providers;         /* as in reader_options */
     struct buffer key;
     uint64_t last_names_id; /* for event.names_id */

@@ -28,7 +28,7 @@ static void check_events(struct bytes content)
     pk_error *error = reader_create(&(struct reader_options){&path, 1}, &reader);
     for (int64_t last = INT64_MIN; !error && !(error = reader_next(reader, &event)) && event;
          last = event->time) {
-        if (!event->entry)
+        if (!event->entry || !event->entry->append_xml)
             break;
         REQUIRE(event->time >= last && !decode_event(event, &decoded) && decoded.fits);
         check_xml(event->entry);

@@ -153,7 +153,7 @@ def test_a_manifest_gives_names_and_messages():
     expected = [("Sale", "Sold tea by card, 100%1.")] * 3 + [("Sale", "Sold %1 by card, 100%1.")]
     assert [(e["event"], e["message"]) for e in events(path, "--manifest=shop.man")] == expected
     pikes("manifest", "install", "shop.man")
-    assert "computer" in pikes("export", path, "--as", "pikes", "-o", "copy.pikes").stderr
+    pikes("export", path, "--as", "pikes", "-o", "copy.pikes")
     pikes("manifest", "uninstall", "shop.man")
     copied = events("copy.pikes", "--where", 'channel == "Shop/Admin"')
     assert [(one["event"], one["message"]) for one in copied] == expected
@@ -168,6 +168,12 @@ def test_logs_merge_by_time_with_traces_in_folders_and_archives():
     Path("all/c.evtx.gz").write_bytes(gzip.compress(evtx.log(*evtx.chunks([event(30, 4)]))))
     assert [one["id"] for one in events("all")] == [0, 1, 2, 3, 4, 5, 6]
     assert [one["id"] for one in events("all", "--from", "2us", "--to", "4us")] == [2, 3, 4, 5]
+    pikes("export", "all", "--as", "pikes", "-o", "copy.pikes")
+    originals, copies = (
+        [[one.get(key) for key in ("record_id", "computer", "user")] for one in events(path)]
+        for path in ("all", "copy.pikes")
+    )
+    assert copies == originals and sum(bool(computer) for _, computer, _ in copies) == 5
     assert sql("select count(*) from events where provider = 'Shop'", "all") == [(5,)]
 
 

@@ -97,11 +97,13 @@ static pk_error *hold_entry(struct arena *arena, const struct windows_entry *ent
     struct held_entry *held = ARENA_NEW(arena, struct held_entry, 1);
     TRY_ALLOC(held);
     held->entry = *entry;
+    *out = &held->entry;
+    if (!entry->append_xml)
+        return NULL;
     held->entry.append_xml = append_held_xml;
     held->has_rendering = entry->append_xml(entry, &xml);
     held->xml = bytes_of(arena_copy(arena, xml.data, xml.size), xml.size);
     TRY_ALLOC(held->xml.data);
-    *out = &held->entry;
     return buffer_check(&xml);
 }
 

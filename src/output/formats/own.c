@@ -14,8 +14,7 @@ struct copy {
     struct copier copier;
     ARRAY(struct trace_property) properties;
     bool has_rows;
-    bool has_log_records; /* from an .evtx file */
-    bool has_taken;       /* the last event that is not a background one */
+    bool has_taken; /* the last event that is not a background one */
     struct time_range range;
     /* The programs that began before the range. One that ended before it too has no type. */
     ARRAY(struct event) earlier;
@@ -41,7 +40,6 @@ static pk_error *take(struct row_consumer *consumer, const union cell *row,
     (void)row;
     struct copy *copy = CONTAINER_OF(consumer, struct copy, consumer);
     copy->has_rows = copy->has_taken = true;
-    copy->has_log_records |= event->entry != NULL;
     return copier_add(&copy->copier, event);
 }
 
@@ -174,9 +172,6 @@ static pk_error *export(const struct export_job *job)
     TRY(range.from <= totals.end ? add_earlier_programs(&copy) : NULL);
     if (!copy.has_rows)
         export_warn_of_no_rows(job, job->table);
-    if (copy.has_log_records)
-        warning_send(job->warnings, "the copy lacks the record_id, computer and user of event "
-                                    "logs; \"pikes dump --format jsonl\" keeps them");
     for (size_t i = 0; i < reader_trace_count(job->reader); i++) {
         TRY(write_losses(&copy.writer, reader_trace(job->reader, i), range));
         TRY(write_notes(&copy.writer, reader_trace(job->reader, i)));

@@ -13,6 +13,7 @@ void copier_deinit(struct copier *copier)
     ARRAY_DEINIT(&copier->stacks);
     ARRAY_DEINIT(&copier->path);
     pair_map_deinit(&copier->schema_ids);
+    buffer_deinit(&copier->log_record);
 }
 
 static pk_error *store_provider(struct copier *copier, const struct schema_provider *provider,
@@ -185,6 +186,15 @@ static pk_error *put_cpu_event(struct copier *copier, enum pk_cpu_event id,
     return writer_event(copier->writer, &event);
 }
 
+static pk_error *store_log_record(const struct windows_entry *entry, struct buffer *out)
+{
+    buffer_clear(out);
+    buffer_append_varint(out, entry->record_id);
+    buffer_append(out, entry->computer, strlen(entry->computer) + 1);
+    buffer_append(out, entry->user, strlen(entry->user) + 1);
+    return buffer_check(out);
+}
+
 pk_error *copier_add(struct copier *copier, const struct event *event)
 {
     struct pikes_guid ids[2] = {0};
@@ -199,6 +209,10 @@ pk_error *copier_add(struct copier *copier, const struct event *event)
     set_origin(&copier->origin, event);
     if (event->stack)
         TRY(find_stack(copier, event->stack, &copy.stack));
+    if (event->entry) {
+        TRY(store_log_record(event->entry, &copier->log_record));
+        copy.log_record = buffer_bytes(&copier->log_record);
+    }
 
     enum cpu_kind input = event->windows ? cpu_kind_of(event->type) : CPU_KIND_NONE;
     struct sample sample;

@@ -12,6 +12,7 @@ struct copier {
     ARRAY(uint32_t) stacks;     /* their numbers, by id */
     ARRAY(const struct stack *) path;
     struct origin origin;
+    struct buffer log_record;
 };
 
 void copier_deinit(struct copier *copier);

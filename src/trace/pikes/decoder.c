@@ -133,16 +133,20 @@ static pk_error *read_lanes(struct decoder *decoder, struct cursor *in)
     return NULL;
 }
 
-static pk_error *read_stacks(struct decoder *decoder, struct cursor *in)
+/* Finds the stacks and the records of event logs, which follow the columns. */
+static pk_error *read_extras(struct decoder *decoder, struct cursor *in)
 {
     uint64_t id;
     struct bytes marks;
     TRY(CURSOR_READ(in, &id));
     TRY(cursor_take(in, decoder->lanes.count, &marks));
+    uint32_t wanted = LANE_LOG_RECORD | (decoder->stored ? LANE_STACK : 0), found = 0;
     for (size_t i = 0; i < marks.size; i++)
-        decoder->lanes.items[i].flags |= marks.data[i] & 1 ? LANE_STACK : 0;
+        found |= decoder->lanes.items[i].flags |= marks.data[i] * LANE_STACK & wanted;
     TRY(chunk_take_part(in, &decoder->stacks));
-    return stored_stacks_dictionary(decoder->stored, id, &decoder->dictionary);
+    TRY(found & LANE_LOG_RECORD ? chunk_take_part(in, &decoder->log_records) : NULL);
+    return found & LANE_STACK ? stored_stacks_dictionary(decoder->stored, id, &decoder->dictionary)
+                              : NULL;
 }
 
 pk_error *decoder_open(struct decoder *decoder, const struct chunk_header *header)
@@ -187,9 +191,10 @@ pk_error *decoder_bind(struct decoder *decoder, struct catalog *catalog,
     for (size_t i = 0; i < decoder->origins.count; i++)
         decoder->origins.items[i].names_id = ++catalog->last_names_id;
     decoder->stored = stored;
+    decoder->catalog = catalog;
     decoder->next_stack = decoder->stacks_ahead = 0;
-    if (stored && cursor_left(&decoder->rest))
-        TRY(read_stacks(decoder, &decoder->rest));
+    if (cursor_left(&decoder->rest))
+        TRY(read_extras(decoder, &decoder->rest));
     decoder->left = decoder->packed + (uint32_t)decoder->batch.count;
     return NULL;
 }
@@ -385,6 +390,19 @@ static NOINLINE pk_error *read_stacks_ahead(struct decoder *decoder)
     return NULL;
 }
 
+static NOINLINE pk_error *take_log_record(struct decoder *decoder)
+{
+    struct windows_entry *entry = &decoder->entry;
+    TRY(cursor_varint(&decoder->log_records, &entry->record_id));
+    const char **texts[] = {&entry->computer, &entry->user};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        TRY(cursor_string(&decoder->log_records, texts[i]));
+        TRY_ALLOC(*texts[i] = map_intern(&decoder->catalog->texts, bytes_of_string(*texts[i])));
+    }
+    decoder->event.entry = entry;
+    return NULL;
+}
+
 pk_error *decoder_change_lane(struct decoder *decoder, uint32_t index)
 {
     const struct decoder_lane *lane = &decoder->lanes.items[index];
@@ -398,6 +416,9 @@ pk_error *decoder_change_lane(struct decoder *decoder, uint32_t index)
     event->thread_name = lane->origin->thread_name;
     event->names_id = lane->origin->names_id;
     event->stack = NULL;
+    event->entry = NULL;
+    if (UNLIKELY(lane->flags & LANE_LOG_RECORD))
+        TRY(take_log_record(decoder));
     if (lane->flags & LANE_STACK) {
         if (decoder->next_stack == decoder->stacks_ahead)
             TRY(read_stacks_ahead(decoder));

@@ -45,6 +45,9 @@ struct decoder {
     size_t next_stack, stacks_ahead;
     uint64_t stack_numbers[DECODER_STACKS_AHEAD];
     struct pikes_guid activities[2];
+    struct catalog *catalog;
+    struct cursor log_records;
+    struct windows_entry entry;
     struct event event;
 };
 

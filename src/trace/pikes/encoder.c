@@ -34,6 +34,7 @@ void encoder_deinit(struct encoder *encoder)
     buffer_deinit(&encoder->type_table);
     buffer_deinit(&encoder->origin_table);
     buffer_deinit(&encoder->lane_table);
+    buffer_deinit(&encoder->log_records);
 }
 
 static NOINLINE pk_error *start_chunk(struct encoder *encoder, int64_t time)
@@ -100,8 +101,9 @@ static unsigned lane_flags(const struct outgoing_event *event)
 
 static uint64_t lane_key(const struct outgoing_event *event)
 {
-    return (uint64_t)event->origin->place.index << 32 | event->type->place.index << 3 |
-           (event->stack ? LANE_STACK : 0) | lane_flags(event);
+    return (uint64_t)event->origin->place.index << 32 | event->type->place.index << 4 |
+           (event->stack ? LANE_STACK : 0) | (event->log_record.size ? LANE_LOG_RECORD : 0) |
+           lane_flags(event);
 }
 
 static NOINLINE pk_error *enter_lane(struct encoder *encoder, const struct outgoing_event *event,
@@ -174,7 +176,9 @@ pk_error *encoder_add(struct encoder *encoder, const struct outgoing_event *even
     if (event->activities.size)
         buffer_append(&encoder->columns.list.items[COLUMN_ACTIVITIES], event->activities.data,
                       event->activities.size);
-    encoder->size += event->activities.size;
+    if (UNLIKELY(event->log_record.size))
+        buffer_append(&encoder->log_records, event->log_record.data, event->log_record.size);
+    encoder->size += event->activities.size + event->log_record.size;
 
     struct encoder_type *type = event->type;
     if (event->payload.size < type->fixed_size || encoder->batch_count == BATCH_ROWS ||
@@ -206,15 +210,19 @@ static void move_table(struct buffer *table, size_t count, struct buffer *out)
     buffer_clear(table);
 }
 
-static void move_stacks(struct encoder *encoder, uint64_t dictionary_id, struct buffer *out)
+static void move_extras(struct encoder *encoder, uint64_t dictionary_id, struct buffer *out)
 {
-    struct buffer *stacks = &encoder->columns.stacks;
-    if (!stacks->size)
+    struct buffer *stacks = &encoder->columns.stacks, *records = &encoder->log_records;
+    out->failed |= records->failed;
+    if (!stacks->size && !records->size)
         return;
     buffer_append(out, &dictionary_id, sizeof dictionary_id);
     for (size_t i = 0; i < encoder->lanes.count; i++)
-        buffer_append_byte(out, (encoder->lanes.items[i].key & LANE_STACK) != 0);
+        buffer_append_byte(out, (encoder->lanes.items[i].key & (LANE_STACK | LANE_LOG_RECORD)) /
+                                    LANE_STACK);
     move_table(stacks, stacks->size, out);
+    if (records->size)
+        move_table(records, records->size, out);
 }
 
 pk_error *encoder_finish(struct encoder *encoder, uint64_t dictionary_id, struct buffer *out,
@@ -237,7 +245,7 @@ pk_error *encoder_finish(struct encoder *encoder, uint64_t dictionary_id, struct
             move_table(column, column->size, out);
         kept += column->capacity;
     }
-    move_stacks(encoder, dictionary_id, out);
+    move_extras(encoder, dictionary_id, out);
     if (kept > KEPT_COLUMN_BYTES)
         free_columns(columns);
 

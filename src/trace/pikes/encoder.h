@@ -22,6 +22,7 @@ struct outgoing_event {
     struct bytes activities; /* none, an id, or an id and a related one */
     struct bytes payload;    /* at most PIKES_MAX_PAYLOAD */
     uint32_t stack;          /* a number from the writer's dictionary, or 0 */
+    struct bytes log_record; /* what a Windows event log adds, as it is stored; or empty */
 };
 
 struct lane {
@@ -50,7 +51,7 @@ struct encoder {
     size_t batch_bytes;
     size_t batch_limit;
 
-    struct buffer type_table, origin_table, lane_table;
+    struct buffer type_table, origin_table, lane_table, log_records;
     struct map origins;
     ARRAY(struct lane) lanes;
     size_t last_lane;

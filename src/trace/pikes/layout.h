@@ -47,7 +47,9 @@ enum {
 enum {
     LANE_ACTIVITY = 1,
     LANE_RELATED = 2,
-    LANE_STACK = 4, /* stored apart, where readers of version 1.0 do not look */
+    /* These two are stored apart, where readers of older versions do not look. */
+    LANE_STACK = 4,
+    LANE_LOG_RECORD = 8,
     MAX_LANES = 16384
 };
 
