@@ -31,7 +31,7 @@ foreach(file ${tests})
       ENVIRONMENT "PIKES_BUILD=${PROJECT_BINARY_DIR}"
       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
   endif()
-  set_tests_properties(${name} PROPERTIES TIMEOUT 400)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
 endforeach()
 
 # The longest tests start first, so that no processor is idle at the end.

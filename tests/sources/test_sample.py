@@ -63,7 +63,8 @@ def test_the_other_exports_have_its_rows():
     assert [worth for (worth,) in database.execute("select worth from ticks")] == WORTHS
     (file,) = Path(export("parquet", output="dataset"), "ticks").rglob("*.parquet")
     assert b"worth" in file.read_bytes()
-    assert Path(export("perfetto")).read_bytes().count(b"worth") == len(WORTHS)
+    # Each tick is there as an event with its fields, and as a row with its columns.
+    assert Path(export("perfetto")).read_bytes().count(b"worth") == 2 * len(WORTHS)
     copy = export("pikes", output="copy.pikes")
     assert [event["fields"]["worth"] for event in events(copy)] == WORTHS
 

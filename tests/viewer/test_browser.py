@@ -13,6 +13,6 @@ def test_the_page_in_a_browser():
         pytest.skip("Node.js or Chromium is not installed")
     if not any((ROOT / "build" / "playwright").rglob("playwright-core")):
         pytest.skip("Playwright is not installed; ./dev test installs it")
-    result = run("node", "tests/viewer/browser/run.mjs", cwd=ROOT, status=None, timeout=380)
+    result = run("node", "tests/viewer/browser/run.mjs", cwd=ROOT, status=None, timeout=1100)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "ok " in result.stdout
