@@ -174,6 +174,8 @@ def test_logs_merge_by_time_with_traces_in_folders_and_archives():
         for path in ("all", "copy.pikes")
     )
     assert copies == originals and sum(bool(computer) for _, computer, _ in copies) == 5
+    written = pikes("dump", "--format", "xml", "copy.pikes").stdout
+    assert written.count("<EventRecordID>") == written.count(f">{copies[-1][1]}</Computer>") == 5
     assert sql("select count(*) from events where provider = 'Shop'", "all") == [(5,)]
 
 

@@ -69,8 +69,6 @@ static pk_error *prepare(struct printer *printer, const struct event_type *type,
     APPEND_LITERAL(out, "\"/><Channel>");
     escape_xml(out, bytes_of_string(layout->names.channel));
     APPEND_LITERAL(out, "</Channel><Computer>");
-    escape_xml(out, bytes_of_string(printer->options.computer ? printer->options.computer : ""));
-    APPEND_LITERAL(out, "</Computer></System>");
     TRY(printer_keep(printer, &layout->middle));
 
     append_rendering(out, type, &layout->names);
@@ -197,6 +195,21 @@ static NOINLINE void write_entry(struct printer *printer, const struct layout *l
     APPEND_LITERAL(out, "</Event>\n");
 }
 
+static void append_computer(struct printer *printer, const struct windows_entry *entry)
+{
+    struct buffer *out = &printer->out;
+    const char *computer = entry ? entry->computer : printer->options.computer;
+    if (computer)
+        escape_xml(out, bytes_of_string(computer));
+    APPEND_LITERAL(out, "</Computer>");
+    if (entry && *entry->user) {
+        APPEND_LITERAL(out, "<Security UserID=\"");
+        escape_xml(out, bytes_of_string(entry->user));
+        APPEND_LITERAL(out, "\"/>");
+    }
+    APPEND_LITERAL(out, "</System>");
+}
+
 static void write_event(struct printer *printer, const struct layout *layout,
                         const struct event *event)
 {
@@ -208,13 +221,17 @@ static void write_event(struct printer *printer, const struct layout *layout,
     }
     append_bytes(out, layout->head);
     printer_append_time(printer, event->time);
-    APPEND_LITERAL(out, "\"/><Correlation");
+    APPEND_LITERAL(out, "\"/>");
+    if (UNLIKELY(event->entry))
+        buffer_printf(out, "<EventRecordID>%" PRIu64 "</EventRecordID>", event->entry->record_id);
+    APPEND_LITERAL(out, "<Correlation");
     append_activity(out, " ActivityID=\"{", event->activity);
     append_activity(out, " RelatedActivityID=\"{", event->related_activity);
     APPEND_LITERAL(out, "/>");
     printer_append_thread(printer, event);
     append_unsigned(out, event->cpu);
     append_bytes(out, layout->middle);
+    append_computer(printer, event->entry);
     if (layout->user_data && decoded->fits)
         append_user_data(out, layout->user_data, decoded);
     else
