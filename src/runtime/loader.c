@@ -18,8 +18,8 @@ enum {
 };
 
 /* musl has none. */
-extern struct r_debug _r_debug
-    __attribute__((weak)); /* NOLINT(readability-redundant-declaration) */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+extern struct r_debug _r_debug __attribute__((weak));
 
 /* Tools that edit a file may move its program headers to the end, at the same offset in memory. */
 static bool has_headers(const Elf64_Ehdr *header)

@@ -57,8 +57,10 @@ static bool spans_processes(const struct check_run *run)
 {
     const struct defect *first = NULL;
     for (size_t i = 0; i < run->row_count; i++) {
-        first = first || !run->rows[i].rule ? first : &run->rows[i];
-        if (run->rows[i].rule && run->rows[i].pid != first->pid)
+        if (!run->rows[i].rule)
+            continue;
+        first = first ?: &run->rows[i];
+        if (run->rows[i].pid != first->pid)
             return true;
     }
     return false;

@@ -52,7 +52,7 @@ void growth_deinit(struct growth *growth);
 /* "share=5", "share:parse_*=2", "p99=20%" or "p50:Request=5ms". The text must outlive it. */
 pk_error *growth_add_bound(struct growth *growth, const char *text);
 /* Before the scan of a side begins. The reader must last until growth_judge. */
-pk_error *growth_watch(struct growth *growth, enum side side, struct scan *scan,
+pk_error *growth_watch(struct growth *growth, enum side which, struct scan *scan,
                        const struct reader *reader, const struct row_selection *selection);
 pk_error *growth_judge(struct growth *growth);
 

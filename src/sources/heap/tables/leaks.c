@@ -122,7 +122,7 @@ static pk_error *add_block(struct leak_report *report, const struct live_block *
     if ((!report->is_growth && block->time < report->scope.range.from) ||
         (report->least_age && age < report->least_age))
         return NULL;
-    struct stack_facts facts;
+    struct stack_facts facts = {0};
     TRY(facts_of(report, block, &facts));
     uint64_t leader[] = {block->process, block->leader};
     if (!facts.suppression && block->verdict == PK_INDIRECT && !report->is_growth)
