@@ -75,7 +75,9 @@ int main(int count, char **words)
     const char *way = words[count - 1];
     if (strcmp(way, "blocked_break") == 0) {
         uintptr_t page = (uintptr_t)getpagesize(), end = ((uintptr_t)sbrk(0) + page - 1) & -page;
-        mmap((void *)end, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        if (mmap((void *)end, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+            MAP_FAILED)
+            return 1;
         static void *kept[16];
         for (int i = 0; i < 16; i++)
             kept[i] = malloc(60 << 10);

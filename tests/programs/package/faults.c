@@ -15,7 +15,7 @@ static __attribute__((noinline)) void spin(void)
 
 static __attribute__((noinline)) void lose(void)
 {
-    char *volatile block = malloc(123);
+    char *volatile block = malloc(123); /* NOLINT(clang-analyzer-deadcode.DeadStores) */
     block = NULL;
 }
 
