@@ -40,7 +40,8 @@ extern "C" void copy_name()
 
 extern "C" void keep_middle()
 {
-    inside = static_cast<char *>(malloc(17)) + 1;
+    inside = static_cast<char *>(malloc(17));
+    inside = inside + 1;
 }
 
 extern "C" void open_shop()
