@@ -83,8 +83,8 @@ def check(*words):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_failure_gives_an_error_or_the_right_result(inputs, command):
-    if SANITIZE and any(word in command for word in LONG):
-        pytest.skip("runs in the release build")
+    if bool(SANITIZE) == any(word in command for word in LONG):
+        pytest.skip(f"runs in the {'release' if SANITIZE else 'sanitizer'} build")
     for name, content in inputs.items():
         Path(name).write_bytes(content)
     check(*command.split())
