@@ -36,7 +36,9 @@ def test_calls_have_their_own_files_name_or_none():
     copies_paths = "__filename_val" in tracepoint_format("syscalls/sys_enter_openat")
     for size, count in {101: 20, 102: 20, 103: 20, 200: 60}.items():
         rows = [row for row in found if row[0] == size]
-        allowed = {f"{Path.cwd()}/f{size}", *([None] if size == 200 and not copies_paths else [])}
+        # The recording may end before the folder has been looked up.
+        allowed = {f"{Path.cwd()}/f{size}", f"f{size}"}
+        allowed |= {None} if size == 200 and not copies_paths else set()
         assert {row[1] for row in rows} <= allowed and sum(row[2] for row in rows) == count
     recorded = events("trace.pikes")
     assert sum("write_file" in functions(each) for each in only("write", recorded)) == 120
